@@ -1,0 +1,30 @@
+//! The bundle file: a zip of JSON.
+//!
+//! Tools and shapes are tables of JSON Lines, split into chunks. A reader inflates only the chunk
+//! that it needs, so neither start-up nor a call depends on the size of the API.
+
+mod read;
+mod write;
+
+pub use read::{Bundle, BundleError};
+pub use write::{BundleWriter, Packing};
+
+const MANIFEST: &str = "manifest.json";
+const SEARCH: &str = "search.json";
+
+#[derive(Clone, Copy)]
+struct Table {
+    folder: &'static str,
+    rows_per_chunk: usize,
+}
+
+const INDEX: Table = Table { folder: "index", rows_per_chunk: 512 };
+const TOOLS: Table = Table { folder: "tools", rows_per_chunk: 128 };
+const PLANS: Table = Table { folder: "plans", rows_per_chunk: 256 };
+const SHAPES: Table = Table { folder: "shapes", rows_per_chunk: 4096 };
+
+impl Table {
+    fn chunk_name(self, chunk: usize) -> String {
+        format!("{}/{chunk}.jsonl", self.folder)
+    }
+}

@@ -1,0 +1,127 @@
+//! Writes a bundle. The same input gives the same bytes: no times, no paths, no hash order.
+
+use std::io::{self, Cursor, Write};
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use zip::{CompressionMethod, DateTime, System, ZipWriter, write::SimpleFileOptions};
+
+use super::{INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
+use crate::{
+    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, SearchText, Shape, search::IndexBuilder,
+};
+
+/// Whether a bundle is worth compressing.
+#[derive(Clone, Copy, Default)]
+pub enum Packing {
+    #[default]
+    ForFile,
+    /// It will be opened straight away and never saved.
+    ForMemory,
+}
+
+/// Takes tools one at a time, so that a huge API is never held whole.
+pub struct BundleWriter {
+    archive: Archive,
+    tables: [Rows; 3],
+    search: IndexBuilder,
+}
+
+impl BundleWriter {
+    pub fn new(packing: Packing) -> Self {
+        let options =
+            SimpleFileOptions::default().last_modified_time(DateTime::default()).system(System::Unix);
+        let options = match packing {
+            Packing::ForFile => {
+                options.compression_method(CompressionMethod::Deflated).compression_level(Some(1))
+            }
+            Packing::ForMemory => options.compression_method(CompressionMethod::Stored),
+        };
+        let zip = ZipWriter::new(Cursor::new(Vec::new()));
+        Self {
+            archive: Archive { zip, options, digest: Sha256::new() },
+            tables: [INDEX, TOOLS, PLANS].map(Rows::new),
+            search: IndexBuilder::default(),
+        }
+    }
+
+    pub fn add_tool(
+        &mut self,
+        entry: &Entry,
+        definition: &Definition,
+        plan: &Plan,
+        text: &SearchText<'_>,
+    ) -> io::Result<()> {
+        self.search.add(text);
+        let [index, tools, plans] = &mut self.tables;
+        index.push(entry, &mut self.archive)?;
+        tools.push(definition, &mut self.archive)?;
+        plans.push(plan, &mut self.archive)
+    }
+
+    /// The bytes of all definitions so far: what listing every tool would cost.
+    pub fn listing_bytes(&self) -> usize {
+        self.tables[1].bytes
+    }
+
+    pub fn finish(mut self, mut manifest: Manifest, shapes: &[Shape]) -> io::Result<Vec<u8>> {
+        manifest.format_version = FORMAT_VERSION;
+        manifest.tools = self.tables[0].count;
+        let mut shape_rows = Rows::new(SHAPES);
+        shapes.iter().try_for_each(|shape| shape_rows.push(shape, &mut self.archive))?;
+        for rows in self.tables.iter_mut().chain([&mut shape_rows]) {
+            rows.flush(&mut self.archive)?;
+        }
+        let search: SearchIndex = self.search.finish();
+        self.archive.add(SEARCH, &serde_json::to_vec(&search)?)?;
+        manifest.contents_sha256 = hex::encode(self.archive.digest.clone().finalize());
+        self.archive.add(MANIFEST, &serde_json::to_vec_pretty(&manifest)?)?;
+        Ok(self.archive.zip.finish()?.into_inner())
+    }
+}
+
+struct Archive {
+    zip: ZipWriter<Cursor<Vec<u8>>>,
+    options: SimpleFileOptions,
+    digest: Sha256,
+}
+
+impl Archive {
+    fn add(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.digest.update(name);
+        self.digest.update(bytes);
+        self.zip.start_file(name, self.options)?;
+        self.zip.write_all(bytes)
+    }
+}
+
+struct Rows {
+    table: Table,
+    count: usize,
+    bytes: usize,
+    chunk: Vec<u8>,
+}
+
+impl Rows {
+    fn new(table: Table) -> Self {
+        Self { table, count: 0, bytes: 0, chunk: Vec::new() }
+    }
+
+    fn push(&mut self, row: &impl Serialize, archive: &mut Archive) -> io::Result<()> {
+        let before = self.chunk.len();
+        serde_json::to_writer(&mut self.chunk, row)?;
+        self.chunk.push(b'\n');
+        self.bytes += self.chunk.len() - before;
+        self.count += 1;
+        if self.count.is_multiple_of(self.table.rows_per_chunk) { self.flush(archive) } else { Ok(()) }
+    }
+
+    fn flush(&mut self, archive: &mut Archive) -> io::Result<()> {
+        if !self.chunk.is_empty() {
+            let name = self.table.chunk_name((self.count - 1) / self.table.rows_per_chunk);
+            archive.add(&name, &self.chunk)?;
+            self.chunk.clear();
+        }
+        Ok(())
+    }
+}

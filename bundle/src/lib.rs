@@ -1,0 +1,57 @@
+//! The compiled connector: what the compiler writes and the runtime executes.
+//!
+//! This crate is internal to Tenon. Its file format is stable; its Rust API is not.
+
+mod auth;
+mod expr;
+mod file;
+mod functions;
+mod http;
+mod manifest;
+mod plan;
+mod schema;
+mod search;
+mod shape;
+mod target;
+mod template;
+pub mod text;
+mod tool;
+
+pub use auth::{AuthKind, AuthMethod, Capture, ClientAuth, Flow, LoginRequest, OAuth, Payload};
+pub use expr::{Ast, Expr, KeyValuePair, is_truthy};
+pub use file::{Bundle, BundleError, BundleWriter, Packing};
+pub use functions::{FUNCTIONS, NoReply, ReplyHead, parse_instant};
+pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
+pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
+pub use plan::{
+    Argument, Assignment, ErrorCode, Mapping, PageStyle, Paging, Plan, Request, ResponseRules, Step, Supply,
+};
+pub use schema::{Direction, MAX_SCHEMA_BYTES, json_schema};
+pub use search::{SearchIndex, SearchText};
+pub use shape::{Extra, Field, Shape, ShapeId, Shapes, Type, XmlHints};
+pub use target::{Location, Target};
+pub use template::{JsonTemplate, Template};
+pub use tool::{Definition, Effect, Entry, StepUse};
+
+/// Lets serde leave out a field that holds its default.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Stores a parsed type as the text that it was parsed from.
+macro_rules! stored_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use stored_as_text;

@@ -1,0 +1,198 @@
+//! connector.yaml as it is written. The doc comments here become the editor's help.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use tenon_bundle::{Effect, ErrorCode, Limits, PageStyle, Var};
+
+use super::auth::AuthConfig;
+
+/// Turns an API description into MCP tools.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "Tenon connector")]
+pub struct Config {
+    /// This file's format. Only 1 exists.
+    pub version: Option<u32>,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    /// The API description: a path from this file's folder, or a URL.
+    pub spec: Option<Spec>,
+    /// OpenAPI Overlay documents, applied in order.
+    pub overlays: Vec<String>,
+    /// Replaces the spec's servers. A template over `vars`.
+    pub base_url: Option<String>,
+    /// Values that each profile sets with `--set NAME=VALUE`. Not for secrets.
+    pub vars: IndexMap<String, Var>,
+    /// Set on every request, logins included, and hidden from the model.
+    pub fixed: IndexMap<String, Value>,
+    /// Login methods by name. The default is what the spec describes.
+    pub auth: IndexMap<String, AuthConfig>,
+    /// The profile that this connector expects, or a login method for each profile.
+    pub auth_profile: Option<AuthProfile>,
+    /// Operations to serve besides `tools`: `all`, or globs.
+    pub include: Option<Include>,
+    pub exclude: Option<Filter>,
+    /// How to read an API that reports failure inside HTTP 200.
+    pub response: Option<Response>,
+    pub tools: IndexMap<String, ToolConfig>,
+    /// Codes of warnings to accept anywhere.
+    pub allow: Vec<String>,
+    /// Where requests may go, such as `GET /orders/*`. The default is anywhere under the servers.
+    pub endpoints: Vec<String>,
+    pub limits: Limits,
+    /// A harmless read that `tenon doctor` makes.
+    pub check: Option<Check>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Spec {
+    Name(String),
+    Pinned { url: String, sha256: Option<String> },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum AuthProfile {
+    Expected(String),
+    Methods(IndexMap<String, String>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Include {
+    All(Everything),
+    Some(Filter),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Everything {
+    All,
+}
+
+/// Globs. Tags, operations and paths add up. Methods narrow an `include`, and add to an `exclude`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filter {
+    pub tags: Vec<String>,
+    /// An operationId, a tool name, or `GET /path`.
+    pub operations: Vec<String>,
+    pub paths: Vec<String>,
+    pub methods: Vec<String>,
+}
+
+/// JMESPath expressions over the whole reply body.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Response {
+    /// True when the call succeeded.
+    pub ok: Option<String>,
+    /// For each error code, when it applies.
+    pub errors: IndexMap<ErrorCode, String>,
+    /// The API's reason for a failure.
+    pub message: Option<String>,
+    /// The part of the reply that matters. The default is all of it.
+    pub data: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolConfig {
+    /// `GET /orders/{id}`, or an operationId.
+    pub operation: Option<String>,
+    pub description: Option<String>,
+    pub effect: Option<Effect>,
+    /// What the model sees, and where it goes.
+    pub input_mapping: IndexMap<String, InputMapping>,
+    /// Targets with a set value. Templates over `vars`.
+    pub fixed: IndexMap<String, Value>,
+    /// Targets that the model cannot set.
+    pub hide: Vec<String>,
+    /// Offer nothing but the inputs named here.
+    pub only_mapped: bool,
+    /// Extra arguments as JSON Schema, required unless they have a default.
+    pub inputs: IndexMap<String, Map<String, Value>>,
+    /// Targets computed by JMESPath from `args` and `vars`.
+    pub with: IndexMap<String, String>,
+    /// Several calls as one tool.
+    pub steps: Vec<StepConfig>,
+    pub response: Option<Response>,
+    pub paginate: Option<Paginate>,
+    /// What the model sees, and the JMESPath that it comes from; or one expression.
+    #[schemars(extend("type" = ["string", "object"]))]
+    pub output_mapping: Value,
+    /// Handlebars over the mapped output. The result is then text.
+    pub output_template: Option<String>,
+    /// Declare an `outputSchema` and send `structuredContent`.
+    pub output_schema: bool,
+    /// Advice that travels with each result.
+    pub guidance: String,
+    /// Codes of warnings to accept for this tool.
+    pub allow: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum InputMapping {
+    Target(String),
+    Detailed(Box<InputDetails>),
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct InputDetails {
+    /// `path.`, `query.`, `header.`, `cookie.` or `body.` and a name.
+    pub to: String,
+    pub default: Option<Value>,
+    pub description: Option<String>,
+    pub required: Option<bool>,
+    /// Replaces the spec's schema, or declares a target that the spec omits.
+    pub schema: Option<Map<String, Value>>,
+    /// A path value may hold slashes.
+    #[serde(default)]
+    pub multi_segment: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StepConfig {
+    /// Later steps read this one's data as `steps.ID`.
+    pub id: String,
+    pub operation: String,
+    /// Targets computed by JMESPath from `args`, `vars` and `steps`.
+    #[serde(default)]
+    pub with: IndexMap<String, String>,
+    #[serde(default)]
+    pub fixed: IndexMap<String, Value>,
+    pub effect: Option<Effect>,
+    pub response: Option<Response>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Paginate {
+    pub style: PageStyle,
+    /// The target that takes the page number, offset or cursor.
+    pub param: Option<String>,
+    /// The first page's number or offset.
+    pub start: Option<u64>,
+    /// JMESPath to the list. The default is the data itself.
+    pub items: Option<String>,
+    pub total: Option<String>,
+    /// JMESPath to the next cursor or link. Links default to the `Link` header.
+    pub next: Option<String>,
+    /// How many pages one call gathers.
+    #[schemars(range(min = 1, max = 100))]
+    pub max_pages: Option<u32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub tool: String,
+    #[serde(default)]
+    pub arguments: Map<String, Value>,
+}

@@ -1,0 +1,165 @@
+//! Reads YAML into JSON values.
+//!
+//! serde_yaml's own `Value` refuses big integers and duplicate keys, leaves `<<` unmerged, reads
+//! `1.10` as 1.1, and expands aliases without limit. This visitor does none of that.
+
+use std::{
+    borrow::Cow,
+    cell::{Cell, RefCell},
+    fmt,
+};
+
+use serde::de::{
+    self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
+};
+use serde_json::{Map, Number, Value};
+
+pub const TOO_MANY_ALIASES: &str = "aliases expand to far more than the file holds";
+
+const NODE_COST: usize = 100;
+
+/// The document's value, and each key that an object repeats with its offset.
+pub fn parse(text: &str) -> Result<(Value, Vec<(String, usize)>), serde_yaml::Error> {
+    // The densest plain YAML spends two bytes on a node; big real files spend over ten.
+    let budget = (64 << 20) + (text.len() * NODE_COST / 2).min((200 << 20) + text.len() * 12);
+    let reader =
+        Reader { text, budget: Cell::new(budget), cursor: Cell::new(0), duplicates: RefCell::default() };
+    let value = (&reader).deserialize(serde_yaml::Deserializer::from_str(text))?;
+    Ok((value, reader.duplicates.into_inner()))
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    budget: Cell<usize>,
+    /// The end of the last scalar that the parser lent out.
+    cursor: Cell<usize>,
+    duplicates: RefCell<Vec<(String, usize)>>,
+}
+
+impl Reader<'_> {
+    fn charge<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
+        self.budget.set(self.budget.get().checked_sub(bytes).ok_or_else(|| E::custom(TOO_MANY_ALIASES))?);
+        Ok(())
+    }
+
+    fn pass(&self, slice: &str) {
+        let start = slice.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        if start < self.text.len() {
+            self.cursor.set(start + slice.len());
+        }
+    }
+
+    /// The digits as they were typed, which follow the last key or scalar closely.
+    fn as_typed(&self, number: f64) -> Option<Number> {
+        let near =
+            self.text.get(self.cursor.get()..self.text.floor_char_boundary(self.cursor.get() + 256))?;
+        let mut tokens = near.split(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c));
+        let typed = tokens.find(|token| token.parse() == Ok(number))?;
+        self.pass(typed);
+        typed.parse().ok()
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &Reader<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
+        self.charge(NODE_COST)?;
+        input.deserialize_any(self)
+    }
+}
+
+macro_rules! as_they_are {
+    ($($visit:ident($type:ty)),*) => {
+        $(fn $visit<E>(self, value: $type) -> Result<Value, E> { Ok(value.into()) })*
+    };
+}
+
+impl<'de> Visitor<'de> for &Reader<'_> {
+    type Value = Value;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("any value")
+    }
+
+    as_they_are!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128));
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
+        Ok(self.as_typed(number).map_or_else(|| number.into(), Value::Number))
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
+        self.charge(text.len())?;
+        self.pass(text);
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| list.next_element_seed(self).transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let mut object = Map::new();
+        let mut merged = Vec::new();
+        while let Some(key) = map.next_key_seed(KeySeed)? {
+            self.charge(key.len())?;
+            self.pass(&key);
+            if object.contains_key(key.as_ref()) {
+                self.duplicates
+                    .borrow_mut()
+                    .push((key.to_string(), self.cursor.get().saturating_sub(key.len())));
+            }
+            match (key.as_ref(), map.next_value_seed(self)?) {
+                ("<<", Value::Array(several)) => merged.extend(several),
+                ("<<", one @ Value::Object(_)) => merged.push(one),
+                (_, value) => drop(object.insert(key.into_owned(), value)),
+            }
+        }
+        for base in merged {
+            if let Value::Object(base) = base {
+                base.into_iter().for_each(|(key, value)| _ = object.entry(key).or_insert(value));
+            }
+        }
+        Ok(object.into())
+    }
+
+    /// A `!tag` means nothing in JSON; its value stands.
+    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Value, A::Error> {
+        tagged.variant_seed(KeySeed)?.1.newtype_variant_seed(self)
+    }
+}
+
+/// Reads a key as the text that was typed, so `200:` is `"200"`; borrowed where it can be.
+pub struct KeySeed;
+
+impl<'de> DeserializeSeed<'de> for KeySeed {
+    type Value = Cow<'de, str>;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
+        input.deserialize_str(self)
+    }
+}
+
+impl<'de> Visitor<'de> for KeySeed {
+    type Value = Cow<'de, str>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a plain key (a value that starts with `{{` needs quotes)")
+    }
+
+    fn visit_borrowed_str<E>(self, key: &'de str) -> Result<Self::Value, E> {
+        Ok(key.into())
+    }
+
+    fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
+        Ok(key.to_owned().into())
+    }
+}

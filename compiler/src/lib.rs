@@ -1,0 +1,81 @@
+//! Compiles an API description and a `connector.yaml` into a bundle.
+//!
+//! load → overlay → normalise → operations → tools → mappings → bundle. The compiler opens no
+//! connection: it is handed a [`Loader`]. This crate is internal to Tenon.
+
+mod api;
+mod assemble;
+mod connector;
+mod diagnostics;
+mod diff;
+mod documents;
+mod front_end;
+mod names;
+mod openapi;
+mod prose;
+mod tools;
+
+use std::path::PathBuf;
+
+pub use connector::connector_schema;
+pub use diagnostics::{Code, Finding, Severity, render_findings};
+pub use diff::{Change, ChangeKind, diff};
+pub use documents::{Loader, MAX_DOCUMENT_BYTES, Offline, Origin, parse_data};
+use indexmap::IndexMap;
+use serde::Serialize;
+use tenon_bundle::Packing;
+
+use crate::{diagnostics::Diagnostics, documents::Documents};
+
+/// What the user said besides the source.
+#[derive(Default)]
+pub struct Options {
+    /// Replaces the connector's `spec`.
+    pub spec: Option<Origin>,
+    /// Values for a `spec` URL that is a template.
+    pub vars: IndexMap<String, String>,
+    pub ref_root: Option<PathBuf>,
+    /// Origins other than the spec's own that references may reach.
+    pub allowed_refs: Vec<url::Url>,
+    /// Warnings fail the build.
+    pub strict: bool,
+    /// Report errors alone, which saves finding where each warning is.
+    pub errors_only: bool,
+    pub packing: Packing,
+}
+
+/// What a compilation found; `build --json` prints it.
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub operations: usize,
+    pub tools: usize,
+    pub skipped: Vec<Skip>,
+    pub diagnostics: Vec<Finding>,
+    /// Roughly what listing every tool costs a model.
+    pub list_tokens: usize,
+}
+
+/// An operation that did not become a tool.
+#[derive(Clone, Serialize)]
+pub struct Skip {
+    pub operation: String,
+    pub code: Code,
+    pub message: String,
+}
+
+pub struct Compilation {
+    /// Absent when the report holds an error.
+    pub bundle: Option<Vec<u8>>,
+    pub report: Report,
+}
+
+/// Compiles `source`: a spec, or a connector.yaml that names one.
+pub fn compile(source: &Origin, options: &Options, loader: &dyn Loader) -> Compilation {
+    let documents = Documents::new(loader, options);
+    let diagnostics = Diagnostics::default();
+    let mut report = Report::default();
+    let bundle = assemble::assemble(source, options, &documents, &diagnostics, &mut report);
+    let failed = diagnostics.fails(options.strict);
+    report.diagnostics = diagnostics.finish(&documents, options.errors_only && !options.strict);
+    Compilation { bundle: bundle.filter(|_| !failed), report }
+}
