@@ -26,7 +26,7 @@ pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var
 pub use plan::{
     Argument, Assignment, ErrorCode, Mapping, PageStyle, Paging, Plan, Request, ResponseRules, Step, Supply,
 };
-pub use schema::{Direction, MAX_SCHEMA_BYTES, json_schema};
+pub use schema::{Direction, MAX_SCHEMA_BYTES, json_len, json_schema};
 pub use search::{SearchIndex, SearchText};
 pub use shape::{Extra, Field, Shape, ShapeId, Shapes, Type, XmlHints};
 pub use target::{Location, Target};

@@ -49,6 +49,47 @@ pub struct Manifest {
     pub contents_sha256: String,
 }
 
+impl Manifest {
+    /// Every origin that the bundle names, as it is written: its logins', its endpoints', and its
+    /// `servers`' unless a base URL replaces those.
+    pub fn origins(&self, servers: bool) -> Vec<String> {
+        let mut urls: Vec<&str> = self.endpoints.iter().map(|endpoint| endpoint.glob.as_str()).collect();
+        if servers {
+            urls.extend(
+                self.base_url
+                    .iter()
+                    .map(Template::as_str)
+                    .chain(self.other_servers.iter().map(String::as_str)),
+            );
+        }
+        for method in &self.auth {
+            urls.extend(method.request.iter().chain(&method.refresh).map(|request| request.url.as_str()));
+            let provider = method.oauth().map(|it| {
+                [
+                    &it.issuer,
+                    &it.authorize_url,
+                    &it.token_url,
+                    &it.refresh_url,
+                    &it.device_url,
+                    &it.revoke_url,
+                ]
+            });
+            urls.extend(provider.into_iter().flatten().flatten().map(Template::as_str));
+        }
+        let origin = |url: &str| {
+            let defaults = self
+                .vars
+                .iter()
+                .filter_map(|(name, var)| Some((format!("{{{{vars.{name}}}}}"), var.default.as_ref()?)));
+            let url = defaults.fold(url.to_owned(), |url, (var, default)| url.replace(&var, default));
+            url.split('/').take(if url.contains("://") { 3 } else { 1 }).collect::<Vec<_>>().join("/")
+        };
+        let origins: indexmap::IndexSet<_> =
+            urls.into_iter().map(origin).filter(|origin| !origin.is_empty()).collect();
+        origins.into_iter().collect()
+    }
+}
+
 /// A file that the bundle was compiled from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SourceDigest {
@@ -76,6 +117,17 @@ pub struct Limits {
     /// Requests a minute, spread evenly.
     #[serde(skip_serializing_if = "is_default")]
     pub requests_per_minute: Option<std::num::NonZeroU32>,
+}
+
+impl Limits {
+    /// These limits, with each gap filled from `fallback`.
+    #[must_use]
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            concurrency: self.concurrency.or(fallback.concurrency),
+            requests_per_minute: self.requests_per_minute.or(fallback.requests_per_minute),
+        }
+    }
 }
 
 /// A permitted endpoint: `GET /orders/*` under the servers, or a whole URL glob elsewhere.

@@ -289,7 +289,8 @@ fn append_description(schema: &mut Map<String, Value>, text: &str) {
     schema.insert("description".into(), description.into());
 }
 
-fn json_len(value: &impl serde::Serialize) -> usize {
+/// How long `value` is as compact JSON.
+pub fn json_len(value: &impl serde::Serialize) -> usize {
     struct Counter(usize);
     impl std::io::Write for Counter {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {

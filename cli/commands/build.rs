@@ -1,0 +1,94 @@
+//! `tenon build` and `tenon validate`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tenon_bundle::{Bundle, text::counted};
+use tenon_compiler::{Compilation, Report, Severity};
+use tenon_profiles::write_atomically;
+
+use crate::{
+    context::Context,
+    source::{self, Source, SourceFlags},
+    ui::{self, GOOD},
+};
+
+/// Compile a spec or a connector.yaml into a bundle
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tenon build connector.yaml -o erp.tenon")]
+pub struct Build {
+    /// Where to write the bundle [default: NAME.tenon]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    validate: Validate,
+}
+
+/// Check a spec or a connector.yaml, and write nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tenon validate connector.yaml --strict")]
+pub struct Validate {
+    /// A spec (path or URL), a connector.yaml, its folder, or a bundle
+    source: String,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    flags: SourceFlags,
+}
+
+impl Build {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (bytes, report) = self.validate.compile(context)?;
+        let name = || {
+            Ok::<_, anyhow::Error>(Bundle::from_bytes(bytes.clone())?.manifest.name.replace(['/', '\\'], "_"))
+        };
+        let path = self.output.map_or_else(|| name().map(|name| format!("{name}.tenon").into()), Ok)?;
+        write_atomically(&path, &bytes)?;
+        summarise(context, &format!("Built {}", path.display()), &report);
+        Ok(())
+    }
+}
+
+impl Validate {
+    pub fn run(self, context: &Context) -> Result<()> {
+        summarise(context, "Valid", &self.compile(context)?.1);
+        Ok(())
+    }
+
+    fn compile(&self, context: &Context) -> Result<(Vec<u8>, Report)> {
+        let Compilation { bundle, report } =
+            Source::new(context, &self.source, &self.flags, Default::default())?.build(self.strict)?;
+        match bundle {
+            Some(bytes) => Ok((bytes, report)),
+            None if context.json => {
+                ui::json(&report);
+                Err(ui::reported())
+            }
+            None => Err(source::failed(&report, context.verbose)),
+        }
+    }
+}
+
+fn summarise(context: &Context, lead: &str, report: &Report) {
+    if context.json {
+        return ui::json(report);
+    }
+    source::show_findings(report, context.verbose);
+    let warnings = report
+        .diagnostics
+        .iter()
+        .filter(|finding| finding.severity == Severity::Warning)
+        .map(|finding| finding.count)
+        .sum();
+    let (tools, operations) = (counted(report.tools, "tool"), counted(report.operations, "operation"));
+    ui::say(format_args!(
+        "{GOOD}{lead}:{GOOD:#} {tools} from {operations}, {} skipped, {}.",
+        report.skipped.len(),
+        counted(warnings, "warning")
+    ));
+    if report.list_tokens > 0 {
+        let search = if report.tools > 40 { "; `serve` will offer search instead" } else { "" };
+        ui::say(format_args!("Listing them all takes about {} tokens{search}.", report.list_tokens));
+    }
+}

@@ -1,0 +1,106 @@
+//! The command line: a module for each command.
+
+mod approve;
+mod audit;
+mod build;
+mod call;
+mod connector;
+mod demo;
+mod diff;
+mod init;
+mod login;
+mod logout;
+mod profile;
+mod serve;
+mod test;
+mod tools;
+
+use anyhow::Result;
+
+use crate::{
+    context::{Context, Globals},
+    ui,
+};
+
+/// Turn an API into MCP tools
+#[derive(clap::Parser)]
+#[command(
+    name = "tenon",
+    version,
+    max_term_width = 110,
+    after_help = "\
+Example:
+  tenon connector add erp --spec https://erp.example.com/v3/api-docs
+  tenon login erp
+  tenon serve erp"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub globals: Globals,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Demo(demo::Demo),
+    Init(init::Init),
+    Build(build::Build),
+    Validate(build::Validate),
+    /// Add, show, change and remove the connectors of a profile
+    #[command(subcommand, after_help = "Example:\n  tenon connector add erp --from connector.yaml")]
+    Connector(connector::Connector),
+    /// Create, show, change and remove profiles
+    #[command(subcommand, after_help = "Example:\n  tenon profile create ci --login token")]
+    Profile(profile::Profile),
+    Login(login::Login),
+    Logout(logout::Logout),
+    Tools(tools::Tools),
+    Call(call::Call),
+    Serve(serve::Serve),
+    Test(test::Test),
+    Diff(diff::Diff),
+    Approve(approve::Approve),
+    /// Read and check the audit log
+    #[command(subcommand, after_help = "Example:\n  tenon audit show --ticket T-100")]
+    Audit(audit::Audit),
+    /// Print the JSON Schema of connector.yaml
+    #[command(after_help = "Example:\n  tenon schema > connector.schema.json")]
+    Schema,
+}
+
+impl Command {
+    /// Standard output is the protocol, so not even an error may go there.
+    pub fn owns_stdout(&self) -> bool {
+        matches!(self, Self::Serve(_))
+    }
+
+    pub fn is_shared_server(&self) -> bool {
+        matches!(self, Self::Serve(serve) if serve.is_shared())
+    }
+
+    pub async fn run(self, context: &Context) -> Result<()> {
+        ui::start_logging(context.verbose, self.is_shared_server());
+        match self {
+            Self::Demo(command) => command.run().await,
+            Self::Init(command) => command.run(context),
+            Self::Build(command) => command.run(context),
+            Self::Validate(command) => command.run(context),
+            Self::Connector(command) => command.run(context),
+            Self::Profile(command) => command.run(context),
+            Self::Login(command) => command.run(context).await,
+            Self::Logout(command) => command.run(context).await,
+            Self::Tools(command) => command.run(context),
+            Self::Call(command) => command.run(context).await,
+            Self::Serve(command) => command.run(context).await,
+            Self::Test(command) => command.run(context).await,
+            Self::Diff(command) => command.run(context),
+            Self::Approve(command) => command.run(context).await,
+            Self::Audit(command) => command.run(context),
+            Self::Schema => {
+                ui::json(&tenon_compiler::connector_schema());
+                Ok(())
+            }
+        }
+    }
+}

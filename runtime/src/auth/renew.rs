@@ -1,0 +1,188 @@
+//! Finds a caller's login, and renews it once however many calls and processes want to.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock, atomic::Ordering},
+};
+
+use parking_lot::RwLock;
+use tenon_bundle::{AuthMethod, ErrorCode};
+use tenon_profiles::Login;
+use tokio::sync::Mutex;
+
+use super::Session;
+use crate::{Connector, Failure, store::Store};
+
+#[derive(Default)]
+pub struct Logins {
+    /// The method that the environment answers in full, if any.
+    unattended_method: OnceLock<Option<AuthMethod>>,
+    unattended: Mutex<Option<Result<Arc<Session>, Failure>>>,
+    /// By subject.
+    stored: RwLock<HashMap<String, Arc<Session>>>,
+    /// Calls of one subject queue here, rather than each holding a thread at the store's lock.
+    renewing: parking_lot::Mutex<HashMap<String, Arc<Mutex<()>>>>,
+}
+
+impl Connector {
+    /// The method that the environment can log in with alone.
+    pub fn unattended_method(&self) -> Option<&AuthMethod> {
+        let choose = || {
+            let is_answered = |method: &AuthMethod| {
+                let is_given = |name: &String| self.mount.secrets.contains_key(name);
+                !method.needs_a_person()
+                    && method.ask.iter().all(|name| is_given(name) || method.optional.contains(name))
+            };
+            self.choose_method(None)
+                .into_iter()
+                .chain(self.methods())
+                .filter(is_answered)
+                .min_by_key(|method| method.ask.is_empty())
+        };
+        self.logins.unattended_method.get_or_init(choose).as_ref()
+    }
+
+    /// The caller's login as it stands, with no request made.
+    pub(crate) async fn peek_session(
+        &self,
+        store: &dyn Store,
+        subject: &str,
+    ) -> Result<Option<Arc<Session>>, Failure> {
+        match self.unattended_method() {
+            Some(method) => Ok(Some(Arc::new(Session::new(self, method.clone(), Login::default(), true)))),
+            None => self.stored_session(store, subject).await,
+        }
+    }
+
+    /// The caller's login, renewed first if it is about to end.
+    pub(crate) async fn session(
+        self: &Arc<Self>,
+        store: &Arc<dyn Store>,
+        subject: &str,
+    ) -> Result<Option<Arc<Session>>, Failure> {
+        let session = match self.unattended_method() {
+            Some(method) if !method.ask.is_empty() => Some(self.unattended_session(method).await?),
+            // A method that asks for nothing yields to a login that the user made.
+            other => match (self.stored_session(store.as_ref(), subject).await?, other) {
+                (None, Some(method)) => Some(self.unattended_session(method).await?),
+                (stored, _) => stored,
+            },
+        };
+        match session {
+            Some(old) if old.is_expiring() => match self.renew(store, subject, &old).await {
+                Ok(new) => Ok(Some(new)),
+                Err(failure) if old.has_expired() && failure.code != ErrorCode::AuthRequired => Err(failure),
+                // Clocks differ; the API has the last word.
+                Err(_) => Ok(Some(old)),
+            },
+            other => Ok(other),
+        }
+    }
+
+    async fn unattended_session(&self, method: &AuthMethod) -> Result<Arc<Session>, Failure> {
+        let mut known = self.logins.unattended.lock().await;
+        if let Some(known) = &*known {
+            return known.clone();
+        }
+        let login = async { self.finish_login(method, self.begin_login(method).await?, None).await }.await;
+        let session = login.map(|login| Arc::new(Session::new(self, method.clone(), login, true)));
+        // A refusal is remembered: trying a wrong password on each call would lock the account.
+        if session.as_ref().err().is_none_or(|failure| failure.code == ErrorCode::AuthRequired) {
+            *known = Some(session.clone());
+        }
+        session
+    }
+
+    async fn stored_session(
+        &self,
+        store: &dyn Store,
+        subject: &str,
+    ) -> Result<Option<Arc<Session>>, Failure> {
+        if !self.mount.installed {
+            return Ok(None);
+        }
+        Ok(store.login(self.name(), subject).await?.and_then(|login| self.session_for(subject, &login)))
+    }
+
+    /// Nothing, if the bundle no longer has the login's method.
+    fn session_for(&self, subject: &str, login: &Login) -> Option<Arc<Session>> {
+        if let Some(known) =
+            self.logins.stored.read().get(subject).filter(|known| known.login.revision == login.revision)
+        {
+            return Some(known.clone());
+        }
+        let session =
+            Arc::new(Session::new(self, self.choose_method(Some(&login.method)).ok()?, login.clone(), false));
+        self.logins.stored.write().insert(subject.to_owned(), session.clone());
+        Some(session)
+    }
+
+    /// A login newer than `stale`. The work outlives the call that asked: a rotated refresh token
+    /// that is received and not saved would end the grant.
+    pub(crate) async fn renew(
+        self: &Arc<Self>,
+        store: &Arc<dyn Store>,
+        subject: &str,
+        stale: &Arc<Session>,
+    ) -> Result<Arc<Session>, Failure> {
+        let (connector, store, subject, stale) =
+            (self.clone(), store.clone(), subject.to_owned(), stale.clone());
+        let work = async move {
+            let queue = connector.logins.renewing.lock().entry(subject.clone()).or_default().clone();
+            let _turn = queue.lock().await;
+            if stale.is_unattended {
+                connector.renew_unattended(&stale).await
+            } else {
+                connector.renew_stored(store.as_ref(), &subject, &stale).await
+            }
+        };
+        tokio::spawn(work).await.map_err(Failure::internal)?
+    }
+
+    /// Waits for renewals that are under way, so that the process can end without losing one.
+    pub async fn finish_renewals(&self) {
+        let queues: Vec<_> = self.logins.renewing.lock().values().cloned().collect();
+        for queue in queues {
+            drop(queue.lock().await);
+        }
+    }
+
+    async fn renew_unattended(&self, stale: &Arc<Session>) -> Result<Arc<Session>, Failure> {
+        let mut known = self.logins.unattended.lock().await;
+        if let Some(Ok(newer)) =
+            known.as_ref().filter(|known| !known.as_ref().is_ok_and(|session| Arc::ptr_eq(session, stale)))
+        {
+            return Ok(newer.clone());
+        }
+        let session =
+            Arc::new(Session::new(self, stale.method.clone(), self.renewed_once(stale).await?, true));
+        *known = Some(Ok(session.clone()));
+        Ok(session)
+    }
+
+    async fn renew_stored(
+        &self,
+        store: &dyn Store,
+        subject: &str,
+        stale: &Session,
+    ) -> Result<Arc<Session>, Failure> {
+        let gone = || Failure::new(ErrorCode::AuthRequired, "the login was removed");
+        let mut locked = store.lock_login(self.name(), subject).await?;
+        let mut login = locked.current().await?.ok_or_else(gone)?;
+        if login.revision == stale.login.revision {
+            login = Arc::new(self.renewed_once(stale).await?);
+            locked.save(login.clone()).await?;
+        }
+        self.session_for(subject, &login).ok_or_else(gone)
+    }
+
+    async fn renewed_once(&self, stale: &Session) -> Result<Login, Failure> {
+        if stale.is_dead.load(Ordering::Relaxed) {
+            return Err(Failure::new(ErrorCode::AuthRequired, "the login cannot be renewed"));
+        }
+        tracing::debug!(connector = self.name(), "renewing the login");
+        self.renewed(stale).await.inspect_err(|failure| {
+            stale.is_dead.store(failure.code == ErrorCode::AuthRequired, Ordering::Relaxed)
+        })
+    }
+}

@@ -1,0 +1,240 @@
+//! One step's exchange with the API: its login, its redirects and its retries.
+
+use std::{sync::Arc, time::Duration};
+
+use http::{HeaderMap, Method, header};
+use tenon_bundle::{Effect, ErrorCode, HttpRequest, Request, Step};
+use tenon_profiles::Decision;
+use tokio::time::Instant;
+use url::Url;
+
+use super::{Call, Data, envelope::mentions_login, judge};
+use crate::{
+    Failure, Outgoing, Reply,
+    auth::Session,
+    http::{MAX_REDIRECTS, StreamBounds, origin_of},
+    request::{self, Inputs},
+};
+
+const MAX_ATTEMPTS: u32 = 3;
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+/// An endless stream is not read for longer, though the deadline may be later.
+const MAX_STREAM_TIME: Duration = Duration::from_secs(10);
+
+impl Call<'_> {
+    pub(super) fn build(&self, plan: &HttpRequest, inputs: &Inputs) -> Result<Outgoing, Failure> {
+        request::build(plan, self.connector.servers()?.of(plan.server), inputs, &self.engine.options.files)
+    }
+
+    /// The step's data and its reply. `link` replaces the URL, for a next page.
+    pub(super) async fn exchange(
+        &mut self,
+        step: &Step,
+        inputs: Inputs,
+        link: Option<&Url>,
+    ) -> Result<(Data, Reply), Failure> {
+        let (connector, store, subject) = (self.connector, &self.engine.store, &self.caller.subject);
+        let mut session =
+            if self.engine.options.skip_logins { None } else { connector.session(store, subject).await? };
+        let (mut attempts, mut may_renew) = (0, true);
+        loop {
+            attempts += 1;
+            let mut failure = match self.attempt(step, &inputs, link, session.as_ref()).await {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+            if failure.code == ErrorCode::AuthRequired {
+                let Some(refused) = session.filter(|_| std::mem::take(&mut may_renew)) else {
+                    return Err(failure);
+                };
+                if !connector.servers()?.all().any(|server| refused.may_go_to(server)) {
+                    failure.message += "; the stored login is for another address, and was not sent";
+                    return Err(failure);
+                }
+                match connector.renew(store, subject, &refused).await {
+                    Ok(renewed) => session = Some(renewed),
+                    Err(cause) => {
+                        return Err(if cause.code == ErrorCode::AuthRequired { failure } else { cause });
+                    }
+                }
+            } else if step.effect != Effect::Read {
+                return Err(for_a_write(failure));
+            } else {
+                let backoff = FIRST_BACKOFF
+                    .mul_f64(f64::from(1 << attempts.min(MAX_ATTEMPTS)) * (0.25 + fastrand::f64() / 2.0));
+                let wait =
+                    failure.retry_after.map_or(backoff, |seconds| backoff.max(Duration::from_secs(seconds)));
+                if !failure.is_transient
+                    || attempts >= MAX_ATTEMPTS
+                    || wait + FIRST_BACKOFF >= self.deadline - Instant::now()
+                {
+                    return Err(for_a_read(failure));
+                }
+                tokio::time::sleep(wait).await;
+            }
+        }
+    }
+
+    async fn attempt(
+        &mut self,
+        step: &Step,
+        inputs: &Inputs,
+        link: Option<&Url>,
+        session: Option<&Arc<Session>>,
+    ) -> Result<(Data, Reply), Failure> {
+        let Request::Http(plan) = &step.request;
+        let (connector, writes) = (self.connector, step.effect != Effect::Read);
+        let server = connector.servers()?.of(plan.server);
+        session.iter().for_each(|session| self.masker.extend(&session.masker));
+        let mut request =
+            match session.filter(|session| session.fills_anything() && session.may_go_to(server)) {
+                Some(session) => {
+                    let mut inputs = inputs.clone();
+                    session.fill(connector, &mut inputs)?;
+                    self.build(plan, &inputs)?
+                }
+                None => self.build(plan, inputs)?,
+            };
+        if let Some(link) = link {
+            request = moved(request, link.clone());
+        }
+        self.check_endpoint(
+            &request,
+            if link.is_some() { "the next page is at" } else { "the request is for" },
+        )?;
+        let _turn = connector.throttle.enter(self.deadline).await?;
+        self.note_request(plan, &request)?;
+        if writes {
+            self.audit_write().await?;
+        }
+        self.awaits_write = writes;
+        let reply = self.follow(request, session).await;
+        self.awaits_write = false;
+        let reply = reply?;
+        self.record.status = Some(reply.status.as_u16());
+        self.stage("answered");
+        let expects_json = plan.accept.as_ref().is_none_or(|accept| accept.contains("json"));
+        let judged = judge(&reply, step.response.as_ref(), expects_json, &self.masker, &self.redactions);
+        // A reply can be withheld, or not fit, though the API did the work.
+        self.has_written |= writes
+            && judged
+                .as_ref()
+                .err()
+                .is_none_or(|failure| failure.status.is_none() && failure.code != ErrorCode::AuthRequired);
+        Ok((judged?, reply))
+    }
+
+    async fn follow(
+        &mut self,
+        mut request: Outgoing,
+        session: Option<&Arc<Session>>,
+    ) -> Result<Reply, Failure> {
+        for _ in 0..=MAX_REDIRECTS {
+            let (url, unsigned) = (request.url.clone(), request.clone());
+            let reply = self.send(request, session).await?;
+            let Some(next) = reply.location(&url) else {
+                self.last_url = Some(url);
+                return Ok(reply);
+            };
+            let place = format!(
+                "{}{}",
+                next.host_str().filter(|_| next.origin() != url.origin()).unwrap_or_default(),
+                next.path()
+            );
+            if mentions_login(&place.to_lowercase()) && !mentions_login(&url.path().to_lowercase()) {
+                return Err(Failure::new(ErrorCode::AuthRequired, "the API redirects to a login page"));
+            }
+            request = moved(unsigned, next);
+            match (reply.status.as_u16(), &request.method) {
+                (307 | 308, _) | (_, &Method::GET | &Method::HEAD) => {}
+                // Following this as a GET would look like success, with nothing written.
+                (301, _) => {
+                    return Err(Failure::upstream(format!("the API has moved to {}", shown(&request.url)))
+                        .hint("Ask the user to correct the base URL."));
+                }
+                _ => {
+                    (request.method, request.body) = (Method::GET, None);
+                    request.headers.remove(header::CONTENT_TYPE);
+                    self.has_written |= self.awaits_write;
+                }
+            }
+            self.check_endpoint(&request, "the API redirects to")?;
+        }
+        Err(Failure::upstream(format!("the API redirects more than {MAX_REDIRECTS} times")))
+    }
+
+    async fn send(&self, mut request: Outgoing, session: Option<&Arc<Session>>) -> Result<Reply, Failure> {
+        let (connector, stand_in) = (self.connector, self.engine.options.exchange.as_ref());
+        if let Some(reply) = stand_in.and_then(|exchange| exchange.replay(&request)) {
+            return reply;
+        }
+        let (url, unsigned) = (request.url.clone(), stand_in.map(|_| request.clone()));
+        let is_the_api = connector.servers()?.all().any(|server| server.origin() == url.origin());
+        let session = session.filter(|session| is_the_api && session.may_go_to(&url));
+        if let Some(session) = session {
+            session.sign(connector, &mut request)?;
+        }
+        let (now, budget) = (Instant::now(), self.engine.options.max_result_bytes);
+        let until = now + (self.deadline - now).mul_f32(0.9).min(MAX_STREAM_TIME);
+        let reply = connector.http.send(request, StreamBounds { until, bytes: budget }).await?;
+        session.iter().for_each(|session| session.absorb_cookies(&url, &reply));
+        if let Some((exchange, unsigned)) = stand_in.zip(unsigned) {
+            exchange.observe(&self.masker.request(unsigned), &self.masker.reply(&reply));
+        }
+        Ok(reply)
+    }
+
+    fn check_endpoint(&mut self, request: &Outgoing, lead: &str) -> Result<(), Failure> {
+        if self.connector.servers()?.permit(&request.method, &request.url) {
+            return Ok(());
+        }
+        (self.record.decision, self.record.rule) =
+            (Decision::Deny, Some("not a permitted endpoint".to_owned()));
+        let message = format!(
+            "{lead} {} {}, which is not one of the connector's permitted endpoints",
+            request.method,
+            shown(&request.url)
+        );
+        Err(Failure::new(ErrorCode::PermissionDenied, message).hint(
+            "Do not retry. If the address is right, the user can add it to `endpoints` in connector.yaml.",
+        ))
+    }
+}
+
+/// A query may hold a signature.
+fn shown(url: &Url) -> String {
+    format!("{}{}", origin_of(url), url.path())
+}
+
+/// The same request at another URL. Headers stay behind if it is on another origin.
+fn moved(mut request: Outgoing, url: Url) -> Outgoing {
+    if url.origin() != request.url.origin() {
+        let kept = [header::ACCEPT, header::CONTENT_TYPE]
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), request.headers.remove(name)?)));
+        request.headers = kept.collect::<HeaderMap>();
+    }
+    Outgoing { url, ..request }
+}
+
+/// A read that broke off changed nothing, so its outcome is no mystery.
+fn for_a_read(mut failure: Failure) -> Failure {
+    if failure.code == ErrorCode::OutcomeUnknown {
+        failure = Failure::new(ErrorCode::ServiceUnavailable, std::mem::take(&mut failure.message));
+    }
+    failure
+}
+
+/// A gateway's error does not say whether the server behind it did the work.
+fn for_a_write(mut failure: Failure) -> Failure {
+    if failure.status == Some(504) {
+        failure.code = ErrorCode::OutcomeUnknown;
+    }
+    let is_in_doubt =
+        failure.code == ErrorCode::ResponseTooLarge || matches!(failure.status, Some(500 | 502 | 504));
+    if is_in_doubt {
+        failure.hint(Failure::new(ErrorCode::OutcomeUnknown, "").recovery_hint.clone())
+    } else {
+        failure
+    }
+}

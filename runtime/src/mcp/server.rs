@@ -1,0 +1,220 @@
+//! The engine as an MCP server.
+
+use std::{sync::Arc, time::Duration};
+
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ElicitRequest,
+        ElicitRequestParams, ElicitationAction, Implementation, InputRequest, InputRequiredResult,
+        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
+        ResourceContents, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    },
+    service::RequestContext,
+};
+use serde_json::{Map, Value, json};
+use tenon_bundle::{Effect, ErrorCode};
+
+use crate::{Approval, Block, Caller, Engine, Failure, Listed, Output, store::Keep};
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
+/// The key of the one question in an `input_required` result.
+const QUESTION: &str = "approval";
+
+type Context = RequestContext<RoleServer>;
+
+#[derive(Clone)]
+pub struct Server {
+    pub engine: Arc<Engine>,
+    pub caller: Arc<Caller>,
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let about: Vec<_> = self
+            .engine
+            .connectors
+            .iter()
+            .map(|connector| connector.bundle.manifest.description.as_str())
+            .filter(|text| !text.is_empty())
+            .collect();
+        let instructions = format!(
+            "Tools for {}. {}",
+            self.engine.subject_matter(),
+            tenon_bundle::text::clip(&about.join(" "), 600)
+        );
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("tenon", env!("CARGO_PKG_VERSION")))
+            .with_instructions(instructions.trim_end())
+    }
+
+    async fn list_tools(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let cursor = request.and_then(|request| request.cursor);
+        let (tools, next_cursor) =
+            self.engine.list(&self.caller, cursor.as_deref()).map_err(|failure| protocol_error(&failure))?;
+        Ok(ListToolsResult {
+            next_cursor,
+            ..ListToolsResult::with_all_items(tools.into_iter().map(tool).collect())
+        })
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        match self.answer(request, &context).await {
+            Ok(response) => Ok(response),
+            Err(failure) if failure.is_unknown_tool => Err(protocol_error(&failure)),
+            Err(failure) => {
+                Ok(CallToolResult::error(vec![ContentBlock::text(failure.to_json().to_string())]).into())
+            }
+        }
+    }
+}
+
+impl Server {
+    async fn answer(
+        &self,
+        request: CallToolRequestParams,
+        context: &Context,
+    ) -> Result<CallToolResponse, Failure> {
+        let arguments = request.arguments.unwrap_or_default();
+        if let Some((state, answers)) = request.request_state.zip(request.input_responses) {
+            self.take_answer(&state, answers.get(QUESTION)).await?;
+        }
+        let can_ask = self.caller.role.is_some()
+            && context.client_capabilities().is_some_and(|client| {
+                client.elicitation.as_ref().is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+            });
+        let again = can_ask.then(|| arguments.clone());
+        let failure = match self.call(&request.name, arguments, context).await {
+            Ok(output) => return Ok(result(output).into()),
+            Err(failure) => failure,
+        };
+        let Some((approval, arguments)) = failure.approval.clone().zip(again) else { return Err(failure) };
+        let question = ElicitRequestParams::FormElicitationParams {
+            meta: None,
+            message: approval.question.clone(),
+            requested_schema: serde_json::from_value(json!({"type": "object", "properties": {}}))
+                .map_err(Failure::internal)?,
+        };
+        if context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28) {
+            let requests = [(QUESTION.to_owned(), InputRequest::Elicitation(ElicitRequest::new(question)))];
+            return Ok(InputRequiredResult::new(
+                Some(requests.into()),
+                Some(format!("{}.{}", approval.id, approval.nonce)),
+            )
+            .into());
+        }
+        let asked =
+            tokio::time::timeout(Keep::Approval.lifetime(), context.peer.create_elicitation(question));
+        // A client that cannot ask after all still has `tenon approve`.
+        let Some(Ok(Ok(answer))) = context.ct.run_until_cancelled(asked).await else { return Err(failure) };
+        self.decide(approval, answer.action == ElicitationAction::Accept).await?;
+        Ok(result(self.call(&request.name, arguments, context).await?).into())
+    }
+
+    /// The answer that a client sends back with a retried call. One that proves nothing is ignored.
+    async fn take_answer(&self, state: &str, answer: Option<&Value>) -> Result<(), Failure> {
+        let (id, nonce) = state.split_once('.').unwrap_or_default();
+        match (Approval::find(self.engine.store.as_ref(), id).await?, answer) {
+            (Some((approval, owner)), Some(answer))
+                if owner == self.caller.subject && approval.nonce == nonce =>
+            {
+                self.decide(approval, answer["action"] == "accept").await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn decide(&self, approval: Approval, granted: bool) -> Result<(), Failure> {
+        self.engine.answer(approval, granted, "in the client").await?;
+        let declined = || {
+            Failure::new(ErrorCode::PermissionDenied, "the user declined this call")
+                .hint("Do not retry. Ask the user what they want instead.")
+        };
+        granted.then_some(()).ok_or_else(declined)
+    }
+
+    async fn call(
+        &self,
+        name: &str,
+        arguments: Map<String, Value>,
+        context: &Context,
+    ) -> Result<Output, Failure> {
+        let mut call = std::pin::pin!(self.engine.call(&self.caller, name, arguments, &context.ct));
+        let Some(token) = context.meta.get_progress_token() else { return call.await };
+        let mut waited = Duration::ZERO;
+        loop {
+            if let Ok(outcome) = tokio::time::timeout(PROGRESS_EVERY, &mut call).await {
+                return outcome;
+            }
+            waited += PROGRESS_EVERY;
+            let progress = ProgressNotificationParam::new(token.clone(), waited.as_secs_f64())
+                .with_message("Waiting for the API");
+            // A client that has gone also cancels the call.
+            context.peer.notify_progress(progress).await.ok();
+        }
+    }
+}
+
+fn protocol_error(failure: &Failure) -> ErrorData {
+    let message = format!("{}. {}", failure.message, failure.recovery_hint);
+    if failure.code == ErrorCode::ValidationError {
+        ErrorData::invalid_params(message, None)
+    } else {
+        ErrorData::internal_error(message, None)
+    }
+}
+
+/// All four hints are sent, since an absent `destructiveHint` means true.
+fn tool(Listed { name, effect, idempotent, definition }: Listed) -> Tool {
+    let hints = ToolAnnotations::from_raw(
+        None,
+        Some(effect == Effect::Read),
+        Some(effect == Effect::Destructive),
+        Some(idempotent),
+        Some(true),
+    );
+    let mut tool = Tool::new(name, definition.description, definition.input_schema).with_annotations(hints);
+    tool.output_schema = definition.output_schema.map(Arc::new);
+    tool
+}
+
+/// A tool exactly as `tools/list` gives it.
+pub fn tool_json(listed: Listed) -> Value {
+    json!(tool(listed))
+}
+
+fn result(Output { first, note, structured }: Output) -> CallToolResult {
+    let blocks =
+        std::iter::once(first.into_content()).chain(note.map(|note| ContentBlock::text(note.to_string())));
+    let mut result = CallToolResult::success(blocks.collect());
+    result.structured_content = structured;
+    result
+}
+
+impl Block {
+    fn into_content(self) -> ContentBlock {
+        match self {
+            Self::Text(text) => ContentBlock::text(text),
+            Self::Image { media_type, base64 } => ContentBlock::image(base64, media_type),
+            Self::File { media_type, base64 } => ContentBlock::resource(
+                ResourceContents::blob(base64, "tenon://reply").with_mime_type(media_type),
+            ),
+        }
+    }
+
+    /// Text as it is, and a file as MCP's JSON for it.
+    pub fn into_text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            file => json!(file.into_content()).to_string(),
+        }
+    }
+}
