@@ -32,6 +32,9 @@ pub struct Parameter {
     /// A path value may hold slashes; a query value keeps RFC 3986's reserved characters.
     #[serde(default, skip_serializing_if = "is_default")]
     pub allow_reserved: bool,
+    /// The OData literal that a query value is written as, with `{}` for it: `guid'{}'`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub literal: Option<String>,
 }
 
 impl Parameter {
@@ -44,6 +47,7 @@ impl Parameter {
             style: if form { Style::Form } else { Style::Simple },
             explode: form,
             allow_reserved: false,
+            literal: None,
         }
     }
 }

@@ -62,6 +62,24 @@ pub struct Step {
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     Http(HttpRequest),
+    Graphql(GraphqlRequest),
+    Grpc(GrpcRequest),
+}
+
+/// A POST to the base URL itself. The `body.*` targets are the document's variables.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GraphqlRequest {
+    pub document: String,
+}
+
+/// A call of a method in the bundle's descriptors. The `body.*` targets are its message's fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GrpcRequest {
+    /// `package.Service/Method`.
+    pub method: String,
+    /// The server answers with a stream of messages.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub streams: bool,
 }
 
 /// A value that the connector, not the model, puts into a request.

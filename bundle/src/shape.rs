@@ -121,6 +121,12 @@ pub struct Field {
     pub required: bool,
 }
 
+impl Field {
+    pub fn optional(name: &str, shape: ShapeId) -> Self {
+        Self { name: name.to_owned(), shape, required: false }
+    }
+}
+
 /// What an object says of keys beyond its fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

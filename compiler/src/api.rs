@@ -1,8 +1,14 @@
 //! An API as every front end describes it. What follows knows nothing of OpenAPI.
 
+use std::collections::HashMap;
+
 use tenon_bundle::{AuthMethod, Effect, Request, ResponseRules, Shape, ShapeId, Target};
 
-use crate::{Skip, diagnostics::Place};
+use crate::{
+    Skip,
+    connector::config::Paginate,
+    diagnostics::{Diagnostic, Diagnostics, Place},
+};
 
 #[derive(Default)]
 pub struct Api {
@@ -18,6 +24,27 @@ pub struct Api {
     pub operations: Vec<Operation>,
     pub skipped: Vec<Skip>,
     pub shapes: Vec<Shape>,
+    /// The operation of each tool that brings its own GraphQL document; none if that is invalid.
+    pub written: HashMap<String, Option<Operation>>,
+    /// For gRPC, an encoded `FileDescriptorSet`.
+    pub descriptors: Vec<u8>,
+}
+
+impl Api {
+    /// Adds the operation, or reports why it is skipped.
+    pub fn add(&mut self, label: String, read: Result<Operation, Diagnostic>, diagnostics: &Diagnostics) {
+        match read {
+            Ok(operation) => self.operations.push(operation),
+            Err(fault) => {
+                self.skipped.push(Skip {
+                    operation: label,
+                    code: fault.code,
+                    message: fault.message.clone(),
+                });
+                diagnostics.push(fault);
+            }
+        }
+    }
 }
 
 pub struct Operation {
@@ -39,6 +66,8 @@ pub struct Operation {
     pub reply: Option<ShapeId>,
     /// The protocol's own envelope, unless connector.yaml gives one.
     pub response: Option<ResponseRules>,
+    /// The protocol's own paging, unless connector.yaml takes charge of it.
+    pub paginate: Option<Paginate>,
     pub place: Place,
 }
 
@@ -53,6 +82,13 @@ pub struct Input {
     pub target: Target,
     pub shape: ShapeId,
     pub required: bool,
+}
+
+impl Input {
+    /// A whole body that must be sent.
+    pub fn body(shape: ShapeId) -> Self {
+        Self { target: Target::Body(Vec::new()), shape, required: true }
+    }
 }
 
 /// Adding to a list of shapes.

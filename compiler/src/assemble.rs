@@ -26,7 +26,7 @@ pub fn assemble<'d>(
     report: &mut Report,
 ) -> Option<Vec<u8>> {
     documents.trust_folder_of(source);
-    let first = diagnostics.ok(documents.load(source, Place::Nowhere, |_| ()))?;
+    let first = diagnostics.ok(documents.load_source(source, Place::Nowhere, |_| ()))?;
     let is_connector = connector::recognises(first);
     let config = if is_connector { connector::read(first, diagnostics)? } else { Config::default() };
     let at = Trail(if is_connector { &first.root } else { &Value::Null });
@@ -35,7 +35,7 @@ pub fn assemble<'d>(
 
     let spec = if is_connector { load_spec(&config, first, options, documents, &syntax)? } else { first };
     spec.report_duplicate_keys(Code::DuplicateKey, diagnostics);
-    let mut api = diagnostics.ok(front_end::read(spec, documents, diagnostics))?;
+    let mut api = diagnostics.ok(front_end::read(spec, &config, at, documents, diagnostics))?;
     report.operations = api.operations.len() + api.skipped.len();
     report.skipped = api.skipped.clone();
     if report.operations == 0 {
@@ -55,6 +55,7 @@ pub fn assemble<'d>(
         sha256: document.sha256.clone(),
     };
     manifest.sources = documents.all().map(digest).collect();
+    diagnostics.ok(writer.add_descriptors(&api.descriptors).map_err(unwritable))?;
     diagnostics.ok(writer.finish(manifest, &api.shapes).map_err(unwritable))
 }
 
@@ -100,7 +101,7 @@ fn load_spec<'d>(
     let apply = |root: &mut Value| {
         overlays.iter().for_each(|changes| overlay::apply(&changes.root, root, diagnostics))
     };
-    let spec = diagnostics.ok(documents.load(&origin, named_at, apply))?;
+    let spec = diagnostics.ok(documents.load_source(&origin, named_at, apply))?;
     if digest.is_some_and(|digest| !digest.eq_ignore_ascii_case(&spec.sha256)) {
         let fault =
             Code::DigestMismatch.at(at.key("sha256"), format!("{origin} has the digest {}", spec.sha256));

@@ -10,17 +10,21 @@ mod diagnostics;
 mod diff;
 mod documents;
 mod front_end;
+mod graphql;
+mod grpc;
 mod names;
+mod odata;
 mod openapi;
 mod prose;
 mod tools;
+mod type_graph;
 
 use std::path::PathBuf;
 
 pub use connector::connector_schema;
 pub use diagnostics::{Code, Finding, Severity, render_findings};
 pub use diff::{Change, ChangeKind, diff};
-pub use documents::{Loader, MAX_DOCUMENT_BYTES, Offline, Origin, parse_data};
+pub use documents::{Loader, MAX_DOCUMENT_BYTES, Offline, Origin, Reflection, parse_data};
 use indexmap::IndexMap;
 use serde::Serialize;
 use tenon_bundle::Packing;

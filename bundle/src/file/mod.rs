@@ -1,4 +1,4 @@
-//! The bundle file: a zip of JSON.
+//! The bundle file: a zip of JSON, and for gRPC its descriptors.
 //!
 //! Tools and shapes are tables of JSON Lines, split into chunks. A reader inflates only the chunk
 //! that it needs, so neither start-up nor a call depends on the size of the API.
@@ -11,6 +11,7 @@ pub use write::{BundleWriter, Packing};
 
 const MANIFEST: &str = "manifest.json";
 const SEARCH: &str = "search.json";
+const DESCRIPTORS: &str = "descriptors.binpb";
 
 #[derive(Clone, Copy)]
 struct Table {

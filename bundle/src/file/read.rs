@@ -14,7 +14,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
-use super::{INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
+use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
 use crate::{
     Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, Shape, ShapeId, Shapes, text::sha256_hex,
 };
@@ -94,7 +94,7 @@ impl Bundle {
         let mut digest = Sha256::new();
         for name in names.map_err(damaged)?.iter().filter(|name| *name != MANIFEST) {
             digest.update(name);
-            digest.update(self.read(name)?);
+            digest.update(self.read_bytes(name)?);
         }
         let intact = hex::encode(digest.finalize()) == self.manifest.contents_sha256;
         if intact { Ok(()) } else { Err(damaged("its contents do not match its manifest")) }
@@ -124,6 +124,11 @@ impl Bundle {
         serde_json::from_str(&self.read(SEARCH)?).map_err(damaged)
     }
 
+    /// The encoded `FileDescriptorSet` of a gRPC API.
+    pub fn descriptors(&self) -> Result<Vec<u8>, BundleError> {
+        self.read_bytes(DESCRIPTORS)
+    }
+
     /// A view of the shapes that keeps the chunks it has read until it is dropped.
     pub fn shapes(&self) -> impl Shapes {
         ShapeReader { bundle: self, chunks: Mutex::default() }
@@ -149,16 +154,20 @@ impl Bundle {
     }
 
     fn read(&self, name: &str) -> Result<String, BundleError> {
+        String::from_utf8(self.read_bytes(name)?).map_err(damaged)
+    }
+
+    fn read_bytes(&self, name: &str) -> Result<Vec<u8>, BundleError> {
         let mut archive = self.archive.lock();
         let entry = archive.by_name(name).map_err(|error| damaged(format!("{name}: {error}")))?;
         let size = entry.size();
         if size > MAX_ENTRY_BYTES {
             return Err(damaged(format!("{name} is over 128 MiB")));
         }
-        let mut text = String::with_capacity(size as usize);
+        let mut bytes = Vec::with_capacity(size as usize);
         // One byte more than declared, so that the reader reaches the end and checks its CRC.
-        entry.take(size + 1).read_to_string(&mut text).map_err(damaged)?;
-        Ok(text)
+        entry.take(size + 1).read_to_end(&mut bytes).map_err(damaged)?;
+        Ok(bytes)
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use zip::{CompressionMethod, DateTime, System, ZipWriter, write::SimpleFileOptions};
 
-use super::{INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
+use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
 use crate::{
     Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, SearchText, Shape, search::IndexBuilder,
 };
@@ -57,6 +57,11 @@ impl BundleWriter {
         index.push(entry, &mut self.archive)?;
         tools.push(definition, &mut self.archive)?;
         plans.push(plan, &mut self.archive)
+    }
+
+    /// Adds a gRPC API's encoded `FileDescriptorSet`. Other APIs have none.
+    pub fn add_descriptors(&mut self, descriptors: &[u8]) -> io::Result<()> {
+        if descriptors.is_empty() { Ok(()) } else { self.archive.add(DESCRIPTORS, descriptors) }
     }
 
     /// The bytes of all definitions so far: what listing every tool would cost.

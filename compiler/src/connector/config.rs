@@ -103,6 +103,8 @@ pub struct Response {
 pub struct ToolConfig {
     /// `GET /orders/{id}`, or an operationId.
     pub operation: Option<String>,
+    /// A GraphQL query or mutation, in place of `operation`. Its variables are the inputs.
+    pub document: Option<String>,
     pub description: Option<String>,
     pub effect: Option<Effect>,
     /// What the model sees, and where it goes.

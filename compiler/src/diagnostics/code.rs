@@ -52,6 +52,8 @@ codes! {
         UnknownRoot = "unknown-root",
         ConflictingTarget = "conflicting-target",
         MissingInput = "missing-input",
+        MissingImport = "missing-import",
+        InvalidDocument = "invalid-document",
     }
     Warning {
         UnknownOutputField = "unknown-output-field",
@@ -73,6 +75,7 @@ codes! {
         UndefinedSecurityScheme = "undefined-security-scheme",
         UnknownType = "unknown-type",
         UnsupportedPattern = "unsupported-pattern",
+        MissingOptionImport = "missing-option-import",
     }
     Note {
         MissingOperationId = "missing-operation-id",
@@ -80,5 +83,6 @@ codes! {
         UnsupportedSecurityScheme = "unsupported-security-scheme",
         NoServer = "no-server",
         NoOperations = "no-operations",
+        StreamingOperation = "streaming-operation",
     }
 }

@@ -1,5 +1,6 @@
 //! The files of one compilation. They are only ever added to, so nodes keep their addresses.
 
+mod language;
 mod origin;
 pub mod overlay;
 mod parse;
@@ -9,19 +10,23 @@ mod yaml;
 use std::{cell::RefCell, collections::HashMap, fs::File, io::Read, path::PathBuf};
 
 use elsa::FrozenVec;
-pub use origin::Origin;
+pub use language::{Language, Reflection};
+pub use origin::{Origin, without_credentials};
 pub use parse::parse_data;
 pub use refs::{References, reference};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tenon_bundle::text::sha256_hex;
 pub use yaml::KeySeed;
 
 use crate::{
     Options,
     diagnostics::{Code, Diagnostic, Diagnostics, Place},
+    graphql::INTROSPECTION_QUERY,
 };
 
 pub const MAX_DOCUMENT_BYTES: usize = 256 << 20;
+
+const NO_NETWORK: &str = "nothing is downloaded here";
 
 /// Brings in what is not a file on this machine.
 pub trait Loader {
@@ -29,6 +34,16 @@ pub trait Loader {
     fn fetch(&self, url: &url::Url) -> Result<Vec<u8>, String>;
 
     fn built_in(&self, path: &str) -> Option<Vec<u8>>;
+
+    /// As [`Self::fetch`], for the answer to a POST of JSON.
+    fn post(&self, _url: &url::Url, _json: &Value) -> Result<Vec<u8>, String> {
+        Err(NO_NETWORK.to_owned())
+    }
+
+    /// What the gRPC server at this http(s) URL says of itself.
+    fn reflect(&self, _server: &url::Url) -> Result<Reflection, String> {
+        Err(NO_NETWORK.to_owned())
+    }
 }
 
 /// A loader for compiling from files alone.
@@ -36,7 +51,7 @@ pub struct Offline;
 
 impl Loader for Offline {
     fn fetch(&self, _: &url::Url) -> Result<Vec<u8>, String> {
-        Err("nothing is downloaded here".to_owned())
+        Err(NO_NETWORK.to_owned())
     }
 
     fn built_in(&self, _: &str) -> Option<Vec<u8>> {
@@ -49,6 +64,8 @@ pub struct Document {
     pub origin: Origin,
     pub text: String,
     pub sha256: String,
+    pub language: Language,
+    /// Null unless the language is data.
     pub root: Value,
     pub is_json: bool,
     duplicate_keys: Vec<(String, usize)>,
@@ -61,6 +78,12 @@ impl Document {
 
     pub fn at(&self, offset: usize) -> Place {
         Place::Text { document: self.index, offset }
+    }
+
+    /// The line and the column both count from zero.
+    pub fn at_line(&self, line: usize, column: usize) -> Place {
+        let start: usize = self.text.split_inclusive('\n').take(line).map(str::len).sum();
+        self.at(start + self.text[start..].chars().take(column).map(char::len_utf8).sum::<usize>())
     }
 
     /// Reports each key that an object repeats.
@@ -109,43 +132,120 @@ impl<'a> Documents<'a> {
         named_at: Place,
         change: impl FnOnce(&mut Value),
     ) -> Result<&Document, Diagnostic> {
-        let bytes = self.read(origin, named_at)?;
-        let (text, not_text) = parse::decode(&bytes);
-        let sha256 = sha256_hex(bytes);
-        let parsed = not_text.or_else(|| web_page(&text)).map_or_else(|| parse::parse(&text), Err);
+        self.keep(origin, &self.read(origin, named_at)?, |_| Language::Data, change)
+    }
+
+    /// As [`Self::load`], for an API description in any language, or a server that describes itself.
+    pub fn load_source(
+        &self,
+        origin: &Origin,
+        named_at: Place,
+        change: impl FnOnce(&mut Value),
+    ) -> Result<&Document, Diagnostic> {
+        let silent = |what: &str, cause: String, file: &str| {
+            let fault = Code::Unreadable.at(named_at, format!("{what} of {origin} failed: {cause}"));
+            fault.hint(format!(
+                "a server behind a login needs --spec-header; if it has {what} off, name its {file}"
+            ))
+        };
+        if let Some(server) = origin.grpc_server() {
+            let mut reflection =
+                self.loader.reflect(&server).map_err(|cause| silent("reflection", cause, ".proto file"))?;
+            reflection.files.sort();
+            let sha256 = sha256_hex(reflection.files.concat());
+            return Ok(self.push(
+                origin,
+                String::new(),
+                sha256,
+                Language::Reflection(reflection),
+                Default::default(),
+            ));
+        }
+        let bytes = match origin.graphql_endpoint() {
+            Some(endpoint) => (self.loader.post(&endpoint, &json!({"query": INTROSPECTION_QUERY})))
+                .map_err(|cause| silent("introspection", cause, "schema file"))?,
+            None => self.read(origin, named_at)?,
+        };
+        self.keep(origin, &bytes, |text| Language::of(text, &origin.file_name()), change)
+    }
+
+    /// Holds a value that came from no file.
+    pub fn adopt(&self, root: Value) -> &Document {
+        let text = root.to_string();
+        let (sha256, parsed) =
+            (sha256_hex(&text), parse::Parsed { root, is_json: true, duplicate_keys: Vec::new() });
+        self.push(&Origin::BuiltIn(String::new()), text, sha256, Language::Data, parsed)
+    }
+
+    /// Each place that `name` may be, nearest first: in the folder of `origin`, or in a parent.
+    /// `--ref-root` is one more such folder, and bounds them all.
+    pub fn proto_files_above(&self, origin: &Origin, name: &str) -> Vec<Origin> {
+        match origin.canonical() {
+            Origin::File(path) => {
+                let root = self.options.ref_root.as_ref().and_then(|root| root.canonicalize().ok());
+                let folders = path.ancestors().skip(1).chain(root.as_deref());
+                let found = folders.filter_map(|folder| folder.join(name).canonicalize().ok());
+                // Parents are not the spec's own, so nothing but .proto files are read from them.
+                let is_allowed = |file: &PathBuf| {
+                    file.is_file()
+                        && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("proto"))
+                        && root.as_ref().is_none_or(|root| file.starts_with(root))
+                };
+                found.filter(is_allowed).map(Origin::File).collect()
+            }
+            Origin::Url(url) => {
+                let depth = url.path_segments().map_or(1, Iterator::count);
+                (0..depth).filter_map(|up| origin.join(&format!("./{}{name}", "../".repeat(up)))).collect()
+            }
+            Origin::BuiltIn(_) => origin.join(name).into_iter().collect(),
+        }
+    }
+
+    fn keep(
+        &self,
+        origin: &Origin,
+        bytes: &[u8],
+        language: impl FnOnce(&str) -> Language,
+        change: impl FnOnce(&mut Value),
+    ) -> Result<&Document, Diagnostic> {
+        let (text, not_text) = parse::decode(bytes);
+        let language = language(&text);
+        let parsed = match (not_text.or_else(|| web_page(&text)), &language) {
+            (Some(fault), _) => Err(fault),
+            (None, Language::Data) => parse::parse(&text),
+            (None, _) => Ok(parse::Parsed::default()),
+        };
         let (mut parsed, fault) =
             parsed.map_or_else(|fault| (Default::default(), Some(fault)), |parsed| (parsed, None));
         if fault.is_none() {
             change(&mut parsed.root);
         }
-        let parse::Parsed { root, is_json, duplicate_keys } = parsed;
-        let (index, origin) = (self.list.len(), origin.clone());
-        let document = self.list.push_get(Box::new(Document {
-            index,
-            origin,
-            text,
-            sha256,
-            root,
-            is_json,
-            duplicate_keys,
-        }));
+        let document = self.push(origin, text, sha256_hex(bytes), language, parsed);
         match fault {
             Some(fault) => Err(fault.code.at(document.at(fault.offset), fault.message).hint(fault.hint)),
             None => Ok(document),
         }
     }
 
-    /// Holds a value that came from no file.
-    pub fn adopt(&self, root: Value) -> &Document {
-        let (index, origin, text) = (self.list.len(), Origin::BuiltIn(String::new()), root.to_string());
+    fn push(
+        &self,
+        origin: &Origin,
+        text: String,
+        sha256: String,
+        language: Language,
+        parsed: parse::Parsed,
+    ) -> &Document {
+        let parse::Parsed { root, is_json, duplicate_keys } = parsed;
+        let (index, origin) = (self.list.len(), origin.clone());
         self.list.push_get(Box::new(Document {
             index,
             origin,
-            sha256: sha256_hex(&text),
             text,
+            sha256,
+            language,
             root,
-            is_json: true,
-            duplicate_keys: Vec::new(),
+            is_json,
+            duplicate_keys,
         }))
     }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use url::Url;
+use url::{Position, Url};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
@@ -16,14 +16,37 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// What a user typed: an http(s) URL, or else a path.
+    /// What a user typed: a URL, or else a path.
     pub fn parse(text: &str) -> Self {
-        web_url(text).map_or_else(|| Self::File(text.into()), Self::Url)
+        source_url(text).map_or_else(|| Self::File(text.into()), Self::Url)
+    }
+
+    /// Where to send an introspection query, if this names a GraphQL endpoint and not a document.
+    pub(crate) fn graphql_endpoint(&self) -> Option<Url> {
+        let url = self.url()?;
+        let name = url.path().trim_end_matches('/').rsplit('/').next()?;
+        match url.as_str().strip_prefix("graphql+") {
+            Some(endpoint) => web_url(endpoint),
+            None => web_url(url.as_str()).filter(|_| name.eq_ignore_ascii_case("graphql")),
+        }
+    }
+
+    /// The http(s) URL of the server, if this names one to ask by gRPC reflection.
+    pub(crate) fn grpc_server(&self) -> Option<Url> {
+        web_url(&format!("http{}", self.url()?.as_str().strip_prefix("grpc")?))
+    }
+
+    /// The same for every path to one file.
+    pub(crate) fn canonical(&self) -> Self {
+        match self {
+            Self::File(path) => Self::File(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            other => other.clone(),
+        }
     }
 
     /// The document that `name` means here. A remote document never names a file.
     pub(crate) fn join(&self, name: &str) -> Option<Self> {
-        if let Some(url) = web_url(name) {
+        if let Some(url) = source_url(name) {
             return Some(Self::Url(url));
         }
         match self {
@@ -56,12 +79,22 @@ fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
+/// A document on the web, or a server that describes itself.
+fn source_url(text: &str) -> Option<Url> {
+    let schemes = ["http", "https", "grpc", "grpcs", "graphql+http", "graphql+https"];
+    Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host())
+}
+
+/// `url` without its query or user name, either of which may be a credential.
+pub fn without_credentials(url: &Url) -> String {
+    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+}
+
 impl fmt::Display for Origin {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(out),
-            // A query or a user name may be a credential.
-            Self::Url(url) => write!(out, "{}{}", url.origin().ascii_serialization(), url.path()),
+            Self::Url(url) => out.write_str(&without_credentials(url)),
             Self::BuiltIn(path) => write!(out, "catalogue:{path}"),
         }
     }

@@ -74,7 +74,7 @@ impl<'d> References<'d> {
     }
 
     fn load_new(&self, origin: &Origin) -> Result<usize, String> {
-        if *origin == canonical(&self.spec.origin) {
+        if *origin == self.spec.origin.canonical() {
             return Ok(self.spec.index);
         }
         if self.documents.list.len() >= MAX_FILES {
@@ -92,7 +92,7 @@ impl<'d> References<'d> {
     }
 
     fn confine(&self, origin: Origin, link: &Value) -> Result<Origin, Diagnostic> {
-        let origin = canonical(&origin);
+        let origin = origin.canonical();
         let refused = |why: &str, hint: String| {
             Err(Code::RefOutsideRoot.at(link, format!("{link} {why}, and was not read")).hint(hint))
         };
@@ -130,13 +130,6 @@ fn dangling(link: &Value, cause: &str) -> Diagnostic {
     fault.hint(
         "mend the reference, in the spec or with an overlay; until then a schema there accepts any value",
     )
-}
-
-fn canonical(origin: &Origin) -> Origin {
-    match origin {
-        Origin::File(path) => Origin::File(path.canonicalize().unwrap_or_else(|_| path.clone())),
-        other => other.clone(),
-    }
 }
 
 /// The working folder if it holds `source` and is neither home nor `/`; else `source`'s folder.

@@ -16,11 +16,11 @@ mod servers;
 use std::{borrow::Cow, collections::HashMap};
 
 pub use keywords::as_type;
+pub use naming::effect;
 use serde_json::Value;
 use tenon_bundle::{Shape, ShapeId, text::plain};
 
 use crate::{
-    Skip,
     api::Api,
     diagnostics::{Code, Diagnostic, Diagnostics, Place},
     documents::{Document, Documents, References},
@@ -66,20 +66,9 @@ pub fn read<'d>(spec: &'d Document, documents: &'d Documents<'d>, diagnostics: &
     for (path, item) in paths.flat_map(entries).filter(|(path, _)| !path.starts_with("x-")) {
         let Some(item) = references.resolve(item) else { continue };
         for (method, node) in operations(item) {
-            match reader.operation(&method, path, item, node) {
-                Ok((operation, node)) => {
-                    security.note_use(node);
-                    api.operations.push(operation);
-                }
-                Err(fault) => {
-                    api.skipped.push(Skip {
-                        operation: format!("{method} {path}"),
-                        code: fault.code,
-                        message: fault.message.clone(),
-                    });
-                    diagnostics.push(fault);
-                }
-            }
+            let read =
+                reader.operation(&method, path, item, node).inspect(|(_, node)| security.note_use(node));
+            api.add(format!("{method} {path}"), read.map(|(operation, _)| operation), diagnostics);
         }
     }
     report_duplicate_ids(&api, diagnostics);

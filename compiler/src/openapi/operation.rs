@@ -79,6 +79,7 @@ impl<'d> Reader<'d> {
             tags: typed.tags,
             place: node.into(),
             response: None,
+            paginate: None,
             label,
             id,
             inputs,

@@ -148,7 +148,7 @@ fn lowered(typed: openapiv3::Parameter) -> (Parameter, bool) {
     let data = typed.parameter_data();
     let explode = data.explode.unwrap_or(style == Style::Form);
     (
-        Parameter { location, name: data.name, style, explode, allow_reserved },
+        Parameter { location, name: data.name, style, explode, allow_reserved, literal: None },
         data.required || location == Location::Path,
     )
 }

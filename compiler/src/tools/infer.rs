@@ -154,7 +154,7 @@ impl Walk<'_> {
             }
         }
         match name {
-            "sort" | "sort_by" | "reverse" => list,
+            "sort" | "sort_by" | "reverse" | "not_null" => list,
             "min_by" | "max_by" => self.item(list),
             "length" | "status" => self.visit([], None, Some(Type::Integer)),
             "join" | "to_string" | "quote" | "iso_date" | "header" => {

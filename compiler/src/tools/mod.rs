@@ -8,7 +8,7 @@ mod output;
 mod select;
 mod tool;
 
-use std::io;
+use std::{collections::HashMap, io};
 
 use tenon_bundle::{
     BundleWriter, Definition, Effect, Entry, Manifest, Plan, SearchText, Shape, Target, text::suggest,
@@ -55,6 +55,7 @@ struct Builder<'a> {
     manifest: &'a Manifest,
     syntax: &'a Syntax<'a>,
     operations: &'a [Operation],
+    written: &'a HashMap<String, Option<Operation>>,
     /// Each operation's tool name, were it served as it is.
     names: &'a [String],
     shapes: &'a mut Vec<Shape>,
@@ -73,8 +74,8 @@ pub fn build(
 ) -> io::Result<(usize, usize)> {
     let (operations, names) = (&api.operations, &names::tool_names(&api.operations));
     let credentials = manifest.auth.iter().flat_map(|method| method.covers.iter().cloned()).collect();
-    let mut builder =
-        Builder { config, manifest, syntax, operations, names, shapes: &mut api.shapes, credentials };
+    let (written, shapes) = (&api.written, &mut api.shapes);
+    let mut builder = Builder { config, manifest, syntax, operations, written, names, shapes, credentials };
     let mut included = builder.included(at);
     let mut served = Vec::new();
     for (name, tool_config) in &config.tools {

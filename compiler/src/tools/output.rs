@@ -6,7 +6,7 @@ use tenon_bundle::{Field, Mapping, PageStyle, Paging, ResponseRules, Shape, Shap
 use super::{Builder, infer::Scope};
 use crate::{
     api::{AddShape, Operation},
-    connector::config::{Paginate, Response},
+    connector::config::{InputMapping, Paginate, Response, ToolConfig},
     diagnostics::{Code, Trail},
 };
 
@@ -34,6 +34,26 @@ impl Builder<'_> {
         let data = rules.as_ref().and_then(|rules| rules.data.as_ref());
         let shape = data.and_then(|data| self.infer_quietly(data, operation.reply)).or(operation.reply);
         (rules, shape)
+    }
+
+    /// The protocol's own paging, unless the connector moves its data or has a use for its cursor.
+    pub(super) fn protocol_paging<'o>(
+        &self,
+        operation: &'o Operation,
+        config: &ToolConfig,
+    ) -> Option<&'o Paginate> {
+        let paginate = operation.paginate.as_ref()?;
+        let mapped = config.input_mapping.values().map(|mapping| match mapping {
+            InputMapping::Target(to) => to,
+            InputMapping::Detailed(details) => &details.to,
+        });
+        let mut targets = mapped.chain(config.fixed.keys()).chain(config.with.keys()).chain(&config.hide);
+        let is_taken = targets.any(|target| paginate.param.as_deref() == Some(target.trim()))
+            || config.input_mapping.contains_key("cursor")
+            || config.inputs.contains_key("cursor");
+        let moves_data =
+            config.response.iter().chain(&self.config.response).any(|rules| rules.data.is_some());
+        (!is_taken && !moves_data).then_some(paginate)
     }
 
     /// The paging plan, and the shape of one item.

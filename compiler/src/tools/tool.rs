@@ -49,6 +49,15 @@ impl<'a> Builder<'a> {
             );
         }
         match (&config.operation, config.steps.is_empty()) {
+            _ if config.document.is_some() => {
+                let written =
+                    self.written.get(name).filter(|_| config.operation.is_none() && config.steps.is_empty());
+                if written.is_none() {
+                    let message = "`document` needs a GraphQL spec, and no `operation` or `steps`".to_owned();
+                    invalid(at.key("document"), message, "keep one of the three");
+                }
+                Some(self.single(name, written?.as_ref()?, config, at))
+            }
             (Some(operation), true) => {
                 let index = self.find(operation, at.key("operation"))?;
                 Some(self.single(name, &self.operations[index], config, at))
@@ -78,6 +87,7 @@ impl<'a> Builder<'a> {
         let paging = config
             .paginate
             .as_ref()
+            .or(self.protocol_paging(operation, config))
             .and_then(|paginate| self.paging(operation, paginate, data, at.key("paginate")));
         let paging = paging.map(|(paging, item)| {
             data = item;
@@ -377,7 +387,7 @@ impl<'a> Builder<'a> {
 /// The operation's request, with what the mapped arguments declare about it.
 fn request_for(operation: &Operation, offers: &Offers) -> Request {
     let mut request = operation.request.clone();
-    let Request::Http(http) = &mut request;
+    let Request::Http(http) = &mut request else { return request };
     for offer in offers.0.values() {
         match &offer.to {
             Some(Target::Body(_)) if http.body.is_none() => {
