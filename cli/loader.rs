@@ -2,10 +2,11 @@
 
 use std::cell::OnceCell;
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderValue, Method, header};
 use indicatif::{ProgressBar, ProgressStyle};
-use tenon_compiler::{Loader, MAX_DOCUMENT_BYTES};
-use tenon_runtime::Http;
+use serde_json::Value;
+use tenon_compiler::{Loader, MAX_DOCUMENT_BYTES, Reflection};
+use tenon_runtime::{Failure, Http, Outgoing};
 use url::Url;
 
 use crate::catalogue;
@@ -38,10 +39,6 @@ impl Downloads {
     }
 
     async fn download(&self, url: &Url) -> Result<Vec<u8>, String> {
-        let explained = |failure: tenon_runtime::Failure| match failure.message.contains("TLS") {
-            true => format!("{failure}; a private CA needs --ca-file, and some servers need --client-cert"),
-            false => failure.to_string(),
-        };
         let mut download = self.http.download(url, &self.headers_for(url)).await.map_err(explained)?;
         let (mut bytes, bar) = (Vec::new(), ProgressBar::hidden());
         bar.set_style(
@@ -63,6 +60,13 @@ impl Downloads {
     }
 }
 
+fn explained(failure: Failure) -> String {
+    match failure.message.contains("TLS") {
+        true => format!("{failure}; a private CA needs --ca-file, and some servers need --client-cert"),
+        false => failure.to_string(),
+    }
+}
+
 impl Loader for Downloads {
     fn fetch(&self, url: &Url) -> Result<Vec<u8>, String> {
         self.wait_for(self.download(url))
@@ -70,5 +74,25 @@ impl Loader for Downloads {
 
     fn built_in(&self, path: &str) -> Option<Vec<u8>> {
         catalogue::file(path).map(<[u8]>::to_vec)
+    }
+
+    fn post(&self, url: &Url, json: &Value) -> Result<Vec<u8>, String> {
+        let mut headers = self.headers_for(url);
+        for name in [header::CONTENT_TYPE, header::ACCEPT] {
+            headers.entry(name).or_insert(HeaderValue::from_static("application/json"));
+        }
+        let request =
+            Outgoing { method: Method::POST, url: url.clone(), headers, body: Some(json.to_string().into()) };
+        let reply = self.wait_for(async { self.http.fetch(request).await.map_err(explained) })?;
+        // A server that has introspection off says so in the body of a 400.
+        match reply.status.is_success() || (reply.status == 400 && reply.body.starts_with(b"{")) {
+            true => Ok(reply.body.into()),
+            false => Err(format!("the server answered {}", reply.status)),
+        }
+    }
+
+    fn reflect(&self, server: &Url) -> Result<Reflection, String> {
+        let asked = async { self.http.reflect(server, &self.headers_for(server)).await.map_err(explained) };
+        self.wait_for(asked).map(|(services, files)| Reflection { services, files })
     }
 }

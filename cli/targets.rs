@@ -58,7 +58,7 @@ pub enum Mode {
 }
 
 pub fn base_url(text: &str) -> Result<String, String> {
-    parse_base_url(text).map(|_| text.trim().trim_end_matches('/').to_owned())
+    parse_base_url(text).map(|_| text.trim().to_owned())
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -223,7 +223,8 @@ pub fn warn_of_lost_base_path(bundle: &Bundle, base_url: &str) {
         .map_or_else(|| bundle.manifest.base_path.trim_matches('/').to_owned(), |url| path_of(url.as_str()));
     if !own.is_empty() && path_of(base_url).is_empty() {
         ui::warn(format_args!(
-            "--base-url drops the spec's base path /{own}; if the API needs it, use {base_url}/{own}"
+            "--base-url drops the spec's base path /{own}; if the API needs it, use {}/{own}",
+            base_url.trim_end_matches('/')
         ));
     }
 }

@@ -1,11 +1,15 @@
 //! How a tool runs. Every choice in a plan was made and checked at compile time.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Effect, Expr, HttpRequest, JsonTemplate, ShapeId, Target, Template, is_default};
+use crate::{
+    Body, BodyFormat, Effect, Expr, HttpRequest, JsonTemplate, ShapeId, Target, Template, is_default,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -66,6 +70,25 @@ pub enum Request {
     Grpc(GrpcRequest),
 }
 
+impl Request {
+    /// The request as HTTP. GraphQL and gRPC both start as a POST of JSON.
+    pub fn as_http(&self) -> Cow<'_, HttpRequest> {
+        let path = match self {
+            Self::Http(request) => return Cow::Borrowed(request),
+            Self::Graphql(_) => String::new(),
+            Self::Grpc(request) => format!("/{}", request.method),
+        };
+        let body =
+            Body { media_type: "application/json".to_owned(), format: BodyFormat::Json, required: true };
+        Cow::Owned(HttpRequest {
+            method: "POST".to_owned(),
+            path,
+            body: Some(body),
+            ..HttpRequest::default()
+        })
+    }
+}
+
 /// A POST to the base URL itself. The `body.*` targets are the document's variables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GraphqlRequest {
@@ -77,9 +100,6 @@ pub struct GraphqlRequest {
 pub struct GrpcRequest {
     /// `package.Service/Method`.
     pub method: String,
-    /// The server answers with a stream of messages.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub streams: bool,
 }
 
 /// A value that the connector, not the model, puts into a request.

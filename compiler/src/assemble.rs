@@ -136,10 +136,7 @@ fn with_vars(
 
 fn manifest(config: &Config, api: &mut Api, spec: &Document, syntax: &Syntax<'_>, at: Trail<'_>) -> Manifest {
     let diagnostics = syntax.diagnostics;
-    let own_base_url = config
-        .base_url
-        .as_ref()
-        .and_then(|url| syntax.template(url.trim_end_matches('/'), at.key("base_url")));
+    let own_base_url = config.base_url.as_ref().and_then(|url| syntax.template(url, at.key("base_url")));
     if let Some(url) = own_base_url
         .as_ref()
         .filter(|url| !["http://", "https://", "{{"].iter().any(|start| url.as_str().starts_with(start)))

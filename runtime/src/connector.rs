@@ -6,13 +6,14 @@ use std::{
 };
 
 use parking_lot::RwLock;
+use prost_reflect::DescriptorPool;
 use serde_json::{Map, Value, json};
-use tenon_bundle::{Bundle, Entry, Plan, SearchIndex, Target, Template};
+use tenon_bundle::{Bundle, Entry, GrpcRequest, Plan, SearchIndex, Target, Template};
 use tenon_profiles::{ConnectorSettings, Preference};
 use url::Url;
 
 use crate::{
-    Failure, Http, auth::Logins, call::Checker, parse_base_url, servers::Servers, throttle::Throttle,
+    Failure, Http, auth::Logins, call::Checker, grpc, parse_base_url, servers::Servers, throttle::Throttle,
 };
 
 /// How a bundle is being used.
@@ -39,6 +40,7 @@ pub struct Connector {
     servers: OnceLock<Result<Servers, Failure>>,
     entries: OnceLock<Result<Vec<Entry>, Failure>>,
     search: OnceLock<Result<SearchIndex, Failure>>,
+    descriptors: OnceLock<Result<DescriptorPool, Failure>>,
     tools: RwLock<HashMap<usize, Arc<Tool>>>,
 }
 
@@ -66,6 +68,7 @@ impl Connector {
             servers: OnceLock::new(),
             entries: OnceLock::new(),
             search: OnceLock::new(),
+            descriptors: OnceLock::new(),
             tools: RwLock::default(),
             mount,
             bundle,
@@ -173,6 +176,15 @@ impl Connector {
 
     pub(crate) fn search_index(&self) -> Result<&SearchIndex, Failure> {
         self.search.get_or_init(|| Ok(self.bundle.search_index()?)).as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn grpc_method(&self, request: &GrpcRequest) -> Result<grpc::Method, Failure> {
+        let read =
+            || DescriptorPool::decode(self.bundle.descriptors()?.as_slice()).map_err(Failure::internal);
+        grpc::Method::find(
+            self.descriptors.get_or_init(read).as_ref().map_err(Clone::clone)?,
+            &request.method,
+        )
     }
 
     pub(crate) fn tool(&self, index: usize) -> Result<Arc<Tool>, Failure> {

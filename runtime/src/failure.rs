@@ -83,9 +83,21 @@ impl Failure {
         self
     }
 
+    /// The same failure under a code that says more.
+    #[must_use]
+    pub(crate) fn recoded(mut self, code: ErrorCode) -> Self {
+        (self.code, self.is_transient) = (code, may_pass(code));
+        self.hint(usual_hint(code))
+    }
+
     pub fn to_json(&self) -> Value {
         json!({"error": self.0})
     }
+}
+
+/// Whether an API that answers with this may well succeed in a moment.
+pub(crate) fn may_pass(code: ErrorCode) -> bool {
+    matches!(code, ErrorCode::RateLimitExceeded | ErrorCode::ServiceUnavailable | ErrorCode::Timeout)
 }
 
 fn usual_hint(code: ErrorCode) -> &'static str {

@@ -13,9 +13,11 @@ use url::{Host, Url};
 use crate::Failure;
 
 /// After decompression.
-const MAX_REPLY_BYTES: usize = 64 << 20;
+pub(crate) const MAX_REPLY_BYTES: usize = 64 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const SIDE_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const SIDE_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// An endless stream is not read for longer, though the deadline may be later.
+const MAX_STREAM_TIME: Duration = Duration::from_secs(10);
 pub(crate) const MAX_REDIRECTS: usize = 5;
 
 #[derive(Clone)]
@@ -90,6 +92,12 @@ pub(crate) struct StreamBounds {
     pub bytes: usize,
 }
 
+/// When to leave a stream that starts now, in time to answer by `deadline`.
+pub(crate) fn stream_end(deadline: Instant) -> Instant {
+    let now = Instant::now();
+    now + (deadline - now).mul_f32(0.9).min(MAX_STREAM_TIME)
+}
+
 /// A large body on its way in.
 pub struct Download(reqwest::Response);
 
@@ -119,9 +127,9 @@ pub(crate) fn origin_of(url: &Url) -> String {
 
 pub struct Http {
     network: Network,
-    /// By whether the URL has TLS and whether it is on loopback. Reading the trust store takes
+    /// By whether the call is gRPC, has TLS, and is on loopback. Reading the trust store takes
     /// milliseconds, so a client is built only when needed.
-    clients: [OnceLock<Result<Client, String>>; 4],
+    clients: [OnceLock<Result<Client, String>>; 8],
 }
 
 impl Http {
@@ -131,7 +139,7 @@ impl Http {
 
     /// Checks that the certificates and the proxy can be used.
     pub fn check(&self) -> Result<(), String> {
-        self.build(self.network.ca_file.is_some(), true).map(drop)
+        self.build(self.network.ca_file.is_some(), true, false).map(drop)
     }
 
     /// Sends a request of Tenon's own, such as a login's, with a deadline of its own.
@@ -169,12 +177,6 @@ impl Http {
             headers: std::mem::take(response.headers_mut()),
             body: Bytes::new(),
         };
-        let too_large = || {
-            Failure::new(
-                ErrorCode::ResponseTooLarge,
-                format!("the reply is over {} MiB", MAX_REPLY_BYTES >> 20),
-            )
-        };
         let expected = response.content_length().filter(|_| !is_head).unwrap_or(0);
         if expected > MAX_REPLY_BYTES as u64 {
             return Err(too_large());
@@ -200,13 +202,14 @@ impl Http {
         Ok(reply)
     }
 
-    async fn start(
+    pub(crate) async fn start(
         &self,
         Outgoing { method, url, mut headers, body }: Outgoing,
     ) -> Result<reqwest::Response, Failure> {
         let (tls, loopback) = (url.scheme() == "https", is_loopback(&url));
-        let client = self.clients[usize::from(tls) * 2 + usize::from(loopback)]
-            .get_or_init(|| self.build(tls, loopback));
+        let grpc = headers.get(header::CONTENT_TYPE).is_some_and(|media| media == crate::grpc::MEDIA_TYPE);
+        let client = self.clients[usize::from(grpc) * 4 + usize::from(tls) * 2 + usize::from(loopback)]
+            .get_or_init(|| self.build(tls, loopback, grpc));
         let client = client.as_ref().map_err(|cause| {
             Failure::new(ErrorCode::ServiceUnavailable, cause)
                 .hint("Tell the user: `tenon connector set` changes the certificates and the proxy.")
@@ -220,7 +223,7 @@ impl Http {
         client.execute(request).await.map_err(|error| broken(&error, &url))
     }
 
-    fn build(&self, tls: bool, loopback: bool) -> Result<Client, String> {
+    fn build(&self, tls: bool, loopback: bool, grpc: bool) -> Result<Client, String> {
         // Fails only if a provider is already installed.
         #[expect(deprecated, reason = "ring builds everywhere with no C toolchain beyond a compiler")]
         rustls::crypto::ring::default_provider().install_default().ok();
@@ -232,6 +235,9 @@ impl Http {
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT_TIMEOUT);
+        if grpc {
+            builder = builder.http2_prior_knowledge();
+        }
         let mut roots = Vec::new();
         if let Some(path) = &self.network.ca_file {
             let found = Certificate::from_pem_bundle(&read(path)?).ok().filter(|found| !found.is_empty());
@@ -260,12 +266,16 @@ impl Http {
     }
 }
 
-fn silence(url: &Url) -> Failure {
+pub(crate) fn too_large() -> Failure {
+    Failure::new(ErrorCode::ResponseTooLarge, format!("the reply is over {} MiB", MAX_REPLY_BYTES >> 20))
+}
+
+pub(crate) fn silence(url: &Url) -> Failure {
     Failure::new(ErrorCode::Timeout, format!("{} did not answer in time", origin_of(url)))
 }
 
 /// `OUTCOME_UNKNOWN` if the request may have left; a reader turns that into a retry.
-fn broken(error: &reqwest::Error, url: &Url) -> Failure {
+pub(crate) fn broken(error: &reqwest::Error, url: &Url) -> Failure {
     let (origin, cause) = (origin_of(url), causes(error));
     if cause.contains("ertificate") {
         let hint = "Tell the user: a private CA needs --ca-file, and a server that asks for a client certificate needs --client-cert and --client-key.";

@@ -7,6 +7,7 @@ mod call;
 mod connector;
 mod engine;
 mod failure;
+mod grpc;
 mod http;
 pub mod mcp;
 mod request;

@@ -8,7 +8,11 @@ use url::Url;
 use crate::http::origin_of;
 
 pub fn parse_base_url(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    // gRPC is HTTP/2, so the URL that names a server for reflection names it here too.
+    let as_http = text.trim().strip_prefix("grpc").map(|rest| format!("http{rest}"));
+    let url = Url::parse(as_http.as_deref().unwrap_or(text.trim()))
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     match url {
         Some(url) if url.username().is_empty() && url.password().is_none() => Ok(url),
         Some(_) => Err("a base URL cannot hold a user name or password; use `tenon login`".to_owned()),

@@ -19,6 +19,9 @@ use crate::{
 /// Servers refuse a connection that is given no size, or send all of it.
 const PAGE_SIZE: i32 = 20;
 
+/// Errors fail a call only if no root field has a value; otherwise the data is partial.
+const HAS_DATA: &str = "data && (!errors || values(data)[?@ != `null`])";
+
 /// A document, and what is known of its two ends.
 pub struct Call {
     pub kind: OperationType,
@@ -92,7 +95,11 @@ impl<'s> Reader<'s> {
             request: Request::Graphql(GraphqlRequest { document }),
             inputs: variables.map(|shape| Input::body(graph.add(shape))).into_iter().collect(),
             reply: Some(graph.add(reply)),
-            response: Some(ResponseRules { data: data_path.parse().ok(), ..ResponseRules::default() }),
+            response: Some(ResponseRules {
+                ok: HAS_DATA.parse().ok(),
+                data: data_path.parse().ok(),
+                ..ResponseRules::default()
+            }),
             paginate: None,
             id: Some(id),
             description,

@@ -70,7 +70,8 @@ fn within_lists(graph: &mut TypeGraph<Name>, kind: &ast::Type, inner: ShapeId) -
 
 fn define(graph: &mut TypeGraph<Name>, source: Source<'_>, name: &Name) -> Shape {
     match (name.as_str(), source.schema.types.get(name)) {
-        ("String" | "ID", _) => Shape::of_type(Type::String),
+        ("String", _) => Shape::of_type(Type::String),
+        ("ID", _) => Shape { types: vec![Type::String, Type::Integer], ..Shape::default() },
         ("Int", _) => Shape::of_type(Type::Integer),
         ("Float", _) => Shape::of_type(Type::Number),
         ("Boolean", _) => Shape::of_type(Type::Boolean),

@@ -42,8 +42,7 @@ impl<'d> Sources<'d> {
     }
 
     pub fn place(&self, file: &str, (line, column): (usize, usize)) -> Place {
-        let document = self.by_name.get(file);
-        document.map_or(self.spec.start(), |document| document.at_line(line, column))
+        self.by_name.get(file).map_or(Place::Nowhere, |document| document.at_line(line, column))
     }
 
     pub fn compile(&mut self, diagnostics: &Diagnostics) -> Result<DescriptorPool, Diagnostic> {

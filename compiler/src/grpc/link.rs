@@ -13,7 +13,7 @@ use prost_reflect::{
 
 use super::imports::Sources;
 use crate::{
-    diagnostics::{Code, Diagnostic},
+    diagnostics::{Code, Diagnostic, Place},
     documents::Reflection,
 };
 
@@ -21,8 +21,7 @@ pub fn reflected(reflection: &Reflection, sources: &Sources<'_>) -> Result<Descr
     let kind = FileDescriptorProto::default().descriptor();
     let files = reflection.files.iter().map(|file| DynamicMessage::decode(kind.clone(), file.as_slice()));
     let mut files: Vec<_> = files.collect::<Result<_, _>>().map_err(|error| {
-        let fault = Code::Syntax
-            .at(sources.place("", (0, 0)), format!("the server's reflection is damaged: {error}"));
+        let fault = Code::Syntax.at(Place::Nowhere, format!("the server's reflection is damaged: {error}"));
         fault.hint("name the service's .proto file instead")
     })?;
     files.sort_by_cached_key(|file| text(file, "name"));

@@ -82,9 +82,9 @@ impl Reader<'_> {
         let (file, service) = (method.parent_file(), method.parent_service());
         let place = self.sources.place(file.name(), self.comments.position(&file, method.path()));
         if method.is_client_streaming() {
-            let fault = Code::StreamingOperation
-                .at(place, "a method that streams its requests is not a tool: a call sends one message");
-            return Err(fault.hint("use the service's unary methods"));
+            let message =
+                format!("skipped `{}`: it streams its requests, and a call sends one", label(method));
+            return Err(Code::StreamingOperation.at(place, message).hint("use the service's unary methods"));
         }
         let (label, verb) = (label(method), options::http_method(method));
         let streams = method.is_server_streaming();
@@ -103,7 +103,7 @@ impl Reader<'_> {
             description: sentences([if is_deprecated { "Deprecated." } else { "" }, &comment]),
             tags: vec![service.name().to_owned()],
             effect: openapi::effect(Some(method.name()), verb, ""),
-            request: Request::Grpc(GrpcRequest { method: label.clone(), streams }),
+            request: Request::Grpc(GrpcRequest { method: label.clone() }),
             inputs: (!takes_nothing)
                 .then(|| Input::body(self.messages.message(&method.input())))
                 .into_iter()

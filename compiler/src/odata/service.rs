@@ -54,7 +54,10 @@ fn with_csrf_token() -> Option<AuthMethod> {
         payload: None,
     };
     // A server with the check turned off sends no token.
-    let token = Capture { expr: format!("header('{CSRF_HEADER}') || 'none'").parse().ok()?, choose: false };
+    let token = Capture {
+        expr: format!("header('{CSRF_HEADER}') || 'no-csrf-token-issued'").parse().ok()?,
+        choose: false,
+    };
     Some(AuthMethod {
         request: Some(fetch),
         capture: IndexMap::from([("csrf".to_owned(), token)]),

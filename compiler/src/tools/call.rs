@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use tenon_bundle::{Assignment, JsonTemplate, Shapes, Supply, Target, Template, Type};
+use tenon_bundle::{Assignment, JsonTemplate, Request, Shapes, Supply, Target, Template, Type};
 
 use super::{Builder, infer::Scope, inputs};
 use crate::{
@@ -32,7 +32,9 @@ impl Builder<'_> {
         let mut assignments = Vec::new();
         for (target, value) in &self.manifest.fixed {
             let body = inputs::body_of(operation).map(|body| self.shapes.shape(body.shape));
-            let takes_fields = body.is_some_and(|body| body.types.is_empty() || body.is(Type::Object));
+            // A message or a document has no room for a field that it does not declare.
+            let takes_fields = matches!(operation.request, Request::Http(_))
+                && body.is_some_and(|body| body.types.is_empty() || body.is(Type::Object));
             match (inputs::resolve(operation, target, self.shapes), target) {
                 (Ok(input), _) => assignments.push(self.fixed(input, value.clone())),
                 (Err(_), Target::Body(_)) if !takes_fields => {}

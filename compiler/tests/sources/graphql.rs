@@ -100,7 +100,7 @@ fn a_written_document_gives_the_inputs_and_the_result() {
     let tool = built.tool("buyer");
     assert_eq!(
         tool.schema["properties"],
-        json!({"id": {"type": "string", "description": "The order's id."}})
+        json!({"id": {"type": ["string", "integer"], "description": "The order's id."}})
     );
     assert_eq!((tool.entry.effect, built.report.tools), (Effect::Read, 1));
     assert!(built.finding(Code::UnknownOutputField).message.contains("`name`"));

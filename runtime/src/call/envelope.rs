@@ -11,7 +11,7 @@ use tenon_bundle::{
 use wildmatch::WildMatch;
 
 use super::{Data, data::redact, fit::fit};
-use crate::{Failure, Reply, auth::Masker};
+use crate::{Failure, Reply, auth::Masker, failure::may_pass};
 
 const MAX_DETAILS_BYTES: usize = 2000;
 
@@ -70,10 +70,7 @@ pub fn judge(
     let mut failure = Failure::new(named.unwrap_or_else(|| code_of(reply)), message);
     failure.status = Some(reply.status.as_u16());
     failure.retry_after = retry_after(reply);
-    failure.is_transient = matches!(
-        failure.code,
-        ErrorCode::RateLimitExceeded | ErrorCode::ServiceUnavailable | ErrorCode::Timeout
-    );
+    failure.is_transient = may_pass(failure.code);
     failure.details = (!body.is_null())
         .then(|| serde_json::from_str(&fit(&body.to_string(), MAX_DETAILS_BYTES).0).ok())
         .flatten();

@@ -7,6 +7,7 @@ mod audit;
 mod data;
 mod envelope;
 mod fit;
+mod graphql;
 mod paging;
 mod result;
 mod send;
@@ -54,6 +55,8 @@ struct Call<'a> {
     awaits_write: bool,
     has_written: bool,
     completed_steps: Vec<String>,
+    /// GraphQL errors that came beside data.
+    partial_errors: Vec<Value>,
     /// Where the last reply came from; a relative link starts there.
     last_url: Option<url::Url>,
 }
@@ -79,6 +82,7 @@ pub(crate) async fn run(
         awaits_write: false,
         has_written: false,
         completed_steps: Vec::new(),
+        partial_errors: Vec::new(),
         last_url: None,
         engine,
         caller,
@@ -142,7 +146,7 @@ impl Call<'_> {
             guidance: &self.tool.plan.guidance,
             schema: self.tool.output_schema.as_ref(),
         };
-        fitter.output(select(data, request.select.as_ref())?).await
+        fitter.output_with(select(data, request.select.as_ref())?, self.partial_note()).await
     }
 
     /// For `--verbose`.

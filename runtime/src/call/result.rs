@@ -53,7 +53,11 @@ pub struct Fitter<'a> {
 
 impl Fitter<'_> {
     pub async fn output(&self, data: Data) -> Result<Output, Failure> {
-        let mut note = Map::new();
+        self.output_with(data, Map::new()).await
+    }
+
+    /// `note` starts the second block.
+    pub async fn output_with(&self, data: Data, mut note: Map<String, Value>) -> Result<Output, Failure> {
         if !self.guidance.is_empty() {
             note.insert("guidance".into(), self.guidance.into());
         }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, Method, header};
-use tenon_bundle::{Effect, ErrorCode, HttpRequest, Request, Step};
+use tenon_bundle::{Effect, ErrorCode, Request, Step};
 use tenon_profiles::Decision;
 use tokio::time::Instant;
 use url::Url;
@@ -12,18 +12,27 @@ use super::{Call, Data, envelope::mentions_login, judge};
 use crate::{
     Failure, Outgoing, Reply,
     auth::Session,
-    http::{MAX_REDIRECTS, StreamBounds, origin_of},
+    http::{MAX_REDIRECTS, StreamBounds, origin_of, stream_end},
     request::{self, Inputs},
 };
 
 const MAX_ATTEMPTS: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
-/// An endless stream is not read for longer, though the deadline may be later.
-const MAX_STREAM_TIME: Duration = Duration::from_secs(10);
 
 impl Call<'_> {
-    pub(super) fn build(&self, plan: &HttpRequest, inputs: &Inputs) -> Result<Outgoing, Failure> {
-        request::build(plan, self.connector.servers()?.of(plan.server), inputs, &self.engine.options.files)
+    pub(super) fn build(&self, protocol: &Request, inputs: &Inputs) -> Result<Outgoing, Failure> {
+        let plan = protocol.as_http();
+        let server = self.connector.servers()?.of(plan.server);
+        let mut request = request::build(&plan, server, inputs, &self.engine.options.files)?;
+        match protocol {
+            Request::Http(_) => {}
+            Request::Graphql(graphql) => request.body = Some(super::graphql::body(graphql, inputs)),
+            // What cannot be encoded is refused now, before a write is on record.
+            Request::Grpc(grpc) => {
+                self.connector.grpc_method(grpc)?.encode(&mut request.clone(), self.deadline)?
+            }
+        }
+        Ok(request)
     }
 
     /// The step's data and its reply. `link` replaces the URL, for a next page.
@@ -82,7 +91,7 @@ impl Call<'_> {
         link: Option<&Url>,
         session: Option<&Arc<Session>>,
     ) -> Result<(Data, Reply), Failure> {
-        let Request::Http(plan) = &step.request;
+        let plan = &step.request.as_http();
         let (connector, writes) = (self.connector, step.effect != Effect::Read);
         let server = connector.servers()?.of(plan.server);
         session.iter().for_each(|session| self.masker.extend(&session.masker));
@@ -91,9 +100,9 @@ impl Call<'_> {
                 Some(session) => {
                     let mut inputs = inputs.clone();
                     session.fill(connector, &mut inputs)?;
-                    self.build(plan, &inputs)?
+                    self.build(&step.request, &inputs)?
                 }
-                None => self.build(plan, inputs)?,
+                None => self.build(&step.request, inputs)?,
             };
         if let Some(link) = link {
             request = moved(request, link.clone());
@@ -108,13 +117,16 @@ impl Call<'_> {
             self.audit_write().await?;
         }
         self.awaits_write = writes;
-        let reply = self.follow(request, session).await;
+        let reply = self.follow(&step.request, request, session).await;
         self.awaits_write = false;
         let reply = reply?;
         self.record.status = Some(reply.status.as_u16());
         self.stage("answered");
         let expects_json = plan.accept.as_ref().is_none_or(|accept| accept.contains("json"));
-        let judged = judge(&reply, step.response.as_ref(), expects_json, &self.masker, &self.redactions);
+        let mut judged = judge(&reply, step.response.as_ref(), expects_json, &self.masker, &self.redactions);
+        if let Request::Graphql(_) = step.request {
+            judged = self.weigh_errors(&reply, judged);
+        }
         // A reply can be withheld, or not fit, though the API did the work.
         self.has_written |= writes
             && judged
@@ -126,12 +138,13 @@ impl Call<'_> {
 
     async fn follow(
         &mut self,
+        protocol: &Request,
         mut request: Outgoing,
         session: Option<&Arc<Session>>,
     ) -> Result<Reply, Failure> {
         for _ in 0..=MAX_REDIRECTS {
             let (url, unsigned) = (request.url.clone(), request.clone());
-            let reply = self.send(request, session).await?;
+            let reply = self.send(protocol, request, session).await?;
             let Some(next) = reply.location(&url) else {
                 self.last_url = Some(url);
                 return Ok(reply);
@@ -163,7 +176,12 @@ impl Call<'_> {
         Err(Failure::upstream(format!("the API redirects more than {MAX_REDIRECTS} times")))
     }
 
-    async fn send(&self, mut request: Outgoing, session: Option<&Arc<Session>>) -> Result<Reply, Failure> {
+    async fn send(
+        &self,
+        protocol: &Request,
+        mut request: Outgoing,
+        session: Option<&Arc<Session>>,
+    ) -> Result<Reply, Failure> {
         let (connector, stand_in) = (self.connector, self.engine.options.exchange.as_ref());
         if let Some(reply) = stand_in.and_then(|exchange| exchange.replay(&request)) {
             return reply;
@@ -171,12 +189,19 @@ impl Call<'_> {
         let (url, unsigned) = (request.url.clone(), stand_in.map(|_| request.clone()));
         let is_the_api = connector.servers()?.all().any(|server| server.origin() == url.origin());
         let session = session.filter(|session| is_the_api && session.may_go_to(&url));
+        let grpc = if let Request::Grpc(grpc) = protocol { Some(connector.grpc_method(grpc)?) } else { None };
+        if let Some(method) = &grpc {
+            method.encode(&mut request, self.deadline)?;
+        }
         if let Some(session) = session {
             session.sign(connector, &mut request)?;
         }
-        let (now, budget) = (Instant::now(), self.engine.options.max_result_bytes);
-        let until = now + (self.deadline - now).mul_f32(0.9).min(MAX_STREAM_TIME);
-        let reply = connector.http.send(request, StreamBounds { until, bytes: budget }).await?;
+        let bounds =
+            StreamBounds { until: stream_end(self.deadline), bytes: self.engine.options.max_result_bytes };
+        let reply = match grpc {
+            Some(method) => method.call(&connector.http, request, self.deadline).await?,
+            None => connector.http.send(request, bounds).await?,
+        };
         session.iter().for_each(|session| session.absorb_cookies(&url, &reply));
         if let Some((exchange, unsigned)) = stand_in.zip(unsigned) {
             exchange.observe(&self.masker.request(unsigned), &self.masker.reply(&reply));

@@ -1,7 +1,7 @@
 //! From arguments to each step's inputs, and from replies to what the model sees.
 
 use serde_json::{Map, Value, json};
-use tenon_bundle::{Mapping, NoReply, ReplyHead, Request, Step, Supply, Target};
+use tenon_bundle::{Mapping, NoReply, ReplyHead, Step, Supply, Target};
 
 use super::{Call, Data, data::redact};
 use crate::{Failure, Reply, request::Inputs};
@@ -143,8 +143,7 @@ impl<'a> Call<'a> {
         {
             inputs.set(target, "***".into());
         }
-        let Request::Http(plan) = &step.request;
-        let mut request = self.build(plan, &inputs)?;
+        let mut request = self.build(&step.request, &inputs)?;
         if let Some(session) =
             session.filter(|session| session.is_unattended || session.may_go_to(&request.url))
         {

@@ -109,7 +109,10 @@ fn url(template: &str, server: &Url, parameters: &mut Vec<(Parameter, &Value)>) 
         style::query(parameter, value, &mut query);
     }
     let mut url = server.clone();
-    url.set_path(&format!("{}{path}", server.path().trim_end_matches('/')));
+    // With no path the server's URL is the endpoint, and its last slash matters.
+    if !path.is_empty() {
+        url.set_path(&format!("{}{path}", server.path().trim_end_matches('/')));
+    }
     url.set_query((!query.is_empty()).then(|| query.join("&")).as_deref());
     Ok(url)
 }

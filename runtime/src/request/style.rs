@@ -95,6 +95,14 @@ pub fn query(parameter: &Parameter, value: &Value, pairs: &mut Vec<String>) {
     // OData servers take `$filter` only as it is written.
     let key = |name: &str| escaped(name).replace("%24", "$");
     let name = key(&parameter.name);
+    if let Some((before, after)) = parameter.literal.as_ref().and_then(|literal| literal.split_once("{}")) {
+        return pairs.push(format!(
+            "{name}={}{}{}",
+            escape(before),
+            scalar(value, after == "'"),
+            escape(after)
+        ));
+    }
     match (parameter.style, value) {
         (Style::Json, _) => pairs.push(format!("{name}={}", escape(&value.to_string()))),
         (Style::WholeQuery, Value::String(whole)) => pairs.push(whole.trim_start_matches('?').to_owned()),

@@ -1,0 +1,86 @@
+//! How a gRPC call ended.
+
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use http::{HeaderMap, StatusCode};
+use percent_encoding::percent_decode;
+use prost::Message;
+use prost_reflect::{DescriptorPool, DynamicMessage, prost_types::Any};
+use serde_json::{Value, json};
+
+/// By number: each code's name, and the HTTP status that leads to the right error code of ours.
+const CODES: [(&str, u16); 17] = [
+    ("OK", 200),
+    ("CANCELLED", 500),
+    ("UNKNOWN", 500),
+    ("INVALID_ARGUMENT", 400),
+    ("DEADLINE_EXCEEDED", 504),
+    ("NOT_FOUND", 404),
+    ("ALREADY_EXISTS", 409),
+    ("PERMISSION_DENIED", 403),
+    ("RESOURCE_EXHAUSTED", 429),
+    ("FAILED_PRECONDITION", 412),
+    ("ABORTED", 409),
+    ("OUT_OF_RANGE", 400),
+    ("UNIMPLEMENTED", 501),
+    ("INTERNAL", 500),
+    ("UNAVAILABLE", 503),
+    ("DATA_LOSS", 500),
+    ("UNAUTHENTICATED", 401),
+];
+
+pub struct Status {
+    pub name: &'static str,
+    pub message: String,
+    http: u16,
+    details: Vec<Any>,
+}
+
+/// The part of `google.rpc.Status` that the other headers do not repeat.
+#[derive(Message)]
+struct RichStatus {
+    #[prost(message, repeated, tag = "3")]
+    details: Vec<Any>,
+}
+
+impl Status {
+    /// Takes the status out of the headers or trailers, if it is among them.
+    pub fn take(headers: &mut HeaderMap) -> Option<Self> {
+        let number = headers.remove("grpc-status")?.to_str().ok().and_then(|text| text.parse::<usize>().ok());
+        let (name, http) = number.and_then(|number| CODES.get(number).copied()).unwrap_or(("UNKNOWN", 500));
+        let message = headers
+            .remove("grpc-message")
+            .map(|text| percent_decode(text.as_bytes()).decode_utf8_lossy().into_owned());
+        let rich = headers.remove("grpc-status-details-bin").and_then(|text| {
+            let bytes = BASE64_STANDARD_NO_PAD.decode(text.to_str().ok()?.trim_end_matches('=')).ok()?;
+            RichStatus::decode(bytes.as_slice()).ok()
+        });
+        Some(Self {
+            name,
+            http,
+            message: message.unwrap_or_default(),
+            details: rich.unwrap_or_default().details,
+        })
+    }
+
+    pub fn is_ok(&self) -> bool {
+        self.name == "OK"
+    }
+
+    pub fn as_http(&self) -> StatusCode {
+        StatusCode::from_u16(self.http).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+
+    /// A detail whose type the pool lacks is only named.
+    pub fn to_json(&self, pool: &DescriptorPool) -> Value {
+        let detail = |any: &Any| {
+            let kind = pool.get_message_by_name(any.type_url.rsplit('/').next().unwrap_or_default());
+            let message = kind.and_then(|kind| DynamicMessage::decode(kind, any.value.as_slice()).ok());
+            json!({"@type": any.type_url, "value": message.and_then(|message| super::json::write(message).ok())})
+        };
+        let mut body = json!({"code": self.name, "message": self.message});
+        if !self.details.is_empty() {
+            body["details"] = self.details.iter().map(detail).collect();
+        }
+        body
+    }
+}
