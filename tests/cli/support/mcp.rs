@@ -1,0 +1,100 @@
+//! A bare MCP client: JSON lines over a child's pipes.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::{Child, Command, Stdio},
+    sync::mpsc,
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+
+/// Only so that a broken server fails its test rather than hanging it.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Mcp {
+    pub child: Child,
+    lines: mpsc::Receiver<String>,
+    last_id: u64,
+}
+
+impl Mcp {
+    pub fn start(mut command: Command) -> Self {
+        let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+        let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self { child, lines, last_id: 0 }
+    }
+
+    pub fn initialized(mut self, capabilities: Value) -> Self {
+        let hello = json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": {"name": "test", "version": "1"}});
+        assert_eq!(self.request("initialize", hello)["result"]["serverInfo"]["name"], "tenon");
+        self.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        self
+    }
+
+    pub fn send(&mut self, line: impl std::fmt::Display) {
+        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+
+    #[track_caller]
+    pub fn receive(&mut self) -> Value {
+        serde_json::from_str(&self.lines.recv_timeout(PATIENCE).expect("the server said nothing"))
+            .expect("stdout holds only the protocol")
+    }
+
+    /// Sends a request, and gives its id.
+    pub fn begin(&mut self, method: &str, params: Value) -> u64 {
+        self.last_id += 1;
+        self.send(json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
+        self.last_id
+    }
+
+    /// The next message, which is usually the answer.
+    #[track_caller]
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
+        self.begin(method, params);
+        self.receive()
+    }
+
+    #[track_caller]
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.request("tools/call", json!({"name": tool, "arguments": arguments}))["result"].take()
+    }
+
+    /// The first block of a call's result, as JSON.
+    #[track_caller]
+    pub fn ask(&mut self, tool: &str, arguments: Value) -> Value {
+        block(&self.call(tool, arguments), 0)
+    }
+
+    pub fn tools(&mut self) -> Vec<Value> {
+        let (mut tools, mut params) = (Vec::new(), json!({}));
+        loop {
+            let page = self.request("tools/list", params)["result"].take();
+            tools.extend(page["tools"].as_array().unwrap().clone());
+            let Some(cursor) = page.get("nextCursor") else { return tools };
+            params = json!({"cursor": cursor});
+        }
+    }
+
+    pub fn tool_names(&mut self) -> Vec<String> {
+        self.tools().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    }
+}
+
+impl Drop for Mcp {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+#[track_caller]
+pub fn block(result: &Value, index: usize) -> Value {
+    let text =
+        result["content"][index]["text"].as_str().unwrap_or_else(|| panic!("no block {index} in {result}"));
+    serde_json::from_str(text).unwrap_or_else(|_| text.into())
+}
