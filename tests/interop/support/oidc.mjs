@@ -1,0 +1,51 @@
+// An OpenID provider on loopback. Its login page takes any name and password.
+
+import { generateKeyPairSync, randomUUID } from "node:crypto";
+import Provider from "oidc-provider";
+
+const { PORT, CLIENT_SECRET } = process.env;
+
+const person = {
+  client_id: "person",
+  application_type: "native",
+  token_endpoint_auth_method: "none",
+  redirect_uris: ["http://127.0.0.1/callback"],
+  grant_types: ["authorization_code", "refresh_token", "urn:ietf:params:oauth:grant-type:device_code"],
+};
+const service = {
+  client_secret: CLIENT_SECRET,
+  grant_types: ["client_credentials"],
+  redirect_uris: [],
+  response_types: [],
+};
+const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+
+const provider = new Provider(`http://127.0.0.1:${PORT}`, {
+  clients: [
+    person,
+    { ...service, client_id: "service-basic" },
+    { ...service, client_id: "service-post", token_endpoint_auth_method: "client_secret_post" },
+  ],
+  scopes: ["openid", "offline_access", "api"],
+  features: {
+    clientCredentials: { enabled: true },
+    deviceFlow: { enabled: true },
+    introspection: { enabled: true },
+    revocation: { enabled: true },
+    // A request that names a `resource` gets a JWT with that audience.
+    resourceIndicators: {
+      getResourceServerInfo: (_context, audience) => ({ audience, scope: "api", accessTokenFormat: "jwt" }),
+    },
+  },
+  rotateRefreshToken: true,
+  cookies: { keys: [randomUUID()] },
+  jwks: { keys: [privateKey.export({ format: "jwk" })] },
+});
+
+// The stock pages import a web font, which a browser must not fetch.
+provider.use(async (context, next) => {
+  await next();
+  context.set("Content-Security-Policy", "default-src 'self' 'unsafe-inline'");
+});
+
+provider.listen(Number(PORT), "127.0.0.1");

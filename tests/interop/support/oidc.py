@@ -1,0 +1,35 @@
+"""An OpenID provider, from the `oidc-provider` package. `oidc.mjs` lists its clients."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from support import programs
+from support.processes import PATIENCE, free_port, running
+
+# Each of these characters changes when it is form-encoded, as Basic client authentication demands.
+CLIENT_SECRET = "a secret:+/%"
+
+
+@dataclass(frozen=True)
+class Oidc:
+    url: str
+
+    def post(self, path: str, **form: str) -> Any:
+        """Asks the provider directly, as the client `service-post`."""
+        form = {"client_id": "service-post", "client_secret": CLIENT_SECRET, **form}
+        reply = httpx2.post(self.url + path, data=form, timeout=PATIENCE, trust_env=False)
+        return reply.raise_for_status().json()
+
+
+@contextmanager
+def running_oidc() -> Iterator[Oidc]:
+    port = free_port()
+    command = programs.node_script(Path(__file__).with_suffix(".mjs"), "oidc-provider@8.8.1")
+    with running(command, port=port, env={**os.environ, "PORT": str(port), "CLIENT_SECRET": CLIENT_SECRET}):
+        yield Oidc(f"http://127.0.0.1:{port}")

@@ -1,0 +1,87 @@
+"""Installs third-party programs into the cache, each on first use."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+CACHE = Path(os.environ["TENON_TEST_CACHE"])
+
+
+def npm(*packages: str) -> Path:
+    """The folder whose `node_modules` holds the `NAME@VERSION` packages."""
+
+    def install(folder: Path) -> None:
+        folder.mkdir()
+        (folder / "package.json").write_text('{"private": true}')
+        _run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", *packages)
+
+    return _cached(packages, install)
+
+
+def node_script(script: Path, *packages: str) -> list[str | Path]:
+    """The command that runs one of our scripts, from a place where it can import `packages`."""
+    source = script.read_bytes()
+    copy = npm(*packages) / f"{_digest(source)}-{script.name}"
+    with _turn(copy.name):
+        if not copy.exists():
+            copy.write_bytes(source)
+    return ["node", copy]
+
+
+def conda(*packages: str) -> Path:
+    """The `bin` folder of an environment with conda-forge's `NAME=VERSION` packages."""
+
+    def install(folder: Path) -> None:
+        where = ("--root-prefix", CACHE / "mamba", "--prefix", folder)
+        _run("micromamba", "create", "--yes", *where, "--override-channels", "-c", "conda-forge", *packages)
+
+    return _cached(packages, install) / "bin"
+
+
+def apt(*packages: str) -> None:
+    """Installs those of Debian's `packages` that the system lacks. The release pins their versions."""
+    with _turn("apt"):
+        missing = [package for package in packages if not _has_debian_package(package)]
+        if missing:
+            as_root = [] if os.geteuid() == 0 else ["sudo"]
+            apt_get = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
+            _run(*apt_get, "update")
+            _run(*apt_get, "-oDPkg::Lock::Timeout=300", "install", "-y", "--no-install-recommends", *missing)
+
+
+def _has_debian_package(package: str) -> bool:
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", package]
+    return subprocess.run(query, capture_output=True, text=True, check=False).stdout == "installed"
+
+
+def _cached(packages: Sequence[str], install: Callable[[Path], None]) -> Path:
+    label = re.sub(r"[^\w.]+", "-", packages[0]).strip("-")
+    folder = CACHE / f"{label}-{_digest(' '.join(packages).encode())}"
+    with _turn(folder.name):
+        if not (folder / "installed").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            install(folder)
+            (folder / "installed").touch()
+    return folder
+
+
+@contextmanager
+def _turn(name: str) -> Iterator[None]:
+    """Several runs may share the cache."""
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:12]
+
+
+def _run(*command: str | Path) -> None:
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
