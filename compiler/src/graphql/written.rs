@@ -3,7 +3,7 @@
 use apollo_compiler::{
     ExecutableDocument, Node, ast,
     executable::{self, SelectionSet},
-    validation::{DiagnosticList, Valid},
+    validation::{DiagnosticList, Valid, WithErrors},
 };
 use indexmap::IndexMap;
 use tenon_bundle::{Shape, ShapeId};
@@ -30,8 +30,8 @@ impl Reader<'_> {
     pub(super) fn written(&mut self, written: &WrittenDocument<'_>) -> Option<Operation> {
         let schema = Valid::assume_valid_ref(self.source.schema);
         let parsed = super::parser().parse_executable(schema, written.text, "");
-        let document = parsed.and_then(|parsed| parsed.validate(schema));
-        let document = document.map_err(|faulty| self.report(&faulty.errors, written.place)).ok()?;
+        let report = |faulty: WithErrors<_>| self.report(&faulty.errors, written.place);
+        let document = parsed.map_err(report).ok()?.validate(schema).map_err(report).ok()?;
         let operation = document.operations.get(None).ok().filter(|operation| !operation.is_subscription());
         let operation = self.source.diagnostics.ok(operation.ok_or_else(|| {
             Code::InvalidDocument

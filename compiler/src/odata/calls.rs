@@ -89,7 +89,7 @@ impl<'x> Reader<'x> {
             Some(literal) if is_required(parameter) => {
                 format!("{}={}", parameter.name, draft.take_in_path(parameter.name, owner, literal))
             }
-            // An alias can hold JSON, and means null when it is left out.
+            // An alias can hold JSON, and is null when the argument is left out.
             _ => {
                 self.offer_in_query(
                     &mut draft,

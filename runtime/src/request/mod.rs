@@ -11,7 +11,7 @@ pub(crate) use body::form_encoded;
 use http::{HeaderName, HeaderValue, Method, header};
 use serde_json::{Map, Value};
 pub(crate) use style::escaped;
-use tenon_bundle::{HttpRequest, Location, Parameter, Target};
+use tenon_bundle::{HttpRequest, Location, Parameter, Style, Target};
 use url::Url;
 
 use crate::{Failure, Outgoing};
@@ -61,6 +61,12 @@ pub(crate) fn build(
                 declared(*location, name).cloned().unwrap_or_else(|| Parameter::new(*location, name)),
                 value,
             ));
+        }
+    }
+    // An OData function's path names its aliases, and servers want each defined, if only as null.
+    for alias in plan.parameters.iter().filter(|known| known.name.starts_with('@') && plan.path.contains(&known.name)) {
+        if parameters.iter().all(|(given, _)| given != alias) {
+            parameters.push((Parameter { style: Style::Json, literal: None, ..alias.clone() }, &Value::Null));
         }
     }
     let method = Method::from_bytes(plan.method.as_bytes()).map_err(Failure::internal)?;

@@ -92,8 +92,8 @@ fn separator(style: Style) -> &'static str {
 pub fn query(parameter: &Parameter, value: &Value, pairs: &mut Vec<String>) {
     let set = if parameter.allow_reserved { ALL_BUT_RESERVED } else { ALL_BUT_UNRESERVED };
     let escape = |text: &str| utf8_percent_encode(text, set).to_string();
-    // OData servers take `$filter` only as it is written.
-    let key = |name: &str| escaped(name).replace("%24", "$");
+    // OData servers take `$filter` and `@alias` only as they are written.
+    let key = |name: &str| escaped(name).replace("%24", "$").replace("%40", "@");
     let name = key(&parameter.name);
     if let Some((before, after)) = parameter.literal.as_ref().and_then(|literal| literal.split_once("{}")) {
         return pairs.push(format!(
