@@ -179,8 +179,7 @@ impl Connector {
     }
 
     pub(crate) fn grpc_method(&self, request: &GrpcRequest) -> Result<grpc::Method, Failure> {
-        let read =
-            || DescriptorPool::decode(self.bundle.descriptors()?.as_slice()).map_err(Failure::internal);
+        let read = || grpc::read_pool(&self.bundle.descriptors()?);
         grpc::Method::find(
             self.descriptors.get_or_init(read).as_ref().map_err(Clone::clone)?,
             &request.method,

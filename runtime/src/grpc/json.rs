@@ -2,13 +2,18 @@
 
 use prost::Message;
 use prost_reflect::{
-    DynamicMessage, MessageDescriptor, ReflectMessage, SerializeOptions, Value as Field, prost_types::Any,
+    DescriptorPool, DynamicMessage, MessageDescriptor, ReflectMessage, SerializeOptions, Value as Field,
+    prost_types::Any,
 };
 use serde_json::Value;
 use serde_path_to_error::{Deserializer, Track};
 
 /// A model cannot tell a field that is left out for being zero from one that is unknown.
 const WITH_DEFAULTS: SerializeOptions = SerializeOptions::new().skip_default_fields(false);
+
+const BYTES: &str = "type.googleapis.com/google.protobuf.BytesValue";
+/// The decoder's own limit on nesting starts afresh inside each `Any`.
+const MAX_PAYLOAD_DEPTH: usize = 24;
 
 pub fn read(kind: MessageDescriptor, json: &[u8]) -> Result<DynamicMessage, String> {
     let mut fields = serde_json::from_slice(json).map_err(|cause| cause.to_string())?;
@@ -19,39 +24,40 @@ pub fn read(kind: MessageDescriptor, json: &[u8]) -> Result<DynamicMessage, Stri
 }
 
 pub fn write(mut message: DynamicMessage) -> serde_json::Result<Value> {
-    let write = |message: &DynamicMessage| {
-        message.serialize_with_options(serde_json::value::Serializer, &WITH_DEFAULTS)
-    };
-    write(&message).or_else(|_| {
-        wrap_unknown_payloads(&mut message);
-        write(&message)
-    })
+    make_payloads_readable(&mut message, 0);
+    message.serialize_with_options(serde_json::value::Serializer, &WITH_DEFAULTS)
 }
 
-/// An `Any` of a type that the bundle lacks has no JSON. It becomes its bytes, and the rest survives.
-fn wrap_unknown_payloads(message: &mut DynamicMessage) {
-    fn visit(value: &mut Field) {
+/// The message inside `any`, if the pool has its type.
+pub fn unpack(any: &Any, pool: &DescriptorPool) -> Option<DynamicMessage> {
+    let kind = pool.get_message_by_name(any.type_url.rsplit('/').next()?)?;
+    DynamicMessage::decode(kind, any.value.as_slice()).ok()
+}
+
+/// An `Any` that cannot be unpacked has no JSON. It becomes its bytes, and the rest survives.
+fn make_payloads_readable(message: &mut DynamicMessage, depth: usize) {
+    fn visit(value: &mut Field, depth: usize) {
         match value {
-            Field::Message(inner) => wrap_unknown_payloads(inner),
-            Field::List(items) => items.iter_mut().for_each(visit),
-            Field::Map(entries) => entries.values_mut().for_each(visit),
+            Field::Message(inner) => make_payloads_readable(inner, depth + 1),
+            Field::List(items) => items.iter_mut().for_each(|item| visit(item, depth)),
+            Field::Map(entries) => entries.values_mut().for_each(|entry| visit(entry, depth)),
             _ => {}
         }
     }
     let kind = message.descriptor();
     if kind.full_name() != "google.protobuf.Any" {
-        return message.fields_mut().for_each(|(_, value)| visit(value));
+        return message.fields_mut().for_each(|(_, value)| visit(value, depth));
     }
-    if let Ok(any) = message.transcode_to::<Any>()
-        && kind
-            .parent_pool()
-            .get_message_by_name(any.type_url.rsplit('/').next().unwrap_or_default())
-            .is_none()
-    {
-        let type_url = "type.googleapis.com/google.protobuf.BytesValue".to_owned();
-        message.clear();
-        message.transcode_from(&Any { type_url, value: any.value.encode_to_vec() }).ok();
+    let mut any = message.transcode_to::<Any>().unwrap_or_default();
+    match unpack(&any, kind.parent_pool()).filter(|_| depth < MAX_PAYLOAD_DEPTH) {
+        Some(mut payload) => {
+            make_payloads_readable(&mut payload, depth + 1);
+            any.value = payload.encode_to_vec();
+        }
+        None => any = Any { type_url: BYTES.to_owned(), value: any.value.encode_to_vec() },
     }
+    message.clear();
+    message.transcode_from(&any).ok();
 }
 
 /// Numbers here keep their digits as text, and the decoder reads only the three machine kinds.

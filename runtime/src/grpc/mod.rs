@@ -19,6 +19,14 @@ use crate::{Failure, Http, Outgoing, Reply};
 /// A stream is left after this many messages.
 const MAX_MESSAGES: usize = 1000;
 
+/// A bundle's descriptors, and the well-known types, which any `Any` may hold.
+pub(crate) fn read_pool(descriptors: &[u8]) -> Result<DescriptorPool, Failure> {
+    let mut pool = DescriptorPool::decode(descriptors).map_err(Failure::internal)?;
+    // Fails only if the API defines them itself, in files of other names.
+    pool.add_file_descriptor_protos(DescriptorPool::global().file_descriptor_protos().cloned()).ok();
+    Ok(pool)
+}
+
 pub(crate) struct Method(MethodDescriptor);
 
 impl Method {

@@ -4,8 +4,10 @@ use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use http::{HeaderMap, StatusCode};
 use percent_encoding::percent_decode;
 use prost::Message;
-use prost_reflect::{DescriptorPool, DynamicMessage, prost_types::Any};
+use prost_reflect::{DescriptorPool, prost_types::Any};
 use serde_json::{Value, json};
+
+use super::json::{unpack, write};
 
 /// By number: each code's name, and the HTTP status that leads to the right error code of ours.
 const CODES: [(&str, u16); 17] = [
@@ -73,9 +75,8 @@ impl Status {
     /// A detail whose type the pool lacks is only named.
     pub fn to_json(&self, pool: &DescriptorPool) -> Value {
         let detail = |any: &Any| {
-            let kind = pool.get_message_by_name(any.type_url.rsplit('/').next().unwrap_or_default());
-            let message = kind.and_then(|kind| DynamicMessage::decode(kind, any.value.as_slice()).ok());
-            json!({"@type": any.type_url, "value": message.and_then(|message| super::json::write(message).ok())})
+            let value = unpack(any, pool).and_then(|message| write(message).ok());
+            json!({"@type": any.type_url, "value": value})
         };
         let mut body = json!({"code": self.name, "message": self.message});
         if !self.details.is_empty() {

@@ -64,7 +64,9 @@ pub(crate) fn build(
         }
     }
     // An OData function's path names its aliases, and servers want each defined, if only as null.
-    for alias in plan.parameters.iter().filter(|known| known.name.starts_with('@') && plan.path.contains(&known.name)) {
+    for alias in
+        plan.parameters.iter().filter(|known| known.name.starts_with('@') && plan.path.contains(&known.name))
+    {
         if parameters.iter().all(|(given, _)| given != alias) {
             parameters.push((Parameter { style: Style::Json, literal: None, ..alias.clone() }, &Value::Null));
         }
