@@ -25,7 +25,7 @@ pub fn tool_names(operations: &[Operation]) -> Vec<String> {
     }
     let name = |operation: &Operation| {
         let unique = uses.get(operation.name.as_str()) == Some(&1);
-        if unique && operation.name.len() <= MAX_TOOL_NAME {
+        if unique && (1..=MAX_TOOL_NAME).contains(&operation.name.len()) {
             return operation.name.clone();
         }
         with_digest(&without_middle(&operation.name), &operation.label, MAX_TOOL_NAME)

@@ -118,12 +118,10 @@ impl ExpectedRequest {
         // A multipart body has a new boundary each time.
         let is_multipart =
             headers.get("content-type").is_some_and(|media| plain(media).starts_with("multipart/"));
-        let path = request
-            .url
-            .path()
-            .strip_prefix(base_path.trim_end_matches('/'))
-            .unwrap_or(request.url.path())
-            .to_owned();
+        let path =
+            request.url.path().strip_prefix(base_path.trim_end_matches('/')).unwrap_or(request.url.path());
+        // A GraphQL request goes to the base URL itself.
+        let path = if path.is_empty() { "/" } else { path }.to_owned();
         Self {
             method: request.method.to_string(),
             path,

@@ -7,7 +7,13 @@ mod parse;
 mod refs;
 mod yaml;
 
-use std::{cell::RefCell, collections::HashMap, fs::File, io::Read, path::PathBuf};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::HashMap,
+    fs::File,
+    io::Read,
+    path::PathBuf,
+};
 
 use elsa::FrozenVec;
 pub use language::{Language, Reflection};
@@ -69,6 +75,7 @@ pub struct Document {
     pub root: Value,
     pub is_json: bool,
     duplicate_keys: Vec<(String, usize)>,
+    line_starts: OnceCell<Vec<usize>>,
 }
 
 impl Document {
@@ -82,7 +89,9 @@ impl Document {
 
     /// The line and the column both count from zero.
     pub fn at_line(&self, line: usize, column: usize) -> Place {
-        let start: usize = self.text.split_inclusive('\n').take(line).map(str::len).sum();
+        let find_starts =
+            || [0].into_iter().chain(self.text.match_indices('\n').map(|(end, _)| end + 1)).collect();
+        let start = self.line_starts.get_or_init(find_starts).get(line).copied().unwrap_or(self.text.len());
         self.at(start + self.text[start..].chars().take(column).map(char::len_utf8).sum::<usize>())
     }
 
@@ -246,6 +255,7 @@ impl<'a> Documents<'a> {
             root,
             is_json,
             duplicate_keys,
+            line_starts: OnceCell::new(),
         }))
     }
 

@@ -149,8 +149,7 @@ impl MissingImport {
             let hint = "no message needs it, so only its options are lost; to silence this, add the file";
             return Code::MissingOptionImport.at(self.place, message).hint(hint);
         }
-        let hint =
-            "put it at that path under this file's folder or a parent, or name its folder with --ref-root";
+        let hint = "put it at that path under this file's folder or a parent, and inside any --ref-root";
         Code::MissingImport.at(self.place, message).hint(hint)
     }
 }

@@ -31,6 +31,7 @@ struct Reader<'x> {
     api: Api,
     /// The bound actions and functions that some resource offers.
     reached: HashSet<NodeId>,
+    labels: HashSet<String>,
 }
 
 pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnostic> {
@@ -46,7 +47,14 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
     }
     let model = &Model::new(root, spec, diagnostics);
     let api = service::describe(model, spec);
-    let mut reader = Reader { model, shapes: Shapes::new(model), diagnostics, api, reached: HashSet::new() };
+    let mut reader = Reader {
+        model,
+        shapes: Shapes::new(model),
+        diagnostics,
+        api,
+        reached: HashSet::new(),
+        labels: HashSet::new(),
+    };
     for member in model.containers().flat_map(|container| container.children()) {
         match member.tag_name().name() {
             "EntitySet" | "Singleton" => reader.entity_set(member),

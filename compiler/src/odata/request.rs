@@ -70,6 +70,10 @@ impl Reader<'_> {
 
     pub(super) fn add(&mut self, method: &str, draft: Draft, naming: Naming<'_>) {
         let label = format!("{method} {}", draft.path);
+        // A derived type's overload comes first, and hides its base type's.
+        if !self.labels.insert(label.clone()) {
+            return;
+        }
         let is_v4 = self.model.version == Version::V4;
         let pages = method == "GET" && draft.gives.as_ref().is_some_and(|kind| kind.is_list);
         let reply = draft.gives.map(|kind| self.reply(&kind));

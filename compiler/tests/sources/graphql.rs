@@ -140,6 +140,11 @@ fn an_undefined_type_costs_only_its_fields() {
     assert_eq!(built.finding(Code::UnknownType).line, Some(2));
 }
 
+#[test]
+fn a_placeholder_field_still_gets_a_name() {
+    assert_eq!(build(&[("a.gql", "type Query { _: Int }")]).entries()[0].name.len(), "_digest".len());
+}
+
 /// Answers introspection at one endpoint.
 struct Server(&'static str);
 

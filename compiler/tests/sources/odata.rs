@@ -38,11 +38,13 @@ fn version_4_follows_annotations_containment_and_bindings() {
         "GET /Orders({Id})",
         "PATCH /Orders({Id})",
         "POST /Orders({Id})/Acme.Sales.Ship",
+        "POST /Orders({Id})/Acme.Sales.Note",
         "GET /Orders({Id})/Lines",
         "POST /Orders({Id})/Lines",
         "GET /Orders({Id})/Lines({Lines_Id})",
         "PATCH /Orders({Id})/Lines({Lines_Id})",
         "DELETE /Orders({Id})/Lines({Lines_Id})",
+        "POST /Orders({Id})/Lines({Lines_Id})/Acme.Sales.Note",
         "GET /Find(State=Acme.Sales.State'{State}',Text=@Text,Ids=@Ids)",
     ];
     let built = service(V4);

@@ -18,6 +18,8 @@
         <Parameter Name="it" Type="s.Order"/>
         <Parameter Name="Carrier" Type="Edm.String" Nullable="false"/>
       </Action>
+      <Action Name="Note" IsBound="true"><Parameter Name="it" Type="s.Line"/></Action>
+      <Action Name="Note" IsBound="true"><Parameter Name="it" Type="s.Record"/></Action>
       <Action Name="Adopt" IsBound="true"><Parameter Name="it" Type="s.Stray"/></Action>
       <Function Name="Find">
         <Parameter Name="State" Type="s.State" Nullable="false"/>

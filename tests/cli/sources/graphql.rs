@@ -134,6 +134,15 @@ fn an_endpoint_is_introspected_with_the_spec_header() {
 }
 
 #[test]
+fn a_recorded_test_replays() {
+    let desk = answering(json!({"data": {"version": "7"}}));
+    let endpoint = format!("{}/graphql", desk.api.url);
+    desk.run(&["test", "connector.yaml", "--record", "version", "--base-url", &endpoint]).ok();
+    desk.run(&["test", "connector.yaml"]).ok();
+    assert_eq!(desk.api.only().target, "/graphql");
+}
+
+#[test]
 fn diff_sees_a_lost_field() {
     let desk = Desk::new();
     desk.write("old.graphql", SHOP);
