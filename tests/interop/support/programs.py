@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +41,16 @@ def conda(*packages: str) -> Path:
     def install(folder: Path) -> None:
         where = ("--root-prefix", CACHE / "mamba", "--prefix", folder)
         _run("micromamba", "create", "--yes", *where, "--override-channels", "-c", "conda-forge", *packages)
+
+    return _cached(packages, install) / "bin"
+
+
+def pip(*packages: str) -> Path:
+    """The `bin` folder of a virtual environment with PyPI's `NAME==VERSION` packages."""
+
+    def install(folder: Path) -> None:
+        _run(sys.executable, "-m", "venv", folder)
+        _run(folder / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *packages)
 
     return _cached(packages, install) / "bin"
 
