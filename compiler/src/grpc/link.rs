@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 use prost_reflect::{
-    DescriptorPool, DynamicMessage, ReflectMessage, Value,
+    DescriptorPool, DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, ReflectMessage, Value,
     prost::Message,
     prost_types::{FileDescriptorProto, FileDescriptorSet},
 };
@@ -52,14 +52,30 @@ pub fn link(mut files: Vec<DynamicMessage>, sources: &Sources<'_>) -> Result<Des
     }
     let mut set = FileDescriptorSet::default().transcode_to_dynamic();
     set.set_field_by_name("file", Value::List(files.into_iter().map(Value::Message).collect()));
-    DescriptorPool::decode(set.encode_to_vec().as_slice()).map_err(|error| {
+    let pool = DescriptorPool::decode(set.encode_to_vec().as_slice()).map_err(|error| {
         let position = (error.line().unwrap_or(0), error.column().unwrap_or(0));
         let fault = Code::Syntax.at(
             sources.place(error.file().unwrap_or_default(), position),
             format!("not valid protobuf: {error}"),
         );
         fault.hint("check the name, and that its file is imported")
-    })
+    })?;
+    let broken = pool.all_messages().find(|message| message.is_map_entry() && !is_key_and_value(message));
+    let Some(entry) = broken else { return Ok(pool) };
+    let message =
+        format!("not valid protobuf: `{}` is marked as a map entry, and is not one", entry.full_name());
+    let fault = Code::Syntax.at(sources.place(entry.parent_file().name(), (0, 0)), message);
+    Err(fault.hint("remove `option map_entry`, and write the field as map<KEY, VALUE>"))
+}
+
+/// The encoder takes this for granted.
+fn is_key_and_value(entry: &MessageDescriptor) -> bool {
+    let is_key = |key: FieldDescriptor| {
+        !matches!(key.kind(), Kind::Double | Kind::Float | Kind::Bytes | Kind::Message(_) | Kind::Enum(_))
+    };
+    entry.get_field(1).is_some_and(is_key)
+        && entry.get_field(2).is_some()
+        && entry.fields().all(|field| !field.is_list())
 }
 
 fn text(file: &DynamicMessage, field: &str) -> String {

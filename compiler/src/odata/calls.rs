@@ -16,8 +16,7 @@ impl<'x> Reader<'x> {
         if model.version < Version::V4 {
             return self.service_operation(node, draft);
         }
-        let overloads =
-            model.overloads(node.attribute("Function").or(node.attribute("Action")).unwrap_or_default());
+        let overloads = model.imported_by(node);
         if overloads.is_empty() {
             self.skip(draft.path.clone(), node, "what it imports is not defined");
         }

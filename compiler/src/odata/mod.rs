@@ -8,6 +8,7 @@ mod request;
 mod resources;
 mod service;
 mod shapes;
+mod size;
 
 use std::collections::HashSet;
 
@@ -19,9 +20,6 @@ use crate::{
     diagnostics::{Code, Diagnostic, Diagnostics, Place},
     documents::Document,
 };
-
-/// Sets, containment and bound actions multiply, so a small file can describe millions.
-const MAX_OPERATIONS: usize = 150_000;
 
 /// What reading one service keeps between its operations.
 struct Reader<'x> {
@@ -46,6 +44,8 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
         return Err(Code::NotASpec.at(place(spec, root), "this is not an API description").hint(hint));
     }
     let model = &Model::new(root, spec, diagnostics);
+    let members = || model.containers().flat_map(|container| container.children());
+    size::check(model, members())?;
     let api = service::describe(model, spec);
     let mut reader = Reader {
         model,
@@ -55,26 +55,15 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
         reached: HashSet::new(),
         labels: HashSet::new(),
     };
-    for member in model.containers().flat_map(|container| container.children()) {
+    for member in members() {
         match member.tag_name().name() {
             "EntitySet" | "Singleton" => reader.entity_set(member),
             "ActionImport" | "FunctionImport" => reader.import(member),
             _ => {}
         }
-        if reader.has_too_many() {
-            let message = format!("the service has more than {MAX_OPERATIONS} operations");
-            let fault = Code::LimitExceeded.at(place(spec, member), message);
-            return Err(fault.hint("keep only the entity sets that you need in its container"));
-        }
     }
     reader.report_unreached_calls();
     Ok(Api { shapes: reader.shapes.finish(), ..reader.api })
-}
-
-impl Reader<'_> {
-    fn has_too_many(&self) -> bool {
-        self.api.operations.len() + self.api.skipped.len() > MAX_OPERATIONS
-    }
 }
 
 fn place(spec: &Document, node: Node<'_, '_>) -> Place {

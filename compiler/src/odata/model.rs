@@ -152,8 +152,16 @@ impl<'x> Model<'x> {
         self.types.get(name).copied()
     }
 
-    pub fn overloads(&self, written: &str) -> &[Node<'x>] {
-        self.unbound.get(&self.qualified(written)).map_or(&[], Vec::as_slice)
+    /// The type of an entity set or a singleton.
+    pub fn entities_in(&self, member: Node<'_>) -> TypeName {
+        let written = member.attribute("EntityType").or(member.attribute("Type"));
+        TypeName { is_list: member.has_tag_name("EntitySet"), ..self.type_name(written.unwrap_or_default()) }
+    }
+
+    /// The overloads of the action or function that an import names.
+    pub fn imported_by(&self, import: Node<'_>) -> &[Node<'x>] {
+        let written = import.attribute("Function").or(import.attribute("Action"));
+        written.and_then(|written| self.unbound.get(&self.qualified(written))).map_or(&[], Vec::as_slice)
     }
 
     pub fn annotations(&self, node: Node<'x>) -> Annotations<'x> {

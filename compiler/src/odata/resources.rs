@@ -73,18 +73,12 @@ impl<'x> Resource<'x> {
 
 impl<'x> Reader<'x> {
     pub(super) fn entity_set(&mut self, node: Node<'x>) {
-        let (name, model) = (name_of(node), self.model);
-        let kind =
-            model.type_name(node.attribute("EntityType").or(node.attribute("Type")).unwrap_or_default());
-        let kind = TypeName { is_list: node.has_tag_name("EntitySet"), ..kind };
+        let (name, kind) = (name_of(node), self.model.entities_in(node));
         let Some((set, entity)) = self.resource(node, name.to_owned(), name, &Draft::default(), kind) else {
             return;
         };
         let inside = set.structure.properties.iter().filter(|property| property.is_contained());
         for property in inside {
-            if self.has_too_many() {
-                break;
-            }
             self.resource(
                 property.node,
                 format!("{name} {}", property.name),

@@ -126,6 +126,13 @@ fn errors_name_the_file_that_has_them() {
     }
 }
 
+#[test]
+fn a_false_map_entry_is_refused() {
+    let built =
+        build(&[("stock.proto", &service("message Item { option map_entry = true; double key = 1; }"))]);
+    assert!(built.bundle.is_none() && built.finding(Code::Syntax).message.contains("acme.Item"));
+}
+
 /// Reflects the shop's files, and serves only its one service.
 struct Server;
 

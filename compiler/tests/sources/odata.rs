@@ -107,6 +107,17 @@ fn a_name_cannot_add_to_a_path() {
 }
 
 #[test]
+fn a_service_that_multiplies_is_refused() {
+    let many =
+        |element: &str| (0..300).map(|index| element.replace('#', &index.to_string())).collect::<String>();
+    let inside = many(r#"<NavigationProperty Name="N#" Type="Collection(s.Line)" ContainsTarget="true"/>"#);
+    let sets = many(r#"<EntitySet Name="S#" EntityType="s.Order"/>"#);
+    let metadata = V4.replace(r#"<NavigationProperty Name="Parent" Type="s.Order"/>"#, &inside);
+    service(&metadata.replace("<FunctionImport", &format!("{sets}<FunctionImport")))
+        .failure(Code::LimitExceeded);
+}
+
+#[test]
 fn entities_are_never_expanded() {
     let built = service(&V2.replacen("?>\n", "?>\n<!DOCTYPE a [<!ENTITY e 'text'>]>\n", 1));
     assert_eq!(built.failure(Code::Syntax), ("sales.edmx", 2));
