@@ -4,7 +4,7 @@ use anyhow::Result;
 use tenon_bundle::text::suggest;
 use tenon_profiles::{ConnectorSettings, Home, KeySource, Profile, Settings};
 
-use crate::ui::problem;
+use crate::{store::without_database_url, ui::problem};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -98,8 +98,10 @@ impl Context {
             .ok()?
             .into_iter()
             .find(|profile| profile.settings().is_ok_and(|settings| has_it(&settings)))?;
-        let mut words: Vec<_> =
-            std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+        let mut words: Vec<_> = std::env::args_os()
+            .skip(1)
+            .map(|word| without_database_url(word.to_string_lossy().into_owned()))
+            .collect();
         words.retain(|word| !word.starts_with("--profile="));
         if let Some(at) = words.iter().position(|word| word == "--profile") {
             words.drain(at..words.len().min(at + 2));

@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod loader;
 mod source;
+mod store;
 mod targets;
 mod terminal;
 mod ui;

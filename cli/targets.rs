@@ -1,17 +1,16 @@
 //! TARGETs, from names and sources to an engine that can run them.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use anyhow::{Context as _, Result};
 use tenon_bundle::{Bundle, text::suggest};
 use tenon_profiles::{ConnectorSettings, Policy, Settings};
-use tenon_runtime::{
-    Caller, Connector, Engine, Mount, Options, ToolMode, parse_base_url, secret_variable, store::FileStore,
-};
+use tenon_runtime::{Caller, Connector, Engine, Mount, Options, ToolMode, parse_base_url, secret_variable};
 
 use crate::{
     context::Context,
     source::{Source, SourceFlags, is_source},
+    store::StoreFlag,
     ui,
 };
 
@@ -46,6 +45,8 @@ pub struct RunFlags {
     #[arg(long)]
     pub allow_http: bool,
     #[command(flatten)]
+    pub store: StoreFlag,
+    #[command(flatten)]
     pub source: SourceFlags,
 }
 
@@ -67,11 +68,11 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 impl RunFlags {
-    /// The engine over `targets`, or over the whole profile if there are none, with its files as the store.
+    /// The engine over `targets`, or over the whole profile if there are none.
     pub fn engine(&self, context: &Context, targets: &[String]) -> Result<(Engine, Caller)> {
         let policy = Policy::load(&context.profile)?;
         let caller = Caller::local(&policy, self.role.as_deref(), self.ticket.clone())?;
-        let store = Arc::new(FileStore::new(&context.profile, &policy));
+        let store = self.store.open(context, &policy)?;
         let engine = Engine::new(self.connectors(context, targets)?, self.options(targets)?, policy, store);
         if let Some((name, role)) = &caller.role {
             let tools = engine.tools().map(|(connector, tool)| (connector.name(), tool));

@@ -1,13 +1,12 @@
 //! `tenon approve`.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use tenon_profiles::Policy;
-use tenon_runtime::{Approval, Engine, Options, store::FileStore};
+use tenon_runtime::{Approval, Engine, Options};
 
 use crate::{
     context::Context,
+    store::StoreFlag,
     ui::{self, GOOD},
 };
 
@@ -17,19 +16,21 @@ use crate::{
 pub struct Approve {
     /// The id in the APPROVAL_REQUIRED error
     id: String,
+    #[command(flatten)]
+    store: StoreFlag,
 }
 
 impl Approve {
     pub async fn run(self, context: &Context) -> Result<()> {
         let policy = Policy::load(&context.profile)?;
-        let store = Arc::new(FileStore::new(&context.profile, &policy));
+        let store = self.store.open(context, &policy)?;
         let Some((approval, owner)) = Approval::find(store.as_ref(), &self.id.trim().to_lowercase()).await?
         else {
             let message =
                 format!("no approval `{}` is waiting in the profile `{}`", self.id, context.profile.name);
             return Err(ui::problem(
                 message,
-                "check --profile; approvals expire after 15 minutes, so have the agent make the call again",
+                "check --profile and --store; approvals expire after 15 minutes, so have the agent make the call again",
             ));
         };
         // No flag stands in for the person: an agent with a shell could pass it.

@@ -1,6 +1,6 @@
 //! `tenon audit`.
 
-use std::{io::Write, path::PathBuf};
+use std::{fmt::Display, io::Write, path::PathBuf};
 
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
@@ -8,12 +8,15 @@ use jiff::Timestamp;
 use serde_json::json;
 use tenon_bundle::text::{counted, glob_matches};
 use tenon_profiles::{
-    audit::{self, Event, Log, Record},
+    Policy, Profile,
+    audit::{self, Event, Log, Record, Verified},
     write_atomically,
 };
+use tenon_runtime::store::Postgres;
 
 use crate::{
     context::Context,
+    store::StoreFlag,
     ui::{self, GOOD},
 };
 
@@ -23,16 +26,23 @@ const FAULTS_SHOWN: usize = 10;
 pub enum Audit {
     /// List calls and approvals, oldest first
     #[command(after_help = "Example:\n  tenon audit show --tool 'cancel_*' --since 2026-05-01")]
-    Show(Filter),
+    Show {
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        store: StoreFlag,
+    },
     /// Check that no record was changed, removed or moved
     #[command(after_help = "Example:\n  tenon audit verify")]
-    Verify,
+    Verify(StoreFlag),
     /// Write one archive with a ticket's records, and the policy and manifests in force
     #[command(after_help = "Example:\n  tenon audit evidence T-100 -o T-100.zip")]
     Evidence {
         ticket: String,
         #[arg(long, short, value_name = "FILE")]
         output: PathBuf,
+        #[command(flatten)]
+        store: StoreFlag,
     },
 }
 
@@ -85,32 +95,73 @@ impl Filter {
     }
 
     /// Hands `visit` each record that fits, with its line.
-    fn read(&self, context: &Context, mut visit: impl FnMut(Record, &str)) -> Result<()> {
-        context.existing_settings()?;
-        Ok(audit::lines(&context.profile, |place, line| match serde_json::from_str(line) {
-            Ok(record) if self.fits(&record) => visit(record, line),
-            Ok(_) => {}
-            Err(_) => ui::warn(format_args!("{place} is not a record")),
-        })?)
+    async fn read(&self, trail: &Trail, mut visit: impl FnMut(Record, &str)) -> Result<()> {
+        trail
+            .lines(|place, line| match serde_json::from_str(line) {
+                Ok(record) if self.fits(&record) => visit(record, line),
+                Ok(_) => {}
+                Err(_) => ui::warn(format_args!("{place} is not a record")),
+            })
+            .await
     }
 }
 
-impl Audit {
-    pub fn run(self, context: &Context) -> Result<()> {
+/// The log, wherever it is kept.
+enum Trail {
+    Files(Profile),
+    Database(Box<Postgres>),
+}
+
+impl Trail {
+    fn open(context: &Context, store: &StoreFlag) -> Result<Self> {
+        match store.database(context, &Policy::default())? {
+            Some(database) => Ok(Self::Database(Box::new(database))),
+            None => context.existing_settings().map(|_| Self::Files(context.profile.clone())),
+        }
+    }
+
+    async fn lines(&self, visit: impl FnMut(&dyn Display, &str)) -> Result<()> {
         match self {
-            Self::Show(filter) => show(context, &filter),
-            Self::Verify => verify(context),
-            Self::Evidence { ticket, output } => evidence(context, ticket, &output),
+            Self::Files(profile) => Ok(audit::lines(profile, visit)?),
+            Self::Database(database) => Ok(database.audit_lines(visit).await?),
+        }
+    }
+
+    async fn verify(&self) -> Result<Verified> {
+        match self {
+            Self::Files(profile) => Ok(audit::verify(profile)?),
+            Self::Database(database) => Ok(database.verify_audit().await?),
+        }
+    }
+
+    async fn exhibit(&self, name: &str) -> Result<Option<String>> {
+        match self {
+            Self::Files(profile) => Ok(Log::new(profile, None).exhibit(name)?),
+            Self::Database(database) => Ok(database.exhibit(name).await?),
         }
     }
 }
 
-fn show(context: &Context, filter: &Filter) -> Result<()> {
+impl Audit {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Show { filter, store } => show(context, &Trail::open(context, &store)?, &filter).await,
+            Self::Verify(store) => verify(context, &Trail::open(context, &store)?).await,
+            Self::Evidence { ticket, output, store } => {
+                evidence(context, &Trail::open(context, &store)?, ticket, &output).await
+            }
+        }
+    }
+}
+
+async fn show(context: &Context, trail: &Trail, filter: &Filter) -> Result<()> {
     // A call's last record says it all. One that ends at `sending` was cut off.
     let mut latest = IndexMap::new();
-    filter.read(context, |record, _| {
-        drop(latest.insert((record.call_id.clone(), record.event == Event::Approval), record))
-    })?;
+    filter
+        .read(trail, |record, _| {
+            drop(latest.insert((record.call_id.clone(), record.event == Event::Approval), record))
+        })
+        .await?;
     let mut records: Vec<_> = latest
         .into_values()
         .filter(|record| filter.outcome.as_ref().is_none_or(|glob| glob_matches(glob, &record.outcome)))
@@ -142,9 +193,8 @@ fn show(context: &Context, filter: &Filter) -> Result<()> {
     Ok(())
 }
 
-fn verify(context: &Context) -> Result<()> {
-    context.existing_settings()?;
-    let verified = audit::verify(&context.profile)?;
+async fn verify(context: &Context, trail: &Trail) -> Result<()> {
+    let verified = trail.verify().await?;
     if context.json {
         ui::json(&verified);
     } else if verified.faults.is_empty() {
@@ -165,29 +215,31 @@ fn verify(context: &Context) -> Result<()> {
     }
 }
 
-fn evidence(context: &Context, ticket: String, output: &std::path::Path) -> Result<()> {
+async fn evidence(context: &Context, trail: &Trail, ticket: String, output: &std::path::Path) -> Result<()> {
     let (mut lines, mut exhibits) = (String::new(), IndexSet::new());
-    Filter { ticket: Some(ticket.clone()), ..Filter::default() }.read(context, |record, line| {
-        let (manifest, policy) = audit::exhibit_names(&record.bundle, record.policy.as_deref());
-        exhibits.extend(policy.into_iter().chain([manifest]));
-        lines.extend([line, "\n"]);
-    })?;
+    Filter { ticket: Some(ticket.clone()), ..Filter::default() }
+        .read(trail, |record, line| {
+            let (manifest, policy) = audit::exhibit_names(&record.bundle, record.policy.as_deref());
+            exhibits.extend(policy.into_iter().chain([manifest]));
+            lines.extend([line, "\n"]);
+        })
+        .await?;
     if lines.is_empty() {
         return Err(ui::problem(
             format!("no record has the ticket `{ticket}`"),
             format!("`{}` lists them", context.command("audit show")),
         ));
     }
-    let (log, records) = (Log::new(&context.profile, None), lines.lines().count());
+    let records = lines.lines().count();
     let mut files = vec![("records.jsonl".to_owned(), lines)];
     // A digest is hex; anything else in its place is a forged path.
     for name in exhibits.into_iter().filter(|name| name.matches(['/', '\\', '.']).count() == 2) {
-        match log.exhibit(&name)? {
+        match trail.exhibit(&name).await? {
             Some(text) => files.push((name, text)),
-            None => ui::warn(format_args!("{name} is no longer in the audit folder")),
+            None => ui::warn(format_args!("{name} is no longer in the audit log")),
         }
     }
-    let chain = audit::verify(&context.profile)?;
+    let chain = trail.verify().await?;
     let summary = json!({"format_version": 1, "ticket": ticket, "profile": context.profile.name, "made_at": Timestamp::now(), "records": records, "chain": chain});
     files.push(("summary.json".to_owned(), format!("{summary:#}\n")));
     let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));

@@ -1,18 +1,22 @@
 //! `tenon login`.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 use tenon_bundle::{AuthKind, AuthMethod};
-use tenon_profiles::{Credentials, KeySource, KeyStore};
-use tenon_runtime::{Connector, Person, secret_variable};
+use tenon_profiles::{Credentials, KeySource, KeyStore, LoginSummary, Policy};
+use tenon_runtime::{
+    Connector, Person, secret_variable,
+    store::{Postgres, Store},
+};
 
 use super::connector::login_state;
 use crate::{
     context::Context,
     source::name_and_value,
+    store::{self, StoreFlag},
     targets,
     terminal::{Terminal, prompt},
     ui::{self, GOOD},
@@ -47,6 +51,17 @@ pub struct Login {
     /// Where a profile's first login puts its key [default: the first that exists]
     #[arg(long, value_enum, env = "TENON_KEY_STORE", ignore_case = true)]
     key_store: Option<Place>,
+    /// Whose login it is, on a server with --logins personal
+    #[arg(long, value_name = "SUBJECT", value_parser = store::subject, default_value = "local", hide_default_value = true)]
+    subject: String,
+    #[command(flatten)]
+    store: StoreFlag,
+}
+
+/// Where logins are kept.
+enum Vault {
+    Files(Credentials),
+    Database(Postgres),
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -60,7 +75,10 @@ impl Login {
     pub async fn run(self, context: &Context) -> Result<()> {
         let settings = context.profile.settings()?;
         context.reach_keyring(&settings);
-        let credentials = Credentials::new(context.profile.clone());
+        let vault = match self.store.database(context, &Policy::default())? {
+            Some(database) => Vault::Database(database),
+            None => Vault::Files(Credentials::new(context.profile.clone())),
+        };
         let names =
             self.name.clone().map_or_else(|| context.all_installed(&settings), |name| Ok(vec![name]))?;
         let mut connectors = names
@@ -70,10 +88,12 @@ impl Login {
         let reads_input = self.with_token || self.with_secrets;
         if self.name.is_none() && !(connectors.len() == 1 && (reads_input || self.method.is_some())) {
             let is_alone = connectors.len() == 1;
-            connectors.retain(|connector| {
-                (is_alone || !connector.bundle.manifest.auth.is_empty())
-                    && needs_login(&credentials, connector)
-            });
+            for connector in std::mem::take(&mut connectors) {
+                let has_methods = is_alone || !connector.bundle.manifest.auth.is_empty();
+                if has_methods && self.needs_login(&vault, connector.name()).await? {
+                    connectors.push(connector);
+                }
+            }
         }
         if reads_input && connectors.len() != 1 {
             return Err(ui::problem(
@@ -84,7 +104,7 @@ impl Login {
         let (terminal, mut done) = (Terminal::new(!self.no_browser, self.choose.clone()), Vec::new());
         for connector in &mut connectors {
             connector.mount.settings.allow_http |= self.allow_http;
-            done.push(self.log_in(context, &credentials, connector, &terminal).await?);
+            done.push(self.log_in(context, &vault, connector, &terminal).await?);
         }
         match context.json {
             true => ui::json(&json!({"logins": done})),
@@ -100,7 +120,7 @@ impl Login {
     async fn log_in(
         &self,
         context: &Context,
-        credentials: &Credentials,
+        vault: &Vault,
         connector: &Connector,
         person: &dyn Person,
     ) -> Result<Value> {
@@ -118,28 +138,52 @@ impl Login {
         login.secrets = self.answers(connector, &method, &input)?;
         // A key that cannot be read should fail before the person has done the work.
         let had_key = context.profile.settings()?.key.is_some();
-        if had_key {
-            self.key(credentials)?;
+        match vault {
+            Vault::Files(credentials) => drop(had_key.then(|| self.key(credentials)).transpose()?),
+            Vault::Database(database) => database.check().await?,
         }
         let login = connector.finish_login(&method, login, Some((person, self.timeout))).await?;
-        let key = self.key(credentials)?;
-        credentials.save(name, &login, &credentials.lock(name)?)?;
+        let (summary, origins) = (LoginSummary::from(&login), login.origins.clone());
+        let key = match vault {
+            Vault::Files(credentials) => {
+                let (key, slot) = (self.key(credentials)?, Credentials::slot(name, &self.subject));
+                credentials.save(&slot, &login, &credentials.lock(&slot)?)?;
+                if !had_key && self.key_store.is_none() && !matches!(key, KeySource::Keyring { .. }) {
+                    ui::tell(format_args!("No OS keyring was found, so the key is {}.", key.label()));
+                }
+                key
+            }
+            Vault::Database(database) => {
+                database.lock_login(name, &self.subject).await?.save(Arc::new(login)).await?;
+                KeySource::Environment
+            }
+        };
         if self.allow_http {
             context
                 .profile
                 .update(|settings| Ok(settings.connectors.get_mut(name).map(|own| own.allow_http = true)))?;
         }
-        if !had_key && self.key_store.is_none() && !matches!(key, KeySource::Keyring { .. }) {
-            ui::tell(format_args!("No OS keyring was found, so the key is {}.", key.label()));
-        }
-        let summary = credentials.summary(name)?;
         if !context.json {
             ui::say(format_args!(
                 "{GOOD}Logged in to {name}{GOOD:#} ({}).",
-                ui::harmless(&login_state(summary.as_ref()))
+                ui::harmless(&login_state(Some(&summary)))
             ));
         }
-        Ok(json!({"name": name, "login": summary, "origins": login.origins, "key": key.label()}))
+        Ok(json!({"name": name, "login": summary, "origins": origins, "key": key.label()}))
+    }
+
+    async fn needs_login(&self, vault: &Vault, name: &str) -> Result<bool> {
+        let login = match vault {
+            Vault::Files(credentials) => {
+                credentials.summary(&Credentials::slot(name, &self.subject)).unwrap_or_default()
+            }
+            Vault::Database(database) => {
+                database.login(name, &self.subject).await?.as_deref().map(Into::into)
+            }
+        };
+        Ok(login.is_none_or(|login| {
+            !login.renews && login.expires_at.is_some_and(|end| end < jiff::Timestamp::now())
+        }))
     }
 
     fn key(&self, credentials: &Credentials) -> Result<KeySource> {
@@ -231,10 +275,4 @@ impl Login {
         }
         Ok(answers)
     }
-}
-
-fn needs_login(credentials: &Credentials, connector: &Connector) -> bool {
-    let login = credentials.summary(connector.name()).unwrap_or_default();
-    login
-        .is_none_or(|login| !login.renews && login.expires_at.is_some_and(|end| end < jiff::Timestamp::now()))
 }

@@ -96,7 +96,7 @@ impl Command {
             Self::Test(command) => command.run(context).await,
             Self::Diff(command) => command.run(context),
             Self::Approve(command) => command.run(context).await,
-            Self::Audit(command) => command.run(context),
+            Self::Audit(command) => command.run(context).await,
             Self::Schema => {
                 ui::json(&tenon_compiler::connector_schema());
                 Ok(())

@@ -29,6 +29,18 @@ pub struct LoginSummary {
     pub renews: bool,
 }
 
+impl From<&Login> for LoginSummary {
+    fn from(login: &Login) -> Self {
+        let renews = login.session.contains_key("refresh_token");
+        Self {
+            method: login.method.clone(),
+            scopes: login.scopes.clone(),
+            expires_at: login.expires_at,
+            renews,
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct LoginFile {
     #[serde(flatten)]
@@ -117,14 +129,13 @@ impl Credentials {
 
     pub fn save(&self, slot: &str, login: &Login, _held: &LoginLock) -> Result<(), Error> {
         let sealed = self.cipher(self.prepare_key(None)?)?.seal_login(slot, login)?;
-        let renews = login.session.contains_key("refresh_token");
-        let summary = LoginSummary {
-            method: login.method.clone(),
-            scopes: login.scopes.clone(),
-            expires_at: login.expires_at,
-            renews,
-        };
-        files::save_json(&self.path(slot, "json"), &LoginFile { summary, sealed })
+        files::save_json(&self.path(slot, "json"), &LoginFile { summary: login.into(), sealed })
+    }
+
+    /// Says whether there was a login in the slot.
+    pub fn remove_slot(&self, slot: &str, _held: &LoginLock) -> Result<bool, Error> {
+        let path = self.path(slot, "json");
+        Ok(files::if_present(fs::remove_file(&path), &path)?.is_some())
     }
 
     /// Removes every caller's login to the connector. Says whether there was any.
@@ -133,8 +144,7 @@ impl Credentials {
         let slots = stored.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".json"));
         let mut removed = false;
         for slot in slots.filter(|slot| slot.split('@').next() == Some(connector)) {
-            let (_held, path) = (self.lock(slot)?, self.path(slot, "json"));
-            removed |= files::if_present(fs::remove_file(&path), &path)?.is_some();
+            removed |= self.remove_slot(slot, &self.lock(slot)?)?;
         }
         Ok(removed)
     }

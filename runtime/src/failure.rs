@@ -26,6 +26,9 @@ pub struct Facts {
     /// What to ask the person, where the client can.
     #[serde(skip)]
     pub approval: Option<Approval>,
+    /// The connector that wants a login.
+    #[serde(skip)]
+    pub login_for: Option<String>,
     /// The same request may well succeed in a moment.
     #[serde(skip)]
     pub is_transient: bool,
@@ -50,6 +53,7 @@ impl Failure {
             completed_steps: None,
             approval_id: None,
             approval: None,
+            login_for: None,
             is_transient: false,
             is_unknown_tool: false,
         }))

@@ -13,6 +13,7 @@ pub mod mcp;
 mod request;
 mod servers;
 pub mod store;
+pub mod team;
 mod throttle;
 
 pub use auth::{Person, secret_variable};

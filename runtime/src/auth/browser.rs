@@ -153,14 +153,22 @@ pub fn outcome_page(connector: &str, failure: Option<&Failure>) -> Response {
 }
 
 pub fn page(status: StatusCode, title: &str, text: &str) -> Response {
+    page_with(status, title, text, "")
+}
+
+/// A page that ends in `markup`, which the caller has escaped.
+pub fn page_with(status: StatusCode, title: &str, text: &str, markup: &str) -> Response {
     let (title, text) = (escape(title), escape(text));
     let html = format!(
         "<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'><title>{title}</title>\
          <style>:root{{color-scheme:light dark}}body{{font:18px/1.5 system-ui,sans-serif;max-width:32em;margin:20vh auto;padding:0 1em}}</style>\
-         <h1>{title}</h1><p>{text}</p><p><small>Tenon</small></p></html>"
+         <h1>{title}</h1><p>{text}</p>{markup}<p><small>Tenon</small></p></html>"
     );
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; style-src 'unsafe-inline'"),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+        ),
         (header::REFERRER_POLICY, "no-referrer"),
         (header::CACHE_CONTROL, "no-store"),
     ];

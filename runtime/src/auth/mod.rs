@@ -1,10 +1,10 @@
 //! Logins: making them, putting them on requests, and renewing them.
 
-mod browser;
+pub(crate) mod browser;
 mod cookies;
 mod flow;
 mod mask;
-mod oauth;
+pub(crate) mod oauth;
 mod renew;
 mod session;
 

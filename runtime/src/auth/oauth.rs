@@ -20,7 +20,7 @@ use tenon_profiles::Login;
 use url::Url;
 
 use super::{Person, Session, flow::after_seconds};
-use crate::{Connector, Failure, Outgoing, http::origin_of, request::form_encoded};
+use crate::{Connector, Failure, Http, Outgoing, http::origin_of, request::form_encoded};
 
 /// The provider's URLs: those that the method states, and the rest from the issuer's metadata.
 pub async fn endpoints(connector: &Connector, oauth: &OAuth) -> Result<IndexMap<String, String>, Failure> {
@@ -30,7 +30,9 @@ pub async fn endpoints(connector: &Connector, oauth: &OAuth) -> Result<IndexMap<
             .ok_or_else(|| Failure::mapping(format!("the provider's URL `{text}` is not an http(s) URL")))
     };
     let metadata = match &oauth.issuer {
-        Some(issuer) => discover(connector, &web_url(&connector.render(issuer, &connector.scope)?)?).await?,
+        Some(issuer) => {
+            discover(&connector.http, &web_url(&connector.render(issuer, &connector.scope)?)?).await?
+        }
         None => Value::Null,
     };
     let wanted = [
@@ -52,16 +54,17 @@ pub async fn endpoints(connector: &Connector, oauth: &OAuth) -> Result<IndexMap<
 }
 
 /// OpenID Connect's metadata, or else RFC 8414's.
-async fn discover(connector: &Connector, issuer: &Url) -> Result<Value, Failure> {
+pub async fn discover(http: &Http, issuer: &Url) -> Result<Value, Failure> {
     let (origin, path) = (origin_of(issuer), issuer.path().trim_end_matches('/'));
     let (oidc, rfc) = ("/.well-known/openid-configuration", "/.well-known/oauth-authorization-server");
     for place in [[&origin, path, oidc], [&origin, rfc, path], [&origin, path, rfc]] {
-        let reply = connector
-            .http
+        let reply = http
             .fetch(Outgoing::new(Method::GET, place.concat().parse().map_err(Failure::internal)?))
             .await?;
         let metadata: Value = serde_json::from_str(&reply.text()).unwrap_or_default();
-        if reply.status.is_success() && metadata["token_endpoint"].is_string() {
+        if reply.status.is_success()
+            && ["token_endpoint", "jwks_uri"].iter().any(|key| metadata[key].is_string())
+        {
             return Ok(metadata);
         }
     }

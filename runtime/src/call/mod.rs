@@ -170,6 +170,7 @@ impl Call<'_> {
             && !failure.message.contains("keyring")
         {
             failure.recovery_hint = self.connector.login_hint();
+            failure.login_for = Some(self.connector.name().to_owned());
         }
         if self.tool.plan.steps.iter().any(|step| step.id.is_some()) && !self.record.requests.is_empty() {
             failure.completed_steps = Some(std::mem::take(&mut self.completed_steps));

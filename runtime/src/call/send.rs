@@ -42,9 +42,20 @@ impl Call<'_> {
         inputs: Inputs,
         link: Option<&Url>,
     ) -> Result<(Data, Reply), Failure> {
-        let (connector, store, subject) = (self.connector, &self.engine.store, &self.caller.subject);
+        let (connector, store, subject) =
+            (self.connector, &self.engine.store, self.engine.account(self.caller));
         let mut session =
             if self.engine.options.skip_logins { None } else { connector.session(store, subject).await? };
+        // Many APIs answer a stranger with 404 or an empty list, which would never lead to a login.
+        if session.is_none()
+            && self.engine.options.personal_logins
+            && !connector.bundle.manifest.auth.is_empty()
+        {
+            return Err(Failure::new(
+                ErrorCode::AuthRequired,
+                format!("you have not logged in to {}", connector.name()),
+            ));
+        }
         let (mut attempts, mut may_renew) = (0, true);
         loop {
             attempts += 1;

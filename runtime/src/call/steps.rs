@@ -130,7 +130,8 @@ impl<'a> Call<'a> {
 
     /// The first request as it would be sent, with secrets masked, and the names of later ones.
     pub(super) async fn preview(&mut self, arguments: &Map<String, Value>) -> Result<Value, Failure> {
-        let session = self.connector.peek_session(self.engine.store.as_ref(), &self.caller.subject).await?;
+        let session =
+            self.connector.peek_session(self.engine.store.as_ref(), self.engine.account(self.caller)).await?;
         let step = self.first_step()?;
         let mut inputs = self.inputs(step, arguments, &Map::new())?;
         if let Some(paging) = &self.tool.plan.paging {

@@ -50,6 +50,8 @@ pub struct Options {
     /// Give the request instead of sending it.
     pub dry_run: bool,
     pub skip_logins: bool,
+    /// Each caller has their own logins, rather than the profile's.
+    pub personal_logins: bool,
     pub exchange: Option<Arc<dyn Exchange>>,
 }
 
@@ -64,6 +66,7 @@ impl Default for Options {
             files: Vec::new(),
             dry_run: false,
             skip_logins: false,
+            personal_logins: false,
             exchange: None,
         }
     }
@@ -149,6 +152,11 @@ impl Engine {
             Some((_, role)) => role.judge(connector.name(), tool),
             None => Verdict::default(),
         }
+    }
+
+    /// The subject whose logins the caller's requests carry.
+    pub(crate) fn account<'a>(&self, caller: &'a Caller) -> &'a str {
+        if self.options.personal_logins { &caller.subject } else { "local" }
     }
 
     fn allows(&self, caller: &Caller, connector: &Connector, tool: &Entry) -> bool {

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::Either;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -15,11 +16,12 @@ use rmcp::{
 use serde_json::{Map, Value, json};
 use tenon_bundle::{Effect, ErrorCode};
 
-use crate::{Approval, Block, Caller, Engine, Failure, Listed, Output, store::Keep};
+use crate::{Approval, Block, Caller, Engine, Failure, Listed, Output, store::Keep, team::Team};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
-/// The key of the one question in an `input_required` result.
-const QUESTION: &str = "approval";
+/// The keys of the questions that an `input_required` result may hold.
+const APPROVAL: &str = "approval";
+const LOGIN: &str = "login";
 
 type Context = RequestContext<RoleServer>;
 
@@ -27,6 +29,8 @@ type Context = RequestContext<RoleServer>;
 pub struct Server {
     pub engine: Arc<Engine>,
     pub caller: Arc<Caller>,
+    /// The shared server that the caller has come to, if any.
+    pub team: Option<Arc<Team>>,
 }
 
 impl ServerHandler for Server {
@@ -84,8 +88,13 @@ impl Server {
         context: &Context,
     ) -> Result<CallToolResponse, Failure> {
         let arguments = request.arguments.unwrap_or_default();
-        if let Some((state, answers)) = request.request_state.zip(request.input_responses) {
-            self.take_answer(&state, answers.get(QUESTION)).await?;
+        let (state, answers) = request.request_state.zip(request.input_responses).unwrap_or_default();
+        if let Some(answer) = answers.get(APPROVAL) {
+            self.take_answer(&state, answer).await?;
+        }
+        // Accepting a link means that the person has opened it, not that they are done.
+        if let Some(team) = self.team.as_ref().filter(|_| answers.get(LOGIN).is_some_and(is_accepted)) {
+            context.ct.run_until_cancelled(team.wait_for_link(&state)).await;
         }
         let can_ask = self.caller.role.is_some()
             && context.client_capabilities().is_some_and(|client| {
@@ -94,6 +103,9 @@ impl Server {
         let again = can_ask.then(|| arguments.clone());
         let failure = match self.call(&request.name, arguments, context).await {
             Ok(output) => return Ok(result(output).into()),
+            Err(failure) if failure.login_for.is_some() => {
+                return self.offer_login(failure, !answers.contains_key(LOGIN), context).await;
+            }
             Err(failure) => failure,
         };
         let Some((approval, arguments)) = failure.approval.clone().zip(again) else { return Err(failure) };
@@ -103,13 +115,8 @@ impl Server {
             requested_schema: serde_json::from_value(json!({"type": "object", "properties": {}}))
                 .map_err(Failure::internal)?,
         };
-        if context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28) {
-            let requests = [(QUESTION.to_owned(), InputRequest::Elicitation(ElicitRequest::new(question)))];
-            return Ok(InputRequiredResult::new(
-                Some(requests.into()),
-                Some(format!("{}.{}", approval.id, approval.nonce)),
-            )
-            .into());
+        if retries_with_answers(context) {
+            return Ok(input_required(APPROVAL, question, format!("{}.{}", approval.id, approval.nonce)));
         }
         let asked =
             tokio::time::timeout(Keep::Approval.lifetime(), context.peer.create_elicitation(question));
@@ -119,14 +126,37 @@ impl Server {
         Ok(result(self.call(&request.name, arguments, context).await?).into())
     }
 
+    /// Gives a person their login link: through the client if it opens URLs, else in the hint.
+    async fn offer_login(
+        &self,
+        failure: Failure,
+        may_ask: bool,
+        context: &Context,
+    ) -> Result<CallToolResponse, Failure> {
+        let Some(team) = &self.team else { return Err(failure) };
+        let Some(link) = team.link_for(&self.caller, &failure).await? else { return Err(failure) };
+        let opens_urls = context.client_capabilities().and_then(|client| client.elicitation?.url).is_some();
+        // The client would make the call again by itself, and so repeat the steps that are done.
+        let is_untouched = failure.completed_steps.as_ref().is_none_or(Vec::is_empty);
+        if may_ask && opens_urls && is_untouched && retries_with_answers(context) {
+            let message = format!("Log in to {}.", failure.login_for.as_deref().unwrap_or_default());
+            let question = ElicitRequestParams::UrlElicitationParams {
+                meta: None,
+                message,
+                url: link.url,
+                elicitation_id: String::new(),
+            };
+            return Ok(input_required(LOGIN, question, link.id));
+        }
+        Err(failure.hint(format!("Ask the user to open {} and log in, then call again.", link.url)))
+    }
+
     /// The answer that a client sends back with a retried call. One that proves nothing is ignored.
-    async fn take_answer(&self, state: &str, answer: Option<&Value>) -> Result<(), Failure> {
+    async fn take_answer(&self, state: &str, answer: &Value) -> Result<(), Failure> {
         let (id, nonce) = state.split_once('.').unwrap_or_default();
-        match (Approval::find(self.engine.store.as_ref(), id).await?, answer) {
-            (Some((approval, owner)), Some(answer))
-                if owner == self.caller.subject && approval.nonce == nonce =>
-            {
-                self.decide(approval, answer["action"] == "accept").await
+        match Approval::find(self.engine.store.as_ref(), id).await? {
+            Some((approval, owner)) if owner == self.caller.subject && approval.nonce == nonce => {
+                self.decide(approval, is_accepted(answer)).await
             }
             _ => Ok(()),
         }
@@ -147,7 +177,11 @@ impl Server {
         arguments: Map<String, Value>,
         context: &Context,
     ) -> Result<Output, Failure> {
-        let mut call = std::pin::pin!(self.engine.call(&self.caller, name, arguments, &context.ct));
+        let call = self.engine.call(&self.caller, name, arguments, &context.ct);
+        let mut call = std::pin::pin!(match &self.team {
+            Some(team) => Either::Left(Box::pin(team.attend(&self.caller, name, call))),
+            None => Either::Right(call),
+        });
         let Some(token) = context.meta.get_progress_token() else { return call.await };
         let mut waited = Duration::ZERO;
         loop {
@@ -161,6 +195,20 @@ impl Server {
             context.peer.notify_progress(progress).await.ok();
         }
     }
+}
+
+/// Since 2026-07-28 a question is a result, and its answer comes with the same call made again.
+fn retries_with_answers(context: &Context) -> bool {
+    context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
+}
+
+fn input_required(key: &str, question: ElicitRequestParams, state: String) -> CallToolResponse {
+    let requests = [(key.to_owned(), InputRequest::Elicitation(ElicitRequest::new(question)))];
+    InputRequiredResult::new(Some(requests.into()), Some(state)).into()
+}
+
+fn is_accepted(answer: &Value) -> bool {
+    answer["action"] == "accept"
 }
 
 fn protocol_error(failure: &Failure) -> ErrorData {

@@ -1,9 +1,6 @@
 //! The default store: a profile's own folder, and memory for shortened results.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use indexmap::IndexMap;
@@ -13,19 +10,18 @@ use tenon_profiles::{
     audit::{Log, Record},
 };
 
-use super::{Keep, LockedLogin, Store};
+use super::{Keep, LockedLogin, Store, Sweeps};
 use crate::Failure;
 
 const MAX_RESULTS: usize = 256;
 /// The newest result stays even if it alone is bigger.
 const MAX_RESULT_BYTES: usize = 64 << 20;
-const SWEEP_EVERY: Duration = Duration::from_secs(300);
 
 pub struct FileStore {
     credentials: Arc<Credentials>,
     log: Log,
     shelf: Shelf,
-    swept: Mutex<Option<Instant>>,
+    sweeps: Sweeps,
     results: Mutex<IndexMap<String, Kept>>,
 }
 
@@ -35,7 +31,7 @@ impl FileStore {
             credentials: Arc::new(Credentials::new(profile.clone())),
             log: Log::new(profile, policy.audit.retention_days.map(Into::into)),
             shelf: Shelf::new(profile),
-            swept: Mutex::default(),
+            sweeps: Sweeps::default(),
             results: Mutex::default(),
         }
     }
@@ -87,10 +83,7 @@ impl Store for FileStore {
             self.keep_result(id, item);
             return Ok(());
         }
-        let is_due = self.swept.lock().is_none_or(|last| last.elapsed() > SWEEP_EVERY);
-        if is_due {
-            *self.swept.lock() = Some(Instant::now());
-        }
+        let is_due = self.sweeps.is_due();
         let (shelf, id) = (self.shelf.clone(), shelved(kind, id));
         blocking(move || {
             is_due.then(|| shelf.remove_expired()).transpose().and_then(|_| shelf.put(&id, &item))
@@ -143,5 +136,9 @@ impl LockedLogin for LockedFile {
 
     async fn save(self: Box<Self>, login: Arc<Login>) -> Result<(), Failure> {
         blocking(move || self.credentials.save(&self.slot, &login, &self.lock)).await
+    }
+
+    async fn remove(self: Box<Self>) -> Result<bool, Failure> {
+        blocking(move || self.credentials.remove_slot(&self.slot, &self.lock)).await
     }
 }

@@ -1,15 +1,23 @@
 //! All that outlives a call: logins, handles, approvals and the audit log.
 
 mod files;
+mod postgres;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
 pub use files::FileStore;
 use jiff::Timestamp;
+use parking_lot::Mutex;
+pub use postgres::Postgres;
 use tenon_profiles::{Kept, Login, audit::Record};
 
 use crate::Failure;
+
+const SWEEP_EVERY: Duration = Duration::from_secs(300);
 
 /// What is being kept for a while.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +27,10 @@ pub enum Keep {
     /// A next-page link.
     Link,
     Approval,
+    /// A link by which one person can log in to a shared server's connector.
+    LoginLink,
+    /// A browser that is on its way through such a link.
+    LoginVisit,
 }
 
 impl Keep {
@@ -27,6 +39,8 @@ impl Keep {
             Self::Result => "result",
             Self::Link => "link",
             Self::Approval => "approval",
+            Self::LoginLink => "login_link",
+            Self::LoginVisit => "login_visit",
         }
     }
 
@@ -41,8 +55,29 @@ impl Keep {
     }
 }
 
+/// Says when a store should next remove what has expired.
+#[derive(Default)]
+struct Sweeps(Mutex<Option<Instant>>);
+
+impl Sweeps {
+    /// True for the first caller in each period.
+    fn is_due(&self) -> bool {
+        let mut last = self.0.lock();
+        let is_due = last.is_none_or(|last| last.elapsed() > SWEEP_EVERY);
+        if is_due {
+            *last = Some(Instant::now());
+        }
+        is_due
+    }
+}
+
 #[async_trait]
 pub trait Store: Send + Sync {
+    /// Fails while a store that is elsewhere cannot be used.
+    async fn check(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     async fn login(&self, connector: &str, subject: &str) -> Result<Option<Arc<Login>>, Failure>;
 
     /// Waits until no other process is changing this login.
@@ -69,4 +104,7 @@ pub trait LockedLogin: Send {
     async fn current(&mut self) -> Result<Option<Arc<Login>>, Failure>;
 
     async fn save(self: Box<Self>, login: Arc<Login>) -> Result<(), Failure>;
+
+    /// Says whether there was one.
+    async fn remove(self: Box<Self>) -> Result<bool, Failure>;
 }
