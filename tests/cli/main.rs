@@ -2,6 +2,17 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod audit;
+mod big_apis;
+mod compile;
+mod faults;
+mod logins;
 mod main_job;
+mod mapping;
+mod oauth;
+mod paging;
+mod policy;
+mod requests;
 mod sources;
+mod stored_data;
 mod support;

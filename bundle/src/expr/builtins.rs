@@ -121,11 +121,24 @@ fn integer_sum(list: &[Value]) -> Option<Number> {
 
 fn from_library(name: &str, arguments: &[&Value]) -> Result<Value, String> {
     let wrong = || functions::wrong_arguments(name, arguments);
-    let variables: Result<Vec<_>, _> =
-        arguments.iter().map(|value| Variable::try_from(*value).map(Arc::new)).collect();
+    let variables: Vec<_> = arguments.iter().map(|value| to_variable(value)).collect();
     let function = DEFAULT_RUNTIME.get_function(name).ok_or_else(wrong)?;
-    let result = function.evaluate(&variables.map_err(|_| wrong())?, &mut Context::new("", &DEFAULT_RUNTIME));
+    let result = function.evaluate(&variables, &mut Context::new("", &DEFAULT_RUNTIME));
     from_variable(&*result.map_err(|_| wrong())?)
+}
+
+/// By hand, since the library's own conversion takes an exact number for an object.
+fn to_variable(value: &Value) -> Arc<Variable> {
+    Arc::new(match value {
+        Value::Null => Variable::Null,
+        Value::Bool(flag) => Variable::Bool(*flag),
+        Value::Number(number) => Variable::Number(number.clone()),
+        Value::String(text) => Variable::String(text.clone()),
+        Value::Array(items) => Variable::Array(items.iter().map(to_variable).collect()),
+        Value::Object(fields) => {
+            Variable::Object(fields.iter().map(|(key, value)| (key.clone(), to_variable(value))).collect())
+        }
+    })
 }
 
 /// Goes through text: the library keeps exact decimals in a form that only serde_json reads back.

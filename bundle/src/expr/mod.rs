@@ -102,8 +102,6 @@ fn check_functions(root: &Ast) -> Result<(), String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::NoReply;
 
@@ -126,17 +124,31 @@ mod tests {
     }
 
     #[test]
-    fn agrees_with_the_library_elsewhere() {
-        let data = json!({"a": [{"n": 3, "t": ["x"]}, {"n": 1, "t": ["y", "z"]}, {"n": 2}], "o": {"k": 1}, "s": "héllo"});
-        let sources = "a[].t[] ; a[?n > `1`].n ; a[::-1].n ; a[1:].n ; a[-1] ; a[9] ; o.* ; !s ; x || s ; s && o ;
-            length(s) ; join('-', a[].t[]) ; map(&t, a) ; min_by(a, &n).n ; keys(o) ; merge(o, {z: s}) ; x.[a] ;
-            not_null(x, s) ; contains(a[].n, `2`) ; contains(s, 'll') ; reverse(a[].n) ; to_string(o) ; type(a) ;
-            to_array(s) ; sort(a[].n) ; starts_with(s, 'h') ; a[-9:2].n ; a[5:0:-2].n ; s < `1` ; values(o)";
-        for source in sources.split(';').map(str::trim) {
-            let variable = jmespath::Variable::try_from(&data).unwrap();
-            let expected = jmespath::compile(source).unwrap().search(variable);
-            let expected = serde_json::to_string(&expected.unwrap()).unwrap();
-            assert_eq!(eval(source, &data.to_string()).unwrap(), expected, "{source}");
+    fn the_language_is_jmespath() {
+        let data = r#"{"a": [{"n": 3, "t": ["x"]}, {"n": 1, "t": ["y", "z"]}, {"n": 2}], "o": {"k": 1}, "s": "héllo"}"#;
+        for (source, expected) in [
+            ("[a[].t[], a[?n > `1`].n, o.*]", r#"[["x","y","z"],[3,2],[1]]"#),
+            (
+                "[a[::-1].n, a[1:].n, a[-9:2].n, a[5:0:-2].n, a[-1], a[9]]",
+                r#"[[2,1,3],[1,2],[3,1],[2],{"n":2},null]"#,
+            ),
+            ("[!s, x || s, s && o, s < `1`, x.[a]]", r#"[false,"héllo",{"k":1},null,null]"#),
+            (
+                "[length(s), join('-', a[].t[]), starts_with(s, 'h'), contains(s, 'll')]",
+                r#"[5,"x-y-z",true,true]"#,
+            ),
+            (
+                "[map(&t, a)[2], min_by(a, &n).n, sort(a[].n), reverse(a[].n), contains(a[].n, `2`)]",
+                "[null,1,[1,2,3],[2,1,3],true]",
+            ),
+            ("[keys(o), values(o), merge(o, {z: `2`}), not_null(x, o.k)]", r#"[["k"],[1],{"k":1,"z":2},1]"#),
+            ("[to_string(o), type(a), to_array(o.k)]", r#"["{\"k\":1}","array",[1]]"#),
+            (
+                "[abs(`-2`), ceil(`1.2`), floor(`1.8`), avg(a[].n), sum(`[0.5, 1]`)] == `[2, 2, 1, 2, 1.5]`",
+                "true",
+            ),
+        ] {
+            assert_eq!(eval(source, data).unwrap(), expected, "{source}");
         }
     }
 

@@ -40,15 +40,15 @@ fn render(finding: &Finding, repeats: usize) -> String {
     };
     let mut group =
         annotate_snippets::Group::with_title(level.primary_title(&finding.message).id(finding.code.as_str()));
+    let mut places = Default::default();
     if let (Some((line_text, start)), Some(file), Some(line), Some(column)) =
         (&finding.snippet, &finding.file, finding.line, finding.column)
     {
         let end = start + line_text[*start..].trim_end().len();
-        let shown = Snippet::source(line_text).line_start(line);
-        // The snippet may start mid-line, so the column comes from the finding.
-        group = group
-            .element(annotate_snippets::Origin::path(file).line(line).char_column(column))
-            .element(shown.annotation(AnnotationKind::Primary.span(*start..end)));
+        let shown = Snippet::source(line_text).line_start(line).path(file);
+        group = group.element(shown.annotation(AnnotationKind::Primary.span(*start..end)));
+        let place = |column: usize| format!("{file}:{line}:{column}");
+        places = (place(line_text[..*start].chars().count() + 1), place(column));
     }
     if !finding.hint.is_empty() {
         group = group.element(Level::HELP.message(&finding.hint));
@@ -56,5 +56,7 @@ fn render(finding: &Finding, repeats: usize) -> String {
     if repeats > 0 {
         group = group.element(Level::NOTE.message(format!("and {repeats} more of this kind")));
     }
-    Renderer::styled().render(&[group])
+    // A snippet may start mid-line, and the renderer counts columns from its start.
+    let (as_rendered, as_it_is): (String, String) = places;
+    Renderer::styled().render(&[group]).replacen(&as_rendered, &as_it_is, 1)
 }

@@ -33,13 +33,8 @@ impl Data {
         let declared = reply.media_type();
         let essence = declared.as_ref().map_or("", mime::Mime::essence_str);
         let is_text = match declared.as_ref() {
-            Some(media) => {
-                media.get_param(mime::CHARSET).is_some()
-                    && !essence.contains("octet-stream")
-                    && media.type_() != mime::IMAGE
-                    && !essence.contains("vnd.")
-                    || is_textual(media)
-            }
+            // Servlets add a charset to every type, so it does not make a body text.
+            Some(media) => is_textual(media),
             None => std::str::from_utf8(&reply.body).is_ok(),
         };
         if !is_text {

@@ -72,7 +72,7 @@ pub(crate) fn build(
         }
     }
     let method = Method::from_bytes(plan.method.as_bytes()).map_err(Failure::internal)?;
-    let mut request = Outgoing::new(method, url(&plan.path, server, &mut parameters)?);
+    let mut request = Outgoing::new(method, url(&plan.path, server, &parameters)?);
     request.set_header("accept", plan.accept.as_deref().unwrap_or("application/json, */*;q=0.1"))?;
     if let Some((media_type, bytes)) = body::encode(plan.body.as_ref(), inputs.body.as_ref(), folders)? {
         request.set_header("content-type", &media_type)?;
@@ -90,28 +90,26 @@ pub(crate) fn build(
     Ok(request)
 }
 
-fn url(template: &str, server: &Url, parameters: &mut Vec<(Parameter, &Value)>) -> Result<Url, Failure> {
+fn url(template: &str, server: &Url, parameters: &[(Parameter, &Value)]) -> Result<Url, Failure> {
     let (path, literal_query) = template.split_once('?').unwrap_or((template, ""));
-    let find = |location, name: &str| {
-        parameters.iter().find(|(parameter, _)| parameter.location == location && parameter.name == name)
+    let find = |name: &str| {
+        let found = parameters
+            .iter()
+            .find(|(parameter, _)| parameter.location == Location::Path && parameter.name == name);
+        found.ok_or_else(|| Failure::invalid(format!("the path needs a value for `{name}`")))
     };
-    let path = expand(path, |name, quoted| match find(Location::Path, name) {
-        Some((parameter, value)) => style::path(parameter, value, quoted),
-        None => Err(Failure::invalid(format!("the path needs a value for `{name}`"))),
+    let path = expand(path, |name, quoted| {
+        find(name).and_then(|(parameter, value)| style::path(parameter, value, quoted))
     })?;
     if path.split('/').any(|segment| matches!(segment, "." | "..")) {
         return Err(Failure::invalid("a path value cannot be `.` or `..`"));
     }
     let mut query: Vec<String> = server.query().into_iter().map(str::to_owned).collect();
-    for pair in literal_query.split('&').filter(|pair| !pair.is_empty()) {
-        // A pair whose optional value is absent is left out.
-        query.extend(expand(pair, |name, quoted| {
-            find(Location::Query, name).map(|(_, value)| style::scalar(value, quoted)).ok_or(())
-        }));
+    if !literal_query.is_empty() {
+        query.push(expand(literal_query, |name, quoted| {
+            Ok::<_, Failure>(style::scalar(find(name)?.1, quoted))
+        })?);
     }
-    parameters.retain(|(parameter, _)| {
-        parameter.location != Location::Query || !literal_query.contains(&format!("{{{}}}", parameter.name))
-    });
     for (parameter, value) in parameters.iter().filter(|(parameter, _)| parameter.location == Location::Query)
     {
         style::query(parameter, value, &mut query);

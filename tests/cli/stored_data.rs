@@ -1,0 +1,66 @@
+//! Files written by each released format keep opening. The fixtures are never regenerated.
+
+use std::path::Path;
+
+use crate::support::*;
+
+fn copy(from: &Path, desk: &Desk, to: &Path) {
+    for entry in from.read_dir().unwrap().map(Result::unwrap) {
+        match std::fs::read(entry.path()) {
+            Ok(bytes) => drop(desk.write(to.join(entry.file_name()), bytes)),
+            Err(_) => copy(&entry.path(), desk, &to.join(entry.file_name())),
+        }
+    }
+}
+
+/// Format 1's home, whose `erp` is at `http://erp.test`; the mock answers for it as the proxy.
+fn format_1() -> Desk {
+    let order = json!({"code": 0, "data": {"customerName": "Sample Works", "status": 2, "totalPrice": 1, "items": []}});
+    let desk = Desk::with(Api::start(move |_| Reply::json(order.clone())));
+    copy(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"),
+        &desk,
+        desk.home().parent().unwrap(),
+    );
+    desk
+}
+
+#[test]
+fn format_1_profiles_bundles_logins_policies_and_logs_open() {
+    let desk = format_1();
+    assert_eq!(desk.call("erp", "get_order", json!({"order_id": "OD1"})).ok().json()["status"], "shipped");
+    let request = desk.api.only();
+    assert_eq!(
+        [&request.target, request.header("authorization"), request.header("tenant-id")],
+        ["http://erp.test/orders/OD1", "Bearer fixture-token", "7"]
+    );
+    desk.call("erp", "cancel_order", json!({"order_id": "OD1", "reason": "r"})).error("PERMISSION_DENIED");
+    assert_eq!(desk.run(&["audit", "verify", "--json"]).ok().json()["calls"], 3);
+    assert_eq!(
+        desk.run(&["audit", "show", "--ticket", "T-1", "--json"]).json()["records"][0]["tool"],
+        "cancel_order"
+    );
+}
+
+#[test]
+fn a_format_1_connector_and_its_cases_open() {
+    assert_eq!(format_1().run(&["test", "../source", "--json"]).ok().json()["passed"], 2);
+}
+
+#[test]
+fn a_newer_format_is_refused_and_left_alone() {
+    let desk = format_1();
+    let (settings, newer) = (desk.home().join("profiles/default/profile.json"), r#"{"format_version": 2}"#);
+    desk.write("connector.yaml", "version: 2\nspec: x");
+    desk.run(&["validate", "."]).fails_saying(&["upgrade Tenon"]);
+
+    let mut bundle = zip::ZipWriter::new(std::fs::File::create(desk.folder().join("new.tenon")).unwrap());
+    bundle.start_file("manifest.json", zip::write::SimpleFileOptions::default()).unwrap();
+    std::io::Write::write_all(&mut bundle, newer.as_bytes()).unwrap();
+    bundle.finish().unwrap();
+    desk.run(&["tools", "new.tenon"]).fails_saying(&["upgrade Tenon"]);
+
+    desk.write(&settings, newer);
+    desk.run(&["connector", "add", "other", "--from", "../source"]).fails_saying(&["upgrade Tenon"]);
+    assert_eq!(desk.read(&settings), newer);
+}
