@@ -1,6 +1,6 @@
 //! An operation's inputs, seen as targets: which exist, and what is left once some are taken.
 
-use tenon_bundle::{Extra, Shape, ShapeId, Shapes, Target, Type, text::suggest};
+use tenon_bundle::{Extra, Location, Request, Shape, ShapeId, Shapes, Target, Type, text::suggest};
 
 use crate::api::{AddShape, Input, Operation};
 
@@ -96,9 +96,13 @@ pub fn resolve(operation: &Operation, target: &Target, shapes: &Vec<Shape>) -> R
             }
         }
     };
+    // OpenAPI forbids describing `Accept` as a parameter, so no spec can declare it.
+    let accept = Target::Parameter(Location::Header, "Accept".to_owned());
+    let accept = Input { target: accept, shape: ShapeId::ANYTHING, required: false };
     let mut input = operation
         .inputs
         .iter()
+        .chain(matches!(operation.request, Request::Http(_)).then_some(&accept))
         .find(|input| input.target.contains(target))
         .cloned()
         .ok_or_else(|| hint(shapes))?;
