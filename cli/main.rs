@@ -1,6 +1,7 @@
 //! The `tenon` command.
 
 mod catalogue;
+mod clients;
 mod commands;
 mod context;
 mod loader;

@@ -4,10 +4,14 @@ mod approve;
 mod audit;
 mod build;
 mod call;
+mod completions;
 mod connector;
 mod demo;
 mod diff;
+mod doctor;
+mod export;
 mod init;
+mod install;
 mod login;
 mod logout;
 mod profile;
@@ -32,7 +36,8 @@ use crate::{
 Example:
   tenon connector add erp --spec https://erp.example.com/v3/api-docs
   tenon login erp
-  tenon serve erp"
+  tenon install claude-code erp
+  tenon doctor"
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -58,6 +63,11 @@ pub enum Command {
     Tools(tools::Tools),
     Call(call::Call),
     Serve(serve::Serve),
+    Install(install::Install),
+    Doctor(doctor::Doctor),
+    /// Write a connector as an Agent Skill or a desktop extension
+    #[command(subcommand, after_help = "Example:\n  tenon export skill erp -o .claude/skills")]
+    Export(export::Export),
     Test(test::Test),
     Diff(diff::Diff),
     Approve(approve::Approve),
@@ -67,6 +77,7 @@ pub enum Command {
     /// Print the JSON Schema of connector.yaml
     #[command(after_help = "Example:\n  tenon schema > connector.schema.json")]
     Schema,
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -93,6 +104,10 @@ impl Command {
             Self::Tools(command) => command.run(context),
             Self::Call(command) => command.run(context).await,
             Self::Serve(command) => command.run(context).await,
+            Self::Install(command) => command.run(context),
+            Self::Doctor(command) => command.run(context).await,
+            Self::Export(command) => command.run(context),
+            Self::Completions(command) => command.run(),
             Self::Test(command) => command.run(context).await,
             Self::Diff(command) => command.run(context),
             Self::Approve(command) => command.run(context).await,

@@ -160,7 +160,7 @@ impl Connector {
     }
 
     /// The values that every request carries, logins included.
-    pub(crate) fn fixed(&self) -> Result<Vec<(&Target, Value)>, Failure> {
+    pub fn fixed(&self) -> Result<Vec<(&Target, Value)>, Failure> {
         let fixed = self.bundle.manifest.fixed.iter();
         fixed
             .map(|(target, value)| {

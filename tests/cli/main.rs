@@ -4,8 +4,12 @@
 
 mod audit;
 mod big_apis;
+mod catalogue;
 mod compile;
+mod doctor;
+mod export;
 mod faults;
+mod install;
 mod logins;
 mod main_job;
 mod mapping;

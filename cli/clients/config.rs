@@ -1,0 +1,70 @@
+//! A client's file. It is the user's, so it is edited in place and never written afresh.
+
+use std::{fmt::Display, io::ErrorKind, path::PathBuf};
+
+use anyhow::{Result, anyhow};
+use indexmap::IndexMap;
+use tenon_profiles::write_atomically;
+
+use super::{Client, Launch, json::JsonServers, toml::TomlServers};
+use crate::ui;
+
+const BOM: &str = "\u{feff}";
+
+/// The servers in a file's text, which it displays as.
+pub trait Servers: Display {
+    /// An entry that starts no program, such as a remote server's, has an empty launch.
+    fn entries(&self) -> IndexMap<String, Launch>;
+
+    /// Adds or updates an entry. Its other keys and variables stay.
+    fn set(&mut self, name: &str, launch: &Launch) -> Result<()>;
+
+    fn remove(&mut self, name: &str);
+}
+
+pub struct ConfigFile {
+    pub path: PathBuf,
+    pub servers: Box<dyn Servers>,
+    original: String,
+}
+
+impl ConfigFile {
+    /// A file that does not exist is an empty one.
+    pub fn open(client: Client, path: PathBuf) -> Result<Self> {
+        let text = match std::fs::read_to_string(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(String::new()),
+            read => read.map_err(|cause| anyhow!(cause)),
+        };
+        text.and_then(|text| Self::parse(client, path.clone(), text)).map_err(|cause| {
+            ui::problem(
+                format!("cannot read {}, so it is left as it is: {cause}", path.display()),
+                format!("mend it, or add by hand what `tenon install {client} --print` shows"),
+            )
+        })
+    }
+
+    pub fn parse(client: Client, path: PathBuf, original: String) -> Result<Self> {
+        let text = original.trim_start_matches(BOM);
+        let servers: Box<dyn Servers> = match client {
+            Client::Codex => Box::new(TomlServers::parse(text)?),
+            Client::Vscode => Box::new(JsonServers::parse(text, "servers", Some("stdio"))?),
+            _ => Box::new(JsonServers::parse(text, "mcpServers", None)?),
+        };
+        Ok(Self { path, servers, original })
+    }
+
+    /// Writes the file if it has changed, with the BOM and the line ends that it had.
+    pub fn save(&self) -> Result<()> {
+        let mut text = self.servers.to_string();
+        if self.original.contains("\r\n") {
+            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
+        if self.original.starts_with(BOM) {
+            text.insert_str(0, BOM);
+        }
+        if text != self.original {
+            write_atomically(&self.path, text.as_bytes())?;
+        }
+        Ok(())
+    }
+}

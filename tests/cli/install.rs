@@ -1,0 +1,185 @@
+//! `tenon install`, and the help and completions that lead to it.
+
+use std::{path::PathBuf, process::Command};
+
+use crate::support::*;
+
+fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.add(&shop(), "");
+    desk
+}
+
+fn in_home(desk: &Desk, path: &str) -> PathBuf {
+    desk.home().with_file_name(path)
+}
+
+fn servers(desk: &Desk) -> Value {
+    serde_json::from_str::<Value>(&desk.read(".mcp.json")).unwrap()["mcpServers"].take()
+}
+
+fn install(desk: &Desk, client: &str, more: &[&str]) -> Ran {
+    desk.run(&[&["install", client, "--scope", "project"], more].concat())
+}
+
+#[test]
+fn an_entry_starts_a_logged_in_server_from_anywhere_and_holds_no_secret() {
+    let desk = desk();
+    desk.log_in();
+    install(&desk, "claude-code", &["api"]).ok();
+    assert!(!desk.read(".mcp.json").contains(TOKEN));
+
+    let entry = &servers(&desk)["api"];
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let mut command = Command::new(text(&entry["command"]));
+    command.args(entry["args"].as_array().unwrap().iter().map(text)).current_dir(desk.home());
+    command.env_clear().env("TENON_HOME", text(&entry["env"]["TENON_HOME"]));
+    command.envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
+    command.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::piped());
+    let answer = Mcp::start(command).initialized(json!({})).ask("get_order", json!({"orderNo": "1"}));
+    assert_eq!((answer, desk.api.only().header("x-api-key")), (json!({"done": true}), TOKEN));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn each_client_has_its_own_file_and_key() {
+    let desk = desk();
+    for (client, file, key) in [
+        ("claude-code", ".claude.json", "\"mcpServers\""),
+        ("claude-desktop", ".config/Claude/claude_desktop_config.json", "\"mcpServers\""),
+        ("cursor", ".cursor/mcp.json", "\"mcpServers\""),
+        ("vscode", ".config/Code/User/mcp.json", "\"type\": \"stdio\""),
+        ("codex", ".codex/config.toml", "[mcp_servers.tenon]"),
+        ("gemini", ".gemini/settings.json", "\"mcpServers\""),
+    ] {
+        let printed = desk.run(&["install", client, "--print"]).ok().out;
+        assert!(printed.contains(key) && !in_home(&desk, file).exists(), "{client}: {printed}");
+        desk.run(&["install", client]).ok();
+        assert_eq!(desk.read(in_home(&desk, file)).trim(), printed.trim());
+    }
+    install(&desk, "claude-desktop", &[]).fails_saying(&["leave out --scope"]);
+}
+
+#[test]
+fn adding_and_removing_gives_back_the_same_bytes() {
+    let desk = desk();
+    let json = "\u{feff}{\r\n\t// mine\r\n\t\"big\": 12345678901234567890.10,\r\n\t\"servers\": {\r\n\t\t\"other\": {\"url\": \"http://x.test\"}, /* kept */\r\n\t},\r\n}\r\n";
+    let toml = "\u{feff}# mine\r\nmodel = 'm' # kept\r\n\r\n[mcp_servers.other]\r\ncommand = 'x'\r\n\r\n[tui]\r\n# last\r\n";
+    let inline = "mcp_servers = { other = { command = 'x' }}\n";
+    for (client, file, before) in [
+        ("vscode", ".vscode/mcp.json", json),
+        ("codex", ".codex/config.toml", toml),
+        ("codex", ".codex/config.toml", inline),
+    ] {
+        desk.write(file, before);
+        install(&desk, client, &["api"]).ok();
+        let once = desk.read(file);
+        assert!(once.contains("\"serve\", \"api\""), "{once}");
+        install(&desk, client, &["api"]).ok();
+        assert_eq!(desk.read(file), once);
+        install(&desk, client, &["api", "--remove"]).ok();
+        assert_eq!(desk.read(file), before);
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_untouched_and_not_quoted() {
+    let desk = desk();
+    for (client, file, broken) in [
+        ("claude-code", ".mcp.json", &b"{\"a\": \"hush\" \"b\": 1}"[..]),
+        ("claude-code", ".mcp.json", b"[\"hush\"]"),
+        ("claude-code", ".mcp.json", b"{\"mcpServers\": [\"hush\"]}"),
+        ("claude-code", ".mcp.json", b"{\"a\": \"hush\xff\"}"),
+        ("codex", ".codex/config.toml", b"key = \"hush"),
+        ("codex", ".codex/config.toml", b"mcp_servers = \"hush\""),
+    ] {
+        let path = desk.write(file, broken);
+        for more in [&[][..], &["--remove"]] {
+            let ran = install(&desk, client, more).fails_saying(&["left as it is", "--print"]);
+            assert!(!ran.err.contains("hush"), "{ran:?}");
+            assert_eq!(std::fs::read(&path).unwrap(), broken);
+        }
+    }
+}
+
+#[test]
+fn another_server_or_profile_keeps_its_name() {
+    let desk = desk();
+    desk.run(&["connector", "add", "api", "--from", "connector.yaml", "--profile", "web"]).ok();
+    desk.write(".mcp.json", r#"{"mcpServers": {"api": {"command": "theirs", "args": ["serve", "api"]}}}"#);
+    install(&desk, "claude-code", &["api"]).ok();
+    install(&desk, "claude-code", &["api", "--profile", "web"]).ok();
+    let names = |desk| servers(desk).as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    assert_eq!(names(&desk), ["api", "api-tenon", "api-web"]);
+
+    install(&desk, "claude-code", &["--remove"]).ok();
+    assert_eq!(names(&desk), ["api", "api-web"]);
+    assert_eq!(servers(&desk)["api"]["command"], "theirs");
+}
+
+#[test]
+fn a_name_that_clients_refuse_gets_one_that_they_take() {
+    let desk = desk();
+    for name in ["订单", "a-connector-with-a-very-long-name"] {
+        desk.run(&["connector", "add", name, "--from", "connector.yaml"]).ok();
+        let entry = install(&desk, "claude-code", &[name, "--json"]).ok().json()["registered"][0].take();
+        let entry = entry.as_str().unwrap();
+        assert!(entry.is_ascii() && entry.len() <= 17, "{entry}");
+        assert_eq!(servers(&desk)[entry]["args"][1], name);
+    }
+}
+
+#[test]
+fn installing_again_keeps_what_the_user_added_and_names_a_lost_flag() {
+    let desk = desk();
+    let mine = json!({"command": "/old/tenon", "args": ["serve", "api", "--read-only"], "env": {"A": "b"}, "timeout": 5});
+    desk.write(".mcp.json", json!({"mcpServers": {"mine": mine}}).to_string());
+    assert!(
+        install(&desk, "claude-code", &["api"]).ok().err.contains("no longer has its earlier --read-only")
+    );
+    let entry = &servers(&desk)["mine"];
+    assert_ne!(entry["command"], "/old/tenon");
+    assert_eq!((&entry["env"]["A"], &entry["timeout"]), (&json!("b"), &json!(5)));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_linked_private_file_stays_linked_and_private() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let desk = desk();
+    let real = desk.write("dotfiles/mcp.json", "{}");
+    std::fs::set_permissions(&real, PermissionsExt::from_mode(0o600)).unwrap();
+    symlink(&real, desk.folder().join(".mcp.json")).unwrap();
+    install(&desk, "claude-code", &[]).ok();
+    assert!(desk.read(&real).contains("serve"));
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn what_could_not_start_is_not_registered() {
+    let desk = desk();
+    install(&desk, "cursor", &["apy"]).fails_saying(&["did you mean `api`"]);
+    install(&desk, "cursor", &["--role", "nobody"]).fails_saying(&["nobody"]);
+    install(&desk, "cursor", &["--remove"]).ok();
+    assert!(!desk.folder().join(".cursor").exists());
+}
+
+#[test]
+fn every_command_has_an_example_and_a_completion() {
+    let desk = Desk::new();
+    let script = desk.run(&["completions", "bash"]).ok().out;
+    let (mut waiting, mut seen) = (vec![Vec::<String>::new()], 0);
+    while let Some(path) = waiting.pop() {
+        let words: Vec<_> = path.iter().map(String::as_str).chain(["--help"]).collect();
+        let help = desk.run(&words).ok().out;
+        assert!(help.contains("\nExample") && !help.contains('\u{1b}'), "{help}");
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let rows = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+        for name in rows.filter_map(|row| row.split_whitespace().next()).filter(|name| *name != "help") {
+            assert!(script.contains(&format!(",{name})")), "{name}");
+            waiting.push([&path[..], &[name.to_owned()]].concat());
+            seen += 1;
+        }
+    }
+    assert!(seen > 30, "{seen}");
+}
