@@ -128,8 +128,8 @@ tools:
 
   read_file:
     operation: repos/get-content
-    description: Read a file in a repository, or list a folder.
+    description: Read a text file in a repository, or list a folder.
     input_mapping:
       path: {to: path.path, multi_segment: true, description: "Such as src/main.rs."}
     # Otherwise the contents come as base64 inside JSON.
-    fixed: {header.Accept: application/vnd.github.raw}
+    fixed: {header.Accept: application/vnd.github.raw+json}

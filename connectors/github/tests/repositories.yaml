@@ -71,6 +71,6 @@ cases:
       - request:
           method: GET
           path: /repos/acme/shop/contents/docs/read%20me.md
-          headers: {accept: application/vnd.github.raw}
-        reply: {headers: {content-type: application/vnd.github.raw; charset=utf-8}, body: "# Shop"}
+          headers: {accept: application/vnd.github.raw+json}
+        reply: {headers: {content-type: application/vnd.github.raw+json; charset=utf-8}, body: "# Shop"}
     result: "# Shop"
