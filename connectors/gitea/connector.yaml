@@ -8,7 +8,7 @@ base_url: "{{vars.url}}/api/v1"
 
 auth:
   pat: {type: token, prefix: "token "}
-  oauth: {type: oauth2, flow: browser, issuer: "{{vars.url}}", client_auth: body, redirect_uri: "http://127.0.0.1/"}
+  oauth: {type: oauth2, flow: browser, issuer: "{{vars.url}}"}
 
 include: all
 check: {tool: whoami}
