@@ -20,3 +20,4 @@ mod requests;
 mod sources;
 mod stored_data;
 mod support;
+mod team;

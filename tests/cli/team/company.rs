@@ -1,0 +1,128 @@
+//! A company: its identity provider, its people's browsers, and a server that trusts the provider.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU8, Ordering},
+};
+
+use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::Jwk};
+use url::Url;
+
+use super::server::{Answer, Served, send};
+use crate::support::*;
+
+pub const AUDIENCE: &str = "https://mcp.example.test";
+const CLIENT_ID: &str = "tenon";
+
+pub struct Provider {
+    pub api: Api,
+    /// Which key is published.
+    key: Arc<AtomicU8>,
+}
+
+impl Provider {
+    /// It takes a person's name as their authorization code.
+    pub fn start() -> Self {
+        let key = Arc::new(AtomicU8::new(1));
+        let current = key.clone();
+        let api = Api::start(move |request| {
+            let (url, key) = (format!("http://{}", request.header("host")), current.load(Ordering::SeqCst));
+            Reply::json(match request.path() {
+                "/keys" => {
+                    let mut public =
+                        json!(Jwk::from_encoding_key(&private_key(key), Algorithm::EdDSA).unwrap());
+                    public["kid"] = key.to_string().into();
+                    json!({"keys": [{"kty": "from the future"}, public]})
+                }
+                "/token" => {
+                    json!({"id_token": sign(&url, key, json!({"sub": request.form()["code"], "aud": CLIENT_ID}))})
+                }
+                _ => json!({
+                    "issuer": url, "jwks_uri": format!("{url}/keys"),
+                    "authorization_endpoint": format!("{url}/authorize"), "token_endpoint": format!("{url}/token"),
+                }),
+            })
+        });
+        Self { api, key }
+    }
+
+    /// A token with `claims` over the usual ones. A null leaves a claim out.
+    pub fn token(&self, claims: Value) -> String {
+        sign(&self.api.url, self.key.load(Ordering::SeqCst), claims)
+    }
+
+    pub fn token_of(&self, name: &str) -> String {
+        self.token(json!({"sub": name}))
+    }
+
+    pub fn rotate_key(&self) {
+        self.key.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub fn serve(&self, desk: &Desk, words: &[&str]) -> Served {
+        Served::start(desk, &[&["api", "--issuer", &self.api.url, "--audience", AUDIENCE], words].concat())
+    }
+
+    pub fn serve_with_personal_logins(&self, desk: &Desk) -> Served {
+        self.serve(desk, &["--logins", "personal", "--client-id", CLIENT_ID])
+    }
+}
+
+/// Ed25519 in PKCS #8.
+fn private_key(seed: u8) -> EncodingKey {
+    EncodingKey::from_ed_der(
+        &[b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20".as_slice(), &[seed; 32]]
+            .concat(),
+    )
+}
+
+fn sign(issuer: &str, key: u8, claims: Value) -> String {
+    let usual = json!({"iss": issuer, "aud": AUDIENCE, "sub": "ann", "exp": get_current_timestamp() + 3600});
+    let mut all = usual.as_object().unwrap().clone();
+    all.extend(claims.as_object().unwrap().clone());
+    all.retain(|_, value| !value.is_null());
+    let header = Header { kid: Some(key.to_string()), ..Header::new(Algorithm::EdDSA) };
+    jsonwebtoken::encode(&header, &all, &private_key(key)).unwrap()
+}
+
+/// The browser of a person who is signed in everywhere, and agrees to everything.
+pub struct Browser {
+    name: &'static str,
+    cookie: String,
+}
+
+impl Browser {
+    pub fn of(name: &'static str) -> Self {
+        Self { name, cookie: String::new() }
+    }
+
+    pub fn open(&mut self, url: &str) -> Answer {
+        let answer = send("GET", url, &[("Cookie", &self.cookie)], "");
+        if let Some(cookie) = answer.headers.get("set-cookie") {
+            self.cookie = cookie.split(';').next().unwrap().to_owned();
+        }
+        answer
+    }
+
+    /// Follows a redirect to a provider, which sends the browser back with a code.
+    #[track_caller]
+    pub fn agree(&mut self, redirect: &Answer) -> Answer {
+        assert_eq!(redirect.status, 303, "{redirect:?}");
+        let asked: Value = Url::parse(&redirect.headers["location"]).unwrap().query_pairs().collect();
+        let back = [("code", self.name), ("state", asked["state"].as_str().unwrap())];
+        self.open(Url::parse_with_params(asked["redirect_uri"].as_str().unwrap(), back).unwrap().as_str())
+    }
+
+    /// What comes after opening a link and signing in at the identity provider.
+    #[track_caller]
+    pub fn sign_in(&mut self, link: &str) -> Answer {
+        let redirect = self.open(link);
+        self.agree(&redirect)
+    }
+
+    pub fn submit(&self, server: &Served, page: &Answer, fields: &str) -> Answer {
+        let state = page.body.split("value=\"").nth(1).unwrap().split('"').next().unwrap();
+        let url = format!("{}/callback", server.url);
+        send("POST", &url, &[("Cookie", &self.cookie)], &format!("state={state}&{fields}"))
+    }
+}
