@@ -162,7 +162,7 @@ fn an_answer_in_the_newest_protocol_is_bound_to_its_call_and_used_once() {
     };
     let state = call("OD1", &Value::Null)["requestState"].take();
     let guessed = json!(format!("{}.guess", state.as_str().unwrap().split('.').next().unwrap()));
-    assert_eq!(call("OD1", &guessed)["resultType"], "input_required");
+    assert_eq!(call("OD1", &guessed), Value::Null, "a protocol error has no result");
     assert_eq!(call("OD2", &state)["resultType"], "input_required");
     assert_eq!(call("OD1", &state)["resultType"], "complete");
     assert_eq!(call("OD1", &state)["resultType"], "input_required");

@@ -249,7 +249,7 @@ fn a_handle_and_an_approval_are_their_callers_alone() {
     let answered = [&bob, &ann, &ann].map(|token| server.call_without_handshake(token, call.clone()));
     assert_eq!(
         answered.map(|mut result| result["resultType"].take()),
-        ["input_required", "complete", "input_required"]
+        [json!(null), json!("complete"), json!("input_required")]
     );
     assert_eq!(desk.api.targets(), ["/orders", "/orders/OD1"]);
 }
@@ -318,6 +318,16 @@ fn nothing_that_is_forwarded_attaches_another_account() {
     );
     assert!(desk.api.requests().is_empty());
     assert_ne!(link_for(&server, &token), link);
+}
+
+#[test]
+fn the_login_comes_before_the_approval_and_tenon_proves_who_it_is() {
+    let (desk, provider) = (oauth_desk().env("TENON_HTTP_CLIENT_SECRET", "s:t"), Provider::start());
+    desk.policy("default_role: a\nroles:\n  a: {approve: ['*']}");
+    let server = provider.serve_with_personal_logins(&desk);
+    assert_eq!(Browser::of("ann").sign_in(&link_for(&server, &provider.token_of("ann"))).status, 303);
+    // `tenon:s%3At`
+    assert_eq!(provider.api.last().header("authorization"), "Basic dGVub246cyUzQXQ=");
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub struct Approval {
     /// Proves that an answer came back through the prompt that asked. The model never sees it.
     pub nonce: String,
     binding: String,
-    granted: bool,
+    pub(crate) granted: bool,
     /// The call that asked.
     record: Record,
 }

@@ -35,6 +35,17 @@ impl Call<'_> {
         Ok(request)
     }
 
+    /// Many APIs answer a stranger with 404 or an empty list, which would never lead to a login.
+    pub(super) fn require_own_login(&self, session: Option<&Arc<Session>>) -> Result<(), Failure> {
+        let is_needed =
+            self.engine.options.personal_logins && !self.connector.bundle.manifest.auth.is_empty();
+        if is_needed && session.is_none() {
+            let message = format!("you have not logged in to {}", self.connector.name());
+            return Err(Failure::new(ErrorCode::AuthRequired, message));
+        }
+        Ok(())
+    }
+
     /// The step's data and its reply. `link` replaces the URL, for a next page.
     pub(super) async fn exchange(
         &mut self,
@@ -46,16 +57,7 @@ impl Call<'_> {
             (self.connector, &self.engine.store, self.engine.account(self.caller));
         let mut session =
             if self.engine.options.skip_logins { None } else { connector.session(store, subject).await? };
-        // Many APIs answer a stranger with 404 or an empty list, which would never lead to a login.
-        if session.is_none()
-            && self.engine.options.personal_logins
-            && !connector.bundle.manifest.auth.is_empty()
-        {
-            return Err(Failure::new(
-                ErrorCode::AuthRequired,
-                format!("you have not logged in to {}", connector.name()),
-            ));
-        }
+        self.require_own_login(session.as_ref())?;
         let (mut attempts, mut may_renew) = (0, true);
         loop {
             attempts += 1;

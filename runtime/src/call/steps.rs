@@ -132,6 +132,7 @@ impl<'a> Call<'a> {
     pub(super) async fn preview(&mut self, arguments: &Map<String, Value>) -> Result<Value, Failure> {
         let session =
             self.connector.peek_session(self.engine.store.as_ref(), self.engine.account(self.caller)).await?;
+        self.require_own_login(session.as_ref())?;
         let step = self.first_step()?;
         let mut inputs = self.inputs(step, arguments, &Map::new())?;
         if let Some(paging) = &self.tool.plan.paging {

@@ -71,7 +71,21 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        match self.answer(request, &context).await {
+        let was_offered = request.input_responses.as_ref().is_some_and(|answers| answers.contains_key(LOGIN));
+        let answer = match self.take_answers(&request, &context).await {
+            Ok(()) => self.answer(request, &context).await,
+            Err(failure) if failure.code == ErrorCode::ValidationError => {
+                return Err(protocol_error(&failure));
+            }
+            Err(failure) => Err(failure),
+        };
+        let answer = match answer {
+            Err(failure) if failure.login_for.is_some() => {
+                self.offer_login(failure, was_offered, &context).await
+            }
+            other => other,
+        };
+        match answer {
             Ok(response) => Ok(response),
             Err(failure) if failure.is_unknown_tool => Err(protocol_error(&failure)),
             Err(failure) => {
@@ -88,14 +102,6 @@ impl Server {
         context: &Context,
     ) -> Result<CallToolResponse, Failure> {
         let arguments = request.arguments.unwrap_or_default();
-        let (state, answers) = request.request_state.zip(request.input_responses).unwrap_or_default();
-        if let Some(answer) = answers.get(APPROVAL) {
-            self.take_answer(&state, answer).await?;
-        }
-        // Accepting a link means that the person has opened it, not that they are done.
-        if let Some(team) = self.team.as_ref().filter(|_| answers.get(LOGIN).is_some_and(is_accepted)) {
-            context.ct.run_until_cancelled(team.wait_for_link(&state)).await;
-        }
         let can_ask = self.caller.role.is_some()
             && context.client_capabilities().is_some_and(|client| {
                 client.elicitation.as_ref().is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
@@ -103,9 +109,6 @@ impl Server {
         let again = can_ask.then(|| arguments.clone());
         let failure = match self.call(&request.name, arguments, context).await {
             Ok(output) => return Ok(result(output).into()),
-            Err(failure) if failure.login_for.is_some() => {
-                return self.offer_login(failure, !answers.contains_key(LOGIN), context).await;
-            }
             Err(failure) => failure,
         };
         let Some((approval, arguments)) = failure.approval.clone().zip(again) else { return Err(failure) };
@@ -130,7 +133,7 @@ impl Server {
     async fn offer_login(
         &self,
         failure: Failure,
-        may_ask: bool,
+        was_offered: bool,
         context: &Context,
     ) -> Result<CallToolResponse, Failure> {
         let Some(team) = &self.team else { return Err(failure) };
@@ -138,7 +141,7 @@ impl Server {
         let opens_urls = context.client_capabilities().and_then(|client| client.elicitation?.url).is_some();
         // The client would make the call again by itself, and so repeat the steps that are done.
         let is_untouched = failure.completed_steps.as_ref().is_none_or(Vec::is_empty);
-        if may_ask && opens_urls && is_untouched && retries_with_answers(context) {
+        if !was_offered && opens_urls && is_untouched && retries_with_answers(context) {
             let message = format!("Log in to {}.", failure.login_for.as_deref().unwrap_or_default());
             let question = ElicitRequestParams::UrlElicitationParams {
                 meta: None,
@@ -151,12 +154,24 @@ impl Server {
         Err(failure.hint(format!("Ask the user to open {} and log in, then call again.", link.url)))
     }
 
-    /// The answer that a client sends back with a retried call. One that proves nothing is ignored.
-    async fn take_answer(&self, state: &str, answer: &Value) -> Result<(), Failure> {
+    /// What a client sends back with a retried call. An answer that is late, or sent twice, is ignored.
+    async fn take_answers(&self, request: &CallToolRequestParams, context: &Context) -> Result<(), Failure> {
+        let (Some(state), Some(answers)) = (&request.request_state, &request.input_responses) else {
+            return Ok(());
+        };
+        // Accepting a link means that the person has opened it, not that they are done.
+        if let Some(team) = self.team.as_ref().filter(|_| answers.get(LOGIN).is_some_and(is_accepted)) {
+            context.ct.run_until_cancelled(team.wait_for_link(state)).await;
+        }
+        let Some(answer) = answers.get(APPROVAL) else { return Ok(()) };
         let (id, nonce) = state.split_once('.').unwrap_or_default();
         match Approval::find(self.engine.store.as_ref(), id).await? {
             Some((approval, owner)) if owner == self.caller.subject && approval.nonce == nonce => {
                 self.decide(approval, is_accepted(answer)).await
+            }
+            Some((approval, _)) if !approval.granted => {
+                Err(Failure::invalid("`requestState` is not the one that this caller was given")
+                    .hint("Make the call again without it."))
             }
             _ => Ok(()),
         }

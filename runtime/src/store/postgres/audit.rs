@@ -36,11 +36,11 @@ impl Writer {
     async fn run(mut self, mut queue: mpsc::Receiver<Entry>) {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
-            let outcome = self.append(&batch).await;
-            batch.drain(..).for_each(|entry| drop(entry.done.send(outcome.clone())));
             if let Err(cause) = self.prune().await {
                 tracing::warn!("old audit records were not removed: {cause}");
             }
+            let outcome = self.append(&batch).await;
+            batch.drain(..).for_each(|entry| drop(entry.done.send(outcome.clone())));
         }
     }
 
