@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use tenon_bundle::text::suggest;
-use tenon_profiles::{ConnectorSettings, Home, KeySource, Profile, Settings};
+use tenon_profiles::{ConnectorSettings, Home, Profile, Settings};
 
 use crate::{store::without_database_url, ui::problem};
 
@@ -111,24 +111,5 @@ impl Context {
             other.name,
             shell_words::join(words)
         ))
-    }
-
-    /// MCP clients strip the variable that leads to the keyring, and a running program cannot
-    /// safely set one. So the program starts over with the address that the login recorded.
-    pub fn reach_keyring(&self, settings: &Settings) {
-        const BUS: &str = "DBUS_SESSION_BUS_ADDRESS";
-        let Some(KeySource::Keyring { bus: Some(bus), .. }) = &settings.key else { return };
-        let socket = bus.split([':', ',']).find_map(|part| part.strip_prefix("path="));
-        if std::env::var_os(BUS).is_some() || socket.is_some_and(|path| !std::path::Path::new(path).exists())
-        {
-            return;
-        }
-        #[cfg(unix)]
-        if let Ok(program) = std::env::current_exe() {
-            let failure = std::os::unix::process::CommandExt::exec(
-                std::process::Command::new(program).args(std::env::args_os().skip(1)).env(BUS, bus),
-            );
-            tracing::warn!("cannot start again to reach the keyring: {failure}");
-        }
     }
 }

@@ -109,7 +109,6 @@ impl RunFlags {
         let targets = if targets.is_empty() { context.all_installed(&settings)? } else { targets.to_vec() };
         for name in targets.iter().filter(|target| !is_source(target)) {
             context.installed(&settings, name)?;
-            context.reach_keyring(&settings);
         }
         let mut connectors: Vec<Connector> = Vec::new();
         for target in &targets {

@@ -74,7 +74,6 @@ enum Place {
 impl Login {
     pub async fn run(self, context: &Context) -> Result<()> {
         let settings = context.profile.settings()?;
-        context.reach_keyring(&settings);
         let vault = match self.store.database(context, &Policy::default())? {
             Some(database) => Vault::Database(database),
             None => Vault::Files(Credentials::new(context.profile.clone())),

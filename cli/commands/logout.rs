@@ -30,7 +30,6 @@ pub struct Logout {
 impl Logout {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (settings, store) = (context.profile.settings()?, self.store.open(context, &Policy::default())?);
-        context.reach_keyring(&settings);
         let names = match self.name {
             Some(name) => context.installed(&settings, &name).map(|_| vec![name])?,
             None => context.existing_settings()?.connectors.into_keys().collect(),

@@ -8,9 +8,8 @@ use chacha20poly1305::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Login, Profile, files};
+use crate::{Error, Login, Profile, files, keyring::Keyring};
 
-const SERVICE: &str = "tenon";
 const KEY_VARIABLE: &str = "TENON_KEY";
 const NONCE_BYTES: usize = 24;
 
@@ -38,19 +37,22 @@ pub enum KeySource {
 impl KeySource {
     /// Makes a key: in `wanted`, or else in the first of the three places that exists.
     pub(crate) fn create(profile: &Profile, wanted: Option<KeyStore>) -> Result<Self, Error> {
-        let store = wanted.unwrap_or_else(|| match (keyring::Entry::store_status(), from_environment()) {
-            (Ok(()), _) => KeyStore::Keyring,
-            (Err(_), Some(_)) => KeyStore::Environment,
-            (Err(_), None) => KeyStore::File,
+        let store = wanted.unwrap_or_else(|| match (Keyring::open(None), from_environment()) {
+            (Some(_), _) => KeyStore::Keyring,
+            (None, Some(_)) => KeyStore::Environment,
+            (None, None) => KeyStore::File,
         });
         let key = hex::encode(files::random_bytes::<32>()?);
         match store {
             KeyStore::Keyring => {
                 let account = format!("{}-{}", profile.name, files::random_id()?);
-                keyring::Entry::new(SERVICE, &account).and_then(|entry| entry.set_password(&key)).map_err(|cause| {
+                let keyring = Keyring::open(None).ok_or_else(|| {
+                    Error::Key("no OS keyring can be reached; log in with --key-store file".to_owned())
+                })?;
+                keyring.set(&account, &key).map_err(|cause| {
                     Error::Key(format!("the OS keyring is locked or refused the key ({cause}); unlock it, or log in with --key-store file"))
                 })?;
-                Ok(Self::Keyring { account, bus: std::env::var("DBUS_SESSION_BUS_ADDRESS").ok() })
+                Ok(Self::Keyring { account, bus: keyring.address() })
             }
             KeyStore::Environment => Cipher::from_environment().map(|_| Self::Environment),
             KeyStore::File => {
@@ -61,25 +63,27 @@ impl KeySource {
 
     pub(crate) fn cipher(&self, profile: &Profile) -> Result<Cipher, Error> {
         let start_over = format!("or start over with `tenon logout --forget-key --profile {}`", profile.name);
+        let lost = |what: &str| Error::Key(format!("{what}, {start_over}"));
         let key = match self {
-            Self::Keyring { account, .. } => keyring::Entry::new(SERVICE, account).and_then(|entry| entry.get_password()).map_err(|cause| {
-                Error::Key(match cause {
-                    keyring::Error::NoDefaultStore => format!("this profile's key is in the OS keyring, which cannot be reached; run Tenon in your desktop session, {start_over}"),
-                    // A locked collection can answer as if it were empty.
-                    keyring::Error::NoEntry => format!("the OS keyring is locked, or has lost this profile's key; unlock it, {start_over}"),
-                    other => format!("the OS keyring is locked ({other}); unlock it and try again"),
-                })
-            })?,
+            Self::Keyring { account, bus } => Keyring::open(bus.as_deref())
+                .ok_or_else(|| lost("this profile's key is in the OS keyring, which cannot be reached; run Tenon in your desktop session"))?
+                .get(account)
+                .map_err(|cause| Error::Key(format!("the OS keyring is locked ({cause}); unlock it and try again")))?
+                // A locked collection can answer as if it were empty.
+                .ok_or_else(|| lost("the OS keyring is locked, or has lost this profile's key; unlock it"))?,
             Self::Environment => return Cipher::from_environment(),
-            Self::File => files::read_text(&profile.folder.join("key"))?.ok_or_else(|| Error::Key(format!("this profile's key file is gone; restore it, {start_over}")))?,
+            Self::File => files::read_text(&profile.folder.join("key"))?
+                .ok_or_else(|| lost("this profile's key file is gone; restore it"))?,
         };
         Ok(Cipher::new(&key))
     }
 
     pub(crate) fn forget(&self) {
-        if let Self::Keyring { account, .. } = self {
+        if let Self::Keyring { account, bus } = self
+            && let Some(keyring) = Keyring::open(bus.as_deref())
+        {
             // A key that stays behind opens nothing once its files are gone.
-            keyring::Entry::new(SERVICE, account).and_then(|entry| entry.delete_credential()).ok();
+            keyring.delete(account).ok();
         }
     }
 

@@ -7,6 +7,7 @@ mod credentials;
 mod error;
 mod files;
 mod key;
+mod keyring;
 mod login;
 mod policy;
 mod profile;

@@ -34,7 +34,6 @@ impl Doctor {
 
     async fn examine(self, context: &Context, settings: &Settings, report: &mut Report) {
         // This may start the program over, so nothing has been printed yet.
-        context.reach_keyring(settings);
         let (folder, profile) = (context.home.path().display(), &context.profile.name);
         report.add("home", Finding::ok(format!("{folder}, profile `{profile}`")));
         report.add("keyring", keyring(context, settings));
