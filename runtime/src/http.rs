@@ -54,6 +54,15 @@ impl Reply {
         declared.unwrap_or(encoding_rs::UTF_8).decode(&self.body).0
     }
 
+    /// nginx and IIS finish the handshake without a good client certificate, then refuse with a page.
+    fn refuses_certificate(&self) -> bool {
+        let is_page = self.media_type().is_some_and(|media| media.subtype() == mime::HTML);
+        matches!(self.status.as_u16(), 400 | 403 | 495 | 496) && is_page && {
+            let page = self.text().to_lowercase();
+            page.contains("ssl certificate") || page.contains("client certificate")
+        }
+    }
+
     /// Where a redirect leads.
     pub(crate) fn location(&self, from: &Url) -> Option<Url> {
         from.join(&self.header("location").filter(|_| self.status.is_redirection())?).ok()
@@ -158,12 +167,18 @@ impl Http {
             let started = self.start(Outgoing { headers, ..Outgoing::new(Method::GET, at.clone()) });
             let response =
                 tokio::time::timeout(4 * SIDE_REQUEST_TIMEOUT, started).await.map_err(|_| silence(&at))??;
-            let head =
+            let mut head =
                 Reply { status: response.status(), headers: response.headers().clone(), body: Bytes::new() };
             match head.location(&at) {
                 Some(next) => at = next,
                 None if head.status.is_success() => return Ok(Download(response)),
-                None => return Err(Failure::upstream(format!("the server answered {}", head.status))),
+                None => {
+                    head.body = Download(response).chunk().await.unwrap_or_default().unwrap_or_default();
+                    return Err(match head.refuses_certificate() {
+                        true => certificate_refused(&at),
+                        false => Failure::upstream(format!("the server answered {}", head.status)),
+                    });
+                }
             }
         }
         Err(Failure::upstream("the server redirects without end"))
@@ -199,7 +214,7 @@ impl Http {
             }
         }
         reply.body = body.into();
-        Ok(reply)
+        if reply.refuses_certificate() { Err(certificate_refused(response.url())) } else { Ok(reply) }
     }
 
     pub(crate) async fn start(
@@ -272,6 +287,12 @@ pub(crate) fn too_large() -> Failure {
 
 pub(crate) fn silence(url: &Url) -> Failure {
     Failure::new(ErrorCode::Timeout, format!("{} did not answer in time", origin_of(url)))
+}
+
+fn certificate_refused(url: &Url) -> Failure {
+    let message = format!("TLS with {} failed: it got no client certificate that it accepts", origin_of(url));
+    Failure::new(ErrorCode::ServiceUnavailable, message)
+        .hint("Tell the user: --client-cert and --client-key give the connector one.")
 }
 
 /// `OUTCOME_UNKNOWN` if the request may have left; a reader turns that into a retry.

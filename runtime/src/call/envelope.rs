@@ -78,7 +78,10 @@ pub fn judge(
 }
 
 fn code_of(reply: &Reply) -> ErrorCode {
+    // RFC 6750: a challenge that names no error asks for a token that was not sent.
+    let wants_a_token = |challenge: String| challenge.starts_with("Bearer") && !challenge.contains("error=");
     match reply.status.as_u16() {
+        400 if reply.header("www-authenticate").is_some_and(wants_a_token) => ErrorCode::AuthRequired,
         400 | 405 | 406 | 411 | 413..=416 | 422 | 428 => ErrorCode::ValidationError,
         401 => ErrorCode::AuthRequired,
         403 if reply.header("x-csrf-token").is_some_and(|word| word.eq_ignore_ascii_case("required")) => {
