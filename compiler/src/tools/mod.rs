@@ -22,6 +22,7 @@ use crate::{
     },
     diagnostics::{Code, Trail},
     names,
+    prose::first_sentence,
 };
 
 pub struct Tool<'a> {
@@ -39,7 +40,8 @@ impl Tool<'_> {
         let text = SearchText {
             method: &self.operation.method,
             name: if was_shortened { &self.operation.name } else { &self.entry.name },
-            summary: &self.entry.summary,
+            // Remarks after it would count against the tool; the description holds them too.
+            summary: &first_sentence(&self.entry.summary),
             path: &self.operation.path,
             tags: &self.operation.tags.join(" "),
             description: &self.definition.description,
