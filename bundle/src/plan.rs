@@ -17,6 +17,9 @@ pub struct Plan {
     /// The body takes any field, so arguments beyond `arguments` go there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub open_body: bool,
+    /// Arguments that an optional body requires, once any part of it is given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needed_with_body: Vec<String>,
     /// Fixed, hidden and credential targets, which no argument may reach.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reserved: Vec<Target>,

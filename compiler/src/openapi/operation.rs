@@ -1,7 +1,7 @@
 //! One operation: its words, its inputs, its request and its reply.
 
 use serde_json::{Value, json};
-use tenon_bundle::{HttpRequest, Location, Parameter, Request, Shape, ShapeId, Target, Type};
+use tenon_bundle::{BodyFormat, HttpRequest, Location, Parameter, Request, Shape, ShapeId, Target, Type};
 
 use super::{Reader, body, entries, is_set, items, naming, parameter::Typed, path, prose, text};
 use crate::{
@@ -46,11 +46,17 @@ impl<'d> Reader<'d> {
         let (path_text, parameters) = self.parameters_for(path, item, &others);
         let (parameters, mut inputs): (Vec<_>, Vec<_>) =
             parameters.into_iter().map(|typed| (typed.parameter, typed.input)).unzip();
-        let body = body.map(|(body, input)| {
+        let body = body.map(|(mut body, input)| {
             inputs.push(input);
+            if body.format == BodyFormat::Bytes {
+                body.media_type =
+                    self.listed_value(&others, "content-type", &body.media_type).unwrap_or(body.media_type);
+            }
             body
         });
         let (accept, reply) = self.reply(node);
+        let wanted = accept.as_deref().unwrap_or("application/json");
+        let accept = self.listed_value(&others, "accept", wanted).or(accept);
 
         let (summary, description) =
             (typed.summary.unwrap_or_default(), typed.description.unwrap_or_default());
@@ -120,6 +126,22 @@ impl<'d> Reader<'d> {
             .collect::<indexmap::IndexMap<_, _>>()
             .into_values()
             .collect()
+    }
+
+    /// A server may check `Accept` and `Content-Type` like any parameter that lists its values. This
+    /// is the listed value that `wanted` starts with, or else the default or the first.
+    fn listed_value(&self, parameters: &[&'d Value], header: &str, wanted: &str) -> Option<String> {
+        let parameter = *parameters
+            .iter()
+            .find(|node| location_of(node) == "header" && text(&node["name"]).eq_ignore_ascii_case(header))?;
+        let schema = self.references.resolve(parameter.get("schema").unwrap_or(parameter))?;
+        let listed = || {
+            let values = items(&schema["enum"]).iter().filter_map(Value::as_str);
+            values.filter(|value| value.contains('/') && !value.contains(char::is_control))
+        };
+        let default = || listed().find(|value| schema["default"] == *value);
+        let chosen = listed().find(|value| wanted.starts_with(value)).or_else(default);
+        chosen.or_else(|| listed().next()).map(str::to_owned)
     }
 
     /// The cleaned path, and parameters that agree with it.

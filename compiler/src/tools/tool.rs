@@ -27,6 +27,7 @@ struct Draft<'a> {
     description: String,
     offers: Offers,
     open_body: bool,
+    needed_with_body: Vec<String>,
     reserved: Vec<Target>,
     steps: Vec<Step>,
     paging: Option<Paging>,
@@ -142,6 +143,7 @@ impl<'a> Builder<'a> {
         }
 
         let effect = config.effect.unwrap_or(operation.effect);
+        let needed_with_body = self.needed_with_body(operation, &offers);
         let draft = Draft {
             operation,
             entry: Entry {
@@ -153,10 +155,8 @@ impl<'a> Builder<'a> {
                 tag: operation.tags.first().cloned().unwrap_or_default(),
                 steps: Vec::new(),
             },
-            description: sentences([
-                operation.description.as_str(),
-                &self.optional_body_note(operation, &offers),
-            ]),
+            description: sentences([operation.description.as_str(), &optional_body_note(&needed_with_body)]),
+            needed_with_body,
             open_body: !config.only_mapped && inputs::has_open_body(operation, self.shapes),
             steps: vec![Step {
                 id: None,
@@ -195,21 +195,16 @@ impl<'a> Builder<'a> {
     }
 
     /// A flat schema cannot say "if any of these, then those".
-    fn optional_body_note(&self, operation: &Operation, offers: &Offers) -> String {
+    fn needed_with_body(&self, operation: &Operation, offers: &Offers) -> Vec<String> {
         let Some(body) = inputs::body_of(operation).filter(|body| !body.required) else {
-            return String::new();
+            return Vec::new();
         };
         let needed: Vec<_> =
             inputs::fields_of(body, self.shapes).into_iter().filter(|field| field.required).collect();
         let named = offers.0.iter().filter(|(_, offer)| {
             !offer.required && needed.iter().any(|field| offer.to.as_ref() == Some(&field.target))
         });
-        let names: Vec<_> = named.map(|(name, _)| name.as_str()).take(20).collect();
-        if names.is_empty() {
-            String::new()
-        } else {
-            format!("A request with a body needs: {}.", names.join(", "))
-        }
+        named.map(|(name, _)| name.clone()).collect()
     }
 
     fn stepped(&mut self, name: &str, config: &ToolConfig, at: Trail<'_>) -> Option<Tool<'a>> {
@@ -298,6 +293,7 @@ impl<'a> Builder<'a> {
                 description,
                 offers,
                 open_body: false,
+                needed_with_body: Vec::new(),
                 reserved,
                 steps,
                 paging: None,
@@ -366,6 +362,7 @@ impl<'a> Builder<'a> {
         let plan = Plan {
             arguments: draft.offers.into_arguments(),
             open_body: draft.open_body,
+            needed_with_body: draft.needed_with_body,
             reserved: draft.reserved,
             steps: draft.steps,
             paging: draft.paging,
@@ -381,6 +378,13 @@ impl<'a> Builder<'a> {
             plan,
             operation: draft.operation,
         }
+    }
+}
+
+fn optional_body_note(needed: &[String]) -> String {
+    match &needed[..needed.len().min(20)] {
+        [] => String::new(),
+        names => format!("A request with a body needs: {}.", names.join(", ")),
     }
 }
 

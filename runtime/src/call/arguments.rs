@@ -90,6 +90,9 @@ pub(super) fn accept(tool: &Tool, mut given: Map<String, Value>) -> Result<Map<S
         !value.is_null() || known(name).is_none_or(|argument| matches!(argument.to, Some(Target::Body(_))))
     });
     let mut given = tool.checker.check(given)?;
+    let sends_body = given
+        .keys()
+        .any(|name| known(name).is_none_or(|argument| matches!(argument.to, Some(Target::Body(_)))));
     for argument in &plan.arguments {
         match (given.get(&argument.name), &argument.to, &argument.default) {
             (Some(value), Some(target), _) => refuse_reserved(plan, &argument.name, target, value)?,
@@ -97,7 +100,10 @@ pub(super) fn accept(tool: &Tool, mut given: Map<String, Value>) -> Result<Map<S
             _ => {}
         }
     }
-    Ok(given)
+    match plan.needed_with_body.iter().find(|name| sends_body && !given.contains_key(*name)) {
+        Some(name) => Err(Failure::invalid(format!("a request with a body needs `{name}`"))),
+        None => Ok(given),
+    }
 }
 
 /// An object can reach a reserved target from above: as a nested field, or as exploded keys.
