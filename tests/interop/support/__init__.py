@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support.user")
+pytest.register_assert_rewrite("support.clients", "support.user")

@@ -26,6 +26,10 @@ class Gitea:
     def spec_url(self) -> str:
         return f"{self.url}/swagger.v1.json"
 
+    def connector(self, **keys: object) -> dict[str, object]:
+        """A connector.yaml that takes a personal token, with `keys` added."""
+        return {"spec": self.spec_url, "auth": {"pat": {"type": "token"}}, **keys}
+
     def api(self, method: str, path: str, body: object = None) -> Any:
         """Asks Gitea directly, to prepare a test or to see what really happened."""
         reply = httpx2.request(
@@ -43,12 +47,15 @@ class Gitea:
         self.api("POST", "/user/repos", {"name": name, "private": True})
         return name
 
+    def issue_titles(self, repository: str) -> list[str]:
+        return [issue["title"] for issue in self.api("GET", f"/repos/{ACCOUNT}/{repository}/issues")]
+
 
 @contextmanager
-def running_gitea() -> Iterator[Gitea]:
+def running_gitea(oauth_token_seconds: int = 3600) -> Iterator[Gitea]:
     binaries, port, password = programs.conda("gitea=1.25.5"), free_port(), secrets.token_hex(12)
     with unprivileged_folder() as state:
-        (state / "app.ini").write_text(_settings(state, port))
+        (state / "app.ini").write_text(_settings(state, port, oauth_token_seconds))
         # Gitea writes the secrets that it generates back into its settings.
         (state / "app.ini").chmod(0o666)
         command = unprivileged(binaries / "gitea", "--work-path", state, "--config", state / "app.ini")
@@ -67,7 +74,7 @@ def running_gitea() -> Iterator[Gitea]:
             yield Gitea(f"http://127.0.0.1:{port}", password, token)
 
 
-def _settings(state: Path, port: int) -> str:
+def _settings(state: Path, port: int, oauth_token_seconds: int) -> str:
     """Everything that would reach beyond loopback is off."""
     return f"""
         [server]
@@ -84,6 +91,7 @@ def _settings(state: Path, port: int) -> str:
         INSTALL_LOCK = true
         [oauth2]
         JWT_SIGNING_ALGORITHM = ES256
+        ACCESS_TOKEN_EXPIRATION_TIME = {oauth_token_seconds}
         INVALIDATE_REFRESH_TOKENS = true
         [cron.update_checker]
         ENABLED = false

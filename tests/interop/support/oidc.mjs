@@ -48,4 +48,31 @@ provider.use(async (context, next) => {
   context.set("Content-Security-Policy", "default-src 'self' 'unsafe-inline'");
 });
 
+const [accessTokens, refreshTokens, grants] = [[], [], []];
+provider.on("access_token.saved", (token) => accessTokens.push(token));
+provider.on("client_credentials.saved", (token) => accessTokens.push(token));
+provider.on("refresh_token.saved", (token) => refreshTokens.push(token));
+provider.on("grant.success", (context) => grants.push(context.oidc.params.grant_type));
+
+// A view of the provider's state, and the one API that a service's token opens.
+const testRoutes = {
+  "/test/end-access-tokens": () => Promise.all(accessTokens.splice(0).map((token) => token.destroy())),
+  "/test/grants": () => grants,
+  "/test/live-refresh-tokens": async () => {
+    const found = await Promise.all(refreshTokens.map((token) => provider.RefreshToken.find(token.jti)));
+    return found.filter((token) => token?.isValid).length;
+  },
+  "/test/service": async (context) => {
+    const token = await provider.ClientCredentials.find(context.get("Authorization").replace("Bearer ", ""));
+    context.assert(token, 401);
+    return { client: token.clientId, scope: token.scope };
+  },
+};
+provider.use(async (context, next) => {
+  const route = testRoutes[context.path];
+  if (!route) return next();
+  context.type = "json";
+  context.body = JSON.stringify(await route(context));
+});
+
 provider.listen(Number(PORT), "127.0.0.1");

@@ -26,6 +26,17 @@ class Oidc:
         reply = httpx2.post(self.url + path, data=form, timeout=PATIENCE, trust_env=False)
         return reply.raise_for_status().json()
 
+    def end_access_tokens(self) -> None:
+        """Has the effect of waiting until every access token has expired."""
+        self.post("/test/end-access-tokens")
+
+    def grants(self, grant_type: str) -> int:
+        """How many requests with this `grant_type` the token endpoint has granted."""
+        return int(self.post("/test/grants").count(grant_type))
+
+    def live_refresh_tokens(self) -> int:
+        return int(self.post("/test/live-refresh-tokens"))
+
 
 @contextmanager
 def running_oidc() -> Iterator[Oidc]:

@@ -95,4 +95,8 @@ def _digest(data: bytes) -> str:
 
 
 def _run(*command: str | Path) -> None:
-    subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+
+
+if __name__ == "__main__":
+    print({"conda": conda, "npm": npm}[sys.argv[1]](*sys.argv[2:]))

@@ -58,7 +58,9 @@ class User:
 
     def call(self, target: str | Path, tool: str, arguments: object = None, *flags: str | Path) -> Any:
         """The result of a call that must succeed."""
-        return json.loads(self.run("call", target, tool, "--args", json.dumps(arguments or {}), *flags).stdout)
+        return json.loads(
+            self.run("call", target, tool, "--args", json.dumps(arguments or {}), *flags).stdout
+        )
 
     def failure(self, target: str | Path, tool: str, arguments: object = None, *flags: str | Path) -> Any:
         """The error of a call that must fail."""
