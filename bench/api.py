@@ -17,7 +17,9 @@ SMALL, LARGE = reply(1_000), reply(1_000_000)
 
 def spec() -> dict[str, Any]:
     responses = {"200": {"description": "ok"}}
-    paths = {f"/{name}": {"get": {"operationId": name, "responses": responses}} for name in ("small", "large")}
+    paths = {
+        f"/{name}": {"get": {"operationId": name, "responses": responses}} for name in ("small", "large")
+    }
     return {"openapi": "3.0.3", "info": {"title": "bench", "version": "1"}, "paths": paths}
 
 

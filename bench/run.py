@@ -67,12 +67,19 @@ def compiling(work: Path) -> None:
     tenth["paths"] = dict(list(tenth["paths"].items())[::10])
     (work / "tenth.json").write_text(json.dumps(tenth, separators=(",", ":")))
     header("Compiling", "Time", "Peak memory")
-    for label, command in {
+    commands: dict[str, list[str | Path]] = {
         "GitHub, bare `serde_json` parse": [CACHE / "release/parse", GITHUB],
         "GitHub, `tenon build`": [TENON, "build", GITHUB, "-o", work / "github.tenon"],
-        "Microsoft Graph beta, a tenth of its paths": [TENON, "build", work / "tenth.json", "-o", work / "tenth.tenon"],
+        "Microsoft Graph beta, a tenth of its paths": [
+            TENON,
+            "build",
+            work / "tenth.json",
+            "-o",
+            work / "tenth.tenon",
+        ],
         "Microsoft Graph beta": [TENON, "build", GRAPH, "-o", work / "graph.tenon"],
-    }.items():
+    }
+    for label, command in commands.items():
         seconds, memory = zip(*(run(*command) for _ in range(RUNS)), strict=True)
         row(label, f"{median(seconds) * 1000:,.0f} ms", f"{max(memory):,.0f} MiB")
 
@@ -121,7 +128,12 @@ def calling(work: Path, url: str) -> None:
             row(label, *each, big, f"{client.calls_a_second(small, 10_000):,.0f}")
 
     header("Calling", "1 KB, p50", "1 KB, p99", "1 MB, p50", "Calls a second, 32 in flight")
-    row("Direct HTTP from Python", *latencies(lambda: get("/small"), 5000), latencies(lambda: get("/large"), 100)[0], "")
+    row(
+        "Direct HTTP from Python",
+        *latencies(lambda: get("/small"), 5000),
+        latencies(lambda: get("/large"), 100)[0],
+        "",
+    )
     report("Peer", peer(work / "small.json", url), "small", "large")
     report("Tenon", tenon(work / "connector.yaml", url), "small", "large")
     report("Tenon, with an output mapping", tenon(work / "connector.yaml", url), "mapped")
