@@ -61,6 +61,16 @@ impl Template {
         self.render_reply(data, &NoReply)
     }
 
+    /// As [`Self::render`]. People paste `https://host/` into `{{vars.url}}/api`, and mean one slash.
+    pub fn render_url(&self, data: &Value) -> Result<String, String> {
+        let url = self.render(data)?;
+        let (start, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+        Ok(match start.split_once("://").filter(|_| self.source.contains("}}/")) {
+            Some((scheme, rest)) => format!("{scheme}://{}{query}", rest.replace("//", "/")),
+            None => url,
+        })
+    }
+
     pub fn render_reply(&self, data: &Value, reply: &dyn ReplyHead) -> Result<String, String> {
         let Some(parsed) = &self.parsed else { return Ok(self.source.clone()) };
         let context = Context::from(data.clone());

@@ -121,7 +121,7 @@ fn with_vars(
         Some((var.clone(), json!(options.vars.get(var).or(declared.default.as_ref())?)))
     });
     let data = json!({"vars": values.collect::<serde_json::Map<_, _>>()});
-    name.render(&data).map_err(|cause| {
+    name.render_url(&data).map_err(|cause| {
         let unset = name
             .paths()
             .iter()

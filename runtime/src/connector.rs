@@ -123,7 +123,8 @@ impl Connector {
             let (base, others) = match (&self.mount.settings.base_url, &manifest.base_url) {
                 (Some(chosen), _) => (chosen.clone(), [].as_slice()),
                 (None, Some(template)) => {
-                    (self.render(template, &self.scope)?, manifest.other_servers.as_slice())
+                    let url = template.render_url(&self.scope).map_err(|cause| self.unrendered(&cause))?;
+                    (url, manifest.other_servers.as_slice())
                 }
                 (None, None) => {
                     let flag = format!("--base-url https://HOST{}", manifest.base_path);

@@ -89,6 +89,15 @@ fn an_entry_for_your_own_server_says_what_it_needs() {
 }
 
 #[test]
+fn an_address_may_be_pasted_with_its_last_slash() {
+    let desk = Desk::with(Api::start(|_| Reply::json(shop())));
+    desk.write("connector.yaml", "vars: {url: {}}\nspec: '{{vars.url}}/spec'\nbase_url: '{{vars.url}}/api'");
+    desk.call_with("connector.yaml", "list_orders", json!({}), &["--set", &format!("url={}/", desk.api.url)])
+        .ok();
+    assert_eq!(desk.api.targets(), ["/spec", "/api/orders"]);
+}
+
+#[test]
 fn a_tool_can_set_accept_though_no_spec_can_declare_it() {
     let desk = Desk::new();
     let tools = "
