@@ -36,15 +36,6 @@ def forge(user, gitea):
     user.add("forge", gitea.connector(auth={"pat": {"type": "token"}, "oauth": oauth}, include=reads))
 
 
-def sign_in_and_press(page, gitea, address, button):
-    page.goto(address)
-    page.fill("[name=user_name]", ACCOUNT)
-    page.fill("[name=password]", gitea.password)
-    page.press("[name=password]", "Enter")
-    page.get_by_role("button", name=button).click()
-    page.wait_for_url("**/callback?*")
-
-
 def expiry(user):
     shown = json.loads(user.run("connector", "show", "forge", "--json").stdout)
     return datetime.fromisoformat(shown["login"]["expires_at"])
@@ -58,7 +49,7 @@ def test_login_opens_the_browser_and_then_renews_itself(user, gitea, page):
 
     with user.start("login") as login:
         wait_until(opened.exists, "the browser to be opened")
-        sign_in_and_press(page, gitea, opened.read_text().strip(), "Authorize")
+        gitea.sign_in_and_press(page, opened.read_text().strip(), "Authorize")
         assert page.inner_text("h1") == "Logged in to forge"
         assert login.wait(PATIENCE) == 0
     page.screenshot(path=user.home / "logged-in.png")
@@ -75,7 +66,7 @@ def test_login_opens_the_browser_and_then_renews_itself(user, gitea, page):
 
 def test_denied_consent_is_explained_in_both_places(user, gitea, page):
     with user.start("login", "--no-browser") as login:
-        sign_in_and_press(page, gitea, printed_address(login), "Cancel")
+        gitea.sign_in_and_press(page, printed_address(login), "Cancel")
         assert "access was not granted" in page.inner_text("body")
         assert login.wait(PATIENCE) == 1
         assert "allow access" in login.stderr.read()

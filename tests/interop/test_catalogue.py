@@ -69,7 +69,11 @@ def test_each_gitea_tool_works_and_doctor_agrees(user, gitea):
 
 
 def test_giteas_oauth_login_needs_only_a_client_id(user, gitea, page):
-    application = {"name": "Tenon", "confidential_client": False, "redirect_uris": ["http://127.0.0.1/callback"]}
+    application = {
+        "name": "Tenon",
+        "confidential_client": False,
+        "redirect_uris": ["http://127.0.0.1/callback"],
+    }
     client_id = gitea.api("POST", "/user/applications/oauth2", application)["client_id"]
     user.env |= {"TENON_PROFILE": "web", "TENON_SECRET_GITEA_CLIENT_ID": client_id}
     user.run("connector", "add", "gitea", "--set", f"url={gitea.url}")

@@ -78,7 +78,9 @@ def test_an_extension_passes_the_validator_and_logs_in_from_its_form(user, gitea
 
     manifest = json.loads((unpacked / "manifest.json").read_text())
     form = {"manifest": manifest, "extensionPath": str(unpacked), "userConfig": {"token": gitea.token}}
-    server = json.loads(run(user, "node", "--input-type=module", "-e", FILL_FORM, json.dumps(form), cwd=package))
+    server = json.loads(
+        run(user, "node", "--input-type=module", "-e", FILL_FORM, json.dumps(form), cwd=package)
+    )
     assert whoami(user, user.write("desktop.json", json.dumps({"mcpServers": {"gitea": server}}))) == ACCOUNT
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+from playwright.sync_api import Page
 
 from support import programs
 from support.processes import PATIENCE, free_port, running, unprivileged, unprivileged_folder
@@ -41,6 +42,14 @@ class Gitea:
             trust_env=False,
         )
         return reply.raise_for_status().json() if reply.status_code != 204 else None
+
+    def sign_in_and_press(self, page: Page, address: str, button: str) -> None:
+        page.goto(address)
+        page.fill("[name=user_name]", ACCOUNT)
+        page.fill("[name=password]", self.password)
+        page.press("[name=password]", "Enter")
+        page.get_by_role("button", name=button).click()
+        page.wait_for_url("**/callback?*")
 
     def new_repository(self) -> str:
         name = f"repo-{secrets.token_hex(4)}"
