@@ -1,10 +1,10 @@
 //! The one HTTP client. It follows no redirect and retries nothing: its callers decide both.
 
-use std::{error::Error as _, path::Path, sync::OnceLock, time::Duration};
+use std::{error::Error as _, sync::OnceLock, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode, header};
-use reqwest::{Certificate, Client, Identity, Proxy};
+use reqwest::{Client, Proxy};
 use tenon_bundle::{ErrorCode, ReplyHead};
 use tenon_profiles::Network;
 use tokio::time::{Instant, timeout_at};
@@ -148,7 +148,7 @@ impl Http {
 
     /// Checks that the certificates and the proxy can be used.
     pub fn check(&self) -> Result<(), String> {
-        self.build(self.network.ca_file.is_some(), true, false).map(drop)
+        self.build(false, true, false).map(drop)
     }
 
     /// Sends a request of Tenon's own, such as a login's, with a deadline of its own.
@@ -242,9 +242,6 @@ impl Http {
         // Fails only if a provider is already installed.
         #[expect(deprecated, reason = "ring builds everywhere with no C toolchain beyond a compiler")]
         rustls::crypto::ring::default_provider().install_default().ok();
-        let read = |path: &Path| {
-            std::fs::read(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
-        };
         let mut builder = Client::builder()
             .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
@@ -253,21 +250,11 @@ impl Http {
         if grpc {
             builder = builder.http2_prior_knowledge();
         }
-        let mut roots = Vec::new();
-        if let Some(path) = &self.network.ca_file {
-            let found = Certificate::from_pem_bundle(&read(path)?).ok().filter(|found| !found.is_empty());
-            roots = found.ok_or_else(|| format!("{} holds no PEM certificate", path.display()))?;
-        }
-        builder = if tls { builder.tls_certs_merge(roots) } else { builder.tls_certs_only(roots) };
-        if let Some(certificate) = &self.network.client_cert {
-            let key = self.network.client_key.as_deref().map(read).transpose()?.unwrap_or_default();
-            let identity = Identity::from_pem(&[read(certificate)?, key].join(&b'\n'));
-            builder = builder.identity(identity.map_err(|_| {
-                format!(
-                    "{} and its key are not a PEM certificate and an unencrypted PEM key",
-                    certificate.display()
-                )
-            })?);
+        if self.network.ca_file.is_some() || self.network.client_cert.is_some() {
+            let protocols: &[&str] = if grpc { &["h2"] } else { &["h2", "http/1.1"] };
+            builder = builder.tls_backend_preconfigured(crate::tls::config(&self.network, protocols)?);
+        } else if !tls {
+            builder = builder.tls_certs_only([]);
         }
         builder = match &self.network.proxy {
             Some(proxy) => {

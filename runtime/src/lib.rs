@@ -15,6 +15,7 @@ mod servers;
 pub mod store;
 pub mod team;
 mod throttle;
+mod tls;
 
 pub use auth::{Person, secret_variable};
 pub use call::{Approval, Block, Output};

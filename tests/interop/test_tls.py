@@ -4,19 +4,21 @@ import pytest
 
 from support.gitea import ACCOUNT
 from support.oidc import CLIENT_SECRET
-from support.tls import CLIENT, EC_KEY, new_authority, running_gateway
+from support.tls import CLIENT, EC_KEY, SERVER, Identity, expired_copy, running_gateway, self_signed
 
 ACCOUNT_ONLY = {"operations": ["userGetCurrent"]}
 
 
 @pytest.fixture(scope="module")
 def authority(tmp_path_factory):
-    return new_authority(tmp_path_factory.mktemp("tls") / "company")
+    return self_signed(tmp_path_factory.mktemp("tls") / "company")
 
 
 @pytest.fixture(scope="module")
 def gateway(authority, gitea, oidc):
-    with running_gateway(authority, {"/": gitea.url, "/token": oidc.url}) as url:
+    with running_gateway(
+        authority.issue("gateway", SERVER), authority, {"/": gitea.url, "/token": oidc.url}
+    ) as url:
         yield url
 
 
@@ -96,7 +98,38 @@ def test_a_missing_client_certificate_is_named_and_can_be_set_later(user, gitea,
 
 
 def test_a_client_certificate_from_another_authority_is_named(user, authority, forge):
-    stranger = new_authority(user.home / "other").issue("stranger", CLIENT)
+    stranger = self_signed(user.home / "other").issue("stranger", CLIENT)
     user.add("forge", forge, *flags(authority, stranger))
 
     assert "--client-cert" in user.failure("forge", "user_get_current")["recovery_hint"]
+
+
+def test_a_version_1_client_certificate_is_shown(user, gitea, authority, forge):
+    user.add("forge", forge, *flags(authority, authority.issue_version_1("old")))
+    user.env["TENON_TOKEN"] = gitea.token
+
+    assert user.call("forge", "user_get_current")["login"] == ACCOUNT
+
+
+def test_another_certificates_key_is_refused_at_once(user, authority, forge):
+    mixed = Identity(authority.issue("laptop", CLIENT).certificate, authority.key)
+    add = ["connector", "add", "forge", "--from", user.write("forge.yaml", forge)]
+
+    assert "is not the key of" in user.run(*add, *flags(authority, mixed), status=1).stderr
+
+
+@pytest.mark.parametrize("fault", [None, "not valid for name", "expired", "CaUsedAsEndEntity"])
+def test_a_self_signed_server_must_be_the_trusted_one_in_date_and_named(user, gitea, authority, fault):
+    name = "DNS:elsewhere.test" if fault == "not valid for name" else "IP:127.0.0.1"
+    server = self_signed(user.home / "server", f"-addext subjectAltName={name}")
+    server = expired_copy(server) if fault == "expired" else server
+    trusted = authority if fault == "CaUsedAsEndEntity" else server
+    user.env["TENON_TOKEN"] = gitea.token
+
+    with running_gateway(server, authority, {"/": gitea.url}) as url:
+        forge = gitea.connector(base_url=f"{url}/api/v1", include=ACCOUNT_ONLY)
+        user.add("forge", forge, *flags(trusted, authority.issue("laptop", CLIENT)))
+        if fault:
+            assert fault.lower() in user.failure("forge", "user_get_current")["message"].lower()
+        else:
+            assert user.call("forge", "user_get_current")["login"] == ACCOUNT

@@ -23,9 +23,25 @@ class Identity:
         options = [f"-CA {self.certificate} -CAkey {self.key}", *(f"-addext {text}" for text in extensions)]
         return _identity(self.key.with_name(name), key_command, " ".join(options))
 
+    def issue_version_1(self, name: str) -> "Identity":
+        """What the most widespread recipe gives: a certificate with no extensions."""
+        made = self.issue(name, [])
+        request = made.key.with_suffix(".csr")
+        _openssl(f"req -new -subj /CN={name} -key {made.key} -out {request}")
+        _openssl(f"x509 -req -in {request} -CA {self.certificate} -CAkey {self.key} -out {made.certificate}")
+        return made
 
-def new_authority(stem: Path) -> Identity:
-    return _identity(stem, EC_KEY, "")
+
+def self_signed(stem: Path, options: str = "") -> Identity:
+    """OpenSSL marks it as a CA, whether or not it is used as one."""
+    return _identity(stem, EC_KEY, options)
+
+
+def expired_copy(identity: Identity) -> Identity:
+    """A self-signed certificate signed again, to have ended yesterday."""
+    copy = identity.certificate.with_stem("expired")
+    _openssl(f"x509 -in {identity.certificate} -key {identity.key} -days -1 -out {copy}")
+    return Identity(copy, identity.key)
 
 
 def _identity(stem: Path, key_command: str, options: str) -> Identity:
@@ -43,10 +59,10 @@ def _openssl(arguments: str) -> str:
 
 
 @contextmanager
-def running_gateway(authority: Identity, routes: Mapping[str, str]) -> Iterator[str]:
+def running_gateway(server: Identity, authority: Identity, routes: Mapping[str, str]) -> Iterator[str]:
     """The URL of a gateway that passes each path prefix of `routes` to its server."""
     programs.apt("nginx-light")
-    folder, port, server = authority.key.parent, free_port(), authority.issue("gateway", SERVER)
+    folder, port = server.key.parent, free_port()
     spools = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (folder / "nginx.conf").write_text(f"""
         daemon off;
