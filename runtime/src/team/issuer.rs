@@ -42,8 +42,12 @@ pub struct Issuer {
     http: Http,
     registration: Option<Registration>,
     published: RwLock<Option<Arc<Published>>>,
-    /// When the last fetch began, and what came of it.
-    last_fetch: Mutex<Option<(Instant, Result<Arc<Published>, Failure>)>>,
+    last_fetch: Mutex<Option<Fetch>>,
+}
+
+struct Fetch {
+    began: Instant,
+    outcome: Result<Arc<Published>, Failure>,
 }
 
 struct Published {
@@ -117,12 +121,13 @@ impl Issuer {
         let asked = Instant::now();
         let mut last = self.last_fetch.lock().await;
         match &*last {
-            Some((began, outcome)) if *began > asked => return outcome.clone(),
-            Some((began, _)) => tokio::time::sleep_until(*began + MIN_FETCH_GAP).await,
+            Some(fetch) if fetch.began > asked => return fetch.outcome.clone(),
+            Some(fetch) => tokio::time::sleep_until(fetch.began + MIN_FETCH_GAP).await,
             None => {}
         }
         // Noted first, so that a client who hangs up cannot make the gap shorter.
-        let (_, outcome) = last.insert((Instant::now(), Err(unavailable("the request was dropped"))));
+        let dropped = Err(unavailable("the request was dropped"));
+        let Fetch { outcome, .. } = last.insert(Fetch { began: Instant::now(), outcome: dropped });
         *outcome = self.fetch().await.map(Arc::new).map_err(|cause| unavailable(&cause.message));
         match &*outcome {
             Ok(published) => *self.published.write() = Some(published.clone()),
