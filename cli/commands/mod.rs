@@ -62,7 +62,7 @@ pub enum Command {
     Logout(logout::Logout),
     Tools(tools::Tools),
     Call(call::Call),
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     Install(install::Install),
     Doctor(doctor::Doctor),
     /// Write a connector as an Agent Skill or a desktop extension
