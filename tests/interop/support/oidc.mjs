@@ -34,9 +34,16 @@ const provider = new Provider(`http://127.0.0.1:${PORT}`, {
     revocation: { enabled: true },
     // A request that names a `resource` gets a JWT with that audience.
     resourceIndicators: {
-      getResourceServerInfo: (_context, audience) => ({ audience, scope: "api", accessTokenFormat: "jwt" }),
+      getResourceServerInfo: (context, audience) => ({
+        audience,
+        scope: "api",
+        accessTokenFormat: "jwt",
+        accessTokenTTL: Number(context.get("Test-Token-Seconds") || 3600),
+      }),
     },
   },
+  // Someone who signs in as `ann.reader` has the role `reader`.
+  extraTokenClaims: (_context, token) => ({ role: token.accountId?.split(".")[1] }),
   rotateRefreshToken: true,
   cookies: { keys: [randomUUID()] },
   jwks: { keys: [privateKey.export({ format: "jwk" })] },
