@@ -5,6 +5,7 @@ mod call;
 mod infer;
 mod inputs;
 mod output;
+mod search;
 mod select;
 mod tool;
 
@@ -31,6 +32,7 @@ pub struct Tool<'a> {
     plan: Plan,
     /// The operation that search knows it by: for several steps, the last.
     operation: &'a Operation,
+    search_details: String,
 }
 
 impl Tool<'_> {
@@ -46,6 +48,7 @@ impl Tool<'_> {
             tags: &self.operation.tags.join(" "),
             description: &self.definition.description,
             arguments: &arguments.join(" "),
+            details: &self.search_details,
         };
         writer.add_tool(&self.entry, &self.definition, &self.plan, &text)
     }

@@ -373,6 +373,7 @@ impl<'a> Builder<'a> {
             result,
         };
         Tool {
+            search_details: super::search::details(self.shapes, input, result),
             entry: draft.entry,
             definition: Definition { description, input_schema, output_schema },
             plan,
