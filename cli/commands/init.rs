@@ -86,7 +86,7 @@ fn starter(bundle: &Bundle, spec: &str) -> Result<String> {
         "spec": spec,
         "base_url": manifest.base_url,
         "placeholder_url": format!("https://api.example.com{}", manifest.base_path),
-        "auth": manifest.auth.iter().map(|method| json!({"name": method.name, "label": method.label(), "yaml": as_written(method)})).collect::<Vec<_>>(),
+        "auth": manifest.auth.iter().map(|method| json!({"name": method.name, "yaml": as_written(method)})).collect::<Vec<_>>(),
         "tools": manifest.tools,
         "tags": tags.iter().take(TAGS_SHOWN).map(|(name, count)| json!({"name": name, "count": count})).collect::<Vec<_>>(),
         "example": example,
@@ -99,6 +99,14 @@ fn starter(bundle: &Bundle, spec: &str) -> Result<String> {
 }
 
 fn as_written(method: &AuthMethod) -> String {
+    if !method.send.is_empty() {
+        let sent: Vec<_> = method.send.iter().map(|(target, _)| target.to_string()).collect();
+        return format!(
+            "({}, which also sends {}; see docs/logins.md to write it)",
+            method.label(),
+            json!(sent)
+        );
+    }
     let keys = match &method.kind {
         AuthKind::Token { target: Target::Parameter(location, name), prefix } => {
             json!({"type": "token", "in": location, "name": name, "prefix": prefix})

@@ -52,7 +52,7 @@ impl Servers {
         let fits = |glob: &str, path: &str| glob_matches(glob, &percent_decode_str(path).decode_utf8_lossy());
         self.endpoints.iter().filter(|endpoint| endpoint.permits_method(method.as_str())).any(|endpoint| {
             match endpoint.split() {
-                ("", glob) => paths.iter().any(|path| fits(glob, path)),
+                ("", glob) => paths.iter().any(|path| fits(glob, if path.is_empty() { "/" } else { path })),
                 (origin, glob) => glob_matches(origin, &origin_of(url)) && fits(glob, url.path()),
             }
         })

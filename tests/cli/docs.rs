@@ -34,17 +34,32 @@ impl Drop for Running {
 #[cfg(unix)]
 fn the_erp_guide_works_word_for_word() {
     let desk = Desk::new();
-    let mut erp = Running(desk.command(&["demo", "--keep-running"]).env("TMPDIR", desk.folder()).spawn().unwrap());
+    let mut erp =
+        Running(desk.command(&["demo", "--keep-running"]).env("TMPDIR", desk.folder()).spawn().unwrap());
     let mut said = BufReader::new(erp.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let url = said.next().unwrap().split(' ').find(|word| word.starts_with("http")).unwrap().trim_end_matches('.').to_owned();
-    let (guide, mut connector, mut output) = (page("erp-guide.md").replace("http://127.0.0.1:8080", &url), String::new(), String::new());
+    let url = said
+        .next()
+        .unwrap()
+        .split(' ')
+        .find(|word| word.starts_with("http"))
+        .unwrap()
+        .trim_end_matches('.')
+        .to_owned();
+    let (guide, mut connector, mut output) =
+        (page("erp-guide.md").replace("http://127.0.0.1:8080", &url), String::new(), String::new());
     for (kind, text) in blocks(&guide) {
         match kind {
             "sh" => {
                 let mut shell = std::process::Command::new("sh");
                 let tenon = desk.command(&[]);
-                shell.args(["-ec", &format!("tenon() {{ \"$0\" \"$@\"; }}\n{text}")]).arg(tenon.get_program()).current_dir(desk.folder());
-                let ran = shell.envs(tenon.get_envs().filter_map(|(name, value)| Some((name, value?)))).output().unwrap();
+                shell
+                    .args(["-ec", &format!("tenon() {{ \"$0\" \"$@\"; }}\n{text}")])
+                    .arg(tenon.get_program())
+                    .current_dir(desk.folder());
+                let ran = shell
+                    .envs(tenon.get_envs().filter_map(|(name, value)| Some((name, value?))))
+                    .output()
+                    .unwrap();
                 assert!(ran.status.success(), "{text}\n{}", String::from_utf8_lossy(&ran.stderr));
                 output = String::from_utf8(ran.stdout).unwrap();
             }
@@ -62,20 +77,31 @@ fn the_erp_guide_works_word_for_word() {
 #[test]
 fn every_login_recipe_compiles() {
     let (desk, recipes) = (Desk::new(), page("logins.md"));
-    let compiled = blocks(&recipes).filter(|(kind, _)| *kind == "yaml").map(|(_, recipe)| desk.run(&["validate", desk.connector(&shop(), recipe), "--strict"]).ok());
+    let compiled = blocks(&recipes)
+        .filter(|(kind, _)| *kind == "yaml")
+        .map(|(_, recipe)| desk.run(&["validate", desk.connector(&shop(), recipe), "--strict"]).ok());
     assert!(compiled.count() >= 6);
 }
 
 #[test]
 fn every_diagnostic_code_is_explained() {
     let manual = page("specs.md") + &page("sources.md");
-    let missing: Vec<_> = tenon_compiler::Code::ALL.iter().filter(|code| !manual.contains(&format!("`{}`", code.as_str()))).collect();
+    let missing: Vec<_> = tenon_compiler::Code::ALL
+        .iter()
+        .filter(|code| !manual.contains(&format!("`{}`", code.as_str())))
+        .collect();
     assert!(missing.is_empty(), "{missing:?}");
 }
 
 #[test]
 fn every_link_between_pages_leads_to_a_file() {
-    let pages: Vec<PathBuf> = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([root().join("README.md")]).collect();
+    let pages: Vec<PathBuf> = root()
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([root().join("README.md")])
+        .collect();
     for path in pages {
         let text = page(&path);
         let links = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());

@@ -189,6 +189,18 @@ fn a_login_stays_with_its_origin_its_name_and_https() {
 }
 
 #[test]
+fn a_login_in_the_body_does_not_follow_a_redirect_elsewhere() {
+    let other = Desk::new();
+    let elsewhere = other.api.url.clone();
+    let desk =
+        Desk::with(Api::start(move |_| Reply::redirect(307, &elsewhere))).env("TENON_SECRET_API_KEY", TOKEN);
+    let auth = "auth: {own: {type: custom, ask: key, send: {body.key: '{{secret.key}}'}}}";
+    desk.add(&shop(), &format!("endpoints: ['{}/*']\n{auth}", other.api.url));
+    desk.call("api", "cancel_order", json!({})).error("UPSTREAM_ERROR");
+    assert_eq!((desk.api.only().json(), other.api.requests().len()), (json!({"key": TOKEN}), 0));
+}
+
+#[test]
 fn a_profiles_proxy_carries_specs_logins_and_calls() {
     let proxy = Api::start(|request| {
         Reply::json(if request.path().ends_with("/spec") {

@@ -6,6 +6,7 @@ mod audit;
 mod big_apis;
 mod catalogue;
 mod compile;
+mod docs;
 mod doctor;
 mod export;
 mod faults;

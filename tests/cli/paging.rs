@@ -5,8 +5,11 @@ use crate::support::*;
 const ROWS: usize = 7;
 const PAGE: usize = 3;
 
+/// The first row that a query asks for.
+type Position = fn(&Value) -> usize;
+
 /// Seven rows, three at a time, by whichever way the request asks.
-fn paged_api(position: fn(&Value) -> usize) -> Api {
+fn paged_api(position: Position) -> Api {
     Api::start(move |request| {
         let from = position(&request.query());
         let rows: Vec<_> =
@@ -47,7 +50,7 @@ fn follow(desk: &Desk, paginate: &str, flags: &[&str]) -> (Vec<u64>, usize) {
 
 #[test]
 fn each_style_gives_every_row_once_whatever_the_budget() {
-    let styles: [(&str, fn(&Value) -> usize); 4] = [
+    let styles: [(&str, Position); 4] = [
         ("style: page, param: query.page, total: total", |query| (number(query, "page") - 1) * PAGE),
         ("style: offset, param: query.page, total: total", |query| number(query, "page")),
         ("style: cursor, param: query.after, next: next", |query| number(query, "after")),

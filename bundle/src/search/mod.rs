@@ -46,7 +46,11 @@ impl SearchIndex {
             let is_lone_character = term.chars().count() == 1 && term.starts_with(is_unspaced);
             let weight = if verb == Some(term) { VERB_WEIGHT } else { 1.0 };
             let own_weight = weight * if is_lone_character { CHARACTER_WEIGHT } else { 1.0 };
-            let synonyms = groups.iter().filter(|group| group.contains(term)).flatten().map(|word| (word, weight * SYNONYM_WEIGHT));
+            let synonyms = groups
+                .iter()
+                .filter(|group| group.contains(term))
+                .flatten()
+                .map(|word| (word, weight * SYNONYM_WEIGHT));
             for (tool, best) in self.best_matches([(term, own_weight)].into_iter().chain(synonyms)) {
                 let total = totals.entry(tool).or_default();
                 total.score += best.score;
@@ -55,9 +59,16 @@ impl SearchIndex {
             }
         }
         let scored = totals.into_iter().map(|(tool, total)| {
-            let is_wanted = self.methods.get(tool).zip(methods.as_ref()).is_some_and(|(own, wanted)| wanted.contains(&own.as_str()));
+            let is_wanted = self
+                .methods
+                .get(tool)
+                .zip(methods.as_ref())
+                .is_some_and(|(own, wanted)| wanted.contains(&own.as_str()));
             let boost = if is_wanted { METHOD_BOOST } else { 1.0 };
-            (tool, total.score * boost * (1.0 + total.coverage.min(1.0)) * total.breadth.powf(BREADTH_EXPONENT))
+            (
+                tool,
+                total.score * boost * (1.0 + total.coverage.min(1.0)) * total.breadth.powf(BREADTH_EXPONENT),
+            )
         });
         let mut ranked: Vec<_> = scored.collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
@@ -98,6 +109,10 @@ fn words(analyser: &mut Analyser, line: &str) -> Vec<String> {
 /// The query's first verb, and the methods that it asks for.
 fn first_verb<'t>(analyser: &mut Analyser, terms: &'t [String]) -> Option<(&'t String, Vec<&'static str>)> {
     let verbs = vocabulary::VERBS.map(|(method, line)| (method, words(analyser, line)));
-    let methods_for = |term| verbs.iter().filter(move |(_, words)| words.contains(term)).map(|(method, _)| *method);
-    terms.iter().map(|term| (term, methods_for(term).collect::<Vec<_>>())).find(|(_, methods)| !methods.is_empty())
+    let methods_for =
+        |term| verbs.iter().filter(move |(_, words)| words.contains(term)).map(|(method, _)| *method);
+    terms
+        .iter()
+        .map(|term| (term, methods_for(term).collect::<Vec<_>>()))
+        .find(|(_, methods)| !methods.is_empty())
 }

@@ -7,6 +7,8 @@ mod inputs;
 mod output;
 mod search;
 mod select;
+mod single;
+mod steps;
 mod tool;
 
 use std::{collections::HashMap, io};

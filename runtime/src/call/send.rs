@@ -170,6 +170,14 @@ impl Call<'_> {
             if mentions_login(&place.to_lowercase()) && !mentions_login(&url.path().to_lowercase()) {
                 return Err(Failure::new(ErrorCode::AuthRequired, "the API redirects to a login page"));
             }
+            let holds_login =
+                unsigned.body.is_some() && session.is_some_and(|session| session.fills_anything());
+            if holds_login && next.origin() != url.origin() && matches!(reply.status.as_u16(), 307 | 308) {
+                return Err(Failure::upstream(format!(
+                    "the API redirects to {}, and the body holds the login",
+                    shown(&next)
+                )));
+            }
             request = moved(unsigned, next);
             match (reply.status.as_u16(), &request.method) {
                 (307 | 308, _) | (_, &Method::GET | &Method::HEAD) => {}

@@ -26,7 +26,32 @@ const MAX_LINE_BYTES: usize = 96 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 
 pub async fn serve_stdio(server: Server) -> Result<(), Failure> {
+    #[cfg(unix)]
+    if let Some((input, output)) = socket(io::stdin()).zip(socket(io::stdout())) {
+        let polled = |socket: std::os::unix::net::UnixStream| {
+            socket
+                .set_nonblocking(true)
+                .and_then(|()| tokio::net::UnixStream::from_std(socket))
+                .map_err(Failure::internal)
+        };
+        return serve(server, polled(input)?, polled(output)?).await;
+    }
     let (input, output) = rmcp::transport::io::stdio_pipes();
+    serve(server, input, output).await
+}
+
+/// Node gives its children sockets, not pipes. Polling one saves two thread switches a message.
+#[cfg(unix)]
+fn socket(stream: impl std::os::fd::AsFd) -> Option<std::os::unix::net::UnixStream> {
+    let socket = std::os::unix::net::UnixStream::from(stream.as_fd().try_clone_to_owned().ok()?);
+    socket.local_addr().is_ok().then_some(socket)
+}
+
+async fn serve(
+    server: Server,
+    input: impl AsyncRead + Unpin + Send + 'static,
+    output: impl AsyncWrite + Unpin + Send + 'static,
+) -> Result<(), Failure> {
     let (lines, outbox) = mpsc::unbounded_channel();
     let writer = tokio::spawn(write_lines(outbox, output));
     let engine = server.engine.clone();

@@ -22,7 +22,6 @@ pub fn encode(
     let value = match (value, &plan.format) {
         (Some(value), _) => value,
         (None, BodyFormat::Text | BodyFormat::Bytes | BodyFormat::JsonLines) => return Ok(None),
-        // Frameworks refuse a missing body even where the spec calls it optional.
         (None, _) if plan.required => &empty,
         (None, _) => return Ok(None),
     };
