@@ -191,6 +191,14 @@ fn a_name_depends_only_on_its_own_operation() {
 }
 
 #[test]
+fn an_odata_key_does_not_crowd_out_the_name() {
+    let desk = Desk::new();
+    let paths = json!({"/Lines(Order='{Order}',Line='{Line}')/to_Text": {"get": {}}, "/Orders(Id='{Id}')": {"get": {}}});
+    let listed = tools(&desk, desk.connector(&spec(paths), ""));
+    assert_eq!([&listed[0]["name"], &listed[1]["name"]], ["get_lines_to_text", "get_orders_by_id"]);
+}
+
+#[test]
 fn overlays_and_pinned_digests() {
     let desk = Desk::new();
     desk.write("fix.yaml", "overlay: 1.0.0\nactions:\n  - {target: \"$.paths.*.delete\", remove: true}\n  - {target: \"$.paths['/orders'].get\", update: {summary: Mended}}\n");

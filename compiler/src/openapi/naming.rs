@@ -4,46 +4,16 @@ use tenon_bundle::Effect;
 
 use crate::names::snake_case;
 
-const DESTRUCTIVE: [&str; 10] =
-    ["delete", "del", "remove", "destroy", "purge", "erase", "wipe", "truncate", "drop", "clear"];
-const WRITING: [&str; 32] = [
-    "create",
-    "add",
-    "insert",
-    "update",
-    "edit",
-    "modify",
-    "save",
-    "set",
-    "reset",
-    "cancel",
-    "submit",
-    "approve",
-    "reject",
-    "send",
-    "resend",
-    "enable",
-    "disable",
-    "activate",
-    "deactivate",
-    "revoke",
-    "logout",
-    "restart",
-    "reboot",
-    "shutdown",
-    "stop",
-    "execute",
-    "publish",
-    "unpublish",
-    "unlock",
-    "bind",
-    "unbind",
-    "unsubscribe",
-];
-const READING: [&str; 14] = [
-    "get", "list", "read", "find", "search", "query", "fetch", "retrieve", "check", "show", "describe",
-    "count", "preview", "can",
-];
+const DESTRUCTIVE: &str = "delete del remove destroy purge erase wipe truncate drop clear";
+const WRITING: &str = "create add insert update edit modify save set reset cancel submit approve reject \
+    send resend enable disable activate deactivate revoke logout restart reboot \
+    shutdown stop execute publish unpublish unlock bind unbind unsubscribe";
+const READING: &str = "get list read find search query fetch retrieve check show describe count preview \
+    can";
+
+fn is_among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
+}
 
 pub fn tool_name(id: Option<&str>, method: &str, path: &str) -> String {
     let from_id =
@@ -75,6 +45,13 @@ fn without_route<'a>(id: &'a str, method: &str, path: &str) -> &'a str {
 
 /// `GET /users/{id}/orders/{no}` is `get_users_orders_by_no`.
 fn from_route(method: &str, path: &str) -> String {
+    // OData's `Items(Order='{Order}',Line='{Line}')` would spend the whole name on its key.
+    let without_key = |segment: &str| match segment.split_once('(') {
+        Some((set, key)) if key.contains(',') => format!("{set}{{key}}"),
+        Some((set, key)) if key.contains('=') => format!("{set}{}", key.rsplit('=').next().unwrap_or(key)),
+        _ => segment.to_owned(),
+    };
+    let path = path.split('/').map(without_key).collect::<Vec<_>>().join("/");
     let mut words = vec![method];
     let mut last_variable = None;
     for (index, piece) in path.split(['{', '}']).enumerate() {
@@ -104,14 +81,14 @@ pub fn effect(id: Option<&str>, method: &str, path: &str) -> Effect {
     let action = snake_case(id.rsplit(['/', '.', '_']).next().unwrap_or(id));
     let id = snake_case(id);
     // `/App/Delete` deletes whatever it is called; `getDeleteRequests` does not.
-    let says_it_reads = id.split('_').chain(segment.split('_')).any(|word| READING.contains(&word));
+    let says_it_reads = id.split('_').chain(segment.split('_')).any(|word| is_among(READING, word));
     let ends = [&segment, &id, &action]
         .into_iter()
         .flat_map(|name| [name.split('_').next(), name.rsplit('_').next()]);
     let verbs = ends.flatten().filter(|_| !says_it_reads).chain([segment.as_str()]);
     let by_name = verbs.map(|verb| match verb {
-        verb if DESTRUCTIVE.contains(&verb) => Effect::Destructive,
-        verb if WRITING.contains(&verb) => Effect::Write,
+        verb if is_among(DESTRUCTIVE, verb) => Effect::Destructive,
+        verb if is_among(WRITING, verb) => Effect::Write,
         _ => Effect::Read,
     });
     by_name.fold(by_method, Effect::max)
