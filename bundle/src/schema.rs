@@ -88,7 +88,14 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn draft(&self, slot: Slot, id: ShapeId, required: bool, detail: Detail) -> Node<'a> {
         let shape = self.shapes.shape(id);
-        let schema = own_keywords(&shape, detail);
+        let mut schema = own_keywords(&shape, detail);
+        // A list that is never opened still says what it is a list of.
+        if let Some((items, item)) = schema.get_mut("items").zip(shape.items.map(|id| self.shapes.shape(id)))
+            && let [kind] = item.types[..]
+            && kind != Type::Array
+        {
+            items["type"] = kind.as_str().into();
+        }
         let key = match &slot {
             Slot::Property(name) => (json_len(name) + 2) * (1 + usize::from(required)),
             _ => 24,
@@ -303,4 +310,22 @@ pub fn json_len(value: &impl serde::Serialize) -> usize {
     }
     let mut counter = Counter(0);
     serde_json::to_writer(&mut counter, value).map_or(usize::MAX / 4, |()| counter.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_keeps_its_item_type_when_there_is_no_room_to_open_it() {
+        let field = |index| Field { name: format!("list{index}"), shape: ShapeId(1), required: false };
+        let shapes = vec![
+            Shape::of_type(Type::Integer),
+            Shape::array(Some(ShapeId(0))),
+            Shape::object((0..170).map(field).collect()),
+        ];
+        let schema = Value::Object(json_schema(&shapes, ShapeId(2), Direction::Request));
+        let last = &schema["properties"]["list169"];
+        assert_eq!((&last["description"], &last["items"]["type"]), (&SIZE_MARK.into(), &"integer".into()));
+    }
 }

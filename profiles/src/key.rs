@@ -8,7 +8,10 @@ use chacha20poly1305::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Login, Profile, files, keyring::Keyring};
+use crate::{
+    Error, Login, Profile, files,
+    keyring::{self, Fault},
+};
 
 const KEY_VARIABLE: &str = "TENON_KEY";
 const NONCE_BYTES: usize = 24;
@@ -37,22 +40,23 @@ pub enum KeySource {
 impl KeySource {
     /// Makes a key: in `wanted`, or else in the first of the three places that exists.
     pub(crate) fn create(profile: &Profile, wanted: Option<KeyStore>) -> Result<Self, Error> {
-        let store = wanted.unwrap_or_else(|| match (Keyring::open(None), from_environment()) {
-            (Some(_), _) => KeyStore::Keyring,
-            (None, Some(_)) => KeyStore::Environment,
-            (None, None) => KeyStore::File,
+        let store = wanted.unwrap_or_else(|| match (keyring::is_present(), from_environment()) {
+            (true, _) => KeyStore::Keyring,
+            (false, Some(_)) => KeyStore::Environment,
+            (false, None) => KeyStore::File,
         });
         let key = hex::encode(files::random_bytes::<32>()?);
         match store {
+            KeyStore::Keyring if !keyring::is_present() => {
+                Err(Error::Key("no OS keyring can be reached; log in with --key-store file".to_owned()))
+            }
             KeyStore::Keyring => {
                 let account = format!("{}-{}", profile.name, files::random_id()?);
-                let keyring = Keyring::open(None).ok_or_else(|| {
-                    Error::Key("no OS keyring can be reached; log in with --key-store file".to_owned())
+                let remedy = "unlock it, or log in with --key-store file";
+                keyring::set(&account, &key).map_err(|cause| {
+                    Error::Key(format!("the OS keyring is locked or refused the key ({cause}); {remedy}"))
                 })?;
-                keyring.set(&account, &key).map_err(|cause| {
-                    Error::Key(format!("the OS keyring is locked or refused the key ({cause}); unlock it, or log in with --key-store file"))
-                })?;
-                Ok(Self::Keyring { account, bus: keyring.address() })
+                Ok(Self::Keyring { account, bus: keyring::address() })
             }
             KeyStore::Environment => Cipher::from_environment().map(|_| Self::Environment),
             KeyStore::File => {
@@ -65,12 +69,19 @@ impl KeySource {
         let start_over = format!("or start over with `tenon logout --forget-key --profile {}`", profile.name);
         let lost = |what: &str| Error::Key(format!("{what}, {start_over}"));
         let key = match self {
-            Self::Keyring { account, bus } => Keyring::open(bus.as_deref())
-                .ok_or_else(|| lost("this profile's key is in the OS keyring, which cannot be reached; run Tenon in your desktop session"))?
-                .get(account)
-                .map_err(|cause| Error::Key(format!("the OS keyring is locked ({cause}); unlock it and try again")))?
-                // A locked collection can answer as if it were empty.
-                .ok_or_else(|| lost("the OS keyring is locked, or has lost this profile's key; unlock it"))?,
+            Self::Keyring { account, bus } => {
+                keyring::get(account, bus.as_deref()).map_err(|fault| match fault {
+                    Fault::Unreachable => {
+                        lost("the OS keyring cannot be reached; run Tenon in your desktop session")
+                    }
+                    Fault::Missing => {
+                        lost("the OS keyring is locked, or has lost this profile's key; unlock it")
+                    }
+                    Fault::Locked(cause) => {
+                        Error::Key(format!("the OS keyring is locked ({cause}); unlock it and try again"))
+                    }
+                })?
+            }
             Self::Environment => return Cipher::from_environment(),
             Self::File => files::read_text(&profile.folder.join("key"))?
                 .ok_or_else(|| lost("this profile's key file is gone; restore it"))?,
@@ -79,11 +90,9 @@ impl KeySource {
     }
 
     pub(crate) fn forget(&self) {
-        if let Self::Keyring { account, bus } = self
-            && let Some(keyring) = Keyring::open(bus.as_deref())
-        {
+        if let Self::Keyring { account, .. } = self {
             // A key that stays behind opens nothing once its files are gone.
-            keyring.delete(account).ok();
+            keyring::delete(account).ok();
         }
     }
 

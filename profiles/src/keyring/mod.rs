@@ -1,10 +1,49 @@
-//! The OS keyring. It is opened for each use, since it may start, stop or be unlocked while a
-//! server runs.
+//! The OS keyring.
 
-#[cfg_attr(any(target_os = "macos", windows), path = "native.rs")]
-#[cfg_attr(not(any(target_os = "macos", windows)), path = "secret_service.rs")]
-mod platform;
+#[cfg(not(any(target_os = "macos", windows)))]
+mod secret_service;
 
-pub use platform::Keyring;
+use keyring::{Entry, Error};
 
 const SERVICE: &str = "tenon";
+
+/// Why a key could not be read.
+pub enum Fault {
+    Unreachable,
+    /// A locked collection can also answer as if it were empty.
+    Missing,
+    Locked(String),
+}
+
+pub fn is_present() -> bool {
+    Entry::store_status().is_ok()
+}
+
+/// Where the keyring is, on systems where a program must be told.
+pub fn address() -> Option<String> {
+    std::env::var("DBUS_SESSION_BUS_ADDRESS").ok()
+}
+
+pub fn set(account: &str, secret: &str) -> Result<(), Error> {
+    Entry::new(SERVICE, account)?.set_password(secret)
+}
+
+pub fn delete(account: &str) -> Result<(), Error> {
+    Entry::new(SERVICE, account)?.delete_credential()
+}
+
+#[cfg_attr(any(target_os = "macos", windows), expect(unused_variables, reason = "they have no address"))]
+pub fn get(account: &str, last_address: Option<&str>) -> Result<String, Fault> {
+    let fault = match Entry::new(SERVICE, account).and_then(|entry| entry.get_password()) {
+        Ok(secret) => return Ok(secret),
+        Err(Error::NoStorageAccess(cause)) => return Err(Fault::Locked(cause.to_string())),
+        Err(Error::NoDefaultStore) => Fault::Unreachable,
+        Err(Error::NoEntry) => Fault::Missing,
+        Err(other) => Fault::Locked(other.to_string()),
+    };
+    #[cfg(not(any(target_os = "macos", windows)))]
+    if let Some(found) = secret_service::get(account, last_address) {
+        return found;
+    }
+    Err(fault)
+}

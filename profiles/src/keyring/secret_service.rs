@@ -1,59 +1,32 @@
-//! The Secret Service of Linux and BSD desktops. The `keyring` crate does not do here: it connects
-//! once in a process's life, and only to the bus that the environment names.
+//! A second way to read from the Secret Service of Linux and BSD desktops.
+//!
+//! The `keyring` crate connects once in a process's life, and only to the bus that the environment
+//! names. MCP clients strip that name, and a server may outlive the keyring's daemon.
 
 use std::collections::HashMap;
 
-use secret_service::{
-    EncryptionType, Error,
-    blocking::{Item, SecretService},
-};
+use secret_service::{EncryptionType, Error, blocking::SecretService};
 use zbus::blocking::connection::Builder;
 
-use super::SERVICE;
+use super::{Fault, SERVICE};
 
-pub struct Keyring(SecretService<'static>);
-
-impl Keyring {
-    /// MCP clients strip the bus's address from the environment, so the last known one comes first.
-    pub fn open(last_address: Option<&str>) -> Option<Self> {
-        let connect = |bus: zbus::Result<Builder<'_>>| {
-            SecretService::connect_with_existing(EncryptionType::Dh, bus.ok()?.build().ok()?).ok()
-        };
-        last_address.map(Builder::address).and_then(connect).or_else(|| connect(Builder::session())).map(Self)
-    }
-
-    pub fn address(&self) -> Option<String> {
-        std::env::var("DBUS_SESSION_BUS_ADDRESS").ok()
-    }
-
-    pub fn get(&self, account: &str) -> Result<Option<String>, Error> {
-        let secret = self.item(account)?.map(|item| item.get_secret()).transpose()?;
-        Ok(secret.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
-    }
-
-    pub fn set(&self, account: &str, secret: &str) -> Result<(), Error> {
-        let collection = self.0.get_default_collection()?;
-        if collection.is_locked()? {
-            collection.unlock()?;
-        }
-        let label = format!("Tenon key {account}");
-        collection.create_item(&label, attributes(account), secret.as_bytes(), true, "text/plain").map(drop)
-    }
-
-    pub fn delete(&self, account: &str) -> Result<(), Error> {
-        self.item(account)?.map_or(Ok(()), |item| item.delete())
-    }
-
-    /// If it is locked, the desktop asks the person to unlock it.
-    fn item(&self, account: &str) -> Result<Option<Item<'_>>, Error> {
-        let mut found = self.0.search_items(attributes(account))?;
-        match found.unlocked.pop() {
-            Some(item) => Ok(Some(item)),
-            None => found.locked.pop().map(|item| item.unlock().map(|()| item)).transpose(),
-        }
-    }
+/// Nothing, if no service answers at the last known address or at the usual one.
+pub fn get(account: &str, last_address: Option<&str>) -> Option<Result<String, Fault>> {
+    let connect = |bus: zbus::Result<Builder<'_>>| {
+        SecretService::connect_with_existing(EncryptionType::Dh, bus.ok()?.build().ok()?).ok()
+    };
+    let service =
+        last_address.map(Builder::address).and_then(connect).or_else(|| connect(Builder::session()))?;
+    let secret = read(&service, account).map_err(|cause| Fault::Locked(cause.to_string()));
+    Some(secret.and_then(|bytes| Ok(String::from_utf8_lossy(&bytes.ok_or(Fault::Missing)?).into_owned())))
 }
 
-fn attributes(account: &str) -> HashMap<&str, &str> {
-    HashMap::from([("service", SERVICE), ("username", account)])
+/// If the item is locked, the desktop asks the person to unlock it.
+fn read(service: &SecretService<'_>, account: &str) -> Result<Option<Vec<u8>>, Error> {
+    let mut found = service.search_items(HashMap::from([("service", SERVICE), ("username", account)]))?;
+    let item = match found.unlocked.pop() {
+        Some(item) => Some(item),
+        None => found.locked.pop().map(|item| item.unlock().map(|()| item)).transpose()?,
+    };
+    item.map(|item| item.get_secret()).transpose()
 }
