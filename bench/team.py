@@ -75,7 +75,11 @@ class Caller:
         lines = (await self.reader.readuntil(b"\r\n\r\n")).decode().splitlines()
         headers = {name.lower(): value for name, _, value in (line.partition(": ") for line in lines)}
         if "transfer-encoding" in headers:
-            return headers, await self.reader.readuntil(b"\r\n0\r\n\r\n")
+            body = b""
+            while size := int(await self.reader.readline(), 16):
+                body += (await self.reader.readexactly(size + 2))[:-2]
+            await self.reader.readline()
+            return headers, body
         return headers, await self.reader.readexactly(int(headers.get("content-length", 0)))
 
 
