@@ -54,7 +54,9 @@ pub(crate) fn call(name: &str, arguments: &[&Value], reply: &dyn ReplyHead) -> R
         ("quote" | "iso_date" | "base64" | "sha256", [Value::Null, ..]) => Value::Null,
         ("quote", [Value::String(text)]) => format!("'{}'", text.replace('\'', "''")).into(),
         ("quote", [scalar @ (Value::Number(_) | Value::Bool(_))]) => scalar.to_string().into(),
-        ("iso_date", [Value::String(text)]) if text.is_empty() => Value::Null,
+        ("iso_date", [Value::String(text)]) if text.is_empty() || text.starts_with("0000-00-00") => {
+            Value::Null
+        }
         ("iso_date", [Value::String(day)]) if is_plain_date(day) => day.as_str().into(),
         ("iso_date", [time]) => iso_date(time).ok_or_else(|| format!("iso_date cannot read {time}"))?.into(),
         ("header", [Value::String(name)]) => reply.header(name).into(),
@@ -88,7 +90,14 @@ fn is_plain_date(text: &str) -> bool {
 
 /// A time that names no zone keeps naming none: a guess would move it.
 fn iso_date(time: &Value) -> Option<String> {
-    let instant = zoned_instant(time).map(|instant| instant.to_string());
+    // As numbers, 20240530 and 20240530120000 would be moments in 1970 and 2611.
+    let text = plain(time);
+    let packed = match text.len() {
+        8 => jiff::civil::Date::strptime("%Y%m%d", &*text).ok().map(|day| day.to_string()),
+        14 => DateTime::strptime("%Y%m%d%H%M%S", &*text).ok().map(|moment| moment.to_string()),
+        _ => None,
+    };
+    let instant = packed.or_else(|| zoned_instant(time).map(|instant| instant.to_string()));
     instant.or_else(|| Some(plain(time).parse::<DateTime>().ok()?.to_string()))
 }
 

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tenon_bundle::{Bundle, text::counted};
+use tenon_bundle::{
+    Bundle,
+    text::{counted, sha256_hex},
+};
 use tenon_compiler::{Compilation, Report, Severity};
 use tenon_profiles::write_atomically;
 
@@ -40,10 +43,20 @@ pub struct Validate {
 impl Build {
     pub fn run(self, context: &Context) -> Result<()> {
         let (bytes, report) = self.validate.compile(context)?;
-        let name = || {
-            Ok::<_, anyhow::Error>(Bundle::from_bytes(bytes.clone())?.manifest.name.replace(['/', '\\'], "_"))
-        };
-        let path = self.output.map_or_else(|| name().map(|name| format!("{name}.tenon").into()), Ok)?;
+        let manifest = Bundle::from_bytes(bytes.clone())?.manifest;
+        let path = self
+            .output
+            .unwrap_or_else(|| format!("{}.tenon", manifest.name.replace(['/', '\\'], "_")).into());
+        let is_a_source = std::fs::read(&path).is_ok_and(|old| {
+            let digest = sha256_hex(old);
+            manifest.sources.iter().any(|source| source.sha256 == digest)
+        });
+        if is_a_source {
+            return Err(ui::problem(
+                format!("{} is one of the sources", path.display()),
+                "name another file with -o",
+            ));
+        }
         write_atomically(&path, &bytes)?;
         summarise(context, &format!("Built {}", path.display()), &report);
         Ok(())

@@ -9,6 +9,7 @@ mod connector;
 mod diagnostics;
 mod diff;
 mod documents;
+mod effect;
 mod front_end;
 mod graphql;
 mod grpc;

@@ -33,11 +33,15 @@ pub fn tool_names(operations: &[Operation]) -> Vec<String> {
     operations.iter().map(name).collect()
 }
 
-/// Long names start with the verb or the area, and end with what tells them apart.
+/// Long names repeat themselves, start with the verb or the area, and end with what tells them apart.
 fn without_middle(name: &str) -> String {
     let mut words: Vec<&str> = name.split('_').take(64).collect();
-    while words.len() > 3 && words.join("_").len() > MAX_TOOL_NAME - 7 {
-        words.remove(if words.len() > 5 { 2 } else { 1 });
+    let is_long = |words: &[&str]| words.join("_").len() > MAX_TOOL_NAME - 7;
+    if is_long(&words) {
+        words = words.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+    }
+    while words.len() > 3 && is_long(&words) {
+        words.remove(1);
     }
     words.join("_")
 }

@@ -18,7 +18,7 @@ pub use credentials::{Credentials, LoginLock, LoginSummary};
 pub use error::Error;
 pub use files::{random_id, write_atomically};
 pub use key::{Cipher, KeySource, KeyStore};
-pub use login::{Login, StoredCookie};
+pub use login::{Login, Refusal, StoredCookie};
 pub use policy::{AuditSettings, Decision, Policy, Role, Verdict};
 pub use profile::{Home, Profile, check_name};
 pub use settings::{ConnectorSettings, Network, Preference, Settings};

@@ -24,6 +24,15 @@ pub struct Login {
     pub scopes: Vec<String>,
     pub obtained_at: Timestamp,
     pub expires_at: Option<Timestamp>,
+    pub refusal: Option<Refusal>,
+}
+
+/// A renewal was refused. Trying a wrong password on every call would lock the account.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Refusal {
+    pub reason: String,
+    /// When it may be tried again, since a server in trouble can look like one that refuses.
+    pub until: Timestamp,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

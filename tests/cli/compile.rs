@@ -235,3 +235,23 @@ fn init_writes_a_connector_that_builds_whatever_the_spec_says() {
     );
     assert!(!schema.is_valid(&json!({"spec": "a.json", "tols": {}})));
 }
+
+#[test]
+fn build_does_not_write_over_a_source() {
+    let desk = Desk::new();
+    desk.run(&["build", desk.connector(&shop(), ""), "-o", "api.json"]).fails_saying(&["one of the sources"]);
+    assert!(desk.read("api.json").contains("openapi"));
+}
+
+#[test]
+fn a_long_name_keeps_its_action() {
+    let desk = Desk::new();
+    let listed = tools(
+        &desk,
+        desk.connector(
+            &spec(json!({"/p": {"put": {"operationId": "UserProfile_updateUserProfilePassword"}}})),
+            "",
+        ),
+    );
+    assert!(listed[0]["name"].as_str().unwrap().starts_with("user_profile_update_password_"), "{listed}");
+}

@@ -259,3 +259,90 @@ fn planted_secrets_appear_in_no_output_and_no_file() {
         assert!(!said.contains(form), "{form} in {said}");
     }
 }
+
+#[test]
+fn a_write_that_was_done_is_not_repeated_whatever_it_redirects_to() {
+    for place in ["/blog/design-in-2024", "/users/loginov", "/login", "/refused"] {
+        let desk = Desk::with(Api::start(move |request| match (request.method.as_str(), request.path()) {
+            (_, "/cancel") => Reply::redirect(303, place),
+            (_, "/refused") => Reply::empty(401),
+            _ => Reply::json(json!({"code": 0, "data": {"token": "token-long", "again": "r"}})),
+        }));
+        desk.add(&shop(), PASSWORD_LOGIN);
+        desk.log_in();
+        assert_eq!(desk.call("api", "cancel_order", json!({})).code, i32::from(place == "/refused"));
+        assert_eq!(
+            desk.api.requests().iter().filter(|request| request.path() == "/cancel").count(),
+            1,
+            "{place}"
+        );
+    }
+}
+
+#[test]
+fn a_short_password_is_masked_in_failures_and_leaves_data_alone() {
+    let desk = Desk::with(Api::start(|request| match request.index {
+        0 => Reply::json(json!({"code": 0, "data": {"token": "token-long", "again": "1001"}})),
+        1 => Reply::json(json!({"code": 0, "amount": "123456.00", "order": "SO-1001"})),
+        _ => Reply::json(json!({"code": 9, "msg": "123456 is too weak"})),
+    }));
+    desk.add(&shop(), PASSWORD_LOGIN);
+    desk.run_with_input(&["login", "api", "--with-token"], "123456").ok();
+    assert_eq!(
+        desk.call("api", "list_orders", json!({})).json(),
+        json!({"code": 0, "amount": "123456.00", "order": "SO-1001"})
+    );
+    assert!(
+        !desk.call("api", "list_orders", json!({})).error("UPSTREAM_ERROR").to_string().contains("123456")
+    );
+}
+
+#[test]
+fn a_login_that_did_not_work_is_not_stored() {
+    let desk = Desk::with(Api::start(|request| match request.index {
+        0 => Reply::json(json!({"code": 500, "msg": "bad password", "data": {"token": "", "again": ""}})),
+        1 => Reply::redirect(302, "/login").header("Set-Cookie", "sid=1"),
+        _ => Reply::empty(200),
+    }));
+    let cookies = "auth: {form: {type: custom, ask: password, cookies: true, request: {path: /session, form: {p: '{{secret.password}}'}}}}";
+    for (method, words) in [(PASSWORD_LOGIN, "bad password"), (cookies, "login page"), (cookies, "no cookie")]
+    {
+        desk.add(&shop(), method);
+        desk.run_with_input(&["login", "api", "--with-token"], "guess").fails_saying(&["refused", words]);
+    }
+}
+
+#[test]
+fn a_password_that_has_changed_is_tried_by_one_process_only() {
+    let desk = Desk::with(Api::start(|request| match request.index {
+        0 => Reply::json(json!({"code": 0, "data": {"token": "token-long", "again": "r"}})),
+        _ => Reply::json(
+            json!({"code": 401, "msg": if request.path() == "/login" { "bad password" } else { "" }}),
+        ),
+    }));
+    desk.add(&shop(), PASSWORD_LOGIN);
+    desk.log_in();
+    for _ in 0..3 {
+        assert!(
+            desk.call("api", "list_orders", json!({}))
+                .error("AUTH_REQUIRED")
+                .to_string()
+                .contains("bad password")
+        );
+    }
+    assert_eq!(desk.api.targets().iter().filter(|target| *target == "/login").count(), 2);
+}
+
+#[test]
+fn a_key_that_the_spec_lists_as_a_parameter_becomes_the_login() {
+    let (desk, keyed) = (Desk::new(), json!({"parameters": [parameter("X-Access-Token", "header", text())]}));
+    desk.add(
+        &json!({"openapi": "3.0.0", "paths": {"/a": {"get": keyed}, "/b": {"get": keyed}}}),
+        "fixed: {header.Authorization: Bearer app-key}",
+    );
+    desk.log_in();
+    desk.call("api", "get_a", json!({"X-Access-Token": "mine"})).error("VALIDATION_ERROR");
+    desk.call("api", "get_a", json!({})).ok();
+    assert_eq!(desk.api.only().header("x-access-token"), TOKEN);
+    assert!(!desk.call_with("api", "get_a", json!({}), &["--dry-run"]).ok().out.contains("app-key"));
+}

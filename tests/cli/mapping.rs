@@ -275,3 +275,60 @@ fn a_recorded_case_holds_no_secret_replays_offline_and_can_fail() {
     assert_eq!(desk.api.requests().len(), 1);
     desk.run(&["test", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/erp")]).ok();
 }
+
+#[test]
+fn mappings_that_cannot_do_what_they_seem_to_are_reported() {
+    let desk = Desk::new();
+    for (more, words) in [
+        (r#"response: {ok: 'status != "error"'}"#, "single quotes"),
+        ("exclude: {methods: [DELET]}", "did you mean `delete`"),
+        (
+            "tools: {a: {operation: listOrders, inputs: {who: {type: string}}}}",
+            "nothing reads the input `who`",
+        ),
+        ("tools: {a: {operation: listOrders, fixed: {query.page: abc}}}", "not of the input's type"),
+        (
+            "tools: {a: {operation: listOrders, input_mapping: {p: {to: query.after, schema: {enum: [a]}, default: z}}}}",
+            "not one of",
+        ),
+        ("tools: {a: {effect: read, steps: [{id: s, operation: cancelOrder}]}}", "strongest step's"),
+        ("tools: {a: {operation: 'GET /orders/{id}'}}", "did you mean `GET /orders/{orderNo}`"),
+        ("auth: {type: token}", "by name"),
+    ] {
+        desk.run(&["validate", desk.connector(&shop(), more), "--strict"]).fails_saying(&[words]);
+    }
+}
+
+#[test]
+fn a_steps_tool_is_as_strong_as_its_strongest_step() {
+    let desk = Desk::with(Api::start(|_| Reply::bytes("application/pdf", [0xff])));
+    let source =
+        desk.connector(&shop(), "tools: {a: {effect: read, steps: [{id: s, operation: cancelOrder}]}}");
+    desk.call_with(source, "a", json!({}), &["--read-only"]).error("PERMISSION_DENIED");
+    assert_eq!(desk.call(source, "a", json!({})).json()["resource"]["blob"], "/w==");
+}
+
+#[test]
+fn packed_and_zero_dates_are_not_taken_for_timestamps() {
+    let desk = answering(
+        r#"["20240530", 20240530120000, "0000-00-00 00:00:00", 1717056000, "/Date(1717056000000)/"]"#,
+    );
+    let source = desk
+        .connector(&shop(), "tools: {a: {operation: listOrders, output_mapping: 'map(&iso_date(@), @)'}}");
+    assert_eq!(
+        desk.call(source, "a", json!({})).json(),
+        json!(["2024-05-30", "2024-05-30T12:00:00", null, "2024-05-30T08:00:00Z", "2024-05-30T08:00:00Z"])
+    );
+}
+
+#[test]
+fn a_failure_that_is_broken_or_mislabelled_is_no_success() {
+    let desk = Desk::with(Api::start(|request| match request.index {
+        0 => Reply::bytes("application/json", "{\"code\": 500, \"msg\": \"a\nb\"}"),
+        _ => Reply::bytes("application/octet-stream", r#"{"code": 500}"#),
+    }));
+    for _ in 0..2 {
+        desk.call(desk.connector(&shop(), "response: {ok: code == `0`}"), "list_orders", json!({}))
+            .error("UPSTREAM_ERROR");
+    }
+}

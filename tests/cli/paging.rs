@@ -85,3 +85,16 @@ fn a_next_link_cannot_be_forged_or_lead_elsewhere() {
         .error("VALIDATION_ERROR");
     assert_eq!((other.api.requests().len(), desk.api.requests().len()), (0, 1));
 }
+
+#[test]
+fn a_list_ends_where_it_really_does() {
+    let desk = Desk::with(Api::start(|request| {
+        Reply::json(
+            json!({"list": if request.target.ends_with("=3") { json!([]) } else { json!([{"id": 1}]) }, "total": 0, "all": 5, "next": 0}),
+        )
+    }));
+    assert_eq!(follow(&desk, "style: page, param: query.page, total: total", &[]), (vec![1, 1], 3));
+    assert_eq!(follow(&desk, "style: cursor, param: query.after, next: next", &[]), (vec![1], 1));
+    let misnamed = "tools: {orders: {operation: listOrders, paginate: {style: page, param: query.page, items: rows, total: all}}}";
+    desk.call(desk.connector(&shop(), misnamed), "orders", json!({})).error("MAPPING_ERROR");
+}

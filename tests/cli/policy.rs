@@ -181,3 +181,12 @@ fn tenon_approve_needs_a_terminal_and_a_live_approval() {
     desk.write(&file, pending.to_string());
     desk.run(&["approve", id.as_str().unwrap()]).fails_saying(&["expire"]);
 }
+
+#[test]
+fn a_redaction_can_name_a_path() {
+    let desk = under("{allow: ['*'], redact: ['rows.phone']}", "");
+    assert_eq!(
+        desk.call("api", "list_orders", json!({})).json(),
+        json!({"name": "n", "phone": "555-0100", "rows": [{"Phone": "[redacted]"}]})
+    );
+}

@@ -228,3 +228,41 @@ fn a_file_reply_is_a_resource_even_with_a_charset() {
         json!({"type": "image", "data": "/wAB", "mimeType": "image/png"})
     );
 }
+
+#[test]
+fn uploads_as_java_generators_describe_them_are_multipart() {
+    let binary = json!({"type": "string", "format": "binary"});
+    let springfox = json!({"operationId": "op", "consumes": ["multipart/form-data"], "parameters": [parameter("file", "body", binary.clone())]});
+    for spec in [
+        one("post", "/x", json!({"parameters": [parameter("file", "query", binary.clone())]})),
+        json!({"swagger": "2.0", "paths": {"/x": {"post": springfox}}}),
+        posting("multipart/form-data", binary),
+    ] {
+        let request = sent(&spec, json!({"file": "aGk="}));
+        assert!(
+            request.target == "/x" && request.header("content-type").contains("boundary="),
+            "{request:?}"
+        );
+        assert!(
+            request.text().contains("name=\"file\"; filename=") && request.text().contains("\r\n\r\nhi\r\n")
+        );
+    }
+}
+
+#[test]
+fn fields_that_the_spec_only_implies_are_accepted_and_slips_are_not() {
+    let mut pet = object(json!({"kind": text(), "id": {"type": "integer", "readOnly": true}}));
+    pet["required"] = json!(["extra"]);
+    assert_eq!(
+        sent(&posting("application/json", pet.clone()), json!({"extra": 1})).json(),
+        json!({"extra": 1})
+    );
+    pet["discriminator"] = json!({"propertyName": "kind"});
+    let mut spec = posting("application/json", pet);
+    spec["paths"]["/x"]["post"]["parameters"] = json!([parameter("dryRun", "query", text())]);
+    assert_eq!(sent(&spec, json!({"kind": "Cat", "lives": 9})).json(), json!({"kind": "Cat", "lives": 9}));
+    assert!(
+        refusal(&spec, json!({"dry_run": "1"})).contains("`dryRun`")
+            && refusal(&spec, json!({"id": 1})).contains("no argument")
+    );
+}

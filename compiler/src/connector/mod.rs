@@ -44,6 +44,12 @@ pub fn read(document: &Document, diagnostics: &Diagnostics) -> Option<Config> {
         return None;
     }
     document.report_duplicate_keys(Code::InvalidValue, diagnostics);
+    let auth = Trail(&document.root).key("auth");
+    if auth.0["type"].is_string() && !std::ptr::eq(auth.0, &document.root) {
+        let fault = Code::InvalidValue.at(auth, "`auth` holds login methods by name, and this one has none");
+        diagnostics.push(fault.hint("write `auth: {main: {type: …}}`"));
+        return None;
+    }
     let clean = conform::conform(&document.root, &connector_schema(), diagnostics)?;
     let config = serde_path_to_error::deserialize(clean);
     diagnostics.ok(config.map_err(|error| Code::InvalidValue.at(document.start(), error.to_string())))

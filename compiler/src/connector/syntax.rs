@@ -37,6 +37,15 @@ impl<'a> Syntax<'a> {
     }
 
     pub fn expr(&self, text: &str, at: Trail<'_>) -> Option<Expr> {
+        if ["==", "!="]
+            .iter()
+            .flat_map(|operator| text.split(operator).skip(1))
+            .any(|right| right.trim_start().starts_with('"'))
+        {
+            let fault = Code::SuspectMapping
+                .at(at, "in JMESPath, double quotes name a field, so this compares two fields");
+            self.diagnostics.push(fault.hint("to compare with text, put it in 'single quotes'"));
+        }
         let hint = "text goes in 'single quotes', and a number in `backticks`";
         self.diagnostics
             .ok(text.parse().map_err(|cause: String| Code::InvalidExpression.at(at, cause).hint(hint)))

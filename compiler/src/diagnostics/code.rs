@@ -57,6 +57,7 @@ codes! {
     }
     Warning {
         UnknownOutputField = "unknown-output-field",
+        SuspectMapping = "suspect-mapping",
         UnusedFilter = "unused-filter",
         UnusedOverlay = "unused-overlay",
         DuplicateKey = "duplicate-key",

@@ -11,8 +11,8 @@ use crate::{
     api::{Input, Operation},
     connector::config::Paginate,
     diagnostics::{Code, Diagnostic, Place},
+    effect::effect,
     names::snake_case,
-    openapi,
     prose::first_sentence,
 };
 
@@ -78,7 +78,7 @@ impl<'s> Reader<'s> {
     ) -> Operation {
         let Call { kind, document, variables, data, roots } = call;
         let method = if kind.is_query() { "GET" } else { "POST" };
-        let effects = roots.iter().map(|root| openapi::effect(Some(root), method, ""));
+        let effects = roots.iter().map(|root| effect(Some(root), method, ""));
         let graph = &mut self.types.graph;
         let variables =
             (!variables.is_empty()).then(|| Shape { extra: Extra::Refused, ..Shape::object(variables) });
@@ -91,7 +91,7 @@ impl<'s> Reader<'s> {
             path: String::new(),
             summary: first_sentence(&description),
             tags: vec![kind.to_string()],
-            effect: effects.fold(openapi::effect(None, method, ""), Ord::max),
+            effect: effects.fold(effect(None, method, ""), Ord::max),
             request: Request::Graphql(GraphqlRequest { document }),
             inputs: variables.map(|shape| Input::body(graph.add(shape))).into_iter().collect(),
             reply: Some(graph.add(reply)),

@@ -19,8 +19,8 @@ use crate::{
     api::{Api, Input, Operation},
     diagnostics::{Code, Diagnostic, Diagnostics},
     documents::{Document, Documents, Language},
+    effect::effect,
     names::snake_case,
-    openapi,
     prose::{first_sentence, sentences},
     type_graph::TypeGraph,
 };
@@ -102,7 +102,7 @@ impl Reader<'_> {
             summary: first_sentence(&comment),
             description: sentences([if is_deprecated { "Deprecated." } else { "" }, &comment]),
             tags: vec![service.name().to_owned()],
-            effect: openapi::effect(Some(method.name()), verb, ""),
+            effect: effect(Some(method.name()), verb, ""),
             request: Request::Grpc(GrpcRequest { method: label.clone() }),
             inputs: (!takes_nothing)
                 .then(|| Input::body(self.messages.message(&method.input())))

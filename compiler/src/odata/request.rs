@@ -14,8 +14,8 @@ use crate::{
     api::{Input, Operation},
     connector::config::Paginate,
     diagnostics::Code,
+    effect::effect,
     names::snake_case,
-    openapi,
     prose::sentences,
 };
 
@@ -103,7 +103,7 @@ impl Reader<'_> {
             description: sentences([naming.summary.as_str(), &naming.details]),
             summary: naming.summary,
             tags: vec![naming.tag.to_owned()],
-            effect: openapi::effect(naming.id, method, ""),
+            effect: effect(naming.id, method, ""),
             request: Request::Http(request),
             response: (!is_v4).then(|| ResponseRules { data: "d".parse().ok(), ..ResponseRules::default() }),
             paginate: pages.then(|| next_links(is_v4)),

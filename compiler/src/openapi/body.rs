@@ -44,13 +44,21 @@ impl<'d> Reader<'d> {
     ) -> (Option<(Body, Input)>, Vec<&'d Value>) {
         let reads = matches!(method, "GET" | "HEAD");
         let (whole, form): (Vec<_>, Vec<_>) =
-            in_body.into_iter().partition(|parameter| location_of(parameter) == "body");
+            in_body.iter().copied().partition(|parameter| location_of(parameter) == "body");
         let consumes: Vec<_> = items(node.get("consumes").unwrap_or(&self.root["consumes"]))
             .iter()
             .filter_map(Value::as_str)
             .collect();
         let (described, leftover) = match (node.get("requestBody"), whole.as_slice()) {
             (Some(request_body), _) => (self.request_body(request_body), form),
+            // Springfox lists each part of an upload as a body.
+            (None, [_, ..])
+                if whole.iter().any(|part| is_upload(part))
+                    && (in_body.len() > 1
+                        || consumes.iter().any(|media_type| essence(media_type) == MULTIPART)) =>
+            {
+                (Some(self.swagger_fields(&in_body, &consumes, FORM)), Vec::new())
+            }
             (None, [only]) => (Some(self.swagger_body(only, &consumes)), form),
             // Servers do not read a form from a GET, and Springfox lists query fields this way.
             (None, []) if reads || form.is_empty() => (None, form),
@@ -185,6 +193,14 @@ impl<'d> Reader<'d> {
 
     fn encoded(&mut self, body: Described<'d>) -> (Body, Input) {
         let Described { node, mut media_type, mut shape, required, mut fields, schema_name } = body;
+        if essence(&media_type) == MULTIPART && self.holds_files(shape) {
+            // A part needs a name, and the spec gives none.
+            shape = self.schemas.shapes.add(Shape::object(vec![Field {
+                name: "file".to_owned(),
+                shape,
+                required,
+            }]));
+        }
         let known = self.schemas.shapes.shape(shape).into_owned();
         let structured = known.is(Type::Object) || known.is(Type::Array) || !known.variants.is_empty();
         if media_type.contains('*')
@@ -309,6 +325,12 @@ impl<'d> Reader<'d> {
         }
         layout
     }
+}
+
+/// Whether a parameter is a file, or a list of them.
+pub(super) fn is_upload(parameter: &Value) -> bool {
+    let schema = parameter.get("schema").unwrap_or(parameter);
+    [schema, &schema["items"]].iter().any(|schema| schema["type"] == "file" || schema["format"] == "binary")
 }
 
 fn is_file(shape: &Shape) -> bool {

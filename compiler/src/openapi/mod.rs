@@ -16,7 +16,6 @@ mod servers;
 use std::{borrow::Cow, collections::HashMap};
 
 pub use keywords::as_type;
-pub use naming::effect;
 use serde_json::Value;
 use tenon_bundle::{Shape, ShapeId, text::plain};
 
@@ -27,7 +26,7 @@ use crate::{
     prose::plain_text,
 };
 
-const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+pub const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
 pub fn recognises(root: &Value) -> bool {
     ["openapi", "swagger"].iter().any(|key| root.get(key).is_some()) || root["paths"].is_object()
@@ -73,6 +72,9 @@ pub fn read<'d>(spec: &'d Document, documents: &'d Documents<'d>, diagnostics: &
     }
     report_duplicate_ids(&api, diagnostics);
     api.auth = security.methods();
+    if api.auth.is_empty() {
+        api.auth.extend(security::undeclared_token(&api.operations));
+    }
     reader.servers.finish(&mut api);
     api.shapes = reader.schemas.shapes;
     api

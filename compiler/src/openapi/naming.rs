@@ -1,19 +1,6 @@
-//! What an operation is called, and what its name gives away about its effect.
-
-use tenon_bundle::Effect;
+//! What an operation is called.
 
 use crate::names::snake_case;
-
-const DESTRUCTIVE: &str = "delete del remove destroy purge erase wipe truncate drop clear";
-const WRITING: &str = "create add insert update edit modify save set reset cancel submit approve reject \
-    send resend enable disable activate deactivate revoke logout restart reboot \
-    shutdown stop execute publish unpublish unlock bind unbind unsubscribe";
-const READING: &str = "get list read find search query fetch retrieve check show describe count preview \
-    can";
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|listed| listed == word)
-}
 
 pub fn tool_name(id: Option<&str>, method: &str, path: &str) -> String {
     let from_id =
@@ -64,32 +51,4 @@ fn from_route(method: &str, path: &str) -> String {
     }
     words.extend(last_variable.into_iter().flat_map(|variable| ["by", variable]));
     snake_case(&words.join(" "))
-}
-
-/// The method's effect, raised if the name says more. A name never lowers it.
-pub fn effect(id: Option<&str>, method: &str, path: &str) -> Effect {
-    let by_method = match method {
-        "GET" | "HEAD" | "OPTIONS" | "TRACE" | "QUERY" => Effect::Read,
-        "DELETE" => Effect::Destructive,
-        _ => Effect::Write,
-    };
-    let route = path.split(['?', '#']).next().unwrap_or(path);
-    let segment = route.rsplit('/').find(|segment| !segment.is_empty() && !segment.starts_with('{'));
-    let segment = snake_case(segment.unwrap_or_default());
-    let id = id.unwrap_or_default();
-    let id = id.split("Using").next().unwrap_or(id);
-    let action = snake_case(id.rsplit(['/', '.', '_']).next().unwrap_or(id));
-    let id = snake_case(id);
-    // `/App/Delete` deletes whatever it is called; `getDeleteRequests` does not.
-    let says_it_reads = id.split('_').chain(segment.split('_')).any(|word| is_among(READING, word));
-    let ends = [&segment, &id, &action]
-        .into_iter()
-        .flat_map(|name| [name.split('_').next(), name.rsplit('_').next()]);
-    let verbs = ends.flatten().filter(|_| !says_it_reads).chain([segment.as_str()]);
-    let by_name = verbs.map(|verb| match verb {
-        verb if is_among(DESTRUCTIVE, verb) => Effect::Destructive,
-        verb if is_among(WRITING, verb) => Effect::Write,
-        _ => Effect::Read,
-    });
-    by_name.fold(by_method, Effect::max)
 }

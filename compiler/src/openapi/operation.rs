@@ -7,6 +7,7 @@ use super::{Reader, body, entries, is_set, items, naming, parameter::Typed, path
 use crate::{
     api::{AddShape, Input, Operation},
     diagnostics::{Code, Diagnostic},
+    effect::described_effect,
     prose::{first_sentence, sentences},
 };
 
@@ -39,8 +40,14 @@ impl<'d> Reader<'d> {
         }
 
         let declared = self.declared_parameters(item, node);
+        // springdoc lists an upload as a query parameter.
+        let may_upload = method != "GET" && node.get("requestBody").is_none();
         let (in_body, mut others): (Vec<_>, Vec<_>) =
-            declared.into_iter().partition(|node| matches!(location_of(node).as_str(), "body" | "formdata"));
+            declared.into_iter().partition(|node| match location_of(node).as_str() {
+                "body" | "formdata" => true,
+                "query" => may_upload && body::is_upload(node),
+                _ => false,
+            });
         let (body, leftover) = self.body(method, node, in_body);
         others.extend(leftover);
         let (path_text, parameters) = self.parameters_for(path, item, &others);
@@ -69,7 +76,7 @@ impl<'d> Reader<'d> {
         let server = self.servers.of_operation(node, item);
         let operation = Operation {
             name: naming::tool_name(id.as_deref(), method, &path_text),
-            effect: naming::effect(id.as_deref(), method, &path_text),
+            effect: described_effect(id.as_deref(), method, &path_text, &summary),
             request: Request::Http(HttpRequest {
                 method: method.to_owned(),
                 path: path_text,

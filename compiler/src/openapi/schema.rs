@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 use tenon_bundle::{Extra, Field, Shape, ShapeId, Type};
 
@@ -173,15 +173,20 @@ impl<'d> Schemas<'d> {
             sources.entry(name).or_default().push(schema);
         }
         self.work_left = self.work_left.saturating_sub(sources.len() + nodes.len());
-        let required: HashSet<_> = nodes
+        let required: IndexSet<_> = nodes
             .iter()
             .flat_map(|node| node["required"].as_array())
             .flatten()
             .filter_map(Value::as_str)
             .collect();
-        let field = |(name, schemas): (&str, _)| Field {
+        // A name that only `required` has may be a stale one, so it is offered and not demanded.
+        let is_closed = sources.is_empty() || nodes.iter().any(|node| node["additionalProperties"] == false);
+        for name in required.iter().filter(|_| !is_closed) {
+            sources.entry(name).or_default();
+        }
+        let field = |(name, schemas): (&str, Vec<_>)| Field {
             name: name.to_owned(),
-            required: required.contains(name),
+            required: required.contains(name) && !schemas.is_empty(),
             shape: self.intern(schemas),
         };
         sources.into_iter().map(field).collect()
@@ -191,7 +196,13 @@ impl<'d> Schemas<'d> {
         let stated = nodes.iter().find_map(|node| node.get("additionalProperties"));
         let patterned = nodes.iter().any(|node| node.get("patternProperties").is_some());
         let merged = nodes.iter().filter(|node| node.get("properties").is_some()).count() > 1;
+        // A base type's subtypes add fields that it does not name.
+        let is_base = !merged
+            && nodes
+                .iter()
+                .any(|node| node.get("discriminator").is_some() && node.get("properties").is_some());
         match stated {
+            None if is_base => Extra::Allowed(ShapeId::ANYTHING),
             _ if patterned => Extra::Allowed(ShapeId::ANYTHING),
             Some(Value::Bool(false)) if !merged => Extra::Refused,
             Some(schema @ (Value::Bool(true) | Value::Object(_))) => {

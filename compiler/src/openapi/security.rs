@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use tenon_bundle::{AuthKind, AuthMethod, Flow, Location, OAuth, Target, Template};
 
 use super::{entries, items, text};
-use crate::{diagnostics::Code, documents::References, names::snake_case};
+use crate::{api::Operation, diagnostics::Code, documents::References, names::snake_case};
 
 pub struct Security<'d> {
     references: &'d References<'d>,
@@ -83,6 +83,11 @@ impl<'d> Security<'d> {
                 "digest" | "negotiate" | "ntlm" | "oauth" => Vec::new(),
                 _ => vec![AuthMethod::token(name, authorization(), &format!("{scheme} "))],
             },
+            SecurityScheme::APIKey { location: APIKeyLocation::Header, name: key, .. }
+                if key.is_empty() || key.contains([' ', ':']) =>
+            {
+                Vec::new()
+            }
             SecurityScheme::APIKey { location, name: key, description, .. } => {
                 let location = match location {
                     APIKeyLocation::Query => Location::Query,
@@ -248,4 +253,22 @@ fn combine(names: &[&str], methods: &[AuthMethod]) -> Option<AuthMethod> {
         method.ask.push(secret);
     }
     Some(method)
+}
+
+/// For a spec with no schemes: a parameter that is named like a key, and that most operations take.
+pub fn undeclared_token(operations: &[Operation]) -> Option<AuthMethod> {
+    const NAMES: [&str; 6] = ["token", "api_key", "apikey", "access_token", "auth_token", "access_key"];
+    let is_key = |target: &&Target| {
+        let name = snake_case(target.leaf());
+        matches!(target, Target::Parameter(Location::Header | Location::Query, _))
+            && NAMES.contains(&name.trim_start_matches("x_"))
+    };
+    let uses: Vec<_> = operations
+        .iter()
+        .filter_map(|operation| operation.inputs.iter().map(|input| &input.target).find(is_key))
+        .collect();
+    let first = *uses.first()?;
+    let is_common =
+        operations.len() > 1 && uses.iter().filter(|target| **target == first).count() * 2 > operations.len();
+    is_common.then(|| AuthMethod::token("token", first.clone(), ""))
 }

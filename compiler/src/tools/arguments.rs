@@ -191,6 +191,7 @@ impl Builder<'_> {
     }
 
     fn typed_default(&self, value: Value, shape: ShapeId, at: Trail<'_>) -> Value {
+        self.report_unlisted(&value, shape, at);
         let shape = self.shapes.shape(shape);
         if value.is_null() || shape.types.is_empty() || shape.is(Type::of(&value)) {
             return value;

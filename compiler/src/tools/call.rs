@@ -15,7 +15,10 @@ impl Builder<'_> {
     pub(super) fn input(&self, operation: &Operation, text: &str, at: Trail<'_>) -> Option<Input> {
         let target = self.syntax.target(text, at)?;
         let found = inputs::resolve(operation, &target, self.shapes);
-        self.syntax.diagnostics.ok(found.map_err(|hint| {
+        self.syntax.diagnostics.ok(found.map_err(|mut hint| {
+            if !hint.ends_with('?') {
+                hint += "; a target that the spec omits goes in the connector's own `fixed`, or has a `schema` under `input_mapping`";
+            }
             Code::UnknownTarget.at(at, format!("`{}` has no input `{target}`", operation.label)).hint(hint)
         }))
     }
@@ -57,7 +60,10 @@ impl Builder<'_> {
             match declared.filter(|target| inputs::resolve(operation, target, self.shapes).is_err()) {
                 Some(to) => assignments.push(Assignment { to, value: Supply::Fixed(value), required: false }),
                 None => {
-                    assignments.extend(self.input(operation, text, at).map(|input| self.fixed(input, value)))
+                    let input = self
+                        .input(operation, text, at)
+                        .inspect(|input| self.report_unfit_fixed(&value, input.shape, at));
+                    assignments.extend(input.map(|input| self.fixed(input, value)));
                 }
             }
         }

@@ -9,6 +9,7 @@ mod search;
 mod select;
 mod single;
 mod steps;
+mod suspects;
 mod tool;
 
 use std::{collections::HashMap, io};

@@ -7,6 +7,7 @@ use crate::{
     api::Operation,
     connector::config::{Filter, Include},
     diagnostics::{Code, Trail},
+    openapi,
 };
 
 impl<'a> Builder<'a> {
@@ -57,6 +58,22 @@ impl<'a> Builder<'a> {
     }
 
     fn report_unused(&self, filter: &Filter, at: Trail<'_>) {
+        // No operation need have the method, but a misspelt one would leave deletions exposed.
+        let methods = || {
+            openapi::METHODS
+                .into_iter()
+                .chain(self.operations.iter().map(|operation| operation.method.as_str()))
+        };
+        for (index, glob) in filter
+            .methods
+            .iter()
+            .enumerate()
+            .filter(|(_, glob)| !methods().any(|method| glob_matches(glob, method)))
+        {
+            let fault = Code::InvalidValue
+                .at(at.key("methods").index(index), format!("`{glob}` is not an HTTP method"));
+            self.syntax.diagnostics.push(fault.hint(suggest(glob, openapi::METHODS)));
+        }
         for (key, globs) in
             globs(filter).into_iter().filter(|(key, globs)| *key != "methods" && !globs.is_empty())
         {
@@ -99,7 +116,10 @@ impl<'a> Builder<'a> {
                     }
                 };
                 let known = self.operations.iter().map(written_alike).map(String::as_str);
-                (format!("the spec has no operation `{wanted}`"), suggest(wanted, known))
+                let route =
+                    |label: &'_ str| label.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}");
+                let twin = known.clone().find(|known| route(known) == route(&label));
+                (format!("the spec has no operation `{wanted}`"), suggest(twin.unwrap_or(wanted), known))
             }
             several => {
                 let labels = several.iter().map(|index| self.operations[*index].label.as_str());

@@ -1,6 +1,6 @@
 //! A tool that is one operation.
 
-use tenon_bundle::{Body, BodyFormat, Effect, Entry, Request, Shape, Step, Target, Type};
+use tenon_bundle::{Body, BodyFormat, Effect, Entry, Request, Shape, Shapes, Step, Target, Type};
 
 use super::{
     Builder, Tool,
@@ -68,6 +68,13 @@ impl<'a> Builder<'a> {
         supplied.extend(offers.targets());
         reserved.extend(offers.targets().chain(self.credentials.iter().cloned()));
 
+        if let Some(body) =
+            inputs::body_of(operation).filter(|_| inputs::has_open_body(operation, self.shapes))
+        {
+            let shape = self.shapes.shape(body.shape);
+            let read_only = shape.fields.iter().filter(|field| self.shapes.shape(field.shape).read_only);
+            reserved.extend(read_only.map(|field| Target::Body(vec![field.name.clone()])));
+        }
         if !config.only_mapped {
             let body_in_use = supplied.iter().any(|target| matches!(target, Target::Body(_)));
             let all = inputs::flattened(operation, self.shapes, body_in_use).into_iter();

@@ -54,8 +54,7 @@ impl<'a> Builder<'a> {
                 );
                 let (response, shape) =
                     self.envelope(operation, step.response.as_ref().or(config.response.as_ref()), at);
-                let effect =
-                    step.effect.unwrap_or(operation.effect.min(config.effect.unwrap_or(Effect::Destructive)));
+                let effect = step.effect.unwrap_or(operation.effect);
                 steps.push(Step {
                     id: Some(step.id.clone()),
                     effect,
@@ -75,6 +74,7 @@ impl<'a> Builder<'a> {
         }
         let last = *operations.last()?;
         let strongest = steps.iter().map(|step| step.effect).chain(config.effect).max()?;
+        self.report_ignored_effect(config, strongest, at);
         let words = |part: fn(&Operation) -> &str, joint| {
             operations.iter().map(|operation| part(operation)).collect::<Vec<_>>().join(joint)
         };

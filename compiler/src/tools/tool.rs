@@ -44,6 +44,7 @@ impl<'a> Builder<'a> {
                 "use up to 40 ASCII letters, digits, `_` and `-`",
             );
         }
+        self.report_unread_inputs(config, at);
         match (&config.operation, config.steps.is_empty()) {
             _ if config.document.is_some() => {
                 let written =

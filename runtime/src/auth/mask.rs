@@ -19,17 +19,21 @@ const DISTINCTIVE: usize = 8;
 pub struct Masker {
     /// Each secret as it is and as it is usually encoded, longest first.
     forms: Vec<String>,
+    /// Short passwords. Masking `admin` or `123456` in data would spoil it, and give them away.
+    in_failures: Vec<String>,
 }
 
-/// Whether a value of this name lets someone in, rather than saying who or where.
-pub fn is_secret(name: &str) -> bool {
-    const SECRET: [&str; 6] = ["token", "secret", "key", "pass", "session", "auth"];
+/// Whether a value lets someone in, rather than saying who or where. Under a name that says
+/// neither, a short one that a login's reply gave is taken for an id.
+pub fn is_secret(name: &str, value: &str, was_asked: bool) -> bool {
+    const SECRET: [&str; 7] = ["token", "secret", "key", "pass", "session", "auth", "csrf"];
     const PUBLIC: [&str; 15] = [
         "user", "login", "mail", "client", "tenant", "company", "account", "site", "cloud", "org", "region",
         "url", "host", "scope", "expire",
     ];
     let name = name.to_lowercase();
-    SECRET.iter().any(|word| name.contains(word)) || !PUBLIC.iter().any(|word| name.contains(word))
+    let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    says(&SECRET) || (!says(&PUBLIC) && (was_asked || value.len() >= DISTINCTIVE))
 }
 
 impl Masker {
@@ -54,8 +58,23 @@ impl Masker {
         self.forms.dedup();
     }
 
+    pub fn add_password(&mut self, password: &str) {
+        if password.len() < DISTINCTIVE && password.chars().all(char::is_alphanumeric) {
+            self.in_failures.push(password.to_owned());
+        } else {
+            self.add(password);
+        }
+    }
+
+    pub fn for_failures(&self) -> Self {
+        let mut stricter = self.clone();
+        self.in_failures.iter().for_each(|password| stricter.add(password));
+        stricter
+    }
+
     pub fn extend(&mut self, other: &Self) {
         self.forms.extend(other.forms.iter().cloned());
+        self.in_failures.extend(other.in_failures.iter().cloned());
     }
 
     pub fn finds(&self, bytes: &[u8]) -> bool {

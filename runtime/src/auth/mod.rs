@@ -2,10 +2,12 @@
 
 pub(crate) mod browser;
 mod cookies;
+pub(crate) mod discovery;
 mod flow;
 mod mask;
 pub(crate) mod oauth;
 mod renew;
+mod request;
 mod session;
 
 use async_trait::async_trait;

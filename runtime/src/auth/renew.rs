@@ -2,16 +2,19 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, OnceLock, atomic::Ordering},
+    sync::{Arc, OnceLock},
 };
 
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::RwLock;
 use tenon_bundle::{AuthMethod, ErrorCode};
-use tenon_profiles::Login;
+use tenon_profiles::{Login, Refusal};
 use tokio::sync::Mutex;
 
 use super::Session;
 use crate::{Connector, Failure, store::Store};
+
+const REST_AFTER_REFUSAL: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Default)]
 pub struct Logins {
@@ -170,19 +173,39 @@ impl Connector {
         let mut locked = store.lock_login(self.name(), subject).await?;
         let mut login = locked.current().await?.ok_or_else(gone)?;
         if login.revision == stale.login.revision {
-            login = Arc::new(self.renewed_once(stale).await?);
+            respect(login.refusal.as_ref())?;
+            match self.renewed_once(stale).await {
+                Ok(renewed) => login = Arc::new(Login { refusal: None, ..renewed }),
+                Err(failure) => {
+                    // Other processes hold the same password, and must not try it either.
+                    let refusal = stale.refusal.lock().clone();
+                    if refusal.is_some() && login.secrets.keys().any(|name| name.contains("pass")) {
+                        locked.save(Arc::new(Login { refusal, ..(*login).clone() })).await?;
+                    }
+                    return Err(failure);
+                }
+            }
             locked.save(login.clone()).await?;
         }
         self.session_for(subject, &login).ok_or_else(gone)
     }
 
     async fn renewed_once(&self, stale: &Session) -> Result<Login, Failure> {
-        if stale.is_dead.load(Ordering::Relaxed) {
-            return Err(Failure::new(ErrorCode::AuthRequired, "the login cannot be renewed"));
-        }
+        respect(stale.refusal.lock().as_ref())?;
         tracing::debug!(connector = self.name(), "renewing the login");
         self.renewed(stale).await.inspect_err(|failure| {
-            stale.is_dead.store(failure.code == ErrorCode::AuthRequired, Ordering::Relaxed)
+            let until = Timestamp::now()
+                .checked_add(REST_AFTER_REFUSAL)
+                .ok()
+                .filter(|_| failure.code == ErrorCode::AuthRequired);
+            *stale.refusal.lock() = until.map(|until| Refusal { reason: failure.message.clone(), until });
         })
+    }
+}
+
+fn respect(refusal: Option<&Refusal>) -> Result<(), Failure> {
+    match refusal.filter(|refusal| refusal.until > Timestamp::now()) {
+        Some(refusal) => Err(Failure::new(ErrorCode::AuthRequired, &refusal.reason)),
+        None => Ok(()),
     }
 }

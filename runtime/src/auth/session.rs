@@ -1,13 +1,11 @@
 //! A login in use: how it gets onto a request.
 
-use std::sync::atomic::AtomicBool;
-
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_bundle::{AuthKind, AuthMethod, Location, Target};
-use tenon_profiles::{Login, StoredCookie};
+use tenon_profiles::{Login, Refusal, StoredCookie};
 use url::Url;
 
 use super::{
@@ -22,8 +20,8 @@ pub struct Session {
     pub masker: Masker,
     /// It came from the environment, and is never stored.
     pub is_unattended: bool,
-    /// Renewing it was refused. Trying a wrong password again would lock the account.
-    pub is_dead: AtomicBool,
+    /// The last refusal to renew it that this process has met.
+    pub refusal: Mutex<Option<Refusal>>,
     /// What the method's kind puts on each request.
     credential: Option<(Target, String)>,
     /// `vars`, `secret` and `session`, as templates see them.
@@ -41,11 +39,18 @@ impl Session {
 
         let mut masker = Masker::default();
         let chosen = |name: &str| method.capture.get(name).is_some_and(|capture| capture.choose);
-        let named = ["secret", "session"].into_iter().flat_map(|root| scope[root].as_object()).flatten();
-        named
-            .filter(|(name, _)| is_secret(name) && !chosen(name))
-            .filter_map(|(_, value)| value.as_str())
-            .for_each(|secret| masker.add(secret));
+        for (root, was_asked) in [("secret", true), ("session", false)] {
+            let named = scope[root]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(name, value)| Some((name, value.as_str()?)));
+            for (name, value) in
+                named.filter(|(name, value)| is_secret(name, value, was_asked) && !chosen(name))
+            {
+                if name.contains("pass") { masker.add_password(value) } else { masker.add(value) }
+            }
+        }
         login
             .cookies
             .iter()
@@ -71,7 +76,9 @@ impl Session {
             AuthKind::Basic => secret("username").map(|name| {
                 let password = secret("password").unwrap_or_default();
                 // Many APIs take their key as the user name, with no password.
-                masker.add(if password.is_empty() { name } else { password });
+                if password.is_empty() {
+                    masker.add(name);
+                }
                 let pair = BASE64_STANDARD.encode(format!("{name}:{password}"));
                 masker.add(pair.trim_end_matches('='));
                 authorization(format!("Basic {pair}"))
@@ -82,7 +89,7 @@ impl Session {
             AuthKind::Custom => None,
         };
         let jar = Mutex::new(login.cookies.clone());
-        Self { login, method, masker, is_unattended, is_dead: AtomicBool::new(false), credential, scope, jar }
+        Self { login, method, masker, is_unattended, refusal: Mutex::default(), credential, scope, jar }
     }
 
     pub fn scope(&self) -> &Value {

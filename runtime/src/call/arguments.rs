@@ -73,14 +73,18 @@ pub(super) fn accept(tool: &Tool, mut given: Map<String, Value>) -> Result<Map<S
     let plan = &tool.plan;
     let known = |name: &str| plan.arguments.iter().find(|argument| argument.name == name);
     for name in given.keys().filter(|name| known(name).is_none()) {
-        let is_taken = |target: &Target| matches!(target, Target::Body(keys) if keys.first().is_some_and(|key| key.eq_ignore_ascii_case(name)));
-        if !plan.open_body
-            || plan
-                .reserved
-                .iter()
-                .chain(plan.arguments.iter().filter_map(|argument| argument.to.as_ref()))
-                .any(is_taken)
-        {
+        // An open body takes any key, but `dry_run` for `dryRun` is a slip and not a new field.
+        let is_alike =
+            |other: &str| other.replace(['_', '-'], "").eq_ignore_ascii_case(&name.replace(['_', '-'], ""));
+        let is_taken = |target: &Target| matches!(target, Target::Body(keys) if keys.first().is_some_and(|key| is_alike(key)));
+        let is_spoken_for = || {
+            plan.reserved.iter().any(is_taken)
+                || plan
+                    .arguments
+                    .iter()
+                    .any(|known| is_alike(&known.name) || known.to.as_ref().is_some_and(is_taken))
+        };
+        if !plan.open_body || is_spoken_for() {
             let hint = suggest(name, plan.arguments.iter().map(|argument| argument.name.as_str()));
             return Err(Failure::invalid(format!("there is no argument `{}`; {hint}", clip(name, 80))));
         }

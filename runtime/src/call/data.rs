@@ -164,17 +164,24 @@ fn events(stream: &str) -> Value {
     events.into()
 }
 
-/// Blanks every field, at any depth, whose name fits one of `globs`.
+/// Blanks every field, at any depth, whose name or whose last few keys (`a.b`) fit one of `globs`.
 pub fn redact(value: &mut Value, globs: &[WildMatch]) {
+    if !globs.is_empty() {
+        redact_under(value, "", globs);
+    }
+}
+
+fn redact_under(value: &mut Value, above: &str, globs: &[WildMatch]) {
     match value {
-        _ if globs.is_empty() => {}
-        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, globs)),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_under(item, above, globs)),
         Value::Object(fields) => {
             for (name, field) in fields {
-                if globs.iter().any(|glob| glob.matches(name)) {
-                    *field = REDACTED.into()
+                let path = format!("{above}.{name}");
+                let mut tails = path.match_indices('.').map(|(dot, _)| &path[dot + 1..]);
+                if tails.any(|tail| globs.iter().any(|glob| glob.matches(tail))) {
+                    *field = REDACTED.into();
                 } else {
-                    redact(field, globs)
+                    redact_under(field, &path, globs);
                 }
             }
         }

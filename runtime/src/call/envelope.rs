@@ -10,7 +10,7 @@ use tenon_bundle::{
 };
 use wildmatch::WildMatch;
 
-use super::{Data, data::redact, fit::fit};
+use super::{Data, data::redact, fit::fit, login_page::is_login_page};
 use crate::{Failure, Reply, auth::Masker, failure::may_pass};
 
 const MAX_DETAILS_BYTES: usize = 2000;
@@ -24,12 +24,32 @@ pub fn judge(
     redactions: &[WildMatch],
 ) -> Result<Data, Failure> {
     let succeeded = reply.status.is_success() || reply.status == http::StatusCode::NOT_MODIFIED;
-    let data = Data::read(reply, masker)
+    let has_envelope = rules.is_some_and(|rules| rules.ok.is_some());
+    // A download that fails often keeps the file's media type on its error.
+    let is_short_json = has_envelope
+        && reply.body.len() <= MAX_DETAILS_BYTES
+        && reply.body.starts_with(b"{\"")
+        && reply.media_type().is_some_and(|media| media.essence_str() == "application/octet-stream");
+    let unlabelled = is_short_json.then(|| Reply { body: reply.body.clone(), ..Reply::default() });
+    let data = Data::read(unlabelled.as_ref().unwrap_or(reply), masker)
         .or_else(|failure| if succeeded { Err(failure) } else { Ok(Data::Empty(0)) })?;
     if succeeded && !data.is_json() {
         return match &data {
             Data::Text(text) if is_login_page(text, expects_json) => {
                 Err(Failure::new(ErrorCode::AuthRequired, "the API answered with a login page"))
+            }
+            Data::Text(text)
+                if has_envelope
+                    && text.starts_with('{')
+                    && reply.media_type().is_some_and(|media| media.subtype() == mime::JSON) =>
+            {
+                let mut failure = Failure::upstream(
+                    "the reply is not valid JSON, so it is not known whether the call succeeded",
+                );
+                failure.status = Some(reply.status.as_u16());
+                failure.details =
+                    redactions.is_empty().then(|| clip(&masker.for_failures().text(text), 500).into());
+                Err(failure)
             }
             Data::Text(_) | Data::Bytes { .. } if !redactions.is_empty() => Err(Failure::new(
                 ErrorCode::PermissionDenied,
@@ -56,6 +76,7 @@ pub fn judge(
         masker.value(&mut value);
         return Ok(Data::Json(value));
     }
+    masker.for_failures().value(&mut body);
     if body.is_string() && !redactions.is_empty() {
         body = Value::Null;
     }
@@ -131,30 +152,4 @@ fn retry_after(reply: &Reply) -> Option<u64> {
         )
     };
     stated.parse::<f64>().ok().map(|seconds| seconds.ceil() as u64).or_else(until)
-}
-
-fn is_login_page(text: &str, expects_json: bool) -> bool {
-    let page = text[..text.floor_char_boundary(100_000)].trim_start().to_lowercase().replace(['"', '\''], "");
-    let is_page =
-        page.starts_with('<') && ["<html", "<!doctype html", "<form"].iter().any(|tag| page.contains(tag));
-    is_page && (page.contains("type=password") || (expects_json && mentions_login(&page)))
-}
-
-pub fn mentions_login(lower_case: &str) -> bool {
-    [
-        "login",
-        "log in",
-        "logon",
-        "signin",
-        "sign in",
-        "sign_in",
-        "sign-in",
-        "/sso",
-        "saml",
-        "/authorize",
-        "登录",
-        "ログイン",
-    ]
-    .iter()
-    .any(|word| lower_case.contains(word))
 }

@@ -8,6 +8,7 @@ mod data;
 mod envelope;
 mod fit;
 mod graphql;
+mod login_page;
 mod paging;
 mod result;
 mod send;
@@ -20,6 +21,7 @@ pub(crate) use arguments::Checker;
 pub(crate) use data::Data;
 pub(crate) use envelope::judge;
 use futures_util::FutureExt;
+pub(crate) use login_page::is_login_address;
 pub use result::{Block, Output};
 pub(crate) use result::{Fitter, select};
 use serde_json::{Map, Value};
@@ -53,7 +55,8 @@ struct Call<'a> {
     redactions: Vec<WildMatch>,
     /// A write has left, and its answer has not come.
     awaits_write: bool,
-    has_written: bool,
+    /// How many writes the API has accepted.
+    writes_done: usize,
     completed_steps: Vec<String>,
     /// GraphQL errors that came beside data.
     partial_errors: Vec<Value>,
@@ -80,7 +83,7 @@ pub(crate) async fn run(
         deadline: started + engine.options.timeout,
         masker: Masker::default(),
         awaits_write: false,
-        has_written: false,
+        writes_done: 0,
         completed_steps: Vec::new(),
         partial_errors: Vec::new(),
         last_url: None,
@@ -161,7 +164,7 @@ impl Call<'_> {
                 ErrorCode::OutcomeUnknown,
                 format!("the write was sent, and then: {}", failure.message),
             );
-        } else if self.has_written && failure.code != ErrorCode::OutcomeUnknown {
+        } else if self.writes_done > 0 && failure.code != ErrorCode::OutcomeUnknown {
             failure.message += "; the write itself succeeded";
             failure.recovery_hint.insert_str(0, "Do not repeat the write. ");
         }
@@ -175,7 +178,7 @@ impl Call<'_> {
         if self.tool.plan.steps.iter().any(|step| step.id.is_some()) && !self.record.requests.is_empty() {
             failure.completed_steps = Some(std::mem::take(&mut self.completed_steps));
         }
-        failure.message = self.masker.text(&failure.message).into_owned();
+        failure.message = self.masker.for_failures().text(&failure.message).into_owned();
         failure
     }
 }

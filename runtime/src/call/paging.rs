@@ -85,9 +85,13 @@ impl Call<'_> {
                 expr.eval(&data, &reply)
                     .map_err(|cause| Failure::mapping(format!("`paginate.{key}`: {cause}")))
             };
+            total = paging.total.as_ref().map(|expr| read("total", expr)).transpose()?.unwrap_or_default();
+            total = plain(&total).parse::<u64>().map_or(total, Value::from);
+            let is_first = position == Position::from(paging, &Map::new())?;
+            let has_rows = is_first && total.as_u64().is_some_and(|total| total > 0);
             let rows = match read("items", &paging.items)? {
                 Value::Array(rows) => rows,
-                Value::Null if !data.is_string() => Vec::new(),
+                Value::Null if !data.is_string() && !has_rows => Vec::new(),
                 _ => {
                     return Err(Failure::mapping(format!(
                         "`paginate.items` (`{}`) is not a list in this reply",
@@ -95,8 +99,6 @@ impl Call<'_> {
                     )));
                 }
             };
-            total = paging.total.as_ref().map(|expr| read("total", expr)).transpose()?.unwrap_or_default();
-            total = plain(&total).parse::<u64>().map_or(total, Value::from);
             let stated_next = paging.next.as_ref().map(|expr| read("next", expr)).transpose()?;
 
             let count = rows.len();
@@ -137,6 +139,8 @@ impl Call<'_> {
         }
         let (rows, number) = (rows as u64, position.at.parse::<u64>().unwrap_or_default());
         let at = |at: String| Position { at, ..Position::default() };
+        // Servers that skip the count give a total of 0.
+        let total = total.filter(|total| *total >= rows);
         let goes_on = |seen: u64| rows > 0 && total.is_none_or(|total| seen < total);
         Ok(match paging.style {
             PageStyle::Offset => {
@@ -156,7 +160,9 @@ impl Call<'_> {
                 })
             }
             PageStyle::Cursor => {
-                stated.map(|next| at(plain(&next).into_owned())).filter(|next| next.at != position.at)
+                let is_further =
+                    |next: &Position| ![position.at.as_str(), "0", "-1"].contains(&next.at.as_str());
+                stated.map(|next| at(plain(&next).into_owned())).filter(is_further)
             }
             PageStyle::Link => match stated
                 .map(|next| plain(&next).into_owned())

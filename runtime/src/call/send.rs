@@ -8,7 +8,7 @@ use tenon_profiles::Decision;
 use tokio::time::Instant;
 use url::Url;
 
-use super::{Call, Data, envelope::mentions_login, judge};
+use super::{Call, Data, is_login_address, judge};
 use crate::{
     Failure, Outgoing, Reply,
     auth::Session,
@@ -58,14 +58,15 @@ impl Call<'_> {
         let mut session =
             if self.engine.options.skip_logins { None } else { connector.session(store, subject).await? };
         self.require_own_login(session.as_ref())?;
-        let (mut attempts, mut may_renew) = (0, true);
+        let (mut attempts, mut may_renew, writes_before) = (0, true, self.writes_done);
         loop {
             attempts += 1;
             let mut failure = match self.attempt(step, &inputs, link, session.as_ref()).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
-            if failure.code == ErrorCode::AuthRequired {
+            // What refused may be the page that a finished write redirected to.
+            if failure.code == ErrorCode::AuthRequired && self.writes_done == writes_before {
                 let Some(refused) = session.filter(|_| std::mem::take(&mut may_renew)) else {
                     return Err(failure);
                 };
@@ -75,9 +76,11 @@ impl Call<'_> {
                 }
                 match connector.renew(store, subject, &refused).await {
                     Ok(renewed) => session = Some(renewed),
-                    Err(cause) => {
-                        return Err(if cause.code == ErrorCode::AuthRequired { failure } else { cause });
+                    Err(cause) if cause.code == ErrorCode::AuthRequired => {
+                        failure.message += &format!("; {cause}");
+                        return Err(failure);
                     }
+                    Err(cause) => return Err(cause),
                 }
             } else if step.effect != Effect::Read {
                 return Err(for_a_write(failure));
@@ -141,11 +144,11 @@ impl Call<'_> {
             judged = self.weigh_errors(&reply, judged);
         }
         // A reply can be withheld, or not fit, though the API did the work.
-        self.has_written |= writes
-            && judged
-                .as_ref()
-                .err()
-                .is_none_or(|failure| failure.status.is_none() && failure.code != ErrorCode::AuthRequired);
+        let was_accepted = judged
+            .as_ref()
+            .err()
+            .is_none_or(|failure| failure.status.is_none() && failure.code != ErrorCode::AuthRequired);
+        self.writes_done += usize::from(writes && was_accepted);
         Ok((judged?, reply))
     }
 
@@ -162,12 +165,9 @@ impl Call<'_> {
                 self.last_url = Some(url);
                 return Ok(reply);
             };
-            let place = format!(
-                "{}{}",
-                next.host_str().filter(|_| next.origin() != url.origin()).unwrap_or_default(),
-                next.path()
-            );
-            if mentions_login(&place.to_lowercase()) && !mentions_login(&url.path().to_lowercase()) {
+            // 303 says that the write was done, wherever it leads.
+            let is_done = self.awaits_write && reply.status == http::StatusCode::SEE_OTHER;
+            if !is_done && is_login_address(&next, &url) && !is_login_address(&url, &url) {
                 return Err(Failure::new(ErrorCode::AuthRequired, "the API redirects to a login page"));
             }
             let holds_login =
@@ -189,7 +189,7 @@ impl Call<'_> {
                 _ => {
                     (request.method, request.body) = (Method::GET, None);
                     request.headers.remove(header::CONTENT_TYPE);
-                    self.has_written |= self.awaits_write;
+                    self.writes_done += usize::from(self.awaits_write);
                 }
             }
             self.check_endpoint(&request, "the API redirects to")?;

@@ -81,6 +81,11 @@ impl<'a> Call<'a> {
                     .insert_str(0, &step.id.as_ref().map(|id| format!("step `{id}`: ")).unwrap_or_default());
                 failure
             })?;
+            let is_the_result =
+                done.len() + 1 == plan.steps.len() && plan.mapping.is_none() && plan.template.is_none();
+            if is_the_result && matches!(last.0, Data::Bytes { .. }) {
+                return Ok(last.0);
+            }
             if let Some(id) = &step.id {
                 done.insert(id.clone(), std::mem::replace(&mut last.0, Data::Empty(0)).into_value()?);
                 self.completed_steps.push(id.clone());
@@ -151,6 +156,10 @@ impl<'a> Call<'a> {
         {
             session.sign_for_show(&mut request)?;
             self.masker.extend(&session.masker);
+        }
+        // A key that was written into `fixed` is no less a secret.
+        if request.headers.contains_key("authorization") {
+            request.set_header("authorization", "***")?;
         }
         let mut shown = request.describe();
         self.masker.value(&mut shown);

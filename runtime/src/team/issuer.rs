@@ -19,7 +19,7 @@ use url::Url;
 use super::callers::bad_token;
 use crate::{
     Failure, Http, Outgoing,
-    auth::oauth::{Consent, discover},
+    auth::{discovery::discover, oauth::Consent},
     is_loopback,
     request::{escaped, form_encoded},
 };
