@@ -8,10 +8,14 @@ use std::{collections::HashSet, io, sync::Arc};
 use parking_lot::Mutex;
 use rmcp::{
     RoleServer,
-    model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    model::{
+        CallToolRequest, ClientJsonRpcMessage, ClientNotification, ClientRequest, InitializeRequest,
+        InitializedNotification, JsonRpcMessage, JsonRpcNotification, JsonRpcRequest, ListToolsRequest,
+        RequestId, ServerJsonRpcMessage,
+    },
     transport::Transport,
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
@@ -82,6 +86,28 @@ async fn write_lines(
         output.flush().await?;
     }
     Ok(())
+}
+
+/// The SDK's parser tries every kind of message in turn. The usual ones are told by their method.
+fn usual_request(line: &[u8]) -> Option<ClientJsonRpcMessage> {
+    #[derive(Deserialize)]
+    struct Head<'a> {
+        method: &'a str,
+    }
+    fn parse<R: DeserializeOwned + Into<ClientRequest>>(line: &[u8]) -> Option<ClientJsonRpcMessage> {
+        let JsonRpcRequest::<R> { id, request, .. } = serde_json::from_slice(line).ok()?;
+        Some(JsonRpcMessage::request(request.into(), id))
+    }
+    match serde_json::from_slice::<Head<'_>>(line).ok()?.method {
+        "tools/call" => parse::<CallToolRequest>(line),
+        "tools/list" => parse::<ListToolsRequest>(line),
+        "initialize" => parse::<InitializeRequest>(line),
+        "notifications/initialized" => {
+            let notice: JsonRpcNotification<InitializedNotification> = serde_json::from_slice(line).ok()?;
+            Some(JsonRpcMessage::notification(notice.notification.into()))
+        }
+        _ => None,
+    }
 }
 
 /// The requests that have no answer yet.
@@ -194,7 +220,7 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for Lines<R> {
                 self.refuse(b"", &format!("a message may be {} MiB long", MAX_LINE_BYTES >> 20));
                 continue;
             }
-            match serde_json::from_slice::<ClientJsonRpcMessage>(line) {
+            match usual_request(line).map_or_else(|| serde_json::from_slice(line), Ok) {
                 Ok(message) => {
                     self.open.note_received(&message);
                     return Some(message);
