@@ -120,6 +120,20 @@ fn what_is_not_a_spec_is_named() {
 }
 
 #[test]
+fn what_pasting_leaves_behind_is_named() {
+    let desk = Desk::new();
+    for (text, words) in [
+        ("```yaml\nopenapi: 3.0.0\n```", "``` lines"),
+        ("openapi: 3.0.0\ninfo:\n\ttitle: a", "not tabs"),
+        ("openapi:\u{a0}3.0.0\npaths: {}", "no-break space"),
+        ("// exported\n{\"openapi\": \"3.0.0\"}", "no comments"),
+    ] {
+        desk.write("x.yaml", text);
+        desk.run(&["validate", "x.yaml"]).fails_saying(&[words]);
+    }
+}
+
+#[test]
 fn input_past_the_limits_is_refused() {
     let desk = Desk::new();
     let levels: String =

@@ -35,6 +35,33 @@ pub fn decode(bytes: &[u8]) -> (String, Option<Fault>) {
 }
 
 pub fn parse(text: &str) -> Result<Parsed, Fault> {
+    parse_either(text).map_err(|fault| match fault.code {
+        Code::Syntax => Fault { hint: likely_cause(text, fault.offset).unwrap_or(fault.hint), ..fault },
+        _ => fault,
+    })
+}
+
+/// What pasting leaves behind, and a parser's own message does not name.
+fn likely_cause(text: &str, offset: usize) -> Option<&'static str> {
+    let (before, after) = text.split_at(text.floor_char_boundary(offset));
+    let near: Vec<_> = before.rsplit('\n').take(3).chain(after.lines().take(2)).collect();
+    let is_json = text.trim_start().starts_with(['{', '[']);
+    if text.trim_start().starts_with("```") {
+        Some("remove the ``` lines around the document")
+    } else if near.iter().any(|line| line.contains('\u{a0}')) {
+        Some("there is a no-break space here or just before; replace it with an ordinary one")
+    } else if near
+        .iter()
+        .any(|line| line.trim_start().starts_with("//") || line.trim_start().starts_with("/*"))
+    {
+        Some("JSON has no comments; remove them")
+    } else {
+        (!is_json && near.iter().any(|line| line.starts_with('\t')))
+            .then_some("YAML is indented with spaces, not tabs")
+    }
+}
+
+fn parse_either(text: &str) -> Result<Parsed, Fault> {
     if !text.trim_start().starts_with(['{', '[']) {
         return parse_yaml(text);
     }

@@ -258,5 +258,5 @@ impl<'d> Reader<'d> {
 }
 
 pub(super) fn location_of(parameter: &Value) -> String {
-    text(&parameter["in"]).to_lowercase()
+    text(&parameter["in"]).trim().to_lowercase()
 }
