@@ -2,6 +2,10 @@
 
 import asyncio
 import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 
@@ -40,6 +44,17 @@ async def serve() -> None:
     server = await asyncio.get_running_loop().create_server(Connection, "127.0.0.1", 0)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
+
+
+@contextmanager
+def running() -> Iterator[str]:
+    """Starts the mock, and gives its URL."""
+    with subprocess.Popen([sys.executable, __file__], stdout=subprocess.PIPE, text=True) as mock:
+        assert mock.stdout
+        try:
+            yield f"http://127.0.0.1:{int(mock.stdout.readline())}"
+        finally:
+            mock.kill()
 
 
 if __name__ == "__main__":

@@ -150,19 +150,13 @@ def calling(work: Path, url: str) -> None:
 def main() -> None:
     run("npm", "install", "--prefix", CACHE, "--ignore-scripts", "--no-audit", "--prefer-offline", *PACKAGES)
     run("cargo", "build", "--release", "--manifest-path", HERE / "parse/Cargo.toml", "--target-dir", CACHE)
-    mock = subprocess.Popen([sys.executable, HERE / "api.py"], stdout=subprocess.PIPE, text=True)
-    try:
-        assert mock.stdout
-        url = f"http://127.0.0.1:{int(mock.stdout.readline())}"
-        with tempfile.TemporaryDirectory() as folder:
-            work = Path(folder)
-            (work / "small.json").write_text(json.dumps(api.spec()))
-            (work / "connector.yaml").write_text(MAPPED)
-            compiling(work)
-            starting(work, url)
-            calling(work, url)
-    finally:
-        mock.kill()
+    with api.running() as url, tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        (work / "small.json").write_text(json.dumps(api.spec()))
+        (work / "connector.yaml").write_text(MAPPED)
+        compiling(work)
+        starting(work, url)
+        calling(work, url)
 
 
 if __name__ == "__main__":

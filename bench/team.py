@@ -22,7 +22,7 @@ from time import perf_counter
 
 import api
 from client import HELLO
-from run import HERE, TENON, header, row
+from run import TENON, header, row
 
 ROUNDS = 5
 SECONDS = 3
@@ -155,14 +155,9 @@ def compare(servers: list[Server]) -> None:
 def main() -> None:
     with ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory())
-        mock = stack.enter_context(
-            subprocess.Popen([sys.executable, HERE / "api.py"], stdout=subprocess.PIPE)
-        )
-        stack.callback(mock.kill)
-        assert mock.stdout
         spec = Path(home, "api.json")
         spec.write_text(json.dumps(api.spec()))
-        source = [str(spec), "--base-url", f"http://127.0.0.1:{int(mock.stdout.readline())}"]
+        source = [str(spec), "--base-url", stack.enter_context(api.running())]
         tenon = [TENON, "serve", *source, "--http", "127.0.0.1:{port}"]
         peer = [os.environ.get("PEER", "rmcp-openapi-server"), *source, "--port", "{port}"]
         env = {"PATH": os.environ["PATH"], "HOME": home, "TENON_HTTP_TOKEN": TOKEN}
