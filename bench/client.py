@@ -59,6 +59,11 @@ class Client:
                 self.send("tools/call", {"name": tool, "arguments": {}})
         return calls / (perf_counter() - started)
 
+    def finish(self) -> None:
+        """Ends the input, and waits for the server to leave by itself."""
+        self.requests.close()
+        self.answers.read()
+
     def memory_mib(self, field: str = "VmHWM") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.split(f"{field}:")[1].split()[0]) / 1024
