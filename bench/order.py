@@ -16,6 +16,7 @@ from client import serving
 
 ROOT = Path(__file__).resolve().parent.parent
 TENON = ROOT / "target/release/tenon"
+LAYOUT = ROOT / "cli/hot.ld"
 HEADING = "/* Written by bench/order.py, which says why. A name that matches nothing is ignored. */"
 # A line of LLD's map: the address, the object's crate unless it is C, and the function's section.
 PLACED = re.compile(r"^ *(\w+) .*?(?:(\.\w+\.)\w+-cgu\S+)?\.o\)?:\((\.text\.\S+)\)$", re.MULTILINE)
@@ -46,6 +47,8 @@ def rules(addresses: set[str], link_map: str) -> list[str]:
 
 
 def main() -> None:
+    # Valgrind gives file addresses only within .text, so the traced binary must have no layout.
+    LAYOUT.write_text(HEADING)
     with api.running() as url, tempfile.TemporaryDirectory() as folder:
         spec, bundle, link_map = (Path(folder, name) for name in ("small.json", "small.tenon", "map"))
         with_names = ["-Cstrip=none", f"-Clink-arg=-Wl,-Map={link_map}"]
@@ -59,7 +62,7 @@ def main() -> None:
         placed = link_map.read_text()
     body = [*rules(starting, placed), *rules(calling, placed)]
     script = [HEADING, "SECTIONS { .text.hot : {", *body, "} } INSERT BEFORE .text;", ""]
-    (ROOT / "cli/hot.ld").write_text("\n".join(script))
+    LAYOUT.write_text("\n".join(script))
 
 
 if __name__ == "__main__":

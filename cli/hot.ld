@@ -621,7 +621,6 @@ SECTIONS { .text.hot : {
 .text._ZN4core4hash11BuildHasher8hash_one17h*
 .text._ZN4core4iter8adapters10filter_map15filter_map_fold28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN4core5error5Error5cause17h*
-.text._ZN4core5slice5ascii30_$LT$impl$u20$$u5b$u8$u5d$$GT$27eq_ignore_ascii_case_chunks17h*
 .text._ZN4rmcp5model1_82_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$rmcp..model..ServerResult$GT$9serialize17h*
 .text._ZN4rmcp7handler6server13ServerHandler10initialize17h*
 .text._ZN4rmcp7handler6server95_$LT$impl$u20$rmcp..service..Service$LT$rmcp..service..server..RoleServer$GT$$u20$for$u20$H$GT$14handle_request28_$u7b$$u7b$closure$u7d$$u7d$17h*
