@@ -22,7 +22,7 @@ HEADING = "/* Written by bench/order.py, which says why. A name that matches not
 PLACED = re.compile(r"^ *(\w+) .*?(?:(\.\w+\.)\w+-cgu\S+)?\.o\)?:\((\.text\.\S+)\)$", re.MULTILINE)
 TRACED = re.compile(r"^0x(\w+) ", re.MULTILINE)
 # The hash that ends a Rust symbol changes with every dependency; the rest stays.
-HASH = re.compile(r"(?<=17h)[0-9a-f]{16}E.*")
+HASH = re.compile(r"(?<=17h)[0-9a-f]{16}E.*|\.llvm\..*")
 
 
 def addresses_run(bundle: Path, url: str, mode: str) -> set[str]:
