@@ -134,11 +134,28 @@ fn a_long_call_sends_progress_and_cancelling_it_hangs_up() {
         let hung_up = hung_up.clone();
         Reply::Raw(Box::new(move |stream| hung_up.send(stream.read_to_end(&mut Vec::new()).is_ok()).unwrap()))
     };
-    let (_desk, mut server) = serving(wait, &["--timeout", "600"]);
+    let (desk, mut server) = serving(wait, &["--timeout", "600"]);
     let id = server.begin("tools/call", json!({"name": "list_orders", "_meta": {"progressToken": "p"}}));
     assert_eq!(server.receive()["params"]["progressToken"], "p");
     server.send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}));
     assert!(noticed.recv_timeout(std::time::Duration::from_secs(120)).unwrap());
+
+    // It gets no answer, but is on record.
+    assert_eq!(server.finish().iter().filter(|message| message["id"] == id).count(), 0);
+    assert_eq!(desk.run(&["audit", "show", "--json"]).ok().json()["records"][0]["outcome"], "TIMEOUT");
+}
+
+#[test]
+fn a_call_is_understood_however_its_json_is_spelt() {
+    let (desk, mut server) = serving(|_| Reply::empty(204), &[]);
+    server.send(concat!(
+        "\u{feff} ",
+        r#"{"params": {"arguments": {"orderNo": "\u0041"}, "_meta": null, "name": "get_order"}, "#,
+        r#""method": "tools\/call", "id": "first", "jsonrpc": "2.0"}"#,
+        "\r",
+    ));
+    assert_eq!(server.receive()["id"], "first");
+    assert_eq!(desk.api.requests().iter().map(|request| &request.target).collect::<Vec<_>>(), ["/orders/A"]);
 }
 
 #[test]
@@ -158,6 +175,12 @@ fn malformed_messages_are_answered() {
             -32602,
             json!(43),
         ),
+        (r#"{"jsonrpc": "2.0", "id": 44, "method": "tools/call", "params": {"name": 1}}"#, -32602, json!(44)),
+        (
+            r#"{"jsonrpc": "1.0", "id": 45, "method": "tools/call", "params": {"name": "list_orders"}}"#,
+            -32600,
+            json!(45),
+        ),
     ] {
         server.send(line);
         let answer = server.receive();
@@ -175,9 +198,7 @@ fn calls_in_flight_finish_after_the_end_of_input() {
     };
     let (_desk, mut server) = serving(slow, &["--timeout", "600"]);
     server.begin("tools/call", json!({"name": "cancel_order"}));
-    drop(server.child.stdin.take());
-    assert_eq!(block(&server.receive()["result"], 0)["ok"], true);
-    assert!(server.child.wait().unwrap().success());
+    assert_eq!(block(&server.finish()[0]["result"], 0)["ok"], true);
 }
 
 #[test]

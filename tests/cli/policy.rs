@@ -148,6 +148,17 @@ fn the_clients_prompt_shows_the_request_and_decides() {
 }
 
 #[test]
+fn a_prompt_that_the_client_leaves_unanswered_falls_back_to_tenon_approve() {
+    let desk = under("{approve: ['*']}", "");
+    let mut server = Mcp::start(desk.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
+    server.begin("tools/call", json!({"name": "cancel_order"}));
+    let said = server.finish();
+    assert_eq!(said[0]["method"], "elicitation/create");
+    assert_eq!(block(&said[1]["result"], 0)["error"]["code"], "APPROVAL_REQUIRED");
+    assert!(desk.api.requests().is_empty());
+}
+
+#[test]
 fn an_answer_in_the_newest_protocol_is_bound_to_its_call_and_used_once() {
     let desk = under("{approve: ['*']}", "");
     let mut server = Mcp::start(desk.command(&["serve", "api"]));

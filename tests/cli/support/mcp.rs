@@ -70,6 +70,22 @@ impl Mcp {
         block(&self.call(tool, arguments), 0)
     }
 
+    /// Ends the input, and gives what the server says before it leaves.
+    #[track_caller]
+    pub fn finish(&mut self) -> Vec<Value> {
+        drop(self.child.stdin.take());
+        let mut said = Vec::new();
+        loop {
+            match self.lines.recv_timeout(PATIENCE) {
+                Ok(line) => said.push(serde_json::from_str(&line).unwrap()),
+                Err(mpsc::RecvTimeoutError::Timeout) => panic!("the server did not leave"),
+                Err(mpsc::RecvTimeoutError::Disconnected) => break,
+            }
+        }
+        assert!(self.child.wait().unwrap().success());
+        said
+    }
+
     pub fn tools(&mut self) -> Vec<Value> {
         let (mut tools, mut params) = (Vec::new(), json!({}));
         loop {

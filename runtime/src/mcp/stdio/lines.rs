@@ -1,0 +1,89 @@
+//! One message to a line, in each direction.
+
+use std::io;
+
+use serde::Serialize;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
+    sync::mpsc,
+    task::JoinHandle,
+};
+
+/// Holds the largest upload as base64.
+pub const MAX_LINE_BYTES: usize = 96 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
+
+pub enum Line {
+    Whole(Vec<u8>),
+    TooLong,
+}
+
+pub struct Inbox<R> {
+    input: BufReader<R>,
+    line: Vec<u8>,
+    is_too_long: bool,
+}
+
+impl<R: AsyncRead + Unpin> Inbox<R> {
+    pub fn new(input: R) -> Self {
+        Self { input: BufReader::with_capacity(BUFFER_BYTES, input), line: Vec::new(), is_too_long: false }
+    }
+
+    /// Nothing, once input has ended. Safe to cancel: all its state is in `self`.
+    pub async fn next(&mut self) -> Option<Line> {
+        loop {
+            let buffered = self.input.fill_buf().await.unwrap_or_default();
+            if buffered.is_empty() {
+                return (!self.line.is_empty()).then(|| self.take());
+            }
+            let end = memchr::memchr(b'\n', buffered);
+            let length = end.map_or(buffered.len(), |end| end + 1);
+            self.is_too_long |= self.line.len() + length > MAX_LINE_BYTES;
+            if !self.is_too_long {
+                self.line.extend_from_slice(&buffered[..length]);
+            }
+            self.input.consume(length);
+            if end.is_some() {
+                return Some(self.take());
+            }
+        }
+    }
+
+    fn take(&mut self) -> Line {
+        let line = std::mem::take(&mut self.line);
+        if std::mem::take(&mut self.is_too_long) { Line::TooLong } else { Line::Whole(line) }
+    }
+}
+
+#[derive(Clone)]
+pub struct Outbox(mpsc::UnboundedSender<Vec<u8>>);
+
+impl Outbox {
+    /// Also gives the task that writes. It ends after the last clone has gone.
+    pub fn new(output: impl AsyncWrite + Unpin + Send + 'static) -> (Self, JoinHandle<io::Result<()>>) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (Self(sender), tokio::spawn(write_lines(receiver, output)))
+    }
+
+    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
+        let mut line = Vec::with_capacity(2048);
+        serde_json::to_writer(&mut line, message)?;
+        line.push(b'\n');
+        self.0.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+}
+
+/// Whatever has piled up goes out in one write.
+async fn write_lines(
+    mut waiting: mpsc::UnboundedReceiver<Vec<u8>>,
+    mut output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    while let Some(mut lines) = waiting.recv().await {
+        while let Some(more) = (lines.len() < BUFFER_BYTES).then(|| waiting.try_recv().ok()).flatten() {
+            lines.extend(more);
+        }
+        output.write_all(&lines).await?;
+        output.flush().await?;
+    }
+    Ok(())
+}
