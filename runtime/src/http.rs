@@ -8,7 +8,7 @@ use reqwest::{Client, Proxy};
 use tenon_bundle::{ErrorCode, ReplyHead};
 use tenon_profiles::Network;
 use tokio::time::{Instant, timeout_at};
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 use crate::Failure;
 
@@ -56,8 +56,8 @@ impl Reply {
 
     /// nginx and IIS finish the handshake without a good client certificate, then refuse with a page.
     fn refuses_certificate(&self) -> bool {
-        let is_page = self.media_type().is_some_and(|media| media.subtype() == mime::HTML);
-        matches!(self.status.as_u16(), 400 | 403 | 495 | 496) && is_page && {
+        let is_page = || self.media_type().is_some_and(|media| media.subtype() == mime::HTML);
+        matches!(self.status.as_u16(), 400 | 403 | 495 | 496) && is_page() && {
             let page = self.text().to_lowercase();
             page.contains("ssl certificate") || page.contains("client certificate")
         }
@@ -65,7 +65,7 @@ impl Reply {
 
     /// Where a redirect leads.
     pub(crate) fn location(&self, from: &Url) -> Option<Url> {
-        from.join(&self.header("location").filter(|_| self.status.is_redirection())?).ok()
+        from.join(&self.status.is_redirection().then(|| self.header("location"))??).ok()
     }
 }
 
@@ -131,7 +131,12 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 pub(crate) fn origin_of(url: &Url) -> String {
-    url.origin().ascii_serialization()
+    origin_parts(url).concat()
+}
+
+/// A parsed URL already spells its origin the one way; `Url::origin` would print it afresh.
+pub(crate) fn origin_parts(url: &Url) -> [&str; 3] {
+    [url.scheme(), "://", &url[Position::BeforeHost..Position::AfterPort]]
 }
 
 pub struct Http {

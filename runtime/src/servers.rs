@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use tenon_bundle::{Endpoint, text::glob_matches};
 use url::Url;
 
-use crate::http::origin_of;
+use crate::http::{origin_of, origin_parts};
 
 pub fn parse_base_url(text: &str) -> Result<Url, String> {
     // gRPC is HTTP/2, so the URL that names a server for reflection names it here too.
@@ -34,6 +34,10 @@ impl Servers {
 
     pub fn all(&self) -> impl Iterator<Item = &Url> {
         std::iter::once(&self.base).chain(&self.others)
+    }
+
+    pub fn has_origin_of(&self, url: &Url) -> bool {
+        self.all().any(|server| origin_parts(server) == origin_parts(url))
     }
 
     pub fn permit(&self, method: &Method, url: &Url) -> bool {

@@ -268,7 +268,7 @@ impl<'a> Provider<'a> {
             request.set_header("content-type", "application/json")?;
             request.body = Some(form_fields(&body).to_string().into());
         }
-        if self.connector.servers()?.all().any(|server| server.origin() == url.origin()) {
+        if self.connector.servers()?.has_origin_of(&url) {
             let headers = self
                 .connector
                 .fixed()?

@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::RwLock;
 use tenon_bundle::{AuthMethod, ErrorCode};
@@ -87,7 +88,8 @@ impl Connector {
         if let Some(known) = &*known {
             return known.clone();
         }
-        let login = async { self.finish_login(method, self.begin_login(method).await?, None).await }.await;
+        let login =
+            async { self.finish_login(method, self.begin_login(method).await?, None).await }.boxed().await;
         let session = login.map(|login| Arc::new(Session::new(self, method.clone(), login, true)));
         // A refusal is remembered: trying a wrong password on each call would lock the account.
         if session.as_ref().err().is_none_or(|failure| failure.code == ErrorCode::AuthRequired) {

@@ -125,7 +125,7 @@ impl Connector {
             Some(Payload::Form(fields)) => Some(rendered(fields)?.into_iter().collect()),
             None => None,
         };
-        if self.servers()?.all().any(|server| server.origin() == request.url.origin()) {
+        if self.servers()?.has_origin_of(&request.url) {
             for (target, value) in self.fixed()? {
                 match target {
                     Target::Body(_) if inputs.body.is_some() => inputs.set(target, value),

@@ -1,5 +1,8 @@
 //! The one call pipeline: policy → validate → request → authenticate → send → envelope → page →
 //! map → select → fit → audit.
+//!
+//! Stages that few calls reach are boxed: a future is as big as its biggest branch, and every call
+//! copies its own.
 
 mod approval;
 mod arguments;
@@ -14,7 +17,7 @@ mod result;
 mod send;
 mod steps;
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc};
 
 pub use approval::Approval;
 pub(crate) use arguments::Checker;
@@ -93,12 +96,14 @@ pub(crate) async fn run(
         tool,
         started,
     };
-    let deadline = tokio::time::sleep_until(call.deadline);
-    let outcome = tokio::select! {
-        biased;
-        outcome = AssertUnwindSafe(call.perform(request)).catch_unwind() => outcome.unwrap_or_else(|_| Err(Failure::internal("Tenon failed during this call"))),
-        () = deadline => Err(Failure::new(ErrorCode::Timeout, format!("no answer within {} seconds", engine.options.timeout.as_secs_f32()))),
-        () = cancel.cancelled() => Err(Failure::new(ErrorCode::Timeout, "the call was cancelled")),
+    let outcome = {
+        let (deadline, work) = (tokio::time::sleep_until(call.deadline), pin!(call.perform(request)));
+        tokio::select! {
+            biased;
+            outcome = AssertUnwindSafe(work).catch_unwind() => outcome.unwrap_or_else(|_| Err(Failure::internal("Tenon failed during this call"))),
+            () = deadline => Err(Failure::new(ErrorCode::Timeout, format!("no answer within {} seconds", engine.options.timeout.as_secs_f32()))),
+            () = cancel.cancelled() => Err(Failure::new(ErrorCode::Timeout, "the call was cancelled")),
+        }
     };
     let outcome = outcome.map_err(|failure| call.explained(failure));
     call.audit_end(outcome.as_ref().err()).await;
@@ -133,13 +138,13 @@ impl Call<'_> {
         let arguments = arguments::accept(self.tool, request.arguments)?;
         self.stage("validated");
         if self.engine.options.dry_run {
-            return Ok(Output::json(&self.preview(&arguments).await?));
+            return Ok(Output::json(&self.preview(&arguments).boxed().await?));
         }
         if verdict.decision == Decision::Approve {
-            self.use_approval(&arguments).await?;
+            self.use_approval(&arguments).boxed().await?;
         }
         let data = match &self.tool.plan.paging {
-            Some(paging) => self.gather_pages(paging, &arguments).await?,
+            Some(paging) => self.gather_pages(paging, &arguments).boxed().await?,
             None => self.run_steps(&arguments).await?,
         };
         self.stage("mapped");

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::FutureExt;
 use http::{HeaderMap, Method, header};
 use tenon_bundle::{Effect, ErrorCode, Request, Step};
 use tenon_profiles::Decision;
@@ -159,26 +160,26 @@ impl Call<'_> {
         session: Option<&Arc<Session>>,
     ) -> Result<Reply, Failure> {
         for _ in 0..=MAX_REDIRECTS {
-            let (url, unsigned) = (request.url.clone(), request.clone());
-            let reply = self.send(protocol, request, session).await?;
-            let Some(next) = reply.location(&url) else {
-                self.last_url = Some(url);
+            let reply = self.send(protocol, &request, session).await?;
+            let url = &request.url;
+            let Some(next) = reply.location(url) else {
+                self.last_url = Some(request.url);
                 return Ok(reply);
             };
             // 303 says that the write was done, wherever it leads.
             let is_done = self.awaits_write && reply.status == http::StatusCode::SEE_OTHER;
-            if !is_done && is_login_address(&next, &url) && !is_login_address(&url, &url) {
+            if !is_done && is_login_address(&next, url) && !is_login_address(url, url) {
                 return Err(Failure::new(ErrorCode::AuthRequired, "the API redirects to a login page"));
             }
             let holds_login =
-                unsigned.body.is_some() && session.is_some_and(|session| session.fills_anything());
+                request.body.is_some() && session.is_some_and(|session| session.fills_anything());
             if holds_login && next.origin() != url.origin() && matches!(reply.status.as_u16(), 307 | 308) {
                 return Err(Failure::upstream(format!(
                     "the API redirects to {}, and the body holds the login",
                     shown(&next)
                 )));
             }
-            request = moved(unsigned, next);
+            request = moved(request, next);
             match (reply.status.as_u16(), &request.method) {
                 (307 | 308, _) | (_, &Method::GET | &Method::HEAD) => {}
                 // Following this as a GET would look like success, with nothing written.
@@ -200,16 +201,16 @@ impl Call<'_> {
     async fn send(
         &self,
         protocol: &Request,
-        mut request: Outgoing,
+        unsigned: &Outgoing,
         session: Option<&Arc<Session>>,
     ) -> Result<Reply, Failure> {
         let (connector, stand_in) = (self.connector, self.engine.options.exchange.as_ref());
-        if let Some(reply) = stand_in.and_then(|exchange| exchange.replay(&request)) {
+        if let Some(reply) = stand_in.and_then(|exchange| exchange.replay(unsigned)) {
             return reply;
         }
-        let (url, unsigned) = (request.url.clone(), stand_in.map(|_| request.clone()));
-        let is_the_api = connector.servers()?.all().any(|server| server.origin() == url.origin());
-        let session = session.filter(|session| is_the_api && session.may_go_to(&url));
+        let (url, mut request) = (&unsigned.url, unsigned.clone());
+        let is_the_api = connector.servers()?.has_origin_of(url);
+        let session = session.filter(|session| is_the_api && session.may_go_to(url));
         let grpc = if let Request::Grpc(grpc) = protocol { Some(connector.grpc_method(grpc)?) } else { None };
         if let Some(method) = &grpc {
             method.encode(&mut request, self.deadline)?;
@@ -220,12 +221,12 @@ impl Call<'_> {
         let bounds =
             StreamBounds { until: stream_end(self.deadline), bytes: self.engine.options.max_result_bytes };
         let reply = match grpc {
-            Some(method) => method.call(&connector.http, request, self.deadline).await?,
+            Some(method) => method.call(&connector.http, request, self.deadline).boxed().await?,
             None => connector.http.send(request, bounds).await?,
         };
-        session.iter().for_each(|session| session.absorb_cookies(&url, &reply));
-        if let Some((exchange, unsigned)) = stand_in.zip(unsigned) {
-            exchange.observe(&self.masker.request(unsigned), &self.masker.reply(&reply));
+        session.iter().for_each(|session| session.absorb_cookies(url, &reply));
+        if let Some(exchange) = stand_in {
+            exchange.observe(&self.masker.request(unsigned.clone()), &self.masker.reply(&reply));
         }
         Ok(reply)
     }

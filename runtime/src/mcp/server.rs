@@ -1,14 +1,14 @@
 //! The engine as an MCP server.
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures_util::future::Either;
+use futures_util::{FutureExt, future::Either};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ElicitRequest,
         ElicitRequestParams, ElicitationAction, Implementation, InputRequest, InputRequiredResult,
-        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
+        InputResponses, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
         ResourceContents, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
@@ -72,8 +72,12 @@ impl ServerHandler for Server {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let was_offered = request.input_responses.as_ref().is_some_and(|answers| answers.contains_key(LOGIN));
-        let answer = match self.take_answers(&request, &context).await {
-            Ok(()) => self.answer(request, &context).await,
+        let taken = match request.request_state.as_ref().zip(request.input_responses.as_ref()) {
+            Some((state, answers)) => self.take_answers(state, answers, &context).boxed().await,
+            None => Ok(()),
+        };
+        let answer = match taken {
+            Ok(()) => self.answer(&request.name, request.arguments.unwrap_or_default(), &context).await,
             Err(failure) if failure.code == ErrorCode::ValidationError => {
                 return Err(protocol_error(&failure));
             }
@@ -81,7 +85,7 @@ impl ServerHandler for Server {
         };
         let answer = match answer {
             Err(failure) if failure.login_for.is_some() => {
-                self.offer_login(failure, was_offered, &context).await
+                self.offer_login(failure, was_offered, &context).boxed().await
             }
             other => other,
         };
@@ -98,20 +102,33 @@ impl ServerHandler for Server {
 impl Server {
     async fn answer(
         &self,
-        request: CallToolRequestParams,
+        name: &str,
+        arguments: Map<String, Value>,
         context: &Context,
     ) -> Result<CallToolResponse, Failure> {
-        let arguments = request.arguments.unwrap_or_default();
         let can_ask = self.caller.role.is_some()
             && context.client_capabilities().is_some_and(|client| {
                 client.elicitation.as_ref().is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
             });
         let again = can_ask.then(|| arguments.clone());
-        let failure = match self.call(&request.name, arguments, context).await {
-            Ok(output) => return Ok(result(output).into()),
-            Err(failure) => failure,
-        };
-        let Some((approval, arguments)) = failure.approval.clone().zip(again) else { return Err(failure) };
+        match (self.call(name, arguments, context).await, again) {
+            (Ok(output), _) => Ok(result(output).into()),
+            (Err(failure), Some(arguments)) => {
+                self.seek_approval(failure, name, arguments, context).boxed().await
+            }
+            (Err(failure), None) => Err(failure),
+        }
+    }
+
+    /// Asks through the client, if approval is what the call failed for.
+    async fn seek_approval(
+        &self,
+        failure: Failure,
+        name: &str,
+        arguments: Map<String, Value>,
+        context: &Context,
+    ) -> Result<CallToolResponse, Failure> {
+        let Some(approval) = failure.approval.clone() else { return Err(failure) };
         let question = ElicitRequestParams::FormElicitationParams {
             meta: None,
             message: approval.question.clone(),
@@ -126,7 +143,7 @@ impl Server {
         // A client that cannot ask after all still has `tenon approve`.
         let Some(Ok(Ok(answer))) = context.ct.run_until_cancelled(asked).await else { return Err(failure) };
         self.decide(approval, answer.action == ElicitationAction::Accept).await?;
-        Ok(result(self.call(&request.name, arguments, context).await?).into())
+        Ok(result(self.call(name, arguments, context).await?).into())
     }
 
     /// Gives a person their login link: through the client if it opens URLs, else in the hint.
@@ -155,10 +172,12 @@ impl Server {
     }
 
     /// What a client sends back with a retried call. An answer that is late, or sent twice, is ignored.
-    async fn take_answers(&self, request: &CallToolRequestParams, context: &Context) -> Result<(), Failure> {
-        let (Some(state), Some(answers)) = (&request.request_state, &request.input_responses) else {
-            return Ok(());
-        };
+    async fn take_answers(
+        &self,
+        state: &str,
+        answers: &InputResponses,
+        context: &Context,
+    ) -> Result<(), Failure> {
         // Accepting a link means that the person has opened it, not that they are done.
         if let Some(team) = self.team.as_ref().filter(|_| answers.get(LOGIN).is_some_and(is_accepted)) {
             context.ct.run_until_cancelled(team.wait_for_link(state)).await;
@@ -192,11 +211,11 @@ impl Server {
         arguments: Map<String, Value>,
         context: &Context,
     ) -> Result<Output, Failure> {
-        let call = self.engine.call(&self.caller, name, arguments, &context.ct);
-        let mut call = std::pin::pin!(match &self.team {
-            Some(team) => Either::Left(Box::pin(team.attend(&self.caller, name, call))),
+        let call = pin!(self.engine.call(&self.caller, name, arguments, &context.ct));
+        let mut call = match &self.team {
+            Some(team) => Either::Left(team.attend(&self.caller, name, call).boxed()),
             None => Either::Right(call),
-        });
+        };
         let Some(token) = context.meta.get_progress_token() else { return call.await };
         let mut waited = Duration::ZERO;
         loop {
@@ -207,7 +226,7 @@ impl Server {
             let progress = ProgressNotificationParam::new(token.clone(), waited.as_secs_f64())
                 .with_message("Waiting for the API");
             // A client that has gone also cancels the call.
-            context.peer.notify_progress(progress).await.ok();
+            context.peer.notify_progress(progress).boxed().await.ok();
         }
     }
 }
