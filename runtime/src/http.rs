@@ -65,7 +65,7 @@ impl Reply {
 
     /// Where a redirect leads.
     pub(crate) fn location(&self, from: &Url) -> Option<Url> {
-        from.join(&self.status.is_redirection().then(|| self.header("location"))??).ok()
+        if self.status.is_redirection() { from.join(&self.header("location")?).ok() } else { None }
     }
 }
 
@@ -130,13 +130,9 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-pub(crate) fn origin_of(url: &Url) -> String {
-    origin_parts(url).concat()
-}
-
 /// A parsed URL already spells its origin the one way; `Url::origin` would print it afresh.
-pub(crate) fn origin_parts(url: &Url) -> [&str; 3] {
-    [url.scheme(), "://", &url[Position::BeforeHost..Position::AfterPort]]
+pub(crate) fn origin_of(url: &Url) -> String {
+    [url.scheme(), "://", &url[Position::BeforeHost..Position::AfterPort]].concat()
 }
 
 pub struct Http {

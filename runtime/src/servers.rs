@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use tenon_bundle::{Endpoint, text::glob_matches};
 use url::Url;
 
-use crate::http::{origin_of, origin_parts};
+use crate::http::origin_of;
 
 pub fn parse_base_url(text: &str) -> Result<Url, String> {
     // gRPC is HTTP/2, so the URL that names a server for reflection names it here too.
@@ -37,7 +37,7 @@ impl Servers {
     }
 
     pub fn has_origin_of(&self, url: &Url) -> bool {
-        self.all().any(|server| origin_parts(server) == origin_parts(url))
+        self.all().any(|server| server.origin() == url.origin())
     }
 
     pub fn permit(&self, method: &Method, url: &Url) -> bool {

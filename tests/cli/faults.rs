@@ -159,6 +159,24 @@ fn a_call_is_understood_however_its_json_is_spelt() {
 }
 
 #[test]
+fn a_script_that_writes_everything_at_once_gets_its_answers_in_order() {
+    let desk = Desk::new();
+    let mut server = Mcp::start(desk.command(&["serve", desk.connector(&shop(), "")]));
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "sh", "version": "1"}});
+    let requests = [
+        ("initialize", hello),
+        ("tools/list", json!({})),
+        ("tools/call", json!({"name": "nope"})),
+        ("ping", json!({})),
+    ];
+    let lines = (0..).zip(requests).map(|(id, (method, params))| {
+        json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string()
+    });
+    server.send(lines.collect::<Vec<_>>().join("\n"));
+    assert_eq!(server.finish().iter().map(|answer| &answer["id"]).collect::<Vec<_>>(), [0, 1, 2, 3]);
+}
+
+#[test]
 fn malformed_messages_are_answered() {
     let (_desk, mut server) = serving(|_| Reply::empty(204), &[]);
     for (line, code, id) in [
@@ -181,6 +199,12 @@ fn malformed_messages_are_answered() {
             -32600,
             json!(45),
         ),
+        (
+            r#"{"jsonrpc": "2.0", "id": 46, "method": "tools/call", "params": [null, "list_orders"]}"#,
+            -32600,
+            json!(46),
+        ),
+        (r#"["2.0", "tools/call", 47, {"name": "list_orders"}]"#, -32700, Value::Null),
     ] {
         server.send(line);
         let answer = server.receive();

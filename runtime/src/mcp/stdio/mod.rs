@@ -5,26 +5,26 @@
 
 mod calls;
 mod lines;
+mod parse;
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
-use calls::Calls;
+use calls::{Calls, LaterPeer};
 use lines::{Inbox, Line, MAX_LINE_BYTES, Outbox};
 use rmcp::{
     ErrorData, RoleServer,
-    model::{
-        ClientJsonRpcMessage, ClientNotification, ClientRequest, InitializeRequest, InitializedNotification,
-        JsonRpcMessage, JsonRpcNotification, JsonRpcRequest, ListToolsRequest, RequestId,
-        ServerJsonRpcMessage,
-    },
+    model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
     transport::Transport,
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Server;
 use crate::Failure;
+
+/// The SDK answers at once. This only keeps a lost answer from stopping the server.
+const MAX_WAIT_FOR_SDK: Duration = Duration::from_secs(5);
 
 pub async fn serve_stdio(server: Server) -> Result<(), Failure> {
     #[cfg(unix)]
@@ -53,40 +53,22 @@ async fn serve(
     input: impl AsyncRead + Unpin + Send + 'static,
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) -> Result<(), Failure> {
-    let (engine, (outbox, writer)) = (server.engine.clone(), Outbox::new(output));
-    let calls = Arc::new(Calls::new(server.clone(), outbox.clone()));
-    let transport = Stdio { inbox: Inbox::new(input), outbox, calls: calls.clone(), questions: Vec::new() };
+    let (engine, peer) = (server.engine.clone(), LaterPeer::default());
+    let (outbox, writer) = Outbox::new(output);
+    let transport = Stdio {
+        inbox: Inbox::new(input),
+        calls: Arc::new(Calls::new(server.clone(), outbox.clone(), peer.clone())),
+        outbox,
+        questions: Vec::new(),
+        sdk_owes_answer: false,
+    };
     let service = rmcp::service::serve_directly(server, transport, None);
-    calls.peer.set(service.peer().clone()).map_err(Failure::internal)?;
-    // It holds the outbox, which the writer waits to see closed.
-    drop(calls);
+    peer.set(service.peer().clone()).map_err(Failure::internal)?;
     service.waiting().await.map_err(Failure::internal)?;
     engine.finish().await;
     // A client that has closed its end has no use for an error.
     writer.await.ok();
     Ok(())
-}
-
-/// The SDK's parser tries every kind of message in turn. Those of start-up are told by their method.
-fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
-    #[derive(Deserialize)]
-    struct Head<'a> {
-        method: &'a str,
-    }
-    fn request<R: DeserializeOwned + Into<ClientRequest>>(line: &[u8]) -> Option<ClientJsonRpcMessage> {
-        let JsonRpcRequest::<R> { id, request, .. } = serde_json::from_slice(line).ok()?;
-        Some(JsonRpcMessage::request(request.into(), id))
-    }
-    let usual = serde_json::from_slice(line).ok().and_then(|Head { method }| match method {
-        "tools/list" => request::<ListToolsRequest>(line),
-        "initialize" => request::<InitializeRequest>(line),
-        "notifications/initialized" => {
-            let notice: JsonRpcNotification<InitializedNotification> = serde_json::from_slice(line).ok()?;
-            Some(JsonRpcMessage::notification(notice.notification.into()))
-        }
-        _ => None,
-    });
-    usual.map_or_else(|| serde_json::from_slice(line), Ok)
 }
 
 struct Stdio<R> {
@@ -95,31 +77,22 @@ struct Stdio<R> {
     calls: Arc<Calls>,
     /// Questions to the client, which nobody will answer once its input has ended.
     questions: Vec<RequestId>,
+    /// Reading pauses meanwhile, so that no call is answered before an earlier `initialize`.
+    sdk_owes_answer: bool,
 }
 
 impl<R> Stdio<R> {
-    /// Starts a call or refuses a malformed line. Anything else is a message for the SDK.
-    fn accept(&mut self, line: &[u8]) -> Option<ClientJsonRpcMessage> {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-        if line.is_empty() {
-            return None;
-        }
-        if let Ok(call) = serde_json::from_slice(line) {
-            self.calls.clone().start(call);
-            return None;
-        }
-        let message = parse(line)
-            .map_err(|cause| self.refuse(line, &format!("not a valid MCP message: {cause}")))
-            .ok()?;
-        match &message {
-            JsonRpcMessage::Notification(JsonRpcNotification {
-                notification: ClientNotification::CancelledNotification(cancelled),
-                ..
-            }) => cancelled.params.request_id.iter().for_each(|id| self.calls.cancel(id)),
+    fn note_received(&mut self, message: &ClientJsonRpcMessage) {
+        match message {
+            JsonRpcMessage::Request(_) => self.sdk_owes_answer = true,
+            JsonRpcMessage::Notification(notice) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
+                    cancelled.params.request_id.iter().for_each(|id| self.calls.cancel(id));
+                }
+            }
             JsonRpcMessage::Response(answer) => self.questions.retain(|id| *id != answer.id),
-            _ => {}
+            JsonRpcMessage::Error(_) => {}
         }
-        Some(message)
     }
 
     fn refuse(&self, line: &[u8], cause: &str) {
@@ -146,20 +119,37 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for Stdio<R> {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        if let JsonRpcMessage::Request(question) = &message {
-            self.questions.push(question.id.clone());
+        match &message {
+            JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => self.sdk_owes_answer = false,
+            JsonRpcMessage::Request(question) => self.questions.push(question.id.clone()),
+            JsonRpcMessage::Notification(_) => {}
         }
         std::future::ready(self.outbox.send(&message))
     }
 
+    /// To send anything, the SDK drops this future and then starts it anew, which ends any wait here.
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        if self.sdk_owes_answer {
+            tokio::time::sleep(MAX_WAIT_FOR_SDK).await;
+            self.sdk_owes_answer = false;
+        }
         while let Some(line) = self.inbox.next().await {
-            let Line::Whole(line) = line else {
+            let Line::Whole(whole) = line else {
                 self.refuse(b"", &format!("a message may be {} MiB long", MAX_LINE_BYTES >> 20));
                 continue;
             };
-            if let Some(message) = self.accept(&line) {
-                return Some(message);
+            let line = whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&whole).trim_ascii();
+            if let Some(call) = parse::call(line) {
+                self.calls.start(call);
+                continue;
+            }
+            match parse::message(line) {
+                Ok(message) => {
+                    self.note_received(&message);
+                    return Some(message);
+                }
+                Err(_) if line.is_empty() => {}
+                Err(cause) => self.refuse(line, &format!("not a valid MCP message: {cause}")),
             }
         }
         if let Some(id) = self.questions.pop() {
@@ -168,7 +158,6 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for Stdio<R> {
                 Some(id),
             ));
         }
-        // If a call asks a question meanwhile, the SDK sends it and comes back here.
         self.calls.all_ended().await;
         None
     }
