@@ -162,9 +162,8 @@ fn a_call_is_understood_however_its_json_is_spelt() {
 fn a_script_that_writes_everything_at_once_gets_its_answers_in_order() {
     let desk = Desk::new();
     let mut server = Mcp::start(desk.command(&["serve", desk.connector(&shop(), "")]));
-    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "sh", "version": "1"}});
     let requests = [
-        ("initialize", hello),
+        ("initialize", hello("2025-11-25", json!({}))),
         ("tools/list", json!({})),
         ("tools/call", json!({"name": "nope"})),
         ("ping", json!({})),

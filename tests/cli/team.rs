@@ -38,7 +38,7 @@ fn audited(desk: &Desk, field: &str) -> Vec<Value> {
 fn a_shared_token_opens_both_eras_and_stays_here() {
     let (desk, server) = shared_server(Desk::new(), &[]);
     assert_eq!(["", "wrong", SHARED].map(|token| server.ping(token).status), [401, 401, 200]);
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let hello = hello("2025-06-18", json!({}));
     let greeting = server.post(SHARED, &[], &request("initialize", hello));
     assert_eq!(greeting.json()["result"]["protocolVersion"], "2025-06-18");
     assert!(!greeting.headers.contains_key("mcp-session-id"));

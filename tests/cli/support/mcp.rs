@@ -29,8 +29,10 @@ impl Mcp {
     }
 
     pub fn initialized(mut self, capabilities: Value) -> Self {
-        let hello = json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": {"name": "test", "version": "1"}});
-        assert_eq!(self.request("initialize", hello)["result"]["serverInfo"]["name"], "tenon");
+        assert_eq!(
+            self.request("initialize", hello("2025-11-25", capabilities))["result"]["serverInfo"]["name"],
+            "tenon"
+        );
         self.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         self
     }
@@ -106,6 +108,11 @@ impl Drop for Mcp {
         self.child.kill().ok();
         self.child.wait().ok();
     }
+}
+
+/// The parameters of `initialize`.
+pub fn hello(version: &str, capabilities: Value) -> Value {
+    json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": {"name": "test", "version": "1"}})
 }
 
 #[track_caller]
