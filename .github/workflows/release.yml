@@ -28,7 +28,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
-      BINARY: target/${{ matrix.target }}/release/tenon${{ matrix.suffix }}
+      BINARY: target/${{ matrix.target }}/dist/tenon${{ matrix.suffix }}
     steps:
       # The catalogue is embedded, and must have the same bytes everywhere.
       - run: git config --global core.autocrlf false
@@ -38,7 +38,7 @@ jobs:
         with: {python-version: "3.11"}
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
       - run: pip install maturin==1.17.0
-      - run: maturin build --release --target "$TARGET" --out dist
+      - run: maturin build --profile dist --target "$TARGET" --out dist
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: test "$("$BINARY" --version)" = "tenon ${GITHUB_REF_NAME#v}"
