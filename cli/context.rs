@@ -10,7 +10,13 @@ use crate::{store::without_database_url, ui::problem};
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
     /// The profile to use; each has its own connectors, policy and logins
-    #[arg(long, global = true, env = "TENON_PROFILE", default_value = "default", value_name = "NAME")]
+    #[arg(
+        long,
+        global = true,
+        env = "TENON_PROFILE",
+        default_value = "default",
+        value_name = "NAME"
+    )]
     pub profile: String,
     /// Print JSON
     #[arg(long, global = true)]
@@ -55,9 +61,15 @@ impl Context {
                     "make it by adding a connector: {}",
                     self.command("connector add NAME --spec SPEC")
                 ),
-                false => suggest(&self.profile.name, profiles.iter().map(|profile| profile.name.as_str())),
+                false => suggest(
+                    &self.profile.name,
+                    profiles.iter().map(|profile| profile.name.as_str()),
+                ),
             };
-            return Err(problem(format!("there is no profile `{}`", self.profile.name), hint));
+            return Err(problem(
+                format!("there is no profile `{}`", self.profile.name),
+                hint,
+            ));
         }
         Ok(self.profile.settings()?)
     }
@@ -67,15 +79,29 @@ impl Context {
         if let Some(found) = settings.connectors.get(name) {
             return Ok(found.clone());
         }
-        let hint = self.elsewhere(|settings| settings.connectors.contains_key(name)).unwrap_or_else(|| {
-            match tenon_bundle::text::nearest(name, settings.connectors.keys().map(String::as_str)) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => {
-                    format!("add it with `{}`", self.command(&format!("connector add {name} --spec SPEC")))
+        let hint = self
+            .elsewhere(|settings| settings.connectors.contains_key(name))
+            .unwrap_or_else(|| {
+                match tenon_bundle::text::nearest(
+                    name,
+                    settings.connectors.keys().map(String::as_str),
+                ) {
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None => {
+                        format!(
+                            "add it with `{}`",
+                            self.command(&format!("connector add {name} --spec SPEC"))
+                        )
+                    }
                 }
-            }
-        });
-        Err(problem(format!("the profile `{}` has no connector `{name}`", self.profile.name), hint))
+            });
+        Err(problem(
+            format!(
+                "the profile `{}` has no connector `{name}`",
+                self.profile.name
+            ),
+            hint,
+        ))
     }
 
     /// The names of all connectors, of which there must be some.
@@ -83,9 +109,15 @@ impl Context {
         if settings.connectors.is_empty() {
             let hint = self.elsewhere(|settings| !settings.connectors.is_empty());
             let hint = hint.unwrap_or_else(|| {
-                format!("add one with `{}`", self.command("connector add NAME --spec SPEC"))
+                format!(
+                    "add one with `{}`",
+                    self.command("connector add NAME --spec SPEC")
+                )
             });
-            return Err(problem(format!("the profile `{}` has no connectors", self.profile.name), hint));
+            return Err(problem(
+                format!("the profile `{}` has no connectors", self.profile.name),
+                hint,
+            ));
         }
         Ok(settings.connectors.keys().cloned().collect())
     }

@@ -25,9 +25,15 @@ pub struct Downloads {
 impl Downloads {
     /// The compiler does not await, so its thread has a runtime of its own.
     fn wait_for<T>(&self, work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
-        let runtime =
-            self.runtime.get_or_init(|| tokio::runtime::Builder::new_current_thread().enable_all().build());
-        runtime.as_ref().map_err(ToString::to_string)?.block_on(work)
+        let runtime = self.runtime.get_or_init(|| {
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+        });
+        runtime
+            .as_ref()
+            .map_err(ToString::to_string)?
+            .block_on(work)
     }
 
     fn headers_for(&self, url: &Url) -> HeaderMap {
@@ -39,15 +45,22 @@ impl Downloads {
     }
 
     async fn download(&self, url: &Url) -> Result<Vec<u8>, String> {
-        let mut download = self.http.download(url, &self.headers_for(url)).await.map_err(explained)?;
+        let mut download = self
+            .http
+            .download(url, &self.headers_for(url))
+            .await
+            .map_err(explained)?;
         let (mut bytes, bar) = (Vec::new(), ProgressBar::hidden());
         bar.set_style(
             ProgressStyle::with_template("Downloading {bytes} {wide_bar} {bytes_per_sec}")
                 .map_err(|error| error.to_string())?,
         );
         bar.set_length(download.length().unwrap_or(0));
-        while let Some(chunk) =
-            download.chunk().await.map_err(explained)?.filter(|_| bytes.len() <= MAX_DOCUMENT_BYTES)
+        while let Some(chunk) = download
+            .chunk()
+            .await
+            .map_err(explained)?
+            .filter(|_| bytes.len() <= MAX_DOCUMENT_BYTES)
         {
             bytes.extend_from_slice(&chunk);
             if bar.is_hidden() && bar.elapsed() > QUIET_FOR {
@@ -62,7 +75,9 @@ impl Downloads {
 
 fn explained(failure: Failure) -> String {
     match failure.message.contains("TLS") {
-        true => format!("{failure}; a private CA needs --ca-file, and some servers need --client-cert"),
+        true => {
+            format!("{failure}; a private CA needs --ca-file, and some servers need --client-cert")
+        }
         false => failure.to_string(),
     }
 }
@@ -79,10 +94,16 @@ impl Loader for Downloads {
     fn post(&self, url: &Url, json: &Value) -> Result<Vec<u8>, String> {
         let mut headers = self.headers_for(url);
         for name in [header::CONTENT_TYPE, header::ACCEPT] {
-            headers.entry(name).or_insert(HeaderValue::from_static("application/json"));
+            headers
+                .entry(name)
+                .or_insert(HeaderValue::from_static("application/json"));
         }
-        let request =
-            Outgoing { method: Method::POST, url: url.clone(), headers, body: Some(json.to_string().into()) };
+        let request = Outgoing {
+            method: Method::POST,
+            url: url.clone(),
+            headers,
+            body: Some(json.to_string().into()),
+        };
         let reply = self.wait_for(async { self.http.fetch(request).await.map_err(explained) })?;
         // A server that has introspection off says so in the body of a 400.
         match reply.status.is_success() || (reply.status == 400 && reply.body.starts_with(b"{")) {
@@ -92,7 +113,13 @@ impl Loader for Downloads {
     }
 
     fn reflect(&self, server: &Url) -> Result<Reflection, String> {
-        let asked = async { self.http.reflect(server, &self.headers_for(server)).await.map_err(explained) };
-        self.wait_for(asked).map(|(services, files)| Reflection { services, files })
+        let asked = async {
+            self.http
+                .reflect(server, &self.headers_for(server))
+                .await
+                .map_err(explained)
+        };
+        self.wait_for(asked)
+            .map(|(services, files)| Reflection { services, files })
     }
 }

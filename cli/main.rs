@@ -25,7 +25,9 @@ const STACK_BYTES: usize = 32 << 20;
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let shows_json = cli.globals.json && !cli.command.owns_stdout();
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(cli));
+    let worker = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || run(cli));
     match worker.map(std::thread::JoinHandle::join) {
         Ok(Ok(Ok(()))) => return ExitCode::SUCCESS,
         Ok(Ok(Err(error))) => ui::report(&error, shows_json),
@@ -42,7 +44,10 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         true => tokio::runtime::Builder::new_multi_thread(),
         false => tokio::runtime::Builder::new_current_thread(),
     };
-    let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build()?;
+    let runtime = builder
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .build()?;
     let outcome = runtime.block_on(cli.command.run(&context));
     // A thread may be blocked on standard input or on the keyring, for good.
     runtime.shutdown_background();

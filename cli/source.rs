@@ -23,7 +23,12 @@ pub struct SourceFlags {
     #[arg(long, value_name = "PATH_OR_URL")]
     pub spec: Option<String>,
     /// A header for downloading a spec that is behind a login; it is not stored
-    #[arg(long, value_name = "NAME: VALUE", env = "TENON_SPEC_HEADER", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "NAME: VALUE",
+        env = "TENON_SPEC_HEADER",
+        hide_env_values = true
+    )]
     spec_header: Vec<String>,
     /// The folder that a spec's $refs must stay in
     #[arg(long, value_name = "DIR")]
@@ -73,7 +78,10 @@ impl NetworkFlags {
         };
         if given != Network::default() {
             Http::new(given.clone()).check().map_err(|cause| {
-                ui::problem(cause, "check --ca-file, --client-cert, --client-key and --proxy")
+                ui::problem(
+                    cause,
+                    "check --ca-file, --client-cert, --client-key and --proxy",
+                )
             })?;
         }
         Ok(given.or(stored))
@@ -83,9 +91,21 @@ impl NetworkFlags {
 impl SourceFlags {
     /// These flags over a connector's `stored` settings.
     pub fn over(&self, mut stored: ConnectorSettings) -> Result<ConnectorSettings> {
-        stored.spec = self.spec.as_deref().map(lasting).transpose()?.or(stored.spec);
-        stored.ref_root = self.ref_root.as_ref().map(std::path::absolute).transpose()?.or(stored.ref_root);
-        stored.allowed_refs.extend(self.allow_ref.iter().map(ToString::to_string));
+        stored.spec = self
+            .spec
+            .as_deref()
+            .map(lasting)
+            .transpose()?
+            .or(stored.spec);
+        stored.ref_root = self
+            .ref_root
+            .as_ref()
+            .map(std::path::absolute)
+            .transpose()?
+            .or(stored.ref_root);
+        stored
+            .allowed_refs
+            .extend(self.allow_ref.iter().map(ToString::to_string));
         stored.vars.extend(self.set.iter().cloned());
         stored.network = self.network.over(&stored.network)?;
         Ok(stored)
@@ -94,14 +114,19 @@ impl SourceFlags {
     fn headers(&self) -> Result<http::HeaderMap> {
         let header = |text: &String| {
             let (name, value) = text.split_once(':')?;
-            Some((HeaderName::try_from(name.trim()).ok()?, HeaderValue::try_from(value.trim()).ok()?))
+            Some((
+                HeaderName::try_from(name.trim()).ok()?,
+                HeaderValue::try_from(value.trim()).ok()?,
+            ))
         };
         // The text is not repeated: it holds a secret.
         self.spec_header
             .iter()
             .map(header)
             .collect::<Option<_>>()
-            .ok_or_else(|| ui::problem("--spec-header is not a header", "write it as 'Name: value'"))
+            .ok_or_else(|| {
+                ui::problem("--spec-header is not a header", "write it as 'Name: value'")
+            })
     }
 }
 
@@ -127,10 +152,16 @@ pub fn locate(source: &str) -> Result<Origin> {
         (Origin::File(folder), _) if folder.is_dir() => {
             let is_it = |path: &PathBuf| {
                 path.file_name().is_some_and(|name| {
-                    ["connector.yaml", "connector.yml"].iter().any(|known| name.eq_ignore_ascii_case(known))
+                    ["connector.yaml", "connector.yml"]
+                        .iter()
+                        .any(|known| name.eq_ignore_ascii_case(known))
                 })
             };
-            let found = folder.read_dir()?.filter_map(|entry| Some(entry.ok()?.path())).filter(is_it).min();
+            let found = folder
+                .read_dir()?
+                .filter_map(|entry| Some(entry.ok()?.path()))
+                .filter(is_it)
+                .min();
             found.map(Origin::File).ok_or_else(|| {
                 ui::problem(
                     format!("{} holds no connector.yaml", folder.display()),
@@ -143,13 +174,21 @@ pub fn locate(source: &str) -> Result<Origin> {
 }
 
 fn as_bundle(origin: &Origin) -> Option<&Path> {
-    let Origin::File(path) = origin else { return None };
+    let Origin::File(path) = origin else {
+        return None;
+    };
     let mut start = [0; 4];
     // Reading a pipe here would take its first bytes from the compiler.
     let has_signature = path.is_file()
-        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && std::fs::File::open(path)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok()
         && Bundle::has_signature(&start);
-    (has_signature || path.extension().is_some_and(|end| end.eq_ignore_ascii_case("tenon"))).then_some(path)
+    (has_signature
+        || path
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("tenon")))
+    .then_some(path)
 }
 
 /// A source, with all that is known about how to read it.
@@ -179,29 +218,48 @@ impl<'a> Source<'a> {
         if let Some(path) = as_bundle(&self.origin) {
             return Bundle::open(path).with_context(|| path.display().to_string());
         }
-        let Compilation { bundle, report } =
-            self.compile(Options { errors_only: true, packing: Packing::ForMemory, ..Options::default() })?;
-        Ok(Bundle::from_bytes(bundle.ok_or_else(|| failed(&report, false))?)?)
+        let Compilation { bundle, report } = self.compile(Options {
+            errors_only: true,
+            packing: Packing::ForMemory,
+            ..Options::default()
+        })?;
+        Ok(Bundle::from_bytes(
+            bundle.ok_or_else(|| failed(&report, false))?,
+        )?)
     }
 
     /// The bundle's bytes and the full report. A bundle is checked and passed on as it is.
     pub fn build(&self, strict: bool) -> Result<Compilation> {
         let Some(path) = as_bundle(&self.origin) else {
-            return self.compile(Options { strict, ..Options::default() });
+            return self.compile(Options {
+                strict,
+                ..Options::default()
+            });
         };
         let bundle = self.open()?;
-        bundle.verify().with_context(|| path.display().to_string())?;
-        let report =
-            Report { operations: bundle.manifest.tools, tools: bundle.manifest.tools, ..Report::default() };
-        Ok(Compilation { bundle: Some(std::fs::read(path)?), report })
+        bundle
+            .verify()
+            .with_context(|| path.display().to_string())?;
+        let report = Report {
+            operations: bundle.manifest.tools,
+            tools: bundle.manifest.tools,
+            ..Report::default()
+        };
+        Ok(Compilation {
+            bundle: Some(std::fs::read(path)?),
+            report,
+        })
     }
 
     /// As [`Self::build`], with the diagnostics shown and failure as an error.
     pub fn build_aloud(&self, context: &Context) -> Result<(Vec<u8>, Report)> {
         let Compilation { bundle, report } = self.build(false)?;
         let bundle = bundle.ok_or_else(|| failed(&report, context.verbose))?;
-        let warnings =
-            report.diagnostics.iter().filter(|finding| finding.severity == Severity::Warning).count();
+        let warnings = report
+            .diagnostics
+            .iter()
+            .filter(|finding| finding.severity == Severity::Warning)
+            .count();
         if context.verbose {
             show_findings(&report, true);
         } else if warnings > 0 {
@@ -219,7 +277,11 @@ impl<'a> Source<'a> {
             spec: settings.spec.as_deref().map(Origin::parse),
             vars: settings.vars.clone(),
             ref_root: settings.ref_root.clone(),
-            allowed_refs: settings.allowed_refs.iter().filter_map(|url| url.parse().ok()).collect(),
+            allowed_refs: settings
+                .allowed_refs
+                .iter()
+                .filter_map(|url| url.parse().ok())
+                .collect(),
             ..options
         };
         let (http, headers) = (Http::new(settings.network.clone()), self.flags.headers()?);
@@ -227,7 +289,12 @@ impl<'a> Source<'a> {
             tenon_compiler::compile(
                 &self.origin,
                 &options,
-                &Downloads { http, headers, trusted: OnceCell::new(), runtime: OnceCell::new() },
+                &Downloads {
+                    http,
+                    headers,
+                    trusted: OnceCell::new(),
+                    runtime: OnceCell::new(),
+                },
             )
         };
         let started = std::time::Instant::now();
@@ -238,21 +305,35 @@ impl<'a> Source<'a> {
                 .map(|thread| thread.join())
         })?;
         tracing::debug!(source = %self.origin, elapsed = ?started.elapsed(), "compiled");
-        compiled
-            .map_err(|_| ui::problem("the compiler failed", "please report this, with the spec if you can"))
+        compiled.map_err(|_| {
+            ui::problem(
+                "the compiler failed",
+                "please report this, with the spec if you can",
+            )
+        })
     }
 }
 
 pub fn show_findings(report: &Report, all: bool) {
     if !report.diagnostics.is_empty() {
-        ui::tell(render_findings(&report.diagnostics, all).trim_end_matches('\n').to_owned() + "\n");
+        ui::tell(
+            render_findings(&report.diagnostics, all)
+                .trim_end_matches('\n')
+                .to_owned()
+                + "\n",
+        );
     }
 }
 
 /// Shows why there is no bundle.
 pub fn failed(report: &Report, all: bool) -> anyhow::Error {
     show_findings(report, all);
-    match report.diagnostics.iter().filter(|finding| finding.severity == Severity::Error).count() {
+    match report
+        .diagnostics
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error)
+        .count()
+    {
         0 => ui::problem(
             "the build has warnings, and --strict was given",
             "mend them, or accept their codes under `allow`",

@@ -12,14 +12,25 @@ use crate::context::Context;
 pub struct StoreFlag {
     /// Keep logins, approvals, handles and audit in PostgreSQL, sealed with TENON_KEY
     // Text, because clap would repeat a URL that does not parse, password and all.
-    #[arg(long, env = "TENON_STORE", hide_env_values = true, value_name = "postgres://…")]
+    #[arg(
+        long,
+        env = "TENON_STORE",
+        hide_env_values = true,
+        value_name = "postgres://…"
+    )]
     store: Option<String>,
 }
 
 impl StoreFlag {
     pub fn database(&self, context: &Context, policy: &Policy) -> Result<Option<Postgres>> {
-        let url = self.store.as_deref().map(str::trim).filter(|url| !url.is_empty());
-        Ok(url.map(|url| Postgres::new(url, &context.profile, policy)).transpose()?)
+        let url = self
+            .store
+            .as_deref()
+            .map(str::trim)
+            .filter(|url| !url.is_empty());
+        Ok(url
+            .map(|url| Postgres::new(url, &context.profile, policy))
+            .transpose()?)
     }
 
     pub fn open(&self, context: &Context, policy: &Policy) -> Result<Arc<dyn Store>> {
@@ -32,7 +43,9 @@ impl StoreFlag {
 
 /// A word of the command line as it may be shown again.
 pub fn without_database_url(word: String) -> String {
-    let start = word.find("postgres://").or_else(|| word.find("postgresql://"));
+    let start = word
+        .find("postgres://")
+        .or_else(|| word.find("postgresql://"));
     start.map_or(word.clone(), |start| format!("{}URL", &word[..start]))
 }
 

@@ -21,7 +21,11 @@ pub fn prompt(name: &str, is_optional: bool) -> Result<String> {
     } else {
         rpassword::prompt_password(question)?
     };
-    Ok(if name == "token" { answer.trim().to_owned() } else { answer })
+    Ok(if name == "token" {
+        answer.trim().to_owned()
+    } else {
+        answer
+    })
 }
 
 pub struct Terminal {
@@ -37,10 +41,13 @@ impl Person for Terminal {
     fn visit(&self, url: &Url, code: Option<&str>) {
         ui::tell(format_args!("Open this address to continue:\n  {url}"));
         match code {
-            Some(code) => {
-                ui::tell(format_args!("Enter the code {BOLD}{}{BOLD:#} there.", ui::harmless(code)))
-            }
-            None => ui::tell("If the browser is on another machine, paste the address that it ends at here."),
+            Some(code) => ui::tell(format_args!(
+                "Enter the code {BOLD}{}{BOLD:#} there.",
+                ui::harmless(code)
+            )),
+            None => ui::tell(
+                "If the browser is on another machine, paste the address that it ends at here.",
+            ),
         }
         let may_open = self.opens_browser && matches!(url.scheme(), "http" | "https");
         let opened = may_open.then(|| {
@@ -58,11 +65,22 @@ impl Person for Terminal {
         let start = || async {
             let (sender, lines) = mpsc::unbounded_channel();
             std::thread::spawn(move || {
-                std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+                std::io::stdin()
+                    .lines()
+                    .map_while(Result::ok)
+                    .try_for_each(|line| sender.send(line))
             });
             Mutex::new(lines)
         };
-        match self.lines.get_or_init(start).await.lock().await.recv().await {
+        match self
+            .lines
+            .get_or_init(start)
+            .await
+            .lock()
+            .await
+            .recv()
+            .await
+        {
             Some(line) => line,
             None => std::future::pending().await,
         }
@@ -85,26 +103,42 @@ impl Person for Terminal {
             }
             None => String::new(),
         };
-        let by_number =
-            || answer.trim().parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < options.len());
-        options.iter().position(|option| *option == answer.trim()).or_else(by_number).ok_or_else(|| {
-            Failure::new(
-                ErrorCode::ValidationError,
-                format!("there are several to pick from as `{name}`:\n{listed}"),
-            )
-            .hint(format!("log in again with --choose {name}=VALUE"))
-        })
+        let by_number = || {
+            answer
+                .trim()
+                .parse::<usize>()
+                .ok()?
+                .checked_sub(1)
+                .filter(|index| *index < options.len())
+        };
+        options
+            .iter()
+            .position(|option| *option == answer.trim())
+            .or_else(by_number)
+            .ok_or_else(|| {
+                Failure::new(
+                    ErrorCode::ValidationError,
+                    format!("there are several to pick from as `{name}`:\n{listed}"),
+                )
+                .hint(format!("log in again with --choose {name}=VALUE"))
+            })
     }
 }
 
 impl Terminal {
     pub fn new(opens_browser: bool, choices: Vec<(String, String)>) -> Self {
-        Self { opens_browser, choices, lines: OnceCell::new() }
+        Self {
+            opens_browser,
+            choices,
+            lines: OnceCell::new(),
+        }
     }
 
     /// Once a thread waits on standard input, every line comes through it.
     fn read_line(&self) -> String {
-        let Some(lines) = self.lines.get() else { return ui::ask("").unwrap_or_default() };
+        let Some(lines) = self.lines.get() else {
+            return ui::ask("").unwrap_or_default();
+        };
         std::thread::scope(|scope| scope.spawn(|| lines.blocking_lock().blocking_recv()).join())
             .ok()
             .flatten()

@@ -35,7 +35,11 @@ impl Display for Problem {
 impl std::error::Error for Problem {}
 
 pub fn problem(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
-    Problem { message: message.into(), hint: hint.into() }.into()
+    Problem {
+        message: message.into(),
+        hint: hint.into(),
+    }
+    .into()
 }
 
 /// A failure that has been shown already; only the exit code is left.
@@ -91,7 +95,8 @@ pub fn warn(line: impl Display) {
 pub fn harmless(text: &str) -> String {
     text.replace(
         |c: char| {
-            (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            (c.is_control() && c != '\n')
+                || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
         },
         "\u{fffd}",
     )
@@ -99,7 +104,9 @@ pub fn harmless(text: &str) -> String {
 
 /// A table on a terminal; tab-separated lines without a header in a pipe.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-    let rows = rows.into_iter().map(|row| row.map(|cell| harmless(&cell.replace('\n', " "))));
+    let rows = rows
+        .into_iter()
+        .map(|row| row.map(|cell| harmless(&cell.replace('\n', " "))));
     if !std::io::stdout().is_terminal() {
         return rows.for_each(|row| say(row.join("\t")));
     }
@@ -109,7 +116,9 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
         .set_content_arrangement(comfy_table::ContentArrangement::Dynamic);
     say(table
         .set_header(
-            header.map(|title| comfy_table::Cell::new(title).add_attribute(comfy_table::Attribute::Bold)),
+            header.map(|title| {
+                comfy_table::Cell::new(title).add_attribute(comfy_table::Attribute::Bold)
+            }),
         )
         .add_rows(rows)
         .trim_fmt());
@@ -127,7 +136,10 @@ pub fn ask(question: &str) -> std::io::Result<String> {
 }
 
 pub fn agrees(question: &str) -> Result<bool> {
-    Ok(matches!(ask(&format!("{question} [y/N] "))?.to_lowercase().as_str(), "y" | "yes"))
+    Ok(matches!(
+        ask(&format!("{question} [y/N] "))?.to_lowercase().as_str(),
+        "y" | "yes"
+    ))
 }
 
 /// Goes on if `yes` was passed or the person agrees.
@@ -135,13 +147,18 @@ pub fn confirm(yes: bool, what: &str) -> Result<()> {
     if yes || (has_terminal() && agrees(&format!("{what}. Go on?"))?) {
         return Ok(());
     }
-    Err(problem(format!("nothing was changed: {what}"), "to go on, run the command again with --yes"))
+    Err(problem(
+        format!("nothing was changed: {what}"),
+        "to go on, run the command again with --yes",
+    ))
 }
 
 /// All of standard input, as text.
 pub fn read_input() -> Result<String> {
     let mut bytes = Vec::new();
-    std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
+    std::io::stdin()
+        .take(MAX_INPUT_BYTES)
+        .read_to_end(&mut bytes)?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
@@ -153,8 +170,14 @@ pub fn start_logging(verbose: bool, as_json: bool) {
         (false, true) => tracing::Level::INFO,
         (false, false) => tracing::Level::WARN,
     };
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    let lines = if as_json { lines.json().flatten_event(true).boxed() } else { lines.without_time().boxed() };
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false);
+    let lines = if as_json {
+        lines.json().flatten_event(true).boxed()
+    } else {
+        lines.without_time().boxed()
+    };
     tracing_subscriber::registry()
         .with(lines)
         .with(Targets::new().with_target("tenon", level))

@@ -39,7 +39,10 @@ impl AuthMethod {
             name: name.to_owned(),
             ask: vec!["token".to_owned()],
             covers: vec![target.clone()],
-            kind: AuthKind::Token { target, prefix: prefix.to_owned() },
+            kind: AuthKind::Token {
+                target,
+                prefix: prefix.to_owned(),
+            },
             ..Self::default()
         }
     }
@@ -47,7 +50,13 @@ impl AuthMethod {
     pub fn basic(name: &str) -> Self {
         let ask = vec!["username".to_owned(), "password".to_owned()];
         let optional = vec!["password".to_owned()];
-        Self { name: name.to_owned(), kind: AuthKind::Basic, ask, optional, ..Self::default() }
+        Self {
+            name: name.to_owned(),
+            kind: AuthKind::Basic,
+            ask,
+            optional,
+            ..Self::default()
+        }
     }
 
     pub fn oauth(&self) -> Option<&OAuth> {
@@ -63,7 +72,8 @@ impl AuthMethod {
 
     /// Whether a person must approve the login elsewhere, so that no call can do it alone.
     pub fn needs_a_person(&self) -> bool {
-        self.oauth().is_some_and(|oauth| matches!(oauth.flow, Flow::Browser | Flow::Device))
+        self.oauth()
+            .is_some_and(|oauth| matches!(oauth.flow, Flow::Browser | Flow::Device))
     }
 
     /// The kind in a word or two, for people.

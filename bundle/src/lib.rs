@@ -24,8 +24,8 @@ pub use functions::{FUNCTIONS, NoReply, ReplyHead, parse_instant};
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
 pub use plan::{
-    Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, Mapping, PageStyle, Paging, Plan, Request,
-    ResponseRules, Step, Supply,
+    Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, Mapping, PageStyle, Paging, Plan,
+    Request, ResponseRules, Step, Supply,
 };
 pub use schema::{Direction, MAX_SCHEMA_BYTES, json_len, json_schema};
 pub use search::{SearchIndex, SearchText};
@@ -50,7 +50,9 @@ macro_rules! stored_as_text {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                <String as serde::Deserialize>::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+                <String as serde::Deserialize>::deserialize(input)?
+                    .parse()
+                    .map_err(serde::de::Error::custom)
             }
         }
     };

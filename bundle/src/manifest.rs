@@ -53,7 +53,11 @@ impl Manifest {
     /// Every origin that the bundle names, as it is written: its logins', its endpoints', and its
     /// `servers`' unless a base URL replaces those.
     pub fn origins(&self, servers: bool) -> Vec<String> {
-        let mut urls: Vec<&str> = self.endpoints.iter().map(|endpoint| endpoint.glob.as_str()).collect();
+        let mut urls: Vec<&str> = self
+            .endpoints
+            .iter()
+            .map(|endpoint| endpoint.glob.as_str())
+            .collect();
         if servers {
             urls.extend(
                 self.base_url
@@ -63,7 +67,13 @@ impl Manifest {
             );
         }
         for method in &self.auth {
-            urls.extend(method.request.iter().chain(&method.refresh).map(|request| request.url.as_str()));
+            urls.extend(
+                method
+                    .request
+                    .iter()
+                    .chain(&method.refresh)
+                    .map(|request| request.url.as_str()),
+            );
             let provider = method.oauth().map(|it| {
                 [
                     &it.issuer,
@@ -74,18 +84,31 @@ impl Manifest {
                     &it.revoke_url,
                 ]
             });
-            urls.extend(provider.into_iter().flatten().flatten().map(Template::as_str));
+            urls.extend(
+                provider
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(Template::as_str),
+            );
         }
         let origin = |url: &str| {
-            let defaults = self
-                .vars
-                .iter()
-                .filter_map(|(name, var)| Some((format!("{{{{vars.{name}}}}}"), var.default.as_ref()?)));
-            let url = defaults.fold(url.to_owned(), |url, (var, default)| url.replace(&var, default));
-            url.split('/').take(if url.contains("://") { 3 } else { 1 }).collect::<Vec<_>>().join("/")
+            let defaults = self.vars.iter().filter_map(|(name, var)| {
+                Some((format!("{{{{vars.{name}}}}}"), var.default.as_ref()?))
+            });
+            let url = defaults.fold(url.to_owned(), |url, (var, default)| {
+                url.replace(&var, default)
+            });
+            url.split('/')
+                .take(if url.contains("://") { 3 } else { 1 })
+                .collect::<Vec<_>>()
+                .join("/")
         };
-        let origins: indexmap::IndexSet<_> =
-            urls.into_iter().map(origin).filter(|origin| !origin.is_empty()).collect();
+        let origins: indexmap::IndexSet<_> = urls
+            .into_iter()
+            .map(origin)
+            .filter(|origin| !origin.is_empty())
+            .collect();
         origins.into_iter().collect()
     }
 }
@@ -149,7 +172,11 @@ impl Endpoint {
 
     /// The origin's glob (empty under the servers) and the path's.
     pub fn split(&self) -> (&str, &str) {
-        let host = if self.is_absolute() { self.glob.find("://").map_or(0, |at| at + 3) } else { 0 };
+        let host = if self.is_absolute() {
+            self.glob.find("://").map_or(0, |at| at + 3)
+        } else {
+            0
+        };
         match self.glob[host..].find('/') {
             Some(slash) => self.glob.split_at(host + slash),
             None => (&self.glob, "/*"),
@@ -172,7 +199,10 @@ impl FromStr for Endpoint {
     fn from_str(text: &str) -> Result<Self, String> {
         let (method, glob) = text.trim().split_once(' ').unwrap_or(("*", text));
         let glob = glob.trim().to_owned();
-        if !["/", "http://", "https://"].iter().any(|start| glob.starts_with(start)) {
+        if !["/", "http://", "https://"]
+            .iter()
+            .any(|start| glob.starts_with(start))
+        {
             return Err(format!("`{text}` is neither a path nor an http(s) URL"));
         }
         let method = (method != "*").then(|| method.to_ascii_uppercase());

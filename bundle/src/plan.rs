@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Body, BodyFormat, Effect, Expr, HttpRequest, JsonTemplate, ShapeId, Target, Template, is_default,
+    Body, BodyFormat, Effect, Expr, HttpRequest, JsonTemplate, ShapeId, Target, Template,
+    is_default,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,8 +82,11 @@ impl Request {
             Self::Graphql(_) => String::new(),
             Self::Grpc(request) => format!("/{}", request.method),
         };
-        let body =
-            Body { media_type: "application/json".to_owned(), format: BodyFormat::Json, required: true };
+        let body = Body {
+            media_type: "application/json".to_owned(),
+            format: BodyFormat::Json,
+            required: true,
+        };
         Cow::Owned(HttpRequest {
             method: "POST".to_owned(),
             path,

@@ -34,7 +34,13 @@ pub enum Direction {
 
 /// The JSON Schema of `root`, at most [`MAX_SCHEMA_BYTES`] long.
 pub fn json_schema(shapes: &dyn Shapes, root: ShapeId, direction: Direction) -> Map<String, Value> {
-    let mut writer = Writer { shapes, direction, nodes: Vec::new(), queue: BinaryHeap::new(), size: 0 };
+    let mut writer = Writer {
+        shapes,
+        direction,
+        nodes: Vec::new(),
+        queue: BinaryHeap::new(),
+        size: 0,
+    };
     let root = writer.draft(Slot::Root, root, true, Detail::Whole);
     writer.adopt(None, vec![root]);
     while let Some(Reverse((_, _, index))) = writer.queue.pop() {
@@ -90,7 +96,9 @@ impl<'a> Writer<'a> {
         let shape = self.shapes.shape(id);
         let mut schema = own_keywords(&shape, detail);
         // A list that is never opened still says what it is a list of.
-        if let Some((items, item)) = schema.get_mut("items").zip(shape.items.map(|id| self.shapes.shape(id)))
+        if let Some((items, item)) = schema
+            .get_mut("items")
+            .zip(shape.items.map(|id| self.shapes.shape(id)))
             && let [kind] = item.types[..]
             && kind != Type::Array
         {
@@ -104,7 +112,19 @@ impl<'a> Writer<'a> {
         let reserve = if has_parts(&shape) { 80 } else { 0 };
         let size = json_len(&schema) + key + reserve;
         let (vital, parent, children) = (required, None, 0..0);
-        Node { id, shape, slot, schema, size, required, vital, parent, children, depth: 0, nesting: 0 }
+        Node {
+            id,
+            shape,
+            slot,
+            schema,
+            size,
+            required,
+            vital,
+            parent,
+            children,
+            depth: 0,
+            nesting: 0,
+        }
     }
 
     fn adopt(&mut self, parent: Option<usize>, children: Vec<Node<'a>>) {
@@ -118,7 +138,8 @@ impl<'a> Writer<'a> {
             child.parent = parent;
             self.size += child.size;
             if has_parts(&child.shape) {
-                self.queue.push(Reverse((!child.vital, child.depth, self.nodes.len())));
+                self.queue
+                    .push(Reverse((!child.vital, child.depth, self.nodes.len())));
             }
             self.nodes.push(child);
         }
@@ -132,18 +153,30 @@ impl<'a> Writer<'a> {
         if self.repeats_an_ancestor(node) {
             return self.mark(index, RECURSION_MARK);
         }
-        let tier = if node.vital { node.depth.min(1) } else { node.depth.min(BUDGETS.len() - 1) };
-        let tier = if self.direction == Direction::Reply { tier.max(2) } else { tier };
+        let tier = if node.vital {
+            node.depth.min(1)
+        } else {
+            node.depth.min(BUDGETS.len() - 1)
+        };
+        let tier = if self.direction == Direction::Reply {
+            tier.max(2)
+        } else {
+            tier
+        };
         let room = BUDGETS[tier].saturating_sub(self.size);
         if room == 0 || node.nesting >= MAX_NESTING {
             return self.mark(index, SIZE_MARK);
         }
         let details = [Detail::Full, Detail::Brief, Detail::Bare];
         let richest = usize::from(node.depth > 0 || self.direction == Direction::Reply);
-        let whole = details[richest..].iter().find_map(|detail| self.all_parts(node, *detail, room));
+        let whole = details[richest..]
+            .iter()
+            .find_map(|detail| self.all_parts(node, *detail, room));
         if let Some(parts) = whole {
             if node.shape.extra == Extra::Refused && node.shape.variants.is_empty() {
-                self.nodes[index].schema.insert("additionalProperties".into(), false.into());
+                self.nodes[index]
+                    .schema
+                    .insert("additionalProperties".into(), false.into());
             }
             return self.adopt(Some(index), parts);
         }
@@ -156,7 +189,9 @@ impl<'a> Writer<'a> {
         let (id, shape) = (node.id, &node.shape);
         std::iter::successors(node.parent, |index| self.nodes[*index].parent)
             .map(|index| &self.nodes[index])
-            .any(|above| above.id == id || (!shape.fields.is_empty() && above.shape.fields == shape.fields))
+            .any(|above| {
+                above.id == id || (!shape.fields.is_empty() && above.shape.fields == shape.fields)
+            })
     }
 
     fn fields<'s>(&'s self, shape: &'s Shape) -> impl Iterator<Item = &'s Field> + Clone {
@@ -170,7 +205,12 @@ impl<'a> Writer<'a> {
     }
 
     fn draft_field(&self, field: &Field, detail: Detail) -> Node<'a> {
-        self.draft(Slot::Property(field.name.clone()), field.shape, field.required, detail)
+        self.draft(
+            Slot::Property(field.name.clone()),
+            field.shape,
+            field.required,
+            detail,
+        )
     }
 
     /// Every part of the node, or nothing if they need more than `room`.
@@ -245,7 +285,11 @@ impl<'a> Writer<'a> {
             }
             self.nodes[index].schema = schema;
         }
-        self.nodes.into_iter().next().map(|root| root.schema).unwrap_or_default()
+        self.nodes
+            .into_iter()
+            .next()
+            .map(|root| root.schema)
+            .unwrap_or_default()
     }
 }
 
@@ -278,7 +322,10 @@ fn own_keywords(shape: &Shape, detail: Detail) -> Map<String, Value> {
         } else if detail != Detail::Bare {
             let some: Vec<_> = shape.choices.iter().take(12).map(plain).collect();
             let (count, some) = (shape.choices.len(), some.join(", "));
-            append_description(&mut schema, &format!("[cut: one of {count} values: {}]", clip(&some, 200)));
+            append_description(
+                &mut schema,
+                &format!("[cut: one of {count} values: {}]", clip(&some, 200)),
+            );
         }
     }
     let wanted = |key: &str| detail != Detail::Bare || key == "format";
@@ -291,7 +338,10 @@ fn own_keywords(shape: &Shape, detail: Detail) -> Map<String, Value> {
 }
 
 fn append_description(schema: &mut Map<String, Value>, text: &str) {
-    let before = schema.get("description").and_then(Value::as_str).unwrap_or_default();
+    let before = schema
+        .get("description")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
     let description = format!("{before} {text}").trim_start().to_owned();
     schema.insert("description".into(), description.into());
 }
@@ -318,7 +368,11 @@ mod tests {
 
     #[test]
     fn a_list_keeps_its_item_type_when_there_is_no_room_to_open_it() {
-        let field = |index| Field { name: format!("list{index}"), shape: ShapeId(1), required: false };
+        let field = |index| Field {
+            name: format!("list{index}"),
+            shape: ShapeId(1),
+            required: false,
+        };
         let shapes = vec![
             Shape::of_type(Type::Integer),
             Shape::array(Some(ShapeId(0))),
@@ -326,6 +380,9 @@ mod tests {
         ];
         let schema = Value::Object(json_schema(&shapes, ShapeId(2), Direction::Request));
         let last = &schema["properties"]["list169"];
-        assert_eq!((&last["description"], &last["items"]["type"]), (&SIZE_MARK.into(), &"integer".into()));
+        assert_eq!(
+            (&last["description"], &last["items"]["type"]),
+            (&SIZE_MARK.into(), &"integer".into())
+        );
     }
 }

@@ -89,19 +89,31 @@ pub struct Shape {
 
 impl Shape {
     pub fn of_type(kind: Type) -> Self {
-        Self { types: vec![kind], ..Self::default() }
+        Self {
+            types: vec![kind],
+            ..Self::default()
+        }
     }
 
     pub fn object(fields: Vec<Field>) -> Self {
-        Self { fields, ..Self::of_type(Type::Object) }
+        Self {
+            fields,
+            ..Self::of_type(Type::Object)
+        }
     }
 
     pub fn array(items: Option<ShapeId>) -> Self {
-        Self { items, ..Self::of_type(Type::Array) }
+        Self {
+            items,
+            ..Self::of_type(Type::Array)
+        }
     }
 
     pub fn described(self, description: impl Into<String>) -> Self {
-        Self { description: description.into(), ..self }
+        Self {
+            description: description.into(),
+            ..self
+        }
     }
 
     pub fn is(&self, kind: Type) -> bool {
@@ -123,7 +135,11 @@ pub struct Field {
 
 impl Field {
     pub fn optional(name: &str, shape: ShapeId) -> Self {
-        Self { name: name.to_owned(), shape, required: false }
+        Self {
+            name: name.to_owned(),
+            shape,
+            required: false,
+        }
     }
 }
 

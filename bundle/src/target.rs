@@ -90,7 +90,9 @@ impl fmt::Display for Target {
             Self::Parameter(location, name) => write!(out, "{}.{name}", location.as_str()),
             Self::Body(keys) => {
                 out.write_str("body")?;
-                let mut escaped = keys.iter().map(|key| key.replace('\\', r"\\").replace('.', r"\."));
+                let mut escaped = keys
+                    .iter()
+                    .map(|key| key.replace('\\', r"\\").replace('.', r"\."));
                 escaped.try_for_each(|key| write!(out, ".{key}"))
             }
         }
@@ -103,14 +105,20 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Self, String> {
         let (root, name) = text.split_once('.').unwrap_or((text, ""));
         if root.eq_ignore_ascii_case("body") {
-            return Ok(Self::Body(if root == text { Vec::new() } else { split_keys(name) }));
+            return Ok(Self::Body(if root == text {
+                Vec::new()
+            } else {
+                split_keys(name)
+            }));
         }
         Location::ALL
             .into_iter()
             .find(|location| root.eq_ignore_ascii_case(location.as_str()) && !name.is_empty())
             .map(|location| Self::Parameter(location, name.to_owned()))
             .ok_or_else(|| {
-                format!("`{text}` is not `path.`, `query.`, `header.`, `cookie.` or `body.` and a name")
+                format!(
+                    "`{text}` is not `path.`, `query.`, `header.`, `cookie.` or `body.` and a name"
+                )
             })
     }
 }

@@ -18,8 +18,9 @@ const MAX_DEPTH: usize = 32;
 const MAX_BLOCK_DEPTH: usize = 8;
 const MAX_OUTPUT: usize = 16 << 20;
 
-const BUILT_IN_HELPERS: [&str; 14] =
-    ["if", "unless", "each", "with", "eq", "ne", "gt", "gte", "lt", "lte", "and", "or", "not", "len"];
+const BUILT_IN_HELPERS: [&str; 14] = [
+    "if", "unless", "each", "with", "eq", "ne", "gt", "gte", "lt", "lte", "and", "or", "not", "len",
+];
 
 static REGISTRY: LazyLock<Handlebars<'static>> = LazyLock::new(|| {
     let mut registry = Handlebars::new();
@@ -41,7 +42,11 @@ impl Template {
     /// Text that is never evaluated, whatever it holds: for values taken from a spec.
     pub fn literal(text: &str) -> Self {
         let source = text.replace("{{", "%7B%7B");
-        Self { source, parsed: None, paths: Vec::new() }
+        Self {
+            source,
+            parsed: None,
+            paths: Vec::new(),
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -65,17 +70,27 @@ impl Template {
     pub fn render_url(&self, data: &Value) -> Result<String, String> {
         let url = self.render(data)?;
         let (start, query) = url.split_at(url.find('?').unwrap_or(url.len()));
-        Ok(match start.split_once("://").filter(|_| self.source.contains("}}/")) {
-            Some((scheme, rest)) => format!("{scheme}://{}{query}", rest.replace("//", "/")),
-            None => url,
-        })
+        Ok(
+            match start
+                .split_once("://")
+                .filter(|_| self.source.contains("}}/"))
+            {
+                Some((scheme, rest)) => format!("{scheme}://{}{query}", rest.replace("//", "/")),
+                None => url,
+            },
+        )
     }
 
     pub fn render_reply(&self, data: &Value, reply: &dyn ReplyHead) -> Result<String, String> {
-        let Some(parsed) = &self.parsed else { return Ok(self.source.clone()) };
+        let Some(parsed) = &self.parsed else {
+            return Ok(self.source.clone());
+        };
         let context = Context::from(data.clone());
         let mut state = RenderContext::new(None);
-        for (name, _) in FUNCTIONS.iter().filter(|(name, _)| self.source.contains(name)) {
+        for (name, _) in FUNCTIONS
+            .iter()
+            .filter(|(name, _)| self.source.contains(name))
+        {
             state.register_local_helper(name, Box::new(SharedFunction { name, reply }));
         }
         let mut output = Bounded(String::new());
@@ -100,13 +115,22 @@ impl FromStr for Template {
             || text::bracket_depth(source) > MAX_DEPTH
             || source.matches("{{#").count() > 256
         {
-            return Err(format!("a template may be {MAX_LENGTH} bytes long and {MAX_DEPTH} brackets deep"));
+            return Err(format!(
+                "a template may be {MAX_LENGTH} bytes long and {MAX_DEPTH} brackets deep"
+            ));
         }
         let parsed = handlebars::Template::compile(source)
             .map_err(|error| format!("not a Handlebars template: {}", error.reason()))?;
         let mut paths = Vec::new();
-        parsed.elements.iter().try_for_each(|element| inspect(element, 0, true, &mut paths))?;
-        Ok(Self { source: source.to_owned(), parsed: Some(Box::new(parsed)), paths })
+        parsed
+            .elements
+            .iter()
+            .try_for_each(|element| inspect(element, 0, true, &mut paths))?;
+        Ok(Self {
+            source: source.to_owned(),
+            parsed: Some(Box::new(parsed)),
+            paths,
+        })
     }
 }
 
@@ -137,26 +161,45 @@ fn inspect(
         return Err(format!("blocks may nest {MAX_BLOCK_DEPTH} deep"));
     }
     let name = helper.name.as_name().unwrap_or_default();
-    let known = || FUNCTIONS.iter().map(|(name, _)| *name).chain(BUILT_IN_HELPERS);
+    let known = || {
+        FUNCTIONS
+            .iter()
+            .map(|(name, _)| *name)
+            .chain(BUILT_IN_HELPERS)
+    };
     let is_call = helper.block || !helper.params.is_empty();
     if is_call && !known().any(|known| known == name) {
-        return Err(format!("there is no function `{name}`; {}", text::suggest(name, known())));
+        return Err(format!(
+            "there is no function `{name}`; {}",
+            text::suggest(name, known())
+        ));
     }
-    let read = if is_call || name == "status" { &helper.params } else { std::slice::from_ref(&helper.name) };
+    let read = if is_call || name == "status" {
+        &helper.params
+    } else {
+        std::slice::from_ref(&helper.name)
+    };
     for parameter in read.iter().chain(helper.hash.values()) {
         match (parameter, parameter.as_name()) {
-            (Parameter::Subexpression(inner), _) => inspect(inner.as_element(), depth, at_root, paths)?,
+            (Parameter::Subexpression(inner), _) => {
+                inspect(inner.as_element(), depth, at_root, paths)?
+            }
             (_, Some(path)) => {
                 let local = path.starts_with(['@', '.']) || path == "this" || !at_root;
                 let rooted = path.strip_prefix("@root.").or((!local).then_some(path));
-                paths.extend(rooted.map(|path| path.trim_start_matches("this.").replace(['[', ']'], "")));
+                paths.extend(
+                    rooted.map(|path| path.trim_start_matches("this.").replace(['[', ']'], "")),
+                );
             }
             _ => {}
         }
     }
     let inside = at_root && !matches!(name, "each" | "with");
     // `else if` chains nest in the tree, but do not multiply the work.
-    for (body, depth, at_root) in [(&helper.template, depth + 1, inside), (&helper.inverse, depth, at_root)] {
+    for (body, depth, at_root) in [
+        (&helper.template, depth + 1, inside),
+        (&helper.inverse, depth, at_root),
+    ] {
         let mut elements = body.iter().flat_map(|body| &body.elements);
         elements.try_for_each(|element| inspect(element, depth, at_root, paths))?;
     }
@@ -183,11 +226,20 @@ impl HelperDef for SharedFunction<'_> {
                 return Ok(field);
             }
         }
-        if let Some(missing) = helper.params().iter().find(|parameter| parameter.is_value_missing()) {
+        if let Some(missing) = helper
+            .params()
+            .iter()
+            .find(|parameter| parameter.is_value_missing())
+        {
             return Err(RenderError::strict_error(missing.relative_path()));
         }
-        let arguments: Vec<_> = helper.params().iter().map(|parameter| parameter.value()).collect();
-        let value = functions::call(self.name, &arguments, self.reply).map_err(RenderErrorReason::Other)?;
+        let arguments: Vec<_> = helper
+            .params()
+            .iter()
+            .map(|parameter| parameter.value())
+            .collect();
+        let value =
+            functions::call(self.name, &arguments, self.reply).map_err(RenderErrorReason::Other)?;
         Ok(ScopedJson::Derived(value))
     }
 }
@@ -197,7 +249,9 @@ struct Bounded(String);
 impl Output for Bounded {
     fn write(&mut self, text: &str) -> std::io::Result<()> {
         if self.0.len() + text.len() > MAX_OUTPUT {
-            return Err(std::io::Error::other("the template writes more than 16 MiB"));
+            return Err(std::io::Error::other(
+                "the template writes more than 16 MiB",
+            ));
         }
         self.0.push_str(text);
         Ok(())
@@ -222,9 +276,13 @@ impl JsonTemplate {
             Value::String(text) => Self::Text(text.parse()?),
             Value::Number(number) => Self::Number(number.clone()),
             Value::Null | Value::Bool(_) => Self::Flag(value.as_bool()),
-            Value::Array(list) => Self::List(list.iter().map(Self::parse).collect::<Result<_, _>>()?),
+            Value::Array(list) => {
+                Self::List(list.iter().map(Self::parse).collect::<Result<_, _>>()?)
+            }
             Value::Object(object) => {
-                let fields = object.iter().map(|(key, value)| Ok((key.clone(), Self::parse(value)?)));
+                let fields = object
+                    .iter()
+                    .map(|(key, value)| Ok((key.clone(), Self::parse(value)?)));
                 Self::Object(fields.collect::<Result<_, String>>()?)
             }
         })
@@ -245,9 +303,10 @@ impl JsonTemplate {
             Self::Number(number) => Ok(number.clone().into()),
             Self::Flag(flag) => Ok((*flag).into()),
             Self::List(list) => list.iter().map(|item| item.render(data)).collect(),
-            Self::Object(object) => {
-                object.iter().map(|(key, value)| Ok((key.clone(), value.render(data)?))).collect()
-            }
+            Self::Object(object) => object
+                .iter()
+                .map(|(key, value)| Ok((key.clone(), value.render(data)?)))
+                .collect(),
         }
     }
 }

@@ -63,11 +63,19 @@ pub fn suggest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -
     if let Some(near) = nearest(wrong, candidates.iter().copied()) {
         return format!("did you mean `{near}`?");
     }
-    let shown: Vec<_> = candidates.iter().take(SHOWN).map(|c| format!("`{c}`")).collect();
+    let shown: Vec<_> = candidates
+        .iter()
+        .take(SHOWN)
+        .map(|c| format!("`{c}`"))
+        .collect();
     match candidates.len() {
         0 => "there are none to choose from".to_owned(),
         count if count <= SHOWN => format!("choose from {}", shown.join(", ")),
-        count => format!("choose from {} and {} more", shown.join(", "), count - SHOWN),
+        count => format!(
+            "choose from {} and {} more",
+            shown.join(", "),
+            count - SHOWN
+        ),
     }
 }
 

@@ -35,12 +35,16 @@ impl ConfigFile {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(String::new()),
             read => read.map_err(|cause| anyhow!(cause)),
         };
-        text.and_then(|text| Self::parse(client, path.clone(), text)).map_err(|cause| {
-            ui::problem(
-                format!("cannot read {}, so it is left as it is: {cause}", path.display()),
-                format!("mend it, or add by hand what `tenon install {client} --print` shows"),
-            )
-        })
+        text.and_then(|text| Self::parse(client, path.clone(), text))
+            .map_err(|cause| {
+                ui::problem(
+                    format!(
+                        "cannot read {}, so it is left as it is: {cause}",
+                        path.display()
+                    ),
+                    format!("mend it, or add by hand what `tenon install {client} --print` shows"),
+                )
+            })
     }
 
     pub fn parse(client: Client, path: PathBuf, original: String) -> Result<Self> {
@@ -50,7 +54,11 @@ impl ConfigFile {
             Client::Vscode => Box::new(JsonServers::parse(text, "servers", Some("stdio"))?),
             _ => Box::new(JsonServers::parse(text, "mcpServers", None)?),
         };
-        Ok(Self { path, servers, original })
+        Ok(Self {
+            path,
+            servers,
+            original,
+        })
     }
 
     /// Writes the file if it has changed, with the BOM and the line ends that it had.

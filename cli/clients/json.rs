@@ -35,10 +35,20 @@ pub struct JsonServers {
 impl JsonServers {
     pub fn parse(text: &str, key: &'static str, transport: Option<&'static str>) -> Result<Self> {
         let root = CstRootNode::parse(text, &JSONC)?;
-        ensure!(root.value().is_none() || root.object_value().is_some(), "it is not a JSON object");
+        ensure!(
+            root.value().is_none() || root.object_value().is_some(),
+            "it is not a JSON object"
+        );
         let servers = root.object_value().and_then(|settings| settings.get(key));
-        ensure!(servers.is_none_or(|servers| servers.object_value().is_some()), "`{key}` is not an object");
-        Ok(Self { root, key, transport })
+        ensure!(
+            servers.is_none_or(|servers| servers.object_value().is_some()),
+            "`{key}` is not an object"
+        );
+        Ok(Self {
+            root,
+            key,
+            transport,
+        })
     }
 
     fn servers(&self) -> Option<CstObject> {
@@ -49,21 +59,40 @@ impl JsonServers {
 impl Servers for JsonServers {
     fn entries(&self) -> IndexMap<String, Launch> {
         let entry = |property: CstObjectProp| {
-            let launch = property.to_serde_value().and_then(|value| serde_json::from_value(value).ok());
+            let launch = property
+                .to_serde_value()
+                .and_then(|value| serde_json::from_value(value).ok());
             Some((property.decoded_name()?, launch.unwrap_or_default()))
         };
-        self.servers().iter().flat_map(CstObject::properties).filter_map(entry).collect()
+        self.servers()
+            .iter()
+            .flat_map(CstObject::properties)
+            .filter_map(entry)
+            .collect()
     }
 
     fn set(&mut self, name: &str, launch: &Launch) -> Result<()> {
-        let entry = self.root.object_value_or_set().object_value_or_set(self.key).object_value_or_set(name);
+        let entry = self
+            .root
+            .object_value_or_set()
+            .object_value_or_set(self.key)
+            .object_value_or_set(name);
         if let Some(transport) = self.transport {
             put(&entry, "type", transport.into());
         }
         put(&entry, "command", launch.command.as_str().into());
-        put(&entry, "args", CstInputValue::Array(launch.args.iter().cloned().map(Into::into).collect()));
-        let env = entry.object_value_or_create("env").context("`env` is not an object")?;
-        launch.env.iter().for_each(|(variable, value)| put(&env, variable, value.as_str().into()));
+        put(
+            &entry,
+            "args",
+            CstInputValue::Array(launch.args.iter().cloned().map(Into::into).collect()),
+        );
+        let env = entry
+            .object_value_or_create("env")
+            .context("`env` is not an object")?;
+        launch
+            .env
+            .iter()
+            .for_each(|(variable, value)| put(&env, variable, value.as_str().into()));
         Ok(())
     }
 

@@ -35,15 +35,25 @@ impl Client {
     /// The file that lists its servers, unless it has no such scope.
     pub fn config_path(self, scope: Scope) -> Result<Option<PathBuf>> {
         let home = std::env::home_dir().context("there is no home folder")?;
-        let root = if scope == Scope::Project { std::env::current_dir()? } else { home };
+        let root = if scope == Scope::Project {
+            std::env::current_dir()?
+        } else {
+            home
+        };
         let path = match (self, scope) {
-            (Self::ClaudeCode, Scope::User) => moved_by("CLAUDE_CONFIG_DIR", root).join(".claude.json"),
+            (Self::ClaudeCode, Scope::User) => {
+                moved_by("CLAUDE_CONFIG_DIR", root).join(".claude.json")
+            }
             (Self::ClaudeCode, Scope::Project) => root.join(".mcp.json"),
-            (Self::ClaudeDesktop, Scope::User) => app_data(root).join("Claude/claude_desktop_config.json"),
+            (Self::ClaudeDesktop, Scope::User) => {
+                app_data(root).join("Claude/claude_desktop_config.json")
+            }
             (Self::ClaudeDesktop, Scope::Project) => return Ok(None),
             (Self::Vscode, Scope::User) => app_data(root).join("Code/User/mcp.json"),
             (Self::Vscode, Scope::Project) => root.join(".vscode/mcp.json"),
-            (Self::Codex, Scope::User) => moved_by("CODEX_HOME", root.join(".codex")).join("config.toml"),
+            (Self::Codex, Scope::User) => {
+                moved_by("CODEX_HOME", root.join(".codex")).join("config.toml")
+            }
             (Self::Codex, Scope::Project) => root.join(".codex/config.toml"),
             (Self::Cursor, _) => root.join(".cursor/mcp.json"),
             (Self::Gemini, _) => root.join(".gemini/settings.json"),
@@ -54,12 +64,15 @@ impl Client {
 
 impl fmt::Display for Client {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_possible_value().map_or(Ok(()), |value| out.write_str(value.get_name()))
+        self.to_possible_value()
+            .map_or(Ok(()), |value| out.write_str(value.get_name()))
     }
 }
 
 fn moved_by(variable: &str, usual: PathBuf) -> PathBuf {
-    std::env::var_os(variable).filter(|folder| !folder.is_empty()).map_or(usual, PathBuf::from)
+    std::env::var_os(variable)
+        .filter(|folder| !folder.is_empty())
+        .map_or(usual, PathBuf::from)
 }
 
 /// Where Electron programs keep their settings.

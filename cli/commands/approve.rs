@@ -24,10 +24,13 @@ impl Approve {
     pub async fn run(self, context: &Context) -> Result<()> {
         let policy = Policy::load(&context.profile)?;
         let store = self.store.open(context, &policy)?;
-        let Some((approval, owner)) = Approval::find(store.as_ref(), &self.id.trim().to_lowercase()).await?
+        let Some((approval, owner)) =
+            Approval::find(store.as_ref(), &self.id.trim().to_lowercase()).await?
         else {
-            let message =
-                format!("no approval `{}` is waiting in the profile `{}`", self.id, context.profile.name);
+            let message = format!(
+                "no approval `{}` is waiting in the profile `{}`",
+                self.id, context.profile.name
+            );
             return Err(ui::problem(
                 message,
                 "check --profile and --store; approvals expire after 15 minutes, so have the agent make the call again",
@@ -40,7 +43,10 @@ impl Approve {
                 "run this command in your own terminal",
             ));
         }
-        ui::tell(ui::harmless(&format!("Asked for by {owner}.\n{}\n", approval.question)));
+        ui::tell(ui::harmless(&format!(
+            "Asked for by {owner}.\n{}\n",
+            approval.question
+        )));
         let granted = ui::agrees("Allow it once?")?;
         Engine::new(Vec::new(), Options::default(), policy, store)
             .answer(approval, granted, "at a terminal")
@@ -48,7 +54,9 @@ impl Approve {
         if !granted {
             return Err(ui::problem("declined; nothing was sent", ""));
         }
-        ui::say(format_args!("{GOOD}Approved.{GOOD:#} The agent can now make the same call again."));
+        ui::say(format_args!(
+            "{GOOD}Approved.{GOOD:#} The agent can now make the same call again."
+        ));
         Ok(())
     }
 }

@@ -89,7 +89,9 @@ impl Filter {
             (&self.subject, &record.subject),
             (&self.role, record.role.as_deref().unwrap_or_default()),
         ];
-        globs.iter().all(|(glob, text)| glob.as_ref().is_none_or(|glob| glob_matches(glob, text)))
+        globs
+            .iter()
+            .all(|(glob, text)| glob.as_ref().is_none_or(|glob| glob_matches(glob, text)))
             && (self.ticket.is_none() || self.ticket == record.ticket)
             && self.since.is_none_or(|since| record.time >= since)
     }
@@ -116,7 +118,9 @@ impl Trail {
     fn open(context: &Context, store: &StoreFlag) -> Result<Self> {
         match store.database(context, &Policy::default())? {
             Some(database) => Ok(Self::Database(Box::new(database))),
-            None => context.existing_settings().map(|_| Self::Files(context.profile.clone())),
+            None => context
+                .existing_settings()
+                .map(|_| Self::Files(context.profile.clone())),
         }
     }
 
@@ -145,11 +149,15 @@ impl Trail {
 impl Audit {
     pub async fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Show { filter, store } => show(context, &Trail::open(context, &store)?, &filter).await,
-            Self::Verify(store) => verify(context, &Trail::open(context, &store)?).await,
-            Self::Evidence { ticket, output, store } => {
-                evidence(context, &Trail::open(context, &store)?, ticket, &output).await
+            Self::Show { filter, store } => {
+                show(context, &Trail::open(context, &store)?, &filter).await
             }
+            Self::Verify(store) => verify(context, &Trail::open(context, &store)?).await,
+            Self::Evidence {
+                ticket,
+                output,
+                store,
+            } => evidence(context, &Trail::open(context, &store)?, ticket, &output).await,
         }
     }
 }
@@ -159,23 +167,42 @@ async fn show(context: &Context, trail: &Trail, filter: &Filter) -> Result<()> {
     let mut latest = IndexMap::new();
     filter
         .read(trail, |record, _| {
-            drop(latest.insert((record.call_id.clone(), record.event == Event::Approval), record))
+            drop(latest.insert(
+                (record.call_id.clone(), record.event == Event::Approval),
+                record,
+            ))
         })
         .await?;
     let mut records: Vec<_> = latest
         .into_values()
-        .filter(|record| filter.outcome.as_ref().is_none_or(|glob| glob_matches(glob, &record.outcome)))
+        .filter(|record| {
+            filter
+                .outcome
+                .as_ref()
+                .is_none_or(|glob| glob_matches(glob, &record.outcome))
+        })
         .collect();
-    records.drain(..records.len().saturating_sub(filter.limit.unwrap_or(usize::MAX)));
+    records.drain(
+        ..records
+            .len()
+            .saturating_sub(filter.limit.unwrap_or(usize::MAX)),
+    );
     if context.json {
         ui::json(&json!({"records": records}));
         return Ok(());
     }
     let row = |record: Record| {
-        let who = record.role.map_or(record.subject.clone(), |role| format!("{} as {role}", record.subject));
-        let rule = record.rule.map(|rule| format!(" ({rule})")).unwrap_or_default();
-        let (time, tool) =
-            (record.time.strftime("%F %T").to_string(), format!("{}:{}", record.connector, record.tool));
+        let who = record.role.map_or(record.subject.clone(), |role| {
+            format!("{} as {role}", record.subject)
+        });
+        let rule = record
+            .rule
+            .map(|rule| format!(" ({rule})"))
+            .unwrap_or_default();
+        let (time, tool) = (
+            record.time.strftime("%F %T").to_string(),
+            format!("{}:{}", record.connector, record.tool),
+        );
         [
             time,
             who,
@@ -187,7 +214,15 @@ async fn show(context: &Context, trail: &Trail, filter: &Filter) -> Result<()> {
         ]
     };
     ui::table(
-        ["TIME (UTC)", "CALLER", "TICKET", "TOOL", "REQUEST", "OUTCOME", "MS"],
+        [
+            "TIME (UTC)",
+            "CALLER",
+            "TICKET",
+            "TOOL",
+            "REQUEST",
+            "OUTCOME",
+            "MS",
+        ],
         records.into_iter().map(row),
     );
     Ok(())
@@ -209,21 +244,32 @@ async fn verify(context: &Context, trail: &Trail) -> Result<()> {
         [] => Ok(()),
         _ if context.json => Err(ui::reported()),
         faults => Err(ui::problem(
-            format!("the chain is broken\n  {}", faults[..faults.len().min(FAULTS_SHOWN)].join("\n  ")),
+            format!(
+                "the chain is broken\n  {}",
+                faults[..faults.len().min(FAULTS_SHOWN)].join("\n  ")
+            ),
             "compare these lines with a backup of the log",
         )),
     }
 }
 
-async fn evidence(context: &Context, trail: &Trail, ticket: String, output: &std::path::Path) -> Result<()> {
+async fn evidence(
+    context: &Context,
+    trail: &Trail,
+    ticket: String,
+    output: &std::path::Path,
+) -> Result<()> {
     let (mut lines, mut exhibits) = (String::new(), IndexSet::new());
-    Filter { ticket: Some(ticket.clone()), ..Filter::default() }
-        .read(trail, |record, line| {
-            let (manifest, policy) = audit::exhibit_names(&record.bundle, record.policy.as_deref());
-            exhibits.extend(policy.into_iter().chain([manifest]));
-            lines.extend([line, "\n"]);
-        })
-        .await?;
+    Filter {
+        ticket: Some(ticket.clone()),
+        ..Filter::default()
+    }
+    .read(trail, |record, line| {
+        let (manifest, policy) = audit::exhibit_names(&record.bundle, record.policy.as_deref());
+        exhibits.extend(policy.into_iter().chain([manifest]));
+        lines.extend([line, "\n"]);
+    })
+    .await?;
     if lines.is_empty() {
         return Err(ui::problem(
             format!("no record has the ticket `{ticket}`"),
@@ -233,7 +279,10 @@ async fn evidence(context: &Context, trail: &Trail, ticket: String, output: &std
     let records = lines.lines().count();
     let mut files = vec![("records.jsonl".to_owned(), lines)];
     // A digest is hex; anything else in its place is a forged path.
-    for name in exhibits.into_iter().filter(|name| name.matches(['/', '\\', '.']).count() == 2) {
+    for name in exhibits
+        .into_iter()
+        .filter(|name| name.matches(['/', '\\', '.']).count() == 2)
+    {
         match trail.exhibit(&name).await? {
             Some(text) => files.push((name, text)),
             None => ui::warn(format_args!("{name} is no longer in the audit log")),
@@ -254,7 +303,11 @@ async fn evidence(context: &Context, trail: &Trail, ticket: String, output: &std
     if context.json {
         ui::json(&summary)
     } else {
-        ui::say(format_args!("{GOOD}Wrote {}{GOOD:#} with {}.", output.display(), counted(records, "record")))
+        ui::say(format_args!(
+            "{GOOD}Wrote {}{GOOD:#} with {}.",
+            output.display(),
+            counted(records, "record")
+        ))
     }
     Ok(())
 }

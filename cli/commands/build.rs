@@ -49,7 +49,10 @@ impl Build {
             .unwrap_or_else(|| format!("{}.tenon", manifest.name.replace(['/', '\\'], "_")).into());
         let is_a_source = std::fs::read(&path).is_ok_and(|old| {
             let digest = sha256_hex(old);
-            manifest.sources.iter().any(|source| source.sha256 == digest)
+            manifest
+                .sources
+                .iter()
+                .any(|source| source.sha256 == digest)
         });
         if is_a_source {
             return Err(ui::problem(
@@ -71,7 +74,8 @@ impl Validate {
 
     fn compile(&self, context: &Context) -> Result<(Vec<u8>, Report)> {
         let Compilation { bundle, report } =
-            Source::new(context, &self.source, &self.flags, Default::default())?.build(self.strict)?;
+            Source::new(context, &self.source, &self.flags, Default::default())?
+                .build(self.strict)?;
         match bundle {
             Some(bytes) => Ok((bytes, report)),
             None if context.json => {
@@ -94,14 +98,24 @@ fn summarise(context: &Context, lead: &str, report: &Report) {
         .filter(|finding| finding.severity == Severity::Warning)
         .map(|finding| finding.count)
         .sum();
-    let (tools, operations) = (counted(report.tools, "tool"), counted(report.operations, "operation"));
+    let (tools, operations) = (
+        counted(report.tools, "tool"),
+        counted(report.operations, "operation"),
+    );
     ui::say(format_args!(
         "{GOOD}{lead}:{GOOD:#} {tools} from {operations}, {} skipped, {}.",
         report.skipped.len(),
         counted(warnings, "warning")
     ));
     if report.list_tokens > 0 {
-        let search = if report.tools > 40 { "; `serve` will offer search instead" } else { "" };
-        ui::say(format_args!("Listing them all takes about {} tokens{search}.", report.list_tokens));
+        let search = if report.tools > 40 {
+            "; `serve` will offer search instead"
+        } else {
+            ""
+        };
+        ui::say(format_args!(
+            "Listing them all takes about {} tokens{search}.",
+            report.list_tokens
+        ));
     }
 }

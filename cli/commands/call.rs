@@ -10,7 +10,9 @@ use crate::{context::Context, targets::RunFlags, ui};
 
 /// Call one tool, as a model would
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tenon call erp get_order --args '{\"order_id\": \"OD20240530001\"}'")]
+#[command(
+    after_help = "Example:\n  tenon call erp get_order --args '{\"order_id\": \"OD20240530001\"}'"
+)]
 pub struct Call {
     /// A connector's name, or a source
     target: String,
@@ -27,11 +29,21 @@ pub struct Call {
 
 impl Call {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (mut engine, caller) = self.flags.engine(context, std::slice::from_ref(&self.target))?;
+        let (mut engine, caller) = self
+            .flags
+            .engine(context, std::slice::from_ref(&self.target))?;
         engine.options.dry_run = self.dry_run;
-        let text = if self.args == "-" { ui::read_input()? } else { self.args };
+        let text = if self.args == "-" {
+            ui::read_input()?
+        } else {
+            self.args
+        };
         let outcome = match arguments(&text) {
-            Ok(arguments) => engine.call(&caller, &self.tool, arguments, &CancellationToken::new()).await,
+            Ok(arguments) => {
+                engine
+                    .call(&caller, &self.tool, arguments, &CancellationToken::new())
+                    .await
+            }
             Err(failure) => Err(failure),
         };
         engine.finish().await;
@@ -47,7 +59,11 @@ impl Call {
             }
             Err(failure) => {
                 ui::print(&failure.to_json().to_string());
-                Err(if failure.is_unknown_tool && !context.json { failure.into() } else { ui::reported() })
+                Err(if failure.is_unknown_tool && !context.json {
+                    failure.into()
+                } else {
+                    ui::reported()
+                })
             }
         }
     }
@@ -55,7 +71,10 @@ impl Call {
 
 pub fn arguments(text: &str) -> Result<Map<String, Value>, Failure> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-        Failure::new(ErrorCode::ValidationError, format!("--args is not a JSON object: {cause}"))
-            .hint("Write it as '{\"name\": \"value\"}', or pipe it to `--args -`.")
+        Failure::new(
+            ErrorCode::ValidationError,
+            format!("--args is not a JSON object: {cause}"),
+        )
+        .hint("Write it as '{\"name\": \"value\"}', or pipe it to `--args -`.")
     })
 }

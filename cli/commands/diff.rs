@@ -30,13 +30,19 @@ impl Diff {
             &old.open()?,
             &Source::new(context, &self.new, &self.flags, Default::default())?.open()?,
         )?;
-        let breaking = changes.iter().any(|change| change.kind == ChangeKind::Breaking);
+        let breaking = changes
+            .iter()
+            .any(|change| change.kind == ChangeKind::Breaking);
         if context.json {
             ui::json(&serde_json::json!({"breaking": breaking, "changes": changes}))
         } else {
             show_changes(&changes)
         }
-        if breaking { Err(ui::reported()) } else { Ok(()) }
+        if breaking {
+            Err(ui::reported())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -44,12 +50,20 @@ pub fn show_changes(changes: &[Change]) {
     if changes.is_empty() {
         ui::say("No tool changes.");
     }
-    for Change { kind, tool, message } in changes {
+    for Change {
+        kind,
+        tool,
+        message,
+    } in changes
+    {
         let (style, word) = match kind {
             ChangeKind::Breaking => (BAD, "breaking"),
             ChangeKind::Changed => (WARNING, "changed"),
             ChangeKind::Added => (GOOD, "added"),
         };
-        ui::say(format_args!("{style}{word:<8}{style:#} {}", ui::harmless(&format!("{tool}: {message}"))));
+        ui::say(format_args!(
+            "{style}{word:<8}{style:#} {}",
+            ui::harmless(&format!("{tool}: {message}"))
+        ));
     }
 }

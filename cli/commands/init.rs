@@ -44,11 +44,18 @@ impl Init {
         }
         let source = Source::new(context, &self.source, &self.flags, Default::default())?;
         let bundle = Bundle::from_bytes(source.build_aloud(context)?.0)?;
-        let folder = std::path::absolute(&self.output)?.parent().map(Path::to_owned).unwrap_or_default();
+        let folder = std::path::absolute(&self.output)?
+            .parent()
+            .map(Path::to_owned)
+            .unwrap_or_default();
         let spec = match &source.origin {
             Origin::File(path) => {
                 let path = std::path::absolute(path)?;
-                path.strip_prefix(&folder).unwrap_or(&path).display().to_string().replace('\\', "/")
+                path.strip_prefix(&folder)
+                    .unwrap_or(&path)
+                    .display()
+                    .to_string()
+                    .replace('\\', "/")
             }
             _ => self.source.clone(),
         };
@@ -58,7 +65,10 @@ impl Init {
         )?;
         write_atomically(&self.output, starter(&bundle, &spec)?.as_bytes())?;
         let (name, file) = (&bundle.manifest.name, self.output.display().to_string());
-        let next = context.command(&format!("connector add {name} --from {}", shell_words::quote(&file)));
+        let next = context.command(&format!(
+            "connector add {name} --from {}",
+            shell_words::quote(&file)
+        ));
         match context.json {
             true => ui::json(&json!({"file": file, "tools": bundle.manifest.tools, "next": next})),
             false => ui::say(format_args!(
@@ -77,8 +87,9 @@ fn starter(bundle: &Bundle, spec: &str) -> Result<String> {
         .iter()
         .filter(|entry| !entry.tag.is_empty())
         .for_each(|entry| *tags.entry(&entry.tag).or_default() += 1);
-    let example =
-        entries.iter().min_by_key(|entry| (entry.effect != Effect::Read, !entry.operation.contains('{')));
+    let example = entries
+        .iter()
+        .min_by_key(|entry| (entry.effect != Effect::Read, !entry.operation.contains('{')));
     let data = json!({
         "schema": SCHEMA_FILE,
         "name": manifest.name,
@@ -93,14 +104,20 @@ fn starter(bundle: &Bundle, spec: &str) -> Result<String> {
     });
     let mut templates = handlebars::Handlebars::new();
     templates.register_escape_fn(|text| {
-        Value::from(text).to_string().replace(['\u{85}', '\u{2028}', '\u{2029}'], " ")
+        Value::from(text)
+            .to_string()
+            .replace(['\u{85}', '\u{2028}', '\u{2029}'], " ")
     });
     Ok(templates.render_template(include_str!("init.yaml.hbs"), &data)?)
 }
 
 fn as_written(method: &AuthMethod) -> String {
     if !method.send.is_empty() {
-        let sent: Vec<_> = method.send.iter().map(|(target, _)| target.to_string()).collect();
+        let sent: Vec<_> = method
+            .send
+            .iter()
+            .map(|(target, _)| target.to_string())
+            .collect();
         return format!(
             "({}, which also sends {}; see docs/logins.md to write it)",
             method.label(),
@@ -108,7 +125,10 @@ fn as_written(method: &AuthMethod) -> String {
         );
     }
     let keys = match &method.kind {
-        AuthKind::Token { target: Target::Parameter(location, name), prefix } => {
+        AuthKind::Token {
+            target: Target::Parameter(location, name),
+            prefix,
+        } => {
             json!({"type": "token", "in": location, "name": name, "prefix": prefix})
         }
         AuthKind::Oauth2(oauth) => {
@@ -116,7 +136,11 @@ fn as_written(method: &AuthMethod) -> String {
         }
         _ => json!({"type": "basic"}),
     };
-    let pairs: Vec<_> =
-        keys.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}")).collect();
+    let pairs: Vec<_> = keys
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| format!("{key}: {value}"))
+        .collect();
     format!("{{{}}}", pairs.join(", "))
 }

@@ -67,7 +67,9 @@ impl Install {
         let names = register(context, &mut file, &launches)?;
         file.save()?;
         match context.json {
-            true => ui::json(&json!({"file": file.path.display().to_string(), "registered": names})),
+            true => {
+                ui::json(&json!({"file": file.path.display().to_string(), "registered": names}))
+            }
             false => ui::say(format_args!(
                 "{GOOD}Registered {}{GOOD:#} in {}.\nNext: restart {}. If its tools do not appear, run `{}`.",
                 names.join(", "),
@@ -81,7 +83,10 @@ impl Install {
 
     fn file(&self) -> Result<ConfigFile> {
         let path = self.client.config_path(self.scope)?.ok_or_else(|| {
-            ui::problem(format!("{} has no settings for a project", self.client), "leave out --scope")
+            ui::problem(
+                format!("{} has no settings for a project", self.client),
+                "leave out --scope",
+            )
         })?;
         ConfigFile::open(self.client, path)
     }
@@ -99,10 +104,14 @@ impl Install {
             flags.push(format!("--role={role}"));
         }
         if settings.key == Some(KeySource::Environment) {
-            ui::warn("this profile's logins need TENON_KEY, which is a secret; add it to the entry's `env`");
+            ui::warn(
+                "this profile's logins need TENON_KEY, which is a secret; add it to the entry's `env`",
+            );
         }
         if is_in_a_cache(&std::env::current_exe()?) {
-            ui::warn("this Tenon is in a cache that may be emptied; use `uv tool install` or `pipx install`");
+            ui::warn(
+                "this Tenon is in a cache that may be emptied; use `uv tool install` or `pipx install`",
+            );
         }
         let connectors = self.names.iter().map(|name| Some(name.as_str()));
         let launch = |connector| {
@@ -110,17 +119,24 @@ impl Install {
             launch.args.extend(flags.clone());
             Ok(launch)
         };
-        connectors.chain(self.names.is_empty().then_some(None)).map(launch).collect()
+        connectors
+            .chain(self.names.is_empty().then_some(None))
+            .map(launch)
+            .collect()
     }
 
     fn unregister(&self, context: &Context) -> Result<()> {
         let mut file = self.file()?;
         let is_wanted = |launch: &Launch| {
             launch.serves_profile(&context.profile.name)
-                && (self.names.is_empty() || self.names.iter().any(|name| launch.targets() == [name]))
+                && (self.names.is_empty()
+                    || self.names.iter().any(|name| launch.targets() == [name]))
         };
         let entries = file.servers.entries().into_iter();
-        let names: Vec<_> = entries.filter(|(_, launch)| is_wanted(launch)).map(|(name, _)| name).collect();
+        let names: Vec<_> = entries
+            .filter(|(_, launch)| is_wanted(launch))
+            .map(|(name, _)| name)
+            .collect();
         if !names.is_empty() {
             names.iter().for_each(|name| file.servers.remove(name));
             file.save()?;
@@ -128,8 +144,13 @@ impl Install {
         let (path, profile) = (file.path.display(), &context.profile.name);
         match names.as_slice() {
             _ if context.json => ui::json(&json!({"file": path.to_string(), "removed": names})),
-            [] => ui::say(format_args!("{path} has no such entry for the profile `{profile}`.")),
-            _ => ui::say(format_args!("{GOOD}Removed {}{GOOD:#} from {path}.", names.join(", "))),
+            [] => ui::say(format_args!(
+                "{path} has no such entry for the profile `{profile}`."
+            )),
+            _ => ui::say(format_args!(
+                "{GOOD}Removed {}{GOOD:#} from {path}.",
+                names.join(", ")
+            )),
         }
         Ok(())
     }
@@ -140,16 +161,24 @@ fn register(context: &Context, file: &mut ConfigFile, launches: &[Launch]) -> Re
     let (profile, mut names) = (&context.profile.name, Vec::new());
     for launch in launches {
         let entries = file.servers.entries();
-        let same =
-            entries.iter().find(|(_, old)| old.serves_profile(profile) && old.targets() == launch.targets());
-        let name = same.map_or_else(|| free_name(launch, profile, &entries), |(name, _)| name.clone());
+        let same = entries
+            .iter()
+            .find(|(_, old)| old.serves_profile(profile) && old.targets() == launch.targets());
+        let name = same.map_or_else(
+            || free_name(launch, profile, &entries),
+            |(name, _)| name.clone(),
+        );
         let old_args = same.iter().flat_map(|(_, old)| &old.args);
         let lost = old_args.filter(|word| word.starts_with("--") && !launch.args.contains(word));
         // A flag's value may be a secret.
         for flag in lost.filter_map(|word| word.split('=').next()) {
-            ui::warn(ui::harmless(&format!("`{name}` no longer has its earlier {flag}")));
+            ui::warn(ui::harmless(&format!(
+                "`{name}` no longer has its earlier {flag}"
+            )));
         }
-        file.servers.set(&name, launch).with_context(|| format!("`{name}` in {}", file.path.display()))?;
+        file.servers
+            .set(&name, launch)
+            .with_context(|| format!("`{name}` in {}", file.path.display()))?;
         names.push(name);
     }
     Ok(names)
@@ -158,10 +187,17 @@ fn register(context: &Context, file: &mut ConfigFile, launches: &[Launch]) -> Re
 /// The connector's name if every client takes it and no other server has it; else one like it.
 fn free_name(launch: &Launch, profile: &str, taken: &IndexMap<String, Launch>) -> String {
     let wanted = launch.targets().first().copied().unwrap_or("tenon");
-    let suffix = if profile == "default" { "tenon" } else { profile };
+    let suffix = if profile == "default" {
+        "tenon"
+    } else {
+        profile
+    };
     let stem = if wanted.is_ascii() { wanted } else { "tenon" };
-    let digested = (0..).map(|n: u32| with_digest(stem, &format!("{wanted} {profile} {n}"), MAX_ENTRY_NAME));
-    let mut candidates = [wanted.to_owned(), format!("{wanted}-{suffix}")].into_iter().chain(digested);
+    let digested =
+        (0..).map(|n: u32| with_digest(stem, &format!("{wanted} {profile} {n}"), MAX_ENTRY_NAME));
+    let mut candidates = [wanted.to_owned(), format!("{wanted}-{suffix}")]
+        .into_iter()
+        .chain(digested);
     candidates
         .find(|name| name.is_ascii() && name.len() <= MAX_ENTRY_NAME && !taken.contains_key(name))
         .unwrap_or_default()
@@ -169,5 +205,8 @@ fn free_name(launch: &Launch, profile: &str, taken: &IndexMap<String, Launch>) -
 
 /// `uvx` and `pipx run` put `VENV/bin/tenon` in a tagged folder. A lasting VENV has a tag of its own.
 fn is_in_a_cache(program: &Path) -> bool {
-    program.ancestors().skip(3).any(|folder| folder.join("CACHEDIR.TAG").exists())
+    program
+        .ancestors()
+        .skip(3)
+        .any(|folder| folder.join("CACHEDIR.TAG").exists())
 }

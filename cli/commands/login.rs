@@ -24,7 +24,9 @@ use crate::{
 
 /// Log in to a connector, or to each one that needs it
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  tenon login --profile web\n  tenon login erp --with-token < token.txt")]
+#[command(
+    after_help = "Examples:\n  tenon login --profile web\n  tenon login erp --with-token < token.txt"
+)]
 pub struct Login {
     name: Option<String>,
     /// One of the connector's login methods
@@ -78,14 +80,17 @@ impl Login {
             Some(database) => Vault::Database(database),
             None => Vault::Files(Credentials::new(context.profile.clone())),
         };
-        let names =
-            self.name.clone().map_or_else(|| context.all_installed(&settings), |name| Ok(vec![name]))?;
+        let names = self
+            .name
+            .clone()
+            .map_or_else(|| context.all_installed(&settings), |name| Ok(vec![name]))?;
         let mut connectors = names
             .iter()
             .map(|name| targets::installed(context, &settings, name))
             .collect::<Result<Vec<_>>>()?;
         let reads_input = self.with_token || self.with_secrets;
-        if self.name.is_none() && !(connectors.len() == 1 && (reads_input || self.method.is_some())) {
+        if self.name.is_none() && !(connectors.len() == 1 && (reads_input || self.method.is_some()))
+        {
             let is_alone = connectors.len() == 1;
             for connector in std::mem::take(&mut connectors) {
                 let has_methods = is_alone || !connector.bundle.manifest.auth.is_empty();
@@ -100,7 +105,10 @@ impl Login {
                 format!("name one of {}", names.join(", ")),
             ));
         }
-        let (terminal, mut done) = (Terminal::new(!self.no_browser, self.choose.clone()), Vec::new());
+        let (terminal, mut done) = (
+            Terminal::new(!self.no_browser, self.choose.clone()),
+            Vec::new(),
+        );
         for connector in &mut connectors {
             connector.mount.settings.allow_http |= self.allow_http;
             done.push(self.log_in(context, &vault, connector, &terminal).await?);
@@ -124,8 +132,10 @@ impl Login {
         person: &dyn Person,
     ) -> Result<Value> {
         let name = connector.name();
-        let input =
-            (self.with_token || self.with_secrets).then(ui::read_input).transpose()?.unwrap_or_default();
+        let input = (self.with_token || self.with_secrets)
+            .then(ui::read_input)
+            .transpose()?
+            .unwrap_or_default();
         let method = self.method(connector, &input)?;
         let mut login = connector.begin_login(&method).await?;
         ui::tell(ui::harmless(&format!(
@@ -141,26 +151,42 @@ impl Login {
             Vault::Files(credentials) => drop(had_key.then(|| self.key(credentials)).transpose()?),
             Vault::Database(database) => database.check().await?,
         }
-        let login = connector.finish_login(&method, login, Some((person, self.timeout))).await?;
+        let login = connector
+            .finish_login(&method, login, Some((person, self.timeout)))
+            .await?;
         let (summary, origins) = (LoginSummary::from(&login), login.origins.clone());
         let key = match vault {
             Vault::Files(credentials) => {
-                let (key, slot) = (self.key(credentials)?, Credentials::slot(name, &self.subject));
+                let (key, slot) = (
+                    self.key(credentials)?,
+                    Credentials::slot(name, &self.subject),
+                );
                 credentials.save(&slot, &login, &credentials.lock(&slot)?)?;
-                if !had_key && self.key_store.is_none() && !matches!(key, KeySource::Keyring { .. }) {
-                    ui::tell(format_args!("No OS keyring was found, so the key is {}.", key.label()));
+                if !had_key && self.key_store.is_none() && !matches!(key, KeySource::Keyring { .. })
+                {
+                    ui::tell(format_args!(
+                        "No OS keyring was found, so the key is {}.",
+                        key.label()
+                    ));
                 }
                 key
             }
             Vault::Database(database) => {
-                database.lock_login(name, &self.subject).await?.save(Arc::new(login)).await?;
+                database
+                    .lock_login(name, &self.subject)
+                    .await?
+                    .save(Arc::new(login))
+                    .await?;
                 KeySource::Environment
             }
         };
         if self.allow_http {
-            context
-                .profile
-                .update(|settings| Ok(settings.connectors.get_mut(name).map(|own| own.allow_http = true)))?;
+            context.profile.update(|settings| {
+                Ok(settings
+                    .connectors
+                    .get_mut(name)
+                    .map(|own| own.allow_http = true))
+            })?;
         }
         if !context.json {
             ui::say(format_args!(
@@ -173,15 +199,20 @@ impl Login {
 
     async fn needs_login(&self, vault: &Vault, name: &str) -> Result<bool> {
         let login = match vault {
-            Vault::Files(credentials) => {
-                credentials.summary(&Credentials::slot(name, &self.subject)).unwrap_or_default()
-            }
-            Vault::Database(database) => {
-                database.login(name, &self.subject).await?.as_deref().map(Into::into)
-            }
+            Vault::Files(credentials) => credentials
+                .summary(&Credentials::slot(name, &self.subject))
+                .unwrap_or_default(),
+            Vault::Database(database) => database
+                .login(name, &self.subject)
+                .await?
+                .as_deref()
+                .map(Into::into),
         };
         Ok(login.is_none_or(|login| {
-            !login.renews && login.expires_at.is_some_and(|end| end < jiff::Timestamp::now())
+            !login.renews
+                && login
+                    .expires_at
+                    .is_some_and(|end| end < jiff::Timestamp::now())
         }))
     }
 
@@ -196,7 +227,12 @@ impl Login {
 
     fn method(&self, connector: &Connector, input: &str) -> Result<AuthMethod> {
         let usual = connector.choose_method(self.method.as_deref())?;
-        let has_own_token = connector.bundle.manifest.auth.iter().any(AuthMethod::is_token);
+        let has_own_token = connector
+            .bundle
+            .manifest
+            .auth
+            .iter()
+            .any(AuthMethod::is_token);
         let takes_it = match usual.kind {
             AuthKind::Token { .. } => true,
             AuthKind::Custom => usual.ask.len() == 1 && !has_own_token,
@@ -204,7 +240,9 @@ impl Login {
             AuthKind::Oauth2(_) => false,
         };
         let for_a_token = connector.methods().into_iter().find(AuthMethod::is_token);
-        Ok(for_a_token.filter(|_| self.with_token && self.method.is_none() && !takes_it).unwrap_or(usual))
+        Ok(for_a_token
+            .filter(|_| self.with_token && self.method.is_none() && !takes_it)
+            .unwrap_or(usual))
     }
 
     /// The answers to store. Those in the environment stay there.
@@ -217,10 +255,13 @@ impl Login {
         let mut answers = IndexMap::new();
         let in_environment = |name: &String| connector.mount.secrets.get(name);
         if self.with_token {
-            let token =
-                Some(input.trim()).filter(|token| !token.is_empty() && !token.contains(char::is_control));
+            let token = Some(input.trim())
+                .filter(|token| !token.is_empty() && !token.contains(char::is_control));
             let token = token.ok_or_else(|| {
-                ui::problem("standard input does not hold one token", "pipe in the token alone, on one line")
+                ui::problem(
+                    "standard input does not hold one token",
+                    "pipe in the token alone, on one line",
+                )
             })?;
             let unanswered = method
                 .ask
@@ -228,14 +269,20 @@ impl Login {
                 .find(|name| *name == "token" || in_environment(name).is_none())
                 .or(method.ask.first());
             match (&method.kind, token.split_once(':')) {
-                (AuthKind::Basic, Some((user, password))) => {
-                    answers.extend([("username".into(), user.into()), ("password".into(), password.into())])
-                }
+                (AuthKind::Basic, Some((user, password))) => answers.extend([
+                    ("username".into(), user.into()),
+                    ("password".into(), password.into()),
+                ]),
                 _ => answers.extend(unanswered.map(|name| (name.clone(), token.to_owned()))),
             }
         }
-        for line in input.lines().filter(|line| self.with_secrets && !line.trim().is_empty()) {
-            let answer = name_and_value(line).ok().filter(|(name, _)| method.ask.contains(name));
+        for line in input
+            .lines()
+            .filter(|line| self.with_secrets && !line.trim().is_empty())
+        {
+            let answer = name_and_value(line)
+                .ok()
+                .filter(|(name, _)| method.ask.contains(name));
             answers.extend([answer.ok_or_else(|| {
                 ui::problem(
                     "a line of standard input is not an answer",
@@ -244,8 +291,10 @@ impl Login {
             })?]);
         }
         for name in &method.ask {
-            let (variable, is_optional) =
-                (secret_variable(connector.name(), name), method.optional.contains(name));
+            let (variable, is_optional) = (
+                secret_variable(connector.name(), name),
+                method.optional.contains(name),
+            );
             let answer = match in_environment(name) {
                 _ if answers.contains_key(name) => continue,
                 // It is public, and every refresh needs it.

@@ -29,10 +29,17 @@ pub struct Logout {
 
 impl Logout {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (settings, store) = (context.profile.settings()?, self.store.open(context, &Policy::default())?);
+        let (settings, store) = (
+            context.profile.settings()?,
+            self.store.open(context, &Policy::default())?,
+        );
         let names = match self.name {
             Some(name) => context.installed(&settings, &name).map(|_| vec![name])?,
-            None => context.existing_settings()?.connectors.into_keys().collect(),
+            None => context
+                .existing_settings()?
+                .connectors
+                .into_keys()
+                .collect(),
         };
         // Without its key a database's rows cannot be read one by one; they all go below.
         let is_key_lost = self.forget_key && store.check().await.is_err();
@@ -41,14 +48,25 @@ impl Logout {
             let revoked = revoke(context, &settings, store.as_ref(), &name, &self.subject)
                 .await
                 .unwrap_or_else(|error| {
-                    ui::warn(format_args!("the login to {name} was not revoked at its provider: {error:#}"));
+                    ui::warn(format_args!(
+                        "the login to {name} was not revoked at its provider: {error:#}"
+                    ));
                     false
                 });
-            if store.lock_login(&name, &self.subject).await?.remove().await? {
+            if store
+                .lock_login(&name, &self.subject)
+                .await?
+                .remove()
+                .await?
+            {
                 if !context.json {
                     ui::say(format_args!(
                         "{GOOD}Logged out of {name}{GOOD:#}{}.",
-                        if revoked { ", and revoked the grant" } else { "" }
+                        if revoked {
+                            ", and revoked the grant"
+                        } else {
+                            ""
+                        }
                     ));
                 }
                 removed.push(json!({"name": name, "revoked": revoked}));
@@ -62,7 +80,9 @@ impl Logout {
         }
         match context.json {
             true => ui::json(&json!({"logouts": removed})),
-            false if self.forget_key => ui::say("The key is forgotten, with every login that it sealed."),
+            false if self.forget_key => {
+                ui::say("The key is forgotten, with every login that it sealed.")
+            }
             false if removed.is_empty() => ui::say("There was no login to forget."),
             false => {}
         }
@@ -77,6 +97,10 @@ async fn revoke(
     name: &str,
     subject: &str,
 ) -> Result<bool> {
-    let Some(login) = store.login(name, subject).await? else { return Ok(false) };
-    Ok(targets::installed(context, settings, name)?.revoke(&login).await?)
+    let Some(login) = store.login(name, subject).await? else {
+        return Ok(false);
+    };
+    Ok(targets::installed(context, settings, name)?
+        .revoke(&login)
+        .await?)
 }

@@ -53,10 +53,16 @@ pub enum Command {
     Build(build::Build),
     Validate(build::Validate),
     /// Add, show, change and remove the connectors of a profile
-    #[command(subcommand, after_help = "Example:\n  tenon connector add erp --from connector.yaml")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  tenon connector add erp --from connector.yaml"
+    )]
     Connector(connector::Connector),
     /// Create, show, change and remove profiles
-    #[command(subcommand, after_help = "Example:\n  tenon profile create ci --login token")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  tenon profile create ci --login token"
+    )]
     Profile(profile::Profile),
     Login(login::Login),
     Logout(logout::Logout),
@@ -66,7 +72,10 @@ pub enum Command {
     Install(install::Install),
     Doctor(doctor::Doctor),
     /// Write a connector as an Agent Skill or a desktop extension
-    #[command(subcommand, after_help = "Example:\n  tenon export skill erp -o .claude/skills")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  tenon export skill erp -o .claude/skills"
+    )]
     Export(export::Export),
     Test(test::Test),
     Diff(diff::Diff),

@@ -25,7 +25,9 @@ pub enum Profile {
         changes: Changes,
     },
     /// Change the settings that a profile's connectors share
-    #[command(after_help = "Example:\n  tenon profile set web --proxy http://proxy.example.com:3128")]
+    #[command(
+        after_help = "Example:\n  tenon profile set web --proxy http://proxy.example.com:3128"
+    )]
     Set {
         name: Option<String>,
         #[command(flatten)]
@@ -68,8 +70,14 @@ enum Login {
 impl Profile {
     pub fn run(self, context: &Context) -> Result<()> {
         let about = |name: Option<&String>| {
-            let profile = context.home.profile(name.unwrap_or(&context.profile.name))?;
-            Ok::<_, anyhow::Error>(Context { profile, home: context.home.clone(), ..*context })
+            let profile = context
+                .home
+                .profile(name.unwrap_or(&context.profile.name))?;
+            Ok::<_, anyhow::Error>(Context {
+                profile,
+                home: context.home.clone(),
+                ..*context
+            })
         };
         match self {
             Self::List => list(context),
@@ -99,8 +107,11 @@ impl Changes {
             if self.reset {
                 (settings.network, settings.limits) = Default::default();
             }
-            (settings.login, settings.limits, settings.network) =
-                (login.or(settings.login), self.limits.over(settings.limits), network.or(&settings.network));
+            (settings.login, settings.limits, settings.network) = (
+                login.or(settings.login),
+                self.limits.over(settings.limits),
+                network.or(&settings.network),
+            );
             Ok(())
         })?;
         show(context)
@@ -121,7 +132,9 @@ fn list(context: &Context) -> Result<()> {
         ),
         false => ui::table(
             ["NAME", "CONNECTORS"],
-            profiles.iter().map(|profile| [profile.name.clone(), connectors(profile).join(", ")]),
+            profiles
+                .iter()
+                .map(|profile| [profile.name.clone(), connectors(profile).join(", ")]),
         ),
     }
     Ok(())
@@ -129,14 +142,21 @@ fn list(context: &Context) -> Result<()> {
 
 fn show(context: &Context) -> Result<()> {
     let (profile, settings) = (&context.profile, context.existing_settings()?);
-    let (login, key) = (json!(profile.preference(&settings)), settings.key.as_ref().map(KeySource::label));
+    let (login, key) = (
+        json!(profile.preference(&settings)),
+        settings.key.as_ref().map(KeySource::label),
+    );
     if context.json {
         ui::json(
             &json!({"name": profile.name, "folder": profile.folder, "login": login, "key": key, "connectors": connector::all_facts(context)?}),
         );
         return Ok(());
     }
-    ui::say(format_args!("{BOLD}Profile {}{BOLD:#} in {}", profile.name, profile.folder.display()));
+    ui::say(format_args!(
+        "{BOLD}Profile {}{BOLD:#} in {}",
+        profile.name,
+        profile.folder.display()
+    ));
     ui::say(format_args!(
         "Preferred login: {}. Key: {}.",
         login.as_str().unwrap_or("the connector's first"),
@@ -148,12 +168,17 @@ fn show(context: &Context) -> Result<()> {
 fn remove(context: &Context, yes: bool) -> Result<()> {
     let profile = &context.profile;
     let connectors = if profile.exists() {
-        profile.settings().map_or(0, |settings| settings.connectors.len())
+        profile
+            .settings()
+            .map_or(0, |settings| settings.connectors.len())
     } else {
         context.existing_settings()?.connectors.len()
     };
     // Connectors can be added again; a record of what was done cannot.
-    if ["audit", "policy.yaml"].iter().any(|name| profile.folder.join(name).exists()) {
+    if ["audit", "policy.yaml"]
+        .iter()
+        .any(|name| profile.folder.join(name).exists())
+    {
         ui::confirm(
             yes,
             &format!(
@@ -165,7 +190,10 @@ fn remove(context: &Context, yes: bool) -> Result<()> {
     profile.remove()?;
     match context.json {
         true => ui::json(&json!({"removed": profile.name})),
-        false => ui::say(format_args!("{GOOD}Removed{GOOD:#} the profile `{}`.", profile.name)),
+        false => ui::say(format_args!(
+            "{GOOD}Removed{GOOD:#} the profile `{}`.",
+            profile.name
+        )),
     }
     Ok(())
 }

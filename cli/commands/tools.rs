@@ -41,7 +41,10 @@ impl Tools {
             self.flags.tools = Mode::Direct;
         }
         let (engine, caller) = self.flags.engine(context, &self.targets)?;
-        engine.connectors.iter().try_for_each(|connector| connector.entries().map(drop))?;
+        engine
+            .connectors
+            .iter()
+            .try_for_each(|connector| connector.entries().map(drop))?;
         let described = |name: String, tool: &Entry| json!({"name": name, "operation": tool.operation, "summary": tool.summary, "effect": tool.effect});
         let judged = |(connector, tool): (&Arc<Connector>, &Entry)| {
             let (mut row, verdict) = (
@@ -75,7 +78,10 @@ impl Tools {
                 cells(&listing(&engine, &caller)?, ["name", "description"]),
             ),
             _ => {
-                let offered: Vec<_> = rows.into_iter().filter(|row| row["decision"] != "deny").collect();
+                let offered: Vec<_> = rows
+                    .into_iter()
+                    .filter(|row| row["decision"] != "deny")
+                    .collect();
                 ui::table(
                     ["NAME", "EFFECT", "OPERATION", "SUMMARY"],
                     cells(&offered, ["name", "effect", "operation", "summary"]),
@@ -87,7 +93,8 @@ impl Tools {
 }
 
 fn cells<const N: usize>(rows: &[Value], keys: [&str; N]) -> impl Iterator<Item = [String; N]> {
-    rows.iter().map(move |row| keys.map(|key| clip(&plain(&row[key]), 120).into_owned()))
+    rows.iter()
+        .map(move |row| keys.map(|key| clip(&plain(&row[key]), 120).into_owned()))
 }
 
 /// Every page of `tools/list`. `read_result` is no tool of the API's, and is left out of a direct list.

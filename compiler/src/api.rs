@@ -32,7 +32,12 @@ pub struct Api {
 
 impl Api {
     /// Adds the operation, or reports why it is skipped.
-    pub fn add(&mut self, label: String, read: Result<Operation, Diagnostic>, diagnostics: &Diagnostics) {
+    pub fn add(
+        &mut self,
+        label: String,
+        read: Result<Operation, Diagnostic>,
+        diagnostics: &Diagnostics,
+    ) {
         match read {
             Ok(operation) => self.operations.push(operation),
             Err(fault) => {
@@ -87,7 +92,11 @@ pub struct Input {
 impl Input {
     /// A whole body that must be sent.
     pub fn body(shape: ShapeId) -> Self {
-        Self { target: Target::Body(Vec::new()), shape, required: true }
+        Self {
+            target: Target::Body(Vec::new()),
+            shape,
+            required: true,
+        }
     }
 }
 

@@ -28,12 +28,27 @@ pub fn assemble<'d>(
     documents.trust_folder_of(source);
     let first = diagnostics.ok(documents.load_source(source, Place::Nowhere, |_| ()))?;
     let is_connector = connector::recognises(first);
-    let config = if is_connector { connector::read(first, diagnostics)? } else { Config::default() };
-    let at = Trail(if is_connector { &first.root } else { &Value::Null });
+    let config = if is_connector {
+        connector::read(first, diagnostics)?
+    } else {
+        Config::default()
+    };
+    let at = Trail(if is_connector {
+        &first.root
+    } else {
+        &Value::Null
+    });
     let syntax = Syntax::new(&config.vars, diagnostics);
-    syntax.allowed_codes(&config.allow, at.key("allow")).into_iter().for_each(|code| diagnostics.allow(code));
+    syntax
+        .allowed_codes(&config.allow, at.key("allow"))
+        .into_iter()
+        .for_each(|code| diagnostics.allow(code));
 
-    let spec = if is_connector { load_spec(&config, first, options, documents, &syntax)? } else { first };
+    let spec = if is_connector {
+        load_spec(&config, first, options, documents, &syntax)?
+    } else {
+        first
+    };
     spec.report_duplicate_keys(Code::DuplicateKey, diagnostics);
     let mut api = diagnostics.ok(front_end::read(spec, &config, at, documents, diagnostics))?;
     report.operations = api.operations.len() + api.skipped.len();
@@ -47,7 +62,9 @@ pub fn assemble<'d>(
     let unwritable = |error: std::io::Error| {
         Code::LimitExceeded.at(Place::Nowhere, format!("cannot write the bundle: {error}"))
     };
-    let built = tools::build(&config, at, &mut api, &manifest, &syntax, |tool| tool.write(&mut writer));
+    let built = tools::build(&config, at, &mut api, &manifest, &syntax, |tool| {
+        tool.write(&mut writer)
+    });
     (report.tools, manifest.pinned) = diagnostics.ok(built.map_err(unwritable))?;
     report.list_tokens = writer.listing_bytes() / BYTES_PER_TOKEN;
     let digest = |document: &Document| SourceDigest {
@@ -69,23 +86,34 @@ fn load_spec<'d>(
 ) -> Option<&'d Document> {
     let (diagnostics, at) = (syntax.diagnostics, Trail(&connector.root));
     let beside = |name: &str, at: Trail<'_>| {
-        connector
-            .origin
-            .join(name)
-            .ok_or_else(|| Code::Unreadable.at(at, "a remote connector cannot read files").hint("use a URL"))
+        connector.origin.join(name).ok_or_else(|| {
+            Code::Unreadable
+                .at(at, "a remote connector cannot read files")
+                .hint("use a URL")
+        })
     };
-    let overlays = config.overlays.iter().enumerate().filter_map(|(index, name)| {
-        let at = at.key("overlays").index(index);
-        diagnostics.ok(beside(name, at).and_then(|origin| documents.load(&origin, at.into(), |_| ())))
-    });
+    let overlays = config
+        .overlays
+        .iter()
+        .enumerate()
+        .filter_map(|(index, name)| {
+            let at = at.key("overlays").index(index);
+            diagnostics
+                .ok(beside(name, at).and_then(|origin| documents.load(&origin, at.into(), |_| ())))
+        });
     let overlays: Vec<_> = overlays.collect();
 
     let at = at.key("spec");
     let (origin, named_at, digest) = match (&options.spec, &config.spec) {
         (Some(origin), _) => (origin.clone(), Place::Nowhere, None),
         (None, Some(spec @ (Spec::Name(name) | Spec::Pinned { url: name, .. }))) => {
-            let name = diagnostics.ok(with_vars(&syntax.template(name, at)?, config, options, at))?;
-            let digest = if let Spec::Pinned { sha256, .. } = spec { sha256.as_ref() } else { None };
+            let name =
+                diagnostics.ok(with_vars(&syntax.template(name, at)?, config, options, at))?;
+            let digest = if let Spec::Pinned { sha256, .. } = spec {
+                sha256.as_ref()
+            } else {
+                None
+            };
             (diagnostics.ok(beside(&name, at))?, at.into(), digest)
         }
         (None, None) => {
@@ -99,12 +127,16 @@ fn load_spec<'d>(
     };
     documents.trust_folder_of(&origin);
     let apply = |root: &mut Value| {
-        overlays.iter().for_each(|changes| overlay::apply(&changes.root, root, diagnostics))
+        overlays
+            .iter()
+            .for_each(|changes| overlay::apply(&changes.root, root, diagnostics))
     };
     let spec = diagnostics.ok(documents.load_source(&origin, named_at, apply))?;
     if digest.is_some_and(|digest| !digest.eq_ignore_ascii_case(&spec.sha256)) {
-        let fault =
-            Code::DigestMismatch.at(at.key("sha256"), format!("{origin} has the digest {}", spec.sha256));
+        let fault = Code::DigestMismatch.at(
+            at.key("sha256"),
+            format!("{origin} has the digest {}", spec.sha256),
+        );
         diagnostics.push(fault.hint("the spec has changed; review it, then update `sha256`"));
         return None;
     }
@@ -118,7 +150,10 @@ fn with_vars(
     at: Trail<'_>,
 ) -> Result<String, Diagnostic> {
     let values = config.vars.iter().filter_map(|(var, declared)| {
-        Some((var.clone(), json!(options.vars.get(var).or(declared.default.as_ref())?)))
+        Some((
+            var.clone(),
+            json!(options.vars.get(var).or(declared.default.as_ref())?),
+        ))
     });
     let data = json!({"vars": values.collect::<serde_json::Map<_, _>>()});
     name.render_url(&data).map_err(|cause| {
@@ -128,19 +163,30 @@ fn with_vars(
             .filter_map(|path| path.strip_prefix("vars."))
             .filter(|var| data["vars"].get(var).is_none());
         let flags: Vec<_> = unset.map(|var| format!("--set {var}=VALUE")).collect();
-        Code::InvalidTemplate
-            .at(at, cause)
-            .hint(format!("pass {}, or name the spec with --spec", flags.join(" ")))
+        Code::InvalidTemplate.at(at, cause).hint(format!(
+            "pass {}, or name the spec with --spec",
+            flags.join(" ")
+        ))
     })
 }
 
-fn manifest(config: &Config, api: &mut Api, spec: &Document, syntax: &Syntax<'_>, at: Trail<'_>) -> Manifest {
+fn manifest(
+    config: &Config,
+    api: &mut Api,
+    spec: &Document,
+    syntax: &Syntax<'_>,
+    at: Trail<'_>,
+) -> Manifest {
     let diagnostics = syntax.diagnostics;
-    let own_base_url = config.base_url.as_ref().and_then(|url| syntax.template(url, at.key("base_url")));
-    if let Some(url) = own_base_url
+    let own_base_url = config
+        .base_url
         .as_ref()
-        .filter(|url| !["http://", "https://", "{{"].iter().any(|start| url.as_str().starts_with(start)))
-    {
+        .and_then(|url| syntax.template(url, at.key("base_url")));
+    if let Some(url) = own_base_url.as_ref().filter(|url| {
+        !["http://", "https://", "{{"]
+            .iter()
+            .any(|start| url.as_str().starts_with(start))
+    }) {
         diagnostics.push(
             Code::InvalidValue
                 .at(at.key("base_url"), format!("`{url}` is not an http(s) URL"))
@@ -149,35 +195,64 @@ fn manifest(config: &Config, api: &mut Api, spec: &Document, syntax: &Syntax<'_>
     }
     if config.base_url.is_none() && api.base_url.is_none() {
         let note = Code::NoServer.at(spec.start(), "the spec does not say where the API is");
-        diagnostics
-            .push(note.hint("pass --base-url when you add or serve it, or set `base_url` in connector.yaml"));
+        diagnostics.push(
+            note.hint(
+                "pass --base-url when you add or serve it, or set `base_url` in connector.yaml",
+            ),
+        );
     }
     let fixed = config.fixed.iter().filter_map(|(target, value)| {
         let at = at.key("fixed").key(target);
-        syntax.target(target, at).zip(syntax.json_template(value, at))
+        syntax
+            .target(target, at)
+            .zip(syntax.json_template(value, at))
     });
-    let endpoints = config.endpoints.iter().enumerate().filter_map(|(index, text)| {
-        let invalid = |cause: String| {
-            Code::InvalidValue.at(at.key("endpoints").index(index), cause).hint("write it as `GET /orders/*`")
-        };
-        diagnostics.ok(text.parse().map_err(invalid))
-    });
+    let endpoints = config
+        .endpoints
+        .iter()
+        .enumerate()
+        .filter_map(|(index, text)| {
+            let invalid = |cause: String| {
+                Code::InvalidValue
+                    .at(at.key("endpoints").index(index), cause)
+                    .hint("write it as `GET /orders/*`")
+            };
+            diagnostics.ok(text.parse().map_err(invalid))
+        });
     let mut manifest = Manifest {
         name: config.name.clone().unwrap_or_else(|| default_name(spec)),
         title: api.title.clone(),
-        description: config.description.clone().unwrap_or_else(|| api.description.clone()),
+        description: config
+            .description
+            .clone()
+            .unwrap_or_else(|| api.description.clone()),
         api_version: api.version.clone(),
         base_path: api.base_path.clone(),
         // `base_url` replaces every server, as --base-url does.
-        other_servers: if own_base_url.is_some() { Vec::new() } else { api.other_servers.clone() },
+        other_servers: if own_base_url.is_some() {
+            Vec::new()
+        } else {
+            api.other_servers.clone()
+        },
         base_url: own_base_url.or_else(|| api.base_url.as_deref().map(Template::literal)),
         endpoints: endpoints.collect(),
         vars: config.vars.clone(),
         fixed: fixed.collect(),
-        auth: connector::methods(&config.auth, std::mem::take(&mut api.auth), syntax, at.key("auth")),
-        response: config.response.as_ref().map(|rules| syntax.response(rules, at.key("response"))),
+        auth: connector::methods(
+            &config.auth,
+            std::mem::take(&mut api.auth),
+            syntax,
+            at.key("auth"),
+        ),
+        response: config
+            .response
+            .as_ref()
+            .map(|rules| syntax.response(rules, at.key("response"))),
         limits: config.limits,
-        check: config.check.as_ref().map(|check| (check.tool.clone(), check.arguments.clone().into())),
+        check: config
+            .check
+            .as_ref()
+            .map(|check| (check.tool.clone(), check.arguments.clone().into())),
         ..Manifest::default()
     };
     match &config.auth_profile {
@@ -186,11 +261,15 @@ fn manifest(config: &Config, api: &mut Api, spec: &Document, syntax: &Syntax<'_>
         None => {}
     }
     let known = manifest.auth.iter().map(|method| method.name.as_str());
-    for (profile, method) in
-        manifest.auth_profiles.iter().filter(|(_, method)| !known.clone().any(|name| name == *method))
+    for (profile, method) in manifest
+        .auth_profiles
+        .iter()
+        .filter(|(_, method)| !known.clone().any(|name| name == *method))
     {
-        let fault = Code::InvalidValue
-            .at(at.key("auth_profile").key(profile), format!("there is no login method `{method}`"));
+        let fault = Code::InvalidValue.at(
+            at.key("auth_profile").key(profile),
+            format!("there is no login method `{method}`"),
+        );
         diagnostics.push(fault.hint(suggest(method, known.clone())));
     }
     manifest
@@ -198,7 +277,9 @@ fn manifest(config: &Config, api: &mut Api, spec: &Document, syntax: &Syntax<'_>
 
 fn default_name(spec: &Document) -> String {
     let file = spec.origin.file_name();
-    Some(names::snake_case(file.split('.').next().unwrap_or_default()))
-        .filter(|name| !name.is_empty())
-        .unwrap_or("api".into())
+    Some(names::snake_case(
+        file.split('.').next().unwrap_or_default(),
+    ))
+    .filter(|name| !name.is_empty())
+    .unwrap_or("api".into())
 }

@@ -29,15 +29,30 @@ pub fn diff(old: &Bundle, new: &Bundle) -> Result<Vec<Change>, BundleError> {
     let mut remaining: HashMap<_, _> = after.iter().map(|tool| (&tool.entry.name, tool)).collect();
     let mut changes = Vec::new();
     for was in &before {
-        let mut log = Log { tool: &was.entry.name, changes: &mut changes };
+        let mut log = Log {
+            tool: &was.entry.name,
+            changes: &mut changes,
+        };
         match remaining.remove(&was.entry.name) {
             Some(now) => log.tool(was, now, [&old_shapes, &new_shapes]),
-            None => log.note(ChangeKind::Breaking, format!("the tool is gone ({})", was.entry.operation)),
+            None => log.note(
+                ChangeKind::Breaking,
+                format!("the tool is gone ({})", was.entry.operation),
+            ),
         }
     }
-    for tool in after.iter().filter(|tool| remaining.contains_key(&tool.entry.name)) {
-        Log { tool: &tool.entry.name, changes: &mut changes }
-            .note(ChangeKind::Added, format!("new tool ({})", tool.entry.operation));
+    for tool in after
+        .iter()
+        .filter(|tool| remaining.contains_key(&tool.entry.name))
+    {
+        Log {
+            tool: &tool.entry.name,
+            changes: &mut changes,
+        }
+        .note(
+            ChangeKind::Added,
+            format!("new tool ({})", tool.entry.operation),
+        );
     }
     changes.sort_by_key(|change| change.kind);
     Ok(changes)
@@ -73,13 +88,20 @@ struct Log<'a> {
 
 impl Log<'_> {
     fn note(&mut self, kind: ChangeKind, message: String) {
-        self.changes.push(Change { kind, tool: self.tool.to_owned(), message });
+        self.changes.push(Change {
+            kind,
+            tool: self.tool.to_owned(),
+            message,
+        });
     }
 
     fn tool(&mut self, was: &Tool, now: &Tool, [old_shapes, new_shapes]: [&dyn Shapes; 2]) {
         if was.entry.effect != now.entry.effect {
-            let kind =
-                if now.entry.effect > was.entry.effect { ChangeKind::Breaking } else { ChangeKind::Changed };
+            let kind = if now.entry.effect > was.entry.effect {
+                ChangeKind::Breaking
+            } else {
+                ChangeKind::Changed
+            };
             self.note(
                 kind,
                 format!(
@@ -92,7 +114,10 @@ impl Log<'_> {
         if was.entry.operation != now.entry.operation {
             self.note(
                 ChangeKind::Changed,
-                format!("it called {} and now calls {}", was.entry.operation, now.entry.operation),
+                format!(
+                    "it called {} and now calls {}",
+                    was.entry.operation, now.entry.operation
+                ),
             );
         }
         if was.description != now.description {
@@ -100,12 +125,9 @@ impl Log<'_> {
         }
         self.schema(Direction::Request, "", &was.arguments, &now.arguments);
         for old in &was.plan.arguments {
-            if let Some(new) = now
-                .plan
-                .arguments
-                .iter()
-                .find(|new| new.name == old.name && (new.to != old.to || new.default != old.default))
-            {
+            if let Some(new) = now.plan.arguments.iter().find(|new| {
+                new.name == old.name && (new.to != old.to || new.default != old.default)
+            }) {
                 self.note(
                     ChangeKind::Changed,
                     format!("argument `{}` has another target or default", new.name),
@@ -113,7 +135,10 @@ impl Log<'_> {
             }
         }
         let mappings = |plan: &Plan| {
-            let steps = plan.steps.iter().map(|step| json!([step.assignments, step.response]));
+            let steps = plan
+                .steps
+                .iter()
+                .map(|step| json!([step.assignments, step.response]));
             [
                 ("fixed values or response rules", steps.collect()),
                 ("paging", json!(plan.paging)),
@@ -135,13 +160,26 @@ impl Log<'_> {
     }
 
     fn schema(&mut self, direction: Direction, path: &str, old: &Value, new: &Value) {
-        let what = if direction == Direction::Request { "argument" } else { "result field" };
-        let subject = if path.is_empty() { "the result".to_owned() } else { format!("{what} `{path}`") };
+        let what = if direction == Direction::Request {
+            "argument"
+        } else {
+            "result field"
+        };
+        let subject = if path.is_empty() {
+            "the result".to_owned()
+        } else {
+            format!("{what} `{path}`")
+        };
         // A request may accept more than before, and a reply may promise more.
-        let (narrow, wide) = if direction == Direction::Request { (old, new) } else { (new, old) };
+        let (narrow, wide) = if direction == Direction::Request {
+            (old, new)
+        } else {
+            (new, old)
+        };
         let (narrow_types, wide_types) = (listed(&narrow["type"]), listed(&wide["type"]));
         let is_kept = |kind: &Value| {
-            wide_types.contains(kind) || (kind == "integer" && wide_types.contains(&json!("number")))
+            wide_types.contains(kind)
+                || (kind == "integer" && wide_types.contains(&json!("number")))
         };
         if !wide_types.is_empty() && !narrow_types.iter().all(is_kept) {
             return self.note(
@@ -160,34 +198,52 @@ impl Log<'_> {
         {
             self.note(
                 ChangeKind::Breaking,
-                format!("{subject} takes fewer values {}", lost.join(", ")).trim_end().to_owned(),
+                format!("{subject} takes fewer values {}", lost.join(", "))
+                    .trim_end()
+                    .to_owned(),
             );
         }
         if let (Some(old), Some(new)) = (old.get("items"), new.get("items")) {
             self.schema(direction, &format!("{path}[]"), old, new);
         }
         // What was cut for size is unseen, not gone.
-        if [old, new]
-            .iter()
-            .any(|schema| schema["description"].as_str().is_some_and(|words| words.contains("[cut:")))
-        {
+        if [old, new].iter().any(|schema| {
+            schema["description"]
+                .as_str()
+                .is_some_and(|words| words.contains("[cut:"))
+        }) {
             return;
         }
-        let inner = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
-        let is_required =
-            |schema: &Value, name: &str| listed(&schema["required"]).iter().any(|required| required == name);
+        let inner = |name: &str| {
+            if path.is_empty() {
+                name.to_owned()
+            } else {
+                format!("{path}.{name}")
+            }
+        };
+        let is_required = |schema: &Value, name: &str| {
+            listed(&schema["required"])
+                .iter()
+                .any(|required| required == name)
+        };
         for (name, _) in old["properties"]
             .as_object()
             .into_iter()
             .flatten()
             .filter(|(name, _)| new["properties"].get(name).is_none())
         {
-            self.note(ChangeKind::Breaking, format!("{what} `{}` is gone", inner(name)));
+            self.note(
+                ChangeKind::Breaking,
+                format!("{what} `{}` is gone", inner(name)),
+            );
         }
         for (name, now) in new["properties"].as_object().into_iter().flatten() {
             let was = old["properties"].get(name);
             if is_required(new, name) && !is_required(old, name) {
-                self.note(ChangeKind::Breaking, format!("{what} `{}` is now required", inner(name)));
+                self.note(
+                    ChangeKind::Breaking,
+                    format!("{what} `{}` is now required", inner(name)),
+                );
             } else if was.is_none() {
                 self.note(ChangeKind::Added, format!("new {what} `{}`", inner(name)));
             }

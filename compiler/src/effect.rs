@@ -6,7 +6,8 @@ use crate::names::snake_case;
 
 const READING: &str = "get gets list lists read reads find finds search query fetch retrieve retrieves return \
     returns check checks show shows describe count preview can is view export download lookup select";
-const DESTRUCTIVE: &str = "delete deletes del remove removes destroy purge erase wipe truncate drop clear";
+const DESTRUCTIVE: &str =
+    "delete deletes del remove removes destroy purge erase wipe truncate drop clear";
 const WRITING: &str = "create creates add adds insert update updates edit modify save set sets reset cancel \
     cancels submit approve reject send sends resend enable disable activate deactivate revoke logout \
     restart reboot shutdown stop execute publish unpublish unlock bind unbind unsubscribe";
@@ -16,7 +17,10 @@ const AMBIGUOUS: &str =
 
 /// Chinese puts its verbs anywhere in a summary. The first list that has one of its words decides.
 const CHINESE: [(&str, Effect); 3] = [
-    ("查 获 列表 详情 统计 导出 下载 分页 是否 记录 预览", Effect::Read),
+    (
+        "查 获 列表 详情 统计 导出 下载 分页 是否 记录 预览",
+        Effect::Read,
+    ),
     ("删除 清空 清除 移除", Effect::Destructive),
     (
         "新增 添加 创建 修改 编辑 更新 保存 提交 取消 审核 确认 重置 还原 同步 启用 禁用 导入 发送",
@@ -37,12 +41,28 @@ pub fn described_effect(id: Option<&str>, method: &str, path: &str, summary: &st
         _ => Effect::Write,
     };
     let (route, query) = path.split_once('?').unwrap_or((path, ""));
-    let mut segments =
-        route.rsplit('/').filter(|segment| !segment.is_empty() && !segment.starts_with('{')).map(snake_case);
-    let (last, before) = (segments.next().unwrap_or_default(), segments.next().unwrap_or_default());
+    let mut segments = route
+        .rsplit('/')
+        .filter(|segment| !segment.is_empty() && !segment.starts_with('{'))
+        .map(snake_case);
+    let (last, before) = (
+        segments.next().unwrap_or_default(),
+        segments.next().unwrap_or_default(),
+    );
     // Springfox's `UsingGET` names the method, and says nothing of the work.
-    let id = snake_case(id.unwrap_or_default().split("Using").next().unwrap_or_default());
-    let first_word = snake_case(summary.split(' ').next().filter(|word| word.is_ascii()).unwrap_or_default());
+    let id = snake_case(
+        id.unwrap_or_default()
+            .split("Using")
+            .next()
+            .unwrap_or_default(),
+    );
+    let first_word = snake_case(
+        summary
+            .split(' ')
+            .next()
+            .filter(|word| word.is_ascii())
+            .unwrap_or_default(),
+    );
     let names = [&snake_case(query), &id, &last, &first_word];
 
     // The first verb decides: `deleteList` deletes, and `getDeleteRequests` does not.
@@ -54,17 +74,34 @@ pub fn described_effect(id: Option<&str>, method: &str, path: &str, summary: &st
             .map(|(_, effect)| *effect)
     };
     let by_hint = || {
-        let ends = names.iter().flat_map(|name| [name.split('_').next(), name.rsplit('_').next()]);
-        ends.flatten().any(|word| is_among(AMBIGUOUS, word)).then_some(Effect::Write)
+        let ends = names
+            .iter()
+            .flat_map(|name| [name.split('_').next(), name.rsplit('_').next()]);
+        ends.flatten()
+            .any(|word| is_among(AMBIGUOUS, word))
+            .then_some(Effect::Write)
     };
-    let by_words = by_verb.or_else(|| verb(&before)).or_else(by_summary).or_else(by_hint);
+    let by_words = by_verb
+        .or_else(|| verb(&before))
+        .or_else(by_summary)
+        .or_else(by_hint);
     // `/App/Delete` deletes whatever it is called.
-    [by_words, verb(&last)].into_iter().flatten().fold(by_method, Effect::max)
+    [by_words, verb(&last)]
+        .into_iter()
+        .flatten()
+        .fold(by_method, Effect::max)
 }
 
 fn verb(word: &str) -> Option<Effect> {
-    let lists = [(READING, Effect::Read), (DESTRUCTIVE, Effect::Destructive), (WRITING, Effect::Write)];
-    lists.into_iter().find(|(words, _)| is_among(words, word)).map(|(_, effect)| effect)
+    let lists = [
+        (READING, Effect::Read),
+        (DESTRUCTIVE, Effect::Destructive),
+        (WRITING, Effect::Write),
+    ];
+    lists
+        .into_iter()
+        .find(|(words, _)| is_among(words, word))
+        .map(|(_, effect)| effect)
 }
 
 fn is_among(words: &str, word: &str) -> bool {
@@ -92,8 +129,15 @@ mod tests {
             ("", "/mirror/sync", "Get the state of the sync", Read),
             ("", "/deleted-items", "", Read),
         ] {
-            assert_eq!(described_effect(Some(id), "GET", path, summary), expected, "{path}");
+            assert_eq!(
+                described_effect(Some(id), "GET", path, summary),
+                expected,
+                "{path}"
+            );
         }
-        assert_eq!(described_effect(Some("search"), "POST", "/search", ""), Write);
+        assert_eq!(
+            described_effect(Some("search"), "POST", "/search", ""),
+            Write
+        );
     }
 }

@@ -19,7 +19,11 @@ pub fn read<'d>(
 ) -> Result<Api, Diagnostic> {
     let written = config.tools.iter().filter_map(|(tool, config)| {
         let place = at.key("tools").key(tool).key("document").into();
-        Some(WrittenDocument { tool, text: config.document.as_deref()?, place })
+        Some(WrittenDocument {
+            tool,
+            text: config.document.as_deref()?,
+            place,
+        })
     });
     let written: Vec<_> = written.collect();
     let is_introspection =
@@ -29,7 +33,9 @@ pub fn read<'d>(
         Language::Proto | Language::Reflection(_) => grpc::read(spec, documents, diagnostics),
         Language::Xml => odata::read(spec, diagnostics),
         Language::Data if is_introspection => graphql::read(spec, &written, diagnostics),
-        Language::Data if openapi::recognises(&spec.root) => Ok(openapi::read(spec, documents, diagnostics)),
+        Language::Data if openapi::recognises(&spec.root) => {
+            Ok(openapi::read(spec, documents, diagnostics))
+        }
         Language::Data => Err(unrecognised(spec)),
     }
 }
@@ -49,5 +55,7 @@ fn unrecognised(spec: &Document) -> Diagnostic {
     } else {
         "a spec has an `openapi` or `swagger` key at its top, and a connector.yaml has `spec`"
     };
-    Code::NotASpec.at(spec.start(), "this is not an API description").hint(hint)
+    Code::NotASpec
+        .at(spec.start(), "this is not an API description")
+        .hint(hint)
 }

@@ -82,5 +82,8 @@ pub fn compile(source: &Origin, options: &Options, loader: &dyn Loader) -> Compi
     let bundle = assemble::assemble(source, options, &documents, &diagnostics, &mut report);
     let failed = diagnostics.fails(options.strict);
     report.diagnostics = diagnostics.finish(&documents, options.errors_only && !options.strict);
-    Compilation { bundle: bundle.filter(|_| !failed), report }
+    Compilation {
+        bundle: bundle.filter(|_| !failed),
+        report,
+    }
 }

@@ -11,10 +11,20 @@ pub const MAX_TOOL_NAME: usize = 40;
 const MAX_KEY: usize = 64;
 
 /// Tools that the runtime adds itself.
-pub const RESERVED: [&str; 5] = ["search_tools", "describe_tool", "call_read", "call_write", "read_result"];
+pub const RESERVED: [&str; 5] = [
+    "search_tools",
+    "describe_tool",
+    "call_read",
+    "call_write",
+    "read_result",
+];
 
 pub fn snake_case(text: &str) -> String {
-    if text.is_ascii() { text.to_snake_case() } else { any_ascii::any_ascii(text).to_snake_case() }
+    if text.is_ascii() {
+        text.to_snake_case()
+    } else {
+        any_ascii::any_ascii(text).to_snake_case()
+    }
 }
 
 /// The tool name of each operation. All that collide get a digest, so order never matters.
@@ -28,7 +38,11 @@ pub fn tool_names(operations: &[Operation]) -> Vec<String> {
         if unique && (1..=MAX_TOOL_NAME).contains(&operation.name.len()) {
             return operation.name.clone();
         }
-        with_digest(&without_middle(&operation.name), &operation.label, MAX_TOOL_NAME)
+        with_digest(
+            &without_middle(&operation.name),
+            &operation.label,
+            MAX_TOOL_NAME,
+        )
     };
     operations.iter().map(name).collect()
 }
@@ -38,7 +52,11 @@ fn without_middle(name: &str) -> String {
     let mut words: Vec<&str> = name.split('_').take(64).collect();
     let is_long = |words: &[&str]| words.join("_").len() > MAX_TOOL_NAME - 7;
     if is_long(&words) {
-        words = words.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        words = words
+            .into_iter()
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect();
     }
     while words.len() > 3 && is_long(&words) {
         words.remove(1);
@@ -59,8 +77,15 @@ pub fn safe_key(name: &str) -> String {
     if is_safe_key(name) {
         return name.to_owned();
     }
-    let ascii = if name.is_ascii() { name.to_owned() } else { snake_case(name) };
-    let words: Vec<_> = ascii.split(|c| !is_key_character(c)).filter(|word| !word.is_empty()).collect();
+    let ascii = if name.is_ascii() {
+        name.to_owned()
+    } else {
+        snake_case(name)
+    };
+    let words: Vec<_> = ascii
+        .split(|c| !is_key_character(c))
+        .filter(|word| !word.is_empty())
+        .collect();
     match words.join("_").replace("_.", ".") {
         key if key.is_empty() => "value".to_owned(),
         key if key.len() > MAX_KEY => with_digest(&key, name, MAX_KEY),
@@ -70,7 +95,12 @@ pub fn safe_key(name: &str) -> String {
 
 /// Keys to try in turn when [`safe_key`] is taken. The last is unique to `identity`.
 pub fn fallback_keys(name: &str, location: &str, identity: &str) -> [String; 3] {
-    let spelled = safe_key(&name.replace('<', " lt ").replace('>', " gt ").replace('!', " not "));
+    let spelled = safe_key(
+        &name
+            .replace('<', " lt ")
+            .replace('>', " gt ")
+            .replace('!', " not "),
+    );
     let located = safe_key(&format!("{location}_{spelled}"));
     let digested = with_digest(&located, identity, MAX_KEY);
     [spelled, located, digested]

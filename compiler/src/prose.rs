@@ -18,7 +18,9 @@ static BLOCK_TAG: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static INLINE_TAG: LazyLock<Regex> = LazyLock::new(|| {
-    fixed_regex(r"(?i-u:</?(?:a|b|i|u|em|strong|code|span|font|img|sup|sub|small|tt|kbd))(?:\s[^<>]*)?/?>")
+    fixed_regex(
+        r"(?i-u:</?(?:a|b|i|u|em|strong|code|span|font|img|sup|sub|small|tt|kbd))(?:\s[^<>]*)?/?>",
+    )
 });
 
 /// `text` on one line, without markup or control characters, at most `limit` characters long.
@@ -26,7 +28,10 @@ pub fn plain_text(text: &str, limit: usize) -> String {
     // Markup can be most of a text, so more is read than is kept.
     let mut text = Cow::Borrowed(&text[..text.floor_char_boundary(limit * 8)]);
     if text.contains('<') {
-        text = INLINE_TAG.replace_all(&BLOCK_TAG.replace_all(&text, " "), "").into_owned().into();
+        text = INLINE_TAG
+            .replace_all(&BLOCK_TAG.replace_all(&text, " "), "")
+            .into_owned()
+            .into();
     }
     if text.contains('&') {
         text = htmlize::unescape_attribute(text);
@@ -35,13 +40,20 @@ pub fn plain_text(text: &str, limit: usize) -> String {
         text = without_link_targets(&text).into();
     }
     let mut line = String::with_capacity(text.len());
-    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
+    for word in text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+    {
         if !line.is_empty() {
             line.push(' ');
         }
         line.push_str(word);
     }
-    if line.len() > limit { clip(&line, limit).into_owned() } else { line }
+    if line.len() > limit {
+        clip(&line, limit).into_owned()
+    } else {
+        line
+    }
 }
 
 /// `[words](target)` becomes `words`.
@@ -64,7 +76,11 @@ fn without_link_targets(mut text: &str) -> String {
 }
 
 pub fn first_sentence(text: &str) -> String {
-    let end = [". ", "。"].iter().filter_map(|stop| text.find(stop)).min().unwrap_or(text.len());
+    let end = [". ", "。"]
+        .iter()
+        .filter_map(|stop| text.find(stop))
+        .min()
+        .unwrap_or(text.len());
     clip(&text[..end], 120).into_owned()
 }
 
@@ -73,7 +89,11 @@ pub fn sentences<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let mut text = String::new();
     for part in parts.into_iter().filter(|part| !part.is_empty()) {
         if !text.is_empty() {
-            text.push_str(if text.ends_with(['.', '。', '!', '?', ':', '…']) { " " } else { ". " });
+            text.push_str(if text.ends_with(['.', '。', '!', '?', ':', '…']) {
+                " "
+            } else {
+                ". "
+            });
         }
         text.push_str(part);
     }
@@ -87,7 +107,10 @@ mod tests {
     #[test]
     fn markup_goes_and_angle_brackets_stay() {
         let html = "<p>Gives a <B>List<Order></B> if a &lt; b.</p><ul><li>See [the guide](https://x.test/a)\u{1b}</li></ul>";
-        assert_eq!(plain_text(html, 200), "Gives a List<Order> if a < b. See the guide");
+        assert_eq!(
+            plain_text(html, 200),
+            "Gives a List<Order> if a < b. See the guide"
+        );
         assert_eq!(plain_text("?a=1&copy=2", 200), "?a=1&copy=2");
     }
 }

@@ -24,7 +24,10 @@ pub struct Usage {
 
 impl Usage {
     pub fn described(description: impl Into<String>) -> Self {
-        Self { description: description.into(), ..Self::default() }
+        Self {
+            description: description.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -84,7 +87,10 @@ impl<Name: Clone + Eq + Hash> TypeGraph<Name> {
             copied += size;
             let shape = match size == 0 || copied <= MAX_COPIED {
                 true => original.clone(),
-                false => Shape { variants: vec![kind], ..Shape::default() },
+                false => Shape {
+                    variants: vec![kind],
+                    ..Shape::default()
+                },
             };
             self.shapes[id.0] = usage.apply(shape, null);
         }
@@ -95,7 +101,10 @@ impl<Name: Clone + Eq + Hash> TypeGraph<Name> {
 impl Usage {
     fn apply(self, mut shape: Shape, null: ShapeId) -> Shape {
         // A type that JSON Schema cannot describe keeps its words: they are all that the model has.
-        shape.description = match (self.description, shape.types.is_empty() || shape.is(Type::String)) {
+        shape.description = match (
+            self.description,
+            shape.types.is_empty() || shape.is(Type::String),
+        ) {
             (own, _) if own.is_empty() => shape.description,
             (own, true) if shape.choices.is_empty() => {
                 crate::prose::sentences([own.as_str(), &shape.description])
@@ -105,9 +114,15 @@ impl Usage {
         shape.read_only |= self.read_only;
         shape.keywords.extend(self.keywords);
         if self.nullable {
-            shape.types.extend((!shape.types.is_empty()).then_some(Type::Null));
-            shape.choices.extend((!shape.choices.is_empty()).then_some(Value::Null));
-            shape.variants.extend((!shape.variants.is_empty()).then_some(null));
+            shape
+                .types
+                .extend((!shape.types.is_empty()).then_some(Type::Null));
+            shape
+                .choices
+                .extend((!shape.choices.is_empty()).then_some(Value::Null));
+            shape
+                .variants
+                .extend((!shape.variants.is_empty()).then_some(null));
         }
         shape
     }

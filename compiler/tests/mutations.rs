@@ -5,7 +5,9 @@
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::{Value, json};
 use tenon_bundle::{Bundle, MAX_SCHEMA_BYTES, Packing};
-use tenon_compiler::{Compilation, Offline, Options, Origin, Severity, compile, parse_data, render_findings};
+use tenon_compiler::{
+    Compilation, Offline, Options, Origin, Severity, compile, parse_data, render_findings,
+};
 
 const SWAGGER: &str = include_str!("../../examples/erp/erp.swagger.json");
 const CONNECTOR: &str = include_str!("../../examples/erp/connector.yaml");
@@ -37,14 +39,23 @@ fn openapi() -> Value {
 }
 
 fn odd_values() -> Vec<Value> {
-    let references =
-        ["#", "#/paths", "#/components/schemas/Node", "#/definitions/OrderVO", "#/%", "gone.yaml"]
-            .map(|link| json!({"$ref": link}));
+    let references = [
+        "#",
+        "#/paths",
+        "#/components/schemas/Node",
+        "#/definitions/OrderVO",
+        "#/%",
+        "gone.yaml",
+    ]
+    .map(|link| json!({"$ref": link}));
     let others = json!([
         null, true, 0, -1, 1.5, 1e300, "", "é{", "{{", "(", "[?", "a.b[0]", "body", "body.", "path.id", "array", "file", "\u{0}", [], [[]], [1, 1], {},
         {"type": "array"}, {"enum": []}, {"required": true}, {"allOf": {}}, {"type": "integer", "default": "x", "multipleOf": 0},
     ]);
-    references.into_iter().chain(others.as_array().unwrap().clone()).collect()
+    references
+        .into_iter()
+        .chain(others.as_array().unwrap().clone())
+        .collect()
 }
 
 fn pointers(node: &Value, at: String, all: &mut Vec<String>) {
@@ -79,25 +90,48 @@ fn mutated(mut document: Value, edits: &[(Index, Index, bool)]) -> String {
 
 fn check(spec: &[u8], connector: Option<&str>) -> Result<(), TestCaseError> {
     let folder = tempfile::tempdir().unwrap();
-    let (spec_path, connector_path) =
-        (folder.path().join("erp.swagger.json"), folder.path().join("connector.yaml"));
+    let (spec_path, connector_path) = (
+        folder.path().join("erp.swagger.json"),
+        folder.path().join("connector.yaml"),
+    );
     std::fs::write(&spec_path, spec).unwrap();
     std::fs::write(&connector_path, connector.unwrap_or_default()).unwrap();
-    let source = Origin::File(if connector.is_some() { connector_path } else { spec_path });
-    let Compilation { bundle, report } =
-        compile(&source, &Options { packing: Packing::ForMemory, ..Options::default() }, &Offline);
-    prop_assert_eq!(render_findings(&report.diagnostics, true).is_empty(), report.diagnostics.is_empty());
+    let source = Origin::File(if connector.is_some() {
+        connector_path
+    } else {
+        spec_path
+    });
+    let Compilation { bundle, report } = compile(
+        &source,
+        &Options {
+            packing: Packing::ForMemory,
+            ..Options::default()
+        },
+        &Offline,
+    );
+    prop_assert_eq!(
+        render_findings(&report.diagnostics, true).is_empty(),
+        report.diagnostics.is_empty()
+    );
     prop_assert_eq!(
         bundle.is_none(),
-        report.diagnostics.iter().any(|found| found.severity == Severity::Error)
+        report
+            .diagnostics
+            .iter()
+            .any(|found| found.severity == Severity::Error)
     );
-    let Some(bundle) = bundle.map(|bytes| Bundle::from_bytes(bytes).unwrap()) else { return Ok(()) };
+    let Some(bundle) = bundle.map(|bytes| Bundle::from_bytes(bytes).unwrap()) else {
+        return Ok(());
+    };
     prop_assert!(connector.is_some() || report.tools + report.skipped.len() == report.operations);
     prop_assert_eq!(bundle.plans(0..report.tools).unwrap().len(), report.tools);
     for definition in bundle.definitions(0..report.tools).unwrap() {
         let schema = Value::Object(definition.input_schema);
         prop_assert!(jsonschema::draft202012::new(&schema).is_ok(), "{schema}");
-        prop_assert!(schema["type"] == "object" && schema.to_string().len() <= MAX_SCHEMA_BYTES, "{schema}");
+        prop_assert!(
+            schema["type"] == "object" && schema.to_string().len() <= MAX_SCHEMA_BYTES,
+            "{schema}"
+        );
     }
     Ok(())
 }

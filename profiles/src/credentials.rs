@@ -62,7 +62,11 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn new(profile: Profile) -> Self {
-        Self { profile, cipher: Mutex::default(), read: Mutex::default() }
+        Self {
+            profile,
+            cipher: Mutex::default(),
+            read: Mutex::default(),
+        }
     }
 
     /// The name that a caller's login to a connector is filed under.
@@ -75,7 +79,10 @@ impl Credentials {
     }
 
     fn path(&self, slot: &str, extension: &str) -> PathBuf {
-        self.profile.folder.join("credentials").join(format!("{slot}.{extension}"))
+        self.profile
+            .folder
+            .join("credentials")
+            .join(format!("{slot}.{extension}"))
     }
 
     fn stamp(&self, slot: &str) -> Result<Option<Stamp>, Error> {
@@ -94,18 +101,27 @@ impl Credentials {
 
     /// What [`Self::load`] would give, if that is known without reading the file or the keyring.
     pub fn unchanged(&self, slot: &str) -> Option<Option<Arc<Login>>> {
-        let Some(stamp) = self.stamp(slot).ok()? else { return Some(None) };
-        self.read.lock().get(slot).filter(|(seen, _)| *seen == stamp).map(|(_, login)| Some(login.clone()))
+        let Some(stamp) = self.stamp(slot).ok()? else {
+            return Some(None);
+        };
+        self.read
+            .lock()
+            .get(slot)
+            .filter(|(seen, _)| *seen == stamp)
+            .map(|(_, login)| Some(login.clone()))
     }
 
     pub fn load(&self, slot: &str) -> Result<Option<Arc<Login>>, Error> {
-        let (Some(stamp), Some(file)) = (self.stamp(slot)?, self.file(slot)?) else { return Ok(None) };
-        let source =
-            self.profile.settings()?.key.ok_or_else(|| {
-                Error::Key("the profile has lost track of its key; log in again".to_owned())
-            })?;
+        let (Some(stamp), Some(file)) = (self.stamp(slot)?, self.file(slot)?) else {
+            return Ok(None);
+        };
+        let source = self.profile.settings()?.key.ok_or_else(|| {
+            Error::Key("the profile has lost track of its key; log in again".to_owned())
+        })?;
         let login = Arc::new(self.cipher(source)?.open_login(slot, &file.sealed)?);
-        self.read.lock().insert(slot.to_owned(), (stamp, login.clone()));
+        self.read
+            .lock()
+            .insert(slot.to_owned(), (stamp, login.clone()));
         Ok(Some(login))
     }
 
@@ -114,8 +130,10 @@ impl Credentials {
         let source = match self.profile.settings()?.key {
             Some(source) => source,
             None => self.profile.update(|settings| {
-                let source =
-                    settings.key.clone().map_or_else(|| KeySource::create(&self.profile, wanted), Ok)?;
+                let source = settings
+                    .key
+                    .clone()
+                    .map_or_else(|| KeySource::create(&self.profile, wanted), Ok)?;
                 Ok(settings.key.insert(source).clone())
             })?,
         };
@@ -128,8 +146,16 @@ impl Credentials {
     }
 
     pub fn save(&self, slot: &str, login: &Login, _held: &LoginLock) -> Result<(), Error> {
-        let sealed = self.cipher(self.prepare_key(None)?)?.seal_login(slot, login)?;
-        files::save_json(&self.path(slot, "json"), &LoginFile { summary: login.into(), sealed })
+        let sealed = self
+            .cipher(self.prepare_key(None)?)?
+            .seal_login(slot, login)?;
+        files::save_json(
+            &self.path(slot, "json"),
+            &LoginFile {
+                summary: login.into(),
+                sealed,
+            },
+        )
     }
 
     /// Says whether there was a login in the slot.
@@ -141,7 +167,9 @@ impl Credentials {
     /// Removes every caller's login to the connector. Says whether there was any.
     pub fn remove(&self, connector: &str) -> Result<bool, Error> {
         let stored = files::list(&self.profile.folder.join("credentials"))?;
-        let slots = stored.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".json"));
+        let slots = stored
+            .iter()
+            .filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".json"));
         let mut removed = false;
         for slot in slots.filter(|slot| slot.split('@').next() == Some(connector)) {
             removed |= self.remove_slot(slot, &self.lock(slot)?)?;
@@ -152,8 +180,10 @@ impl Credentials {
     /// Drops the key with every login that it sealed: the way out when the key is lost.
     pub fn forget_key(&self) -> Result<(), Error> {
         self.profile.update(|settings| {
-            let (folder, key_file) =
-                (self.profile.folder.join("credentials"), self.profile.folder.join("key"));
+            let (folder, key_file) = (
+                self.profile.folder.join("credentials"),
+                self.profile.folder.join("key"),
+            );
             files::if_present(fs::remove_dir_all(&folder), &folder)?;
             files::if_present(fs::remove_file(&key_file), &key_file)?;
             settings.key.take().iter().for_each(KeySource::forget);
@@ -165,7 +195,9 @@ impl Credentials {
         let mut known = self.cipher.lock();
         match &*known {
             // Reading a key file again is cheap, and it may have been replaced.
-            Some((same, cipher)) if *same == source && source != KeySource::File => Ok(cipher.clone()),
+            Some((same, cipher)) if *same == source && source != KeySource::File => {
+                Ok(cipher.clone())
+            }
             _ => {
                 let cipher = source.cipher(&self.profile)?;
                 Ok(known.insert((source, cipher)).1.clone())

@@ -10,7 +10,11 @@ pub enum Error {
     #[error("cannot use {}: {cause}; check that it is yours and that the disk has room", path.display())]
     Io { path: PathBuf, cause: io::Error },
     #[error("{} is damaged ({cause}); {remedy}", path.display())]
-    Damaged { path: PathBuf, cause: String, remedy: &'static str },
+    Damaged {
+        path: PathBuf,
+        cause: String,
+        remedy: &'static str,
+    },
     #[error("{} has format {found}, which is newer than this Tenon; upgrade Tenon", path.display())]
     Newer { path: PathBuf, found: u32 },
     #[error("`{0}` cannot be a name; use up to 40 letters, digits, `_` and `-`")]
@@ -30,6 +34,9 @@ pub(crate) trait AtPath<T> {
 
 impl<T> AtPath<T> for io::Result<T> {
     fn at(self, path: &Path) -> Result<T, Error> {
-        self.map_err(|cause| Error::Io { path: path.to_owned(), cause })
+        self.map_err(|cause| Error::Io {
+            path: path.to_owned(),
+            cause,
+        })
     }
 }

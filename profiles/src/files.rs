@@ -38,7 +38,12 @@ pub(crate) fn open_private(path: &Path) -> Result<File, Error> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).append(true).create(true).open(path).at(path)
+    options
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(path)
+        .at(path)
 }
 
 /// Waits for the lock at `path`. It ends when the file is dropped, or the process dies.
@@ -62,15 +67,23 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if let Ok(existing) = path.metadata() {
         builder.permissions(existing.permissions());
     }
-    path.parent().map(fs::create_dir_all).transpose().and_then(|_| replace(&path, bytes, &builder)).at(&path)
+    path.parent()
+        .map(fs::create_dir_all)
+        .transpose()
+        .and_then(|_| replace(&path, bytes, &builder))
+        .at(&path)
 }
 
 fn replace(path: &Path, bytes: &[u8], builder: &tempfile::Builder<'_, '_>) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
     let mut file = builder.tempfile_in(folder.unwrap_or(Path::new(".")))?;
     file.write_all(bytes)?;
     file.as_file().sync_data()?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    file.persist(path)
+        .map(drop)
+        .map_err(|failure| failure.error)
 }
 
 /// Nothing, where the file does not exist.
@@ -82,13 +95,19 @@ pub(crate) fn if_present<T>(result: io::Result<T>, path: &Path) -> Result<Option
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<Option<String>, Error> {
-    Ok(if_present(fs::read(path), path)?.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    Ok(if_present(fs::read(path), path)?
+        .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }
 
 /// The entries of a folder, in order.
 pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let entries = if_present(fs::read_dir(folder), folder)?.into_iter().flatten();
-    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>().at(folder)?;
+    let entries = if_present(fs::read_dir(folder), folder)?
+        .into_iter()
+        .flatten();
+    let mut paths = entries
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()
+        .at(folder)?;
     paths.sort();
     Ok(paths)
 }
@@ -100,20 +119,40 @@ pub(crate) fn save_json(path: &Path, contents: &impl Serialize) -> Result<(), Er
         #[serde(flatten)]
         contents: &'a T,
     }
-    let text = serde_json::to_string_pretty(&Versioned { format_version: FORMAT_VERSION, contents });
-    write_private(path, (text.map_err(io::Error::from).at(path)? + "\n").as_bytes())
+    let text = serde_json::to_string_pretty(&Versioned {
+        format_version: FORMAT_VERSION,
+        contents,
+    });
+    write_private(
+        path,
+        (text.map_err(io::Error::from).at(path)? + "\n").as_bytes(),
+    )
 }
 
-pub(crate) fn load_json<T: DeserializeOwned>(path: &Path, remedy: &'static str) -> Result<Option<T>, Error> {
+pub(crate) fn load_json<T: DeserializeOwned>(
+    path: &Path,
+    remedy: &'static str,
+) -> Result<Option<T>, Error> {
     #[derive(Deserialize)]
     struct Versioned {
         format_version: u32,
     }
-    let Some(text) = read_text(path)? else { return Ok(None) };
-    let damaged =
-        |cause: serde_json::Error| Error::Damaged { path: path.to_owned(), cause: cause.to_string(), remedy };
-    match serde_json::from_str::<Versioned>(&text).map_err(damaged)?.format_version {
-        found if found > FORMAT_VERSION => Err(Error::Newer { path: path.to_owned(), found }),
+    let Some(text) = read_text(path)? else {
+        return Ok(None);
+    };
+    let damaged = |cause: serde_json::Error| Error::Damaged {
+        path: path.to_owned(),
+        cause: cause.to_string(),
+        remedy,
+    };
+    match serde_json::from_str::<Versioned>(&text)
+        .map_err(damaged)?
+        .format_version
+    {
+        found if found > FORMAT_VERSION => Err(Error::Newer {
+            path: path.to_owned(),
+            found,
+        }),
         _ => serde_json::from_str(&text).map(Some).map_err(damaged),
     }
 }

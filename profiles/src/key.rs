@@ -47,26 +47,33 @@ impl KeySource {
         });
         let key = hex::encode(files::random_bytes::<32>()?);
         match store {
-            KeyStore::Keyring if !keyring::is_present() => {
-                Err(Error::Key("no OS keyring can be reached; log in with --key-store file".to_owned()))
-            }
+            KeyStore::Keyring if !keyring::is_present() => Err(Error::Key(
+                "no OS keyring can be reached; log in with --key-store file".to_owned(),
+            )),
             KeyStore::Keyring => {
                 let account = format!("{}-{}", profile.name, files::random_id()?);
                 let remedy = "unlock it, or log in with --key-store file";
                 keyring::set(&account, &key).map_err(|cause| {
-                    Error::Key(format!("the OS keyring is locked or refused the key ({cause}); {remedy}"))
+                    Error::Key(format!(
+                        "the OS keyring is locked or refused the key ({cause}); {remedy}"
+                    ))
                 })?;
-                Ok(Self::Keyring { account, bus: keyring::address() })
+                Ok(Self::Keyring {
+                    account,
+                    bus: keyring::address(),
+                })
             }
             KeyStore::Environment => Cipher::from_environment().map(|_| Self::Environment),
-            KeyStore::File => {
-                files::write_private(&profile.folder.join("key"), key.as_bytes()).map(|()| Self::File)
-            }
+            KeyStore::File => files::write_private(&profile.folder.join("key"), key.as_bytes())
+                .map(|()| Self::File),
         }
     }
 
     pub(crate) fn cipher(&self, profile: &Profile) -> Result<Cipher, Error> {
-        let start_over = format!("or start over with `tenon logout --forget-key --profile {}`", profile.name);
+        let start_over = format!(
+            "or start over with `tenon logout --forget-key --profile {}`",
+            profile.name
+        );
         let lost = |what: &str| Error::Key(format!("{what}, {start_over}"));
         let key = match self {
             Self::Keyring { account, bus } => {
@@ -77,9 +84,9 @@ impl KeySource {
                     Fault::Missing => {
                         lost("the OS keyring is locked, or has lost this profile's key; unlock it")
                     }
-                    Fault::Locked(cause) => {
-                        Error::Key(format!("the OS keyring is locked ({cause}); unlock it and try again"))
-                    }
+                    Fault::Locked(cause) => Error::Key(format!(
+                        "the OS keyring is locked ({cause}); unlock it and try again"
+                    )),
                 })?
             }
             Self::Environment => return Cipher::from_environment(),
@@ -106,7 +113,9 @@ impl KeySource {
 }
 
 fn from_environment() -> Option<String> {
-    std::env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty())
+    std::env::var(KEY_VARIABLE)
+        .ok()
+        .filter(|key| !key.trim().is_empty())
 }
 
 /// Seals data with XChaCha20-Poly1305, bound to its owner so that it cannot be moved to another.
@@ -124,19 +133,38 @@ impl Cipher {
                 "the credentials are sealed with {KEY_VARIABLE}, which is not set; set it for this command and in the MCP client's `env`"
             ))
         };
-        from_environment().map(|key| Self::new(&key)).ok_or_else(missing)
+        from_environment()
+            .map(|key| Self::new(&key))
+            .ok_or_else(missing)
     }
 
     pub fn seal(&self, owner: &str, plain: &[u8]) -> Result<Vec<u8>, Error> {
         let nonce = files::random_bytes::<NONCE_BYTES>()?;
-        let sealed = self.0.encrypt(&nonce.into(), Payload { msg: plain, aad: owner.as_bytes() });
-        Ok([nonce.as_slice(), &sealed.map_err(|_| Error::Key("the data is too long to seal".to_owned()))?]
-            .concat())
+        let sealed = self.0.encrypt(
+            &nonce.into(),
+            Payload {
+                msg: plain,
+                aad: owner.as_bytes(),
+            },
+        );
+        Ok([
+            nonce.as_slice(),
+            &sealed.map_err(|_| Error::Key("the data is too long to seal".to_owned()))?,
+        ]
+        .concat())
     }
 
     pub fn open(&self, owner: &str, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, sealed) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-        self.0.decrypt(&(*nonce).into(), Payload { msg: sealed, aad: owner.as_bytes() }).ok()
+        self.0
+            .decrypt(
+                &(*nonce).into(),
+                Payload {
+                    msg: sealed,
+                    aad: owner.as_bytes(),
+                },
+            )
+            .ok()
     }
 
     pub fn seal_login(&self, owner: &str, login: &Login) -> Result<String, Error> {
@@ -145,7 +173,10 @@ impl Cipher {
     }
 
     pub fn open_login(&self, owner: &str, sealed: &str) -> Result<Login, Error> {
-        let plain = BASE64_STANDARD.decode(sealed).ok().and_then(|sealed| self.open(owner, &sealed));
+        let plain = BASE64_STANDARD
+            .decode(sealed)
+            .ok()
+            .and_then(|sealed| self.open(owner, &sealed));
         plain.and_then(|plain| serde_json::from_slice(&plain).ok()).ok_or_else(|| {
             Error::Key(format!("the stored login does not open with this key; check {KEY_VARIABLE} if you use it, or log in again"))
         })

@@ -45,7 +45,11 @@ pub struct AuditSettings {
 
 impl Default for AuditSettings {
     fn default() -> Self {
-        Self { enabled: true, arguments: false, retention_days: None }
+        Self {
+            enabled: true,
+            arguments: false,
+            retention_days: None,
+        }
     }
 }
 
@@ -86,7 +90,10 @@ impl Policy {
         for path in ["policy.yaml", "policy.yml"].map(|name| profile.folder.join(name)) {
             if let Some(text) = files::read_text(&path)? {
                 return Self::parse(text).map_err(|cause| {
-                    Error::Policy(format!("{}{cause}; mend the policy and start again", path.display()))
+                    Error::Policy(format!(
+                        "{}{cause}; mend the policy and start again",
+                        path.display()
+                    ))
                 });
             }
         }
@@ -98,17 +105,24 @@ impl Policy {
             return Err(": the file is over 1 MiB or 20,000 brackets".to_owned());
         }
         let located = |error: serde_yaml::Error| {
-            let at = error.location().map(|at| format!(":{}:{}", at.line(), at.column()));
+            let at = error
+                .location()
+                .map(|at| format!(":{}:{}", at.line(), at.column()));
             format!("{}: {error}", at.unwrap_or_default())
         };
         // Only an untyped read notices a key that is given twice.
         serde_yaml::from_str::<serde_yaml::Value>(&text).map_err(located)?;
         let mut policy: Self = serde_yaml::from_str(&text).map_err(located)?;
-        if policy.version.is_some_and(|version| version > files::FORMAT_VERSION) {
+        if policy
+            .version
+            .is_some_and(|version| version > files::FORMAT_VERSION)
+        {
             return Err(": its format is newer than this Tenon".to_owned());
         }
         if let Some(name) = &policy.default_role {
-            policy.role(name).map_err(|unknown| format!(": default_role: {unknown}"))?;
+            policy
+                .role(name)
+                .map_err(|unknown| format!(": default_role: {unknown}"))?;
         }
         policy.source = Some((sha256_hex(&text), text));
         Ok(policy)
@@ -137,7 +151,10 @@ impl Role {
                         verdict.rule.unwrap_or_default(),
                         step.names.join("/")
                     );
-                    Verdict { rule: Some(rule), ..verdict }
+                    Verdict {
+                        rule: Some(rule),
+                        ..verdict
+                    }
                 }
                 _ => strongest,
             }
@@ -151,20 +168,35 @@ impl Role {
             (Decision::Allow, "allow", &self.allow),
         ];
         let matched = lists.into_iter().find_map(|(decision, word, rules)| {
-            let rule = rules.0.iter().find(|rule| rule.covers(connector, names, effect, decision))?;
+            let rule = rules
+                .0
+                .iter()
+                .find(|rule| rule.covers(connector, names, effect, decision))?;
             Some((decision, format!("{word}: {}", rule.text)))
         });
-        let (decision, rule) = matched.unwrap_or_else(|| (Decision::Deny, "no rule allows it".to_owned()));
-        Verdict { decision, rule: Some(rule) }
+        let (decision, rule) =
+            matched.unwrap_or_else(|| (Decision::Deny, "no rule allows it".to_owned()));
+        Verdict {
+            decision,
+            rule: Some(rule),
+        }
     }
 
     /// The rules that match none of `tools`, each given with its connector.
-    pub fn unused_rules<'t>(&self, tools: impl Iterator<Item = (&'t str, &'t Entry)> + Clone) -> Vec<&str> {
+    pub fn unused_rules<'t>(
+        &self,
+        tools: impl Iterator<Item = (&'t str, &'t Entry)> + Clone,
+    ) -> Vec<&str> {
         let is_used = |rule: &Rule| {
             tools.clone().any(|(connector, tool)| {
-                let covers = |names: &[String], effect| rule.covers(connector, names, effect, Decision::Deny);
+                let covers = |names: &[String], effect| {
+                    rule.covers(connector, names, effect, Decision::Deny)
+                };
                 covers(std::slice::from_ref(&tool.name), tool.effect)
-                    || tool.steps.iter().any(|step| covers(&step.names, step.effect))
+                    || tool
+                        .steps
+                        .iter()
+                        .any(|step| covers(&step.names, step.effect))
             })
         };
         [&self.allow, &self.approve, &self.deny]
@@ -177,11 +209,19 @@ impl Role {
 
     /// Globs over the names of the fields that this role must not see in a connector's replies.
     pub fn redactions(&self, connector: &str) -> Vec<WildMatch> {
-        let rules = self.redact.0.iter().filter(|rule| rule.connector.matches(connector));
+        let rules = self
+            .redact
+            .0
+            .iter()
+            .filter(|rule| rule.connector.matches(connector));
         rules
-            .filter_map(
-                |rule| if let Subject::Name(glob) = &rule.subject { Some(glob.clone()) } else { None },
-            )
+            .filter_map(|rule| {
+                if let Subject::Name(glob) = &rule.subject {
+                    Some(glob.clone())
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 }
@@ -199,12 +239,20 @@ enum Subject {
 }
 
 impl Rule {
-    fn covers(&self, connector: &str, names: &[String], effect: Effect, decision: Decision) -> bool {
+    fn covers(
+        &self,
+        connector: &str,
+        names: &[String],
+        effect: Effect,
+        decision: Decision,
+    ) -> bool {
         self.connector.matches(connector)
             && match &self.subject {
                 Subject::Name(glob) => names.iter().any(|name| glob.matches(name)),
                 // Whoever restricts writes means deletions too; allowing writes does not allow them.
-                Subject::Effect(Effect::Write) if decision != Decision::Allow => effect >= Effect::Write,
+                Subject::Effect(Effect::Write) if decision != Decision::Allow => {
+                    effect >= Effect::Write
+                }
                 Subject::Effect(named) => *named == effect,
             }
     }
@@ -220,9 +268,14 @@ impl FromStr for Rule {
                 Subject::Name(WildMatch::new_case_insensitive(subject.trim()))
             }
             written => {
-                let named = written.filter(|(key, _)| key.trim() == "effect").and_then(|(_, word)| {
-                    Effect::ALL.into_iter().find(|effect| effect.as_str() == word.trim())
-                });
+                let named =
+                    written
+                        .filter(|(key, _)| key.trim() == "effect")
+                        .and_then(|(_, word)| {
+                            Effect::ALL
+                                .into_iter()
+                                .find(|effect| effect.as_str() == word.trim())
+                        });
                 Subject::Effect(named.ok_or_else(|| {
                     format!(
                         "`{text}` is neither CONNECTOR:TOOL nor CONNECTOR:effect=read, write or destructive"

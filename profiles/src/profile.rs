@@ -13,8 +13,10 @@ const MAX_NAME: usize = 40;
 
 /// Names become file names and parts of tool names.
 pub fn check_name(name: &str) -> Result<(), Error> {
-    let is_plain =
-        name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) && !name.starts_with('-');
+    let is_plain = name
+        .chars()
+        .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
+        && !name.starts_with('-');
     if is_plain && (1..=MAX_NAME).contains(&name.chars().count()) {
         Ok(())
     } else {
@@ -29,8 +31,12 @@ pub struct Home(PathBuf);
 impl Home {
     /// `$TENON_HOME`, or else `~/.tenon`: MCP clients strip the XDG variables.
     pub fn find() -> Result<Self, Error> {
-        let chosen = std::env::var_os("TENON_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let path = chosen.or_else(|| Some(std::env::home_dir()?.join(".tenon"))).ok_or(Error::NoHome)?;
+        let chosen = std::env::var_os("TENON_HOME")
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
+        let path = chosen
+            .or_else(|| Some(std::env::home_dir()?.join(".tenon")))
+            .ok_or(Error::NoHome)?;
         std::path::absolute(&path).at(&path).map(Self)
     }
 
@@ -41,12 +47,19 @@ impl Home {
     /// The profile of that name, which exists once something is stored in it.
     pub fn profile(&self, name: &str) -> Result<Profile, Error> {
         check_name(name)?;
-        Ok(Profile { name: name.to_owned(), folder: self.0.join("profiles").join(name) })
+        Ok(Profile {
+            name: name.to_owned(),
+            folder: self.0.join("profiles").join(name),
+        })
     }
 
     pub fn profiles(&self) -> Result<Vec<Profile>, Error> {
-        let folders = files::list(&self.0.join("profiles"))?.into_iter().filter(|folder| folder.is_dir());
-        Ok(folders.filter_map(|folder| self.profile(folder.file_name()?.to_str()?).ok()).collect())
+        let folders = files::list(&self.0.join("profiles"))?
+            .into_iter()
+            .filter(|folder| folder.is_dir());
+        Ok(folders
+            .filter_map(|folder| self.profile(folder.file_name()?.to_str()?).ok())
+            .collect())
     }
 }
 
@@ -67,7 +80,10 @@ impl Profile {
     }
 
     /// Changes the settings under a lock, so that two commands never lose each other's change.
-    pub fn update<T>(&self, change: impl FnOnce(&mut Settings) -> Result<T, Error>) -> Result<T, Error> {
+    pub fn update<T>(
+        &self,
+        change: impl FnOnce(&mut Settings) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let _lock = files::lock(&self.folder.join("profile.lock"))?;
         let mut settings = self.settings()?;
         let result = change(&mut settings)?;
@@ -89,7 +105,12 @@ impl Profile {
     }
 
     /// Adds or replaces a connector. The new bundle gets a new file, so one rename switches both.
-    pub fn install(&self, name: &str, bundle: &[u8], mut connector: ConnectorSettings) -> Result<(), Error> {
+    pub fn install(
+        &self,
+        name: &str,
+        bundle: &[u8],
+        mut connector: ConnectorSettings,
+    ) -> Result<(), Error> {
         check_name(name)?;
         connector.bundle = format!("{name}-{:.12}.tenon", sha256_hex(bundle));
         self.update(|settings| {
@@ -108,8 +129,11 @@ impl Profile {
     }
 
     fn remove_unused_bundles(&self, settings: &Settings) {
-        let used: Vec<_> =
-            settings.connectors.values().map(|connector| self.bundle_path(connector)).collect();
+        let used: Vec<_> = settings
+            .connectors
+            .values()
+            .map(|connector| self.bundle_path(connector))
+            .collect();
         for unused in files::list(&self.folder.join("bundles"))
             .unwrap_or_default()
             .iter()

@@ -31,7 +31,8 @@ impl Shelf {
 
     /// An id may come from a model, so it is never part of a path.
     fn path(&self, id: &str) -> PathBuf {
-        self.0.join(format!("{:.32}.json", tenon_bundle::text::sha256_hex(id)))
+        self.0
+            .join(format!("{:.32}.json", tenon_bundle::text::sha256_hex(id)))
     }
 
     pub fn put(&self, id: &str, kept: &Kept) -> Result<(), Error> {
@@ -49,8 +50,9 @@ impl Shelf {
     }
 
     pub fn remove_expired(&self) -> Result<(), Error> {
-        for path in
-            files::list(&self.0)?.iter().filter(|path| path.extension().is_some_and(|end| end == "json"))
+        for path in files::list(&self.0)?
+            .iter()
+            .filter(|path| path.extension().is_some_and(|end| end == "json"))
         {
             if !matches!(files::load_json::<Kept>(path, ""), Ok(Some(kept)) if kept.is_live()) {
                 files::if_present(fs::remove_file(path), path)?;

@@ -13,7 +13,8 @@ use tenon_profiles::{ConnectorSettings, Preference};
 use url::Url;
 
 use crate::{
-    Failure, Http, auth::Logins, call::Checker, grpc, parse_base_url, servers::Servers, throttle::Throttle,
+    Failure, Http, auth::Logins, call::Checker, grpc, parse_base_url, servers::Servers,
+    throttle::Throttle,
 };
 
 /// How a bundle is being used.
@@ -54,8 +55,11 @@ pub(crate) struct Tool {
 
 impl Connector {
     pub fn new(bundle: Bundle, mount: Mount) -> Self {
-        let defaults =
-            bundle.manifest.vars.iter().filter_map(|(name, var)| Some((name, var.default.as_ref()?)));
+        let defaults = bundle
+            .manifest
+            .vars
+            .iter()
+            .filter_map(|(name, var)| Some((name, var.default.as_ref()?)));
         let vars: Map<_, _> = defaults
             .chain(&mount.settings.vars)
             .map(|(name, value)| (name.clone(), value.as_str().into()))
@@ -81,7 +85,10 @@ impl Connector {
 
     /// `tenon VERB NAME --profile P`: a command that the user can type as it is.
     pub fn command(&self, verb: &str) -> String {
-        format!("tenon {verb} {} --profile {}", self.mount.name, self.mount.profile)
+        format!(
+            "tenon {verb} {} --profile {}",
+            self.mount.name, self.mount.profile
+        )
     }
 
     pub fn base_url(&self) -> Result<&Url, Failure> {
@@ -102,18 +109,28 @@ impl Connector {
     /// The endpoints that requests may reach, for people.
     pub fn endpoints(&self) -> Result<Vec<String>, Failure> {
         let servers = self.servers()?;
-        let under = |server: &Url, path: &str| format!("{}{path}", server.as_str().trim_end_matches('/'));
+        let under =
+            |server: &Url, path: &str| format!("{}{path}", server.as_str().trim_end_matches('/'));
         let open = servers
             .all()
-            .filter(|_| servers.endpoints.iter().all(|endpoint| endpoint.is_absolute()))
+            .filter(|_| {
+                servers
+                    .endpoints
+                    .iter()
+                    .all(|endpoint| endpoint.is_absolute())
+            })
             .map(|server| under(server, "/*"));
-        let listed = servers.endpoints.iter().map(|endpoint| match endpoint.is_absolute() {
-            true => endpoint.to_string(),
-            false => {
-                tenon_bundle::Endpoint { glob: under(&servers.base, &endpoint.glob), ..endpoint.clone() }
-                    .to_string()
-            }
-        });
+        let listed = servers
+            .endpoints
+            .iter()
+            .map(|endpoint| match endpoint.is_absolute() {
+                true => endpoint.to_string(),
+                false => tenon_bundle::Endpoint {
+                    glob: under(&servers.base, &endpoint.glob),
+                    ..endpoint.clone()
+                }
+                .to_string(),
+            });
         Ok(open.chain(listed).collect())
     }
 
@@ -123,38 +140,62 @@ impl Connector {
             let (base, others) = match (&self.mount.settings.base_url, &manifest.base_url) {
                 (Some(chosen), _) => (chosen.clone(), [].as_slice()),
                 (None, Some(template)) => {
-                    let url = template.render_url(&self.scope).map_err(|cause| self.unrendered(&cause))?;
+                    let url = template
+                        .render_url(&self.scope)
+                        .map_err(|cause| self.unrendered(&cause))?;
                     (url, manifest.other_servers.as_slice())
                 }
                 (None, None) => {
                     let flag = format!("--base-url https://HOST{}", manifest.base_path);
-                    return Err(Failure::mapping("the connector does not say where its API is")
-                        .hint(self.setting_hint(&flag)));
+                    return Err(
+                        Failure::mapping("the connector does not say where its API is")
+                            .hint(self.setting_hint(&flag)),
+                    );
                 }
             };
-            let base = parse_base_url(&base)
-                .map_err(|cause| Failure::mapping(cause).hint(self.setting_hint("--base-url URL")))?;
-            let others = others.iter().map(|url| base.join(url).unwrap_or_else(|_| base.clone())).collect();
-            Ok(Servers { base, others, endpoints: manifest.endpoints.clone() })
+            let base = parse_base_url(&base).map_err(|cause| {
+                Failure::mapping(cause).hint(self.setting_hint("--base-url URL"))
+            })?;
+            let others = others
+                .iter()
+                .map(|url| base.join(url).unwrap_or_else(|_| base.clone()))
+                .collect();
+            Ok(Servers {
+                base,
+                others,
+                endpoints: manifest.endpoints.clone(),
+            })
         };
-        self.servers.get_or_init(resolve).as_ref().map_err(Clone::clone)
+        self.servers
+            .get_or_init(resolve)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub(crate) fn setting_hint(&self, flags: &str) -> String {
         match self.mount.installed {
-            true => format!("Run `{} {flags}`, and start the server again.", self.command("connector set")),
+            true => format!(
+                "Run `{} {flags}`, and start the server again.",
+                self.command("connector set")
+            ),
             false => format!("Start Tenon again with `{flags}`."),
         }
     }
 
     pub(crate) fn render(&self, template: &Template, data: &Value) -> Result<String, Failure> {
-        template.render(data).map_err(|cause| self.unrendered(&cause))
+        template
+            .render(data)
+            .map_err(|cause| self.unrendered(&cause))
     }
 
     /// A template failed, nearly always for want of a variable.
     pub(crate) fn unrendered(&self, cause: &str) -> Failure {
         let failure = Failure::mapping(cause);
-        match self.unset_vars().into_iter().find(|name| cause.contains(&format!("vars.{name}`"))) {
+        match self
+            .unset_vars()
+            .into_iter()
+            .find(|name| cause.contains(&format!("vars.{name}`")))
+        {
             Some(name) => failure.hint(self.setting_hint(&format!("--set {name}=VALUE"))),
             None => failure,
         }
@@ -165,24 +206,38 @@ impl Connector {
         let fixed = self.bundle.manifest.fixed.iter();
         fixed
             .map(|(target, value)| {
-                Ok((target, value.render(&self.scope).map_err(|cause| self.unrendered(&cause))?))
+                Ok((
+                    target,
+                    value
+                        .render(&self.scope)
+                        .map_err(|cause| self.unrendered(&cause))?,
+                ))
             })
             .collect()
     }
 
     pub fn entries(&self) -> Result<&[Entry], Failure> {
         let read = || Ok(self.bundle.entries(0..self.bundle.manifest.tools)?);
-        self.entries.get_or_init(read).as_deref().map_err(Clone::clone)
+        self.entries
+            .get_or_init(read)
+            .as_deref()
+            .map_err(Clone::clone)
     }
 
     pub(crate) fn search_index(&self) -> Result<&SearchIndex, Failure> {
-        self.search.get_or_init(|| Ok(self.bundle.search_index()?)).as_ref().map_err(Clone::clone)
+        self.search
+            .get_or_init(|| Ok(self.bundle.search_index()?))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub(crate) fn grpc_method(&self, request: &GrpcRequest) -> Result<grpc::Method, Failure> {
         let read = || grpc::read_pool(&self.bundle.descriptors()?);
         grpc::Method::find(
-            self.descriptors.get_or_init(read).as_ref().map_err(Clone::clone)?,
+            self.descriptors
+                .get_or_init(read)
+                .as_ref()
+                .map_err(Clone::clone)?,
             &request.method,
         )
     }

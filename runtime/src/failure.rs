@@ -101,7 +101,10 @@ impl Failure {
 
 /// Whether an API that answers with this may well succeed in a moment.
 pub(crate) fn may_pass(code: ErrorCode) -> bool {
-    matches!(code, ErrorCode::RateLimitExceeded | ErrorCode::ServiceUnavailable | ErrorCode::Timeout)
+    matches!(
+        code,
+        ErrorCode::RateLimitExceeded | ErrorCode::ServiceUnavailable | ErrorCode::Timeout
+    )
 }
 
 fn usual_hint(code: ErrorCode) -> &'static str {
@@ -110,14 +113,20 @@ fn usual_hint(code: ErrorCode) -> &'static str {
         ErrorCode::AuthRequired => "Ask the user to log in, then call again.",
         ErrorCode::PermissionDenied => "Do not retry. Tell the user which permission is missing.",
         ErrorCode::ApprovalRequired => "Ask the user to approve the call, then make it again.",
-        ErrorCode::ResourceNotFound => "Check the identifier, or find it with a list or search tool.",
+        ErrorCode::ResourceNotFound => {
+            "Check the identifier, or find it with a list or search tool."
+        }
         ErrorCode::Conflict => "Read the current state, then decide whether to call again.",
         ErrorCode::RateLimitExceeded => "Wait, for retry_after seconds if given, then call again.",
         ErrorCode::ServiceUnavailable => "Try again later. If it persists, tell the user.",
         ErrorCode::Timeout => "Call again, asking for less if you can.",
-        ErrorCode::OutcomeUnknown => "The write may have happened. Check with a read before you try again.",
+        ErrorCode::OutcomeUnknown => {
+            "The write may have happened. Check with a read before you try again."
+        }
         ErrorCode::ResponseTooLarge => "Ask for less: a filter, fewer fields or a smaller page.",
-        ErrorCode::UpstreamError => "Read the API's reason. The same call will probably fail again.",
+        ErrorCode::UpstreamError => {
+            "Read the API's reason. The same call will probably fail again."
+        }
         ErrorCode::MappingError => "Tell the user: the connector's configuration needs mending.",
         ErrorCode::InternalError => "Tell the user. `tenon doctor` may show the cause.",
     }

@@ -30,7 +30,12 @@ pub struct Outgoing {
 
 impl Outgoing {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: HeaderMap::new(), body: None }
+        Self {
+            method,
+            url,
+            headers: HeaderMap::new(),
+            body: None,
+        }
     }
 }
 
@@ -43,7 +48,12 @@ pub struct Reply {
 
 impl Reply {
     pub fn media_type(&self) -> Option<mime::Mime> {
-        self.headers.get(header::CONTENT_TYPE)?.to_str().ok()?.parse().ok()
+        self.headers
+            .get(header::CONTENT_TYPE)?
+            .to_str()
+            .ok()?
+            .parse()
+            .ok()
     }
 
     /// The body in its declared charset.
@@ -56,7 +66,10 @@ impl Reply {
 
     /// nginx and IIS finish the handshake without a good client certificate, then refuse with a page.
     fn refuses_certificate(&self) -> bool {
-        let is_page = || self.media_type().is_some_and(|media| media.subtype() == mime::HTML);
+        let is_page = || {
+            self.media_type()
+                .is_some_and(|media| media.subtype() == mime::HTML)
+        };
         matches!(self.status.as_u16(), 400 | 403 | 495 | 496) && is_page() && {
             let page = self.text().to_lowercase();
             page.contains("ssl certificate") || page.contains("client certificate")
@@ -65,7 +78,11 @@ impl Reply {
 
     /// Where a redirect leads.
     pub(crate) fn location(&self, from: &Url) -> Option<Url> {
-        if self.status.is_redirection() { from.join(&self.header("location")?).ok() } else { None }
+        if self.status.is_redirection() {
+            from.join(&self.header("location")?).ok()
+        } else {
+            None
+        }
     }
 }
 
@@ -117,7 +134,9 @@ impl Download {
 
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
         let chunk = tokio::time::timeout(SIDE_REQUEST_TIMEOUT, self.0.chunk()).await;
-        chunk.map_err(|_| silence(self.0.url()))?.map_err(|error| broken(&error, self.0.url()))
+        chunk
+            .map_err(|_| silence(self.0.url()))?
+            .map_err(|error| broken(&error, self.0.url()))
     }
 }
 
@@ -132,7 +151,12 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// A parsed URL already spells its origin the one way; `Url::origin` would print it afresh.
 pub(crate) fn origin_of(url: &Url) -> String {
-    [url.scheme(), "://", &url[Position::BeforeHost..Position::AfterPort]].concat()
+    [
+        url.scheme(),
+        "://",
+        &url[Position::BeforeHost..Position::AfterPort],
+    ]
+    .concat()
 }
 
 pub struct Http {
@@ -144,7 +168,10 @@ pub struct Http {
 
 impl Http {
     pub fn new(network: Network) -> Self {
-        Self { network, clients: Default::default() }
+        Self {
+            network,
+            clients: Default::default(),
+        }
     }
 
     /// Checks that the certificates and the proxy can be used.
@@ -164,17 +191,32 @@ impl Http {
     pub async fn download(&self, url: &Url, headers: &HeaderMap) -> Result<Download, Failure> {
         let mut at = url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let headers = if at.origin() == url.origin() { headers.clone() } else { HeaderMap::new() };
-            let started = self.start(Outgoing { headers, ..Outgoing::new(Method::GET, at.clone()) });
-            let response =
-                tokio::time::timeout(4 * SIDE_REQUEST_TIMEOUT, started).await.map_err(|_| silence(&at))??;
-            let mut head =
-                Reply { status: response.status(), headers: response.headers().clone(), body: Bytes::new() };
+            let headers = if at.origin() == url.origin() {
+                headers.clone()
+            } else {
+                HeaderMap::new()
+            };
+            let started = self.start(Outgoing {
+                headers,
+                ..Outgoing::new(Method::GET, at.clone())
+            });
+            let response = tokio::time::timeout(4 * SIDE_REQUEST_TIMEOUT, started)
+                .await
+                .map_err(|_| silence(&at))??;
+            let mut head = Reply {
+                status: response.status(),
+                headers: response.headers().clone(),
+                body: Bytes::new(),
+            };
             match head.location(&at) {
                 Some(next) => at = next,
                 None if head.status.is_success() => return Ok(Download(response)),
                 None => {
-                    head.body = Download(response).chunk().await.unwrap_or_default().unwrap_or_default();
+                    head.body = Download(response)
+                        .chunk()
+                        .await
+                        .unwrap_or_default()
+                        .unwrap_or_default();
                     return Err(match head.refuses_certificate() {
                         true => certificate_refused(&at),
                         false => Failure::upstream(format!("the server answered {}", head.status)),
@@ -185,7 +227,11 @@ impl Http {
         Err(Failure::upstream("the server redirects without end"))
     }
 
-    pub(crate) async fn send(&self, request: Outgoing, stream: StreamBounds) -> Result<Reply, Failure> {
+    pub(crate) async fn send(
+        &self,
+        request: Outgoing,
+        stream: StreamBounds,
+    ) -> Result<Reply, Failure> {
         let is_head = request.method == Method::HEAD;
         let mut response = self.start(request).await?;
         let mut reply = Reply {
@@ -204,31 +250,48 @@ impl Http {
         let mut body = Vec::with_capacity(expected as usize);
         while !is_stream || body.len() <= stream.bytes {
             let chunk = if is_stream {
-                timeout_at(stream.until, response.chunk()).await.unwrap_or(Ok(None))
+                timeout_at(stream.until, response.chunk())
+                    .await
+                    .unwrap_or(Ok(None))
             } else {
                 response.chunk().await
             };
             match chunk.map_err(|error| broken(&error, response.url()))? {
-                Some(chunk) if body.len() + chunk.len() > MAX_REPLY_BYTES => return Err(too_large()),
+                Some(chunk) if body.len() + chunk.len() > MAX_REPLY_BYTES => {
+                    return Err(too_large());
+                }
                 Some(chunk) => body.extend_from_slice(&chunk),
                 None => break,
             }
         }
         reply.body = body.into();
-        if reply.refuses_certificate() { Err(certificate_refused(response.url())) } else { Ok(reply) }
+        if reply.refuses_certificate() {
+            Err(certificate_refused(response.url()))
+        } else {
+            Ok(reply)
+        }
     }
 
     pub(crate) async fn start(
         &self,
-        Outgoing { method, url, mut headers, body }: Outgoing,
+        Outgoing {
+            method,
+            url,
+            mut headers,
+            body,
+        }: Outgoing,
     ) -> Result<reqwest::Response, Failure> {
         let (tls, loopback) = (url.scheme() == "https", is_loopback(&url));
-        let grpc = headers.get(header::CONTENT_TYPE).is_some_and(|media| media == crate::grpc::MEDIA_TYPE);
-        let client = self.clients[usize::from(grpc) * 4 + usize::from(tls) * 2 + usize::from(loopback)]
-            .get_or_init(|| self.build(tls, loopback, grpc));
+        let grpc = headers
+            .get(header::CONTENT_TYPE)
+            .is_some_and(|media| media == crate::grpc::MEDIA_TYPE);
+        let client = self.clients
+            [usize::from(grpc) * 4 + usize::from(tls) * 2 + usize::from(loopback)]
+        .get_or_init(|| self.build(tls, loopback, grpc));
         let client = client.as_ref().map_err(|cause| {
-            Failure::new(ErrorCode::ServiceUnavailable, cause)
-                .hint("Tell the user: `tenon connector set` changes the certificates and the proxy.")
+            Failure::new(ErrorCode::ServiceUnavailable, cause).hint(
+                "Tell the user: `tenon connector set` changes the certificates and the proxy.",
+            )
         })?;
         if body.is_none() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
             // IIS and others answer 411 without it.
@@ -236,13 +299,21 @@ impl Http {
         }
         let mut request = reqwest::Request::new(method, url.clone());
         (*request.headers_mut(), *request.body_mut()) = (headers, body.map(Into::into));
-        client.execute(request).await.map_err(|error| broken(&error, &url))
+        client
+            .execute(request)
+            .await
+            .map_err(|error| broken(&error, &url))
     }
 
     fn build(&self, tls: bool, loopback: bool, grpc: bool) -> Result<Client, String> {
         // Fails only if a provider is already installed.
-        #[expect(deprecated, reason = "ring builds everywhere with no C toolchain beyond a compiler")]
-        rustls::crypto::ring::default_provider().install_default().ok();
+        #[expect(
+            deprecated,
+            reason = "ring builds everywhere with no C toolchain beyond a compiler"
+        )]
+        rustls::crypto::ring::default_provider()
+            .install_default()
+            .ok();
         let mut builder = Client::builder()
             .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
@@ -253,32 +324,44 @@ impl Http {
         }
         if self.network.ca_file.is_some() || self.network.client_cert.is_some() {
             let protocols: &[&str] = if grpc { &["h2"] } else { &["h2", "http/1.1"] };
-            builder = builder.tls_backend_preconfigured(crate::tls::config(&self.network, protocols)?);
+            builder =
+                builder.tls_backend_preconfigured(crate::tls::config(&self.network, protocols)?);
         } else if !tls {
             builder = builder.tls_certs_only([]);
         }
         builder = match &self.network.proxy {
-            Some(proxy) => {
-                builder.proxy(Proxy::all(proxy).map_err(|_| "the proxy is not an http(s) URL".to_owned())?)
-            }
+            Some(proxy) => builder.proxy(
+                Proxy::all(proxy).map_err(|_| "the proxy is not an http(s) URL".to_owned())?,
+            ),
             // A proxy from the environment would capture loopback too.
             None if loopback => builder.no_proxy(),
             None => builder,
         };
-        builder.build().map_err(|error| format!("cannot set up TLS: {}", causes(&error)))
+        builder
+            .build()
+            .map_err(|error| format!("cannot set up TLS: {}", causes(&error)))
     }
 }
 
 pub(crate) fn too_large() -> Failure {
-    Failure::new(ErrorCode::ResponseTooLarge, format!("the reply is over {} MiB", MAX_REPLY_BYTES >> 20))
+    Failure::new(
+        ErrorCode::ResponseTooLarge,
+        format!("the reply is over {} MiB", MAX_REPLY_BYTES >> 20),
+    )
 }
 
 pub(crate) fn silence(url: &Url) -> Failure {
-    Failure::new(ErrorCode::Timeout, format!("{} did not answer in time", origin_of(url)))
+    Failure::new(
+        ErrorCode::Timeout,
+        format!("{} did not answer in time", origin_of(url)),
+    )
 }
 
 fn certificate_refused(url: &Url) -> Failure {
-    let message = format!("TLS with {} failed: it got no client certificate that it accepts", origin_of(url));
+    let message = format!(
+        "TLS with {} failed: it got no client certificate that it accepts",
+        origin_of(url)
+    );
     Failure::new(ErrorCode::ServiceUnavailable, message)
         .hint("Tell the user: --client-cert and --client-key give the connector one.")
 }
@@ -288,22 +371,32 @@ pub(crate) fn broken(error: &reqwest::Error, url: &Url) -> Failure {
     let (origin, cause) = (origin_of(url), causes(error));
     if cause.contains("ertificate") {
         let hint = "Tell the user: a private CA needs --ca-file, and a server that asks for a client certificate needs --client-cert and --client-key.";
-        Failure::new(ErrorCode::ServiceUnavailable, format!("TLS with {origin} failed: {cause}")).hint(hint)
+        Failure::new(
+            ErrorCode::ServiceUnavailable,
+            format!("TLS with {origin} failed: {cause}"),
+        )
+        .hint(hint)
     } else if error.is_connect() || error.is_builder() {
-        let hint =
-            "Try again later. If it persists, ask the user to check the base URL, the network and the proxy.";
-        Failure::new(ErrorCode::ServiceUnavailable, format!("cannot reach {origin}: {cause}"))
-            .hint(hint)
-            .transient()
+        let hint = "Try again later. If it persists, ask the user to check the base URL, the network and the proxy.";
+        Failure::new(
+            ErrorCode::ServiceUnavailable,
+            format!("cannot reach {origin}: {cause}"),
+        )
+        .hint(hint)
+        .transient()
     } else {
-        Failure::new(ErrorCode::OutcomeUnknown, format!("the connection to {origin} broke: {cause}"))
-            .transient()
+        Failure::new(
+            ErrorCode::OutcomeUnknown,
+            format!("the connection to {origin} broke: {cause}"),
+        )
+        .transient()
     }
 }
 
 /// The innermost causes. The error's own text holds the URL, whose query may hold a key.
 fn causes(error: &reqwest::Error) -> String {
-    let chain: Vec<_> =
-        std::iter::successors(error.source(), |cause| (*cause).source()).map(ToString::to_string).collect();
+    let chain: Vec<_> = std::iter::successors(error.source(), |cause| (*cause).source())
+        .map(ToString::to_string)
+        .collect();
     chain[chain.len().saturating_sub(2)..].join(": ")
 }

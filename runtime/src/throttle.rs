@@ -22,10 +22,17 @@ pub(crate) struct Throttle {
 impl Throttle {
     pub fn new(limits: Limits) -> Self {
         Self {
-            slots: Semaphore::new(limits.concurrency.map_or(DEFAULT_CONCURRENCY, |count| count.get().into())),
-            pace: limits
-                .requests_per_minute
-                .map(|rate| (Duration::from_secs(60) / rate.get(), Mutex::new(Instant::now()))),
+            slots: Semaphore::new(
+                limits
+                    .concurrency
+                    .map_or(DEFAULT_CONCURRENCY, |count| count.get().into()),
+            ),
+            pace: limits.requests_per_minute.map(|rate| {
+                (
+                    Duration::from_secs(60) / rate.get(),
+                    Mutex::new(Instant::now()),
+                )
+            }),
         }
     }
 

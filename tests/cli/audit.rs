@@ -11,13 +11,22 @@ fn audited() -> Desk {
 }
 
 fn log_file(desk: &Desk) -> PathBuf {
-    let files =
-        desk.home().join("profiles/default/audit").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    files.filter(|path| path.extension().is_some_and(|end| end == "jsonl")).max().unwrap()
+    let files = desk
+        .home()
+        .join("profiles/default/audit")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    files
+        .filter(|path| path.extension().is_some_and(|end| end == "jsonl"))
+        .max()
+        .unwrap()
 }
 
 fn records(desk: &Desk, filter: &[&str]) -> Vec<Value> {
-    desk.run(&[&["audit", "show", "--json"], filter].concat()).ok().json()["records"]
+    desk.run(&[&["audit", "show", "--json"], filter].concat())
+        .ok()
+        .json()["records"]
         .as_array()
         .unwrap()
         .clone()
@@ -27,8 +36,15 @@ fn records(desk: &Desk, filter: &[&str]) -> Vec<Value> {
 fn calls_and_refusals_are_recorded_without_values_unless_asked() {
     let desk = audited();
     desk.policy("default_role: r\nroles: {r: {allow: 'effect=read'}}");
-    desk.call_with("api", "get_order", json!({"orderNo": "OD-private"}), &["--ticket", "T-1"]).ok();
-    desk.call("api", "cancel_order", json!({})).error("PERMISSION_DENIED");
+    desk.call_with(
+        "api",
+        "get_order",
+        json!({"orderNo": "OD-private"}),
+        &["--ticket", "T-1"],
+    )
+    .ok();
+    desk.call("api", "cancel_order", json!({}))
+        .error("PERMISSION_DENIED");
     let all = records(&desk, &[]);
     let facts = |record: &Value| {
         json!([
@@ -57,12 +73,22 @@ fn calls_and_refusals_are_recorded_without_values_unless_asked() {
     );
     assert_eq!(
         facts(&all[1]),
-        json!(["local", "r", null, [], "deny", "no rule allows it", "PERMISSION_DENIED", null])
+        json!([
+            "local",
+            "r",
+            null,
+            [],
+            "deny",
+            "no rule allows it",
+            "PERMISSION_DENIED",
+            null
+        ])
     );
     assert!(!desk.stored_text().contains("OD-private"));
 
     desk.policy("audit: {arguments: true}");
-    desk.call("api", "get_order", json!({"orderNo": "OD-wanted"})).ok();
+    desk.call("api", "get_order", json!({"orderNo": "OD-wanted"}))
+        .ok();
     assert_eq!(
         records(&desk, &["--tool", "get_*", "--limit", "1"])[0]["arguments"],
         json!({"orderNo": "OD-wanted"})
@@ -73,7 +99,10 @@ fn calls_and_refusals_are_recorded_without_values_unless_asked() {
 fn a_write_is_on_record_before_it_is_sent_or_is_not_sent() {
     let desk = Desk::with(Api::start(|_| Reply::silence()));
     desk.add(&shop(), "");
-    let mut call = desk.command(&["call", "api", "cancel_order"]).spawn().unwrap();
+    let mut call = desk
+        .command(&["call", "api", "cancel_order"])
+        .spawn()
+        .unwrap();
     while desk.api.requests().is_empty() && call.try_wait().unwrap().is_none() {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
@@ -84,7 +113,8 @@ fn a_write_is_on_record_before_it_is_sent_or_is_not_sent() {
     let folder = desk.home().join("profiles/default/audit");
     std::fs::remove_dir_all(&folder).unwrap();
     desk.write(&folder, "a file in the folder's place");
-    desk.call("api", "cancel_order", json!({})).error("SERVICE_UNAVAILABLE");
+    desk.call("api", "cancel_order", json!({}))
+        .error("SERVICE_UNAVAILABLE");
     assert_eq!(desk.api.requests().len(), 1);
 }
 
@@ -95,7 +125,10 @@ fn verify_finds_a_changed_or_removed_record_and_forgives_a_torn_one() {
     let (file, whole) = (log_file(&desk), desk.read(log_file(&desk)));
     let lines: Vec<_> = whole.split_inclusive('\n').collect();
     for (text, words) in [
-        (whole.replacen("list_orders", "get_order", 1), ":1: the record was changed"),
+        (
+            whole.replacen("list_orders", "get_order", 1),
+            ":1: the record was changed",
+        ),
         ([lines[0], lines[2]].concat(), ":2: a record before"),
         (lines[1..].concat(), ":1: a record before"),
     ] {
@@ -104,7 +137,10 @@ fn verify_finds_a_changed_or_removed_record_and_forgives_a_torn_one() {
     }
     desk.write(&file, format!("{whole}{{\"format_ver"));
     desk.call("api", "list_orders", json!({})).ok();
-    assert_eq!(desk.run(&["audit", "verify", "--json"]).ok().json()["calls"], 4);
+    assert_eq!(
+        desk.run(&["audit", "verify", "--json"]).ok().json()["calls"],
+        4
+    );
 }
 
 #[test]
@@ -116,7 +152,10 @@ fn retention_removes_old_days_and_the_chain_still_holds() {
     desk.policy("audit: {retention_days: 30}");
     desk.call("api", "list_orders", json!({})).ok();
     assert_eq!(
-        (old.exists(), &desk.run(&["audit", "verify", "--json"]).ok().json()["records"]),
+        (
+            old.exists(),
+            &desk.run(&["audit", "verify", "--json"]).ok().json()["records"]
+        ),
         (false, &json!(1))
     );
 }
@@ -126,16 +165,21 @@ fn evidence_holds_the_policy_and_manifest_of_the_time() {
     let desk = audited();
     for ticket in ["T-1", "T-2"] {
         desk.policy(&format!("# in force for {ticket}"));
-        desk.call_with("api", "cancel_order", json!({}), &["--ticket", ticket]).ok();
+        desk.call_with("api", "cancel_order", json!({}), &["--ticket", ticket])
+            .ok();
     }
-    desk.run(&["audit", "evidence", "T-1", "-o", "T-1.zip"]).ok();
+    desk.run(&["audit", "evidence", "T-1", "-o", "T-1.zip"])
+        .ok();
     let (mut archive, mut text) = (
         zip::ZipArchive::new(std::fs::File::open(desk.folder().join("T-1.zip")).unwrap()).unwrap(),
         String::new(),
     );
-    (0..archive.len()).for_each(|index| drop(archive.by_index(index).unwrap().read_to_string(&mut text)));
+    (0..archive.len())
+        .for_each(|index| drop(archive.by_index(index).unwrap().read_to_string(&mut text)));
     assert!(
-        ["cancel_order", "in force for T-1", "contents_sha256"].iter().all(|words| text.contains(words))
+        ["cancel_order", "in force for T-1", "contents_sha256"]
+            .iter()
+            .all(|words| text.contains(words))
             && !text.contains("T-2"),
         "{text}"
     );
@@ -148,9 +192,13 @@ fn eight_processes_leave_eight_thousand_calls_that_verify() {
         for _ in 0..8 {
             scope.spawn(|| {
                 let mut server = desk.serve(&["api"]);
-                (0..1000).for_each(|_| assert_eq!(server.ask("list_orders", json!({}))["done"], true));
+                (0..1000)
+                    .for_each(|_| assert_eq!(server.ask("list_orders", json!({}))["done"], true));
             });
         }
     });
-    assert_eq!(desk.run(&["audit", "verify", "--json"]).ok().json()["calls"], 8000);
+    assert_eq!(
+        desk.run(&["audit", "verify", "--json"]).ok().json()["calls"],
+        8000
+    );
 }

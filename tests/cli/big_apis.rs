@@ -6,8 +6,7 @@ use crate::support::*;
 fn big_shop(others: usize) -> Value {
     let mut api = shop();
     for index in 0..others {
-        api["paths"][format!("/report/{index}")] =
-            json!({"get": {"operationId": format!("report{index}"), "description": "Figures. ".repeat(100)}});
+        api["paths"][format!("/report/{index}")] = json!({"get": {"operationId": format!("report{index}"), "description": "Figures. ".repeat(100)}});
     }
     api
 }
@@ -15,11 +14,20 @@ fn big_shop(others: usize) -> Value {
 #[test]
 fn past_forty_tools_a_small_search_is_listed_beside_the_named_ones() {
     let desk = Desk::new();
-    let mut server =
-        desk.serve(&[desk.connector(&big_shop(40), "include: all\ntools: {order: {operation: getOrder}}")]);
+    let mut server = desk.serve(&[desk.connector(
+        &big_shop(40),
+        "include: all\ntools: {order: {operation: getOrder}}",
+    )]);
     assert_eq!(
         server.tool_names(),
-        ["order", "search_tools", "describe_tool", "call_read", "call_write", "read_result"]
+        [
+            "order",
+            "search_tools",
+            "describe_tool",
+            "call_read",
+            "call_write",
+            "read_result"
+        ]
     );
     assert!(json!(server.tools()).to_string().len() < 3500);
     for (query, name) in [
@@ -53,7 +61,14 @@ fn a_long_direct_list_comes_in_pages() {
     let desk = Desk::new();
     let mut server = desk.serve(&[desk.connector(&big_shop(1400), ""), "--tools", "direct"]);
     assert!(server.request("tools/list", json!({}))["result"]["nextCursor"].is_string());
-    assert_eq!(server.tool_names().into_iter().collect::<std::collections::HashSet<_>>().len(), 1406);
+    assert_eq!(
+        server
+            .tool_names()
+            .into_iter()
+            .collect::<std::collections::HashSet<_>>()
+            .len(),
+        1406
+    );
 }
 
 #[test]
@@ -65,21 +80,26 @@ fn describe_tool_shows_the_reply_and_opens_what_was_cut() {
         "/x",
         json!({"requestBody": body("application/json", object(json!({"tree": node}))), "responses": gives(object(json!({"id": integer()})))}),
     );
-    api["components"]["schemas"] = json!({"Node": object(json!({"label": text(), "children": list(node)}))});
+    api["components"]["schemas"] =
+        json!({"Node": object(json!({"label": text(), "children": list(node)}))});
     let mut server = desk.serve(&[desk.connector(&api, ""), "--tools", "search"]);
     let described = server.ask("describe_tool", json!({"name": "op"}));
     assert!(
         described["inputSchema"].to_string().contains("[cut:")
             && described["result"]["properties"]["id"] == integer()
     );
-    let part =
-        server.ask("describe_tool", json!({"name": "op", "part": "arguments.tree.children.children.label"}));
+    let part = server.ask(
+        "describe_tool",
+        json!({"name": "op", "part": "arguments.tree.children.children.label"}),
+    );
     assert_eq!(part["schema"], text());
 }
 
 #[test]
 fn following_the_notes_reads_all_of_a_long_result() {
-    let rows: Vec<_> = (0..500).map(|id| json!({"id": id, "name": "订单"})).collect();
+    let rows: Vec<_> = (0..500)
+        .map(|id| json!({"id": id, "name": "订单"}))
+        .collect();
     let whole = json!({"total": 500, "the rows": rows});
     let desk = Desk::with(Api::start(move |_| Reply::json(whole.clone())));
     let mut server = desk.serve(&[desk.connector(&shop(), ""), "--max-result-bytes", "3000"]);
@@ -93,5 +113,8 @@ fn following_the_notes_reads_all_of_a_long_result() {
         seen.extend(block(&result, 0).as_array().unwrap().clone());
     }
     assert_eq!(seen, rows);
-    assert_eq!(server.ask("read_result", json!({"handle": "guess"}))["error"]["code"], "RESOURCE_NOT_FOUND");
+    assert_eq!(
+        server.ask("read_result", json!({"handle": "guess"}))["error"]["code"],
+        "RESOURCE_NOT_FOUND"
+    );
 }

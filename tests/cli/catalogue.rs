@@ -16,8 +16,10 @@ fn figma_outline() -> Value {
         json!({"operationId": id, "parameters": query.chain([path.clone()]).collect::<Vec<_>>()})
     };
     let mut comment = get("postComment", &key, &[]);
-    comment["requestBody"] =
-        body("application/json", object(json!({"message": text(), "comment_id": text()})));
+    comment["requestBody"] = body(
+        "application/json",
+        object(json!({"message": text(), "comment_id": text()})),
+    );
     let mut spec = spec(json!({
         "/v1/me": {"get": {"operationId": "getMe"}},
         "/v1/files/{file_key}": {"get": get("getFile", &key, &["depth"])},
@@ -26,8 +28,7 @@ fn figma_outline() -> Value {
         "/v1/files/{file_key}/comments": {"get": get("getComments", &key, &[]), "post": comment},
         "/v1/projects/{project_id}/files": {"get": get("getProjectFiles", &parameter("project_id", "path", text()), &[])},
     }));
-    let flow =
-        json!({"authorizationUrl": "https://sso.test/a", "tokenUrl": "https://sso.test/t", "scopes": {}});
+    let flow = json!({"authorizationUrl": "https://sso.test/a", "tokenUrl": "https://sso.test/t", "scopes": {}});
     spec["components"]["securitySchemes"]["OAuth2"] =
         json!({"type": "oauth2", "flows": {"authorizationCode": flow}});
     spec
@@ -38,27 +39,67 @@ fn every_entry_fits_the_schema_and_has_a_token_a_check_and_cases() {
     let desk = Desk::new();
     let schema = jsonschema::validator_for(&desk.run(&["schema"]).ok().json()).unwrap();
     let listed = desk.run(&["connector", "catalog", "--json"]).ok().json()["connectors"].take();
-    let names: Vec<_> = listed.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["figma", "gitea", "github", "notion", "sap-sales-orders", "slack", "yudao"]);
+    let names: Vec<_> = listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["name"].as_str().unwrap())
+        .collect();
+    assert_eq!(
+        names,
+        [
+            "figma",
+            "gitea",
+            "github",
+            "notion",
+            "sap-sales-orders",
+            "slack",
+            "yudao"
+        ]
+    );
     for name in names {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("connectors").join(name);
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("connectors")
+            .join(name);
         let config = data(&folder.join("connector.yaml"));
-        schema.validate(&config).unwrap_or_else(|fault| panic!("{name}: {fault}"));
-        assert!(config["name"] == name && config["check"].is_object(), "{name}");
+        schema
+            .validate(&config)
+            .unwrap_or_else(|fault| panic!("{name}: {fault}"));
         assert!(
-            config["auth"].as_object().unwrap().values().any(|method| method["type"] == "token"),
+            config["name"] == name && config["check"].is_object(),
             "{name}"
         );
-        assert!(config["spec"]["url"].is_null() || config["spec"]["sha256"].as_str().unwrap().len() == 64);
-        assert!(folder.join("tests").read_dir().unwrap().count() > 0, "{name}");
+        assert!(
+            config["auth"]
+                .as_object()
+                .unwrap()
+                .values()
+                .any(|method| method["type"] == "token"),
+            "{name}"
+        );
+        assert!(
+            config["spec"]["url"].is_null()
+                || config["spec"]["sha256"].as_str().unwrap().len() == 64
+        );
+        assert!(
+            folder.join("tests").read_dir().unwrap().count() > 0,
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn an_entry_takes_a_local_spec_and_brings_its_cases() {
-    let desk = Desk::with(Api::start(|_| Reply::json(json!({"name": "Cart", "lastModified": "today"}))));
+    let desk = Desk::with(Api::start(|_| {
+        Reply::json(json!({"name": "Cart", "lastModified": "today"}))
+    }));
     desk.write("figma.json", figma_outline().to_string());
-    assert!(desk.run(&["test", "figma", "--spec", "figma.json"]).ok().out.contains("7 cases, 0 failed"));
+    assert!(
+        desk.run(&["test", "figma", "--spec", "figma.json"])
+            .ok()
+            .out
+            .contains("7 cases, 0 failed")
+    );
 
     desk.run(&[
         "connector",
@@ -73,27 +114,55 @@ fn an_entry_takes_a_local_spec_and_brings_its_cases() {
     ])
     .ok();
     desk.log_in();
-    let file = desk.call("api", "get_file", json!({"file_id": "abc"})).ok().json();
-    assert_eq!((&file["title"], &file["modified_at"]), (&json!("Cart"), &json!("today")));
-    assert_eq!((desk.api.only().path(), desk.api.only().header("x-figma-token")), ("/v1/files/abc", TOKEN));
+    let file = desk
+        .call("api", "get_file", json!({"file_id": "abc"}))
+        .ok()
+        .json();
+    assert_eq!(
+        (&file["title"], &file["modified_at"]),
+        (&json!("Cart"), &json!("today"))
+    );
+    assert_eq!(
+        (
+            desk.api.only().path(),
+            desk.api.only().header("x-figma-token")
+        ),
+        ("/v1/files/abc", TOKEN)
+    );
 }
 
 #[test]
 fn an_entry_for_your_own_server_says_what_it_needs() {
     let desk = Desk::with(Api::start(|_| Reply::empty(404)));
-    desk.run(&["connector", "add", "gitea"]).fails_saying(&["--set url=VALUE"]);
-    desk.run(&["connector", "add", "sap-sales-orders"]).fails_saying(&["--spec"]);
-    desk.run(&["connector", "add", "gitea", "--set", &format!("url={}", desk.api.url)])
-        .fails_saying(&["404"]);
+    desk.run(&["connector", "add", "gitea"])
+        .fails_saying(&["--set url=VALUE"]);
+    desk.run(&["connector", "add", "sap-sales-orders"])
+        .fails_saying(&["--spec"]);
+    desk.run(&[
+        "connector",
+        "add",
+        "gitea",
+        "--set",
+        &format!("url={}", desk.api.url),
+    ])
+    .fails_saying(&["404"]);
     assert_eq!(desk.api.only().path(), "/swagger.v1.json");
 }
 
 #[test]
 fn an_address_may_be_pasted_with_its_last_slash() {
     let desk = Desk::with(Api::start(|_| Reply::json(shop())));
-    desk.write("connector.yaml", "vars: {url: {}}\nspec: '{{vars.url}}/spec'\nbase_url: '{{vars.url}}/api'");
-    desk.call_with("connector.yaml", "list_orders", json!({}), &["--set", &format!("url={}/", desk.api.url)])
-        .ok();
+    desk.write(
+        "connector.yaml",
+        "vars: {url: {}}\nspec: '{{vars.url}}/spec'\nbase_url: '{{vars.url}}/api'",
+    );
+    desk.call_with(
+        "connector.yaml",
+        "list_orders",
+        json!({}),
+        &["--set", &format!("url={}/", desk.api.url)],
+    )
+    .ok();
     assert_eq!(desk.api.targets(), ["/spec", "/api/orders"]);
 }
 
@@ -107,6 +176,7 @@ tools:
     let source = desk.connector(&shop(), tools);
     desk.call(source, "raw", json!({})).ok();
     assert_eq!(desk.api.last().header("accept"), "text/csv");
-    desk.call(source, "asked", json!({"format": "text/plain"})).ok();
+    desk.call(source, "asked", json!({"format": "text/plain"}))
+        .ok();
     assert_eq!(desk.api.last().header("accept"), "text/plain");
 }

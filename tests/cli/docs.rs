@@ -17,7 +17,10 @@ fn page(name: impl AsRef<Path>) -> String {
 
 /// Each fenced block's info string and text.
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
 }
 
 /// Stops its process when the test ends, however it does.
@@ -34,9 +37,15 @@ impl Drop for Running {
 #[cfg(unix)]
 fn the_erp_guide_works_word_for_word() {
     let desk = Desk::new();
-    let mut erp =
-        Running(desk.command(&["demo", "--keep-running"]).env("TMPDIR", desk.folder()).spawn().unwrap());
-    let mut said = BufReader::new(erp.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut erp = Running(
+        desk.command(&["demo", "--keep-running"])
+            .env("TMPDIR", desk.folder())
+            .spawn()
+            .unwrap(),
+    );
+    let mut said = BufReader::new(erp.0.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     let url = said
         .next()
         .unwrap()
@@ -45,8 +54,11 @@ fn the_erp_guide_works_word_for_word() {
         .unwrap()
         .trim_end_matches('.')
         .to_owned();
-    let (guide, mut connector, mut output) =
-        (page("erp-guide.md").replace("http://127.0.0.1:8080", &url), String::new(), String::new());
+    let (guide, mut connector, mut output) = (
+        page("erp-guide.md").replace("http://127.0.0.1:8080", &url),
+        String::new(),
+        String::new(),
+    );
     for (kind, text) in blocks(&guide) {
         match kind {
             "sh" => {
@@ -57,10 +69,18 @@ fn the_erp_guide_works_word_for_word() {
                     .arg(tenon.get_program())
                     .current_dir(desk.folder());
                 let ran = shell
-                    .envs(tenon.get_envs().filter_map(|(name, value)| Some((name, value?))))
+                    .envs(
+                        tenon
+                            .get_envs()
+                            .filter_map(|(name, value)| Some((name, value?))),
+                    )
                     .output()
                     .unwrap();
-                assert!(ran.status.success(), "{text}\n{}", String::from_utf8_lossy(&ran.stderr));
+                assert!(
+                    ran.status.success(),
+                    "{text}\n{}",
+                    String::from_utf8_lossy(&ran.stderr)
+                );
                 output = String::from_utf8(ran.stdout).unwrap();
             }
             "yaml connector.yaml" => {
@@ -79,7 +99,10 @@ fn every_login_recipe_compiles() {
     let (desk, recipes) = (Desk::new(), page("logins.md"));
     let compiled = blocks(&recipes)
         .filter(|(kind, _)| *kind == "yaml")
-        .map(|(_, recipe)| desk.run(&["validate", desk.connector(&shop(), recipe), "--strict"]).ok());
+        .map(|(_, recipe)| {
+            desk.run(&["validate", desk.connector(&shop(), recipe), "--strict"])
+                .ok()
+        });
     assert!(compiled.count() >= 6);
 }
 
@@ -104,9 +127,16 @@ fn every_link_between_pages_leads_to_a_file() {
         .collect();
     for path in pages {
         let text = page(&path);
-        let links = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next());
         for link in links.filter(|link| !link.is_empty() && !link.contains("://")) {
-            assert!(path.with_file_name(link).exists(), "{link} in {}", path.display());
+            assert!(
+                path.with_file_name(link).exists(),
+                "{link} in {}",
+                path.display()
+            );
         }
     }
 }

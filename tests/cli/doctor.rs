@@ -13,7 +13,10 @@ fn guarded() -> Desk {
 
 fn checks(desk: &Desk) -> Vec<Value> {
     let ran = desk.run(&["doctor", "--json"]);
-    assert!(!ran.out.contains(TOKEN) && ran.code == i32::from(ran.json()["failed"] != 0), "{ran:?}");
+    assert!(
+        !ran.out.contains(TOKEN) && ran.code == i32::from(ran.json()["failed"] != 0),
+        "{ran:?}"
+    );
     ran.json()["checks"].as_array().unwrap().clone()
 }
 
@@ -21,13 +24,23 @@ fn checks(desk: &Desk) -> Vec<Value> {
 #[track_caller]
 fn first_failure(desk: &Desk, check: &str) -> String {
     let all = checks(desk);
-    let failed = all.iter().find(|line| line["status"] == "failed").unwrap_or(&Value::Null);
+    let failed = all
+        .iter()
+        .find(|line| line["status"] == "failed")
+        .unwrap_or(&Value::Null);
     assert_eq!(failed["check"], check, "{all:#?}");
     failed["fix"].as_str().unwrap().to_owned()
 }
 
 fn only_bundle(desk: &Desk) -> std::path::PathBuf {
-    desk.home().join("profiles/default/bundles").read_dir().unwrap().next().unwrap().unwrap().path()
+    desk.home()
+        .join("profiles/default/bundles")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path()
 }
 
 #[test]
@@ -40,12 +53,30 @@ fn a_working_chain_passes_in_order_and_only_reads() {
     assert!(all.iter().all(|line| line["status"] == "ok"), "{all:#?}");
     assert_eq!(
         all.iter().map(|line| &line["check"]).collect::<Vec<_>>(),
-        ["home", "keyring", "bundle", "variables", "login", "network", "read", "handshake", "clients"]
+        [
+            "home",
+            "keyring",
+            "bundle",
+            "variables",
+            "login",
+            "network",
+            "read",
+            "handshake",
+            "clients"
+        ]
     );
     let requests = desk.api.requests();
-    let sent: Vec<_> = requests.iter().map(|it| (it.method.as_str(), it.header("x-api-key"))).collect();
+    let sent: Vec<_> = requests
+        .iter()
+        .map(|it| (it.method.as_str(), it.header("x-api-key")))
+        .collect();
     assert_eq!(sent, [("HEAD", ""), ("GET", TOKEN), ("GET", TOKEN)]);
-    assert!(desk.run(&["doctor", "api"]).ok().out.ends_with("9 checks, 0 failed.\n"));
+    assert!(
+        desk.run(&["doctor", "api"])
+            .ok()
+            .out
+            .ends_with("9 checks, 0 failed.\n")
+    );
 }
 
 #[test]
@@ -62,11 +93,13 @@ fn a_missing_or_refused_login_leads_to_login() {
     let desk = guarded();
     desk.add(&shop(), CHECK);
     assert!(first_failure(&desk, "login").contains("tenon login api"));
-    desk.run_with_input(&["login", "api", "--with-token"], "a-wrong-token").ok();
+    desk.run_with_input(&["login", "api", "--with-token"], "a-wrong-token")
+        .ok();
     assert!(first_failure(&desk, "read").contains("tenon login api"));
 
     let elsewhere = Api::start(|_| Reply::empty(200));
-    desk.run(&["connector", "set", "api", "--base-url", &elsewhere.url]).ok();
+    desk.run(&["connector", "set", "api", "--base-url", &elsewhere.url])
+        .ok();
     assert!(first_failure(&desk, "login").contains("tenon login api"));
     std::fs::remove_file(desk.home().join("profiles/default/key")).unwrap();
     assert!(first_failure(&desk, "keyring").contains("--forget-key"));
@@ -75,12 +108,23 @@ fn a_missing_or_refused_login_leads_to_login() {
 #[test]
 fn a_damaged_bundle_and_an_unset_variable_are_mended_by_their_fixes() {
     let desk = guarded();
-    desk.add(&shop(), "vars: {tenant: {}}\nfixed: {header.tenant: '{{vars.tenant}}'}");
+    desk.add(
+        &shop(),
+        "vars: {tenant: {}}\nfixed: {header.tenant: '{{vars.tenant}}'}",
+    );
     desk.log_in();
     std::fs::write(only_bundle(&desk), "damaged").unwrap();
     for check in ["bundle", "variables"] {
         let fix = first_failure(&desk, check);
-        desk.run(&fix.split('`').nth(1).unwrap().split(' ').skip(1).collect::<Vec<_>>()).ok();
+        desk.run(
+            &fix.split('`')
+                .nth(1)
+                .unwrap()
+                .split(' ')
+                .skip(1)
+                .collect::<Vec<_>>(),
+        )
+        .ok();
     }
     desk.run(&["doctor"]).ok();
 }
@@ -101,7 +145,10 @@ fn a_token_that_only_the_shell_has_fails_until_the_entry_names_it() {
 
     let env = json!({"TENON_SECRET_API_TOKEN": "${TOKEN}"});
     let entry = json!({"command": env!("CARGO_BIN_EXE_tenon"), "args": ["serve"], "env": env});
-    desk.write(".mcp.json", json!({"mcpServers": {"mine": entry}}).to_string());
+    desk.write(
+        ".mcp.json",
+        json!({"mcpServers": {"mine": entry}}).to_string(),
+    );
     desk.run(&["doctor"]).ok();
 }
 
@@ -112,10 +159,19 @@ fn an_entry_that_can_no_longer_start_is_found() {
     desk.log_in();
     let register = |target: &str| {
         let entry = json!({"command": desk.folder().join("tenon"), "args": ["serve", target]});
-        desk.write(".cursor/mcp.json", json!({"mcpServers": {"mine": entry}}).to_string());
+        desk.write(
+            ".cursor/mcp.json",
+            json!({"mcpServers": {"mine": entry}}).to_string(),
+        );
     };
     register("api");
-    assert_eq!(first_failure(&desk, "clients"), "run `tenon install cursor api --scope project`");
+    assert_eq!(
+        first_failure(&desk, "clients"),
+        "run `tenon install cursor api --scope project`"
+    );
     register("old");
-    assert_eq!(first_failure(&desk, "clients"), "run `tenon install cursor old --remove --scope project`");
+    assert_eq!(
+        first_failure(&desk, "clients"),
+        "run `tenon install cursor old --remove --scope project`"
+    );
 }

@@ -7,14 +7,19 @@ use std::{
 
 use crate::support::*;
 
-fn serving(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static, flags: &[&str]) -> (Desk, Mcp) {
+fn serving(
+    answer: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    flags: &[&str],
+) -> (Desk, Mcp) {
     let desk = Desk::with(Api::start(answer));
     let server = desk.serve(&[&[desk.connector(&shop(), "")], flags].concat());
     (desk, server)
 }
 
 fn raw(bytes: &'static str) -> Reply {
-    Reply::Raw(Box::new(move |stream| drop(stream.write_all(bytes.as_bytes()))))
+    Reply::Raw(Box::new(move |stream| {
+        drop(stream.write_all(bytes.as_bytes()))
+    }))
 }
 
 fn code(server: &mut Mcp, tool: &str) -> Value {
@@ -41,7 +46,8 @@ fn each_status_has_its_code() {
         (503, "SERVICE_UNAVAILABLE"),
         (504, "OUTCOME_UNKNOWN"),
     ] {
-        let error = server.ask("cancel_order", json!({"orderNo": status.to_string()}))["error"].take();
+        let error =
+            server.ask("cancel_order", json!({"orderNo": status.to_string()}))["error"].take();
         assert_eq!(
             (&error["code"], &error["status"], &error["details"]),
             (&json!(expected), &json!(status), &json!({"message": "why"}))
@@ -54,10 +60,15 @@ fn a_read_is_retried_and_a_write_is_not() {
     let cut_off = "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{\"a\":";
     let (desk, mut server) = serving(
         move |request| {
-            [Reply::empty(503), raw(cut_off), Reply::empty(204), raw(cut_off)]
-                .into_iter()
-                .nth(request.index)
-                .unwrap()
+            [
+                Reply::empty(503),
+                raw(cut_off),
+                Reply::empty(204),
+                raw(cut_off),
+            ]
+            .into_iter()
+            .nth(request.index)
+            .unwrap()
         },
         &[],
     );
@@ -70,7 +81,10 @@ fn a_read_is_retried_and_a_write_is_not() {
 fn a_wait_past_the_deadline_comes_back_as_retry_after() {
     let (desk, mut server) = serving(|_| Reply::empty(429).header("Retry-After", "120"), &[]);
     assert_eq!(
-        (&server.ask("list_orders", json!({}))["error"]["retry_after"], desk.api.requests().len()),
+        (
+            &server.ask("list_orders", json!({}))["error"]["retry_after"],
+            desk.api.requests().len()
+        ),
         (&json!(120), 1)
     );
 }
@@ -78,14 +92,19 @@ fn a_wait_past_the_deadline_comes_back_as_retry_after() {
 #[test]
 fn a_slow_drip_meets_the_deadline() {
     let drip = |stream: &mut std::net::TcpStream| {
-        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n").ok();
+        stream
+            .write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n")
+            .ok();
         while stream.write_all(b" ").is_ok() {
             std::thread::sleep(std::time::Duration::from_millis(50));
         }
     };
     let (_desk, mut server) = serving(move |_| Reply::Raw(Box::new(drip)), &["--timeout", "2"]);
     assert_eq!(
-        [code(&mut server, "list_orders"), code(&mut server, "cancel_order")],
+        [
+            code(&mut server, "list_orders"),
+            code(&mut server, "cancel_order")
+        ],
         ["TIMEOUT", "OUTCOME_UNKNOWN"]
     );
 }
@@ -96,7 +115,9 @@ fn a_reply_that_inflates_past_the_limit_is_refused() {
     packer.write_all(&vec![b' '; 65 << 20]).unwrap();
     let packed = packer.finish().unwrap();
     let (_desk, mut server) = serving(
-        move |_| Reply::bytes("application/json", packed.clone()).header("Content-Encoding", "gzip"),
+        move |_| {
+            Reply::bytes("application/json", packed.clone()).header("Content-Encoding", "gzip")
+        },
         &["--timeout", "300"],
     );
     assert_eq!(code(&mut server, "list_orders"), "RESPONSE_TOO_LARGE");
@@ -112,8 +133,14 @@ fn redirects_are_followed_within_the_api_and_not_for_ever() {
         },
         &[],
     );
-    assert_eq!(server.ask("cancel_order", json!({"orderNo": "1"})), json!({"orderNo": "1"}));
-    assert_eq!((code(&mut server, "list_orders"), desk.api.requests().len()), (json!("UPSTREAM_ERROR"), 8));
+    assert_eq!(
+        server.ask("cancel_order", json!({"orderNo": "1"})),
+        json!({"orderNo": "1"})
+    );
+    assert_eq!(
+        (code(&mut server, "list_orders"), desk.api.requests().len()),
+        (json!("UPSTREAM_ERROR"), 8)
+    );
 }
 
 #[test]
@@ -122,9 +149,15 @@ fn an_endless_event_stream_is_gathered_up_to_the_budget() {
         stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n: hello\n\nevent: start\ndata: a\ndata: b\n\n").ok();
         while stream.write_all(b"data: {\"n\": 1}\n\n").is_ok() {}
     };
-    let (_desk, mut server) = serving(move |_| Reply::Raw(Box::new(flood)), &["--max-result-bytes", "1000"]);
+    let (_desk, mut server) = serving(
+        move |_| Reply::Raw(Box::new(flood)),
+        &["--max-result-bytes", "1000"],
+    );
     let events = server.ask("list_orders", json!({}));
-    assert_eq!((&events[0], &events[9]), (&json!({"event": "start", "data": "a\nb"}), &json!({"n": 1})));
+    assert_eq!(
+        (&events[0], &events[9]),
+        (&json!({"event": "start", "data": "a\nb"}), &json!({"n": 1}))
+    );
 }
 
 #[test]
@@ -132,17 +165,40 @@ fn a_long_call_sends_progress_and_cancelling_it_hangs_up() {
     let (hung_up, noticed) = mpsc::channel();
     let wait = move |_: &Request| {
         let hung_up = hung_up.clone();
-        Reply::Raw(Box::new(move |stream| hung_up.send(stream.read_to_end(&mut Vec::new()).is_ok()).unwrap()))
+        Reply::Raw(Box::new(move |stream| {
+            hung_up
+                .send(stream.read_to_end(&mut Vec::new()).is_ok())
+                .unwrap()
+        }))
     };
     let (desk, mut server) = serving(wait, &["--timeout", "600"]);
-    let id = server.begin("tools/call", json!({"name": "list_orders", "_meta": {"progressToken": "p"}}));
+    let id = server.begin(
+        "tools/call",
+        json!({"name": "list_orders", "_meta": {"progressToken": "p"}}),
+    );
     assert_eq!(server.receive()["params"]["progressToken"], "p");
-    server.send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}));
-    assert!(noticed.recv_timeout(std::time::Duration::from_secs(120)).unwrap());
+    server.send(
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}),
+    );
+    assert!(
+        noticed
+            .recv_timeout(std::time::Duration::from_secs(120))
+            .unwrap()
+    );
 
     // It gets no answer, but is on record.
-    assert_eq!(server.finish().iter().filter(|message| message["id"] == id).count(), 0);
-    assert_eq!(desk.run(&["audit", "show", "--json"]).ok().json()["records"][0]["outcome"], "TIMEOUT");
+    assert_eq!(
+        server
+            .finish()
+            .iter()
+            .filter(|message| message["id"] == id)
+            .count(),
+        0
+    );
+    assert_eq!(
+        desk.run(&["audit", "show", "--json"]).ok().json()["records"][0]["outcome"],
+        "TIMEOUT"
+    );
 }
 
 #[test]
@@ -155,7 +211,14 @@ fn a_call_is_understood_however_its_json_is_spelt() {
         "\r",
     ));
     assert_eq!(server.receive()["id"], "first");
-    assert_eq!(desk.api.requests().iter().map(|request| &request.target).collect::<Vec<_>>(), ["/orders/A"]);
+    assert_eq!(
+        desk.api
+            .requests()
+            .iter()
+            .map(|request| &request.target)
+            .collect::<Vec<_>>(),
+        ["/orders/A"]
+    );
 }
 
 #[test]
@@ -172,7 +235,14 @@ fn a_script_that_writes_everything_at_once_gets_its_answers_in_order() {
         json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string()
     });
     server.send(lines.collect::<Vec<_>>().join("\n"));
-    assert_eq!(server.finish().iter().map(|answer| &answer["id"]).collect::<Vec<_>>(), [0, 1, 2, 3]);
+    assert_eq!(
+        server
+            .finish()
+            .iter()
+            .map(|answer| &answer["id"])
+            .collect::<Vec<_>>(),
+        [0, 1, 2, 3]
+    );
 }
 
 #[test]
@@ -192,7 +262,11 @@ fn malformed_messages_are_answered() {
             -32602,
             json!(43),
         ),
-        (r#"{"jsonrpc": "2.0", "id": 44, "method": "tools/call", "params": {"name": 1}}"#, -32602, json!(44)),
+        (
+            r#"{"jsonrpc": "2.0", "id": 44, "method": "tools/call", "params": {"name": 1}}"#,
+            -32602,
+            json!(44),
+        ),
         (
             r#"{"jsonrpc": "1.0", "id": 45, "method": "tools/call", "params": {"name": "list_orders"}}"#,
             -32600,
@@ -203,11 +277,19 @@ fn malformed_messages_are_answered() {
             -32600,
             json!(46),
         ),
-        (r#"["2.0", "tools/call", 47, {"name": "list_orders"}]"#, -32700, Value::Null),
+        (
+            r#"["2.0", "tools/call", 47, {"name": "list_orders"}]"#,
+            -32700,
+            Value::Null,
+        ),
     ] {
         server.send(line);
         let answer = server.receive();
-        assert_eq!((&answer["error"]["code"], &answer["id"]), (&json!(code), &id), "{line}");
+        assert_eq!(
+            (&answer["error"]["code"], &answer["id"]),
+            (&json!(code), &id),
+            "{line}"
+        );
     }
     assert_eq!(server.ask("list_orders", json!({}))["ok"], true);
 }
@@ -241,8 +323,11 @@ fn concurrency_and_rate_are_capped() {
     (0..8).for_each(|_| _ = server.begin("tools/call", json!({"name": "list_orders"})));
     assert!((0..8).all(|_| block(&server.receive()["result"], 0).as_i64().unwrap() <= 2));
 
-    let mut server =
-        desk.serve(&[desk.connector(&shop(), "limits: {requests_per_minute: 1}"), "--timeout", "10"]);
+    let mut server = desk.serve(&[
+        desk.connector(&shop(), "limits: {requests_per_minute: 1}"),
+        "--timeout",
+        "10",
+    ]);
     assert_eq!(
         [
             server.ask("list_orders", json!({})).is_number(),

@@ -32,12 +32,23 @@ fn an_entry_starts_a_logged_in_server_from_anywhere_and_holds_no_secret() {
     let entry = &servers(&desk)["api"];
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let mut command = Command::new(text(&entry["command"]));
-    command.args(entry["args"].as_array().unwrap().iter().map(text)).current_dir(desk.home());
-    command.env_clear().env("TENON_HOME", text(&entry["env"]["TENON_HOME"]));
+    command
+        .args(entry["args"].as_array().unwrap().iter().map(text))
+        .current_dir(desk.home());
+    command
+        .env_clear()
+        .env("TENON_HOME", text(&entry["env"]["TENON_HOME"]));
     command.envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
-    command.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::piped());
-    let answer = Mcp::start(command).initialized(json!({})).ask("get_order", json!({"orderNo": "1"}));
-    assert_eq!((answer, desk.api.only().header("x-api-key")), (json!({"done": true}), TOKEN));
+    command
+        .stdin(std::process::Stdio::piped())
+        .stdout(std::process::Stdio::piped());
+    let answer = Mcp::start(command)
+        .initialized(json!({}))
+        .ask("get_order", json!({"orderNo": "1"}));
+    assert_eq!(
+        (answer, desk.api.only().header("x-api-key")),
+        (json!({"done": true}), TOKEN)
+    );
 }
 
 #[test]
@@ -46,14 +57,25 @@ fn each_client_has_its_own_file_and_key() {
     let desk = desk();
     for (client, file, key) in [
         ("claude-code", ".claude.json", "\"mcpServers\""),
-        ("claude-desktop", ".config/Claude/claude_desktop_config.json", "\"mcpServers\""),
+        (
+            "claude-desktop",
+            ".config/Claude/claude_desktop_config.json",
+            "\"mcpServers\"",
+        ),
         ("cursor", ".cursor/mcp.json", "\"mcpServers\""),
-        ("vscode", ".config/Code/User/mcp.json", "\"type\": \"stdio\""),
+        (
+            "vscode",
+            ".config/Code/User/mcp.json",
+            "\"type\": \"stdio\"",
+        ),
         ("codex", ".codex/config.toml", "[mcp_servers.tenon]"),
         ("gemini", ".gemini/settings.json", "\"mcpServers\""),
     ] {
         let printed = desk.run(&["install", client, "--print"]).ok().out;
-        assert!(printed.contains(key) && !in_home(&desk, file).exists(), "{client}: {printed}");
+        assert!(
+            printed.contains(key) && !in_home(&desk, file).exists(),
+            "{client}: {printed}"
+        );
         desk.run(&["install", client]).ok();
         assert_eq!(desk.read(in_home(&desk, file)).trim(), printed.trim());
     }
@@ -86,7 +108,11 @@ fn adding_and_removing_gives_back_the_same_bytes() {
 fn a_file_that_cannot_be_read_is_untouched_and_not_quoted() {
     let desk = desk();
     for (client, file, broken) in [
-        ("claude-code", ".mcp.json", &b"{\"a\": \"hush\" \"b\": 1}"[..]),
+        (
+            "claude-code",
+            ".mcp.json",
+            &b"{\"a\": \"hush\" \"b\": 1}"[..],
+        ),
         ("claude-code", ".mcp.json", b"[\"hush\"]"),
         ("claude-code", ".mcp.json", b"{\"mcpServers\": [\"hush\"]}"),
         ("claude-code", ".mcp.json", b"{\"a\": \"hush\xff\"}"),
@@ -105,11 +131,30 @@ fn a_file_that_cannot_be_read_is_untouched_and_not_quoted() {
 #[test]
 fn another_server_or_profile_keeps_its_name() {
     let desk = desk();
-    desk.run(&["connector", "add", "api", "--from", "connector.yaml", "--profile", "web"]).ok();
-    desk.write(".mcp.json", r#"{"mcpServers": {"api": {"command": "theirs", "args": ["serve", "api"]}}}"#);
+    desk.run(&[
+        "connector",
+        "add",
+        "api",
+        "--from",
+        "connector.yaml",
+        "--profile",
+        "web",
+    ])
+    .ok();
+    desk.write(
+        ".mcp.json",
+        r#"{"mcpServers": {"api": {"command": "theirs", "args": ["serve", "api"]}}}"#,
+    );
     install(&desk, "claude-code", &["api"]).ok();
     install(&desk, "claude-code", &["api", "--profile", "web"]).ok();
-    let names = |desk| servers(desk).as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    let names = |desk| {
+        servers(desk)
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     assert_eq!(names(&desk), ["api", "api-tenon", "api-web"]);
 
     install(&desk, "claude-code", &["--remove"]).ok();
@@ -121,8 +166,10 @@ fn another_server_or_profile_keeps_its_name() {
 fn a_name_that_clients_refuse_gets_one_that_they_take() {
     let desk = desk();
     for name in ["订单", "a-connector-with-a-very-long-name"] {
-        desk.run(&["connector", "add", name, "--from", "connector.yaml"]).ok();
-        let entry = install(&desk, "claude-code", &[name, "--json"]).ok().json()["registered"][0].take();
+        desk.run(&["connector", "add", name, "--from", "connector.yaml"])
+            .ok();
+        let entry =
+            install(&desk, "claude-code", &[name, "--json"]).ok().json()["registered"][0].take();
         let entry = entry.as_str().unwrap();
         assert!(entry.is_ascii() && entry.len() <= 17, "{entry}");
         assert_eq!(servers(&desk)[entry]["args"][1], name);
@@ -133,13 +180,22 @@ fn a_name_that_clients_refuse_gets_one_that_they_take() {
 fn installing_again_keeps_what_the_user_added_and_names_a_lost_flag() {
     let desk = desk();
     let mine = json!({"command": "/old/tenon", "args": ["serve", "api", "--read-only"], "env": {"A": "b"}, "timeout": 5});
-    desk.write(".mcp.json", json!({"mcpServers": {"mine": mine}}).to_string());
+    desk.write(
+        ".mcp.json",
+        json!({"mcpServers": {"mine": mine}}).to_string(),
+    );
     assert!(
-        install(&desk, "claude-code", &["api"]).ok().err.contains("no longer has its earlier --read-only")
+        install(&desk, "claude-code", &["api"])
+            .ok()
+            .err
+            .contains("no longer has its earlier --read-only")
     );
     let entry = &servers(&desk)["mine"];
     assert_ne!(entry["command"], "/old/tenon");
-    assert_eq!((&entry["env"]["A"], &entry["timeout"]), (&json!("b"), &json!(5)));
+    assert_eq!(
+        (&entry["env"]["A"], &entry["timeout"]),
+        (&json!("b"), &json!(5))
+    );
 }
 
 #[test]
@@ -172,10 +228,18 @@ fn every_command_has_an_example_and_a_completion() {
     while let Some(path) = waiting.pop() {
         let words: Vec<_> = path.iter().map(String::as_str).chain(["--help"]).collect();
         let help = desk.run(&words).ok().out;
-        assert!(help.contains("\nExample") && !help.contains('\u{1b}'), "{help}");
+        assert!(
+            help.contains("\nExample") && !help.contains('\u{1b}'),
+            "{help}"
+        );
         let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-        let rows = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
-        for name in rows.filter_map(|row| row.split_whitespace().next()).filter(|name| *name != "help") {
+        let rows = listed
+            .take_while(|line| !line.is_empty())
+            .filter(|line| !line.starts_with("   "));
+        for name in rows
+            .filter_map(|row| row.split_whitespace().next())
+            .filter(|name| *name != "help")
+        {
             assert!(script.contains(&format!(",{name})")), "{name}");
             waiting.push([&path[..], &[name.to_owned()]].concat());
             seen += 1;

@@ -7,9 +7,16 @@ fn a_token_login_reaches_the_api_and_no_file() {
     let desk = Desk::new();
     desk.add(&shop(), "");
     desk.log_in();
-    assert_eq!(desk.serve(&["api"]).ask("get_order", json!({"orderNo": "OD1"})), json!({"done": true}));
     assert_eq!(
-        (desk.api.only().target.as_str(), desk.api.only().header("x-api-key")),
+        desk.serve(&["api"])
+            .ask("get_order", json!({"orderNo": "OD1"})),
+        json!({"done": true})
+    );
+    assert_eq!(
+        (
+            desk.api.only().target.as_str(),
+            desk.api.only().header("x-api-key")
+        ),
         ("/orders/OD1", TOKEN)
     );
     assert!(!desk.stored_text().contains(TOKEN));
@@ -19,16 +26,31 @@ fn a_token_login_reaches_the_api_and_no_file() {
 fn a_spec_url_gives_the_server_and_gets_its_header() {
     let mut served = shop();
     served["servers"] = json!([{"url": "/v1"}]);
-    let desk = Desk::with(Api::start(move |request| match (request.path(), request.header("cookie")) {
-        ("/spec", "sid=1") => Reply::json(served.clone()),
-        ("/spec", _) => Reply::empty(401),
-        _ => Reply::empty(204),
+    let desk = Desk::with(Api::start(move |request| {
+        match (request.path(), request.header("cookie")) {
+            ("/spec", "sid=1") => Reply::json(served.clone()),
+            ("/spec", _) => Reply::empty(401),
+            _ => Reply::empty(204),
+        }
     }));
-    let add = ["connector", "add", "api", "--spec", &format!("{}/spec", desk.api.url)];
+    let add = [
+        "connector",
+        "add",
+        "api",
+        "--spec",
+        &format!("{}/spec", desk.api.url),
+    ];
     desk.run(&add).fails_saying(&["401", "--spec-header"]);
-    desk.run(&[&add[..], &["--spec-header", "Cookie: sid=1"]].concat()).ok();
-    assert_eq!(desk.call("api", "list_orders", json!({})).json(), json!({"ok": true, "status": 204}));
-    assert_eq!((desk.api.last().path(), desk.api.last().header("cookie")), ("/v1/orders", ""));
+    desk.run(&[&add[..], &["--spec-header", "Cookie: sid=1"]].concat())
+        .ok();
+    assert_eq!(
+        desk.call("api", "list_orders", json!({})).json(),
+        json!({"ok": true, "status": 204})
+    );
+    assert_eq!(
+        (desk.api.last().path(), desk.api.last().header("cookie")),
+        ("/v1/orders", "")
+    );
     assert!(!desk.stored_text().contains("sid=1"));
 }
 
@@ -52,13 +74,22 @@ fn several_connectors_get_prefixes_and_a_broken_one_is_left_out() {
     for name in ["crm", "erp", "old"] {
         desk.run(&["connector", "add", name, "--from", source]).ok();
     }
-    let bundles = desk.home().join("profiles/default/bundles").read_dir().unwrap().flatten();
+    let bundles = desk
+        .home()
+        .join("profiles/default/bundles")
+        .read_dir()
+        .unwrap()
+        .flatten();
     bundles
         .filter(|file| file.file_name().to_string_lossy().starts_with("old"))
         .for_each(|file| std::fs::write(file.path(), "PK\x03\x04").unwrap());
-    assert_eq!(desk.serve(&[]).tool_names(), ["crm_op", "erp_op", "read_result"]);
+    assert_eq!(
+        desk.serve(&[]).tool_names(),
+        ["crm_op", "erp_op", "read_result"]
+    );
     assert_eq!(desk.serve(&["erp"]).tool_names(), ["op", "read_result"]);
-    desk.run(&["serve", "old"]).fails_saying(&["damaged", "connector update old"]);
+    desk.run(&["serve", "old"])
+        .fails_saying(&["damaged", "connector update old"]);
 }
 
 #[test]
@@ -68,9 +99,12 @@ fn annotations_follow_the_effect() {
     api["paths"]["/App/Delete"] = json!({"get": {}});
     let tools = desk.serve(&[desk.connector(&api, "")]).tools();
     let hints = |name: &str| {
-        let hints =
-            &tools.iter().find(|tool| tool["name"].as_str().unwrap().contains(name)).unwrap()["annotations"];
-        ["readOnlyHint", "destructiveHint", "idempotentHint"].map(|key| hints[key].as_bool().unwrap())
+        let hints = &tools
+            .iter()
+            .find(|tool| tool["name"].as_str().unwrap().contains(name))
+            .unwrap()["annotations"];
+        ["readOnlyHint", "destructiveHint", "idempotentHint"]
+            .map(|key| hints[key].as_bool().unwrap())
     };
     assert_eq!(hints("get_order"), [true, false, true]);
     assert_eq!(hints("delete_order"), [false, true, true]);
@@ -97,13 +131,27 @@ fn the_newest_protocol_needs_no_handshake() {
 #[test]
 fn unknown_names_say_what_to_type_and_change_nothing() {
     let desk = Desk::new();
-    desk.run(&["connector", "add", "erp", "--spec", "missing.json"]).fails_saying(&["missing.json"]);
-    desk.run(&["profile", "show", "nope"]).fails_saying(&["no profile `nope`"]);
+    desk.run(&["connector", "add", "erp", "--spec", "missing.json"])
+        .fails_saying(&["missing.json"]);
+    desk.run(&["profile", "show", "nope"])
+        .fails_saying(&["no profile `nope`"]);
     assert!(!desk.home().exists());
-    desk.run(&["connector", "add", "erp", "--from", desk.connector(&shop(), ""), "--profile", "web"]).ok();
-    desk.run(&["serve", "erp"]).fails_saying(&["`tenon serve erp --profile web`"]);
-    desk.run(&["--profile", "web", "call", "erp", "get_ordr"]).fails_saying(&["get_order"]);
-    desk.run(&["login", "--profile", "web"]).fails_saying(&["--with-token", "TENON_SECRET_ERP_TOKEN"]);
+    desk.run(&[
+        "connector",
+        "add",
+        "erp",
+        "--from",
+        desk.connector(&shop(), ""),
+        "--profile",
+        "web",
+    ])
+    .ok();
+    desk.run(&["serve", "erp"])
+        .fails_saying(&["`tenon serve erp --profile web`"]);
+    desk.run(&["--profile", "web", "call", "erp", "get_ordr"])
+        .fails_saying(&["get_order"]);
+    desk.run(&["login", "--profile", "web"])
+        .fails_saying(&["--with-token", "TENON_SECRET_ERP_TOKEN"]);
     assert_eq!(desk.run(&["serve", "--tools", "many"]).code, 2);
 }
 
@@ -112,19 +160,29 @@ fn a_connector_can_be_changed_and_removed_with_its_login() {
     let (desk, other) = (Desk::new(), Desk::new());
     desk.add(&shop(), "");
     desk.log_in();
-    desk.run(&["connector", "set", "api", "--base-url", &other.api.url]).ok();
-    assert_eq!(desk.run(&["connector", "show", "api", "--json"]).json()["base_url"], other.api.url);
+    desk.run(&["connector", "set", "api", "--base-url", &other.api.url])
+        .ok();
+    assert_eq!(
+        desk.run(&["connector", "show", "api", "--json"]).json()["base_url"],
+        other.api.url
+    );
     desk.call("api", "list_orders", json!({})).ok();
     assert_eq!(other.api.only().header("x-api-key"), "");
     desk.run(&["connector", "remove", "api"]).ok();
     desk.add(&shop(), "");
-    assert_eq!(desk.run(&["connector", "list", "--json"]).json()["connectors"][0]["login"], Value::Null);
+    assert_eq!(
+        desk.run(&["connector", "list", "--json"]).json()["connectors"][0]["login"],
+        Value::Null
+    );
 }
 
 #[test]
 fn the_demo_tracks_the_order_and_leaves_the_home_alone() {
     let desk = Desk::new();
     let ran = desk.run(&["demo"]).ok();
-    assert!(ran.out.contains("Order OD20240530001 is in transit"), "{ran:?}");
+    assert!(
+        ran.out.contains("Order OD20240530001 is in transit"),
+        "{ran:?}"
+    );
     assert!(!desk.home().exists());
 }

@@ -38,13 +38,20 @@ tools:
     .ok();
     let request = desk.api.last();
     assert_eq!(
-        [&request.target, request.header("tenant-id"), request.header("if-match")],
+        [
+            &request.target,
+            request.header("tenant-id"),
+            request.header("if-match")
+        ],
         ["/orders/%7B%7Bvars.tenant%7D%7D?lang=zh-CN", "7", "W/\"1\""]
     );
     desk.call(source, "find", json!({"who": "O'Neil"})).ok();
     assert_eq!(
         [&desk.api.last().target, desk.api.last().header("tenant-id")],
-        ["/orders?page=1&$filter=SoldTo%20eq%20%27O%27%27Neil%27", "9"]
+        [
+            "/orders?page=1&$filter=SoldTo%20eq%20%27O%27%27Neil%27",
+            "9"
+        ]
     );
     desk.call(source, "find", json!({})).ok();
     assert_eq!(desk.api.last().target, "/orders?page=1");
@@ -54,14 +61,22 @@ tools:
 fn fixed_and_hidden_targets_are_out_of_reach_even_through_a_parent() {
     let desk = Desk::new();
     let source = desk.connector(&shop(), "include: all\ntools:\n  cancel: {operation: cancelOrder, fixed: {body.audit.by: agent}, hide: body.source}");
-    for arguments in
-        [json!({"source": "admin"}), json!({"audit": {"by": "admin"}}), json!({"audit": {"BY": "admin"}})]
-    {
-        desk.call(source, "cancel", arguments).error("VALIDATION_ERROR");
+    for arguments in [
+        json!({"source": "admin"}),
+        json!({"audit": {"by": "admin"}}),
+        json!({"audit": {"BY": "admin"}}),
+    ] {
+        desk.call(source, "cancel", arguments)
+            .error("VALIDATION_ERROR");
     }
-    desk.call(source, "cancel_order", json!({"source": "admin"})).fails_saying(&["no tool"]);
-    desk.call(source, "cancel", json!({"audit": {"note": "n"}})).ok();
-    assert_eq!(desk.api.only().json(), json!({"audit": {"note": "n", "by": "agent"}}));
+    desk.call(source, "cancel_order", json!({"source": "admin"}))
+        .fails_saying(&["no tool"]);
+    desk.call(source, "cancel", json!({"audit": {"note": "n"}}))
+        .ok();
+    assert_eq!(
+        desk.api.only().json(),
+        json!({"audit": {"note": "n", "by": "agent"}})
+    );
 }
 
 #[test]
@@ -79,7 +94,10 @@ fn output_keeps_the_mappings_order_and_every_number() {
         (block(&result, 1), &result["structuredContent"]["state"]),
         (json!({"guidance": "In cents."}), &json!("shipped"))
     );
-    assert!(jsonschema::is_valid(&server.tools()[0]["outputSchema"], &result["structuredContent"]));
+    assert!(jsonschema::is_valid(
+        &server.tools()[0]["outputSchema"],
+        &result["structuredContent"]
+    ));
 }
 
 #[test]
@@ -89,8 +107,10 @@ fn a_declared_output_schema_holds_for_any_reply() {
         1 => Reply::empty(204),
         _ => Reply::bytes("image/png", [1, 2]),
     }));
-    let mut server =
-        desk.serve(&[desk.connector(&shop(), "tools: {order: {operation: getOrder, output_schema: true}}")]);
+    let mut server = desk.serve(&[desk.connector(
+        &shop(),
+        "tools: {order: {operation: getOrder, output_schema: true}}",
+    )]);
     let schema = server.tools()[0]["outputSchema"].clone();
     for _ in 0..3 {
         assert!(jsonschema::is_valid(
@@ -108,7 +128,8 @@ fn a_failure_inside_200_gets_its_code() {
         "response: {ok: code == `0`, errors: {resource_not_found: code == `404`}, message: msg}",
     );
     assert!(
-        desk.call(source, "list_orders", json!({})).error("RESOURCE_NOT_FOUND")["message"]
+        desk.call(source, "list_orders", json!({}))
+            .error("RESOURCE_NOT_FOUND")["message"]
             .as_str()
             .unwrap()
             .ends_with("订单不存在")
@@ -118,10 +139,18 @@ fn a_failure_inside_200_gets_its_code() {
 #[test]
 fn a_reply_that_does_not_fit_names_the_field_and_the_write() {
     let desk = answering(r#"{"n": 5}"#);
-    let source = desk
-        .connector(&shop(), "tools: {cancel: {operation: cancelOrder, output_mapping: {count: length(n)}}}");
-    let message = desk.call(source, "cancel", json!({})).error("MAPPING_ERROR")["message"].to_string();
-    assert!(message.contains("`count`") && message.contains("the write itself succeeded"), "{message}");
+    let source = desk.connector(
+        &shop(),
+        "tools: {cancel: {operation: cancelOrder, output_mapping: {count: length(n)}}}",
+    );
+    let message = desk
+        .call(source, "cancel", json!({}))
+        .error("MAPPING_ERROR")["message"]
+        .to_string();
+    assert!(
+        message.contains("`count`") && message.contains("the write itself succeeded"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -138,7 +167,8 @@ tools:
       - {id: shipment, operation: getShipment, with: {path.id: steps.order.shipmentId}}",
     );
     assert_eq!(
-        desk.call(source, "track", json!({"id": "1"})).error("MAPPING_ERROR")["completed_steps"],
+        desk.call(source, "track", json!({"id": "1"}))
+            .error("MAPPING_ERROR")["completed_steps"],
         json!(["order"])
     );
     assert_eq!(desk.api.targets(), ["/orders/1"]);
@@ -188,7 +218,11 @@ tools:
 #[test]
 fn include_adds_up_and_exclude_takes_away() {
     let desk = Desk::new();
-    let names = |more| desk.serve(&[desk.connector(&shop(), more)]).tool_names().join(" ");
+    let names = |more| {
+        desk.serve(&[desk.connector(&shop(), more)])
+            .tool_names()
+            .join(" ")
+    };
     assert_eq!(
         names("include: {tags: ship*, operations: [listOrders]}"),
         "list_orders get_shipment read_result"
@@ -206,19 +240,31 @@ fn include_adds_up_and_exclude_takes_away() {
 #[test]
 fn an_unset_variable_names_the_command() {
     let desk = Desk::new();
-    desk.add(&shop(), "vars: {tenant: {}}\nfixed: {query.t: '{{vars.tenant}}'}");
-    let hint = desk.call("api", "list_orders", json!({})).error("MAPPING_ERROR")["recovery_hint"].to_string();
-    assert!(hint.contains("tenon connector set api --profile default --set tenant=VALUE"), "{hint}");
+    desk.add(
+        &shop(),
+        "vars: {tenant: {}}\nfixed: {query.t: '{{vars.tenant}}'}",
+    );
+    let hint = desk
+        .call("api", "list_orders", json!({}))
+        .error("MAPPING_ERROR")["recovery_hint"]
+        .to_string();
+    assert!(
+        hint.contains("tenon connector set api --profile default --set tenant=VALUE"),
+        "{hint}"
+    );
 }
 
 #[test]
 fn diff_and_update_show_what_breaks_and_keep_the_old_bundle_on_failure() {
     let desk = Desk::new();
-    let tools = "include: all\ntools: {order: {operation: getOrder, output_mapping: {title: name}}}";
+    let tools =
+        "include: all\ntools: {order: {operation: getOrder, output_mapping: {title: name}}}";
     desk.add(&shop(), tools);
-    desk.run(&["build", "connector.yaml", "-o", "old.tenon"]).ok();
+    desk.run(&["build", "connector.yaml", "-o", "old.tenon"])
+        .ok();
     let mut next = shop();
-    next["paths"]["/orders/{orderNo}"]["get"]["responses"] = gives(object(json!({"id": integer()})));
+    next["paths"]["/orders/{orderNo}"]["get"]["responses"] =
+        gives(object(json!({"id": integer()})));
     next["paths"]["/orders"]["get"]["parameters"][0]["required"] = true.into();
     next["paths"]["/ping"] = json!({"get": {"operationId": "ping"}});
     let ran = desk.run(&["diff", "old.tenon", desk.connector(&next, tools)]);
@@ -226,7 +272,8 @@ fn diff_and_update_show_what_breaks_and_keep_the_old_bundle_on_failure() {
     insta::assert_snapshot!(ran.out);
 
     desk.write("api.json", "{");
-    desk.run(&["connector", "update", "api"]).fails_saying(&["cut short"]);
+    desk.run(&["connector", "update", "api"])
+        .fails_saying(&["cut short"]);
     desk.call("api", "list_orders", json!({})).ok();
 }
 
@@ -235,11 +282,18 @@ fn an_update_that_reaches_further_or_lowers_an_effect_needs_yes() {
     let desk = Desk::new();
     desk.add(&shop(), "");
     for (more, words) in [
-        ("tools: {delete_order: {operation: deleteOrder, effect: read}}", "lowers the effect"),
-        ("endpoints: ['https://cdn.test/*']", "reaches https://cdn.test"),
+        (
+            "tools: {delete_order: {operation: deleteOrder, effect: read}}",
+            "lowers the effect",
+        ),
+        (
+            "endpoints: ['https://cdn.test/*']",
+            "reaches https://cdn.test",
+        ),
     ] {
         desk.connector(&shop(), more);
-        desk.run(&["connector", "update", "api"]).fails_saying(&[words, "--yes"]);
+        desk.run(&["connector", "update", "api"])
+            .fails_saying(&[words, "--yes"]);
     }
     desk.run(&["connector", "update", "api", "--yes"]).ok();
 }
@@ -247,10 +301,12 @@ fn an_update_that_reaches_further_or_lowers_an_effect_needs_yes() {
 #[test]
 fn a_recorded_case_holds_no_secret_replays_offline_and_can_fail() {
     let desk = Desk::with(Api::start(|request| {
-        Reply::json(json!({"name": "n", "echo": request.header("x-api-key")})).header("Set-Cookie", "sid=abc")
+        Reply::json(json!({"name": "n", "echo": request.header("x-api-key")}))
+            .header("Set-Cookie", "sid=abc")
     }));
-    let tool =
-        |field| format!("tools: {{order: {{operation: getOrder, output_mapping: {{title: {field}}}}}}}");
+    let tool = |field| {
+        format!("tools: {{order: {{operation: getOrder, output_mapping: {{title: {field}}}}}}}")
+    };
     desk.add(&shop(), &tool("name"));
     desk.log_in();
     desk.run(&[
@@ -266,14 +322,21 @@ fn a_recorded_case_holds_no_secret_replays_offline_and_can_fail() {
     .ok();
     let case = desk.read("tests/order.json");
     assert!(
-        !case.contains(TOKEN) && !case.contains("sid=") && desk.api.only().header("x-api-key") == TOKEN,
+        !case.contains(TOKEN)
+            && !case.contains("sid=")
+            && desk.api.only().header("x-api-key") == TOKEN,
         "{case}"
     );
     assert_eq!(desk.run(&["test", ".", "--json"]).ok().json()["passed"], 1);
     desk.connector(&shop(), &tool("phone"));
-    assert!(desk.run(&["test", "."]).out.contains("the result.title: expected \"n\", found null"));
+    assert!(
+        desk.run(&["test", "."])
+            .out
+            .contains("the result.title: expected \"n\", found null")
+    );
     assert_eq!(desk.api.requests().len(), 1);
-    desk.run(&["test", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/erp")]).ok();
+    desk.run(&["test", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/erp")])
+        .ok();
 }
 
 #[test]
@@ -286,26 +349,42 @@ fn mappings_that_cannot_do_what_they_seem_to_are_reported() {
             "tools: {a: {operation: listOrders, inputs: {who: {type: string}}}}",
             "nothing reads the input `who`",
         ),
-        ("tools: {a: {operation: listOrders, fixed: {query.page: abc}}}", "not of the input's type"),
+        (
+            "tools: {a: {operation: listOrders, fixed: {query.page: abc}}}",
+            "not of the input's type",
+        ),
         (
             "tools: {a: {operation: listOrders, input_mapping: {p: {to: query.after, schema: {enum: [a]}, default: z}}}}",
             "not one of",
         ),
-        ("tools: {a: {effect: read, steps: [{id: s, operation: cancelOrder}]}}", "strongest step's"),
-        ("tools: {a: {operation: 'GET /orders/{id}'}}", "did you mean `GET /orders/{orderNo}`"),
+        (
+            "tools: {a: {effect: read, steps: [{id: s, operation: cancelOrder}]}}",
+            "strongest step's",
+        ),
+        (
+            "tools: {a: {operation: 'GET /orders/{id}'}}",
+            "did you mean `GET /orders/{orderNo}`",
+        ),
         ("auth: {type: token}", "by name"),
     ] {
-        desk.run(&["validate", desk.connector(&shop(), more), "--strict"]).fails_saying(&[words]);
+        desk.run(&["validate", desk.connector(&shop(), more), "--strict"])
+            .fails_saying(&[words]);
     }
 }
 
 #[test]
 fn a_steps_tool_is_as_strong_as_its_strongest_step() {
     let desk = Desk::with(Api::start(|_| Reply::bytes("application/pdf", [0xff])));
-    let source =
-        desk.connector(&shop(), "tools: {a: {effect: read, steps: [{id: s, operation: cancelOrder}]}}");
-    desk.call_with(source, "a", json!({}), &["--read-only"]).error("PERMISSION_DENIED");
-    assert_eq!(desk.call(source, "a", json!({})).json()["resource"]["blob"], "/w==");
+    let source = desk.connector(
+        &shop(),
+        "tools: {a: {effect: read, steps: [{id: s, operation: cancelOrder}]}}",
+    );
+    desk.call_with(source, "a", json!({}), &["--read-only"])
+        .error("PERMISSION_DENIED");
+    assert_eq!(
+        desk.call(source, "a", json!({})).json()["resource"]["blob"],
+        "/w=="
+    );
 }
 
 #[test]
@@ -313,11 +392,19 @@ fn packed_and_zero_dates_are_not_taken_for_timestamps() {
     let desk = answering(
         r#"["20240530", 20240530120000, "0000-00-00 00:00:00", 1717056000, "/Date(1717056000000)/"]"#,
     );
-    let source = desk
-        .connector(&shop(), "tools: {a: {operation: listOrders, output_mapping: 'map(&iso_date(@), @)'}}");
+    let source = desk.connector(
+        &shop(),
+        "tools: {a: {operation: listOrders, output_mapping: 'map(&iso_date(@), @)'}}",
+    );
     assert_eq!(
         desk.call(source, "a", json!({})).json(),
-        json!(["2024-05-30", "2024-05-30T12:00:00", null, "2024-05-30T08:00:00Z", "2024-05-30T08:00:00Z"])
+        json!([
+            "2024-05-30",
+            "2024-05-30T12:00:00",
+            null,
+            "2024-05-30T08:00:00Z",
+            "2024-05-30T08:00:00Z"
+        ])
     );
 }
 
@@ -328,7 +415,11 @@ fn a_failure_that_is_broken_or_mislabelled_is_no_success() {
         _ => Reply::bytes("application/octet-stream", r#"{"code": 500}"#),
     }));
     for _ in 0..2 {
-        desk.call(desk.connector(&shop(), "response: {ok: code == `0`}"), "list_orders", json!({}))
-            .error("UPSTREAM_ERROR");
+        desk.call(
+            desk.connector(&shop(), "response: {ok: code == `0`}"),
+            "list_orders",
+            json!({}),
+        )
+        .error("UPSTREAM_ERROR");
     }
 }

@@ -23,19 +23,28 @@ struct Waiting {
 
 impl Waiting {
     fn start(desk: &Desk, flags: &[&str]) -> Self {
-        let mut child = desk.command(&[&["login", "api", "--no-browser"], flags].concat()).spawn().unwrap();
+        let mut child = desk
+            .command(&[&["login", "api", "--no-browser"], flags].concat())
+            .spawn()
+            .unwrap();
         let mut errors = BufReader::new(child.stderr.take().unwrap());
         let url = errors
             .by_ref()
             .lines()
             .find_map(|line| Url::parse(line.unwrap().trim()).ok().filter(Url::has_host))
             .expect("no URL was printed");
-        Self { child, asked: url.query_pairs().collect(), errors }
+        Self {
+            child,
+            asked: url.query_pairs().collect(),
+            errors,
+        }
     }
 
     fn redirect(&self, query: &str) -> Url {
         let query = query.replace("STATE", self.asked["state"].as_str().unwrap());
-        format!("{}?{query}", self.asked["redirect_uri"].as_str().unwrap()).parse().unwrap()
+        format!("{}?{query}", self.asked["redirect_uri"].as_str().unwrap())
+            .parse()
+            .unwrap()
     }
 
     /// Comes back as a browser would, and gives the response.
@@ -84,14 +93,21 @@ fn rotating_provider() -> Api {
 
 fn api_accepting(token: &'static str) -> Desk {
     Desk::with(Api::start(move |request| {
-        Reply::empty(if request.header("authorization").ends_with(token) { 204 } else { 401 })
+        Reply::empty(if request.header("authorization").ends_with(token) {
+            204
+        } else {
+            401
+        })
     }))
 }
 
 #[test]
 fn the_browser_flow_ignores_strays_and_proves_its_code() {
     let provider = Api::start(|_| {
-        Reply::bytes("application/x-www-form-urlencoded", "access_token=gho_12345678&scope=repo%2Cuser")
+        Reply::bytes(
+            "application/x-www-form-urlencoded",
+            "access_token=gho_12345678&scope=repo%2Cuser",
+        )
     });
     let desk = api_accepting("gho_12345678");
     desk.add(
@@ -103,13 +119,21 @@ fn the_browser_flow_ignores_strays_and_proves_its_code() {
     );
     let login = Waiting::start(&desk, &[]);
     assert_eq!(
-        [&login.asked["scope"], &login.asked["access_type"], &login.asked["code_challenge_method"]],
+        [
+            &login.asked["scope"],
+            &login.asked["access_type"],
+            &login.asked["code_challenge_method"]
+        ],
         ["repo,user", "offline", "S256"]
     );
     for stray in ["", "code=forged&state=wrong", "error=access_denied"] {
         assert!(login.come_back(stray).starts_with("HTTP/1.1 400"));
     }
-    assert!(login.come_back("code=good&state=STATE").contains("Logged in to api"));
+    assert!(
+        login
+            .come_back("code=good&state=STATE")
+            .contains("Logged in to api")
+    );
     let challenge = base64::Engine::decode(
         &base64::prelude::BASE64_URL_SAFE_NO_PAD,
         login.asked["code_challenge"].as_str().unwrap(),
@@ -120,7 +144,10 @@ fn the_browser_flow_ignores_strays_and_proves_its_code() {
     let digest = tenon_bundle::text::sha256_hex(grant["code_verifier"].as_str().unwrap());
     assert_eq!(
         (&grant["code"], digest),
-        (&json!("good"), challenge.iter().map(|byte| format!("{byte:02x}")).collect())
+        (
+            &json!("good"),
+            challenge.iter().map(|byte| format!("{byte:02x}")).collect()
+        )
     );
     desk.call("api", "list_orders", json!({})).ok();
 }
@@ -128,19 +155,30 @@ fn the_browser_flow_ignores_strays_and_proves_its_code() {
 #[test]
 fn a_pasted_redirect_works_with_a_json_body_and_nested_tokens() {
     let provider = Api::start(|_| {
-        Reply::json(json!({"ok": true, "authed_user": {"access_token": "xoxp-12345678"}})).status(201)
+        Reply::json(json!({"ok": true, "authed_user": {"access_token": "xoxp-12345678"}}))
+            .status(201)
     });
     let desk = api_accepting("xoxp-12345678").env("TENON_SECRET_API_CLIENT_SECRET", "shh");
     desk.add(
         &shop(),
-        &browser_method(&provider, "ask: client_secret, json_body: true, token_path: authed_user"),
+        &browser_method(
+            &provider,
+            "ask: client_secret, json_body: true, token_path: authed_user",
+        ),
     );
     let login = Waiting::start(&desk, &[]);
-    writeln!(login.child.stdin.as_ref().unwrap(), "nonsense\n{}", login.redirect("code=c&state=STATE"))
-        .unwrap();
+    writeln!(
+        login.child.stdin.as_ref().unwrap(),
+        "nonsense\n{}",
+        login.redirect("code=c&state=STATE")
+    )
+    .unwrap();
     login.end().ok();
     assert_eq!(
-        (provider.only().header("authorization"), &provider.only().json()["code"]),
+        (
+            provider.only().header("authorization"),
+            &provider.only().json()["code"]
+        ),
         ("Basic YXBwOnNoaA==", &json!("c"))
     );
     desk.call("api", "list_orders", json!({})).ok();
@@ -148,34 +186,54 @@ fn a_pasted_redirect_works_with_a_json_body_and_nested_tokens() {
 
 #[test]
 fn denied_consent_a_busy_port_and_a_wrong_secret_say_what_to_do() {
-    let (desk, provider) = (Desk::new(), Api::start(|_| Reply::json(json!({"error": "invalid_client"}))));
+    let (desk, provider) = (
+        Desk::new(),
+        Api::start(|_| Reply::json(json!({"error": "invalid_client"}))),
+    );
     desk.add(&shop(), &browser_method(&provider, ""));
     let login = Waiting::start(&desk, &[]);
     let page = login.come_back("error=access_denied&error_description=%3Cscript%3E&state=STATE");
-    assert!(page.contains("&lt;script&gt;") && !page.contains("<script>"), "{page}");
+    assert!(
+        page.contains("&lt;script&gt;") && !page.contains("<script>"),
+        "{page}"
+    );
     login.end().fails_saying(&["access_denied", "allow access"]);
 
     let login = Waiting::start(&desk, &[]);
     login.come_back("code=c&state=STATE");
-    login.end().fails_saying(&["invalid_client", "id and secret"]);
+    login
+        .end()
+        .fails_saying(&["invalid_client", "id and secret"]);
 
     let busy = TcpListener::bind("127.0.0.1:0").unwrap();
     desk.add(
         &shop(),
-        &browser_method(&provider, &format!("redirect_uri: 'http://{}/cb'", busy.local_addr().unwrap())),
+        &browser_method(
+            &provider,
+            &format!("redirect_uri: 'http://{}/cb'", busy.local_addr().unwrap()),
+        ),
     );
-    desk.run(&["login", "api", "--no-browser"]).fails_saying(&["cannot listen", "redirect_uri"]);
+    desk.run(&["login", "api", "--no-browser"])
+        .fails_saying(&["cannot listen", "redirect_uri"]);
 }
 
 #[test]
 fn many_processes_refresh_once() {
     let (desk, provider) = (api_accepting("access-1"), rotating_provider());
     logged_in(&desk, &provider, "");
-    let calls: Vec<_> =
-        (0..8).map(|_| desk.command(&["call", "api", "list_orders"]).spawn().unwrap()).collect();
+    let calls: Vec<_> = (0..8)
+        .map(|_| {
+            desk.command(&["call", "api", "list_orders"])
+                .spawn()
+                .unwrap()
+        })
+        .collect();
     calls.into_iter().for_each(|call| drop(Ran::of(call).ok()));
     assert_eq!(
-        (provider.requests().len(), &provider.last().form()["refresh_token"]),
+        (
+            provider.requests().len(),
+            &provider.last().form()["refresh_token"]
+        ),
         (2, &json!("refresh-0"))
     );
 }
@@ -187,21 +245,38 @@ fn a_login_outlives_a_provider_that_is_down_or_gives_no_new_refresh_token() {
             json!({"access_token": "access-0", "refresh_token": "refresh-0", "expires_in": "0.001"}),
         ),
         1 => Reply::empty(503),
-        index => Reply::json(json!({"access_token": format!("access-{index}"), "expires_in": 0.001})),
+        index => {
+            Reply::json(json!({"access_token": format!("access-{index}"), "expires_in": 0.001}))
+        }
     });
     let desk = Desk::new();
-    logged_in(&desk, &provider, &format!("refresh_url: '{}/refresh'", provider.url));
-    desk.call("api", "list_orders", json!({})).error("SERVICE_UNAVAILABLE");
+    logged_in(
+        &desk,
+        &provider,
+        &format!("refresh_url: '{}/refresh'", provider.url),
+    );
+    desk.call("api", "list_orders", json!({}))
+        .error("SERVICE_UNAVAILABLE");
     for expected in ["Bearer access-2", "Bearer access-3"] {
         desk.call("api", "list_orders", json!({})).ok();
-        assert_eq!((desk.api.last().header("authorization"), provider.last().path()), (expected, "/refresh"));
+        assert_eq!(
+            (
+                desk.api.last().header("authorization"),
+                provider.last().path()
+            ),
+            (expected, "/refresh")
+        );
         assert_eq!(provider.last().form()["refresh_token"], "refresh-0");
     }
 }
 
 #[test]
 fn an_updated_bundle_cannot_move_the_refresh_token() {
-    let (desk, provider, other) = (api_accepting("access-1"), rotating_provider(), rotating_provider());
+    let (desk, provider, other) = (
+        api_accepting("access-1"),
+        rotating_provider(),
+        rotating_provider(),
+    );
     logged_in(&desk, &provider, "");
     desk.connector(&shop(), &browser_method(&other, ""));
     desk.run(&["connector", "update", "api", "--yes"]).ok();
@@ -212,24 +287,38 @@ fn an_updated_bundle_cannot_move_the_refresh_token() {
 #[test]
 fn a_tenant_is_chosen_after_oauth_and_the_grant_is_revoked_on_logout() {
     let provider = rotating_provider();
-    let desk = Desk::with(Api::start(|_| Reply::json(json!([{"id": "north"}, {"id": "south"}]))));
+    let desk = Desk::with(Api::start(|_| {
+        Reply::json(json!([{"id": "north"}, {"id": "south"}]))
+    }));
     let tenant = "request: {path: /connections}, capture: {tenant: {choose: '[].id'}}, send: {header.Tenant: '{{session.tenant}}'}";
     desk.add(
         &shop(),
-        &browser_method(&provider, &format!("{tenant}, revoke_url: '{}/revoke'", provider.url)),
+        &browser_method(
+            &provider,
+            &format!("{tenant}, revoke_url: '{}/revoke'", provider.url),
+        ),
     );
     for (flags, code) in [(&[][..], 1), (&["--choose", "tenant=south"], 0)] {
         let login = Waiting::start(&desk, flags);
         login.come_back("code=c&state=STATE");
         assert_eq!(login.end().code, code);
     }
-    assert_eq!(desk.call("api", "list_orders", json!({})).json()[1]["id"], "south");
     assert_eq!(
-        [desk.api.last().header("tenant"), desk.api.last().header("authorization")],
+        desk.call("api", "list_orders", json!({})).json()[1]["id"],
+        "south"
+    );
+    assert_eq!(
+        [
+            desk.api.last().header("tenant"),
+            desk.api.last().header("authorization")
+        ],
         ["south", "Bearer access-1"]
     );
     desk.run(&["logout"]).ok();
-    assert_eq!((provider.last().path(), &provider.last().form()["token"]), ("/revoke", &json!("refresh-1")));
+    assert_eq!(
+        (provider.last().path(), &provider.last().form()["token"]),
+        ("/revoke", &json!("refresh-1"))
+    );
 }
 
 #[test]
@@ -240,8 +329,15 @@ fn a_specs_own_flows_need_no_connector() {
     let mut api = shop();
     api["components"]["securitySchemes"] = json!({"key": {"type": "oauth2", "flows": {"clientCredentials": {"tokenUrl": "/token", "scopes": {"read": ""}}}}});
     desk.add(&api, "");
-    desk.run_with_input(&["login", "--with-secrets"], "client_id=app\r\nclient_secret=s=1\r\n").ok();
-    assert_eq!(desk.api.only().form(), json!({"grant_type": "client_credentials", "scope": "read"}));
+    desk.run_with_input(
+        &["login", "--with-secrets"],
+        "client_id=app\r\nclient_secret=s=1\r\n",
+    )
+    .ok();
+    assert_eq!(
+        desk.api.only().form(),
+        json!({"grant_type": "client_credentials", "scope": "read"})
+    );
     desk.call("api", "list_orders", json!({})).ok();
     assert_eq!(desk.api.last().header("authorization"), "Bearer access-0");
 }
@@ -270,7 +366,12 @@ fn the_device_flow_finds_its_urls_by_rfc_8414() {
             provider.url
         ),
     );
-    assert!(desk.run(&["login", "--no-browser"]).ok().err.contains("WXYZ-1234"));
+    assert!(
+        desk.run(&["login", "--no-browser"])
+            .ok()
+            .err
+            .contains("WXYZ-1234")
+    );
     desk.call("api", "list_orders", json!({})).ok();
 }
 
@@ -292,12 +393,22 @@ fn a_kill_at_any_point_of_a_login_or_refresh_leaves_the_store_readable() {
     for round in 0..200 {
         let before = grants.load(SeqCst);
         let mut child = desk
-            .command(if round % 2 == 0 { &login } else { &["call", "api", "list_orders"] })
+            .command(if round % 2 == 0 {
+                &login
+            } else {
+                &["call", "api", "list_orders"]
+            })
             .spawn()
             .unwrap();
-        child.stdin.take().unwrap().write_all(secrets.as_bytes()).ok();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(secrets.as_bytes())
+            .ok();
         // The store is written just after the provider answers, so most kills aim there.
-        while round % 5 != 0 && grants.load(SeqCst) == before && child.try_wait().unwrap().is_none() {
+        while round % 5 != 0 && grants.load(SeqCst) == before && child.try_wait().unwrap().is_none()
+        {
             std::thread::sleep(std::time::Duration::from_micros(100));
         }
         std::thread::sleep(std::time::Duration::from_micros(random.u64(..6000)));

@@ -12,11 +12,13 @@ type Position = fn(&Value) -> usize;
 fn paged_api(position: Position) -> Api {
     Api::start(move |request| {
         let from = position(&request.query());
-        let rows: Vec<_> =
-            (from..ROWS.min(from + PAGE)).map(|id| json!({"id": id, "pad": "x".repeat(60)})).collect();
+        let rows: Vec<_> = (from..ROWS.min(from + PAGE))
+            .map(|id| json!({"id": id, "pad": "x".repeat(60)}))
+            .collect();
         let next = (from + PAGE < ROWS).then(|| (from + PAGE).to_string());
-        let reply =
-            Reply::json(json!({"list": rows, "total": ROWS, "next": next.clone().unwrap_or_default()}));
+        let reply = Reply::json(
+            json!({"list": rows, "total": ROWS, "next": next.clone().unwrap_or_default()}),
+        );
         next.into_iter().fold(reply, |reply, next| {
             reply.header(
                 "Link",
@@ -34,12 +36,23 @@ fn number(query: &Value, name: &str) -> usize {
 fn follow(desk: &Desk, paginate: &str, flags: &[&str]) -> (Vec<u64>, usize) {
     let source = desk.connector(
         &shop(),
-        &format!("tools: {{orders: {{operation: listOrders, paginate: {{items: list, {paginate}}}}}}}"),
+        &format!(
+            "tools: {{orders: {{operation: listOrders, paginate: {{items: list, {paginate}}}}}}}"
+        ),
     );
     let (mut ids, mut cursor) = (Vec::new(), Value::Null);
     for calls in 1..20 {
-        let mut page = desk.call_with(source, "orders", json!({"cursor": cursor}), flags).ok().json();
-        ids.extend(page["items"].as_array().unwrap().iter().map(|row| row["id"].as_u64().unwrap()));
+        let mut page = desk
+            .call_with(source, "orders", json!({"cursor": cursor}), flags)
+            .ok()
+            .json();
+        ids.extend(
+            page["items"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|row| row["id"].as_u64().unwrap()),
+        );
         cursor = page["next_cursor"].take();
         if cursor.is_null() {
             return (ids, calls);
@@ -51,18 +64,33 @@ fn follow(desk: &Desk, paginate: &str, flags: &[&str]) -> (Vec<u64>, usize) {
 #[test]
 fn each_style_gives_every_row_once_whatever_the_budget() {
     let styles: [(&str, Position); 4] = [
-        ("style: page, param: query.page, total: total", |query| (number(query, "page") - 1) * PAGE),
-        ("style: offset, param: query.page, total: total", |query| number(query, "page")),
-        ("style: cursor, param: query.after, next: next", |query| number(query, "after")),
+        ("style: page, param: query.page, total: total", |query| {
+            (number(query, "page") - 1) * PAGE
+        }),
+        ("style: offset, param: query.page, total: total", |query| {
+            number(query, "page")
+        }),
+        ("style: cursor, param: query.after, next: next", |query| {
+            number(query, "after")
+        }),
         ("style: link", |query| number(query, "after")),
     ];
     let all: Vec<u64> = (0..ROWS as u64).collect();
     for (style, position) in styles {
         let desk = Desk::with(paged_api(position));
         assert_eq!(follow(&desk, style, &[]), (all.clone(), 3), "{style}");
-        assert_eq!(follow(&desk, &format!("{style}, max_pages: 5"), &[]), (all.clone(), 1), "{style}");
         assert_eq!(
-            follow(&desk, &format!("{style}, max_pages: 5"), &["--max-result-bytes", "330"]).0,
+            follow(&desk, &format!("{style}, max_pages: 5"), &[]),
+            (all.clone(), 1),
+            "{style}"
+        );
+        assert_eq!(
+            follow(
+                &desk,
+                &format!("{style}, max_pages: 5"),
+                &["--max-result-bytes", "330"]
+            )
+            .0,
             all,
             "{style}"
         );
@@ -73,17 +101,27 @@ fn each_style_gives_every_row_once_whatever_the_budget() {
 fn a_next_link_cannot_be_forged_or_lead_elsewhere() {
     let other = Desk::new();
     let elsewhere = format!("{}/orders", other.api.url);
-    let desk = Desk::with(Api::start(move |_| Reply::json(json!({"list": [1], "next": elsewhere}))))
-        .env("TENON_TOKEN", TOKEN);
+    let desk = Desk::with(Api::start(move |_| {
+        Reply::json(json!({"list": [1], "next": elsewhere}))
+    }))
+    .env("TENON_TOKEN", TOKEN);
     let source = desk.connector(
         &shop(),
         "tools: {orders: {operation: listOrders, paginate: {style: link, items: list, next: next}}}",
     );
     let cursor = desk.call(source, "orders", json!({})).json()["next_cursor"].take();
-    desk.call(source, "orders", json!({"cursor": cursor})).error("PERMISSION_DENIED");
-    desk.call(source, "orders", json!({"cursor": format!("{}/admin", desk.api.url)}))
-        .error("VALIDATION_ERROR");
-    assert_eq!((other.api.requests().len(), desk.api.requests().len()), (0, 1));
+    desk.call(source, "orders", json!({"cursor": cursor}))
+        .error("PERMISSION_DENIED");
+    desk.call(
+        source,
+        "orders",
+        json!({"cursor": format!("{}/admin", desk.api.url)}),
+    )
+    .error("VALIDATION_ERROR");
+    assert_eq!(
+        (other.api.requests().len(), desk.api.requests().len()),
+        (0, 1)
+    );
 }
 
 #[test]
@@ -93,8 +131,15 @@ fn a_list_ends_where_it_really_does() {
             json!({"list": if request.target.ends_with("=3") { json!([]) } else { json!([{"id": 1}]) }, "total": 0, "all": 5, "next": 0}),
         )
     }));
-    assert_eq!(follow(&desk, "style: page, param: query.page, total: total", &[]), (vec![1, 1], 3));
-    assert_eq!(follow(&desk, "style: cursor, param: query.after, next: next", &[]), (vec![1], 1));
+    assert_eq!(
+        follow(&desk, "style: page, param: query.page, total: total", &[]),
+        (vec![1, 1], 3)
+    );
+    assert_eq!(
+        follow(&desk, "style: cursor, param: query.after, next: next", &[]),
+        (vec![1], 1)
+    );
     let misnamed = "tools: {orders: {operation: listOrders, paginate: {style: page, param: query.page, items: rows, total: all}}}";
-    desk.call(desk.connector(&shop(), misnamed), "orders", json!({})).error("MAPPING_ERROR");
+    desk.call(desk.connector(&shop(), misnamed), "orders", json!({}))
+        .error("MAPPING_ERROR");
 }

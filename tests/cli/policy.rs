@@ -2,7 +2,8 @@
 
 use crate::support::*;
 
-const STEPS: &str = "include: all\ntools:\n  wrapped:\n    steps: [{id: a, operation: cancelOrder}]";
+const STEPS: &str =
+    "include: all\ntools:\n  wrapped:\n    steps: [{id: a, operation: cancelOrder}]";
 
 fn under(rules: &str, more: &str) -> Desk {
     let desk = Desk::with(Api::start(|_| {
@@ -17,8 +18,16 @@ fn under(rules: &str, more: &str) -> Desk {
 fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
     for (rules, expected, named) in [
         ("{allow: ['api:*']}", Value::Null, ""),
-        ("{allow: 'api:effect=read'}", json!("PERMISSION_DENIED"), "no rule allows"),
-        ("{allow: ['*'], deny: ['API:Cancel_*']}", json!("PERMISSION_DENIED"), "deny: API:Cancel_*"),
+        (
+            "{allow: 'api:effect=read'}",
+            json!("PERMISSION_DENIED"),
+            "no rule allows",
+        ),
+        (
+            "{allow: ['*'], deny: ['API:Cancel_*']}",
+            json!("PERMISSION_DENIED"),
+            "deny: API:Cancel_*",
+        ),
         (
             "{allow: ['*'], approve: ['*'], deny: ['a*:effect=write']}",
             json!("PERMISSION_DENIED"),
@@ -29,13 +38,19 @@ fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
             json!("APPROVAL_REQUIRED"),
             "approve: api:cancel_order",
         ),
-        ("{allow: ['other:*']}", json!("PERMISSION_DENIED"), "no rule allows"),
+        (
+            "{allow: ['other:*']}",
+            json!("PERMISSION_DENIED"),
+            "no rule allows",
+        ),
     ] {
         let desk = under(rules, STEPS);
-        let (mut alone, mut whole_profile) = (desk.serve(&["api", "--tools", "search"]), desk.serve(&[]));
+        let (mut alone, mut whole_profile) =
+            (desk.serve(&["api", "--tools", "search"]), desk.serve(&[]));
         let answers = [
             desk.call("api", "cancel_order", json!({})).json(),
-            desk.call("connector.yaml", "cancel_order", json!({})).json(),
+            desk.call("connector.yaml", "cancel_order", json!({}))
+                .json(),
             whole_profile.ask("api_cancel_order", json!({})),
             alone.ask("call_write", json!({"name": "cancel_order"})),
             alone.ask("wrapped", json!({})),
@@ -50,15 +65,30 @@ fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
             alone.ask("call_read", json!({"name": "cancel_order"}))["error"]["code"],
             "PERMISSION_DENIED"
         );
-        assert_eq!(desk.api.requests().len(), if expected.is_null() { answers.len() } else { 0 }, "{rules}");
-        let is_offered = expected != "PERMISSION_DENIED";
-        assert_eq!(whole_profile.tool_names().contains(&"api_cancel_order".to_owned()), is_offered);
         assert_eq!(
-            alone.ask("search_tools", json!({"query": "cancel"})).to_string().contains("cancel_order"),
+            desk.api.requests().len(),
+            if expected.is_null() { answers.len() } else { 0 },
+            "{rules}"
+        );
+        let is_offered = expected != "PERMISSION_DENIED";
+        assert_eq!(
+            whole_profile
+                .tool_names()
+                .contains(&"api_cancel_order".to_owned()),
             is_offered
         );
         assert_eq!(
-            alone.ask("describe_tool", json!({"name": "cancel_order"})).get("inputSchema").is_some(),
+            alone
+                .ask("search_tools", json!({"query": "cancel"}))
+                .to_string()
+                .contains("cancel_order"),
+            is_offered
+        );
+        assert_eq!(
+            alone
+                .ask("describe_tool", json!({"name": "cancel_order"}))
+                .get("inputSchema")
+                .is_some(),
             is_offered
         );
     }
@@ -67,10 +97,14 @@ fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
 #[test]
 fn read_only_beats_any_role_and_tools_says_why() {
     let desk = under("{allow: ['*'], deny: ['api:get_shipment', 'api:typo']}", "");
-    assert_eq!(desk.serve(&["api", "--read-only"]).tool_names(), ["get_order", "list_orders", "read_result"]);
+    assert_eq!(
+        desk.serve(&["api", "--read-only"]).tool_names(),
+        ["get_order", "list_orders", "read_result"]
+    );
     let ran = desk.run(&["tools", "api", "--role", "agent"]).ok();
     assert!(
-        ran.out.contains("get_shipment\tread\tdeny\tdeny: api:get_shipment")
+        ran.out
+            .contains("get_shipment\tread\tdeny\tdeny: api:get_shipment")
             && ran.err.contains("`api:typo`"),
         "{ran:?}"
     );
@@ -79,16 +113,24 @@ fn read_only_beats_any_role_and_tools_says_why() {
 #[test]
 fn a_policy_that_cannot_be_read_stops_everything() {
     let desk = under("{allow: ['*']}", "");
-    desk.run(&["serve", "api", "--role", "agnet"]).fails_saying(&["no role `agnet`", "`agent`"]);
+    desk.run(&["serve", "api", "--role", "agnet"])
+        .fails_saying(&["no role `agnet`", "`agent`"]);
     for (text, words) in [
         ("roles:\n  a:\n    denny: ['*']", "policy.yaml:3:5"),
-        ("roles:\n  a: {deny: ['api:effect=wirte']}", "policy.yaml:2:"),
+        (
+            "roles:\n  a: {deny: ['api:effect=wirte']}",
+            "policy.yaml:2:",
+        ),
         ("roles:\n  a:\n    deny: ['*']\n    deny: []", "duplicate"),
-        ("roles:\n  a:\n    deny:\n      - api: cancel_order", "policy.yaml:4:"),
+        (
+            "roles:\n  a:\n    deny:\n      - api: cancel_order",
+            "policy.yaml:4:",
+        ),
         ("default_role: nobody", "no role `nobody`"),
     ] {
         desk.policy(text);
-        desk.call("api", "list_orders", json!({})).fails_saying(&[words]);
+        desk.call("api", "list_orders", json!({}))
+            .fails_saying(&[words]);
     }
     assert!(desk.api.requests().is_empty());
     desk.policy("\u{feff}default_role: 1\r\nRoles:\r\n  1:\r\n    Allow: api:list_orders\r\n");
@@ -102,7 +144,10 @@ fn redacted_fields_are_gone_before_mappings_and_select() {
         "include: all\ntools: {renamed: {operation: getOrder, output_mapping: {number: phone}}}",
     );
     let mut server = desk.serve(&["api"]);
-    assert_eq!(server.ask("renamed", json!({"orderNo": "1"})), json!({"number": "[redacted]"}));
+    assert_eq!(
+        server.ask("renamed", json!({"orderNo": "1"})),
+        json!({"number": "[redacted]"})
+    );
     assert_eq!(
         server.ask(
             "call_read",
@@ -116,8 +161,10 @@ fn redacted_fields_are_gone_before_mappings_and_select() {
 fn endpoints_narrow_what_a_tool_may_reach() {
     let desk = under("{allow: ['*']}", "endpoints: ['GET /orders*']");
     desk.call("api", "get_order", json!({"orderNo": "1"})).ok();
-    desk.call("api", "delete_order", json!({"orderNo": "1"})).error("PERMISSION_DENIED");
-    desk.call("api", "get_shipment", json!({"id": "1"})).error("PERMISSION_DENIED");
+    desk.call("api", "delete_order", json!({"orderNo": "1"}))
+        .error("PERMISSION_DENIED");
+    desk.call("api", "get_shipment", json!({"id": "1"}))
+        .error("PERMISSION_DENIED");
     assert_eq!(desk.api.requests().len(), 1);
 }
 
@@ -125,10 +172,17 @@ fn endpoints_narrow_what_a_tool_may_reach() {
 fn the_clients_prompt_shows_the_request_and_decides() {
     let desk = under("{approve: ['*']}", "");
     desk.log_in();
-    let mut server = Mcp::start(desk.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
-    for (action, is_error, sent) in [("decline", true, 0), ("accept", false, 1), ("cancel", true, 1)] {
-        let question =
-            server.request("tools/call", json!({"name": "cancel_order", "arguments": {"orderNo": "OD7"}}));
+    let mut server =
+        Mcp::start(desk.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
+    for (action, is_error, sent) in [
+        ("decline", true, 0),
+        ("accept", false, 1),
+        ("cancel", true, 1),
+    ] {
+        let question = server.request(
+            "tools/call",
+            json!({"name": "cancel_order", "arguments": {"orderNo": "OD7"}}),
+        );
         let shown = question["params"]["message"].as_str().unwrap();
         assert!(
             shown.contains(&format!("POST {}/cancel", desk.api.url))
@@ -140,7 +194,10 @@ fn the_clients_prompt_shows_the_request_and_decides() {
             json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": action, "content": {}}}),
         );
         assert_eq!(
-            (&server.receive()["result"]["isError"], desk.api.requests().len()),
+            (
+                &server.receive()["result"]["isError"],
+                desk.api.requests().len()
+            ),
             (&json!(is_error), sent),
             "{action}"
         );
@@ -150,11 +207,15 @@ fn the_clients_prompt_shows_the_request_and_decides() {
 #[test]
 fn a_prompt_that_the_client_leaves_unanswered_falls_back_to_tenon_approve() {
     let desk = under("{approve: ['*']}", "");
-    let mut server = Mcp::start(desk.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
+    let mut server =
+        Mcp::start(desk.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
     server.begin("tools/call", json!({"name": "cancel_order"}));
     let said = server.finish();
     assert_eq!(said[0]["method"], "elicitation/create");
-    assert_eq!(block(&said[1]["result"], 0)["error"]["code"], "APPROVAL_REQUIRED");
+    assert_eq!(
+        block(&said[1]["result"], 0)["error"]["code"],
+        "APPROVAL_REQUIRED"
+    );
     assert!(desk.api.requests().is_empty());
 }
 
@@ -164,7 +225,8 @@ fn an_answer_in_the_newest_protocol_is_bound_to_its_call_and_used_once() {
     let mut server = Mcp::start(desk.command(&["serve", "api"]));
     let mut call = |order: &str, state: &Value| {
         let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"form": {}}}});
-        let mut params = json!({"_meta": meta, "name": "cancel_order", "arguments": {"orderNo": order}});
+        let mut params =
+            json!({"_meta": meta, "name": "cancel_order", "arguments": {"orderNo": order}});
         if !state.is_null() {
             (params["requestState"], params["inputResponses"]) =
                 (state.clone(), json!({"approval": {"action": "accept"}}));
@@ -172,8 +234,15 @@ fn an_answer_in_the_newest_protocol_is_bound_to_its_call_and_used_once() {
         server.request("tools/call", params)["result"].take()
     };
     let state = call("OD1", &Value::Null)["requestState"].take();
-    let guessed = json!(format!("{}.guess", state.as_str().unwrap().split('.').next().unwrap()));
-    assert_eq!(call("OD1", &guessed), Value::Null, "a protocol error has no result");
+    let guessed = json!(format!(
+        "{}.guess",
+        state.as_str().unwrap().split('.').next().unwrap()
+    ));
+    assert_eq!(
+        call("OD1", &guessed),
+        Value::Null,
+        "a protocol error has no result"
+    );
     assert_eq!(call("OD2", &state)["resultType"], "input_required");
     assert_eq!(call("OD1", &state)["resultType"], "complete");
     assert_eq!(call("OD1", &state)["resultType"], "input_required");
@@ -183,14 +252,26 @@ fn an_answer_in_the_newest_protocol_is_bound_to_its_call_and_used_once() {
 #[test]
 fn tenon_approve_needs_a_terminal_and_a_live_approval() {
     let desk = under("{approve: ['*']}", "");
-    let id = desk.call("api", "cancel_order", json!({})).error("APPROVAL_REQUIRED")["approval_id"].take();
-    desk.run_with_input(&["approve", id.as_str().unwrap()], "y\n").fails_saying(&["terminal"]);
-    let file =
-        desk.home().join("profiles/default/pending").read_dir().unwrap().next().unwrap().unwrap().path();
+    let id = desk
+        .call("api", "cancel_order", json!({}))
+        .error("APPROVAL_REQUIRED")["approval_id"]
+        .take();
+    desk.run_with_input(&["approve", id.as_str().unwrap()], "y\n")
+        .fails_saying(&["terminal"]);
+    let file = desk
+        .home()
+        .join("profiles/default/pending")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     let mut pending: Value = serde_json::from_str(&desk.read(&file)).unwrap();
     pending["expires_at"] = "2020-01-01T00:00:00Z".into();
     desk.write(&file, pending.to_string());
-    desk.run(&["approve", id.as_str().unwrap()]).fails_saying(&["expire"]);
+    desk.run(&["approve", id.as_str().unwrap()])
+        .fails_saying(&["expire"]);
 }
 
 #[test]

@@ -28,39 +28,69 @@ fn format_1() -> Desk {
 #[test]
 fn format_1_profiles_bundles_logins_policies_and_logs_open() {
     let desk = format_1();
-    assert_eq!(desk.call("erp", "get_order", json!({"order_id": "OD1"})).ok().json()["status"], "shipped");
+    assert_eq!(
+        desk.call("erp", "get_order", json!({"order_id": "OD1"}))
+            .ok()
+            .json()["status"],
+        "shipped"
+    );
     let request = desk.api.only();
     assert_eq!(
-        [&request.target, request.header("authorization"), request.header("tenant-id")],
+        [
+            &request.target,
+            request.header("authorization"),
+            request.header("tenant-id")
+        ],
         ["http://erp.test/orders/OD1", "Bearer fixture-token", "7"]
     );
-    desk.call("erp", "cancel_order", json!({"order_id": "OD1", "reason": "r"})).error("PERMISSION_DENIED");
-    assert_eq!(desk.run(&["audit", "verify", "--json"]).ok().json()["calls"], 3);
+    desk.call(
+        "erp",
+        "cancel_order",
+        json!({"order_id": "OD1", "reason": "r"}),
+    )
+    .error("PERMISSION_DENIED");
     assert_eq!(
-        desk.run(&["audit", "show", "--ticket", "T-1", "--json"]).json()["records"][0]["tool"],
+        desk.run(&["audit", "verify", "--json"]).ok().json()["calls"],
+        3
+    );
+    assert_eq!(
+        desk.run(&["audit", "show", "--ticket", "T-1", "--json"])
+            .json()["records"][0]["tool"],
         "cancel_order"
     );
 }
 
 #[test]
 fn a_format_1_connector_and_its_cases_open() {
-    assert_eq!(format_1().run(&["test", "../source", "--json"]).ok().json()["passed"], 2);
+    assert_eq!(
+        format_1().run(&["test", "../source", "--json"]).ok().json()["passed"],
+        2
+    );
 }
 
 #[test]
 fn a_newer_format_is_refused_and_left_alone() {
     let desk = format_1();
-    let (settings, newer) = (desk.home().join("profiles/default/profile.json"), r#"{"format_version": 2}"#);
+    let (settings, newer) = (
+        desk.home().join("profiles/default/profile.json"),
+        r#"{"format_version": 2}"#,
+    );
     desk.write("connector.yaml", "version: 2\nspec: x");
-    desk.run(&["validate", "."]).fails_saying(&["upgrade Tenon"]);
+    desk.run(&["validate", "."])
+        .fails_saying(&["upgrade Tenon"]);
 
-    let mut bundle = zip::ZipWriter::new(std::fs::File::create(desk.folder().join("new.tenon")).unwrap());
-    bundle.start_file("manifest.json", zip::write::SimpleFileOptions::default()).unwrap();
+    let mut bundle =
+        zip::ZipWriter::new(std::fs::File::create(desk.folder().join("new.tenon")).unwrap());
+    bundle
+        .start_file("manifest.json", zip::write::SimpleFileOptions::default())
+        .unwrap();
     std::io::Write::write_all(&mut bundle, newer.as_bytes()).unwrap();
     bundle.finish().unwrap();
-    desk.run(&["tools", "new.tenon"]).fails_saying(&["upgrade Tenon"]);
+    desk.run(&["tools", "new.tenon"])
+        .fails_saying(&["upgrade Tenon"]);
 
     desk.write(&settings, newer);
-    desk.run(&["connector", "add", "other", "--from", "../source"]).fails_saying(&["upgrade Tenon"]);
+    desk.run(&["connector", "add", "other", "--from", "../source"])
+        .fails_saying(&["upgrade Tenon"]);
     assert_eq!(desk.read(&settings), newer);
 }

@@ -31,20 +31,32 @@ fn order() -> Value {
 
 fn audited(desk: &Desk, field: &str) -> Vec<Value> {
     let shown = desk.run(&["audit", "show", "--json"]).ok().json();
-    shown["records"].as_array().unwrap().iter().map(|record| record[field].clone()).collect()
+    shown["records"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|record| record[field].clone())
+        .collect()
 }
 
 #[test]
 fn a_shared_token_opens_both_eras_and_stays_here() {
     let (desk, server) = shared_server(Desk::new(), &[]);
-    assert_eq!(["", "wrong", SHARED].map(|token| server.ping(token).status), [401, 401, 200]);
+    assert_eq!(
+        ["", "wrong", SHARED].map(|token| server.ping(token).status),
+        [401, 401, 200]
+    );
     let hello = hello("2025-06-18", json!({}));
     let greeting = server.post(SHARED, &[], &request("initialize", hello));
     assert_eq!(greeting.json()["result"]["protocolVersion"], "2025-06-18");
     assert!(!greeting.headers.contains_key("mcp-session-id"));
 
-    assert_eq!(server.ask(SHARED, "get_order", order()), json!({"done": true}));
-    let result = server.call_without_handshake(SHARED, json!({"name": "get_order", "arguments": order()}));
+    assert_eq!(
+        server.ask(SHARED, "get_order", order()),
+        json!({"done": true})
+    );
+    let result =
+        server.call_without_handshake(SHARED, json!({"name": "get_order", "arguments": order()}));
     assert_eq!(block(&result, 0), json!({"done": true}));
     assert_eq!(desk.api.last().header("x-api-key"), TOKEN);
     assert!(!format!("{:?}{}", desk.api.requests(), desk.stored_text()).contains(SHARED));
@@ -57,40 +69,87 @@ fn a_server_that_would_be_open_does_not_start() {
     let serve = |words: &[&str]| desk.run(&[&["serve", "api", "--http"], words].concat());
     serve(&["0"]).fails_saying(&["TENON_HTTP_TOKEN", "--issuer"]);
     serve(&["0.0.0.0:0", "--no-auth"]).fails_saying(&["loopback only"]);
-    serve(&["0", "--issuer", "http://sso.example.test", "--audience", "a"]).fails_saying(&["https"]);
-    serve(&["0.0.0.0:0", "--issuer", &desk.api.url, "--audience", "a"]).fails_saying(&["--public-url"]);
+    serve(&[
+        "0",
+        "--issuer",
+        "http://sso.example.test",
+        "--audience",
+        "a",
+    ])
+    .fails_saying(&["https"]);
+    serve(&["0.0.0.0:0", "--issuer", &desk.api.url, "--audience", "a"])
+        .fails_saying(&["--public-url"]);
     assert_eq!(serve(&["0", "--issuer", &desk.api.url]).code, 2);
-    assert_ne!(serve(&["0", "--no-auth", "--logins", "personal", "--client-id", "a"]).code, 0);
+    assert_ne!(
+        serve(&["0", "--no-auth", "--logins", "personal", "--client-id", "a"]).code,
+        0
+    );
     desk.policy(ROLES);
     serve(&["0", "--no-auth"]).fails_saying(&["--role", "default_role"]);
 }
 
 #[test]
 fn only_known_hosts_and_origins_are_answered() {
-    let flags = ["--public-url", "https://mcp.example.test", "--allow-origin", "https://app.example.test"];
+    let flags = [
+        "--public-url",
+        "https://mcp.example.test",
+        "--allow-origin",
+        "https://app.example.test",
+    ];
     let (_desk, server) = shared_server(Desk::new(), &flags);
     let ping = |header| server.post(SHARED, &[header], &request("ping", json!({})));
-    let hosts =
-        ["MCP.example.test", "localhost:1", "[::1]", "other.example.test", "mcp.example.test.other.test", ""];
-    assert_eq!(hosts.map(|host| ping(("Host", host)).status), [200, 200, 200, 403, 403, 403]);
-    let origins =
-        [&server.url, "https://mcp.example.test", "http://app.example.test", "http://127.0.0.1:1", "null"];
-    assert_eq!(origins.map(|origin| ping(("Origin", origin)).status), [200, 200, 403, 403, 403]);
+    let hosts = [
+        "MCP.example.test",
+        "localhost:1",
+        "[::1]",
+        "other.example.test",
+        "mcp.example.test.other.test",
+        "",
+    ];
+    assert_eq!(
+        hosts.map(|host| ping(("Host", host)).status),
+        [200, 200, 200, 403, 403, 403]
+    );
+    let origins = [
+        &server.url,
+        "https://mcp.example.test",
+        "http://app.example.test",
+        "http://127.0.0.1:1",
+        "null",
+    ];
+    assert_eq!(
+        origins.map(|origin| ping(("Origin", origin)).status),
+        [200, 200, 403, 403, 403]
+    );
 
-    let asking =
-        [("Origin", "https://app.example.test"), ("Access-Control-Request-Headers", "authorization")];
+    let asking = [
+        ("Origin", "https://app.example.test"),
+        ("Access-Control-Request-Headers", "authorization"),
+    ];
     let preflight = send("OPTIONS", &format!("{}/mcp", server.url), &asking, "");
-    assert_eq!(preflight.headers["access-control-allow-origin"], "https://app.example.test");
-    assert_eq!(preflight.headers["access-control-allow-headers"], "authorization");
+    assert_eq!(
+        preflight.headers["access-control-allow-origin"],
+        "https://app.example.test"
+    );
+    assert_eq!(
+        preflight.headers["access-control-allow-headers"],
+        "authorization"
+    );
 }
 
 #[test]
 fn a_bad_or_big_body_is_refused() {
     let (desk, server) = shared_server(Desk::new(), &["--max-body-bytes", "1000"]);
-    assert_eq!(server.post(SHARED, &[], "{").json()["error"]["code"], -32700);
+    assert_eq!(
+        server.post(SHARED, &[], "{").json()["error"]["code"],
+        -32700
+    );
     // The length is enough: no body follows.
     let refusal = server.post(SHARED, &[("Content-Length", "1001")], "");
-    assert!(refusal.status == 413 && refusal.body.contains("--max-body-bytes"), "{refusal:?}");
+    assert!(
+        refusal.status == 413 && refusal.body.contains("--max-body-bytes"),
+        "{refusal:?}"
+    );
     assert!(desk.api.requests().is_empty());
 }
 
@@ -99,8 +158,14 @@ fn each_person_has_a_rate_limit_of_their_own() {
     let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
     let server = provider.serve(&desk, &["--rate-limit", "1"]);
     let answers = ["ann", "ann", "bob"].map(|name| server.ping(&provider.token_of(name)));
-    assert_eq!(answers.each_ref().map(|answer| answer.status), [200, 429, 200]);
-    assert_eq!(answers[1].headers["retry-after"], answers[1].json()["error"]["retry_after"].to_string());
+    assert_eq!(
+        answers.each_ref().map(|answer| answer.status),
+        [200, 429, 200]
+    );
+    assert_eq!(
+        answers[1].headers["retry-after"],
+        answers[1].json()["error"]["retry_after"].to_string()
+    );
 }
 
 #[test]
@@ -109,7 +174,10 @@ fn health_and_metrics_need_no_token() {
     server.ask(SHARED, "get_order", order());
     server.ask(SHARED, "get_order", json!({}));
     server.ping("wrong");
-    assert_eq!(["/healthz", "/readyz", "/sse"].map(|path| server.get(path).status), [200, 200, 404]);
+    assert_eq!(
+        ["/healthz", "/readyz", "/sse"].map(|path| server.get(path).status),
+        [200, 200, 404]
+    );
     let metrics = server.get("/metrics").body;
     for line in [
         r#"tenon_calls_total{outcome="ok"} 1"#,
@@ -118,7 +186,10 @@ fn health_and_metrics_need_no_token() {
         "tenon_call_duration_seconds_count 2",
         "tenon_calls_in_flight 0",
     ] {
-        assert!(metrics.lines().any(|found| found == line), "{line} in {metrics}");
+        assert!(
+            metrics.lines().any(|found| found == line),
+            "{line} in {metrics}"
+        );
     }
     assert_eq!(server.logged("call")["outcome"], "VALIDATION_ERROR");
 }
@@ -153,11 +224,16 @@ fn sigterm_lets_a_write_finish() {
 fn a_jwt_must_be_signed_in_date_and_meant_for_us() {
     let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
     let server = provider.serve(&desk, &[]);
-    let (good, now) =
-        (provider.token(json!({"aud": ["other", AUDIENCE]})), jsonwebtoken::get_current_timestamp());
+    let (good, now) = (
+        provider.token(json!({"aud": ["other", AUDIENCE]})),
+        jsonwebtoken::get_current_timestamp(),
+    );
     assert_eq!(server.ping(&good).status, 200);
 
-    let (parts, other) = (good.split('.').collect::<Vec<_>>(), provider.token_of("bob"));
+    let (parts, other) = (
+        good.split('.').collect::<Vec<_>>(),
+        provider.token_of("bob"),
+    );
     let with_algorithm = |name: &str| {
         let header = base64::Engine::encode(
             &base64::prelude::BASE64_URL_SAFE_NO_PAD,
@@ -171,16 +247,25 @@ fn a_jwt_must_be_signed_in_date_and_meant_for_us() {
         (provider.token(json!({"nbf": now + 3000})), "not valid yet"),
         (provider.token(json!({"aud": "other"})), "another audience"),
         (provider.token(json!({"aud": null})), "`aud`"),
-        (provider.token(json!({"iss": "https://other.example.test"})), "another issuer"),
+        (
+            provider.token(json!({"iss": "https://other.example.test"})),
+            "another issuer",
+        ),
         (provider.token(json!({"sub": null})), "`sub`"),
         (provider.token(json!({"sub": "a\nb"})), "`sub`"),
         (with_algorithm("none"), "not a JWT signed"),
         (with_algorithm("HS256"), "not a JWT signed"),
         (with_algorithm("EdDSA"), "not signed by"),
-        ([parts[0], other.split('.').nth(1).unwrap(), parts[2]].join("."), "not signed by"),
+        (
+            [parts[0], other.split('.').nth(1).unwrap(), parts[2]].join("."),
+            "not signed by",
+        ),
     ] {
         let refusal = server.ping(&token);
-        assert!(refusal.status == 401 && refusal.body.contains(reason), "{reason} in {refusal:?}");
+        assert!(
+            refusal.status == 401 && refusal.body.contains(reason),
+            "{reason} in {refusal:?}"
+        );
     }
 }
 
@@ -200,14 +285,25 @@ fn a_new_key_is_fetched_and_the_old_one_dropped() {
     let (server, old) = (provider.serve(&desk, &[]), provider.token_of("ann"));
     assert_eq!(server.ping(&old).status, 200);
     provider.rotate_key();
-    assert_eq!([provider.token_of("ann"), old].map(|token| server.ping(&token).status), [200, 401]);
+    assert_eq!(
+        [provider.token_of("ann"), old].map(|token| server.ping(&token).status),
+        [200, 401]
+    );
 }
 
 #[test]
 fn without_the_providers_keys_nobody_gets_in() {
     let (desk, broken) = (shop_desk(Desk::new()), Api::start(|_| Reply::empty(500)));
-    let server = Served::start(&desk, &["api", "--issuer", &broken.url, "--audience", AUDIENCE]);
-    assert_eq!(server.ping(&Provider::start().token(json!({"iss": broken.url}))).status, 503);
+    let server = Served::start(
+        &desk,
+        &["api", "--issuer", &broken.url, "--audience", AUDIENCE],
+    );
+    assert_eq!(
+        server
+            .ping(&Provider::start().token(json!({"iss": broken.url})))
+            .status,
+        503
+    );
 }
 
 #[test]
@@ -217,15 +313,29 @@ fn a_claim_gives_the_role_and_no_role_gives_nothing() {
     let token = |roles: Value| provider.token(json!({"realm": {"roles": roles}}));
     let server = provider.serve(&desk, &["--role-claim", "realm.roles"]);
     let unusable = [json!(null), json!("boss"), json!([]), json!(7)];
-    assert_eq!(unusable.map(|roles| server.ping(&token(roles)).status), [403; 4]);
+    assert_eq!(
+        unusable.map(|roles| server.ping(&token(roles)).status),
+        [403; 4]
+    );
     assert_eq!(
         server.ask(&token(json!("reader")), "delete_order", order())["error"]["code"],
         "PERMISSION_DENIED"
     );
-    assert_eq!(server.ask(&token(json!(["x", "reader", "clerk"])), "delete_order", order())["done"], true);
+    assert_eq!(
+        server.ask(
+            &token(json!(["x", "reader", "clerk"])),
+            "delete_order",
+            order()
+        )["done"],
+        true
+    );
 
     desk.policy(&format!("{ROLES}default_role: reader"));
-    provider.serve(&desk, &[]).ask(&provider.token(json!({"role": "boss"})), "delete_order", order());
+    provider.serve(&desk, &[]).ask(
+        &provider.token(json!({"role": "boss"})),
+        "delete_order",
+        order(),
+    );
     assert_eq!(audited(&desk, "role"), ["reader", "clerk", "reader"]);
     assert_eq!(desk.api.only().header("authorization"), "");
 }
@@ -240,13 +350,17 @@ fn a_handle_and_an_approval_are_their_callers_alone() {
 
     let handle = block(&server.call(&ann, "list_orders", json!({})), 1)["handle"].take();
     let rest = json!({"handle": handle, "offset": 499});
-    assert_eq!(server.ask(&bob, "read_result", rest.clone())["error"]["code"], "RESOURCE_NOT_FOUND");
+    assert_eq!(
+        server.ask(&bob, "read_result", rest.clone())["error"]["code"],
+        "RESOURCE_NOT_FOUND"
+    );
     assert_eq!(server.ask(&ann, "read_result", rest), json!([499]));
 
     let mut call = json!({"name": "delete_order", "arguments": order()});
     call["requestState"] = server.call_without_handshake(&ann, call.clone())["requestState"].take();
     call["inputResponses"] = json!({"approval": {"action": "accept"}});
-    let answered = [&bob, &ann, &ann].map(|token| server.call_without_handshake(token, call.clone()));
+    let answered =
+        [&bob, &ann, &ann].map(|token| server.call_without_handshake(token, call.clone()));
     assert_eq!(
         answered.map(|mut result| result["resultType"].take()),
         [json!(null), json!("complete"), json!("input_required")]
@@ -266,8 +380,14 @@ fn oauth_desk() -> Desk {
             }
         })
     }));
-    let urls = format!("authorize_url: {0}/authorize, token_url: {0}/token", desk.api.url);
-    desk.add(&shop(), &format!("auth: {{oauth: {{type: oauth2, flow: browser, client_id: c, {urls}}}}}"));
+    let urls = format!(
+        "authorize_url: {0}/authorize, token_url: {0}/token",
+        desk.api.url
+    );
+    desk.add(
+        &shop(),
+        &format!("auth: {{oauth: {{type: oauth2, flow: browser, client_id: c, {urls}}}}}"),
+    );
     desk
 }
 
@@ -289,7 +409,10 @@ fn each_person_logs_in_through_a_link_and_acts_as_themselves() {
     let (desk, provider) = (oauth_desk(), Provider::start());
     let server = provider.serve_with_personal_logins(&desk);
     for name in ["ann", "bob"] {
-        let (mut browser, link) = (Browser::of(name), link_for(&server, &provider.token_of(name)));
+        let (mut browser, link) = (
+            Browser::of(name),
+            link_for(&server, &provider.token_of(name)),
+        );
         let consent = browser.sign_in(&link);
         assert!(browser.agree(&consent).body.contains("Logged in to api"));
         assert!(browser.open(&link).body.contains("already used"));
@@ -305,8 +428,15 @@ fn each_person_logs_in_through_a_link_and_acts_as_themselves() {
 #[test]
 fn nothing_that_is_forwarded_attaches_another_account() {
     let (desk, provider) = (oauth_desk(), Provider::start());
-    let (server, token) = (provider.serve_with_personal_logins(&desk), provider.token_of("ann"));
-    let (mut ann, mut bob, link) = (Browser::of("ann"), Browser::of("bob"), link_for(&server, &token));
+    let (server, token) = (
+        provider.serve_with_personal_logins(&desk),
+        provider.token_of("ann"),
+    );
+    let (mut ann, mut bob, link) = (
+        Browser::of("ann"),
+        Browser::of("bob"),
+        link_for(&server, &token),
+    );
 
     let through_the_link = bob.sign_in(&link);
     let through_the_sign_in = bob.agree(&ann.open(&link));
@@ -322,18 +452,32 @@ fn nothing_that_is_forwarded_attaches_another_account() {
 
 #[test]
 fn the_login_comes_before_the_approval_and_tenon_proves_who_it_is() {
-    let (desk, provider) = (oauth_desk().env("TENON_HTTP_CLIENT_SECRET", "s:t"), Provider::start());
+    let (desk, provider) = (
+        oauth_desk().env("TENON_HTTP_CLIENT_SECRET", "s:t"),
+        Provider::start(),
+    );
     desk.policy("default_role: a\nroles:\n  a: {approve: ['*']}");
     let server = provider.serve_with_personal_logins(&desk);
-    assert_eq!(Browser::of("ann").sign_in(&link_for(&server, &provider.token_of("ann"))).status, 303);
+    assert_eq!(
+        Browser::of("ann")
+            .sign_in(&link_for(&server, &provider.token_of("ann")))
+            .status,
+        303
+    );
     // `tenon:s%3At`
-    assert_eq!(provider.api.last().header("authorization"), "Basic dGVub246cyUzQXQ=");
+    assert_eq!(
+        provider.api.last().header("authorization"),
+        "Basic dGVub246cyUzQXQ="
+    );
 }
 
 #[test]
 fn a_client_that_opens_urls_is_given_the_link() {
     let (desk, provider) = (oauth_desk(), Provider::start());
-    let (server, token) = (provider.serve_with_personal_logins(&desk), provider.token_of("ann"));
+    let (server, token) = (
+        provider.serve_with_personal_logins(&desk),
+        provider.token_of("ann"),
+    );
     let mut call = json!({"name": "get_order", "arguments": order()});
     let asked = server.call_without_handshake(&token, call.clone());
     let question = &asked["inputRequests"]["login"]["params"];
@@ -350,21 +494,37 @@ fn a_client_that_opens_urls_is_given_the_link() {
     let consent = browser.sign_in(question["url"].as_str().unwrap());
     browser.agree(&consent);
     call["inputResponses"] = json!({"login": {"action": "accept"}});
-    assert_eq!(block(&server.call_without_handshake(&token, call), 0)["of"], "ann");
+    assert_eq!(
+        block(&server.call_without_handshake(&token, call), 0)["of"],
+        "ann"
+    );
 }
 
 #[test]
 fn a_link_asks_for_a_token_and_nobody_borrows_the_profiles() {
     let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
-    let (server, token) = (provider.serve_with_personal_logins(&desk), provider.token_of("local"));
+    let (server, token) = (
+        provider.serve_with_personal_logins(&desk),
+        provider.token_of("local"),
+    );
     let mut browser = Browser::of("local");
     let form = browser.sign_in(&link_for(&server, &token));
-    assert!(form.body.contains(r#"name="ask.token" type="password""#), "{form:?}");
-    assert_eq!(browser.submit(&server, &form, "ask.token=my%2Bown").status, 200);
+    assert!(
+        form.body.contains(r#"name="ask.token" type="password""#),
+        "{form:?}"
+    );
+    assert_eq!(
+        browser.submit(&server, &form, "ask.token=my%2Bown").status,
+        200
+    );
     server.ask(&token, "get_order", order());
     assert_eq!(desk.api.only().header("x-api-key"), "my+own");
 
-    desk.run_with_input(&["login", "api", "--with-token", "--subject", "user:bob"], "bobs-own").ok();
+    desk.run_with_input(
+        &["login", "api", "--with-token", "--subject", "user:bob"],
+        "bobs-own",
+    )
+    .ok();
     server.ask(&provider.token_of("bob"), "get_order", order());
     assert_eq!(desk.api.last().header("x-api-key"), "bobs-own");
 }
@@ -384,8 +544,10 @@ fn personal_logins_refuse_a_connector_that_would_share_one() {
         "--client-id",
         "c",
     ];
-    desk.run(&[&["serve", "api"], &flags[..]].concat()).fails_saying(&["for everyone", "TENON_TOKEN"]);
-    desk.run(&[&["serve", "connector.yaml"], &flags[..]].concat()).fails_saying(&["connector add"]);
+    desk.run(&[&["serve", "api"], &flags[..]].concat())
+        .fails_saying(&["for everyone", "TENON_TOKEN"]);
+    desk.run(&[&["serve", "connector.yaml"], &flags[..]].concat())
+        .fails_saying(&["connector add"]);
 }
 
 #[test]
@@ -394,12 +556,21 @@ fn a_legacy_sse_session_serves_only_whoever_opened_it() {
     let server = provider.serve(&desk, &["--legacy-sse"]);
     let [ann, bob] = ["ann", "bob"].map(|name| provider.token_of(name));
     assert_eq!(server.get("/sse").status, 401);
-    let stream =
-        begin("GET", &format!("{}/sse", server.url), &[("Authorization", &format!("Bearer {ann}"))], "");
-    let mut events = stream.lines().filter_map(|line| Some(line.unwrap().strip_prefix("data: ")?.to_owned()));
+    let stream = begin(
+        "GET",
+        &format!("{}/sse", server.url),
+        &[("Authorization", &format!("Bearer {ann}"))],
+        "",
+    );
+    let mut events = stream
+        .lines()
+        .filter_map(|line| Some(line.unwrap().strip_prefix("data: ")?.to_owned()));
     let endpoint = events.next().unwrap();
 
-    let call = request("tools/call", json!({"name": "get_order", "arguments": order()}));
+    let call = request(
+        "tools/call",
+        json!({"name": "get_order", "arguments": order()}),
+    );
     assert_eq!(
         ["", &bob, &ann].map(|token| server.post_to(&endpoint, token, &[], &call).status),
         [401, 404, 202]
@@ -411,15 +582,22 @@ fn a_legacy_sse_session_serves_only_whoever_opened_it() {
 
 #[test]
 fn no_message_repeats_the_stores_password() {
-    let desk = shop_desk(Desk::new()).env("TENON_STORE", "postgres://app:hunter2@127.0.0.1:port/db");
+    let desk =
+        shop_desk(Desk::new()).env("TENON_STORE", "postgres://app:hunter2@127.0.0.1:port/db");
     let hangs_up = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("postgres://app:hunter2@{}/db", hangs_up.local_addr().unwrap());
+    let url = format!(
+        "postgres://app:hunter2@{}/db",
+        hangs_up.local_addr().unwrap()
+    );
     std::thread::spawn(move || hangs_up.incoming().for_each(drop));
     for ran in [
         desk.run(&["serve", "--help"]).ok(),
-        desk.run(&["audit", "show"]).fails_saying(&["not a PostgreSQL URL"]),
-        desk.run(&["audit", "verify", "--store", &url]).fails_saying(&["cannot use the database"]),
-        desk.run(&["serve", "api", "--http", "0", "--no-auth", "--store", &url]).fails_saying(&["TENON_KEY"]),
+        desk.run(&["audit", "show"])
+            .fails_saying(&["not a PostgreSQL URL"]),
+        desk.run(&["audit", "verify", "--store", &url])
+            .fails_saying(&["cannot use the database"]),
+        desk.run(&["serve", "api", "--http", "0", "--no-auth", "--store", &url])
+            .fails_saying(&["TENON_KEY"]),
         desk.run(&["login", "api", "--profile", "other", "--store", &url])
             .fails_saying(&["--profile default"]),
     ] {

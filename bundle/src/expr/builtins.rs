@@ -62,34 +62,64 @@ pub(super) fn call(
     Ok(match (name, arguments.as_slice()) {
         ("map" | "sort_by" | "max_by" | "min_by", [Value::Array(list)]) => {
             let key = key.ok_or_else(wrong)?;
-            let keys = list.iter().map(|item| evaluator.copy(key, item)).collect::<Result<Vec<_>, _>>()?;
-            if name == "map" { keys.into() } else { rank(name, &keys, list)? }
+            let keys = list
+                .iter()
+                .map(|item| evaluator.copy(key, item))
+                .collect::<Result<Vec<_>, _>>()?;
+            if name == "map" {
+                keys.into()
+            } else {
+                rank(name, &keys, list)?
+            }
         }
         ("sort" | "max" | "min", [Value::Array(list)]) => rank(name, list, list)?,
         ("keys", [Value::Object(object)]) => object.keys().cloned().collect(),
         ("values", [Value::Object(object)]) => object.values().cloned().collect(),
         ("merge", objects) => {
-            let objects: Option<Vec<_>> = objects.iter().map(|value| value.as_object().cloned()).collect();
-            objects.ok_or_else(wrong)?.into_iter().flatten().collect::<Map<_, _>>().into()
+            let objects: Option<Vec<_>> = objects
+                .iter()
+                .map(|value| value.as_object().cloned())
+                .collect();
+            objects
+                .ok_or_else(wrong)?
+                .into_iter()
+                .flatten()
+                .collect::<Map<_, _>>()
+                .into()
         }
-        ("not_null", all) => all.iter().copied().find(|value| !value.is_null()).cloned().into(),
+        ("not_null", all) => all
+            .iter()
+            .copied()
+            .find(|value| !value.is_null())
+            .cloned()
+            .into(),
         ("reverse", [Value::Array(list)]) => list.iter().rev().cloned().collect(),
         ("length", [Value::Array(list)]) => list.len().into(),
-        ("contains", [Value::Array(list), wanted]) => list.iter().any(|item| equal(item, wanted)).into(),
+        ("contains", [Value::Array(list), wanted]) => {
+            list.iter().any(|item| equal(item, wanted)).into()
+        }
         // A null part makes the whole null, so that a `with` built on an absent argument is omitted.
         ("join", [_, Value::Array(parts)]) if parts.contains(&Value::Null) => Value::Null,
-        ("join", [Value::String(glue), Value::Array(parts)]) => {
-            parts.iter().map(plain).collect::<Vec<_>>().join(glue).into()
-        }
+        ("join", [Value::String(glue), Value::Array(parts)]) => parts
+            .iter()
+            .map(plain)
+            .collect::<Vec<_>>()
+            .join(glue)
+            .into(),
         ("to_array", [list @ Value::Array(_)]) => (*list).clone(),
         ("to_array", [single]) => vec![(*single).clone()].into(),
         ("to_string", [Value::String(text)]) => text.as_str().into(),
         ("to_string", [other]) => other.to_string().into(),
         ("to_number", [value]) => plain(value).trim().parse::<Number>().ok().into(),
-        ("abs", [Value::Number(number)]) => {
-            number.as_str().trim_start_matches('-').parse::<Number>().ok().into()
+        ("abs", [Value::Number(number)]) => number
+            .as_str()
+            .trim_start_matches('-')
+            .parse::<Number>()
+            .ok()
+            .into(),
+        ("ceil" | "floor", [whole @ Value::Number(number)]) if number.as_i128().is_some() => {
+            (*whole).clone()
         }
-        ("ceil" | "floor", [whole @ Value::Number(number)]) if number.as_i128().is_some() => (*whole).clone(),
         ("sum", [Value::Array(list)]) => match integer_sum(list) {
             Some(total) => total.into(),
             None => from_library(name, &arguments)?,
@@ -103,7 +133,8 @@ fn rank(name: &str, keys: &[Value], items: &[Value]) -> Result<Value, String> {
     if keys.iter().any(|key| order(key, &keys[0]).is_none()) {
         return Err(format!("`{name}` needs all numbers or all strings"));
     }
-    let by_key = |a: &(&Value, &Value), b: &(&Value, &Value)| order(a.0, b.0).unwrap_or(Ordering::Equal);
+    let by_key =
+        |a: &(&Value, &Value), b: &(&Value, &Value)| order(a.0, b.0).unwrap_or(Ordering::Equal);
     let mut pairs: Vec<_> = keys.iter().zip(items).collect();
     pairs.sort_by(by_key);
     let mut sorted = pairs.into_iter().map(|(_, item)| item.clone());
@@ -135,9 +166,12 @@ fn to_variable(value: &Value) -> Arc<Variable> {
         Value::Number(number) => Variable::Number(number.clone()),
         Value::String(text) => Variable::String(text.clone()),
         Value::Array(items) => Variable::Array(items.iter().map(to_variable).collect()),
-        Value::Object(fields) => {
-            Variable::Object(fields.iter().map(|(key, value)| (key.clone(), to_variable(value))).collect())
-        }
+        Value::Object(fields) => Variable::Object(
+            fields
+                .iter()
+                .map(|(key, value)| (key.clone(), to_variable(value)))
+                .collect(),
+        ),
     })
 }
 

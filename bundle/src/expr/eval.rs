@@ -21,7 +21,10 @@ pub(super) struct Evaluator<'r> {
 
 impl<'r> Evaluator<'r> {
     pub fn new(reply: &'r dyn ReplyHead) -> Self {
-        Self { reply, budget: Cell::new(BUDGET) }
+        Self {
+            reply,
+            budget: Cell::new(BUDGET),
+        }
     }
 
     pub fn eval<'a>(&self, node: &Ast, data: &'a Value) -> Outcome<'a> {
@@ -42,23 +45,34 @@ impl<'r> Evaluator<'r> {
             Ast::Or { lhs, rhs, .. } | Ast::And { lhs, rhs, .. } => {
                 let left = self.eval(lhs, data)?;
                 let settled = is_truthy(&left) == matches!(node, Ast::Or { .. });
-                if settled { Ok(left) } else { self.eval(rhs, data) }
+                if settled {
+                    Ok(left)
+                } else {
+                    self.eval(rhs, data)
+                }
             }
             Ast::Not { node, .. } => owned((!is_truthy(&*self.eval(node, data)?)).into()),
-            Ast::Condition { predicate, then, .. } => {
+            Ast::Condition {
+                predicate, then, ..
+            } => {
                 if is_truthy(&*self.eval(predicate, data)?) {
                     self.eval(then, data)
                 } else {
                     found(None)
                 }
             }
-            Ast::Comparison { comparator, lhs, rhs, .. } => {
+            Ast::Comparison {
+                comparator,
+                lhs,
+                rhs,
+                ..
+            } => {
                 owned(compare(comparator, &*self.eval(lhs, data)?, &*self.eval(rhs, data)?).into())
             }
             Ast::Projection { lhs, rhs, .. } => self.project(lhs, rhs, data).map(Cow::Owned),
-            Ast::ObjectValues { .. } | Ast::Flatten { .. } | Ast::Slice { .. } => {
-                self.project(node, &Ast::Identity { offset: 0 }, data).map(Cow::Owned)
-            }
+            Ast::ObjectValues { .. } | Ast::Flatten { .. } | Ast::Slice { .. } => self
+                .project(node, &Ast::Identity { offset: 0 }, data)
+                .map(Cow::Owned),
             Ast::MultiList { .. } | Ast::MultiHash { .. } if data.is_null() => found(None),
             Ast::MultiList { elements, .. } => elements
                 .iter()
@@ -66,7 +80,9 @@ impl<'r> Evaluator<'r> {
                 .collect::<Result<_, _>>()
                 .map(Cow::Owned),
             Ast::MultiHash { elements, .. } => {
-                let pairs = elements.iter().map(|pair| Ok((pair.key.clone(), self.copy(&pair.value, data)?)));
+                let pairs = elements
+                    .iter()
+                    .map(|pair| Ok((pair.key.clone(), self.copy(&pair.value, data)?)));
                 owned(pairs.collect::<Result<Map<_, _>, String>>()?.into())
             }
             Ast::Function { name, args, .. } => {
@@ -89,7 +105,8 @@ impl<'r> Evaluator<'r> {
 
     fn charge(&self, value: &Value) -> Result<(), String> {
         let left = self.budget.get().checked_sub(weight(value));
-        self.budget.set(left.ok_or("the expression builds too much data")?);
+        self.budget
+            .set(left.ok_or("the expression builds too much data")?);
         Ok(())
     }
 
@@ -104,18 +121,34 @@ impl<'r> Evaluator<'r> {
             (Ast::ObjectValues { .. }, Value::Object(object)) => object.values().collect(),
             (Ast::ObjectValues { .. }, _) => return Ok(Value::Null),
             (Ast::Flatten { .. }, Value::Array(outer)) => (outer.iter())
-                .flat_map(|inner| inner.as_array().map_or(std::slice::from_ref(inner), Vec::as_slice))
+                .flat_map(|inner| {
+                    inner
+                        .as_array()
+                        .map_or(std::slice::from_ref(inner), Vec::as_slice)
+                })
                 .collect(),
-            (Ast::Slice { start, stop, step, .. }, Value::Array(all)) => slice(all, *start, *stop, *step)?,
+            (
+                Ast::Slice {
+                    start, stop, step, ..
+                },
+                Value::Array(all),
+            ) => slice(all, *start, *stop, *step)?,
             (_, Value::Array(all)) => all.iter().collect(),
             _ => return Ok(Value::Null),
         };
         let results = elements.into_iter().map(|element| self.copy(each, element));
-        results.filter(|result| !matches!(result, Ok(Value::Null))).collect()
+        results
+            .filter(|result| !matches!(result, Ok(Value::Null)))
+            .collect()
     }
 }
 
-fn slice(all: &[Value], start: Option<i32>, stop: Option<i32>, step: i32) -> Result<Vec<&Value>, String> {
+fn slice(
+    all: &[Value],
+    start: Option<i32>,
+    stop: Option<i32>,
+    step: i32,
+) -> Result<Vec<&Value>, String> {
     if step == 0 {
         return Err("a slice's step cannot be 0".to_owned());
     }
@@ -126,7 +159,11 @@ fn slice(all: &[Value], start: Option<i32>, stop: Option<i32>, step: i32) -> Res
     };
     let stride = step.unsigned_abs() as usize;
     Ok(if step > 0 {
-        all.get(bound(start, 0)..bound(stop, length)).unwrap_or_default().iter().step_by(stride).collect()
+        all.get(bound(start, 0)..bound(stop, length))
+            .unwrap_or_default()
+            .iter()
+            .step_by(stride)
+            .collect()
     } else {
         all.get(bound(stop, 0)..bound(start, length))
             .unwrap_or_default()
@@ -142,7 +179,10 @@ fn weight(value: &Value) -> usize {
         + match value {
             Value::String(text) => text.len(),
             Value::Array(list) => list.iter().map(weight).sum(),
-            Value::Object(object) => object.iter().map(|(key, value)| key.len() + weight(value)).sum(),
+            Value::Object(object) => object
+                .iter()
+                .map(|(key, value)| key.len() + weight(value))
+                .sum(),
             _ => 0,
         }
 }
@@ -173,9 +213,13 @@ fn compare(comparator: &Comparator, left: &Value, right: &Value) -> Option<bool>
 pub(super) fn equal(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Number(_), Value::Number(_)) => order(left, right) == Some(Ordering::Equal),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
+        }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
         }
         _ => left == right,
     }

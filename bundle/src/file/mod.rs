@@ -19,10 +19,22 @@ struct Table {
     rows_per_chunk: usize,
 }
 
-const INDEX: Table = Table { folder: "index", rows_per_chunk: 512 };
-const TOOLS: Table = Table { folder: "tools", rows_per_chunk: 128 };
-const PLANS: Table = Table { folder: "plans", rows_per_chunk: 256 };
-const SHAPES: Table = Table { folder: "shapes", rows_per_chunk: 4096 };
+const INDEX: Table = Table {
+    folder: "index",
+    rows_per_chunk: 512,
+};
+const TOOLS: Table = Table {
+    folder: "tools",
+    rows_per_chunk: 128,
+};
+const PLANS: Table = Table {
+    folder: "plans",
+    rows_per_chunk: 256,
+};
+const SHAPES: Table = Table {
+    folder: "shapes",
+    rows_per_chunk: 4096,
+};
 
 impl Table {
     fn chunk_name(self, chunk: usize) -> String {

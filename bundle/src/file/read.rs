@@ -16,7 +16,8 @@ use zip::ZipArchive;
 
 use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
 use crate::{
-    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, Shape, ShapeId, Shapes, text::sha256_hex,
+    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, Shape, ShapeId, Shapes,
+    text::sha256_hex,
 };
 
 const MAX_ENTRY_BYTES: u64 = 128 << 20;
@@ -28,7 +29,9 @@ pub enum BundleError {
     Unreadable(#[from] io::Error),
     #[error("the bundle is damaged ({0}); build it again from its spec with `tenon build`")]
     Damaged(String),
-    #[error("the bundle has format {0}, and this Tenon reads up to {FORMAT_VERSION}; upgrade Tenon")]
+    #[error(
+        "the bundle has format {0}, and this Tenon reads up to {FORMAT_VERSION}; upgrade Tenon"
+    )]
     Newer(u32),
 }
 
@@ -67,11 +70,17 @@ impl Bundle {
             format_version: u32,
         }
         let archive = ZipArchive::new(source).map_err(damaged)?;
-        if archive.decompressed_size().is_some_and(|size| size > MAX_TOTAL_BYTES) {
+        if archive
+            .decompressed_size()
+            .is_some_and(|size| size > MAX_TOTAL_BYTES)
+        {
             return Err(damaged("it inflates to more than 4 GiB"));
         }
-        let mut bundle =
-            Self { manifest: Manifest::default(), digest: String::new(), archive: Mutex::new(archive) };
+        let mut bundle = Self {
+            manifest: Manifest::default(),
+            digest: String::new(),
+            archive: Mutex::new(archive),
+        };
         let manifest = bundle.manifest_json()?;
         let Versioned { format_version } = serde_json::from_str(&manifest).map_err(damaged)?;
         if format_version > FORMAT_VERSION {
@@ -89,15 +98,27 @@ impl Bundle {
 
     /// Reads every entry, and checks them against the manifest.
     pub fn verify(&self) -> Result<(), BundleError> {
-        let names: Result<Vec<_>, _> =
-            self.archive.lock().file_names().map(|name| name.map(Cow::into_owned)).collect();
+        let names: Result<Vec<_>, _> = self
+            .archive
+            .lock()
+            .file_names()
+            .map(|name| name.map(Cow::into_owned))
+            .collect();
         let mut digest = Sha256::new();
-        for name in names.map_err(damaged)?.iter().filter(|name| *name != MANIFEST) {
+        for name in names
+            .map_err(damaged)?
+            .iter()
+            .filter(|name| *name != MANIFEST)
+        {
             digest.update(name);
             digest.update(self.read_bytes(name)?);
         }
         let intact = hex::encode(digest.finalize()) == self.manifest.contents_sha256;
-        if intact { Ok(()) } else { Err(damaged("its contents do not match its manifest")) }
+        if intact {
+            Ok(())
+        } else {
+            Err(damaged("its contents do not match its manifest"))
+        }
     }
 
     pub fn entries(&self, tools: Range<usize>) -> Result<Vec<Entry>, BundleError> {
@@ -131,19 +152,32 @@ impl Bundle {
 
     /// A view of the shapes that keeps the chunks it has read until it is dropped.
     pub fn shapes(&self) -> impl Shapes {
-        ShapeReader { bundle: self, chunks: Mutex::default() }
+        ShapeReader {
+            bundle: self,
+            chunks: Mutex::default(),
+        }
     }
 
     fn row<T: DeserializeOwned>(&self, table: Table, row: usize) -> Result<T, BundleError> {
-        self.rows(table, row..row + 1)?.pop().ok_or_else(|| damaged("a tool is missing"))
+        self.rows(table, row..row + 1)?
+            .pop()
+            .ok_or_else(|| damaged("a tool is missing"))
     }
 
-    fn rows<T: DeserializeOwned>(&self, table: Table, wanted: Range<usize>) -> Result<Vec<T>, BundleError> {
+    fn rows<T: DeserializeOwned>(
+        &self,
+        table: Table,
+        wanted: Range<usize>,
+    ) -> Result<Vec<T>, BundleError> {
         let mut rows = Vec::new();
         while rows.len() < wanted.len() {
             let (before, next) = (rows.len(), wanted.start + rows.len());
             let chunk = self.read(&table.chunk_name(next / table.rows_per_chunk))?;
-            for line in chunk.lines().skip(next % table.rows_per_chunk).take(wanted.len() - before) {
+            for line in chunk
+                .lines()
+                .skip(next % table.rows_per_chunk)
+                .take(wanted.len() - before)
+            {
                 rows.push(serde_json::from_str(line).map_err(damaged)?);
             }
             if rows.len() == before {
@@ -159,14 +193,19 @@ impl Bundle {
 
     fn read_bytes(&self, name: &str) -> Result<Vec<u8>, BundleError> {
         let mut archive = self.archive.lock();
-        let entry = archive.by_name(name).map_err(|error| damaged(format!("{name}: {error}")))?;
+        let entry = archive
+            .by_name(name)
+            .map_err(|error| damaged(format!("{name}: {error}")))?;
         let size = entry.size();
         if size > MAX_ENTRY_BYTES {
             return Err(damaged(format!("{name} is over 128 MiB")));
         }
         let mut bytes = Vec::with_capacity(size as usize);
         // One byte more than declared, so that the reader reaches the end and checks its CRC.
-        entry.take(size + 1).read_to_end(&mut bytes).map_err(damaged)?;
+        entry
+            .take(size + 1)
+            .read_to_end(&mut bytes)
+            .map_err(damaged)?;
         Ok(bytes)
     }
 }
@@ -181,9 +220,17 @@ impl Shapes for ShapeReader<'_> {
         let (chunk, row) = (id.0 / SHAPES.rows_per_chunk, id.0 % SHAPES.rows_per_chunk);
         let mut chunks = self.chunks.lock();
         let lines = chunks.entry(chunk).or_insert_with(|| {
-            let text = self.bundle.read(&SHAPES.chunk_name(chunk)).unwrap_or_default();
+            let text = self
+                .bundle
+                .read(&SHAPES.chunk_name(chunk))
+                .unwrap_or_default();
             text.lines().map(str::to_owned).collect()
         });
-        Cow::Owned(lines.get(row).and_then(|line| serde_json::from_str(line).ok()).unwrap_or_default())
+        Cow::Owned(
+            lines
+                .get(row)
+                .and_then(|line| serde_json::from_str(line).ok())
+                .unwrap_or_default(),
+        )
     }
 }

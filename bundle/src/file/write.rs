@@ -8,7 +8,8 @@ use zip::{CompressionMethod, DateTime, System, ZipWriter, write::SimpleFileOptio
 
 use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
 use crate::{
-    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, SearchText, Shape, search::IndexBuilder,
+    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, SearchText, Shape,
+    search::IndexBuilder,
 };
 
 /// Whether a bundle is worth compressing.
@@ -29,17 +30,22 @@ pub struct BundleWriter {
 
 impl BundleWriter {
     pub fn new(packing: Packing) -> Self {
-        let options =
-            SimpleFileOptions::default().last_modified_time(DateTime::default()).system(System::Unix);
+        let options = SimpleFileOptions::default()
+            .last_modified_time(DateTime::default())
+            .system(System::Unix);
         let options = match packing {
-            Packing::ForFile => {
-                options.compression_method(CompressionMethod::Deflated).compression_level(Some(1))
-            }
+            Packing::ForFile => options
+                .compression_method(CompressionMethod::Deflated)
+                .compression_level(Some(1)),
             Packing::ForMemory => options.compression_method(CompressionMethod::Stored),
         };
         let zip = ZipWriter::new(Cursor::new(Vec::new()));
         Self {
-            archive: Archive { zip, options, digest: Sha256::new() },
+            archive: Archive {
+                zip,
+                options,
+                digest: Sha256::new(),
+            },
             tables: [INDEX, TOOLS, PLANS].map(Rows::new),
             search: IndexBuilder::default(),
         }
@@ -61,7 +67,11 @@ impl BundleWriter {
 
     /// Adds a gRPC API's encoded `FileDescriptorSet`. Other APIs have none.
     pub fn add_descriptors(&mut self, descriptors: &[u8]) -> io::Result<()> {
-        if descriptors.is_empty() { Ok(()) } else { self.archive.add(DESCRIPTORS, descriptors) }
+        if descriptors.is_empty() {
+            Ok(())
+        } else {
+            self.archive.add(DESCRIPTORS, descriptors)
+        }
     }
 
     /// The bytes of all definitions so far: what listing every tool would cost.
@@ -73,14 +83,17 @@ impl BundleWriter {
         manifest.format_version = FORMAT_VERSION;
         manifest.tools = self.tables[0].count;
         let mut shape_rows = Rows::new(SHAPES);
-        shapes.iter().try_for_each(|shape| shape_rows.push(shape, &mut self.archive))?;
+        shapes
+            .iter()
+            .try_for_each(|shape| shape_rows.push(shape, &mut self.archive))?;
         for rows in self.tables.iter_mut().chain([&mut shape_rows]) {
             rows.flush(&mut self.archive)?;
         }
         let search: SearchIndex = self.search.finish();
         self.archive.add(SEARCH, &serde_json::to_vec(&search)?)?;
         manifest.contents_sha256 = hex::encode(self.archive.digest.clone().finalize());
-        self.archive.add(MANIFEST, &serde_json::to_vec_pretty(&manifest)?)?;
+        self.archive
+            .add(MANIFEST, &serde_json::to_vec_pretty(&manifest)?)?;
         Ok(self.archive.zip.finish()?.into_inner())
     }
 }
@@ -109,7 +122,12 @@ struct Rows {
 
 impl Rows {
     fn new(table: Table) -> Self {
-        Self { table, count: 0, bytes: 0, chunk: Vec::new() }
+        Self {
+            table,
+            count: 0,
+            bytes: 0,
+            chunk: Vec::new(),
+        }
     }
 
     fn push(&mut self, row: &impl Serialize, archive: &mut Archive) -> io::Result<()> {
@@ -118,12 +136,18 @@ impl Rows {
         self.chunk.push(b'\n');
         self.bytes += self.chunk.len() - before;
         self.count += 1;
-        if self.count.is_multiple_of(self.table.rows_per_chunk) { self.flush(archive) } else { Ok(()) }
+        if self.count.is_multiple_of(self.table.rows_per_chunk) {
+            self.flush(archive)
+        } else {
+            Ok(())
+        }
     }
 
     fn flush(&mut self, archive: &mut Archive) -> io::Result<()> {
         if !self.chunk.is_empty() {
-            let name = self.table.chunk_name((self.count - 1) / self.table.rows_per_chunk);
+            let name = self
+                .table
+                .chunk_name((self.count - 1) / self.table.rows_per_chunk);
             archive.add(&name, &self.chunk)?;
             self.chunk.clear();
         }

@@ -7,8 +7,15 @@ use super::{SearchIndex, terms::Analyser};
 const SATURATION: f32 = 1.5;
 
 /// The weight of each field of [`SearchText`], and how much its length counts against it.
-const FIELDS: [(f32, f32); 7] =
-    [(1.5, 0.7), (3.0, 0.7), (1.5, 0.7), (1.0, 0.3), (0.7, 0.7), (0.4, 0.3), (0.3, 0.5)];
+const FIELDS: [(f32, f32); 7] = [
+    (1.5, 0.7),
+    (3.0, 0.7),
+    (1.5, 0.7),
+    (1.0, 0.3),
+    (0.7, 0.7),
+    (0.4, 0.3),
+    (0.3, 0.5),
+];
 const SUMMARY: usize = 1;
 const PATH: usize = 2;
 const DETAILS: usize = 6;
@@ -84,7 +91,13 @@ impl IndexBuilder {
     pub fn finish(self) -> SearchIndex {
         let all = self.lengths.len().max(1) as f32;
         let average: [f32; FIELDS.len()] = std::array::from_fn(|field| {
-            (self.lengths.iter().map(|lengths| f32::from(lengths[field])).sum::<f32>() / all).max(1.0)
+            (self
+                .lengths
+                .iter()
+                .map(|lengths| f32::from(lengths[field]))
+                .sum::<f32>()
+                / all)
+                .max(1.0)
         });
         let shallowness: Vec<_> = self
             .lengths
@@ -97,23 +110,43 @@ impl IndexBuilder {
                 weight * counts[field] / (1.0 - damping + damping * lengths[field] / average[field])
             };
             let frequency: f32 = FIELDS.into_iter().enumerate().map(in_field).sum();
-            let score =
-                rarity * shallowness[tool] * frequency * (SATURATION + 1.0) / (frequency + SATURATION);
+            let score = rarity * shallowness[tool] * frequency * (SATURATION + 1.0)
+                / (frequency + SATURATION);
             let share: f32 = COVERAGE
                 .iter()
                 .map(|(field, weight)| weight * counts[*field] / lengths[*field].max(1.0))
                 .sum();
-            [tool as u32, (score * 100.0).ceil() as u32, (share * 100.0) as u32]
+            [
+                tool as u32,
+                (score * 100.0).ceil() as u32,
+                (share * 100.0) as u32,
+            ]
         };
         let scored = |(term, tools): (String, Vec<(usize, Counts)>)| {
-            let is_in_details_alone = |counts: &Counts| counts[..DETAILS].iter().all(|count| *count == 0);
+            let is_in_details_alone =
+                |counts: &Counts| counts[..DETAILS].iter().all(|count| *count == 0);
             let holders: f32 = tools
                 .iter()
-                .map(|(_, counts)| if is_in_details_alone(counts) { DETAIL_COMMONNESS } else { 1.0 })
+                .map(|(_, counts)| {
+                    if is_in_details_alone(counts) {
+                        DETAIL_COMMONNESS
+                    } else {
+                        1.0
+                    }
+                })
                 .sum();
             let rarity = (1.0 + (all - holders + 0.5) / (holders + 0.5)).ln();
-            (term, tools.into_iter().flat_map(|held| triple(held, rarity)).collect())
+            (
+                term,
+                tools
+                    .into_iter()
+                    .flat_map(|held| triple(held, rarity))
+                    .collect(),
+            )
         };
-        SearchIndex { postings: self.counts.into_iter().map(scored).collect(), methods: self.methods }
+        SearchIndex {
+            postings: self.counts.into_iter().map(scored).collect(),
+            methods: self.methods,
+        }
     }
 }

@@ -37,7 +37,10 @@ impl SearchIndex {
         terms.truncate(MAX_QUERY_TERMS);
         let mut seen = std::collections::HashSet::new();
         terms.retain(|term| seen.insert(term.clone()));
-        let groups: Vec<_> = vocabulary::SYNONYMS.lines().map(|line| words(&mut analyser, line)).collect();
+        let groups: Vec<_> = vocabulary::SYNONYMS
+            .lines()
+            .map(|line| words(&mut analyser, line))
+            .collect();
 
         let (verb, methods) = first_verb(&mut analyser, &terms).unzip();
 
@@ -45,13 +48,19 @@ impl SearchIndex {
         for term in &terms {
             let is_lone_character = term.chars().count() == 1 && term.starts_with(is_unspaced);
             let weight = if verb == Some(term) { VERB_WEIGHT } else { 1.0 };
-            let own_weight = weight * if is_lone_character { CHARACTER_WEIGHT } else { 1.0 };
+            let own_weight = weight
+                * if is_lone_character {
+                    CHARACTER_WEIGHT
+                } else {
+                    1.0
+                };
             let synonyms = groups
                 .iter()
                 .filter(|group| group.contains(term))
                 .flatten()
                 .map(|word| (word, weight * SYNONYM_WEIGHT));
-            for (tool, best) in self.best_matches([(term, own_weight)].into_iter().chain(synonyms)) {
+            for (tool, best) in self.best_matches([(term, own_weight)].into_iter().chain(synonyms))
+            {
                 let total = totals.entry(tool).or_default();
                 total.score += best.score;
                 total.coverage += best.coverage;
@@ -67,7 +76,10 @@ impl SearchIndex {
             let boost = if is_wanted { METHOD_BOOST } else { 1.0 };
             (
                 tool,
-                total.score * boost * (1.0 + total.coverage.min(1.0)) * total.breadth.powf(BREADTH_EXPONENT),
+                total.score
+                    * boost
+                    * (1.0 + total.coverage.min(1.0))
+                    * total.breadth.powf(BREADTH_EXPONENT),
             )
         });
         let mut ranked: Vec<_> = scored.collect();
@@ -76,10 +88,17 @@ impl SearchIndex {
     }
 
     /// A word and its synonyms count once: by whichever fits each tool best.
-    fn best_matches<'a>(&self, words: impl Iterator<Item = (&'a String, f32)>) -> HashMap<usize, Match> {
+    fn best_matches<'a>(
+        &self,
+        words: impl Iterator<Item = (&'a String, f32)>,
+    ) -> HashMap<usize, Match> {
         let mut best: HashMap<usize, Match> = HashMap::new();
         for (word, weight) in words {
-            let (triples, _) = self.postings.get(word).map_or(&[][..], Vec::as_slice).as_chunks::<3>();
+            let (triples, _) = self
+                .postings
+                .get(word)
+                .map_or(&[][..], Vec::as_slice)
+                .as_chunks::<3>();
             for [tool, strength, share] in triples {
                 let found = best.entry(*tool as usize).or_default();
                 found.score = found.score.max(weight * *strength as f32 / 100.0);
@@ -107,10 +126,17 @@ fn words(analyser: &mut Analyser, line: &str) -> Vec<String> {
 }
 
 /// The query's first verb, and the methods that it asks for.
-fn first_verb<'t>(analyser: &mut Analyser, terms: &'t [String]) -> Option<(&'t String, Vec<&'static str>)> {
+fn first_verb<'t>(
+    analyser: &mut Analyser,
+    terms: &'t [String],
+) -> Option<(&'t String, Vec<&'static str>)> {
     let verbs = vocabulary::VERBS.map(|(method, line)| (method, words(analyser, line)));
-    let methods_for =
-        |term| verbs.iter().filter(move |(_, words)| words.contains(term)).map(|(method, _)| *method);
+    let methods_for = |term| {
+        verbs
+            .iter()
+            .filter(move |(_, words)| words.contains(term))
+            .map(|(method, _)| *method)
+    };
     terms
         .iter()
         .map(|term| (term, methods_for(term).collect::<Vec<_>>()))

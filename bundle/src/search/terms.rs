@@ -17,8 +17,14 @@ pub(super) struct Analyser {
 
 impl Default for Analyser {
     fn default() -> Self {
-        let stems = STOP_WORDS.split_whitespace().map(|word| (word.to_owned(), None)).collect();
-        Self { stemmer: Stemmer::create(Algorithm::English), stems }
+        let stems = STOP_WORDS
+            .split_whitespace()
+            .map(|word| (word.to_owned(), None))
+            .collect();
+        Self {
+            stemmer: Stemmer::create(Algorithm::English),
+            stems,
+        }
     }
 }
 

@@ -17,8 +17,14 @@ pub(super) const VERBS: [(&str, &str); 5] = [
         "PUT",
         "update change edit modify set replace rename correct enable disable 修改 更新 编辑 设置 调整 改 変更 編集",
     ),
-    ("PATCH", "update change edit modify set rename correct close reopen 修改 更新 编辑 调整 改 変更 編集"),
-    ("DELETE", "delete remove drop erase destroy revoke discard 删 移除 清除 去掉 撤销 削除"),
+    (
+        "PATCH",
+        "update change edit modify set rename correct close reopen 修改 更新 编辑 调整 改 変更 編集",
+    ),
+    (
+        "DELETE",
+        "delete remove drop erase destroy revoke discard 删 移除 清除 去掉 撤销 削除",
+    ),
 ];
 
 /// Each line holds words that often stand for one another.

@@ -66,7 +66,10 @@ impl Add {
         self.how.install(
             context,
             &self.name,
-            ConnectorSettings { base_url: self.base_url, ..ConnectorSettings::default() },
+            ConnectorSettings {
+                base_url: self.base_url,
+                ..ConnectorSettings::default()
+            },
         )
     }
 
@@ -77,18 +80,25 @@ impl Add {
             std::fs::read(path)
                 .is_ok_and(|text| parse_data(&text).is_ok_and(|config| config["name"] == **name))
         };
-        let nearby =
-            ["connector.yaml".to_owned(), format!("{name}/connector.yaml")].into_iter().find(is_named_so);
-        catalogue::origin(name).map(|_| name.clone()).or(nearby).ok_or_else(|| {
-            let own = context.command(&format!("connector add {name} --spec SPEC"));
-            ui::problem(
-                format!("the catalogue has no `{name}`"),
-                format!(
-                    "for your own API, run `{own}`; from the catalogue, {}",
-                    suggest(name, catalogue::names())
-                ),
-            )
-        })
+        let nearby = [
+            "connector.yaml".to_owned(),
+            format!("{name}/connector.yaml"),
+        ]
+        .into_iter()
+        .find(is_named_so);
+        catalogue::origin(name)
+            .map(|_| name.clone())
+            .or(nearby)
+            .ok_or_else(|| {
+                let own = context.command(&format!("connector add {name} --spec SPEC"));
+                ui::problem(
+                    format!("the catalogue has no `{name}`"),
+                    format!(
+                        "for your own API, run `{own}`; from the catalogue, {}",
+                        suggest(name, catalogue::names())
+                    ),
+                )
+            })
     }
 }
 
@@ -106,18 +116,29 @@ impl How {
     fn install(&self, context: &Context, name: &str, mut own: ConnectorSettings) -> Result<()> {
         own.from = self.from.as_deref().map(lasting).transpose()?.or(own.from);
         let stored = self.flags.over(own.clone())?;
-        let start =
-            stored.from.as_ref().or(stored.spec.as_ref()).ok_or_else(|| {
-                ui::problem("the connector has no source on record", "name one with --from")
+        let start = stored
+            .from
+            .as_ref()
+            .or(stored.spec.as_ref())
+            .ok_or_else(|| {
+                ui::problem(
+                    "the connector has no source on record",
+                    "name one with --from",
+                )
             })?;
-        let (bytes, report) = Source::new(context, start, &self.flags, own)?.build_aloud(context)?;
+        let (bytes, report) =
+            Source::new(context, start, &self.flags, own)?.build_aloud(context)?;
         let bundle = Bundle::from_bytes(bytes.clone())?;
         targets::check_vars(&bundle, &self.flags.set)?;
-        stored.base_url.iter().for_each(|url| targets::warn_of_lost_base_path(&bundle, url));
+        stored
+            .base_url
+            .iter()
+            .for_each(|url| targets::warn_of_lost_base_path(&bundle, url));
 
         let previous = context.profile.settings()?.connectors.get(name).cloned();
-        let changes =
-            previous.map(|previous| self.review(context, &previous, &bundle, &stored)).transpose()?;
+        let changes = previous
+            .map(|previous| self.review(context, &previous, &bundle, &stored))
+            .transpose()?;
         context.profile.install(name, &bytes, stored)?;
         if context.json {
             let mut facts = show::facts(context, name)?;
@@ -125,7 +146,11 @@ impl How {
             ui::json(&facts);
             return Ok(());
         }
-        let verb = if changes.is_some() { "Updated" } else { "Added" };
+        let verb = if changes.is_some() {
+            "Updated"
+        } else {
+            "Added"
+        };
         ui::say(format_args!(
             "{GOOD}{verb} {name}{GOOD:#} in the profile `{}`: {}, {} skipped.",
             context.profile.name,
@@ -144,7 +169,8 @@ impl How {
         own: &ConnectorSettings,
     ) -> Result<Vec<Change>> {
         let old = Bundle::open(&context.profile.bundle_path(previous));
-        let Ok((changes, old)) = old.and_then(|old| Ok((tenon_compiler::diff(&old, new)?, old))) else {
+        let Ok((changes, old)) = old.and_then(|old| Ok((tenon_compiler::diff(&old, new)?, old)))
+        else {
             return ui::confirm(
                 self.yes,
                 "the old bundle cannot be read, so the new one cannot be compared with it",
@@ -164,7 +190,11 @@ impl How {
             .collect();
         if !old.manifest.endpoints.is_empty()
             && (new.manifest.endpoints.is_empty()
-                || new.manifest.endpoints.iter().any(|endpoint| !old.manifest.endpoints.contains(endpoint)))
+                || new
+                    .manifest
+                    .endpoints
+                    .iter()
+                    .any(|endpoint| !old.manifest.endpoints.contains(endpoint)))
         {
             risks.push("permits more endpoints".to_owned());
         }
@@ -174,16 +204,28 @@ impl How {
             .flat_map(|tool| [(tool.name, tool.effect), (tool.operation, tool.effect)])
             .collect();
         let was_stronger = |tool: &tenon_bundle::Entry| {
-            before.get(&tool.name).or(before.get(&tool.operation)).is_some_and(|effect| tool.effect < *effect)
+            before
+                .get(&tool.name)
+                .or(before.get(&tool.operation))
+                .is_some_and(|effect| tool.effect < *effect)
         };
         risks.extend(
             new.entries(0..new.manifest.tools)?
                 .into_iter()
                 .filter(was_stronger)
-                .map(|tool| format!("lowers the effect of {} to {}", tool.name, tool.effect.as_str())),
+                .map(|tool| {
+                    format!(
+                        "lowers the effect of {} to {}",
+                        tool.name,
+                        tool.effect.as_str()
+                    )
+                }),
         );
         if !risks.is_empty() {
-            ui::confirm(self.yes, &ui::harmless(&format!("the new bundle {}", risks.join(", "))))?;
+            ui::confirm(
+                self.yes,
+                &ui::harmless(&format!("the new bundle {}", risks.join(", "))),
+            )?;
         }
         Ok(changes)
     }

@@ -34,13 +34,18 @@ pub enum Connector {
         name: String,
     },
     /// List the built-in connectors
-    #[command(alias = "catalogue", after_help = "Example:\n  tenon connector catalog")]
+    #[command(
+        alias = "catalogue",
+        after_help = "Example:\n  tenon connector catalog"
+    )]
     Catalog,
 }
 
 /// Change a connector's base URL, variables, network settings or limits
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tenon connector set erp --set tenant=7 --ca-file company-ca.pem")]
+#[command(
+    after_help = "Example:\n  tenon connector set erp --set tenant=7 --ca-file company-ca.pem"
+)]
 pub struct Set {
     name: String,
     /// Replace every server URL of the spec, base path included
@@ -70,7 +75,11 @@ pub struct LimitFlags {
 
 impl LimitFlags {
     pub fn over(&self, stored: Limits) -> Limits {
-        Limits { concurrency: self.concurrency, requests_per_minute: self.rate_limit }.or(stored)
+        Limits {
+            concurrency: self.concurrency,
+            requests_per_minute: self.rate_limit,
+        }
+        .or(stored)
     }
 }
 
@@ -107,9 +116,14 @@ impl Set {
                 }
             }
         }
-        self.base_url.iter().for_each(|url| targets::warn_of_lost_base_path(&bundle, url));
+        self.base_url
+            .iter()
+            .for_each(|url| targets::warn_of_lost_base_path(&bundle, url));
         own.vars.extend(self.set);
-        let (network, limits) = (self.network.over(&own.network)?, self.limits.over(own.limits));
+        let (network, limits) = (
+            self.network.over(&own.network)?,
+            self.limits.over(own.limits),
+        );
         context.profile.update(|settings| {
             if let Some(stored) = settings.connectors.get_mut(&self.name) {
                 *stored = ConnectorSettings {
@@ -130,12 +144,15 @@ fn remove(context: &Context, name: &str) -> Result<()> {
     context.installed(&context.profile.settings()?, name)?;
     // The login goes first: left behind, it would pass to the next connector of this name.
     Credentials::new(context.profile.clone()).remove(name)?;
-    context.profile.update(|settings| Ok(settings.connectors.shift_remove(name)))?;
+    context
+        .profile
+        .update(|settings| Ok(settings.connectors.shift_remove(name)))?;
     match context.json {
         true => ui::json(&serde_json::json!({"removed": name})),
-        false => {
-            ui::say(format_args!("{GOOD}Removed {name}{GOOD:#} from the profile `{}`.", context.profile.name))
-        }
+        false => ui::say(format_args!(
+            "{GOOD}Removed {name}{GOOD:#} from the profile `{}`.",
+            context.profile.name
+        )),
     }
     Ok(())
 }

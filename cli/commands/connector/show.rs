@@ -15,12 +15,27 @@ use crate::{
 
 /// The method, its scopes and its end, in a few words.
 pub fn login_state(summary: Option<&LoginSummary>) -> String {
-    let Some(login) = summary else { return "not logged in".to_owned() };
+    let Some(login) = summary else {
+        return "not logged in".to_owned();
+    };
     let scopes = (!login.scopes.is_empty()).then(|| format!("scopes {}", login.scopes.join(" ")));
     let end = login.expires_at.map(|end| {
-        format!("{} {}", if end > Timestamp::now() { "until" } else { "ended" }, end.strftime("%F %R UTC"))
+        format!(
+            "{} {}",
+            if end > Timestamp::now() {
+                "until"
+            } else {
+                "ended"
+            },
+            end.strftime("%F %R UTC")
+        )
     });
-    let parts = [Some(login.method.clone()), scopes, end, login.renews.then(|| "renews itself".to_owned())];
+    let parts = [
+        Some(login.method.clone()),
+        scopes,
+        end,
+        login.renews.then(|| "renews itself".to_owned()),
+    ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
@@ -28,16 +43,21 @@ pub fn login_state(summary: Option<&LoginSummary>) -> String {
 pub fn facts(context: &Context, name: &str) -> Result<Value> {
     let settings = context.profile.settings()?;
     let own = context.installed(&settings, name)?;
-    let login = Credentials::new(context.profile.clone()).summary(name).unwrap_or_default();
+    let login = Credentials::new(context.profile.clone())
+        .summary(name)
+        .unwrap_or_default();
     let mut facts = json!({"name": name, "profile": context.profile.name, "source": own.from.as_ref().or(own.spec.as_ref()), "login": login});
     match targets::installed(context, &settings, name) {
         Err(error) => facts["error"] = format!("{error:#}").into(),
         Ok(connector) => {
-            let (manifest, mut network) =
-                (&connector.bundle.manifest, connector.mount.settings.network.clone());
+            let (manifest, mut network) = (
+                &connector.bundle.manifest,
+                connector.mount.settings.network.clone(),
+            );
             // A proxy's URL may hold its password.
-            network.proxy =
-                network.proxy.map(|proxy| proxy.rsplit('@').next().unwrap_or_default().to_owned());
+            network.proxy = network
+                .proxy
+                .map(|proxy| proxy.rsplit('@').next().unwrap_or_default().to_owned());
             let methods: Vec<_> = connector
                 .methods()
                 .iter()
@@ -56,24 +76,38 @@ pub fn facts(context: &Context, name: &str) -> Result<Value> {
                 "limits": connector.mount.settings.limits.or(manifest.limits),
                 "digest": connector.bundle.digest,
             });
-            more.as_object().into_iter().flatten().for_each(|(key, value)| facts[key] = value.clone());
+            more.as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, value)| facts[key] = value.clone());
         }
     }
     Ok(facts)
 }
 
 pub fn all_facts(context: &Context) -> Result<Vec<Value>> {
-    context.existing_settings()?.connectors.keys().map(|name| facts(context, name)).collect()
+    context
+        .existing_settings()?
+        .connectors
+        .keys()
+        .map(|name| facts(context, name))
+        .collect()
 }
 
 fn login_in(facts: &Value) -> String {
     login_state(
-        serde_json::from_value::<Option<LoginSummary>>(facts["login"].clone()).unwrap_or_default().as_ref(),
+        serde_json::from_value::<Option<LoginSummary>>(facts["login"].clone())
+            .unwrap_or_default()
+            .as_ref(),
     )
 }
 
 pub fn list(context: &Context) -> Result<()> {
-    let all = if context.profile.exists() { all_facts(context)? } else { Vec::new() };
+    let all = if context.profile.exists() {
+        all_facts(context)?
+    } else {
+        Vec::new()
+    };
     if context.json {
         ui::json(&json!({"connectors": all}));
     } else if all.is_empty() {
@@ -110,7 +144,10 @@ pub fn one(context: &Context, name: &str) -> Result<()> {
         .map(|(key, value)| (key.replace('_', " "), words(value)))
         .filter(|(_, text)| !text.is_empty())
     {
-        ui::say(format_args!("{BOLD}{key:<12}{BOLD:#} {}", ui::harmless(&text)));
+        ui::say(format_args!(
+            "{BOLD}{key:<12}{BOLD:#} {}",
+            ui::harmless(&text)
+        ));
     }
     Ok(())
 }
@@ -132,29 +169,52 @@ fn words(value: &Value) -> String {
 pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
     let connector = targets::installed(context, &context.profile.settings()?, name)?;
     let manifest = &connector.bundle.manifest;
-    if let Some(expected) =
-        manifest.expected_profile.as_ref().filter(|expected| **expected != context.profile.name)
+    if let Some(expected) = manifest
+        .expected_profile
+        .as_ref()
+        .filter(|expected| **expected != context.profile.name)
     {
-        ui::warn(format_args!("this connector was written for the profile `{}`", ui::harmless(expected)));
+        ui::warn(format_args!(
+            "this connector was written for the profile `{}`",
+            ui::harmless(expected)
+        ));
     }
     for var in connector.unset_vars() {
-        let about = manifest.vars.get(var).map(|var| var.description.as_str()).unwrap_or_default();
+        let about = manifest
+            .vars
+            .get(var)
+            .map(|var| var.description.as_str())
+            .unwrap_or_default();
         ui::warn(ui::harmless(&format!(
             "`{var}` has no value. {about} Set it with `{}`",
             context.command(&format!("connector set {name} --set {var}=VALUE"))
         )));
     }
-    let is_logged_in =
-        Credentials::new(context.profile.clone()).summary(name).is_ok_and(|login| login.is_some());
+    let is_logged_in = Credentials::new(context.profile.clone())
+        .summary(name)
+        .is_ok_and(|login| login.is_some());
     let next = match connector.endpoints() {
         Ok(endpoints) => {
-            ui::say(format_args!("It may reach: {}", ui::harmless(&endpoints.join(", "))));
-            format!("{} {name}", if manifest.auth.is_empty() || is_logged_in { "serve" } else { "login" })
+            ui::say(format_args!(
+                "It may reach: {}",
+                ui::harmless(&endpoints.join(", "))
+            ));
+            format!(
+                "{} {name}",
+                if manifest.auth.is_empty() || is_logged_in {
+                    "serve"
+                } else {
+                    "login"
+                }
+            )
         }
         Err(_) if manifest.base_url.is_some() => return Ok(()),
         Err(_) => {
             ui::warn("the spec does not say where the API is");
-            format!("connector set {name} --base-url https://HOST{}", manifest.base_path)
+            format!(
+                "connector set {name} --base-url https://HOST{}",
+                manifest.base_path
+            )
         }
     };
     ui::say(format_args!("Next: {}", context.command(&next)));
@@ -167,7 +227,11 @@ pub fn catalogue(context: &Context) -> Result<()> {
             .and_then(|text| tenon_compiler::parse_data(text).ok())
             .unwrap_or_default();
         let keys = |key: &str| {
-            config[key].as_object().into_iter().flat_map(|map| map.keys().cloned()).collect::<Vec<_>>()
+            config[key]
+                .as_object()
+                .into_iter()
+                .flat_map(|map| map.keys().cloned())
+                .collect::<Vec<_>>()
         };
         json!({"name": name, "description": config["description"], "methods": keys("auth"), "vars": keys("vars")})
     };
@@ -176,7 +240,9 @@ pub fn catalogue(context: &Context) -> Result<()> {
         true => ui::json(&json!({"connectors": entries})),
         false => ui::table(
             ["NAME", "DESCRIPTION", "LOGINS"],
-            entries.iter().map(|entry| ["name", "description", "methods"].map(|key| words(&entry[key]))),
+            entries
+                .iter()
+                .map(|entry| ["name", "description", "methods"].map(|key| words(&entry[key]))),
         ),
     }
     Ok(())

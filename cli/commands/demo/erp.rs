@@ -32,7 +32,10 @@ pub async fn start(port: u16) -> std::io::Result<String> {
         .route("/shipments/{id}", get(get_shipment))
         .layer(middleware::from_fn(guard));
     let app = Router::new()
-        .route("/v2/api-docs", get(|| async { ([(header::CONTENT_TYPE, "application/json")], SPEC) }))
+        .route(
+            "/v2/api-docs",
+            get(|| async { ([(header::CONTENT_TYPE, "application/json")], SPEC) }),
+        )
         .nest("/admin-api", guarded.route("/auth/login", post(log_in)))
         .with_state(Arc::new(Mutex::new(orders())));
     tokio::spawn(axum::serve(listener, app).into_future());
@@ -48,7 +51,13 @@ fn orders() -> Vec<Value> {
         })
     };
     vec![
-        order("OD20240530001", "Example Trading", 2, 129_000, Some("SH7731")),
+        order(
+            "OD20240530001",
+            "Example Trading",
+            2,
+            129_000,
+            Some("SH7731"),
+        ),
         order("OD20240530002", "Example Trading", 1, 25_800, None),
         order("OD20240530003", "Sample Works", 1, 64_500, None),
     ]
@@ -67,7 +76,10 @@ fn refusal(code: u16, reason: &str) -> Json<Value> {
 
 async fn guard(request: Request, next: Next) -> Response {
     let headers = request.headers();
-    if headers.get(header::AUTHORIZATION).is_none_or(|given| *given != format!("Bearer {TOKEN}")) {
+    if headers
+        .get(header::AUTHORIZATION)
+        .is_none_or(|given| *given != format!("Bearer {TOKEN}"))
+    {
         refusal(401, "not logged in").into_response()
     } else if !headers.contains_key("tenant-id") {
         refusal(400, "the tenant-id header is missing").into_response()
@@ -89,21 +101,47 @@ async fn list_orders(
     State(orders): State<Orders>,
     Query(query): Query<HashMap<String, String>>,
 ) -> Json<Value> {
-    let number =
-        |name: &str, usual: usize| query.get(name).and_then(|text| text.parse().ok()).unwrap_or(usual);
-    let is_wanted =
-        |order: &Value| query.get("customerName").is_none_or(|name| order["customerName"] == **name);
-    let wanted: Vec<_> = orders.lock().iter().filter(|order| is_wanted(order)).cloned().collect();
-    let page = wanted.chunks(number("pageSize", 2).max(1)).nth(number("pageNo", 1).saturating_sub(1));
-    answer(Some(json!({"list": page.unwrap_or_default(), "total": wanted.len()})))
+    let number = |name: &str, usual: usize| {
+        query
+            .get(name)
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(usual)
+    };
+    let is_wanted = |order: &Value| {
+        query
+            .get("customerName")
+            .is_none_or(|name| order["customerName"] == **name)
+    };
+    let wanted: Vec<_> = orders
+        .lock()
+        .iter()
+        .filter(|order| is_wanted(order))
+        .cloned()
+        .collect();
+    let page = wanted
+        .chunks(number("pageSize", 2).max(1))
+        .nth(number("pageNo", 1).saturating_sub(1));
+    answer(Some(
+        json!({"list": page.unwrap_or_default(), "total": wanted.len()}),
+    ))
 }
 
 async fn get_order(State(orders): State<Orders>, Path(number): Path<String>) -> Json<Value> {
-    answer(orders.lock().iter().find(|order| order["orderNo"] == number).cloned())
+    answer(
+        orders
+            .lock()
+            .iter()
+            .find(|order| order["orderNo"] == number)
+            .cloned(),
+    )
 }
 
 async fn cancel_order(State(orders): State<Orders>, Path(number): Path<String>) -> Json<Value> {
-    match orders.lock().iter_mut().find(|order| order["orderNo"] == number) {
+    match orders
+        .lock()
+        .iter_mut()
+        .find(|order| order["orderNo"] == number)
+    {
         Some(order) if !order["shipmentId"].is_null() => refusal(409, "the order has been shipped"),
         Some(order) => {
             order["status"] = CANCELLED.into();

@@ -32,36 +32,61 @@ pub struct Demo {
 impl Demo {
     pub async fn run(self) -> Result<()> {
         let url = erp::start(self.port).await.map_err(|cause| {
-            ui::problem(format!("cannot listen on port {}: {cause}", self.port), "pick another with --port")
+            ui::problem(
+                format!("cannot listen on port {}: {cause}", self.port),
+                "pick another with --port",
+            )
         })?;
         let folder = tempfile::Builder::new().prefix("tenon-demo-").tempdir()?;
         std::fs::write(folder.path().join("connector.yaml"), CONNECTOR)?;
-        ui::say(format_args!("A sample ERP is running at {url}. The demo works in a temporary folder."));
+        ui::say(format_args!(
+            "A sample ERP is running at {url}. The demo works in a temporary folder."
+        ));
 
         let spec = format!("{url}/v2/api-docs");
         step(
             folder.path(),
-            &["connector", "add", "erp", "--from", "connector.yaml", "--spec", &spec, "--profile", "cli"],
+            &[
+                "connector",
+                "add",
+                "erp",
+                "--from",
+                "connector.yaml",
+                "--spec",
+                &spec,
+                "--profile",
+                "cli",
+            ],
             None,
         )
         .await?;
-        step(folder.path(), &["login", "erp", "--profile", "cli", "--with-token"], Some(erp::TOKEN)).await?;
+        step(
+            folder.path(),
+            &["login", "erp", "--profile", "cli", "--with-token"],
+            Some(erp::TOKEN),
+        )
+        .await?;
 
         let serve = ["serve", "erp", "--profile", "cli"];
         show(&serve, None);
         let client = Client::start(tenon(folder.path(), &serve)?).await?;
-        ui::say(format_args!("An MCP client connects, and sees: {}", client.tool_names().await?.join(", ")));
+        ui::say(format_args!(
+            "An MCP client connects, and sees: {}",
+            client.tool_names().await?.join(", ")
+        ));
         for tool in ["get_order", "track_order"] {
             let arguments = json!({"order_id": ORDER});
             ui::say(format_args!("\n{BOLD}agent>{BOLD:#} {tool} {arguments}"));
-            ui::say(format_args!("{GOOD}tenon>{GOOD:#} {}", client.call(tool, &arguments).await?));
+            ui::say(format_args!(
+                "{GOOD}tenon>{GOOD:#} {}",
+                client.call(tool, &arguments).await?
+            ));
         }
         client.stop().await;
 
         if self.keep_running {
             let home = folder.path().join("home").display().to_string();
-            let server =
-                json!({"command": std::env::current_exe()?, "args": serve, "env": {"TENON_HOME": home}});
+            let server = json!({"command": std::env::current_exe()?, "args": serve, "env": {"TENON_HOME": home}});
             ui::say(format_args!(
                 "\nTo try it in your own client, register this server:\n{:#}",
                 json!({"mcpServers": {"erp": server}})
@@ -81,7 +106,9 @@ impl Demo {
 /// This program, with a home of its own and none of the user's settings, keyring included.
 fn tenon(folder: &Path, words: &[&str]) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?);
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TENON_")) {
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TENON_"))
+    {
         command.env_remove(name);
     }
     command
@@ -93,16 +120,26 @@ fn tenon(folder: &Path, words: &[&str]) -> Result<Command> {
 }
 
 fn show(words: &[&str], input: Option<&str>) {
-    let piped = input.map(|input| format!("echo {input} | ")).unwrap_or_default();
-    ui::say(format_args!("\n{BOLD}$ {piped}tenon {}{BOLD:#}", shell_words::join(words)));
+    let piped = input
+        .map(|input| format!("echo {input} | "))
+        .unwrap_or_default();
+    ui::say(format_args!(
+        "\n{BOLD}$ {piped}tenon {}{BOLD:#}",
+        shell_words::join(words)
+    ));
 }
 
 async fn step(folder: &Path, words: &[&str], input: Option<&str>) -> Result<()> {
     show(words, input);
-    let mut child = tokio::process::Command::from(tenon(folder, words)?).stdin(Stdio::piped()).spawn()?;
+    let mut child = tokio::process::Command::from(tenon(folder, words)?)
+        .stdin(Stdio::piped())
+        .spawn()?;
     if let Some((mut stdin, input)) = child.stdin.take().zip(input) {
         stdin.write_all(input.as_bytes()).await?;
     }
-    ensure!(child.wait().await?.success(), "this step of the demo failed");
+    ensure!(
+        child.wait().await?.success(),
+        "this step of the demo failed"
+    );
     Ok(())
 }

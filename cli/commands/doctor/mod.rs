@@ -35,9 +35,15 @@ impl Doctor {
     async fn examine(self, context: &Context, settings: &Settings, report: &mut Report) {
         // This may start the program over, so nothing has been printed yet.
         let (folder, profile) = (context.home.path().display(), &context.profile.name);
-        report.add("home", Finding::ok(format!("{folder}, profile `{profile}`")));
+        report.add(
+            "home",
+            Finding::ok(format!("{folder}, profile `{profile}`")),
+        );
         report.add("keyring", keyring(context, settings));
-        let names = match self.name.map_or_else(|| context.all_installed(settings), |name| Ok(vec![name])) {
+        let names = match self
+            .name
+            .map_or_else(|| context.all_installed(settings), |name| Ok(vec![name]))
+        {
             Ok(names) => names,
             Err(error) => {
                 report.add("bundle", Finding::of_error(&error, ""));
@@ -73,7 +79,10 @@ fn keyring(context: &Context, settings: &Settings) -> Finding {
     match Credentials::new(context.profile.clone()).prepare_key(None) {
         Ok(key) => Finding::ok(format!("the key is from {}", key.label())),
         Err(cause) => {
-            let fix = format!("if the key is lost, run `{}`", context.command("logout --forget-key"));
+            let fix = format!(
+                "if the key is lost, run `{}`",
+                context.command("logout --forget-key")
+            );
             Finding::failed(cause.to_string(), fix)
         }
     }

@@ -25,19 +25,33 @@ pub struct Finding {
 
 impl Finding {
     pub fn ok(detail: impl Into<String>) -> Self {
-        Self { status: Status::Ok, detail: detail.into(), fix: None }
+        Self {
+            status: Status::Ok,
+            detail: detail.into(),
+            fix: None,
+        }
     }
 
     pub fn skipped(reason: impl Into<String>) -> Self {
-        Self { status: Status::Skipped, ..Self::ok(reason) }
+        Self {
+            status: Status::Skipped,
+            ..Self::ok(reason)
+        }
     }
 
     pub fn warning(detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { status: Status::Warning, detail: detail.into(), fix: Some(fix.into()) }
+        Self {
+            status: Status::Warning,
+            detail: detail.into(),
+            fix: Some(fix.into()),
+        }
     }
 
     pub fn failed(detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { status: Status::Failed, ..Self::warning(detail, fix) }
+        Self {
+            status: Status::Failed,
+            ..Self::warning(detail, fix)
+        }
     }
 
     /// A failure with the error's own hint, or else `fix`.
@@ -68,13 +82,21 @@ pub struct Report {
 
 impl Report {
     pub fn new(as_json: bool) -> Self {
-        Self { connector: None, lines: Vec::new(), as_json }
+        Self {
+            connector: None,
+            lines: Vec::new(),
+            as_json,
+        }
     }
 
     /// Says whether the checks that depend on this one can go on.
     pub fn add(&mut self, check: &'static str, finding: Finding) -> bool {
         let holds = finding.status != Status::Failed;
-        let line = Line { check, connector: self.connector.clone(), finding };
+        let line = Line {
+            check,
+            connector: self.connector.clone(),
+            finding,
+        };
         if !self.as_json {
             line.show();
         }
@@ -83,12 +105,23 @@ impl Report {
     }
 
     pub fn finish(self) -> Result<()> {
-        let failed = self.lines.iter().filter(|line| line.finding.status == Status::Failed).count();
+        let failed = self
+            .lines
+            .iter()
+            .filter(|line| line.finding.status == Status::Failed)
+            .count();
         match self.as_json {
             true => ui::json(&json!({"failed": failed, "checks": self.lines})),
-            false => ui::say(format_args!("{}, {failed} failed.", counted(self.lines.len(), "check"))),
+            false => ui::say(format_args!(
+                "{}, {failed} failed.",
+                counted(self.lines.len(), "check")
+            )),
         }
-        if failed == 0 { Ok(()) } else { Err(ui::reported()) }
+        if failed == 0 {
+            Ok(())
+        } else {
+            Err(ui::reported())
+        }
     }
 }
 
@@ -100,11 +133,22 @@ impl Line {
             Status::Warning => (WARNING, "warning"),
             Status::Failed => (BAD, "FAILED"),
         };
-        let about = self.connector.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        let about = self
+            .connector
+            .as_ref()
+            .map(|name| format!("{name}: "))
+            .unwrap_or_default();
         let detail = ui::harmless(&format!("{about}{}", self.finding.detail));
-        ui::say(format_args!("{style}{word:<7}{style:#} {:<9} {detail}", self.check));
+        ui::say(format_args!(
+            "{style}{word:<7}{style:#} {:<9} {detail}",
+            self.check
+        ));
         if let Some(fix) = &self.finding.fix {
-            ui::say(format_args!("{:<17} {BOLD}fix:{BOLD:#} {}", "", ui::harmless(fix)));
+            ui::say(format_args!(
+                "{:<17} {BOLD}fix:{BOLD:#} {}",
+                "",
+                ui::harmless(fix)
+            ));
         }
     }
 }

@@ -75,7 +75,13 @@ struct Form(Map<String, Value>);
 
 impl Form {
     /// Adds a field, and gives the placeholder of its answer. Without a default it is required.
-    fn ask(&mut self, name: &str, description: &str, default: Option<&str>, is_secret: bool) -> String {
+    fn ask(
+        &mut self,
+        name: &str,
+        description: &str,
+        default: Option<&str>,
+        is_secret: bool,
+    ) -> String {
         let mut key = any_ascii::any_ascii(name).to_snake_case();
         while key.is_empty() || self.0.contains_key(&key) {
             key.push('_');
@@ -99,14 +105,23 @@ impl Form {
 impl Mcpb {
     pub fn run(self, context: &Context) -> Result<()> {
         let exported = Exported::open(context, &self.target, &self.flags)?;
-        let own_platform = Platform::from_str(std::env::consts::OS, false).unwrap_or(Platform::Linux);
+        let own_platform =
+            Platform::from_str(std::env::consts::OS, false).unwrap_or(Platform::Linux);
         let platform = self.platform.unwrap_or(own_platform);
-        let program = if platform == Platform::Windows { "server/tenon.exe" } else { "server/tenon" };
+        let program = if platform == Platform::Windows {
+            "server/tenon.exe"
+        } else {
+            "server/tenon"
+        };
         let manifest = self.manifest(&exported, platform, program)?;
         let binary = self.binary.map_or_else(std::env::current_exe, Ok)?;
-        let binary = std::fs::read(&binary).with_context(|| format!("cannot read {}", binary.display()))?;
+        let binary =
+            std::fs::read(&binary).with_context(|| format!("cannot read {}", binary.display()))?;
 
-        let (mut archive, text) = (ZipWriter::new(Cursor::new(Vec::new())), format!("{manifest:#}\n"));
+        let (mut archive, text) = (
+            ZipWriter::new(Cursor::new(Vec::new())),
+            format!("{manifest:#}\n"),
+        );
         for (name, mode, bytes) in [
             ("manifest.json", 0o644, text.as_bytes()),
             (BUNDLE, 0o644, &exported.bytes),
@@ -124,13 +139,19 @@ impl Mcpb {
         let file = self.output.display().to_string();
         match context.json {
             true => ui::json(&json!({"file": file, "manifest": manifest})),
-            false => ui::say(format_args!("{GOOD}Wrote {file}{GOOD:#}. Open it with a desktop client.")),
+            false => ui::say(format_args!(
+                "{GOOD}Wrote {file}{GOOD:#}. Open it with a desktop client."
+            )),
         }
         Ok(())
     }
 
     fn manifest(&self, exported: &Exported, platform: Platform, program: &str) -> Result<Value> {
-        let (api, settings, mut form) = (&exported.bundle.manifest, &exported.settings, Form::default());
+        let (api, settings, mut form) = (
+            &exported.bundle.manifest,
+            &exported.settings,
+            Form::default(),
+        );
         let (method, mut env) = (self.method(exported)?, Map::new());
         for name in &method.ask {
             let is_optional = method.optional.contains(name) || api.auth.is_empty();
@@ -142,12 +163,24 @@ impl Mcpb {
         let mut args = vec!["serve".to_owned(), format!("${{__dirname}}/{BUNDLE}")];
         let base_url = self.base_url.as_deref().or(settings.base_url.as_deref());
         if base_url.is_some() || api.base_url.is_none() {
-            let answer = form.ask("base_url", "The API's address, with its base path.", base_url, false);
+            let answer = form.ask(
+                "base_url",
+                "The API's address, with its base path.",
+                base_url,
+                false,
+            );
             args.push(format!("--base-url={answer}"));
         }
         for (name, var) in &api.vars {
-            let value = settings.vars.get(name).or(var.default.as_ref()).map(String::as_str);
-            args.push(format!("--set={name}={}", form.ask(name, &var.description, value, false)));
+            let value = settings
+                .vars
+                .get(name)
+                .or(var.default.as_ref())
+                .map(String::as_str);
+            args.push(format!(
+                "--set={name}={}",
+                form.ask(name, &var.description, value, false)
+            ));
         }
         args.extend(self.read_only.then(|| "--read-only".to_owned()));
         args.extend(settings.allow_http.then(|| "--allow-http".to_owned()));
@@ -177,7 +210,13 @@ impl Mcpb {
     /// An extension has only its form to log in with.
     fn method(&self, exported: &Exported) -> Result<AuthMethod> {
         let bundle = tenon_bundle::Bundle::from_bytes(exported.bytes.clone())?;
-        let connector = Connector::new(bundle, Mount { name: exported.name.clone(), ..Mount::default() });
+        let connector = Connector::new(
+            bundle,
+            Mount {
+                name: exported.name.clone(),
+                ..Mount::default()
+            },
+        );
         let mut methods = match &self.method {
             Some(name) => vec![connector.choose_method(Some(name))?],
             None => connector.methods(),

@@ -44,28 +44,48 @@ impl Exported {
         } else {
             let all = context.profile.settings()?;
             let own = all.completed(flags.over(context.installed(&all, target)?)?);
-            targets::open_installed(context, target, &own)?.verify().with_context(|| target.to_owned())?;
+            targets::open_installed(context, target, &own)?
+                .verify()
+                .with_context(|| target.to_owned())?;
             (std::fs::read(context.profile.bundle_path(&own))?, own)
         };
         let bundle = Bundle::from_bytes(bytes.clone())?;
         targets::check_vars(&bundle, &flags.set)?;
-        let name = if is_source(target) { &bundle.manifest.name } else { target }.to_owned();
-        Ok(Self { name, bundle, bytes, settings })
+        let name = if is_source(target) {
+            &bundle.manifest.name
+        } else {
+            target
+        }
+        .to_owned();
+        Ok(Self {
+            name,
+            bundle,
+            bytes,
+            settings,
+        })
     }
 
     /// Its name in lower-case ASCII letters, digits and single hyphens, as both formats want.
     fn slug(&self) -> String {
         let ascii = any_ascii::any_ascii(&self.name);
-        Some(slug(&ascii)).filter(|slug| !slug.is_empty()).unwrap_or_else(|| "api".to_owned())
+        Some(slug(&ascii))
+            .filter(|slug| !slug.is_empty())
+            .unwrap_or_else(|| "api".to_owned())
     }
 
     fn title(&self) -> &str {
-        Some(self.bundle.manifest.title.trim()).filter(|title| !title.is_empty()).unwrap_or(&self.name)
+        Some(self.bundle.manifest.title.trim())
+            .filter(|title| !title.is_empty())
+            .unwrap_or(&self.name)
     }
 }
 
 /// Words as a file name, which can lead nowhere else.
 fn slug(words: &str) -> String {
-    let slug: String = heck::AsKebabCase(words).to_string().chars().take(48).collect();
+    let slug: String = heck::AsKebabCase(words)
+        .to_string()
+        .chars()
+        .take(48)
+        .collect();
     slug.trim_end_matches('-').to_owned()
 }

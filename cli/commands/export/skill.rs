@@ -67,20 +67,31 @@ impl Skill {
         let exported = Exported::open(context, &self.target, &self.flags)?;
         // The format wants the folder to have the skill's name.
         let name = exported.slug();
-        let folder = if self.output.ends_with(&name) { self.output } else { self.output.join(&name) };
+        let folder = if self.output.ends_with(&name) {
+            self.output
+        } else {
+            self.output.join(&name)
+        };
         let pages = pages(&exported, &folder)?;
-        let differs =
-            |(path, text): &(&PathBuf, &String)| std::fs::read(path).is_ok_and(|old| old != text.as_bytes());
+        let differs = |(path, text): &(&PathBuf, &String)| {
+            std::fs::read(path).is_ok_and(|old| old != text.as_bytes())
+        };
         if let Some((path, _)) = pages.iter().find(differs).filter(|_| !self.force) {
             return Err(ui::problem(
                 format!("{} exists already, with other contents", path.display()),
                 "name another folder with -o, or replace it with --force",
             ));
         }
-        pages.iter().try_for_each(|(path, text)| write_atomically(path, text.as_bytes()))?;
-        stale_pages(&folder).filter(|path| !pages.contains_key(path)).try_for_each(std::fs::remove_file)?;
+        pages
+            .iter()
+            .try_for_each(|(path, text)| write_atomically(path, text.as_bytes()))?;
+        stale_pages(&folder)
+            .filter(|path| !pages.contains_key(path))
+            .try_for_each(std::fs::remove_file)?;
         match context.json {
-            true => ui::json(&json!({"folder": folder.display().to_string(), "pages": pages.len()})),
+            true => {
+                ui::json(&json!({"folder": folder.display().to_string(), "pages": pages.len()}))
+            }
             false => ui::say(format_args!(
                 "{GOOD}Wrote {}{GOOD:#}: SKILL.md and {}.",
                 folder.display(),
@@ -93,7 +104,13 @@ impl Skill {
 
 /// The reference pages of an earlier export, known by their first line.
 fn stale_pages(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let paths = folder.join("references").read_dir().into_iter().flatten().flatten().map(|file| file.path());
+    let paths = folder
+        .join("references")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|file| file.path());
     paths.filter(|path| {
         std::fs::read_to_string(path).is_ok_and(|text| text.lines().next() == TOPIC.lines().next())
     })
@@ -101,9 +118,16 @@ fn stale_pages(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 fn pages(exported: &Exported, folder: &Path) -> Result<IndexMap<PathBuf, String>> {
     let (bundle, manifest) = (&exported.bundle, &exported.bundle.manifest);
-    let tools: Vec<_> = std::iter::zip(bundle.entries(0..manifest.tools)?, bundle.plans(0..manifest.tools)?)
-        .map(|(entry, plan)| Tool { entry, is_paged: plan.paging.is_some(), guidance: plan.guidance })
-        .collect();
+    let tools: Vec<_> = std::iter::zip(
+        bundle.entries(0..manifest.tools)?,
+        bundle.plans(0..manifest.tools)?,
+    )
+    .map(|(entry, plan)| Tool {
+        entry,
+        is_paged: plan.paging.is_some(),
+        guidance: plan.guidance,
+    })
+    .collect();
     let (topics, templates) = (topics(&tools), templates());
     let main = &tools[..manifest.pinned.min(MAX_LISTED).min(tools.len())];
     let those = |keep: fn(&&Tool) -> bool| main.iter().filter(keep).collect::<Vec<_>>();
@@ -129,7 +153,10 @@ fn pages(exported: &Exported, folder: &Path) -> Result<IndexMap<PathBuf, String>
         pages.insert(path, templates.render_template(TOPIC, topic)?);
     }
     // Last, so that it never links to a page that is not there.
-    pages.insert(folder.join("SKILL.md"), templates.render_template(SKILL, &skill)?);
+    pages.insert(
+        folder.join("SKILL.md"),
+        templates.render_template(SKILL, &skill)?,
+    );
     Ok(pages)
 }
 
@@ -138,7 +165,15 @@ fn topics(tools: &[Tool]) -> Vec<Topic<'_>> {
     let mut by_slug: IndexMap<String, Topic<'_>> = IndexMap::new();
     for tool in tools {
         let (slug, title) = (slug(&tool.entry.tag), tool.entry.tag.as_str());
-        by_slug.entry(slug.clone()).or_insert(Topic { slug, title, tools: Vec::new() }).tools.push(tool);
+        by_slug
+            .entry(slug.clone())
+            .or_insert(Topic {
+                slug,
+                title,
+                tools: Vec::new(),
+            })
+            .tools
+            .push(tool);
     }
     by_slug.sort_by_key(|_, topic| Reverse(topic.tools.len()));
     let (mut topics, mut rest) = (Vec::new(), Vec::new());
@@ -151,7 +186,11 @@ fn topics(tools: &[Tool]) -> Vec<Topic<'_>> {
         }
     }
     if !rest.is_empty() {
-        topics.push(Topic { slug: OTHER_TOPIC.to_owned(), title: "Other tools", tools: rest });
+        topics.push(Topic {
+            slug: OTHER_TOPIC.to_owned(),
+            title: "Other tools",
+            tools: rest,
+        });
     }
     topics
 }
@@ -167,12 +206,18 @@ fn templates() -> Handlebars<'static> {
 /// One line with no backtick: some clients run a code span that follows `!` as a command.
 fn one_line(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    ui::harmless(&line).replace(['\u{fffe}', '\u{ffff}'], "").replace('`', "'")
+    ui::harmless(&line)
+        .replace(['\u{fffe}', '\u{ffff}'], "")
+        .replace('`', "'")
 }
 
 /// Text that makes no link, image or tag.
 fn as_markdown(text: &str) -> String {
-    ["\\", "<", "[", "]"].iter().fold(one_line(text), |text, mark| text.replace(mark, &format!("\\{mark}")))
+    ["\\", "<", "[", "]"]
+        .iter()
+        .fold(one_line(text), |text, mark| {
+            text.replace(mark, &format!("\\{mark}"))
+        })
 }
 
 /// A quoted scalar. The format forbids tags in it, and some readers end the front matter at any `---`.

@@ -41,7 +41,13 @@ pub struct HttpFlags {
     #[arg(long, value_name = "CLAIM", requires = "issuer", default_values = ["role", "roles"])]
     role_claim: Vec<String>,
     /// Whose login goes to the API
-    #[arg(long, value_name = "WHOSE", value_enum, default_value_t, requires_if("personal", "client_id"))]
+    #[arg(
+        long,
+        value_name = "WHOSE",
+        value_enum,
+        default_value_t,
+        requires_if("personal", "client_id")
+    )]
     logins: Logins,
     /// Tenon's client at the issuer, for login links; its secret, if any, is TENON_HTTP_CLIENT_SECRET
     #[arg(long, value_name = "ID", requires = "issuer")]
@@ -77,15 +83,24 @@ enum Logins {
 
 /// A port alone is on loopback.
 fn address(text: &str) -> Result<SocketAddr, String> {
-    let port = text.trim_start_matches(':').parse().ok().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
+    let port = text
+        .trim_start_matches(':')
+        .parse()
+        .ok()
+        .map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
     port.or_else(|| text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6))
-        .ok_or_else(|| "write it as 127.0.0.1:8080, or as 0.0.0.0:8080 for every interface".to_owned())
+        .ok_or_else(|| {
+            "write it as 127.0.0.1:8080, or as 0.0.0.0:8080 for every interface".to_owned()
+        })
 }
 
 fn origin(text: &str) -> Result<Url, String> {
     let is_origin =
         |url: &Url| matches!(url.scheme(), "http" | "https") && matches!(url.path(), "/" | "/mcp");
-    Url::parse(text).ok().filter(is_origin).ok_or_else(|| "write it as https://HOST, with no path".to_owned())
+    Url::parse(text)
+        .ok()
+        .filter(is_origin)
+        .ok_or_else(|| "write it as https://HOST, with no path".to_owned())
 }
 
 fn host(text: &str) -> Result<String, String> {
@@ -95,7 +110,10 @@ fn host(text: &str) -> Result<String, String> {
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 impl HttpFlags {
@@ -135,22 +153,38 @@ impl HttpFlags {
         Ok(serve_http(engine, options).await?)
     }
 
-    fn identity_provider(&self, issuer: &str, address: SocketAddr, context: &Context) -> Result<Issuer> {
+    fn identity_provider(
+        &self,
+        issuer: &str,
+        address: SocketAddr,
+        context: &Context,
+    ) -> Result<Issuer> {
         let is_private = |url: &Url| url.scheme() == "https" || is_loopback(url);
-        if !self.public_url.as_ref().map_or(address.ip().is_loopback(), is_private) {
+        if !self
+            .public_url
+            .as_ref()
+            .map_or(address.ip().is_loopback(), is_private)
+        {
             return Err(problem(
                 "with --issuer, people must reach the server over https",
                 "put a proxy with TLS before it, and give its address as --public-url",
             ));
         }
         if self.client_id.is_some() && self.logins == Logins::Shared {
-            return Err(problem("--client-id is for login links", "add --logins personal, or leave it out"));
+            return Err(problem(
+                "--client-id is for login links",
+                "add --logins personal, or leave it out",
+            ));
         }
-        let registration = self
-            .client_id
-            .clone()
-            .map(|client_id| Registration { client_id, client_secret: variable(CLIENT_SECRET) });
-        Ok(Issuer::new(issuer, Http::new(context.profile.settings()?.network), registration)?)
+        let registration = self.client_id.clone().map(|client_id| Registration {
+            client_id,
+            client_secret: variable(CLIENT_SECRET),
+        });
+        Ok(Issuer::new(
+            issuer,
+            Http::new(context.profile.settings()?.network),
+            registration,
+        )?)
     }
 
     /// Callers who cannot be told apart all act as `own`.
@@ -170,13 +204,17 @@ impl HttpFlags {
         match (self.no_auth, variable(TOKEN)) {
             (true, _) if address.ip().is_loopback() => Ok(Callers::Anyone(Arc::new(own))),
             (true, _) => Err(problem(
-                format!("--no-auth works on loopback only, and {} is not", address.ip()),
+                format!(
+                    "--no-auth works on loopback only, and {} is not",
+                    address.ip()
+                ),
                 format!("listen on 127.0.0.1, or set {TOKEN}"),
             )),
             (false, Some(token)) if token.is_ascii() => Ok(Callers::sharing(&token, own)),
-            (false, Some(_)) => {
-                Err(problem(format!("{TOKEN} is not ASCII"), "make one with `openssl rand -hex 32`"))
-            }
+            (false, Some(_)) => Err(problem(
+                format!("{TOKEN} is not ASCII"),
+                "make one with `openssl rand -hex 32`",
+            )),
             (false, None) => Err(problem(
                 "--http needs a way to know its callers",
                 format!("set {TOKEN}, or give --issuer and --audience, or --no-auth on loopback"),

@@ -40,6 +40,11 @@ impl Serve {
                 context.command("install CLIENT")
             ));
         }
-        Ok(serve_stdio(Server { engine: Arc::new(engine), caller: Arc::new(caller), team: None }).await?)
+        Ok(serve_stdio(Server {
+            engine: Arc::new(engine),
+            caller: Arc::new(caller),
+            team: None,
+        })
+        .await?)
     }
 }

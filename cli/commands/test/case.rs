@@ -77,13 +77,18 @@ pub struct CannedReply {
 
 impl CaseFile {
     pub fn of(case: Case) -> Self {
-        Self { version: Some(FORMAT_VERSION), cases: vec![case] }
+        Self {
+            version: Some(FORMAT_VERSION),
+            cases: vec![case],
+        }
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let data = tenon_compiler::parse_data(bytes).map_err(|fault| anyhow!(fault))?;
         ensure!(
-            data["version"].as_u64().is_none_or(|version| version <= FORMAT_VERSION.into()),
+            data["version"]
+                .as_u64()
+                .is_none_or(|version| version <= FORMAT_VERSION.into()),
             "its format is newer than this Tenon; upgrade Tenon"
         );
         Ok(serde_path_to_error::deserialize(data)?)
@@ -93,7 +98,11 @@ impl CaseFile {
 impl Case {
     pub fn check(&self, outcome: Result<Value, Failure>) -> Result<(), String> {
         match (outcome, self.error) {
-            (Ok(found), None) => same("the result", self.result.as_ref().unwrap_or(&Value::Null), &found),
+            (Ok(found), None) => same(
+                "the result",
+                self.result.as_ref().unwrap_or(&Value::Null),
+                &found,
+            ),
             (Err(failure), Some(code)) if failure.code == code => Ok(()),
             (Err(failure), _) => Err(format!("the call failed with {}: {failure}", failure.code)),
             (Ok(_), Some(code)) => Err(format!("the call succeeded, and {code} was expected")),
@@ -116,10 +125,14 @@ impl ExpectedRequest {
         let mut shown = request.describe();
         let headers = shown["headers"].as_object().cloned().unwrap_or_default();
         // A multipart body has a new boundary each time.
-        let is_multipart =
-            headers.get("content-type").is_some_and(|media| plain(media).starts_with("multipart/"));
-        let path =
-            request.url.path().strip_prefix(base_path.trim_end_matches('/')).unwrap_or(request.url.path());
+        let is_multipart = headers
+            .get("content-type")
+            .is_some_and(|media| plain(media).starts_with("multipart/"));
+        let path = request
+            .url
+            .path()
+            .strip_prefix(base_path.trim_end_matches('/'))
+            .unwrap_or(request.url.path());
         // A GraphQL request goes to the base URL itself.
         let path = if path.is_empty() { "/" } else { path }.to_owned();
         Self {
@@ -127,21 +140,37 @@ impl ExpectedRequest {
             path,
             query,
             headers,
-            body: if is_multipart { ANY.into() } else { shown["body"].take() },
+            body: if is_multipart {
+                ANY.into()
+            } else {
+                shown["body"].take()
+            },
         }
     }
 
     pub fn check(&self, request: &Outgoing) -> Result<(), String> {
         let found = Self::from(request, "");
-        let line =
-            |request: &Self| Value::from(format!("{} {}", request.method.to_uppercase(), request.path));
+        let line = |request: &Self| {
+            Value::from(format!(
+                "{} {}",
+                request.method.to_uppercase(),
+                request.path
+            ))
+        };
         same("the request", &line(self), &line(&found))?;
-        same("the query", &as_text(&self.query.clone().into()), &found.query.into())?;
+        same(
+            "the query",
+            &as_text(&self.query.clone().into()),
+            &found.query.into(),
+        )?;
         for (name, expected) in &self.headers {
             same(
                 &format!("the header {name}"),
                 &as_text(expected),
-                found.headers.get(&name.to_lowercase()).unwrap_or(&Value::Null),
+                found
+                    .headers
+                    .get(&name.to_lowercase())
+                    .unwrap_or(&Value::Null),
             )?;
         }
         same("the body", &self.body, &found.body)
@@ -167,7 +196,8 @@ impl CannedReply {
             let parsed = http::HeaderName::try_from(name)
                 .ok()
                 .zip(http::HeaderValue::from_bytes(plain(value).as_bytes()).ok());
-            let (name, value) = parsed.ok_or_else(|| format!("the reply's `{name}` is not a header"))?;
+            let (name, value) =
+                parsed.ok_or_else(|| format!("the reply's `{name}` is not a header"))?;
             headers.insert(name, value);
         }
         Ok(Reply {
@@ -187,7 +217,10 @@ fn as_text(value: &Value) -> Value {
     match value {
         Value::Array(items) if items.len() == 1 => as_text(&items[0]),
         Value::Array(items) => items.iter().map(as_text).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), as_text(value))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| (key.clone(), as_text(value)))
+            .collect(),
         scalar => plain(scalar).into(),
     }
 }
@@ -197,13 +230,16 @@ fn same(place: &str, expected: &Value, found: &Value) -> Result<(), String> {
     match (expected, found) {
         _ if expected == found || (expected == ANY && !found.is_null()) => Ok(()),
         // YAML reads 1.10 as 1.1.
-        (Value::Number(a), Value::Number(b)) if a.as_str().contains('.') && a.as_f64() == b.as_f64() => {
+        (Value::Number(a), Value::Number(b))
+            if a.as_str().contains('.') && a.as_f64() == b.as_f64() =>
+        {
             Ok(())
         }
         (Value::Object(a), Value::Object(b))
             if a.len() == b.len() && a.keys().all(|key| b.contains_key(key)) =>
         {
-            a.iter().try_for_each(|(key, value)| same(&format!("{place}.{key}"), value, &found[key]))
+            a.iter()
+                .try_for_each(|(key, value)| same(&format!("{place}.{key}"), value, &found[key]))
         }
         (Value::Array(a), Value::Array(b)) if a.len() == b.len() => a
             .iter()

@@ -49,7 +49,12 @@ pub struct Test {
 
 impl Test {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let source = Source::new(context, &self.source, &self.flags.source, Default::default())?;
+        let source = Source::new(
+            context,
+            &self.source,
+            &self.flags.source,
+            Default::default(),
+        )?;
         if let Some(tool) = &self.record {
             return self.record(context, &source, tool).await;
         }
@@ -61,10 +66,20 @@ impl Test {
             ));
         }
         let (bundle, scratch) = (source.build_aloud(context)?.0, tempfile::tempdir()?);
-        let profile = Profile { name: context.profile.name.clone(), folder: scratch.path().to_owned() };
+        let profile = Profile {
+            name: context.profile.name.clone(),
+            folder: scratch.path().to_owned(),
+        };
         let mut results = Vec::new();
         for (file, case) in cases {
-            let fault = replay(&case, Bundle::from_bytes(bundle.clone())?, &source, &profile).await.err();
+            let fault = replay(
+                &case,
+                Bundle::from_bytes(bundle.clone())?,
+                &source,
+                &profile,
+            )
+            .await
+            .err();
             let name = ui::harmless(case.name.as_ref().unwrap_or(&case.tool));
             match &fault {
                 _ if context.json => {}
@@ -74,19 +89,37 @@ impl Test {
                     ui::harmless(fault)
                 )),
             }
-            results.push(json!({"name": name, "file": file, "passed": fault.is_none(), "fault": fault}));
+            results.push(
+                json!({"name": name, "file": file, "passed": fault.is_none(), "fault": fault}),
+            );
         }
-        let failed = results.iter().filter(|result| result["passed"] == false).count();
+        let failed = results
+            .iter()
+            .filter(|result| result["passed"] == false)
+            .count();
         match context.json {
-            true => ui::json(&json!({"passed": results.len() - failed, "failed": failed, "cases": results})),
-            false => ui::say(format_args!("{}, {failed} failed.", counted(results.len(), "case"))),
+            true => ui::json(
+                &json!({"passed": results.len() - failed, "failed": failed, "cases": results}),
+            ),
+            false => ui::say(format_args!(
+                "{}, {failed} failed.",
+                counted(results.len(), "case")
+            )),
         }
-        if failed == 0 { Ok(()) } else { Err(ui::reported()) }
+        if failed == 0 {
+            Ok(())
+        } else {
+            Err(ui::reported())
+        }
     }
 }
 
 fn folder_of(origin: &Origin) -> Option<PathBuf> {
-    if let Origin::File(path) = origin { Some(path.with_file_name("tests")) } else { None }
+    if let Origin::File(path) = origin {
+        Some(path.with_file_name("tests"))
+    } else {
+        None
+    }
 }
 
 /// Each case, with the name of its file.
@@ -104,7 +137,9 @@ fn cases(origin: &Origin) -> Result<Vec<(String, Case)>> {
                 .map(|entry| entry.path());
             let is_case = |path: &PathBuf| {
                 path.extension().is_some_and(|end| {
-                    ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known))
+                    ["yaml", "yml", "json"]
+                        .iter()
+                        .any(|known| end.eq_ignore_ascii_case(known))
                 })
             };
             paths
@@ -135,40 +170,78 @@ struct Script {
 
 impl Exchange for Script {
     fn replay(&self, request: &Outgoing) -> Option<Result<Reply, Failure>> {
-        let expected = self
-            .waiting
-            .lock()
-            .pop_front()
-            .ok_or_else(|| format!("an extra request was made: {} {}", request.method, request.url));
+        let expected = self.waiting.lock().pop_front().ok_or_else(|| {
+            format!(
+                "an extra request was made: {} {}",
+                request.method, request.url
+            )
+        });
         Some(
             expected
-                .and_then(|expected| expected.request.check(request).and_then(|()| expected.reply.to_reply()))
+                .and_then(|expected| {
+                    expected
+                        .request
+                        .check(request)
+                        .and_then(|()| expected.reply.to_reply())
+                })
                 .map_err(|fault| {
                     self.fault.lock().get_or_insert(fault);
-                    Failure::new(ErrorCode::InternalError, "the request is not the expected one")
+                    Failure::new(
+                        ErrorCode::InternalError,
+                        "the request is not the expected one",
+                    )
                 }),
         )
     }
 }
 
-async fn replay(case: &Case, bundle: Bundle, source: &Source<'_>, profile: &Profile) -> Result<(), String> {
+async fn replay(
+    case: &Case,
+    bundle: Bundle,
+    source: &Source<'_>,
+    profile: &Profile,
+) -> Result<(), String> {
     let mut settings = source.settings.clone();
     settings.base_url = Some(BASE_URL.to_owned());
     settings.vars.extend(
-        case.vars.iter().map(|(name, value)| (name.clone(), tenon_bundle::text::plain(value).into_owned())),
+        case.vars
+            .iter()
+            .map(|(name, value)| (name.clone(), tenon_bundle::text::plain(value).into_owned())),
     );
-    let script =
-        Arc::new(Script { waiting: Mutex::new(case.exchanges.clone().into()), fault: Mutex::default() });
-    let options = Options { skip_logins: true, exchange: Some(script.clone()), ..Options::default() };
-    let connector = Connector::new(bundle, Mount { name: "test".to_owned(), settings, ..Mount::default() });
+    let script = Arc::new(Script {
+        waiting: Mutex::new(case.exchanges.clone().into()),
+        fault: Mutex::default(),
+    });
+    let options = Options {
+        skip_logins: true,
+        exchange: Some(script.clone()),
+        ..Options::default()
+    };
+    let connector = Connector::new(
+        bundle,
+        Mount {
+            name: "test".to_owned(),
+            settings,
+            ..Mount::default()
+        },
+    );
     let mut policy = Policy::default();
     policy.audit.enabled = false;
     let (store, caller) = (
         Arc::new(FileStore::new(profile, &policy)),
-        Caller { subject: "local".to_owned(), role: None, ticket: None },
+        Caller {
+            subject: "local".to_owned(),
+            role: None,
+            ticket: None,
+        },
     );
     let outcome = Engine::new(vec![connector], options, policy, store)
-        .call(&caller, &case.tool, case.arguments.clone(), &CancellationToken::new())
+        .call(
+            &caller,
+            &case.tool,
+            case.arguments.clone(),
+            &CancellationToken::new(),
+        )
         .await;
     script.fault.lock().take().map_or(Ok(()), Err)?;
     case.check(outcome.map(as_value))?;

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_bundle::{
-    AuthKind, AuthMethod, Capture, ClientAuth, Flow, Location, LoginRequest, OAuth, Payload, Target,
-    text::suggest,
+    AuthKind, AuthMethod, Capture, ClientAuth, Flow, Location, LoginRequest, OAuth, Payload,
+    Target, text::suggest,
 };
 
 use super::Syntax;
@@ -121,7 +121,10 @@ pub fn methods(
     if configs.is_empty() {
         return derived;
     }
-    configs.iter().map(|(name, config)| config.method(name, &derived, syntax, at.key(name))).collect()
+    configs
+        .iter()
+        .map(|(name, config)| config.method(name, &derived, syntax, at.key(name)))
+        .collect()
 }
 
 /// Adds to `ask` what the method's kind cannot work without. A spec cannot know whether its client
@@ -144,24 +147,44 @@ pub fn ask_for_what_the_kind_needs(method: &mut AuthMethod, derived: bool) {
                 method.optional.push("client_secret".to_owned());
             }
             needs.extend(
-                (oauth.flow == Flow::Password).then_some(["username", "password"]).into_iter().flatten(),
+                (oauth.flow == Flow::Password)
+                    .then_some(["username", "password"])
+                    .into_iter()
+                    .flatten(),
             );
         }
     }
-    let others = method.ask.iter().map(String::as_str).filter(|name| !needs.contains(name));
-    method.ask = needs.iter().copied().chain(others).map(str::to_owned).collect();
+    let others = method
+        .ask
+        .iter()
+        .map(String::as_str)
+        .filter(|name| !needs.contains(name));
+    method.ask = needs
+        .iter()
+        .copied()
+        .chain(others)
+        .map(str::to_owned)
+        .collect();
 }
 
 impl AuthConfig {
-    fn method(&self, name: &str, derived: &[AuthMethod], syntax: &Syntax<'_>, at: Trail<'_>) -> AuthMethod {
+    fn method(
+        &self,
+        name: &str,
+        derived: &[AuthMethod],
+        syntax: &Syntax<'_>,
+        at: Trail<'_>,
+    ) -> AuthMethod {
         let from_spec = self.spec_method(derived, syntax, at);
         let kind = match self.kind {
             Kind::Token => self.token(from_spec),
             Kind::Basic => AuthKind::Basic,
             Kind::Custom => AuthKind::Custom,
-            Kind::Oauth2 => {
-                AuthKind::Oauth2(Box::new(self.oauth(from_spec.and_then(AuthMethod::oauth), syntax, at)))
-            }
+            Kind::Oauth2 => AuthKind::Oauth2(Box::new(self.oauth(
+                from_spec.and_then(AuthMethod::oauth),
+                syntax,
+                at,
+            ))),
         };
         let mut method = AuthMethod {
             name: name.to_owned(),
@@ -172,14 +195,29 @@ impl AuthConfig {
         };
         ask_for_what_the_kind_needs(&mut method, false);
 
-        let tokens = (self.kind == Kind::Oauth2).then_some(["access_token", "refresh_token", "id_token"]);
-        let session = self.capture.keys().map(String::as_str).chain(tokens.into_iter().flatten());
-        let syntax = syntax.with_root("secret", &method.ask).with_root("session", session);
+        let tokens =
+            (self.kind == Kind::Oauth2).then_some(["access_token", "refresh_token", "id_token"]);
+        let session = self
+            .capture
+            .keys()
+            .map(String::as_str)
+            .chain(tokens.into_iter().flatten());
+        let syntax = syntax
+            .with_root("secret", &method.ask)
+            .with_root("session", session);
         let expr = |text: &Option<String>, key| syntax.expr(text.as_ref()?, at.key(key));
-        (method.expires_at, method.expires_in) =
-            (expr(&self.expires_at, "expires_at"), expr(&self.expires_in, "expires_in"));
-        method.request = self.request.as_ref().and_then(|request| request.lower(&syntax, at.key("request")));
-        method.refresh = self.refresh.as_ref().and_then(|request| request.lower(&syntax, at.key("refresh")));
+        (method.expires_at, method.expires_in) = (
+            expr(&self.expires_at, "expires_at"),
+            expr(&self.expires_in, "expires_in"),
+        );
+        method.request = self
+            .request
+            .as_ref()
+            .and_then(|request| request.lower(&syntax, at.key("request")));
+        method.refresh = self
+            .refresh
+            .as_ref()
+            .and_then(|request| request.lower(&syntax, at.key("refresh")));
         for (key, capture) in &self.capture {
             let (CaptureConfig::One(text) | CaptureConfig::Several { choose: text }) = capture;
             let choose = matches!(capture, CaptureConfig::Several { .. });
@@ -189,18 +227,26 @@ impl AuthConfig {
                     .map(|expr| (key.clone(), Capture { expr, choose })),
             );
         }
-        let signing =
-            syntax.with_root("request", ["method", "path", "query", "body", "time", "time_ms", "nonce"]);
+        let signing = syntax.with_root(
+            "request",
+            [
+                "method", "path", "query", "body", "time", "time_ms", "nonce",
+            ],
+        );
         for (target, text) in &self.send {
             let at = at.key("send").key(target);
-            method.send.extend(syntax.target(target, at).zip(signing.template(text, at)));
+            method
+                .send
+                .extend(syntax.target(target, at).zip(signing.template(text, at)));
         }
         let covers = self
             .covers
             .iter()
             .enumerate()
             .filter_map(|(index, text)| syntax.target(text, at.key("covers").index(index)));
-        method.covers = covers.chain(method.send.iter().map(|(target, _)| target.clone())).collect();
+        method.covers = covers
+            .chain(method.send.iter().map(|(target, _)| target.clone()))
+            .collect();
         if let AuthKind::Token { target, .. } = &method.kind {
             method.covers.push(target.clone());
         }
@@ -213,10 +259,18 @@ impl AuthConfig {
             diagnostics.push(Code::InvalidValue.at(at, message).hint(hint))
         };
         if self.kind == Kind::Custom && self.send.is_empty() && !self.cookies {
-            report(at, "this login never reaches a request", "add `send`, or `cookies: true`");
+            report(
+                at,
+                "this login never reaches a request",
+                "add `send`, or `cookies: true`",
+            );
         }
         if !self.capture.is_empty() && self.request.is_none() && self.kind != Kind::Oauth2 {
-            report(at.key("capture"), "there is no reply to capture from", "add `request`");
+            report(
+                at.key("capture"),
+                "there is no reply to capture from",
+                "add `request`",
+            );
         }
     }
 
@@ -228,7 +282,9 @@ impl AuthConfig {
         at: Trail<'_>,
     ) -> Option<&'m AuthMethod> {
         let named = |method: &&AuthMethod| match &self.scheme {
-            Some(scheme) => method.name == *scheme || method.name.starts_with(&format!("{scheme}_")),
+            Some(scheme) => {
+                method.name == *scheme || method.name.starts_with(&format!("{scheme}_"))
+            }
             None => {
                 self.kind == Kind::Oauth2
                     && self.issuer.is_none()
@@ -236,15 +292,19 @@ impl AuthConfig {
                     && method.oauth().is_some()
             }
         };
-        let other_flow =
-            |method: &&AuthMethod| self.flow.is_some() && method.oauth().map(|oauth| oauth.flow) != self.flow;
+        let other_flow = |method: &&AuthMethod| {
+            self.flow.is_some() && method.oauth().map(|oauth| oauth.flow) != self.flow
+        };
         let found = derived.iter().filter(named).min_by_key(other_flow);
         if let (Some(scheme), None) = (&self.scheme, found) {
-            let fault =
-                Code::InvalidValue.at(at.key("scheme"), format!("the spec has no usable scheme `{scheme}`"));
-            syntax
-                .diagnostics
-                .push(fault.hint(suggest(scheme, derived.iter().map(|method| method.name.as_str()))));
+            let fault = Code::InvalidValue.at(
+                at.key("scheme"),
+                format!("the spec has no usable scheme `{scheme}`"),
+            );
+            syntax.diagnostics.push(fault.hint(suggest(
+                scheme,
+                derived.iter().map(|method| method.name.as_str()),
+            )));
         }
         found
     }
@@ -257,7 +317,8 @@ impl AuthConfig {
                     self.location.unwrap_or(Location::Header),
                     name.clone().unwrap_or("Authorization".into()),
                 );
-                let is_authorization = target == Target::Parameter(Location::Header, "Authorization".into());
+                let is_authorization =
+                    target == Target::Parameter(Location::Header, "Authorization".into());
                 (target, if is_authorization { "Bearer " } else { "" })
             }
         };
@@ -265,7 +326,10 @@ impl AuthConfig {
         // YAML drops the space after an unquoted `Bearer `, and no scheme runs into its token.
         let lost_its_space = target.leaf().eq_ignore_ascii_case("authorization")
             && prefix.ends_with(|c: char| c.is_ascii_alphabetic());
-        AuthKind::Token { target, prefix: format!("{prefix}{}", if lost_its_space { " " } else { "" }) }
+        AuthKind::Token {
+            target,
+            prefix: format!("{prefix}{}", if lost_its_space { " " } else { "" }),
+        }
     }
 
     fn oauth(&self, from_spec: Option<&OAuth>, syntax: &Syntax<'_>, at: Trail<'_>) -> OAuth {
@@ -286,15 +350,23 @@ impl AuthConfig {
             scope_separator: self.scope_separator.clone(),
             params: syntax.templates(&self.params, at.key("params")),
             json_body: self.json_body,
-            token_path: self.token_path.as_ref().and_then(|text| syntax.expr(text, at.key("token_path"))),
+            token_path: self
+                .token_path
+                .as_ref()
+                .and_then(|text| syntax.expr(text, at.key("token_path"))),
         };
         let needed = [
             ("token_url", &oauth.token_url, true),
-            ("authorize_url", &oauth.authorize_url, oauth.flow == Flow::Browser),
+            (
+                "authorize_url",
+                &oauth.authorize_url,
+                oauth.flow == Flow::Browser,
+            ),
             ("device_url", &oauth.device_url, oauth.flow == Flow::Device),
         ];
-        for (key, _, _) in
-            needed.iter().filter(|(_, url, needed)| *needed && url.is_none() && oauth.issuer.is_none())
+        for (key, _, _) in needed
+            .iter()
+            .filter(|(_, url, needed)| *needed && url.is_none() && oauth.issuer.is_none())
         {
             syntax.diagnostics.push(
                 Code::InvalidValue
@@ -313,16 +385,19 @@ impl RequestConfig {
             None
         };
         let url = match (&self.path, &self.url) {
-            (Some(path), None) => {
-                syntax.template(&format!("/{}", path.trim_start_matches('/')), at.key("path"))?
-            }
+            (Some(path), None) => syntax.template(
+                &format!("/{}", path.trim_start_matches('/')),
+                at.key("path"),
+            )?,
             (None, Some(url)) => syntax.template(url, at.key("url"))?,
             _ => return invalid("a request needs one of `path` and `url`"),
         };
         let payload = match (&self.json, &self.form) {
             (Some(_), Some(_)) => return invalid("a request takes `json` or `form`, not both"),
             (Some(json), None) => Some(Payload::Json(syntax.json_template(json, at.key("json"))?)),
-            (None, form) => form.as_ref().map(|form| Payload::Form(syntax.templates(form, at.key("form")))),
+            (None, form) => form
+                .as_ref()
+                .map(|form| Payload::Form(syntax.templates(form, at.key("form")))),
         };
         Some(LoginRequest {
             method: self

@@ -24,32 +24,53 @@ pub struct Position {
     pub snippet: (String, usize),
 }
 
-pub fn positions(documents: &Documents<'_>, places: impl Iterator<Item = Place>) -> HashMap<Place, Position> {
+pub fn positions(
+    documents: &Documents<'_>,
+    places: impl Iterator<Item = Place>,
+) -> HashMap<Place, Position> {
     let wanted: HashSet<Place> = places.collect();
     let any_node = wanted.iter().any(|place| matches!(place, Place::Node(_)));
     let mut positions = HashMap::new();
     for document in documents.all() {
         let mut offsets: Vec<_> = (wanted.iter())
             .filter_map(|place| match place {
-                Place::Text { document: index, offset } if *index == document.index => {
-                    Some((*offset, *place))
-                }
+                Place::Text {
+                    document: index,
+                    offset,
+                } if *index == document.index => Some((*offset, *place)),
                 _ => None,
             })
             .collect();
-        if let Some(mut route) = any_node.then(|| Route::to_wanted(&document.root, &wanted)).flatten() {
-            let seed = Follow { route: &mut route, text: &document.text };
+        if let Some(mut route) = any_node
+            .then(|| Route::to_wanted(&document.root, &wanted))
+            .flatten()
+        {
+            let seed = Follow {
+                route: &mut route,
+                text: &document.text,
+            };
             // A failure leaves the positions found so far, and the rest fall back to their parents'.
             let _ = match document.is_json {
-                true => seed.deserialize(&mut serde_json::Deserializer::from_str(&document.text)).is_ok(),
-                false => seed.deserialize(serde_yaml::Deserializer::from_str(&document.text)).is_ok(),
+                true => seed
+                    .deserialize(&mut serde_json::Deserializer::from_str(&document.text))
+                    .is_ok(),
+                false => seed
+                    .deserialize(serde_yaml::Deserializer::from_str(&document.text))
+                    .is_ok(),
             };
             route.collect(0, &mut offsets);
         }
         offsets.sort_by_key(|(offset, _)| *offset);
-        let mut cursor = Cursor { offset: 0, line: 1, column: 1 };
-        positions
-            .extend(offsets.into_iter().map(|(offset, place)| (place, cursor.advance(document, offset))));
+        let mut cursor = Cursor {
+            offset: 0,
+            line: 1,
+            column: 1,
+        };
+        positions.extend(
+            offsets
+                .into_iter()
+                .map(|(offset, place)| (place, cursor.advance(document, offset))),
+        );
     }
     positions
 }
@@ -75,10 +96,17 @@ impl Cursor {
         self.offset = offset;
         let before = &text[text.floor_char_boundary(offset.saturating_sub(CONTEXT))..offset];
         let before = before.rsplit('\n').next().unwrap_or_default();
-        let after =
-            text[offset..text.floor_char_boundary(offset + CONTEXT)].lines().next().unwrap_or_default();
+        let after = text[offset..text.floor_char_boundary(offset + CONTEXT)]
+            .lines()
+            .next()
+            .unwrap_or_default();
         let snippet = (format!("{before}{after}"), before.len());
-        Position { file: document.origin.to_string(), line: self.line, column: self.column, snippet }
+        Position {
+            file: document.origin.to_string(),
+            line: self.line,
+            column: self.column,
+            snippet,
+        }
     }
 }
 
@@ -95,7 +123,9 @@ impl Route {
         let children: HashMap<_, _> = match node {
             Value::Object(object) => object
                 .iter()
-                .filter_map(|(key, child)| Self::to_wanted(child, wanted).map(|route| (key.clone(), route)))
+                .filter_map(|(key, child)| {
+                    Self::to_wanted(child, wanted).map(|route| (key.clone(), route))
+                })
                 .collect(),
             Value::Array(list) => (list.iter().enumerate())
                 .filter_map(|(index, child)| {
@@ -105,13 +135,19 @@ impl Route {
             _ => HashMap::new(),
         };
         let place = wanted.get(&node.into()).copied();
-        (place.is_some() || !children.is_empty()).then_some(Self { place, offset: None, children })
+        (place.is_some() || !children.is_empty()).then_some(Self {
+            place,
+            offset: None,
+            children,
+        })
     }
 
     fn collect(self, parent: usize, offsets: &mut Vec<(usize, Place)>) {
         let offset = self.offset.unwrap_or(parent);
         offsets.extend(self.place.map(|place| (offset, place)));
-        self.children.into_values().for_each(|child| child.collect(offset, offsets));
+        self.children
+            .into_values()
+            .for_each(|child| child.collect(offset, offsets));
     }
 }
 
@@ -122,7 +158,10 @@ struct Follow<'a> {
 
 impl Follow<'_> {
     fn offset_of(&self, slice: &str) -> Option<usize> {
-        let offset = slice.as_ptr().addr().checked_sub(self.text.as_ptr().addr())?;
+        let offset = slice
+            .as_ptr()
+            .addr()
+            .checked_sub(self.text.as_ptr().addr())?;
         let quoted = self.text.get(..offset)?.ends_with(['"', '\'']);
         Some(offset - usize::from(quoted))
     }
@@ -171,7 +210,10 @@ impl<'de> Visitor<'de> for Follow<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         for index in 0_usize.. {
             let read = match self.route.children.get_mut(&index.to_string()) {
-                Some(route) => list.next_element_seed(Follow { route, text: self.text })?,
+                Some(route) => list.next_element_seed(Follow {
+                    route,
+                    text: self.text,
+                })?,
                 None => list.next_element::<IgnoredAny>()?.map(drop),
             };
             if read.is_none() {
@@ -188,7 +230,10 @@ impl<'de> Visitor<'de> for Follow<'_> {
             match self.route.children.get_mut(key.as_ref()) {
                 Some(route) => {
                     route.offset = offset;
-                    map.next_value_seed(Follow { route, text: self.text })?;
+                    map.next_value_seed(Follow {
+                        route,
+                        text: self.text,
+                    })?;
                 }
                 None => drop(map.next_value::<IgnoredAny>()?),
             }

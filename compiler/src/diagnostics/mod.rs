@@ -42,8 +42,18 @@ pub struct Trail<'a>(pub &'a Value);
 
 impl Trail<'_> {
     pub fn key(self, key: &str) -> Self {
-        let any_case = || self.0.as_object()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
-        Self(self.0.get(key).or_else(|| Some(any_case()?.1)).unwrap_or(self.0))
+        let any_case = || {
+            self.0
+                .as_object()?
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(key))
+        };
+        Self(
+            self.0
+                .get(key)
+                .or_else(|| Some(any_case()?.1))
+                .unwrap_or(self.0),
+        )
     }
 
     pub fn index(self, index: usize) -> Self {
@@ -67,13 +77,21 @@ pub struct Diagnostic {
 
 impl Code {
     pub(crate) fn at(self, place: impl Into<Place>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { code: self, message: message.into(), hint: String::new(), place: place.into() }
+        Diagnostic {
+            code: self,
+            message: message.into(),
+            hint: String::new(),
+            place: place.into(),
+        }
     }
 }
 
 impl Diagnostic {
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: hint.into(), ..self }
+        Self {
+            hint: hint.into(),
+            ..self
+        }
     }
 }
 
@@ -121,12 +139,20 @@ impl Diagnostics {
         let result = work();
         let mut list = self.list.borrow_mut();
         let added = list.split_off(before);
-        list.extend(added.into_iter().filter(|diagnostic| !codes.contains(&diagnostic.code)));
+        list.extend(
+            added
+                .into_iter()
+                .filter(|diagnostic| !codes.contains(&diagnostic.code)),
+        );
         result
     }
 
     pub fn fails(&self, strict: bool) -> bool {
-        let mildest = if strict { Severity::Warning } else { Severity::Error };
+        let mildest = if strict {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
         let allowed = self.allowed.borrow();
         self.list
             .borrow()
@@ -142,9 +168,17 @@ impl Diagnostics {
             let is_error = found.code.severity() == Severity::Error;
             if (is_error || !errors_only) && !allowed.contains(&found.code) {
                 // Each error needs its own fix, so each keeps its own line.
-                let key = (found.code, found.message.clone(), is_error.then_some(found.place));
+                let key = (
+                    found.code,
+                    found.message.clone(),
+                    is_error.then_some(found.place),
+                );
                 let place = found.place;
-                groups.entry(key).or_insert_with(|| (found, HashSet::new())).1.insert(place);
+                groups
+                    .entry(key)
+                    .or_insert_with(|| (found, HashSet::new()))
+                    .1
+                    .insert(place);
             }
         }
         let positions = locate::positions(documents, groups.values().map(|(first, _)| first.place));

@@ -22,7 +22,9 @@ pub fn render_findings(findings: &[Finding], all: bool) -> String {
                 continue;
             }
             if *rank == SHOWN_PER_CODE {
-                let hidden = findings[index + 1..].iter().filter(|later| later.code == finding.code);
+                let hidden = findings[index + 1..]
+                    .iter()
+                    .filter(|later| later.code == finding.code);
                 repeats += hidden.map(|later| later.count).sum::<usize>();
             }
         }
@@ -38,17 +40,26 @@ fn render(finding: &Finding, repeats: usize) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let mut group =
-        annotate_snippets::Group::with_title(level.primary_title(&finding.message).id(finding.code.as_str()));
+    let mut group = annotate_snippets::Group::with_title(
+        level
+            .primary_title(&finding.message)
+            .id(finding.code.as_str()),
+    );
     let mut places = Default::default();
-    if let (Some((line_text, start)), Some(file), Some(line), Some(column)) =
-        (&finding.snippet, &finding.file, finding.line, finding.column)
-    {
+    if let (Some((line_text, start)), Some(file), Some(line), Some(column)) = (
+        &finding.snippet,
+        &finding.file,
+        finding.line,
+        finding.column,
+    ) {
         let end = start + line_text[*start..].trim_end().len();
         let shown = Snippet::source(line_text).line_start(line).path(file);
         group = group.element(shown.annotation(AnnotationKind::Primary.span(*start..end)));
         let place = |column: usize| format!("{file}:{line}:{column}");
-        places = (place(line_text[..*start].chars().count() + 1), place(column));
+        places = (
+            place(line_text[..*start].chars().count() + 1),
+            place(column),
+        );
     }
     if !finding.hint.is_empty() {
         group = group.element(Level::HELP.message(&finding.hint));
@@ -58,5 +69,7 @@ fn render(finding: &Finding, repeats: usize) -> String {
     }
     // A snippet may start mid-line, and the renderer counts columns from its start.
     let (as_rendered, as_it_is): (String, String) = places;
-    Renderer::styled().render(&[group]).replacen(&as_rendered, &as_it_is, 1)
+    Renderer::styled()
+        .render(&[group])
+        .replacen(&as_rendered, &as_it_is, 1)
 }

@@ -44,16 +44,22 @@ impl Language {
     pub(super) fn of(text: &str, file_name: &str) -> Self {
         let mut start = text.trim_start();
         while start.starts_with('#') {
-            start = start.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
+            start = start
+                .split_once('\n')
+                .map_or("", |(_, rest)| rest.trim_start());
         }
-        let extension = file_name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
+        let extension = file_name
+            .rsplit_once('.')
+            .map(|(_, extension)| extension.to_lowercase());
         match (start.chars().next(), extension.as_deref()) {
             (Some('{' | '['), _) => Self::Data,
             (Some('<'), _) => Self::Xml,
             // The name settles what the start cannot: `enum A {` is both, and a first line may be broken.
             (_, Some("proto")) => Self::Proto,
             (_, Some("graphql" | "graphqls" | "gql")) => Self::Graphql,
-            (_, Some("json" | "yaml" | "yml")) if !start.starts_with(char::is_alphabetic) => Self::Data,
+            (_, Some("json" | "yaml" | "yml")) if !start.starts_with(char::is_alphabetic) => {
+                Self::Data
+            }
             _ if PROTO.is_match(start) => Self::Proto,
             _ if GRAPHQL.is_match(start) => Self::Graphql,
             _ => Self::Data,

@@ -84,15 +84,31 @@ impl Document {
     }
 
     pub fn at(&self, offset: usize) -> Place {
-        Place::Text { document: self.index, offset }
+        Place::Text {
+            document: self.index,
+            offset,
+        }
     }
 
     /// The line and the column both count from zero.
     pub fn at_line(&self, line: usize, column: usize) -> Place {
-        let find_starts =
-            || [0].into_iter().chain(self.text.match_indices('\n').map(|(end, _)| end + 1)).collect();
-        let start = self.line_starts.get_or_init(find_starts).get(line).copied().unwrap_or(self.text.len());
-        self.at(start + self.text[start..].chars().take(column).map(char::len_utf8).sum::<usize>())
+        let find_starts = || {
+            [0].into_iter()
+                .chain(self.text.match_indices('\n').map(|(end, _)| end + 1))
+                .collect()
+        };
+        let start = self
+            .line_starts
+            .get_or_init(find_starts)
+            .get(line)
+            .copied()
+            .unwrap_or(self.text.len());
+        self.at(start
+            + self.text[start..]
+                .chars()
+                .take(column)
+                .map(char::len_utf8)
+                .sum::<usize>())
     }
 
     /// Reports each key that an object repeats.
@@ -118,9 +134,20 @@ pub struct Documents<'a> {
 
 impl<'a> Documents<'a> {
     pub fn new(loader: &'a dyn Loader, options: &'a Options) -> Self {
-        let roots = options.ref_root.iter().filter_map(|root| root.canonicalize().ok()).collect();
+        let roots = options
+            .ref_root
+            .iter()
+            .filter_map(|root| root.canonicalize().ok())
+            .collect();
         let (referenced, homes) = Default::default();
-        Self { loader, options, list: FrozenVec::new(), roots: RefCell::new(roots), referenced, homes }
+        Self {
+            loader,
+            options,
+            list: FrozenVec::new(),
+            roots: RefCell::new(roots),
+            referenced,
+            homes,
+        }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Document> {
@@ -141,7 +168,12 @@ impl<'a> Documents<'a> {
         named_at: Place,
         change: impl FnOnce(&mut Value),
     ) -> Result<&Document, Diagnostic> {
-        self.keep(origin, &self.read(origin, named_at)?, |_| Language::Data, change)
+        self.keep(
+            origin,
+            &self.read(origin, named_at)?,
+            |_| Language::Data,
+            change,
+        )
     }
 
     /// As [`Self::load`], for an API description in any language, or a server that describes itself.
@@ -152,14 +184,17 @@ impl<'a> Documents<'a> {
         change: impl FnOnce(&mut Value),
     ) -> Result<&Document, Diagnostic> {
         let silent = |what: &str, cause: String, file: &str| {
-            let fault = Code::Unreadable.at(named_at, format!("{what} of {origin} failed: {cause}"));
+            let fault =
+                Code::Unreadable.at(named_at, format!("{what} of {origin} failed: {cause}"));
             fault.hint(format!(
                 "a server behind a login needs --spec-header; if it has {what} off, name its {file}"
             ))
         };
         if let Some(server) = origin.grpc_server() {
-            let mut reflection =
-                self.loader.reflect(&server).map_err(|cause| silent("reflection", cause, ".proto file"))?;
+            let mut reflection = self
+                .loader
+                .reflect(&server)
+                .map_err(|cause| silent("reflection", cause, ".proto file"))?;
             reflection.files.sort();
             let sha256 = sha256_hex(reflection.files.concat());
             return Ok(self.push(
@@ -171,19 +206,38 @@ impl<'a> Documents<'a> {
             ));
         }
         let bytes = match origin.graphql_endpoint() {
-            Some(endpoint) => (self.loader.post(&endpoint, &json!({"query": INTROSPECTION_QUERY})))
-                .map_err(|cause| silent("introspection", cause, "schema file"))?,
+            Some(endpoint) => (self
+                .loader
+                .post(&endpoint, &json!({"query": INTROSPECTION_QUERY})))
+            .map_err(|cause| silent("introspection", cause, "schema file"))?,
             None => self.read(origin, named_at)?,
         };
-        self.keep(origin, &bytes, |text| Language::of(text, &origin.file_name()), change)
+        self.keep(
+            origin,
+            &bytes,
+            |text| Language::of(text, &origin.file_name()),
+            change,
+        )
     }
 
     /// Holds a value that came from no file.
     pub fn adopt(&self, root: Value) -> &Document {
         let text = root.to_string();
-        let (sha256, parsed) =
-            (sha256_hex(&text), parse::Parsed { root, is_json: true, duplicate_keys: Vec::new() });
-        self.push(&Origin::BuiltIn(String::new()), text, sha256, Language::Data, parsed)
+        let (sha256, parsed) = (
+            sha256_hex(&text),
+            parse::Parsed {
+                root,
+                is_json: true,
+                duplicate_keys: Vec::new(),
+            },
+        );
+        self.push(
+            &Origin::BuiltIn(String::new()),
+            text,
+            sha256,
+            Language::Data,
+            parsed,
+        )
     }
 
     /// Each place that `name` may be, nearest first: in the folder of `origin`, or in a parent.
@@ -191,20 +245,28 @@ impl<'a> Documents<'a> {
     pub fn proto_files_above(&self, origin: &Origin, name: &str) -> Vec<Origin> {
         match origin.canonical() {
             Origin::File(path) => {
-                let root = self.options.ref_root.as_ref().and_then(|root| root.canonicalize().ok());
+                let root = self
+                    .options
+                    .ref_root
+                    .as_ref()
+                    .and_then(|root| root.canonicalize().ok());
                 let folders = path.ancestors().skip(1).chain(root.as_deref());
                 let found = folders.filter_map(|folder| folder.join(name).canonicalize().ok());
                 // Parents are not the spec's own, so nothing but .proto files are read from them.
                 let is_allowed = |file: &PathBuf| {
                     file.is_file()
-                        && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("proto"))
+                        && file
+                            .extension()
+                            .is_some_and(|extension| extension.eq_ignore_ascii_case("proto"))
                         && root.as_ref().is_none_or(|root| file.starts_with(root))
                 };
                 found.filter(is_allowed).map(Origin::File).collect()
             }
             Origin::Url(url) => {
                 let depth = url.path_segments().map_or(1, Iterator::count);
-                (0..depth).filter_map(|up| origin.join(&format!("./{}{name}", "../".repeat(up)))).collect()
+                (0..depth)
+                    .filter_map(|up| origin.join(&format!("./{}{name}", "../".repeat(up))))
+                    .collect()
             }
             Origin::BuiltIn(_) => origin.join(name).into_iter().collect(),
         }
@@ -224,14 +286,19 @@ impl<'a> Documents<'a> {
             (None, Language::Data) => parse::parse(&text),
             (None, _) => Ok(parse::Parsed::default()),
         };
-        let (mut parsed, fault) =
-            parsed.map_or_else(|fault| (Default::default(), Some(fault)), |parsed| (parsed, None));
+        let (mut parsed, fault) = parsed.map_or_else(
+            |fault| (Default::default(), Some(fault)),
+            |parsed| (parsed, None),
+        );
         if fault.is_none() {
             change(&mut parsed.root);
         }
         let document = self.push(origin, text, sha256_hex(bytes), language, parsed);
         match fault {
-            Some(fault) => Err(fault.code.at(document.at(fault.offset), fault.message).hint(fault.hint)),
+            Some(fault) => Err(fault
+                .code
+                .at(document.at(fault.offset), fault.message)
+                .hint(fault.hint)),
             None => Ok(document),
         }
     }
@@ -244,7 +311,11 @@ impl<'a> Documents<'a> {
         language: Language,
         parsed: parse::Parsed,
     ) -> &Document {
-        let parse::Parsed { root, is_json, duplicate_keys } = parsed;
+        let parse::Parsed {
+            root,
+            is_json,
+            duplicate_keys,
+        } = parsed;
         let (index, origin) = (self.list.len(), origin.clone());
         self.list.push_get(Box::new(Document {
             index,
@@ -261,8 +332,10 @@ impl<'a> Documents<'a> {
 
     fn read(&self, origin: &Origin, named_at: Place) -> Result<Vec<u8>, Diagnostic> {
         let too_big = || {
-            let fault = Code::LimitExceeded
-                .at(named_at, format!("{origin} is over {} MiB", MAX_DOCUMENT_BYTES >> 20));
+            let fault = Code::LimitExceeded.at(
+                named_at,
+                format!("{origin} is over {} MiB", MAX_DOCUMENT_BYTES >> 20),
+            );
             fault.hint("export only the part of the API that you need")
         };
         let unreadable =
@@ -292,12 +365,18 @@ impl<'a> Documents<'a> {
                 bytes
             }
         };
-        if bytes.len() > MAX_DOCUMENT_BYTES { Err(too_big()) } else { Ok(bytes) }
+        if bytes.len() > MAX_DOCUMENT_BYTES {
+            Err(too_big())
+        } else {
+            Ok(bytes)
+        }
     }
 }
 
 fn web_page(text: &str) -> Option<parse::Fault> {
-    let start = text[..text.floor_char_boundary(2000)].trim_start().to_ascii_lowercase();
+    let start = text[..text.floor_char_boundary(2000)]
+        .trim_start()
+        .to_ascii_lowercase();
     if !start.starts_with('<') || !(start.contains("<html") || start.contains("<!doctype html")) {
         return None;
     }
@@ -317,6 +396,14 @@ fn web_page(text: &str) -> Option<parse::Fault> {
         )
     };
     // Point at the URL that the page loads, where it names one.
-    let offset = ["url: ", "url:", "spec-url="].iter().find_map(|key| page.find(key)).unwrap_or(0);
-    Some(parse::Fault { code: Code::NotASpec, message: message.to_owned(), hint, offset })
+    let offset = ["url: ", "url:", "spec-url="]
+        .iter()
+        .find_map(|key| page.find(key))
+        .unwrap_or(0);
+    Some(parse::Fault {
+        code: Code::NotASpec,
+        message: message.to_owned(),
+        hint,
+        offset,
+    })
 }

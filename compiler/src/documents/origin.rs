@@ -33,7 +33,10 @@ impl Origin {
 
     /// The http(s) URL of the server, if this names one to ask by gRPC reflection.
     pub(crate) fn grpc_server(&self) -> Option<Url> {
-        web_url(&format!("http{}", self.url()?.as_str().strip_prefix("grpc")?))
+        web_url(&format!(
+            "http{}",
+            self.url()?.as_str().strip_prefix("grpc")?
+        ))
     }
 
     /// The same for every path to one file.
@@ -53,11 +56,18 @@ impl Origin {
             Self::Url(base) => web_url(base.join(name).ok()?.as_str()).map(Self::Url),
             Self::File(path) => {
                 let name = name.replace('\\', "/");
-                Some(Self::File(path.parent().unwrap_or(Path::new("")).join(name.trim_start_matches("./"))))
+                Some(Self::File(
+                    path.parent()
+                        .unwrap_or(Path::new(""))
+                        .join(name.trim_start_matches("./")),
+                ))
             }
             Self::BuiltIn(path) => {
                 let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-                Some(Self::BuiltIn(format!("{folder}/{}", name.trim_start_matches("./"))))
+                Some(Self::BuiltIn(format!(
+                    "{folder}/{}",
+                    name.trim_start_matches("./")
+                )))
             }
         }
     }
@@ -71,23 +81,42 @@ impl Origin {
 
     /// The last part alone, which says nothing of this machine.
     pub(crate) fn file_name(&self) -> String {
-        self.to_string().rsplit(['/', '\\']).next().unwrap_or_default().to_owned()
+        self.to_string()
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or_default()
+            .to_owned()
     }
 }
 
 fn web_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// A document on the web, or a server that describes itself.
 fn source_url(text: &str) -> Option<Url> {
-    let schemes = ["http", "https", "grpc", "grpcs", "graphql+http", "graphql+https"];
-    Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host())
+    let schemes = [
+        "http",
+        "https",
+        "grpc",
+        "grpcs",
+        "graphql+http",
+        "graphql+https",
+    ];
+    Url::parse(text)
+        .ok()
+        .filter(|url| schemes.contains(&url.scheme()) && url.has_host())
 }
 
 /// `url` without its query or user name, either of which may be a credential.
 pub fn without_credentials(url: &Url) -> String {
-    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+    format!(
+        "{}://{}",
+        url.scheme(),
+        &url[Position::BeforeHost..Position::AfterPath]
+    )
 }
 
 impl fmt::Display for Origin {

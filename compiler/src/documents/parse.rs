@@ -36,7 +36,10 @@ pub fn decode(bytes: &[u8]) -> (String, Option<Fault>) {
 
 pub fn parse(text: &str) -> Result<Parsed, Fault> {
     parse_either(text).map_err(|fault| match fault.code {
-        Code::Syntax => Fault { hint: likely_cause(text, fault.offset).unwrap_or(fault.hint), ..fault },
+        Code::Syntax => Fault {
+            hint: likely_cause(text, fault.offset).unwrap_or(fault.hint),
+            ..fault
+        },
         _ => fault,
     })
 }
@@ -44,7 +47,11 @@ pub fn parse(text: &str) -> Result<Parsed, Fault> {
 /// What pasting leaves behind, and a parser's own message does not name.
 fn likely_cause(text: &str, offset: usize) -> Option<&'static str> {
     let (before, after) = text.split_at(text.floor_char_boundary(offset));
-    let near: Vec<_> = before.rsplit('\n').take(3).chain(after.lines().take(2)).collect();
+    let near: Vec<_> = before
+        .rsplit('\n')
+        .take(3)
+        .chain(after.lines().take(2))
+        .collect();
     let is_json = text.trim_start().starts_with(['{', '[']);
     if text.trim_start().starts_with("```") {
         Some("remove the ``` lines around the document")
@@ -66,12 +73,19 @@ fn parse_either(text: &str) -> Result<Parsed, Fault> {
         return parse_yaml(text);
     }
     match serde_json::from_str(text) {
-        Ok(root) => Ok(Parsed { root, is_json: true, duplicate_keys: Vec::new() }),
+        Ok(root) => Ok(Parsed {
+            root,
+            is_json: true,
+            duplicate_keys: Vec::new(),
+        }),
         Err(error) => {
             let fault = json_fault(text, &error);
             // YAML's flow style looks like JSON, and allows trailing commas and bare keys.
             let may_be_yaml = error.is_syntax() && fault.code == Code::Syntax;
-            may_be_yaml.then(|| parse_yaml(text).ok()).flatten().ok_or(fault)
+            may_be_yaml
+                .then(|| parse_yaml(text).ok())
+                .flatten()
+                .ok_or(fault)
         }
     }
 }
@@ -79,19 +93,30 @@ fn parse_either(text: &str) -> Result<Parsed, Fault> {
 /// Reads a small JSON or YAML file, such as a test case, as leniently as a spec.
 pub fn parse_data(bytes: &[u8]) -> Result<Value, String> {
     let (text, fault) = decode(bytes);
-    fault.map_or_else(|| parse(&text), Err).map(|parsed| parsed.root).map_err(|fault| {
-        let line = text[..text.floor_char_boundary(fault.offset)].split('\n').count();
-        format!("line {line}: {}; {}", fault.message, fault.hint)
-    })
+    fault
+        .map_or_else(|| parse(&text), Err)
+        .map(|parsed| parsed.root)
+        .map_err(|fault| {
+            let line = text[..text.floor_char_boundary(fault.offset)]
+                .split('\n')
+                .count();
+            format!("line {line}: {}; {}", fault.message, fault.hint)
+        })
 }
 
 fn json_fault(text: &str, error: &serde_json::Error) -> Fault {
-    let line_start: usize =
-        text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     let offset = line_start + error.column().saturating_sub(1);
     let fault = fault("JSON", &error.to_string(), offset);
     if error.is_eof() {
-        Fault { hint: "the file is cut short; download or export it again", ..fault }
+        Fault {
+            hint: "the file is cut short; download or export it again",
+            ..fault
+        }
     } else {
         fault
     }
@@ -102,8 +127,16 @@ fn parse_yaml(text: &str) -> Result<Parsed, Fault> {
         return Err(fault("YAML", "recursion limit exceeded", offset));
     }
     match yaml::parse(text) {
-        Ok((root, duplicate_keys)) => Ok(Parsed { root, is_json: false, duplicate_keys }),
-        Err(error) => Err(fault("YAML", &error.to_string(), error.location().map_or(0, |at| at.index()))),
+        Ok((root, duplicate_keys)) => Ok(Parsed {
+            root,
+            is_json: false,
+            duplicate_keys,
+        }),
+        Err(error) => Err(fault(
+            "YAML",
+            &error.to_string(),
+            error.location().map_or(0, |at| at.index()),
+        )),
     }
 }
 
@@ -129,7 +162,11 @@ fn fault(syntax: &str, cause: &str, offset: usize) -> Fault {
             "move inner schemas out and use `$ref`",
         )
     } else if cause.contains(yaml::TOO_MANY_ALIASES) || cause.contains("repetition limit") {
-        (Code::LimitExceeded, yaml::TOO_MANY_ALIASES.to_owned(), "use `$ref` in place of repeated aliases")
+        (
+            Code::LimitExceeded,
+            yaml::TOO_MANY_ALIASES.to_owned(),
+            "use `$ref` in place of repeated aliases",
+        )
     } else {
         let cause = cause.split(" at line ").next().unwrap_or(cause);
         (
@@ -138,5 +175,10 @@ fn fault(syntax: &str, cause: &str, offset: usize) -> Fault {
             "mend the file here or just before, and try again",
         )
     };
-    Fault { code, message, hint, offset }
+    Fault {
+        code,
+        message,
+        hint,
+        offset,
+    }
 }

@@ -40,8 +40,12 @@ impl<'d> References<'d> {
     /// What the `$ref` string `link` points at, which may be another reference.
     pub fn follow(&self, link: &'d Value) -> Result<&'d Value, Diagnostic> {
         let text = link.as_str().unwrap_or_default();
-        let home =
-            self.documents.homes.borrow().get(&link.into()).and_then(|index| self.documents.list.get(*index));
+        let home = self
+            .documents
+            .homes
+            .borrow()
+            .get(&link.into())
+            .and_then(|index| self.documents.list.get(*index));
         let home = home.unwrap_or(self.spec);
         let (file, fragment) = text.split_once('#').unwrap_or((text, ""));
         let found = if file.is_empty() {
@@ -60,13 +64,18 @@ impl<'d> References<'d> {
         } else {
             percent_decode_str(file).decode_utf8_lossy()
         };
-        let origin =
-            home.origin.join(&name).ok_or_else(|| dangling(link, "a remote spec cannot read files"))?;
+        let origin = home
+            .origin
+            .join(&name)
+            .ok_or_else(|| dangling(link, "a remote spec cannot read files"))?;
         let origin = self.confine(origin, link)?;
         let known = self.documents.referenced.borrow().get(&origin).cloned();
         let loaded = known.unwrap_or_else(|| {
             let loaded = self.load_new(&origin);
-            self.documents.referenced.borrow_mut().insert(origin, loaded.clone());
+            self.documents
+                .referenced
+                .borrow_mut()
+                .insert(origin, loaded.clone());
             loaded
         });
         let index = loaded.map_err(|cause| dangling(link, &cause))?;
@@ -80,12 +89,19 @@ impl<'d> References<'d> {
         if self.documents.list.len() >= MAX_FILES {
             return Err(format!("a spec may have {MAX_FILES} files"));
         }
-        let document = self.documents.load(origin, Place::Nowhere, |_| ()).map_err(|fault| fault.message)?;
+        let document = self
+            .documents
+            .load(origin, Place::Nowhere, |_| ())
+            .map_err(|fault| fault.message)?;
         let mut homes = self.documents.homes.borrow_mut();
         let mut pending = vec![&document.root];
         while let Some(node) = pending.pop() {
             homes.extend(reference(node).map(|link| (link.into(), document.index)));
-            pending.extend(node.as_object().into_iter().flat_map(|object| object.values()));
+            pending.extend(
+                node.as_object()
+                    .into_iter()
+                    .flat_map(|object| object.values()),
+            );
             pending.extend(node.as_array().into_iter().flatten());
         }
         Ok(document.index)
@@ -94,12 +110,19 @@ impl<'d> References<'d> {
     fn confine(&self, origin: Origin, link: &Value) -> Result<Origin, Diagnostic> {
         let origin = origin.canonical();
         let refused = |why: &str, hint: String| {
-            Err(Code::RefOutsideRoot.at(link, format!("{link} {why}, and was not read")).hint(hint))
+            Err(Code::RefOutsideRoot
+                .at(link, format!("{link} {why}, and was not read"))
+                .hint(hint))
         };
         match &origin {
             Origin::File(path) if !path.exists() => Err(dangling(link, "there is no such file")),
             Origin::File(path)
-                if !self.documents.roots.borrow().iter().any(|root| path.starts_with(root)) =>
+                if !self
+                    .documents
+                    .roots
+                    .borrow()
+                    .iter()
+                    .any(|root| path.starts_with(root)) =>
             {
                 refused(
                     "is outside the spec's folder",
@@ -107,12 +130,20 @@ impl<'d> References<'d> {
                 )
             }
             Origin::Url(url)
-                if !(self.spec.origin.url().into_iter().chain(&self.documents.options.allowed_refs))
-                    .any(|own| own.origin() == url.origin()) =>
+                if !(self
+                    .spec
+                    .origin
+                    .url()
+                    .into_iter()
+                    .chain(&self.documents.options.allowed_refs))
+                .any(|own| own.origin() == url.origin()) =>
             {
                 refused(
                     "is on another server",
-                    format!("to allow it, pass --allow-ref {}", url.origin().ascii_serialization()),
+                    format!(
+                        "to allow it, pass --allow-ref {}",
+                        url.origin().ascii_serialization()
+                    ),
                 )
             }
             _ => Ok(origin),
@@ -136,7 +167,9 @@ fn dangling(link: &Value, cause: &str) -> Diagnostic {
 pub(super) fn default_root(source: &Path) -> Option<PathBuf> {
     let folder = source.canonicalize().ok()?.parent()?.to_owned();
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    let working = std::env::current_dir().and_then(|working| working.canonicalize()).ok();
+    let working = std::env::current_dir()
+        .and_then(|working| working.canonicalize())
+        .ok();
     let usable = |working: &PathBuf| {
         folder.starts_with(working) && working.parent().is_some() && Some(working) != home.as_ref()
     };
@@ -145,7 +178,9 @@ pub(super) fn default_root(source: &Path) -> Option<PathBuf> {
 
 /// Generators write `Order` for `#/definitions/Order`, and leave a `/` in such a name unescaped.
 fn named_schema<'v>(root: &'v Value, name: &str) -> Option<&'v Value> {
-    root["definitions"].get(name).or_else(|| root["components"]["schemas"].get(name))
+    root["definitions"]
+        .get(name)
+        .or_else(|| root["components"]["schemas"].get(name))
 }
 
 fn point<'v>(root: &'v Value, fragment: &str) -> Option<&'v Value> {
@@ -153,9 +188,13 @@ fn point<'v>(root: &'v Value, fragment: &str) -> Option<&'v Value> {
         return Some(found);
     }
     let decoded = percent_decode_str(fragment).decode_utf8_lossy();
-    let name = decoded.strip_prefix("/definitions/").or_else(|| decoded.strip_prefix("/components/schemas/"));
-    (root.pointer(&decoded).or_else(|| root.pointer(&format!("/{decoded}"))))
-        .or_else(|| named_schema(root, name?))
-        // Some exports encode the definition's key and not the reference, or both twice.
-        .or_else(|| named_schema(root, &percent_decode_str(name?).decode_utf8_lossy()))
+    let name = decoded
+        .strip_prefix("/definitions/")
+        .or_else(|| decoded.strip_prefix("/components/schemas/"));
+    (root
+        .pointer(&decoded)
+        .or_else(|| root.pointer(&format!("/{decoded}"))))
+    .or_else(|| named_schema(root, name?))
+    // Some exports encode the definition's key and not the reference, or both twice.
+    .or_else(|| named_schema(root, &percent_decode_str(name?).decode_utf8_lossy()))
 }

@@ -22,8 +22,12 @@ const NODE_COST: usize = 100;
 pub fn parse(text: &str) -> Result<(Value, Vec<(String, usize)>), serde_yaml::Error> {
     // The densest plain YAML spends two bytes on a node; big real files spend over ten.
     let budget = (64 << 20) + (text.len() * NODE_COST / 2).min((200 << 20) + text.len() * 12);
-    let reader =
-        Reader { text, budget: Cell::new(budget), cursor: Cell::new(0), duplicates: RefCell::default() };
+    let reader = Reader {
+        text,
+        budget: Cell::new(budget),
+        cursor: Cell::new(0),
+        duplicates: RefCell::default(),
+    };
     let value = (&reader).deserialize(serde_yaml::Deserializer::from_str(text))?;
     Ok((value, reader.duplicates.into_inner()))
 }
@@ -38,12 +42,20 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn charge<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
-        self.budget.set(self.budget.get().checked_sub(bytes).ok_or_else(|| E::custom(TOO_MANY_ALIASES))?);
+        self.budget.set(
+            self.budget
+                .get()
+                .checked_sub(bytes)
+                .ok_or_else(|| E::custom(TOO_MANY_ALIASES))?,
+        );
         Ok(())
     }
 
     fn pass(&self, slice: &str) {
-        let start = slice.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        let start = slice
+            .as_ptr()
+            .addr()
+            .wrapping_sub(self.text.as_ptr().addr());
         if start < self.text.len() {
             self.cursor.set(start + slice.len());
         }
@@ -51,8 +63,9 @@ impl Reader<'_> {
 
     /// The digits as they were typed, which follow the last key or scalar closely.
     fn as_typed(&self, number: f64) -> Option<Number> {
-        let near =
-            self.text.get(self.cursor.get()..self.text.floor_char_boundary(self.cursor.get() + 256))?;
+        let near = self
+            .text
+            .get(self.cursor.get()..self.text.floor_char_boundary(self.cursor.get() + 256))?;
         let mut tokens = near.split(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c));
         let typed = tokens.find(|token| token.parse() == Ok(number))?;
         self.pass(typed);
@@ -82,7 +95,13 @@ impl<'de> Visitor<'de> for &Reader<'_> {
         out.write_str("any value")
     }
 
-    as_they_are!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128));
+    as_they_are!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_i128(i128),
+        visit_u128(u128)
+    );
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
@@ -93,7 +112,9 @@ impl<'de> Visitor<'de> for &Reader<'_> {
     }
 
     fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(self.as_typed(number).map_or_else(|| number.into(), Value::Number))
+        Ok(self
+            .as_typed(number)
+            .map_or_else(|| number.into(), Value::Number))
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
@@ -125,7 +146,8 @@ impl<'de> Visitor<'de> for &Reader<'_> {
         }
         for base in merged {
             if let Value::Object(base) = base {
-                base.into_iter().for_each(|(key, value)| _ = object.entry(key).or_insert(value));
+                base.into_iter()
+                    .for_each(|(key, value)| _ = object.entry(key).or_insert(value));
             }
         }
         Ok(object.into())

@@ -84,11 +84,16 @@ fn schema_in(root: &Value) -> &Value {
 pub fn definitions(spec: &Document) -> Result<ast::Document, Diagnostic> {
     let node = schema_in(&spec.root);
     if !node.is_object() {
-        let reason = spec.root["errors"][0]["message"].as_str().unwrap_or("its answer holds no schema");
-        let fault = Code::NotASpec.at(spec.start(), format!("the server refused introspection: {reason}"));
-        return Err(
-            fault.hint("pass its login with --spec-header, or export the schema as SDL and name that file")
+        let reason = spec.root["errors"][0]["message"]
+            .as_str()
+            .unwrap_or("its answer holds no schema");
+        let fault = Code::NotASpec.at(
+            spec.start(),
+            format!("the server refused introspection: {reason}"),
         );
+        return Err(fault.hint(
+            "pass its login with --spec-header, or export the schema as SDL and name that file",
+        ));
     }
     let schema: Schema = serde_path_to_error::deserialize(node).map_err(|error| {
         let fault = Code::Syntax.at(node, format!("not a valid introspection result: {error}"));
@@ -99,14 +104,33 @@ pub fn definitions(spec: &Document) -> Result<ast::Document, Diagnostic> {
         (OperationType::Mutation, schema.mutation_type),
         (OperationType::Subscription, schema.subscription_type),
     ];
-    let root_operations =
-        roots.into_iter().filter_map(|(kind, root)| Some((kind, root?.name).into())).collect();
-    let head = ast::SchemaDefinition { description: None, directives: DirectiveList::new(), root_operations };
-    let types = schema.types.into_iter().filter(|kind| !kind.name.starts_with("__"));
+    let root_operations = roots
+        .into_iter()
+        .filter_map(|(kind, root)| Some((kind, root?.name).into()))
+        .collect();
+    let head = ast::SchemaDefinition {
+        description: None,
+        directives: DirectiveList::new(),
+        root_operations,
+    };
+    let types = schema
+        .types
+        .into_iter()
+        .filter(|kind| !kind.name.starts_with("__"));
     let mut document = ast::Document::new();
-    document.definitions.push(Definition::SchemaDefinition(head.into()));
-    document.definitions.extend(types.map(TypeDefinition::lower));
-    document.definitions.extend(schema.directives.into_iter().flatten().map(Directive::lower));
+    document
+        .definitions
+        .push(Definition::SchemaDefinition(head.into()));
+    document
+        .definitions
+        .extend(types.map(TypeDefinition::lower));
+    document.definitions.extend(
+        schema
+            .directives
+            .into_iter()
+            .flatten()
+            .map(Directive::lower),
+    );
     Ok(document)
 }
 
@@ -116,19 +140,38 @@ impl TypeDefinition {
         let directives = DirectiveList::new();
         let names = |list: Option<Vec<Named>>| list.into_iter().flatten().map(|named| named.name);
         let implements_interfaces = names(self.interfaces).collect();
-        let fields = self.fields.into_iter().flatten().map(Member::into_field).collect();
+        let fields = self
+            .fields
+            .into_iter()
+            .flatten()
+            .map(Member::into_field)
+            .collect();
         match self.kind.as_str() {
-            "OBJECT" => {
-                ast::ObjectTypeDefinition { description, name, implements_interfaces, directives, fields }
-                    .into()
+            "OBJECT" => ast::ObjectTypeDefinition {
+                description,
+                name,
+                implements_interfaces,
+                directives,
+                fields,
             }
-            "INTERFACE" => {
-                ast::InterfaceTypeDefinition { description, name, implements_interfaces, directives, fields }
-                    .into()
+            .into(),
+            "INTERFACE" => ast::InterfaceTypeDefinition {
+                description,
+                name,
+                implements_interfaces,
+                directives,
+                fields,
             }
+            .into(),
             "UNION" => {
                 let members = names(self.possible_types).collect();
-                ast::UnionTypeDefinition { description, name, directives, members }.into()
+                ast::UnionTypeDefinition {
+                    description,
+                    name,
+                    directives,
+                    members,
+                }
+                .into()
             }
             "ENUM" => {
                 let value = |value| ast::EnumValueDefinition {
@@ -136,8 +179,16 @@ impl TypeDefinition {
                     value,
                     directives: DirectiveList::new(),
                 };
-                let values = names(self.enum_values).map(|name| value(name).into()).collect();
-                ast::EnumTypeDefinition { description, name, directives, values }.into()
+                let values = names(self.enum_values)
+                    .map(|name| value(name).into())
+                    .collect();
+                ast::EnumTypeDefinition {
+                    description,
+                    name,
+                    directives,
+                    values,
+                }
+                .into()
             }
             "INPUT_OBJECT" => ast::InputObjectTypeDefinition {
                 description,
@@ -146,7 +197,12 @@ impl TypeDefinition {
                 fields: inputs(self.input_fields),
             }
             .into(),
-            _ => ast::ScalarTypeDefinition { description, name, directives }.into(),
+            _ => ast::ScalarTypeDefinition {
+                description,
+                name,
+                directives,
+            }
+            .into(),
         }
     }
 }
@@ -159,14 +215,27 @@ impl Directive {
         let mut locations = vec![Query, Mutation, Field, FragmentSpread, InlineFragment];
         locations.retain(|location| named.iter().any(|name| name == location.name()));
         let (name, arguments) = (self.name, inputs(self.args));
-        ast::DirectiveDefinition { description: None, name, arguments, repeatable: false, locations }.into()
+        ast::DirectiveDefinition {
+            description: None,
+            name,
+            arguments,
+            repeatable: false,
+            locations,
+        }
+        .into()
     }
 }
 
 impl Member {
     fn directives(&self) -> DirectiveList {
-        let deprecated = || ast::Directive { name: name!("deprecated"), arguments: Vec::new() };
-        (self.is_deprecated == Some(true)).then(deprecated).into_iter().collect()
+        let deprecated = || ast::Directive {
+            name: name!("deprecated"),
+            arguments: Vec::new(),
+        };
+        (self.is_deprecated == Some(true))
+            .then(deprecated)
+            .into_iter()
+            .collect()
     }
 
     fn into_field(self) -> Node<ast::FieldDefinition> {
@@ -187,15 +256,29 @@ fn inputs(members: Option<Vec<Member>>) -> Vec<Node<ast::InputValueDefinition>> 
         name: member.name,
         ty: member.kind.into(),
         // A default that cannot be read still makes the input optional.
-        default_value: member.default_value.map(|text| value(&text).unwrap_or(ast::Value::Null.into())),
+        default_value: member
+            .default_value
+            .map(|text| value(&text).unwrap_or(ast::Value::Null.into())),
     };
-    members.into_iter().flatten().map(|member| input(member).into()).collect()
+    members
+        .into_iter()
+        .flatten()
+        .map(|member| input(member).into())
+        .collect()
 }
 
 /// The parser reads a value only as part of a document.
 fn value(text: &str) -> Option<Node<ast::Value>> {
-    let document = super::parser().parse_ast(format!("{{ f(a: {text}) }}"), "").ok()?;
-    let field = document.definitions.first()?.as_operation_definition()?.selection_set.first()?.as_field()?;
+    let document = super::parser()
+        .parse_ast(format!("{{ f(a: {text}) }}"), "")
+        .ok()?;
+    let field = document
+        .definitions
+        .first()?
+        .as_operation_definition()?
+        .selection_set
+        .first()?
+        .as_field()?;
     Some(field.arguments.first()?.value.clone())
 }
 
@@ -214,5 +297,6 @@ fn type_reference<'de, D: serde::Deserializer<'de>>(input: D) -> Result<ast::Typ
             _ => ast::Type::Named(reference.name?),
         })
     }
-    lower(Reference::deserialize(input)?).ok_or_else(|| serde::de::Error::custom("the type has no name"))
+    lower(Reference::deserialize(input)?)
+        .ok_or_else(|| serde::de::Error::custom("the type has no name"))
 }

@@ -46,29 +46,51 @@ pub fn read(
         Language::Graphql => parse(spec)?,
         _ => introspection::definitions(spec)?,
     };
-    let builder = Schema::builder().adopt_orphan_extensions().ignore_builtin_redefinitions();
-    let schema = builder.add_ast(&definitions).build().unwrap_or_else(|faulty| {
-        for fault in faulty.errors.iter() {
-            let fault = Code::InvalidSchema.at(place(spec, fault.error.location()), fault.error.to_string());
-            diagnostics.push(fault.hint("this part is left out; mend it in the schema"));
-        }
-        faulty.partial
-    });
-    let source = Source { schema: &schema, spec, diagnostics };
-    let mut reader =
-        Reader { types: types::Types::new(source), selections: selection::Selections::new(source), source };
+    let builder = Schema::builder()
+        .adopt_orphan_extensions()
+        .ignore_builtin_redefinitions();
+    let schema = builder
+        .add_ast(&definitions)
+        .build()
+        .unwrap_or_else(|faulty| {
+            for fault in faulty.errors.iter() {
+                let fault = Code::InvalidSchema
+                    .at(place(spec, fault.error.location()), fault.error.to_string());
+                diagnostics.push(fault.hint("this part is left out; mend it in the schema"));
+            }
+            faulty.partial
+        });
+    let source = Source {
+        schema: &schema,
+        spec,
+        diagnostics,
+    };
+    let mut reader = Reader {
+        types: types::Types::new(source),
+        selections: selection::Selections::new(source),
+        source,
+    };
     let mut api = Api {
         description: types::prose(&schema.schema_definition.description, 400),
-        base_url: spec.origin.graphql_endpoint().as_ref().map(without_credentials),
+        base_url: spec
+            .origin
+            .graphql_endpoint()
+            .as_ref()
+            .map(without_credentials),
         ..Api::default()
     };
     for (kind, root) in schema.schema_definition.iter_root_operations() {
         for field in source.fields_of(root) {
-            api.add(format!("{kind}.{}", field.name), reader.operation(kind, field), diagnostics);
+            api.add(
+                format!("{kind}.{}", field.name),
+                reader.operation(kind, field),
+                diagnostics,
+            );
         }
     }
     for document in written {
-        api.written.insert(document.tool.to_owned(), reader.written(document));
+        api.written
+            .insert(document.tool.to_owned(), reader.written(document));
     }
     api.shapes = reader.types.finish();
     Ok(api)
@@ -81,8 +103,11 @@ fn parser() -> apollo_compiler::parser::Parser {
 /// Only the first syntax error is reported: the rest are usually its echoes.
 fn parse(spec: &Document) -> Result<ast::Document, Diagnostic> {
     parser().parse_ast(&spec.text, "").map_err(|faulty| {
-        let first =
-            faulty.errors.iter().next().map(|fault| (fault.error.location(), fault.error.to_string()));
+        let first = faulty
+            .errors
+            .iter()
+            .next()
+            .map(|fault| (fault.error.location(), fault.error.to_string()));
         let (location, cause) = first.unwrap_or_default();
         let cause = cause.trim_start_matches("syntax error: ");
         let fault = Code::Syntax.at(place(spec, location), format!("not valid GraphQL: {cause}"));
@@ -100,21 +125,33 @@ impl<'s> Source<'s> {
     }
 
     /// The fields of an object or an interface; none for any other type.
-    fn fields_of(self, name: &str) -> impl Iterator<Item = &'s ast::FieldDefinition> + Clone + use<'s> {
+    fn fields_of(
+        self,
+        name: &str,
+    ) -> impl Iterator<Item = &'s ast::FieldDefinition> + Clone + use<'s> {
         let object = self.schema.get_object(name).map(|object| &object.fields);
         let fields = object.or_else(|| Some(&self.schema.get_interface(name)?.fields));
-        fields.into_iter().flat_map(|fields| fields.values()).map(|field| &***field)
+        fields
+            .into_iter()
+            .flat_map(|fields| fields.values())
+            .map(|field| &***field)
     }
 
     fn field(self, owner: &str, name: &str) -> Option<&'s ast::FieldDefinition> {
-        self.schema.type_field(owner, name).ok().map(|field| &***field)
+        self.schema
+            .type_field(owner, name)
+            .ok()
+            .map(|field| &***field)
     }
 
     /// Whether the schema defines the type. If not, that is reported.
     fn defines(self, name: &ast::NamedType) -> bool {
         let defined = self.schema.types.contains_key(name);
         if !defined {
-            let fault = Code::UnknownType.at(self.place(name.location()), format!("`{name}` is not defined"));
+            let fault = Code::UnknownType.at(
+                self.place(name.location()),
+                format!("`{name}` is not defined"),
+            );
             self.diagnostics.push(fault.hint(format!(
                 "define it, for example as `scalar {name}`; until then it accepts any value and is not selected"
             )));

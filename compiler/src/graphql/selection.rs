@@ -24,8 +24,9 @@ const MAX_NESTED_SCALARS: usize = 12;
 /// An interface or a union with more types than this is not told apart.
 const MAX_POSSIBLE_TYPES: usize = 16;
 
-const NAMING_FIELDS: [&str; 11] =
-    ["id", "name", "title", "login", "username", "slug", "code", "number", "key", "sku", "message"];
+const NAMING_FIELDS: [&str; 11] = [
+    "id", "name", "title", "login", "username", "slug", "code", "number", "key", "sku", "message",
+];
 /// A list that takes one of these may be long.
 const LIMITING_ARGUMENTS: [&str; 5] = ["first", "last", "limit", "take", "pagination"];
 
@@ -71,7 +72,11 @@ pub struct Connection<'s> {
 impl Connection<'_> {
     /// JMESPath to the items.
     pub fn items(&self) -> &'static str {
-        if self.edges.is_some() { "edges[].node" } else { "nodes" }
+        if self.edges.is_some() {
+            "edges[].node"
+        } else {
+            "nodes"
+        }
     }
 }
 
@@ -94,19 +99,35 @@ pub struct Selections<'s> {
 
 impl<'s> Selections<'s> {
     pub fn new(source: Source<'s>) -> Self {
-        Self { source, implementers: source.schema.implementers_map(), known: HashMap::new() }
+        Self {
+            source,
+            implementers: source.schema.implementers_map(),
+            known: HashMap::new(),
+        }
     }
 
     /// The selection for what a root field returns.
     pub fn of_result(&mut self, name: &'s Name, types: &mut Types<'s>) -> Rc<Selection> {
         match self.connection(name) {
             Some(connection) => self.of_connection(name, &connection, types),
-            None => self.of(name, if self.has_id(name) { Level::Record } else { Level::Wrapper }, types),
+            None => self.of(
+                name,
+                if self.has_id(name) {
+                    Level::Record
+                } else {
+                    Level::Wrapper
+                },
+                types,
+            ),
         }
     }
 
     pub fn connection(&self, name: &str) -> Option<Connection<'s>> {
-        let field = |owner: &str, name| self.source.field(owner, name).filter(|field| needs_nothing(field));
+        let field = |owner: &str, name| {
+            self.source
+                .field(owner, name)
+                .filter(|field| needs_nothing(field))
+        };
         let page = field(name, "pageInfo")?.ty.inner_named_type();
         field(page, "hasNextPage").and(field(page, "endCursor"))?;
         let edges = field(name, "edges").filter(|_| field(name, "nodes").is_none());
@@ -115,7 +136,11 @@ impl<'s> Selections<'s> {
             None => field(name, "nodes")?,
         };
         let has_total = field(name, "totalCount").is_some_and(|total| self.is_leaf(total));
-        Some(Connection { edges, items, has_total })
+        Some(Connection {
+            edges,
+            items,
+            has_total,
+        })
     }
 
     fn of_connection(
@@ -124,7 +149,10 @@ impl<'s> Selections<'s> {
         connection: &Connection<'s>,
         types: &mut Types<'s>,
     ) -> Rc<Selection> {
-        let mut items = (connection.items, self.of(type_of(connection.items), Level::Record, types));
+        let mut items = (
+            connection.items,
+            self.of(type_of(connection.items), Level::Record, types),
+        );
         if let Some(edges) = connection.edges {
             items = (edges, Draft::of([items], types).finish(types));
         }
@@ -143,19 +171,34 @@ impl<'s> Selections<'s> {
             return known.clone();
         }
         let selection = match self.source.schema.types.get(name) {
-            Some(ExtendedType::Object(_)) => Draft::of(self.picks(name, level, types), types).finish(types),
-            Some(ExtendedType::Interface(_) | ExtendedType::Union(_)) => self.of_abstract(name, level, types),
-            _ => Rc::new(Selection { text: String::new(), shape: types.graph.named(name.clone()), size: 0 }),
+            Some(ExtendedType::Object(_)) => {
+                Draft::of(self.picks(name, level, types), types).finish(types)
+            }
+            Some(ExtendedType::Interface(_) | ExtendedType::Union(_)) => {
+                self.of_abstract(name, level, types)
+            }
+            _ => Rc::new(Selection {
+                text: String::new(),
+                shape: types.graph.named(name.clone()),
+                size: 0,
+            }),
         };
         self.known.insert((name, level), selection.clone());
         selection
     }
 
     /// The shared fields, and a fragment for each possible type at the richest level that fits.
-    fn of_abstract(&mut self, name: &'s Name, level: Level, types: &mut Types<'s>) -> Rc<Selection> {
+    fn of_abstract(
+        &mut self,
+        name: &'s Name,
+        level: Level,
+        types: &mut Types<'s>,
+    ) -> Rc<Selection> {
         let mut draft = Draft::default();
         draft.add_typename(types);
-        self.picks(name, level, types).into_iter().for_each(|pick| draft.add(pick, None, types));
+        self.picks(name, level, types)
+            .into_iter()
+            .for_each(|pick| draft.add(pick, None, types));
         let (source, possible) = (self.source, self.possible_types(name));
         let shared_fields_will_do = level >= Level::Part && source.fields_of(name).next().is_some();
         if possible.len() > MAX_POSSIBLE_TYPES || shared_fields_will_do {
@@ -168,13 +211,22 @@ impl<'s> Selections<'s> {
         {
             let own_picks = |member: &&'s Name| {
                 let is_record = level == Level::Wrapper && self.has_id(member);
-                let mut picks = self.picks(member, if is_record { Level::Record } else { level }, types);
+                let mut picks =
+                    self.picks(member, if is_record { Level::Record } else { level }, types);
                 picks.retain(|(field, _)| source.field(name, &field.name).is_none());
                 (*member, picks)
             };
             let fragments: Vec<_> = possible.iter().map(own_picks).collect();
-            if draft.size + fragments.iter().map(|(_, picks)| size(picks)).sum::<usize>() <= room {
-                fragments.into_iter().for_each(|(member, picks)| draft.add_fragment(member, picks, types));
+            if draft.size
+                + fragments
+                    .iter()
+                    .map(|(_, picks)| size(picks))
+                    .sum::<usize>()
+                <= room
+            {
+                fragments
+                    .into_iter()
+                    .for_each(|(member, picks)| draft.add_fragment(member, picks, types));
                 break;
             }
         }
@@ -183,17 +235,28 @@ impl<'s> Selections<'s> {
 
     fn possible_types(&self, name: &str) -> Vec<&'s Name> {
         let schema = self.source.schema;
-        let members = schema.get_union(name).into_iter().flat_map(|union| &union.members);
-        let implementers = self.implementers.get(name).into_iter().flat_map(|all| &all.objects);
+        let members = schema
+            .get_union(name)
+            .into_iter()
+            .flat_map(|union| &union.members);
+        let implementers = self
+            .implementers
+            .get(name)
+            .into_iter()
+            .flat_map(|all| &all.objects);
         let names = members.map(|member| &member.name).chain(implementers);
-        names.filter_map(|name| Some(&schema.get_object(name)?.name)).collect()
+        names
+            .filter_map(|name| Some(&schema.get_object(name)?.name))
+            .collect()
     }
 
     /// The scalars of a type, then as many of its objects as fit.
     fn picks(&mut self, owner: &str, level: Level, types: &mut Types<'s>) -> Vec<Pick<'s>> {
         let mut picks = self.leaves(owner, level, types);
         let mut used = picks.len();
-        let objects = self.offered(owner).filter(|field| !self.is_leaf(field) && !self.may_be_huge(field));
+        let objects = self
+            .offered(owner)
+            .filter(|field| !self.is_leaf(field) && !self.may_be_huge(field));
         let mut objects: Vec<_> = objects.collect();
         // A payload's list of errors must never lose its room to the record.
         objects.sort_by_key(|field| !field.name.to_lowercase().ends_with("errors"));
@@ -202,14 +265,19 @@ impl<'s> Selections<'s> {
             let levels: &[Level] = match level {
                 Level::Wrapper => &[Level::Record, Level::Part, Level::Reference],
                 Level::Record if field.name == "node" => &[Level::Part],
-                Level::Record | Level::Part if is_record && !field.ty.is_list() => &[Level::Reference],
+                Level::Record | Level::Part if is_record && !field.ty.is_list() => {
+                    &[Level::Reference]
+                }
                 Level::Record => &[Level::Part, Level::Reference],
                 Level::Part if !is_record => &[Level::Detail(0)],
                 Level::Detail(depth @ 0..2) if !is_record => &[Level::Detail(depth + 1)],
                 _ => &[],
             };
-            let mut candidates = levels.iter().map(|level| self.of(type_of(field), *level, types));
-            if let Some(fitting) = candidates.find(|inner| inner.size > 0 && used + inner.size < level.room())
+            let mut candidates = levels
+                .iter()
+                .map(|level| self.of(type_of(field), *level, types));
+            if let Some(fitting) =
+                candidates.find(|inner| inner.size > 0 && used + inner.size < level.room())
             {
                 used += fitting.size + 1;
                 picks.push((field, fitting));
@@ -219,7 +287,10 @@ impl<'s> Selections<'s> {
     }
 
     fn leaves(&mut self, owner: &str, level: Level, types: &mut Types<'s>) -> Vec<Pick<'s>> {
-        let mut leaves: Vec<_> = self.offered(owner).filter(|field| self.is_leaf(field)).collect();
+        let mut leaves: Vec<_> = self
+            .offered(owner)
+            .filter(|field| self.is_leaf(field))
+            .collect();
         leaves.sort_by_key(|field| !NAMING_FIELDS.contains(&field.name.as_str()));
         let naming = leaves.partition_point(|field| NAMING_FIELDS.contains(&field.name.as_str()));
         leaves.truncate(match level {
@@ -227,7 +298,10 @@ impl<'s> Selections<'s> {
             Level::Part | Level::Detail(_) => MAX_NESTED_SCALARS,
             Level::Reference => naming.max(1),
         });
-        leaves.into_iter().map(|field| (field, self.of(type_of(field), level, types))).collect()
+        leaves
+            .into_iter()
+            .map(|field| (field, self.of(type_of(field), level, types)))
+            .collect()
     }
 
     fn offered(&self, owner: &str) -> impl Iterator<Item = &'s FieldDefinition> + use<'s> {
@@ -243,7 +317,10 @@ impl<'s> Selections<'s> {
     /// A page of a list, or the query root that Relay payloads offer: each needs a call of its own.
     fn may_be_huge(&self, field: &FieldDefinition) -> bool {
         self.source.field(type_of(field), "pageInfo").is_some()
-            || field.arguments.iter().any(|argument| LIMITING_ARGUMENTS.contains(&argument.name.as_str()))
+            || field
+                .arguments
+                .iter()
+                .any(|argument| LIMITING_ARGUMENTS.contains(&argument.name.as_str()))
             || self
                 .source
                 .schema
@@ -253,44 +330,71 @@ impl<'s> Selections<'s> {
     }
 
     fn is_leaf(&self, field: &FieldDefinition) -> bool {
-        self.source.schema.types.get(type_of(field)).is_some_and(ExtendedType::is_leaf)
+        self.source
+            .schema
+            .types
+            .get(type_of(field))
+            .is_some_and(ExtendedType::is_leaf)
     }
 
     fn has_id(&self, name: &str) -> bool {
-        ["id", "nodeId", "_id"].iter().any(|id| self.source.field(name, id).is_some())
+        ["id", "nodeId", "_id"]
+            .iter()
+            .any(|id| self.source.field(name, id).is_some())
     }
 }
 
 impl Draft {
     fn of<'s>(picks: impl IntoIterator<Item = Pick<'s>>, types: &mut Types<'s>) -> Self {
         let mut draft = Self::default();
-        picks.into_iter().for_each(|pick| draft.add(pick, None, types));
+        picks
+            .into_iter()
+            .for_each(|pick| draft.add(pick, None, types));
         draft
     }
 
     fn add(&mut self, (field, inner): Pick<'_>, member: Option<&Name>, types: &mut Types<'_>) {
-        let (mut key, meaning) = (field.name.to_string(), format!("{}{}", field.ty, inner.text));
+        let (mut key, meaning) = (
+            field.name.to_string(),
+            format!("{}{}", field.ty, inner.text),
+        );
         // Fragments may share a key only where it has one type (GraphQL, section 5.3.2).
-        while self.fields.get(&key).is_some_and(|(_, other)| *other != meaning) {
+        while self
+            .fields
+            .get(&key)
+            .is_some_and(|(_, other)| *other != meaning)
+        {
             key = format!("{key}_{}", member.map_or("", Name::as_str));
         }
-        let alias = if key == field.name.as_str() { String::new() } else { format!("{key}: ") };
+        let alias = if key == field.name.as_str() {
+            String::new()
+        } else {
+            format!("{key}: ")
+        };
         self.text += &format!(" {alias}{}{}", field.name, inner.text);
         self.size += inner.size + 1;
-        self.fields.entry(key).or_insert_with_key(|key| (types.selected(key, field, inner.shape), meaning));
+        self.fields
+            .entry(key)
+            .or_insert_with_key(|key| (types.selected(key, field, inner.shape), meaning));
     }
 
     fn add_fragment(&mut self, member: &Name, picks: Vec<Pick<'_>>, types: &mut Types<'_>) {
         if !picks.is_empty() {
             self.text += &format!(" ... on {member} {{");
-            picks.into_iter().for_each(|pick| self.add(pick, Some(member), types));
+            picks
+                .into_iter()
+                .for_each(|pick| self.add(pick, Some(member), types));
             self.text += " }";
         }
     }
 
     fn add_typename(&mut self, types: &mut Types<'_>) {
         let name = "__typename".to_owned();
-        let field = Field { name: name.clone(), shape: types.graph.named(name!("String")), required: false };
+        let field = Field {
+            name: name.clone(),
+            shape: types.graph.named(name!("String")),
+            required: false,
+        };
         self.text += " __typename";
         self.fields.insert(name, (field, String::new()));
     }
@@ -300,9 +404,14 @@ impl Draft {
         if self.fields.is_empty() {
             self.add_typename(types);
         }
-        let shape =
-            types.graph.add(Shape::object(self.fields.into_values().map(|(field, _)| field).collect()));
-        Rc::new(Selection { text: format!(" {{{} }}", self.text), shape, size: self.size })
+        let shape = types.graph.add(Shape::object(
+            self.fields.into_values().map(|(field, _)| field).collect(),
+        ));
+        Rc::new(Selection {
+            text: format!(" {{{} }}", self.text),
+            shape,
+            size: self.size,
+        })
     }
 }
 
@@ -311,14 +420,21 @@ pub fn type_of(field: &FieldDefinition) -> &Name {
 }
 
 fn needs_nothing(field: &FieldDefinition) -> bool {
-    !field.arguments.iter().any(|argument| argument.is_required())
+    !field
+        .arguments
+        .iter()
+        .any(|argument| argument.is_required())
 }
 
 /// A refused field that cannot be null takes its whole object with it.
 fn may_sink_its_parent(field: &FieldDefinition) -> bool {
     static GUARDED: LazyLock<Regex> =
         LazyLock::new(|| fixed_regex(r"(?i-u)\brequires? [a-z_`, ]{0,40}(?:permission|scope)"));
-    field.ty.is_non_null() && field.description.as_ref().is_some_and(|words| GUARDED.is_match(words))
+    field.ty.is_non_null()
+        && field
+            .description
+            .as_ref()
+            .is_some_and(|words| GUARDED.is_match(words))
 }
 
 fn size(picks: &[Pick<'_>]) -> usize {

@@ -17,7 +17,10 @@ pub struct Types<'s> {
 
 impl<'s> Types<'s> {
     pub fn new(source: Source<'s>) -> Self {
-        Self { graph: TypeGraph::new(), source }
+        Self {
+            graph: TypeGraph::new(),
+            source,
+        }
     }
 
     pub fn argument(&mut self, definition: &ast::InputValueDefinition) -> Field {
@@ -25,14 +28,26 @@ impl<'s> Types<'s> {
     }
 
     /// A field of a reply, whose innermost type has the shape `inner`.
-    pub fn selected(&mut self, key: &str, definition: &ast::FieldDefinition, inner: ShapeId) -> Field {
+    pub fn selected(
+        &mut self,
+        key: &str,
+        definition: &ast::FieldDefinition,
+        inner: ShapeId,
+    ) -> Field {
         let shape = within_lists(&mut self.graph, &definition.ty, inner);
-        let shape = self.graph.used(shape, Usage::described(prose(&definition.description, 200)));
-        Field { name: key.to_owned(), shape, required: false }
+        let shape = self
+            .graph
+            .used(shape, Usage::described(prose(&definition.description, 200)));
+        Field {
+            name: key.to_owned(),
+            shape,
+            required: false,
+        }
     }
 
     pub fn finish(self) -> Vec<Shape> {
-        self.graph.finish(|graph, name| define(graph, self.source, name))
+        self.graph
+            .finish(|graph, name| define(graph, self.source, name))
     }
 }
 
@@ -41,22 +56,49 @@ pub fn prose(description: &Option<Node<str>>, limit: usize) -> String {
 }
 
 /// The words of a field or an argument, led by its deprecation.
-pub fn description(words: &Option<Node<str>>, directives: &ast::DirectiveList, limit: usize) -> String {
-    let warning = if directives.has("deprecated") { "Deprecated." } else { "" };
+pub fn description(
+    words: &Option<Node<str>>,
+    directives: &ast::DirectiveList,
+    limit: usize,
+) -> String {
+    let warning = if directives.has("deprecated") {
+        "Deprecated."
+    } else {
+        ""
+    };
     sentences([warning, &prose(words, limit)])
 }
 
-fn input_field(graph: &mut TypeGraph<Name>, source: Source<'_>, input: &ast::InputValueDefinition) -> Field {
+fn input_field(
+    graph: &mut TypeGraph<Name>,
+    source: Source<'_>,
+    input: &ast::InputValueDefinition,
+) -> Field {
     let name = input.ty.inner_named_type();
-    let inner = if source.defines(name) { graph.named(name.clone()) } else { ShapeId::ANYTHING };
+    let inner = if source.defines(name) {
+        graph.named(name.clone())
+    } else {
+        ShapeId::ANYTHING
+    };
     let shape = within_lists(graph, &input.ty, inner);
-    let default = input.default_value.as_deref().map(json).filter(|value| !value.is_null());
+    let default = input
+        .default_value
+        .as_deref()
+        .map(json)
+        .filter(|value| !value.is_null());
     let usage = Usage {
         nullable: !input.ty.is_non_null(),
-        keywords: default.map(|value| ("default".to_owned(), value)).into_iter().collect(),
+        keywords: default
+            .map(|value| ("default".to_owned(), value))
+            .into_iter()
+            .collect(),
         ..Usage::described(description(&input.description, &input.directives, 600))
     };
-    Field { name: input.name.to_string(), shape: graph.used(shape, usage), required: input.is_required() }
+    Field {
+        name: input.name.to_string(),
+        shape: graph.used(shape, usage),
+        required: input.is_required(),
+    }
 }
 
 fn within_lists(graph: &mut TypeGraph<Name>, kind: &ast::Type, inner: ShapeId) -> ShapeId {
@@ -64,30 +106,55 @@ fn within_lists(graph: &mut TypeGraph<Name>, kind: &ast::Type, inner: ShapeId) -
         return inner;
     }
     let item = within_lists(graph, kind.item_type(), inner);
-    let item = graph.used(item, Usage { nullable: !kind.item_type().is_non_null(), ..Usage::default() });
+    let item = graph.used(
+        item,
+        Usage {
+            nullable: !kind.item_type().is_non_null(),
+            ..Usage::default()
+        },
+    );
     graph.list_of(item)
 }
 
 fn define(graph: &mut TypeGraph<Name>, source: Source<'_>, name: &Name) -> Shape {
     match (name.as_str(), source.schema.types.get(name)) {
         ("String", _) => Shape::of_type(Type::String),
-        ("ID", _) => Shape { types: vec![Type::String, Type::Integer], ..Shape::default() },
+        ("ID", _) => Shape {
+            types: vec![Type::String, Type::Integer],
+            ..Shape::default()
+        },
         ("Int", _) => Shape::of_type(Type::Integer),
         ("Float", _) => Shape::of_type(Type::Number),
         ("Boolean", _) => Shape::of_type(Type::Boolean),
         (_, Some(ExtendedType::Enum(definition))) => Shape {
-            choices: definition.values.keys().map(|value| value.as_str().into()).collect(),
+            choices: definition
+                .values
+                .keys()
+                .map(|value| value.as_str().into())
+                .collect(),
             ..Shape::of_type(Type::String).described(prose(&definition.description, 600))
         },
         (_, Some(ExtendedType::InputObject(definition))) => {
-            let fields = definition.fields.values().map(|field| input_field(graph, source, field));
-            let rule = if definition.directives.has("oneOf") { "Give exactly one field." } else { "" };
+            let fields = definition
+                .fields
+                .values()
+                .map(|field| input_field(graph, source, field));
+            let rule = if definition.directives.has("oneOf") {
+                "Give exactly one field."
+            } else {
+                ""
+            };
             let words = sentences([rule, &prose(&definition.description, 600)]);
-            Shape { extra: Extra::Refused, ..Shape::object(fields.collect()).described(words) }
+            Shape {
+                extra: Extra::Refused,
+                ..Shape::object(fields.collect()).described(words)
+            }
         }
         // Only the server knows what its own scalar takes, so its name and words must do.
-        (_, Some(ExtendedType::Scalar(definition))) => Shape::default()
-            .described(sentences([format!("Type: {name}").as_str(), &prose(&definition.description, 160)])),
+        (_, Some(ExtendedType::Scalar(definition))) => Shape::default().described(sentences([
+            format!("Type: {name}").as_str(),
+            &prose(&definition.description, 160),
+        ])),
         _ => Shape::default(),
     }
 }
@@ -101,8 +168,9 @@ fn json(value: &ast::Value) -> Value {
         ast::Value::Int(number) => number.as_str().parse().unwrap_or_default(),
         ast::Value::Boolean(flag) => (*flag).into(),
         ast::Value::List(items) => items.iter().map(|item| json(item)).collect(),
-        ast::Value::Object(fields) => {
-            fields.iter().map(|(name, value)| (name.as_str(), json(value))).collect()
-        }
+        ast::Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| (name.as_str(), json(value)))
+            .collect(),
     }
 }

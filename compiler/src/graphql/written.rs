@@ -31,34 +31,64 @@ impl Reader<'_> {
         let schema = Valid::assume_valid_ref(self.source.schema);
         let parsed = super::parser().parse_executable(schema, written.text, "");
         let report = |faulty: WithErrors<_>| self.report(&faulty.errors, written.place);
-        let document = parsed.map_err(report).ok()?.validate(schema).map_err(report).ok()?;
-        let operation = document.operations.get(None).ok().filter(|operation| !operation.is_subscription());
+        let document = parsed
+            .map_err(report)
+            .ok()?
+            .validate(schema)
+            .map_err(report)
+            .ok()?;
+        let operation = document
+            .operations
+            .get(None)
+            .ok()
+            .filter(|operation| !operation.is_subscription());
         let operation = self.source.diagnostics.ok(operation.ok_or_else(|| {
             Code::InvalidDocument
-                .at(written.place, "a document must hold exactly one query or mutation")
+                .at(
+                    written.place,
+                    "a document must hold exactly one query or mutation",
+                )
                 .hint("give each operation a tool of its own; a subscription cannot be a tool")
         }))?;
         let roots: Vec<_> = operation.root_fields(&document).collect();
-        let words: Vec<_> =
-            roots.iter().map(|root| types::prose(&root.definition.description, 1000)).collect();
+        let words: Vec<_> = roots
+            .iter()
+            .map(|root| types::prose(&root.definition.description, 1000))
+            .collect();
         let call = Call {
             kind: operation.operation_type,
             document: document.serialize().no_indent().to_string(),
             variables: (operation.variables.iter())
-                .map(|variable| self.types.argument(&as_argument(variable, operation, &document)))
+                .map(|variable| {
+                    self.types
+                        .argument(&as_argument(variable, operation, &document))
+                })
                 .collect(),
-            data: self.shape_of(&[&operation.selection_set], &document, 0, &mut { MAX_DESCRIBED_FIELDS }),
+            data: self.shape_of(&[&operation.selection_set], &document, 0, &mut {
+                MAX_DESCRIBED_FIELDS
+            }),
             roots: roots.iter().map(|root| root.name.to_string()).collect(),
         };
-        Some(self.lower(call, "data", sentences(words.iter().map(String::as_str)), written.place))
+        Some(self.lower(
+            call,
+            "data",
+            sentences(words.iter().map(String::as_str)),
+            written.place,
+        ))
     }
 
     fn report(&self, faults: &DiagnosticList, place: Place) {
         for fault in faults.iter() {
-            let line = fault.line_column_range().map_or(1, |range| range.start.line);
-            let fault =
-                Code::InvalidDocument.at(place, format!("line {line} of the document: {}", fault.error));
-            self.source.diagnostics.push(fault.hint("mend the document so that it fits the schema"));
+            let line = fault
+                .line_column_range()
+                .map_or(1, |range| range.start.line);
+            let fault = Code::InvalidDocument.at(
+                place,
+                format!("line {line} of the document: {}", fault.error),
+            );
+            self.source
+                .diagnostics
+                .push(fault.hint("mend the document so that it fits the schema"));
         }
     }
 
@@ -75,12 +105,19 @@ impl Reader<'_> {
         }
         let mut by_key: IndexMap<_, (&Node<executable::Field>, Vec<_>)> = IndexMap::new();
         for field in sets.iter().flat_map(|set| set.root_fields(document)) {
-            by_key.entry(field.response_key()).or_insert((field, Vec::new())).1.push(&field.selection_set);
+            by_key
+                .entry(field.response_key())
+                .or_insert((field, Vec::new()))
+                .1
+                .push(&field.selection_set);
             *budget = budget.saturating_sub(1);
         }
         let fields = by_key.into_iter().map(|(key, (field, sets))| {
             let inner = match field.selection_set.is_empty() {
-                true => self.types.graph.named(field.ty().inner_named_type().clone()),
+                true => self
+                    .types
+                    .graph
+                    .named(field.ty().inner_named_type().clone()),
                 false => self.shape_of(&sets, document, depth + 1, budget),
             };
             self.types.selected(key, &field.definition, inner)
@@ -97,8 +134,15 @@ fn as_argument(
     document: &ExecutableDocument,
 ) -> ast::InputValueDefinition {
     let description = operation.all_fields(document).find_map(|field| {
-        let given = field.arguments.iter().find(|given| given.value.as_variable() == Some(&variable.name))?;
-        field.definition.argument_by_name(&given.name)?.description.clone()
+        let given = field
+            .arguments
+            .iter()
+            .find(|given| given.value.as_variable() == Some(&variable.name))?;
+        field
+            .definition
+            .argument_by_name(&given.name)?
+            .description
+            .clone()
     });
     ast::InputValueDefinition {
         description,

@@ -21,20 +21,34 @@ impl<'p> Comments<'p> {
 
     pub fn text(&self, file: &FileDescriptor, path: &[i32], limit: usize) -> String {
         let comment = self.0.get(&(file.index(), path)).and_then(|location| {
-            location.leading_comments.as_deref().or(location.trailing_comments.as_deref())
+            location
+                .leading_comments
+                .as_deref()
+                .or(location.trailing_comments.as_deref())
         });
         // `/**` and `///` leave their last mark behind.
-        let lines = comment.unwrap_or_default().lines().map(|line| line.trim_start_matches(['*', '/']));
+        let lines = comment
+            .unwrap_or_default()
+            .lines()
+            .map(|line| line.trim_start_matches(['*', '/']));
         plain_text(&lines.collect::<Vec<_>>().join("\n"), limit)
     }
 
     pub fn position(&self, file: &FileDescriptor, path: &[i32]) -> (usize, usize) {
-        self.0.get(&(file.index(), path)).map_or((0, 0), |location| start_of(location))
+        self.0
+            .get(&(file.index(), path))
+            .map_or((0, 0), |location| start_of(location))
     }
 }
 
 /// The line and the column, both from zero.
 pub fn start_of(location: &Location) -> (usize, usize) {
-    let part = |index: usize| location.span.get(index).and_then(|at| usize::try_from(*at).ok()).unwrap_or(0);
+    let part = |index: usize| {
+        location
+            .span
+            .get(index)
+            .and_then(|at| usize::try_from(*at).ok())
+            .unwrap_or(0)
+    };
     (part(0), part(1))
 }

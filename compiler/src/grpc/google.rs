@@ -38,7 +38,10 @@ import "google/protobuf/any.proto";
 message Status { int32 code = 1; string message = 2; repeated google.protobuf.Any details = 3; }"#;
 
 pub fn well_known(import: &str) -> Option<FileDescriptorProto> {
-    GoogleFileResolver::new().open_file(import).ok().map(Into::into)
+    GoogleFileResolver::new()
+        .open_file(import)
+        .ok()
+        .map(Into::into)
 }
 
 /// Stands in for a file of Google's that the user has no copy of.
@@ -57,5 +60,7 @@ pub fn stand_in(import: &str) -> Option<FileDescriptorProto> {
         | "google/api/visibility.proto" => "",
         _ => return None,
     };
-    File::from_source(import, &format!("syntax = \"proto3\";\n{source}")).ok().map(Into::into)
+    File::from_source(import, &format!("syntax = \"proto3\";\n{source}"))
+        .ok()
+        .map(Into::into)
 }

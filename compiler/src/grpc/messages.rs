@@ -23,7 +23,11 @@ pub struct Messages<'p> {
 
 impl<'p> Messages<'p> {
     pub fn new(pool: &'p DescriptorPool, comments: &'p Comments<'p>) -> Self {
-        Self { graph: TypeGraph::new(), pool, comments }
+        Self {
+            graph: TypeGraph::new(),
+            pool,
+            comments,
+        }
     }
 
     pub fn message(&mut self, message: &MessageDescriptor) -> ShapeId {
@@ -31,12 +35,22 @@ impl<'p> Messages<'p> {
     }
 
     pub fn finish(self) -> Vec<Shape> {
-        let Self { graph, pool, comments } = self;
+        let Self {
+            graph,
+            pool,
+            comments,
+        } = self;
         graph.finish(|graph, name| {
             let enumeration = || {
-                let choices =
-                    pool.get_enum_by_name(name)?.values().map(|value| value.name().into()).collect();
-                Some(Shape { choices, ..Shape::of_type(Type::String) })
+                let choices = pool
+                    .get_enum_by_name(name)?
+                    .values()
+                    .map(|value| value.name().into())
+                    .collect();
+                Some(Shape {
+                    choices,
+                    ..Shape::of_type(Type::String)
+                })
             };
             let message = || {
                 let fields = pool
@@ -44,9 +58,15 @@ impl<'p> Messages<'p> {
                     .fields()
                     .map(|one| field(&one, graph, comments))
                     .collect();
-                Some(Shape { extra: Extra::Refused, ..Shape::object(fields) })
+                Some(Shape {
+                    extra: Extra::Refused,
+                    ..Shape::object(fields)
+                })
             };
-            special(name).or_else(enumeration).or_else(message).unwrap_or_default()
+            special(name)
+                .or_else(enumeration)
+                .or_else(message)
+                .unwrap_or_default()
         })
     }
 }
@@ -54,13 +74,21 @@ impl<'p> Messages<'p> {
 fn field(field: &FieldDescriptor, graph: &mut TypeGraph<String>, comments: &Comments<'_>) -> Field {
     let shape = match field.kind() {
         Kind::Message(entry) if field.is_map() => {
-            let values =
-                entry.get_field(2).map_or(ShapeId::ANYTHING, |value| graph.named(type_name(&value.kind())));
-            graph.add(Shape { extra: Extra::Allowed(values), ..Shape::of_type(Type::Object) })
+            let values = entry.get_field(2).map_or(ShapeId::ANYTHING, |value| {
+                graph.named(type_name(&value.kind()))
+            });
+            graph.add(Shape {
+                extra: Extra::Allowed(values),
+                ..Shape::of_type(Type::Object)
+            })
         }
         kind => {
             let one = graph.named(type_name(&kind));
-            if field.is_list() { graph.list_of(one) } else { one }
+            if field.is_list() {
+                graph.list_of(one)
+            } else {
+                one
+            }
         }
     };
     let comment = comments.text(&field.parent_file(), field.path(), 600);
@@ -69,18 +97,28 @@ fn field(field: &FieldDescriptor, graph: &mut TypeGraph<String>, comments: &Comm
         ..Usage::described(sentences([comment.as_str(), &oneof_rule(field)]))
     };
     let required = field.is_required() || has_behavior(field, Behavior::Required);
-    Field { name: field.json_name().to_owned(), shape: graph.used(shape, usage), required }
+    Field {
+        name: field.json_name().to_owned(),
+        shape: graph.used(shape, usage),
+        required,
+    }
 }
 
 /// Said in words, because clients refuse a union at a schema's root.
 fn oneof_rule(field: &FieldDescriptor) -> String {
-    let Some(oneof) = field.containing_oneof().filter(|oneof| oneof.fields().len() > 1) else {
+    let Some(oneof) = field
+        .containing_oneof()
+        .filter(|oneof| oneof.fields().len() > 1)
+    else {
         return String::new();
     };
     if oneof.fields().len() > MAX_RIVALS_NAMED {
         return format!("Set only one `{}` field.", oneof.name());
     }
-    let names: Vec<_> = oneof.fields().map(|member| member.json_name().to_owned()).collect();
+    let names: Vec<_> = oneof
+        .fields()
+        .map(|member| member.json_name().to_owned())
+        .collect();
     format!("Set only one of: {}.", names.join(", "))
 }
 
@@ -102,14 +140,18 @@ fn type_name(kind: &Kind) -> String {
 /// The well-known types whose JSON is not an object of their fields.
 fn special(name: &str) -> Option<Shape> {
     let text = |words: &str| Shape::of_type(Type::String).described(words);
-    let open = || Shape { extra: Extra::Allowed(ShapeId::ANYTHING), ..Shape::of_type(Type::Object) };
+    let open = || Shape {
+        extra: Extra::Allowed(ShapeId::ANYTHING),
+        ..Shape::of_type(Type::Object)
+    };
     Some(match name.strip_prefix("google.protobuf.")? {
         "DoubleValue" | "FloatValue" => Shape::of_type(Type::Number),
         "Int32Value" | "UInt32Value" => Shape::of_type(Type::Integer),
         // Replies hold these as text, and clients round a number over 2^53.
-        "Int64Value" | "UInt64Value" => {
-            Shape { types: vec![Type::Integer, Type::String], ..Shape::default() }
-        }
+        "Int64Value" | "UInt64Value" => Shape {
+            types: vec![Type::Integer, Type::String],
+            ..Shape::default()
+        },
         "BoolValue" => Shape::of_type(Type::Boolean),
         "StringValue" => Shape::of_type(Type::String),
         "BytesValue" => text("Base64."),
@@ -117,9 +159,9 @@ fn special(name: &str) -> Option<Shape> {
         "Duration" => text("Seconds with an `s`, such as 1.5s."),
         "FieldMask" => text("Field names in camelCase, joined by commas."),
         "Struct" => open(),
-        "Any" => {
-            open().described("The message's fields, and `@type`: type.googleapis.com/ and its full name.")
-        }
+        "Any" => open().described(
+            "The message's fields, and `@type`: type.googleapis.com/ and its full name.",
+        ),
         "ListValue" => Shape::array(None),
         "Value" | "NullValue" => Shape::default(),
         _ => return None,

@@ -6,8 +6,8 @@
 use prost_reflect::{
     DynamicMessage, FieldDescriptor, MethodDescriptor, ReflectMessage, Value,
     prost_types::{
-        DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto, UninterpretedOption,
-        method_options::IdempotencyLevel,
+        DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto,
+        UninterpretedOption, method_options::IdempotencyLevel,
     },
 };
 
@@ -37,7 +37,8 @@ pub enum Behavior {
 /// The HTTP method that says the same as this call.
 pub fn http_method(method: &MethodDescriptor) -> &'static str {
     let options = method.method_descriptor_proto().options.as_ref();
-    if options.is_some_and(|options| options.idempotency_level() == IdempotencyLevel::NoSideEffects) {
+    if options.is_some_and(|options| options.idempotency_level() == IdempotencyLevel::NoSideEffects)
+    {
         return "GET";
     }
     let rule = extension(&method.options(), HTTP);
@@ -46,7 +47,10 @@ pub fn http_method(method: &MethodDescriptor) -> &'static str {
             .and_then(Value::as_message)
             .is_some_and(|rule| rule.has_field_by_name(&verb.to_lowercase()))
     };
-    ["GET", "PUT", "PATCH", "DELETE"].into_iter().find(is_bound_to).unwrap_or("POST")
+    ["GET", "PUT", "PATCH", "DELETE"]
+        .into_iter()
+        .find(is_bound_to)
+        .unwrap_or("POST")
 }
 
 pub fn has_behavior(field: &FieldDescriptor, behavior: Behavior) -> bool {
@@ -59,16 +63,30 @@ pub fn has_behavior(field: &FieldDescriptor, behavior: Behavior) -> bool {
 
 fn extension(options: &DynamicMessage, name: &str) -> Option<Value> {
     let extension = options.descriptor().get_extension_by_full_name(name)?;
-    options.has_extension(&extension).then(|| options.get_extension(&extension).into_owned())
+    options
+        .has_extension(&extension)
+        .then(|| options.get_extension(&extension).into_owned())
 }
 
 /// Drops the options that nothing here reads. Tells whether one of them came from a third party.
 pub fn drop_unread(file: &mut FileDescriptorProto) -> bool {
     let mut lists = Vec::new();
-    lists.extend(file.options.as_mut().map(|options| &mut options.uninterpreted_option));
+    lists.extend(
+        file.options
+            .as_mut()
+            .map(|options| &mut options.uninterpreted_option),
+    );
     for service in &mut file.service {
-        lists.extend(service.options.as_mut().map(|options| &mut options.uninterpreted_option));
-        let methods = service.method.iter_mut().filter_map(|method| method.options.as_mut());
+        lists.extend(
+            service
+                .options
+                .as_mut()
+                .map(|options| &mut options.uninterpreted_option),
+        );
+        let methods = service
+            .method
+            .iter_mut()
+            .filter_map(|method| method.options.as_mut());
         lists.extend(methods.map(|options| &mut options.uninterpreted_option));
     }
     of_fields(&mut file.extension, &mut lists);
@@ -80,7 +98,8 @@ pub fn drop_unread(file: &mut FileDescriptorProto) -> bool {
         list.retain(|option| {
             let first = option.name.first();
             let name = first.map_or("", |part| part.name_part.trim_start_matches('.'));
-            any_foreign |= first.is_some_and(|part| part.is_extension) && !name.starts_with("google.api.");
+            any_foreign |=
+                first.is_some_and(|part| part.is_extension) && !name.starts_with("google.api.");
             KEPT.contains(&name) && option.aggregate_value().len() <= MAX_OPTION_BYTES
         });
     }
@@ -91,10 +110,21 @@ type Lists<'f> = Vec<&'f mut Vec<UninterpretedOption>>;
 
 fn of_messages<'f>(messages: &'f mut [DescriptorProto], lists: &mut Lists<'f>) {
     for message in messages {
-        lists.extend(message.options.as_mut().map(|options| &mut options.uninterpreted_option));
-        let oneofs = message.oneof_decl.iter_mut().filter_map(|oneof| oneof.options.as_mut());
+        lists.extend(
+            message
+                .options
+                .as_mut()
+                .map(|options| &mut options.uninterpreted_option),
+        );
+        let oneofs = message
+            .oneof_decl
+            .iter_mut()
+            .filter_map(|oneof| oneof.options.as_mut());
         lists.extend(oneofs.map(|options| &mut options.uninterpreted_option));
-        let ranges = message.extension_range.iter_mut().filter_map(|range| range.options.as_mut());
+        let ranges = message
+            .extension_range
+            .iter_mut()
+            .filter_map(|range| range.options.as_mut());
         lists.extend(ranges.map(|options| &mut options.uninterpreted_option));
         of_fields(&mut message.field, lists);
         of_fields(&mut message.extension, lists);
@@ -110,8 +140,16 @@ fn of_fields<'f>(fields: &'f mut [FieldDescriptorProto], lists: &mut Lists<'f>) 
 
 fn of_enums<'f>(enums: &'f mut [EnumDescriptorProto], lists: &mut Lists<'f>) {
     for definition in enums {
-        lists.extend(definition.options.as_mut().map(|options| &mut options.uninterpreted_option));
-        let values = definition.value.iter_mut().filter_map(|value| value.options.as_mut());
+        lists.extend(
+            definition
+                .options
+                .as_mut()
+                .map(|options| &mut options.uninterpreted_option),
+        );
+        let values = definition
+            .value
+            .iter_mut()
+            .filter_map(|value| value.options.as_mut());
         lists.extend(values.map(|options| &mut options.uninterpreted_option));
     }
 }

@@ -26,10 +26,15 @@ impl Capability {
     pub const COUNT: Self = Self::new("CountRestrictions", "Countable", "countable");
     pub const TOP: Self = Self::new("TopSupported", "", "topable");
     pub const SKIP: Self = Self::new("SkipSupported", "", "pageable");
-    pub const FILTER_NEEDED: Self = Self::new("FilterRestrictions", "RequiresFilter", "requires-filter");
+    pub const FILTER_NEEDED: Self =
+        Self::new("FilterRestrictions", "RequiresFilter", "requires-filter");
 
     const fn new(term: &'static str, property: &'static str, sap_attribute: &'static str) -> Self {
-        Self { term, property, sap_attribute }
+        Self {
+            term,
+            property,
+            sap_attribute,
+        }
     }
 }
 
@@ -41,27 +46,50 @@ pub struct Annotations<'x> {
 
 impl<'x> Annotations<'x> {
     pub fn new(element: Node<'x>, external: &[Node<'x>]) -> Self {
-        let all = external.iter().chain([&element]).flat_map(|holder| children(*holder, "Annotation"));
-        Self { element, terms: all.filter(|term| !term.has_attribute("Qualifier")).collect() }
+        let all = external
+            .iter()
+            .chain([&element])
+            .flat_map(|holder| children(*holder, "Annotation"));
+        Self {
+            element,
+            terms: all
+                .filter(|term| !term.has_attribute("Qualifier"))
+                .collect(),
+        }
     }
 
     /// Each service picks its own aliases for the vocabularies, so a term goes by its last part.
     pub fn term(&self, name: &str) -> Option<Node<'x>> {
-        let is_it =
-            |term: &&Node<'x>| term.attribute("Term").and_then(|term| term.rsplit('.').next()) == Some(name);
+        let is_it = |term: &&Node<'x>| {
+            term.attribute("Term")
+                .and_then(|term| term.rsplit('.').next())
+                == Some(name)
+        };
         self.terms.iter().find(is_it).copied()
     }
 
     fn record_field(&self, term: &str, property: &str) -> Option<Node<'x>> {
         let record = children(self.term(term)?, "Record").next()?;
-        children(record, "PropertyValue").find(|field| field.attribute("Property") == Some(property))
+        children(record, "PropertyValue")
+            .find(|field| field.attribute("Property") == Some(property))
     }
 
     /// What the service states. A value that depends on the entity states nothing.
     pub fn states(&self, capability: Capability) -> Option<bool> {
-        let Capability { term, property, sap_attribute } = capability;
-        let node = if property.is_empty() { self.term(term) } else { self.record_field(term, property) };
-        node.and_then(|node| constant(node, "Bool")).or(attribute(self.element, sap_attribute))?.parse().ok()
+        let Capability {
+            term,
+            property,
+            sap_attribute,
+        } = capability;
+        let node = if property.is_empty() {
+            self.term(term)
+        } else {
+            self.record_field(term, property)
+        };
+        node.and_then(|node| constant(node, "Bool"))
+            .or(attribute(self.element, sap_attribute))?
+            .parse()
+            .ok()
     }
 
     pub fn allows(&self, capability: Capability) -> bool {
@@ -70,23 +98,36 @@ impl<'x> Annotations<'x> {
 
     /// Whether a term that is only a tag applies.
     pub fn is(&self, tag: &str) -> bool {
-        self.term(tag)
-            .is_some_and(|term| constant(term, "Bool") != Some("false") && !term.has_attribute("Path"))
+        self.term(tag).is_some_and(|term| {
+            constant(term, "Bool") != Some("false") && !term.has_attribute("Path")
+        })
     }
 
     /// Whether the term's value is this member of its enumeration, and no other.
     pub fn is_member(&self, term: &str, member: &str) -> bool {
-        let value = self.term(term).and_then(|term| constant(term, "EnumMember"));
-        value.is_some_and(|value| value.split_once('/').is_some_and(|(_, name)| name == member))
+        let value = self
+            .term(term)
+            .and_then(|term| constant(term, "EnumMember"));
+        value.is_some_and(|value| {
+            value
+                .split_once('/')
+                .is_some_and(|(_, name)| name == member)
+        })
     }
 
     pub fn label(&self) -> String {
-        plain_text(self.text("Label").or(attribute(self.element, "label")).unwrap_or_default(), 120)
+        plain_text(
+            self.text("Label")
+                .or(attribute(self.element, "label"))
+                .unwrap_or_default(),
+            120,
+        )
     }
 
     /// The label, and the shortest words that add to it.
     pub fn description(&self, limit: usize) -> String {
-        let documented = children(self.element, "Documentation").flat_map(|node| children(node, "Summary"));
+        let documented =
+            children(self.element, "Documentation").flat_map(|node| children(node, "Summary"));
         let words = (self.text("Description").or(self.text("QuickInfo")))
             .or(attribute(self.element, "quickinfo"))
             .or(documented.filter_map(|summary| summary.text()).next())
@@ -106,5 +147,7 @@ impl<'x> Annotations<'x> {
 
 /// A constant is written as an attribute, or as an element of the same name.
 fn constant<'x>(node: Node<'x>, kind: &'static str) -> Option<&'x str> {
-    node.attribute(kind).or_else(|| children(node, kind).next()?.text()).map(str::trim)
+    node.attribute(kind)
+        .or_else(|| children(node, kind).next()?.text())
+        .map(str::trim)
 }

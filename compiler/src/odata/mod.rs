@@ -41,10 +41,16 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
             "definitions" | "description" => "this looks like WSDL, and SOAP is not supported",
             _ => "the only XML that is read is an OData service's `$metadata`",
         };
-        return Err(Code::NotASpec.at(place(spec, root), "this is not an API description").hint(hint));
+        return Err(Code::NotASpec
+            .at(place(spec, root), "this is not an API description")
+            .hint(hint));
     }
     let model = &Model::new(root, spec, diagnostics);
-    let members = || model.containers().flat_map(|container| container.children());
+    let members = || {
+        model
+            .containers()
+            .flat_map(|container| container.children())
+    };
     size::check(model, members())?;
     let api = service::describe(model, spec);
     let mut reader = Reader {
@@ -63,7 +69,10 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
         }
     }
     reader.report_unreached_calls();
-    Ok(Api { shapes: reader.shapes.finish(), ..reader.api })
+    Ok(Api {
+        shapes: reader.shapes.finish(),
+        ..reader.api
+    })
 }
 
 fn place(spec: &Document, node: Node<'_, '_>) -> Place {
@@ -74,18 +83,26 @@ fn syntax_fault(spec: &Document, error: &Error) -> Diagnostic {
     let (place, hint) = match error {
         Error::DtdDetected => {
             let place = spec.at(spec.text.find("<!DOCTYPE").unwrap_or(0));
-            let fault = Code::Syntax.at(place, "the XML has a DOCTYPE, and entities are never expanded");
+            let fault = Code::Syntax.at(
+                place,
+                "the XML has a DOCTYPE, and entities are never expanded",
+            );
             return fault.hint("remove it; `$metadata` needs none");
         }
-        Error::UnclosedRootNode | Error::UnexpectedEndOfStream => {
-            (spec.at(spec.text.trim_end().len()), "the file is cut short; download or export it again")
-        }
+        Error::UnclosedRootNode | Error::UnexpectedEndOfStream => (
+            spec.at(spec.text.trim_end().len()),
+            "the file is cut short; download or export it again",
+        ),
         _ => {
             let (line, column) = (error.pos().row as usize, error.pos().col as usize);
             let place = spec.at_line(line.saturating_sub(1), column.saturating_sub(1));
             (place, "mend the file here or just before, and try again")
         }
     };
-    let cause = error.to_string().replace(&format!(" at {}", error.pos()), "");
-    Code::Syntax.at(place, format!("not valid XML: {cause}")).hint(hint)
+    let cause = error
+        .to_string()
+        .replace(&format!(" at {}", error.pos()), "");
+    Code::Syntax
+        .at(place, format!("not valid XML: {cause}"))
+        .hint(hint)
 }

@@ -13,9 +13,10 @@ pub fn in_json(name: &str, version: Version) -> Option<Shape> {
     let text = |words: &str| Shape::of_type(Type::String).described(words);
     Some(match name.strip_prefix("Edm.")? {
         "Int64" | "Decimal" if version < Version::V4 => text("A number, as text."),
-        "Double" | "Single" if version < Version::V4 => {
-            Shape { types: vec![Type::Number, Type::String], ..Shape::default() }
-        }
+        "Double" | "Single" if version < Version::V4 => Shape {
+            types: vec![Type::Number, Type::String],
+            ..Shape::default()
+        },
         "DateTime" if version < Version::V4 => text("As /Date(MILLISECONDS)/ since 1970."),
         _ => in_url(name)?,
     })
@@ -25,7 +26,9 @@ pub fn in_json(name: &str, version: Version) -> Option<Shape> {
 pub fn in_url(name: &str) -> Option<Shape> {
     let text = |words: &str| Shape::of_type(Type::String).described(words);
     let matching = |words: &str, pattern: &str| Shape {
-        keywords: [("pattern".to_owned(), pattern.into())].into_iter().collect(),
+        keywords: [("pattern".to_owned(), pattern.into())]
+            .into_iter()
+            .collect(),
         ..text(words)
     };
     Some(match name.strip_prefix("Edm.")? {

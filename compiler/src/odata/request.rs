@@ -1,8 +1,8 @@
 //! One OData request while it is put together, and the operation that it becomes.
 
 use tenon_bundle::{
-    Body, BodyFormat, HttpRequest, Location, PageStyle, Parameter, Request, ResponseRules, Shape, ShapeId,
-    Target, Type,
+    Body, BodyFormat, HttpRequest, Location, PageStyle, Parameter, Request, ResponseRules, Shape,
+    ShapeId, Target, Type,
 };
 
 use super::{
@@ -44,28 +44,61 @@ pub struct Naming<'a> {
 impl Draft {
     pub fn take(&mut self, parameter: Parameter, shape: ShapeId, required: bool) {
         let target = Target::Parameter(parameter.location, parameter.name.clone());
-        self.parameters.push((parameter, Input { target, shape, required }));
+        self.parameters.push((
+            parameter,
+            Input {
+                target,
+                shape,
+                required,
+            },
+        ));
     }
 
     /// Adds a path variable, and gives its literal. An outer key of the same name keeps that name.
-    pub fn take_in_path(&mut self, name: &str, owner: &str, (shape, literal): (ShapeId, String)) -> String {
+    pub fn take_in_path(
+        &mut self,
+        name: &str,
+        owner: &str,
+        (shape, literal): (ShapeId, String),
+    ) -> String {
         let is_taken = self.parameters.iter().any(|(other, _)| other.name == name);
-        let variable = if is_taken { format!("{owner}_{name}") } else { name.to_owned() };
+        let variable = if is_taken {
+            format!("{owner}_{name}")
+        } else {
+            name.to_owned()
+        };
         self.take(Parameter::new(Location::Path, &variable), shape, true);
         literal.replace("{}", &format!("{{{variable}}}"))
     }
 }
 
 impl Reader<'_> {
-    pub(super) fn offer(&mut self, draft: &mut Draft, parameter: Parameter, shape: Shape, required: bool) {
+    pub(super) fn offer(
+        &mut self,
+        draft: &mut Draft,
+        parameter: Parameter,
+        shape: Shape,
+        required: bool,
+    ) {
         draft.take(parameter, self.shapes.graph.add(shape), required);
     }
 
     pub(super) fn offer_etag(&mut self, draft: &mut Draft, required: bool) {
-        let source = if self.model.version == Version::V4 { "@odata.etag" } else { "__metadata.etag" };
-        let words = format!("The entity's `{source}` as last read, so that nobody's change is overwritten.");
+        let source = if self.model.version == Version::V4 {
+            "@odata.etag"
+        } else {
+            "__metadata.etag"
+        };
+        let words = format!(
+            "The entity's `{source}` as last read, so that nobody's change is overwritten."
+        );
         let header = Parameter::new(Location::Header, "If-Match");
-        self.offer(draft, header, Shape::of_type(Type::String).described(words), required);
+        self.offer(
+            draft,
+            header,
+            Shape::of_type(Type::String).described(words),
+            required,
+        );
     }
 
     pub(super) fn add(&mut self, method: &str, draft: Draft, naming: Naming<'_>) {
@@ -78,7 +111,12 @@ impl Reader<'_> {
         let pages = method == "GET" && draft.gives.as_ref().is_some_and(|kind| kind.is_list);
         let reply = draft.gives.map(|kind| self.reply(&kind));
         let (parameters, mut inputs): (Vec<_>, Vec<_>) = draft.parameters.into_iter().unzip();
-        inputs.extend(draft.body.filter(|shape| *shape != ShapeId::ANYTHING).map(Input::body));
+        inputs.extend(
+            draft
+                .body
+                .filter(|shape| *shape != ShapeId::ANYTHING)
+                .map(Input::body),
+        );
         let json = match self.model.version {
             Version::V3 => "application/json;odata=verbose",
             _ => "application/json",
@@ -105,7 +143,10 @@ impl Reader<'_> {
             tags: vec![naming.tag.to_owned()],
             effect: effect(naming.id, method, ""),
             request: Request::Http(request),
-            response: (!is_v4).then(|| ResponseRules { data: "d".parse().ok(), ..ResponseRules::default() }),
+            response: (!is_v4).then(|| ResponseRules {
+                data: "d".parse().ok(),
+                ..ResponseRules::default()
+            }),
             paginate: pages.then(|| next_links(is_v4)),
             place: self.model.place(naming.node),
             label,
@@ -115,9 +156,15 @@ impl Reader<'_> {
     }
 
     pub(super) fn skip(&mut self, label: String, node: Node<'_>, cause: &str) {
-        let fault =
-            Code::UnsupportedOperation.at(self.model.place(node), format!("skipped `{label}`: {cause}"));
-        self.api.add(label, Err(fault.hint("the rest of the service is unaffected")), self.diagnostics);
+        let fault = Code::UnsupportedOperation.at(
+            self.model.place(node),
+            format!("skipped `{label}`: {cause}"),
+        );
+        self.api.add(
+            label,
+            Err(fault.hint("the rest of the service is unaffected")),
+            self.diagnostics,
+        );
     }
 
     /// The whole body of a reply that holds `kind`.
@@ -126,11 +173,15 @@ impl Reader<'_> {
         let is_object = !kind.is_list && self.model.structure(&kind.name).is_some();
         match self.model.version {
             Version::V4 if is_object => value,
-            Version::V4 => {
-                self.shapes.object(&[("value", value), ("@odata.count", any), ("@odata.nextLink", any)])
-            }
+            Version::V4 => self.shapes.object(&[
+                ("value", value),
+                ("@odata.count", any),
+                ("@odata.nextLink", any),
+            ]),
             _ if kind.is_list => {
-                let page = self.shapes.object(&[("results", value), ("__count", any), ("__next", any)]);
+                let page =
+                    self.shapes
+                        .object(&[("results", value), ("__count", any), ("__next", any)]);
                 self.shapes.object(&[("d", page)])
             }
             _ => self.shapes.object(&[("d", value)]),
@@ -157,5 +208,6 @@ fn next_links(is_v4: bool) -> Paginate {
 
 /// Whether a name is safe to write into a path as it is.
 pub fn is_identifier(name: &str) -> bool {
-    name.split('.').all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_'))
+    name.split('.')
+        .all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_'))
 }

@@ -24,7 +24,10 @@ pub struct Shapes<'x> {
 
 impl<'x> Shapes<'x> {
     pub fn new(model: &'x Model<'x>) -> Self {
-        Self { graph: TypeGraph::new(), model }
+        Self {
+            graph: TypeGraph::new(),
+            model,
+        }
     }
 
     pub fn of(&mut self, kind: &TypeName, view: View) -> ShapeId {
@@ -38,20 +41,44 @@ impl<'x> Shapes<'x> {
 
     /// The shape of a value that a URL can hold, and its literal with `{}` for the value.
     pub fn literal(&mut self, property: &Property<'_>) -> Option<(ShapeId, String)> {
-        let TypeName { name, is_list: false } = &property.kind else { return None };
+        let TypeName {
+            name,
+            is_list: false,
+        } = &property.kind
+        else {
+            return None;
+        };
         let (shape, literal) = match primitives::in_url(name) {
-            Some(shape) => (self.graph.add(shape), primitives::literal(name, self.model.version).to_owned()),
+            Some(shape) => (
+                self.graph.add(shape),
+                primitives::literal(name, self.model.version).to_owned(),
+            ),
             None => {
-                self.model.definition(name).filter(|node| node.has_tag_name("EnumType"))?;
-                (self.of(&property.kind, View::Reply), format!("{name}'{{}}'"))
+                self.model
+                    .definition(name)
+                    .filter(|node| node.has_tag_name("EnumType"))?;
+                (
+                    self.of(&property.kind, View::Reply),
+                    format!("{name}'{{}}'"),
+                )
             }
         };
-        Some((self.graph.used(shape, Usage::described(property.annotations.description(300))), literal))
+        Some((
+            self.graph.used(
+                shape,
+                Usage::described(property.annotations.description(300)),
+            ),
+            literal,
+        ))
     }
 
     pub fn object(&mut self, fields: &[(&str, ShapeId)]) -> ShapeId {
-        self.graph
-            .add(Shape::object(fields.iter().map(|(name, shape)| Field::optional(name, *shape)).collect()))
+        self.graph.add(Shape::object(
+            fields
+                .iter()
+                .map(|(name, shape)| Field::optional(name, *shape))
+                .collect(),
+        ))
     }
 
     pub fn finish(self) -> Vec<Shape> {
@@ -69,43 +96,78 @@ type Graph = TypeGraph<(String, View)>;
 
 fn of_type(graph: &mut Graph, kind: &TypeName, view: View) -> ShapeId {
     let one = graph.named((kind.name.clone(), view));
-    if kind.is_list { graph.list_of(one) } else { one }
+    if kind.is_list {
+        graph.list_of(one)
+    } else {
+        one
+    }
 }
 
-fn of_property(graph: &mut Graph, model: &Model<'_>, property: &Property<'_>, view: View) -> ShapeId {
+fn of_property(
+    graph: &mut Graph,
+    model: &Model<'_>,
+    property: &Property<'_>,
+    view: View,
+) -> ShapeId {
     let mut shape = of_type(graph, &property.kind, view);
     if view == View::Reply && model.version < Version::V4 && property.kind.is_list {
         shape = graph.add(Shape::object(vec![Field::optional("results", shape)]));
     }
-    let longest = property.node.attribute("MaxLength").and_then(|length| length.parse::<u32>().ok());
-    let longest =
-        longest.filter(|length| *length > 0 && property.kind.name == "Edm.String" && !property.kind.is_list);
+    let longest = property
+        .node
+        .attribute("MaxLength")
+        .and_then(|length| length.parse::<u32>().ok());
+    let longest = longest.filter(|length| {
+        *length > 0 && property.kind.name == "Edm.String" && !property.kind.is_list
+    });
     let usage = Usage {
         nullable: property.is_nullable() && !property.kind.is_list && !property.is_navigation(),
-        keywords: longest.map(|length| ("maxLength".to_owned(), length.into())).into_iter().collect(),
-        ..Usage::described(property.annotations.description(if view == View::Reply { 100 } else { 300 }))
+        keywords: longest
+            .map(|length| ("maxLength".to_owned(), length.into()))
+            .into_iter()
+            .collect(),
+        ..Usage::described(property.annotations.description(if view == View::Reply {
+            100
+        } else {
+            300
+        }))
     };
     graph.used(shape, usage)
 }
 
 fn enumeration(model: &Model<'_>, name: &str) -> Option<Shape> {
-    let node = model.definition(name).filter(|node| node.has_tag_name("EnumType"))?;
+    let node = model
+        .definition(name)
+        .filter(|node| node.has_tag_name("EnumType"))?;
     let members: Vec<_> = children(node, "Member").map(name_of).collect();
     let text = Shape::of_type(Type::String);
     Some(match node.attribute("IsFlags") {
-        Some("true") => text.described(format!("Any of these, joined by commas: {}.", members.join(", "))),
-        _ => Shape { choices: members.into_iter().map(Into::into).collect(), ..text },
+        Some("true") => text.described(format!(
+            "Any of these, joined by commas: {}.",
+            members.join(", ")
+        )),
+        _ => Shape {
+            choices: members.into_iter().map(Into::into).collect(),
+            ..text
+        },
     })
 }
 
 fn structure(graph: &mut Graph, model: &Model<'_>, structure: &Structure<'_>, view: View) -> Shape {
     let mut fields = Vec::new();
-    for property in structure.properties.iter().filter(|property| structure.shows(property, view)) {
+    for property in structure
+        .properties
+        .iter()
+        .filter(|property| structure.shows(property, view))
+    {
         let links = model.version == Version::V4 && view != View::Reply && property.is_navigation();
         if links && !property.kind.is_list && !property.is_contained() {
             let words = "The URL of the entity to link, such as Customers('C1').";
             let link = graph.add(Shape::of_type(Type::String).described(words));
-            fields.push(Field::optional(&format!("{}@odata.bind", property.name), link));
+            fields.push(Field::optional(
+                &format!("{}@odata.bind", property.name),
+                link,
+            ));
         } else if view != View::Update || !property.is_navigation() {
             let required = view == View::Create && structure.needs(property, model);
             fields.push(Field {
@@ -115,19 +177,31 @@ fn structure(graph: &mut Graph, model: &Model<'_>, structure: &Structure<'_>, vi
         }
     }
     if view == View::Reply {
-        let etag = if model.version == Version::V4 { "@odata.etag" } else { "__metadata" };
+        let etag = if model.version == Version::V4 {
+            "@odata.etag"
+        } else {
+            "__metadata"
+        };
         fields.push(Field::optional(etag, ShapeId::ANYTHING));
     }
     // Never closed: a derived type adds properties, and any value may carry annotations.
-    let extra = if structure.is_open { Extra::Allowed(ShapeId::ANYTHING) } else { Extra::Unstated };
-    Shape { extra, ..Shape::object(fields) }
+    let extra = if structure.is_open {
+        Extra::Allowed(ShapeId::ANYTHING)
+    } else {
+        Extra::Unstated
+    };
+    Shape {
+        extra,
+        ..Shape::object(fields)
+    }
 }
 
 impl Structure<'_> {
     pub fn shows(&self, property: &Property<'_>, view: View) -> bool {
         let (said, is_key) = (&property.annotations, self.keys.contains(&property.name));
         // Services mark a key read-only to mean that it never changes, and still want it at first.
-        let is_read_only = said.is("Computed") || (!is_key && said.is_member("Permissions", "Read"));
+        let is_read_only =
+            said.is("Computed") || (!is_key && said.is_member("Permissions", "Read"));
         match view {
             _ if property.kind.name == "Edm.Stream" => false,
             View::Reply => true,

@@ -9,17 +9,29 @@ const MAX_PARTS: usize = 50_000;
 /// The properties of every collection together.
 const MAX_PROPERTIES: usize = 3_000_000;
 
-pub fn check<'x>(model: &Model<'x>, members: impl Iterator<Item = Node<'x>>) -> Result<(), Diagnostic> {
+pub fn check<'x>(
+    model: &Model<'x>,
+    members: impl Iterator<Item = Node<'x>>,
+) -> Result<(), Diagnostic> {
     let (mut parts, mut properties) = (0, 0);
     for member in members {
         parts += model.imported_by(member).len();
         let own = model.structure(&model.entities_in(member).name);
-        let contained = own.iter().flat_map(|own| &own.properties).filter(|property| property.is_contained());
-        for structure in
-            contained.filter_map(|property| model.structure(&property.kind.name)).chain(own.clone())
+        let contained = own
+            .iter()
+            .flat_map(|own| &own.properties)
+            .filter(|property| property.is_contained());
+        for structure in contained
+            .filter_map(|property| model.structure(&property.kind.name))
+            .chain(own.clone())
         {
             let bindings = structure.lineage.iter().flat_map(|name| {
-                [true, false].map(|is_list| model.bound.get(&TypeName { name: name.clone(), is_list }))
+                [true, false].map(|is_list| {
+                    model.bound.get(&TypeName {
+                        name: name.clone(),
+                        is_list,
+                    })
+                })
             });
             parts += 1 + bindings.flatten().map(Vec::len).sum::<usize>();
             properties += structure.properties.len();

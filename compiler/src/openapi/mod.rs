@@ -26,10 +26,15 @@ use crate::{
     prose::plain_text,
 };
 
-pub const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+pub const METHODS: [&str; 9] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace", "query",
+];
 
 pub fn recognises(root: &Value) -> bool {
-    ["openapi", "swagger"].iter().any(|key| root.get(key).is_some()) || root["paths"].is_object()
+    ["openapi", "swagger"]
+        .iter()
+        .any(|key| root.get(key).is_some())
+        || root["paths"].is_object()
 }
 
 /// What reading one spec keeps between its operations.
@@ -43,8 +48,16 @@ struct Reader<'d> {
     parameters: HashMap<Place, Option<parameter::Typed>>,
 }
 
-pub fn read<'d>(spec: &'d Document, documents: &'d Documents<'d>, diagnostics: &'d Diagnostics) -> Api {
-    let references = References { documents, spec, diagnostics };
+pub fn read<'d>(
+    spec: &'d Document,
+    documents: &'d Documents<'d>,
+    diagnostics: &'d Diagnostics,
+) -> Api {
+    let references = References {
+        documents,
+        spec,
+        diagnostics,
+    };
     let root = &spec.root;
     let mut reader = Reader {
         root,
@@ -61,13 +74,25 @@ pub fn read<'d>(spec: &'d Document, documents: &'d Documents<'d>, diagnostics: &
         ..Api::default()
     };
     let mut security = security::Security::new(&references);
-    let paths = ["paths", "x-ms-paths"].into_iter().filter_map(|key| references.resolve(root.get(key)?));
-    for (path, item) in paths.flat_map(entries).filter(|(path, _)| !path.starts_with("x-")) {
-        let Some(item) = references.resolve(item) else { continue };
+    let paths = ["paths", "x-ms-paths"]
+        .into_iter()
+        .filter_map(|key| references.resolve(root.get(key)?));
+    for (path, item) in paths
+        .flat_map(entries)
+        .filter(|(path, _)| !path.starts_with("x-"))
+    {
+        let Some(item) = references.resolve(item) else {
+            continue;
+        };
         for (method, node) in operations(item) {
-            let read =
-                reader.operation(&method, path, item, node).inspect(|(_, node)| security.note_use(node));
-            api.add(format!("{method} {path}"), read.map(|(operation, _)| operation), diagnostics);
+            let read = reader
+                .operation(&method, path, item, node)
+                .inspect(|(_, node)| security.note_use(node));
+            api.add(
+                format!("{method} {path}"),
+                read.map(|(operation, _)| operation),
+                diagnostics,
+            );
         }
     }
     report_duplicate_ids(&api, diagnostics);
@@ -93,12 +118,22 @@ pub fn lone_schema(schema: &Value, shapes: &mut Vec<Shape>) -> (ShapeId, Vec<Str
     std::mem::swap(&mut schemas.shapes, shapes);
     let shape = schemas.shape_of(&references.spec.root);
     *shapes = schemas.shapes;
-    (shape, diagnostics.finish(&documents, false).into_iter().map(|finding| finding.message).collect())
+    (
+        shape,
+        diagnostics
+            .finish(&documents, false)
+            .into_iter()
+            .map(|finding| finding.message)
+            .collect(),
+    )
 }
 
 fn operations(item: &Value) -> impl Iterator<Item = (String, &Value)> {
-    let usual =
-        entries(item).filter(|(key, _)| METHODS.iter().any(|method| key.eq_ignore_ascii_case(method)));
+    let usual = entries(item).filter(|(key, _)| {
+        METHODS
+            .iter()
+            .any(|method| key.eq_ignore_ascii_case(method))
+    });
     usual
         .chain(entries(&item["additionalOperations"]))
         .map(|(method, node)| (method.to_ascii_uppercase(), node))
@@ -108,10 +143,15 @@ fn report_duplicate_ids(api: &Api, diagnostics: &Diagnostics) {
     let mut seen = std::collections::HashSet::new();
     for operation in &api.operations {
         if let Some(id) = operation.id.as_ref().filter(|id| !seen.insert(*id)) {
-            let fault: Diagnostic = Code::DuplicateOperationId
-                .at(operation.place, format!("the operationId `{id}` is used more than once"));
-            diagnostics
-                .push(fault.hint("each such tool's name ends in a digest; name them yourself under `tools`"));
+            let fault: Diagnostic = Code::DuplicateOperationId.at(
+                operation.place,
+                format!("the operationId `{id}` is used more than once"),
+            );
+            diagnostics.push(
+                fault.hint(
+                    "each such tool's name ends in a digest; name them yourself under `tools`",
+                ),
+            );
         }
     }
 }
@@ -131,7 +171,11 @@ pub fn items(node: &Value) -> &[Value] {
 
 /// A scalar as text, whether or not it was quoted; empty for anything else.
 fn text(node: &Value) -> Cow<'_, str> {
-    if node.is_object() || node.is_array() { "".into() } else { plain(node) }
+    if node.is_object() || node.is_array() {
+        "".into()
+    } else {
+        plain(node)
+    }
 }
 
 fn prose(node: &Value, limit: usize) -> String {

@@ -14,7 +14,11 @@ pub struct PathTemplate {
 pub fn parse(path: &str, is_declared: impl Fn(&str, &str) -> bool) -> PathTemplate {
     let mut template = PathTemplate::default();
     let mut rest = path.trim();
-    let mut text = if rest.starts_with('/') { String::new() } else { "/".to_owned() };
+    let mut text = if rest.starts_with('/') {
+        String::new()
+    } else {
+        "/".to_owned()
+    };
     while let Some(start) = rest.find(['{', ':', '#']) {
         text.push_str(&rest[..start]);
         let (opener, after) = rest[start..].split_at(1);
@@ -58,9 +62,11 @@ fn closing_brace(text: &str) -> Option<usize> {
 impl PathTemplate {
     fn add_variable(&mut self, inside: &str, text: &mut String) {
         if let Some(names) = inside.strip_prefix(['?', '&']) {
-            return self
-                .query_variables
-                .extend(names.split(',').map(|name| name.trim_end_matches('*').to_owned()));
+            return self.query_variables.extend(
+                names
+                    .split(',')
+                    .map(|name| name.trim_end_matches('*').to_owned()),
+            );
         }
         let (name, pattern) = inside
             .split_once([':', '='])
@@ -71,7 +77,9 @@ impl PathTemplate {
             || matches!(pattern, "path" | ".*" | ".+")
             || pattern.contains("*/")
             || pattern.contains("/*");
-        let name = name.trim_matches(['+', '*', '?', ' ', '{', '}']).replace(['{', '}', '?'], "_");
+        let name = name
+            .trim_matches(['+', '*', '?', ' ', '{', '}'])
+            .replace(['{', '}', '?'], "_");
         let name = if name.is_empty() { "value" } else { &name };
         text.extend(["{", name, "}"]);
         if !self.variables.iter().any(|(known, _)| known == name) {
@@ -86,11 +94,21 @@ impl PathTemplate {
         query: &str,
         is_declared: impl Fn(&str, &str) -> bool,
     ) -> String {
-        let templated =
-            |pair: &&str| pair.split_once("={").is_some_and(|(name, _)| is_declared("query", name));
-        let pairs: Vec<_> = query.split('&').filter(|pair| !pair.is_empty() && !templated(pair)).collect();
-        let text = if pairs.is_empty() { route.to_owned() } else { format!("{route}?{}", pairs.join("&")) };
-        self.variables.retain(|(name, _)| text.contains(&format!("{{{name}}}")));
+        let templated = |pair: &&str| {
+            pair.split_once("={")
+                .is_some_and(|(name, _)| is_declared("query", name))
+        };
+        let pairs: Vec<_> = query
+            .split('&')
+            .filter(|pair| !pair.is_empty() && !templated(pair))
+            .collect();
+        let text = if pairs.is_empty() {
+            route.to_owned()
+        } else {
+            format!("{route}?{}", pairs.join("&"))
+        };
+        self.variables
+            .retain(|(name, _)| text.contains(&format!("{{{name}}}")));
         text
     }
 }
@@ -99,8 +117,9 @@ impl PathTemplate {
 mod tests {
     #[test]
     fn framework_spellings_become_plain_variables() {
-        let declared =
-            |location: &str, name: &str| matches!((location, name), ("path", "id") | ("query", "q"));
+        let declared = |location: &str, name: &str| {
+            matches!((location, name), ("path", "id") | ("query", "q"))
+        };
         for (written, expected) in [
             (r"orders/{id:\d{3}}", "/orders/{id}"),
             ("/orders/:id/lines", "/orders/{id}/lines"),
@@ -110,6 +129,9 @@ mod tests {
         ] {
             assert_eq!(super::parse(written, declared).text, expected);
         }
-        assert_eq!(super::parse("/files/{path*}", declared).variables, [("path".to_owned(), true)]);
+        assert_eq!(
+            super::parse("/files/{path*}", declared).variables,
+            [("path".to_owned(), true)]
+        );
     }
 }

@@ -78,9 +78,13 @@ impl<'d> Schemas<'d> {
             return *known;
         }
         if self.shapes.len() >= MAX_SHAPES || self.work_left == 0 {
-            let fault =
-                Code::LimitExceeded.at(Place::Nowhere, "the schemas multiply into millions of combinations");
-            self.references.diagnostics.push(fault.hint("simplify the spec's `allOf` chains"));
+            let fault = Code::LimitExceeded.at(
+                Place::Nowhere,
+                "the schemas multiply into millions of combinations",
+            );
+            self.references
+                .diagnostics
+                .push(fault.hint("simplify the spec's `allOf` chains"));
             self.pending.clear();
             return ShapeId::ANYTHING;
         }
@@ -91,7 +95,8 @@ impl<'d> Schemas<'d> {
     }
 
     fn skip_bare_references(&self, node: &'d Value) -> &'d Value {
-        let is_bare = |node: &Value| entries(node).all(|(key, _)| key == "$ref" || key == "originalRef");
+        let is_bare =
+            |node: &Value| entries(node).all(|(key, _)| key == "$ref" || key == "originalRef");
         match reference(node) {
             Some(link) if is_bare(node) => match self.references.follow(link) {
                 Ok(next) if reference(next).is_none() => next,
@@ -121,8 +126,9 @@ impl<'d> Schemas<'d> {
                     }
                     "allOf" => pending.extend(items(value)),
                     "oneOf" | "anyOf" => {
-                        let (nulls, variants): (Vec<_>, Vec<_>) =
-                            items(value).iter().partition(|variant| is_null_schema(variant));
+                        let (nulls, variants): (Vec<_>, Vec<_>) = items(value)
+                            .iter()
+                            .partition(|variant| is_null_schema(variant));
                         gathered.nullable |= !nulls.is_empty();
                         match variants.as_slice() {
                             [only] => pending.push(only),
@@ -140,7 +146,11 @@ impl<'d> Schemas<'d> {
     }
 
     fn convert(&mut self, roots: &[&'d Value]) -> Shape {
-        let Gathered { nodes, union, nullable } = self.gather(roots);
+        let Gathered {
+            nodes,
+            union,
+            nullable,
+        } = self.gather(roots);
         let mut shape = self.keywords.read(&nodes);
         shape.fields = self.fields(&nodes);
         shape.extra = self.extra(&nodes);
@@ -154,14 +164,22 @@ impl<'d> Schemas<'d> {
         }
         if shape.types.is_empty() && union.is_empty() {
             let is_object = !shape.fields.is_empty() || shape.extra != Extra::Unstated;
-            shape.types.extend(is_object.then_some(Type::Object).or(shape.items.map(|_| Type::Array)));
+            shape.types.extend(
+                is_object
+                    .then_some(Type::Object)
+                    .or(shape.items.map(|_| Type::Array)),
+            );
         }
         if !shape.types.is_empty() && !shape.is(Type::Array) {
             shape.items = None;
         }
         self.add_union(&mut shape, &union);
         self.keywords.settle(&mut shape, &nodes);
-        if nullable || nodes.iter().any(|node| is_set(&node["nullable"]) || is_set(&node["x-nullable"])) {
+        if nullable
+            || nodes
+                .iter()
+                .any(|node| is_set(&node["nullable"]) || is_set(&node["x-nullable"]))
+        {
             self.allow_null(&mut shape);
         }
         shape
@@ -180,7 +198,10 @@ impl<'d> Schemas<'d> {
             .filter_map(Value::as_str)
             .collect();
         // A name that only `required` has may be a stale one, so it is offered and not demanded.
-        let is_closed = sources.is_empty() || nodes.iter().any(|node| node["additionalProperties"] == false);
+        let is_closed = sources.is_empty()
+            || nodes
+                .iter()
+                .any(|node| node["additionalProperties"] == false);
         for name in required.iter().filter(|_| !is_closed) {
             sources.entry(name).or_default();
         }
@@ -193,14 +214,22 @@ impl<'d> Schemas<'d> {
     }
 
     fn extra(&mut self, nodes: &[&'d Value]) -> Extra {
-        let stated = nodes.iter().find_map(|node| node.get("additionalProperties"));
-        let patterned = nodes.iter().any(|node| node.get("patternProperties").is_some());
-        let merged = nodes.iter().filter(|node| node.get("properties").is_some()).count() > 1;
+        let stated = nodes
+            .iter()
+            .find_map(|node| node.get("additionalProperties"));
+        let patterned = nodes
+            .iter()
+            .any(|node| node.get("patternProperties").is_some());
+        let merged = nodes
+            .iter()
+            .filter(|node| node.get("properties").is_some())
+            .count()
+            > 1;
         // A base type's subtypes add fields that it does not name.
         let is_base = !merged
-            && nodes
-                .iter()
-                .any(|node| node.get("discriminator").is_some() && node.get("properties").is_some());
+            && nodes.iter().any(|node| {
+                node.get("discriminator").is_some() && node.get("properties").is_some()
+            });
         match stated {
             None if is_base => Extra::Allowed(ShapeId::ANYTHING),
             _ if patterned => Extra::Allowed(ShapeId::ANYTHING),
@@ -213,10 +242,15 @@ impl<'d> Schemas<'d> {
     }
 
     fn add_union(&mut self, shape: &mut Shape, union: &[&'d Value]) {
-        let resolved: Vec<_> = union.iter().map(|variant| self.skip_bare_references(variant)).collect();
+        let resolved: Vec<_> = union
+            .iter()
+            .map(|variant| self.skip_bare_references(variant))
+            .collect();
         // A union of constants is an enum.
-        if let Some(constants) =
-            resolved.iter().map(|variant| variant.get("const").cloned()).collect::<Option<Vec<_>>>()
+        if let Some(constants) = resolved
+            .iter()
+            .map(|variant| variant.get("const").cloned())
+            .collect::<Option<Vec<_>>>()
         {
             if shape.choices.is_empty() {
                 shape.choices = constants;
@@ -225,12 +259,25 @@ impl<'d> Schemas<'d> {
         }
         // Branches that only say which fields go together would hide the fields from the model.
         let says_more = |variant: &&Value| {
-            ["type", "properties", "items", "$ref", "allOf", "oneOf", "anyOf", "enum", "const"]
-                .iter()
-                .any(|key| variant.get(key).is_some())
+            [
+                "type",
+                "properties",
+                "items",
+                "$ref",
+                "allOf",
+                "oneOf",
+                "anyOf",
+                "enum",
+                "const",
+            ]
+            .iter()
+            .any(|key| variant.get(key).is_some())
         };
         if resolved.iter().all(says_more) {
-            shape.variants = resolved.into_iter().map(|variant| self.intern(vec![variant])).collect();
+            shape.variants = resolved
+                .into_iter()
+                .map(|variant| self.intern(vec![variant]))
+                .collect();
         }
     }
 
@@ -242,7 +289,9 @@ impl<'d> Schemas<'d> {
             shape.choices.push(Value::Null);
         }
         if !shape.variants.is_empty() {
-            shape.variants.push(self.shapes.add(Shape::of_type(Type::Null)));
+            shape
+                .variants
+                .push(self.shapes.add(Shape::of_type(Type::Null)));
         }
     }
 }
@@ -251,7 +300,10 @@ impl<'d> Schemas<'d> {
 fn is_null_schema(node: &Value) -> bool {
     let says_nothing_else =
         entries(node).all(|(key, value)| key == "nullable" || (key == "type" && value == "object"));
-    node.get("type").is_some_and(|kind| kind == "null" || kind.is_null())
-        || node["enum"].as_array().is_some_and(|choices| *choices == [Value::Null])
+    node.get("type")
+        .is_some_and(|kind| kind == "null" || kind.is_null())
+        || node["enum"]
+            .as_array()
+            .is_some_and(|choices| *choices == [Value::Null])
         || (is_set(&node["nullable"]) && says_nothing_else)
 }

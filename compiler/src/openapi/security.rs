@@ -20,11 +20,23 @@ pub struct Security<'d> {
 impl<'d> Security<'d> {
     pub fn new(references: &'d References<'d>) -> Self {
         let root = &references.spec.root;
-        let lists = [&root["securityDefinitions"], &root["components"]["securitySchemes"]];
-        let schemes = lists.into_iter().filter_map(|list| references.resolve(list)).flat_map(entries);
-        let schemes =
-            schemes.filter_map(|(name, node)| Some((name.as_str(), references.resolve(node)?))).collect();
-        let mut security = Self { references, schemes, scopes: IndexMap::new(), together: IndexSet::new() };
+        let lists = [
+            &root["securityDefinitions"],
+            &root["components"]["securitySchemes"],
+        ];
+        let schemes = lists
+            .into_iter()
+            .filter_map(|list| references.resolve(list))
+            .flat_map(entries);
+        let schemes = schemes
+            .filter_map(|(name, node)| Some((name.as_str(), references.resolve(node)?)))
+            .collect();
+        let mut security = Self {
+            references,
+            schemes,
+            scopes: IndexMap::new(),
+            together: IndexSet::new(),
+        };
         security.note_use(root);
         security
     }
@@ -39,15 +51,21 @@ impl<'d> Security<'d> {
                         .or_default()
                         .extend(items(scopes).iter().map(|scope| text(scope).into_owned()));
                 } else {
-                    let fault = Code::UndefinedSecurityScheme
-                        .at(scopes, format!("the security scheme `{name}` is not defined"));
+                    let fault = Code::UndefinedSecurityScheme.at(
+                        scopes,
+                        format!("the security scheme `{name}` is not defined"),
+                    );
                     self.references
                         .diagnostics
                         .push(fault.hint("describe the login under `auth` in connector.yaml"));
                 }
             }
             if entries(requirement).count() > 1 {
-                self.together.insert(entries(requirement).map(|(name, _)| name.as_str()).collect());
+                self.together.insert(
+                    entries(requirement)
+                        .map(|(name, _)| name.as_str())
+                        .collect(),
+                );
             }
         }
     }
@@ -57,10 +75,14 @@ impl<'d> Security<'d> {
         let mut methods: Vec<AuthMethod> = Vec::new();
         for (name, node) in &self.schemes {
             let typed = serde_json::from_value(normalised(node)).ok();
-            let found = typed.map(|scheme| self.methods_of(name, scheme, node)).unwrap_or_default();
+            let found = typed
+                .map(|scheme| self.methods_of(name, scheme, node))
+                .unwrap_or_default();
             if found.is_empty() {
-                let fault = Code::UnsupportedSecurityScheme
-                    .at(*node, format!("no login can be derived from the scheme `{name}`"));
+                let fault = Code::UnsupportedSecurityScheme.at(
+                    *node,
+                    format!("no login can be derived from the scheme `{name}`"),
+                );
                 self.references
                     .diagnostics
                     .push(fault.hint("describe the login under `auth` in connector.yaml"));
@@ -68,9 +90,16 @@ impl<'d> Security<'d> {
             methods.extend(found);
         }
         methods.sort_by_key(|method| {
-            (!self.scopes.keys().any(|used| method.name.starts_with(used)), rank(method))
+            (
+                !self.scopes.keys().any(|used| method.name.starts_with(used)),
+                rank(method),
+            )
         });
-        let combined: Vec<_> = self.together.iter().filter_map(|names| combine(names, &methods)).collect();
+        let combined: Vec<_> = self
+            .together
+            .iter()
+            .filter_map(|names| combine(names, &methods))
+            .collect();
         combined.into_iter().chain(methods).collect()
     }
 
@@ -81,14 +110,23 @@ impl<'d> Security<'d> {
                 "basic" => vec![AuthMethod::basic(name)],
                 "bearer" | "jwt" | "" => vec![AuthMethod::bearer(name)],
                 "digest" | "negotiate" | "ntlm" | "oauth" => Vec::new(),
-                _ => vec![AuthMethod::token(name, authorization(), &format!("{scheme} "))],
+                _ => vec![AuthMethod::token(
+                    name,
+                    authorization(),
+                    &format!("{scheme} "),
+                )],
             },
-            SecurityScheme::APIKey { location: APIKeyLocation::Header, name: key, .. }
-                if key.is_empty() || key.contains([' ', ':']) =>
-            {
-                Vec::new()
-            }
-            SecurityScheme::APIKey { location, name: key, description, .. } => {
+            SecurityScheme::APIKey {
+                location: APIKeyLocation::Header,
+                name: key,
+                ..
+            } if key.is_empty() || key.contains([' ', ':']) => Vec::new(),
+            SecurityScheme::APIKey {
+                location,
+                name: key,
+                description,
+                ..
+            } => {
                 let location = match location {
                     APIKeyLocation::Query => Location::Query,
                     APIKeyLocation::Header => Location::Header,
@@ -97,15 +135,31 @@ impl<'d> Security<'d> {
                 let target = Target::Parameter(location, key);
                 let prefix = (target == authorization())
                     .then(|| stated_prefix(name, &description.unwrap_or_default()));
-                vec![AuthMethod::token(name, target, prefix.flatten().unwrap_or_default())]
+                vec![AuthMethod::token(
+                    name,
+                    target,
+                    prefix.flatten().unwrap_or_default(),
+                )]
             }
-            SecurityScheme::OpenIDConnect { open_id_connect_url: url, .. } => {
-                let issuer = Some(Template::literal(url.split("/.well-known/").next().unwrap_or_default()));
+            SecurityScheme::OpenIDConnect {
+                open_id_connect_url: url,
+                ..
+            } => {
+                let issuer = Some(Template::literal(
+                    url.split("/.well-known/").next().unwrap_or_default(),
+                ));
                 let mut scopes = self.scopes_of(name, IndexMap::new());
                 if !scopes.iter().any(|scope| scope == "openid") {
                     scopes.insert(0, "openid".to_owned());
                 }
-                vec![oauth_method(name.to_owned(), OAuth { issuer, scopes, ..OAuth::default() })]
+                vec![oauth_method(
+                    name.to_owned(),
+                    OAuth {
+                        issuer,
+                        scopes,
+                        ..OAuth::default()
+                    },
+                )]
             }
             SecurityScheme::OAuth2 { flows, .. } => {
                 self.oauth_methods(name, flows, &node["flows"]["deviceAuthorization"])
@@ -129,7 +183,12 @@ impl<'d> Security<'d> {
                     "browser",
                     OAuth {
                         authorize_url,
-                        ..client(Flow::Browser, &code.token_url, code.refresh_url, code.scopes)
+                        ..client(
+                            Flow::Browser,
+                            &code.token_url,
+                            code.refresh_url,
+                            code.scopes,
+                        )
                     },
                 )
             }),
@@ -138,24 +197,54 @@ impl<'d> Security<'d> {
                     "device",
                     OAuth {
                         device_url: Some(device_url),
-                        ..client(Flow::Device, &text(&device["tokenUrl"]), None, IndexMap::new())
+                        ..client(
+                            Flow::Device,
+                            &text(&device["tokenUrl"]),
+                            None,
+                            IndexMap::new(),
+                        )
                     },
                 )
             }),
             flows.client_credentials.map(|own| {
-                ("client", client(Flow::ClientCredentials, &own.token_url, own.refresh_url, own.scopes))
+                (
+                    "client",
+                    client(
+                        Flow::ClientCredentials,
+                        &own.token_url,
+                        own.refresh_url,
+                        own.scopes,
+                    ),
+                )
             }),
-            flows
-                .password
-                .map(|own| ("password", client(Flow::Password, &own.token_url, own.refresh_url, own.scopes))),
+            flows.password.map(|own| {
+                (
+                    "password",
+                    client(Flow::Password, &own.token_url, own.refresh_url, own.scopes),
+                )
+            }),
         ];
-        let usable = clients.into_iter().flatten().filter(|(_, client)| client.token_url.is_some());
+        let usable = clients
+            .into_iter()
+            .flatten()
+            .filter(|(_, client)| client.token_url.is_some());
         let named = usable.enumerate().map(|(index, (flow, client))| {
-            oauth_method(if index == 0 { name.to_owned() } else { format!("{name}_{flow}") }, client)
+            oauth_method(
+                if index == 0 {
+                    name.to_owned()
+                } else {
+                    format!("{name}_{flow}")
+                },
+                client,
+            )
         });
         let methods: Vec<_> = named.collect();
         // The implicit flow is retired, but its tokens are plain bearer tokens.
-        if methods.is_empty() { vec![AuthMethod::bearer(name)] } else { methods }
+        if methods.is_empty() {
+            vec![AuthMethod::bearer(name)]
+        } else {
+            methods
+        }
     }
 
     /// The scopes that operations ask for; failing that, all that the scheme offers.
@@ -172,7 +261,11 @@ impl<'d> Security<'d> {
 }
 
 fn oauth_method(name: String, client: OAuth) -> AuthMethod {
-    let mut method = AuthMethod { name, kind: AuthKind::Oauth2(Box::new(client)), ..AuthMethod::default() };
+    let mut method = AuthMethod {
+        name,
+        kind: AuthKind::Oauth2(Box::new(client)),
+        ..AuthMethod::default()
+    };
     crate::connector::ask_for_what_the_kind_needs(&mut method, true);
     method
 }
@@ -180,8 +273,9 @@ fn oauth_method(name: String, client: OAuth) -> AuthMethod {
 /// A scheme of any dialect as OpenAPI 3.0 writes it.
 fn normalised(node: &Value) -> Value {
     let flow = |node: &Value| {
-        let scopes: Map<_, _> =
-            entries(&node["scopes"]).map(|(scope, _)| (scope.clone(), "".into())).collect();
+        let scopes: Map<_, _> = entries(&node["scopes"])
+            .map(|(scope, _)| (scope.clone(), "".into()))
+            .collect();
         let [authorize, token, refresh] =
             ["authorizationUrl", "tokenUrl", "refreshUrl"].map(|key| text(&node[key]));
         json!({"authorizationUrl": authorize, "tokenUrl": token, "refreshUrl": refresh, "scopes": scopes})
@@ -193,7 +287,9 @@ fn normalised(node: &Value) -> Value {
             let location = text(&node["in"]).to_lowercase();
             json!({"type": "apiKey", "in": location, "name": node["name"], "description": text(&node["description"])})
         }
-        "openidconnect" => json!({"type": "openIdConnect", "openIdConnectUrl": node["openIdConnectUrl"]}),
+        "openidconnect" => {
+            json!({"type": "openIdConnect", "openIdConnectUrl": node["openIdConnectUrl"]})
+        }
         "oauth2" => {
             let swagger_flow = match text(&node["flow"]).as_ref() {
                 "accessCode" => Some("authorizationCode"),
@@ -212,20 +308,29 @@ fn normalised(node: &Value) -> Value {
 
 /// Swagger 2.0 cannot say "bearer", so specs say it in the scheme's name or description.
 fn stated_prefix(name: &str, description: &str) -> Option<&'static str> {
-    let quoted =
-        |word: &str| ['"', '\'', '`'].iter().any(|quote| description.contains(&format!("{quote}{word}")));
-    if format!("{name} {description}").to_lowercase().contains("bearer") {
+    let quoted = |word: &str| {
+        ['"', '\'', '`']
+            .iter()
+            .any(|quote| description.contains(&format!("{quote}{word}")))
+    };
+    if format!("{name} {description}")
+        .to_lowercase()
+        .contains("bearer")
+    {
         Some("Bearer ")
     } else {
-        ["Token ", "token "].into_iter().find(|prefix| quoted(prefix.trim_end()))
+        ["Token ", "token "]
+            .into_iter()
+            .find(|prefix| quoted(prefix.trim_end()))
     }
 }
 
 fn rank(method: &AuthMethod) -> u8 {
     match &method.kind {
-        AuthKind::Token { target: Target::Parameter(Location::Header, name), .. } => {
-            u8::from(!name.eq_ignore_ascii_case("authorization"))
-        }
+        AuthKind::Token {
+            target: Target::Parameter(Location::Header, name),
+            ..
+        } => u8::from(!name.eq_ignore_ascii_case("authorization")),
         AuthKind::Oauth2(_) => 2,
         AuthKind::Basic => 3,
         _ => 4,
@@ -234,20 +339,29 @@ fn rank(method: &AuthMethod) -> u8 {
 
 /// One method that sends everything in `names`: the first as itself, the other keys by `send`.
 fn combine(names: &[&str], methods: &[AuthMethod]) -> Option<AuthMethod> {
-    let mut parts: Vec<_> =
-        names.iter().map(|name| methods.iter().find(|method| method.name == *name)).collect::<Option<_>>()?;
+    let mut parts: Vec<_> = names
+        .iter()
+        .map(|name| methods.iter().find(|method| method.name == *name))
+        .collect::<Option<_>>()?;
     parts.sort_by_key(|part| part.is_token());
     let (first, others) = parts.split_first()?;
-    let mut method = AuthMethod { name: names.join("+"), ..(*first).clone() };
+    let mut method = AuthMethod {
+        name: names.join("+"),
+        ..(*first).clone()
+    };
     for other in others {
-        let AuthKind::Token { target, prefix } = &other.kind else { return None };
+        let AuthKind::Token { target, prefix } = &other.kind else {
+            return None;
+        };
         if method.covers.contains(target) {
             return None;
         }
         let secret = snake_case(&other.name);
         method.send.push((
             target.clone(),
-            format!("{}{{{{secret.[{secret}]}}}}", Template::literal(prefix)).parse().ok()?,
+            format!("{}{{{{secret.[{secret}]}}}}", Template::literal(prefix))
+                .parse()
+                .ok()?,
         ));
         method.covers.push(target.clone());
         method.ask.push(secret);
@@ -257,18 +371,33 @@ fn combine(names: &[&str], methods: &[AuthMethod]) -> Option<AuthMethod> {
 
 /// For a spec with no schemes: a parameter that is named like a key, and that most operations take.
 pub fn undeclared_token(operations: &[Operation]) -> Option<AuthMethod> {
-    const NAMES: [&str; 6] = ["token", "api_key", "apikey", "access_token", "auth_token", "access_key"];
+    const NAMES: [&str; 6] = [
+        "token",
+        "api_key",
+        "apikey",
+        "access_token",
+        "auth_token",
+        "access_key",
+    ];
     let is_key = |target: &&Target| {
         let name = snake_case(target.leaf());
-        matches!(target, Target::Parameter(Location::Header | Location::Query, _))
-            && NAMES.contains(&name.trim_start_matches("x_"))
+        matches!(
+            target,
+            Target::Parameter(Location::Header | Location::Query, _)
+        ) && NAMES.contains(&name.trim_start_matches("x_"))
     };
     let uses: Vec<_> = operations
         .iter()
-        .filter_map(|operation| operation.inputs.iter().map(|input| &input.target).find(is_key))
+        .filter_map(|operation| {
+            operation
+                .inputs
+                .iter()
+                .map(|input| &input.target)
+                .find(is_key)
+        })
         .collect();
     let first = *uses.first()?;
-    let is_common =
-        operations.len() > 1 && uses.iter().filter(|target| **target == first).count() * 2 > operations.len();
+    let is_common = operations.len() > 1
+        && uses.iter().filter(|target| **target == first).count() * 2 > operations.len();
     is_common.then(|| AuthMethod::token("token", first.clone(), ""))
 }

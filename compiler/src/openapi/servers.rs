@@ -21,7 +21,12 @@ pub struct Servers<'d> {
 
 impl<'d> Servers<'d> {
     pub fn new(spec: &'d Document, diagnostics: &'d Diagnostics) -> Self {
-        let mut servers = Self { spec, diagnostics, main: String::new(), others: Vec::new() };
+        let mut servers = Self {
+            spec,
+            diagnostics,
+            main: String::new(),
+            others: Vec::new(),
+        };
         let listed = servers.first_of(&spec.root["servers"]);
         servers.main = listed.unwrap_or_else(|| servers.resolve(&servers.swagger_url()));
         servers
@@ -29,14 +34,19 @@ impl<'d> Servers<'d> {
 
     /// The index of the server that an operation or its path names instead of the main one.
     pub fn of_operation(&mut self, operation: &Value, item: &Value) -> Option<usize> {
-        let url = self.first_of(&operation["servers"]).or_else(|| self.first_of(&item["servers"]))?;
+        let url = self
+            .first_of(&operation["servers"])
+            .or_else(|| self.first_of(&item["servers"]))?;
         if url == self.main {
             return None;
         }
-        self.others.iter().position(|known| *known == url).or_else(|| {
-            self.others.push(url);
-            Some(self.others.len() - 1)
-        })
+        self.others
+            .iter()
+            .position(|known| *known == url)
+            .or_else(|| {
+                self.others.push(url);
+                Some(self.others.len() - 1)
+            })
     }
 
     pub fn finish(self, api: &mut Api) {
@@ -51,9 +61,16 @@ impl<'d> Servers<'d> {
         let root = &self.spec.root;
         let (host, base_path) = (text(&root["host"]), text(&root["basePath"]));
         let path = format!("/{}", base_path.trim_matches('/'));
-        let schemes: Vec<_> =
-            items(&root["schemes"]).iter().map(|scheme| text(scheme).to_lowercase()).collect();
-        let served_by = self.spec.origin.url().filter(|url| url.authority() == host).map(Url::scheme);
+        let schemes: Vec<_> = items(&root["schemes"])
+            .iter()
+            .map(|scheme| text(scheme).to_lowercase())
+            .collect();
+        let served_by = self
+            .spec
+            .origin
+            .url()
+            .filter(|url| url.authority() == host)
+            .map(Url::scheme);
         let scheme = served_by.unwrap_or(match schemes.iter().any(|scheme| scheme == "https") {
             false if schemes.iter().any(|scheme| scheme == "http") => "http",
             false => self.spec.origin.url().map_or("https", Url::scheme),
@@ -75,18 +92,23 @@ impl<'d> Servers<'d> {
             (name.clone(), json!({"default": text(default)}))
         });
         let url = text(node.get("url").unwrap_or(node));
-        let server: Server =
-            serde_json::from_value(json!({"url": url, "variables": variables.collect::<Map<_, _>>()}))
-                .ok()?;
+        let server: Server = serde_json::from_value(
+            json!({"url": url, "variables": variables.collect::<Map<_, _>>()}),
+        )
+        .ok()?;
         let variables = server.variables.into_iter().flatten();
-        let url = variables
-            .fold(server.url, |url, (name, variable)| url.replace(&format!("{{{name}}}"), &variable.default));
+        let url = variables.fold(server.url, |url, (name, variable)| {
+            url.replace(&format!("{{{name}}}"), &variable.default)
+        });
         let url = self.resolve(url.trim());
-        let usable =
-            Url::parse(&url).map_or(!url.contains("://"), |url| matches!(url.scheme(), "http" | "https"));
+        let usable = Url::parse(&url).map_or(!url.contains("://"), |url| {
+            matches!(url.scheme(), "http" | "https")
+        });
         if url.contains('{') || !usable {
-            let fault = Code::InvalidServer.at(node, format!("`{url}` is not a complete http(s) URL"));
-            self.diagnostics.push(fault.hint("set `base_url` in connector.yaml, or pass --base-url"));
+            let fault =
+                Code::InvalidServer.at(node, format!("`{url}` is not a complete http(s) URL"));
+            self.diagnostics
+                .push(fault.hint("set `base_url` in connector.yaml, or pass --base-url"));
             return None;
         }
         Some(url)
@@ -94,15 +116,16 @@ impl<'d> Servers<'d> {
 
     fn resolve(&self, url: &str) -> String {
         let first = url.split('/').next().unwrap_or_default();
-        let bare_host = !url.contains("://") && first.contains(['.', ':']) && !first.starts_with('.');
+        let bare_host =
+            !url.contains("://") && first.contains(['.', ':']) && !first.starts_with('.');
         let resolved = match self.spec.origin.url() {
             _ if bare_host => format!("https://{url}"),
-            Some(base) if !url.contains("://") => {
-                base.join(if url.is_empty() { "/" } else { url }).map_or_else(
+            Some(base) if !url.contains("://") => base
+                .join(if url.is_empty() { "/" } else { url })
+                .map_or_else(
                     |_| url.to_owned(),
                     |joined| format!("{}{}", joined.origin().ascii_serialization(), joined.path()),
-                )
-            }
+                ),
             None if url.starts_with("//") => format!("https:{url}"),
             _ => url.to_owned(),
         };

@@ -57,44 +57,76 @@ impl Offers {
         let mut arguments: Vec<_> = self
             .0
             .into_iter()
-            .map(|(name, offer)| Argument { name, to: offer.to, default: offer.default })
+            .map(|(name, offer)| Argument {
+                name,
+                to: offer.to,
+                default: offer.default,
+            })
             .collect();
-        arguments
-            .sort_by_key(|argument| if let Some(Target::Body(keys)) = &argument.to { keys.len() } else { 0 });
+        arguments.sort_by_key(|argument| {
+            if let Some(Target::Body(keys)) = &argument.to {
+                keys.len()
+            } else {
+                0
+            }
+        });
         arguments
     }
 }
 
 impl Builder<'_> {
     /// The arguments under `input_mapping`.
-    pub(super) fn mapped(&mut self, operation: &Operation, config: &ToolConfig, at: Trail<'_>) -> Offers {
+    pub(super) fn mapped(
+        &mut self,
+        operation: &Operation,
+        config: &ToolConfig,
+        at: Trail<'_>,
+    ) -> Offers {
         let mut offers = Offers::default();
         for (name, mapping) in &config.input_mapping {
             let at = at.key("input_mapping").key(name);
             let details = match mapping {
-                InputMapping::Target(to) => InputDetails { to: to.clone(), ..InputDetails::default() },
+                InputMapping::Target(to) => InputDetails {
+                    to: to.clone(),
+                    ..InputDetails::default()
+                },
                 InputMapping::Detailed(details) => (**details).clone(),
             };
-            let Some(mut input) = self.mapped_input(operation, &details, at) else { continue };
+            let Some(mut input) = self.mapped_input(operation, &details, at) else {
+                continue;
+            };
             if self.credentials.contains(&input.target)
-                || input.target.to_string().eq_ignore_ascii_case("header.authorization")
+                || input
+                    .target
+                    .to_string()
+                    .eq_ignore_ascii_case("header.authorization")
             {
                 self.conflict(&input.target, "the login", at);
             } else if offers.targets().any(|other| other == input.target) {
                 self.conflict(&input.target, "another argument", at);
             }
-            let default =
-                details.default.map(|value| self.typed_default(value, input.shape, at.key("default")));
-            input.required = default.is_none() && (input.required || details.required == Some(true));
+            let default = details
+                .default
+                .map(|value| self.typed_default(value, input.shape, at.key("default")));
+            input.required =
+                default.is_none() && (input.required || details.required == Some(true));
             input.shape = self.shapes.derive(input.shape, |shape| {
                 shape.read_only = false;
-                shape.description = details.description.unwrap_or(std::mem::take(&mut shape.description));
-                shape.keywords.extend(default.clone().map(|value| ("default".to_owned(), value)));
+                shape.description = details
+                    .description
+                    .unwrap_or(std::mem::take(&mut shape.description));
+                shape
+                    .keywords
+                    .extend(default.clone().map(|value| ("default".to_owned(), value)));
             });
             self.offer_named(
                 &mut offers,
                 name,
-                Offer { default, multi_segment: details.multi_segment, ..input.into() },
+                Offer {
+                    default,
+                    multi_segment: details.multi_segment,
+                    ..input.into()
+                },
                 at,
             );
         }
@@ -107,7 +139,9 @@ impl Builder<'_> {
         details: &InputDetails,
         at: Trail<'_>,
     ) -> Option<Input> {
-        let Some(schema) = &details.schema else { return self.input(operation, &details.to, at.key("to")) };
+        let Some(schema) = &details.schema else {
+            return self.input(operation, &details.to, at.key("to"));
+        };
         let target = self.syntax.target(&details.to, at.key("to"))?;
         let shape = self.own_shape(schema, at.key("schema"));
         let required = match inputs::resolve(operation, &target, self.shapes) {
@@ -118,7 +152,11 @@ impl Builder<'_> {
             }
             Err(_) => false,
         };
-        Some(Input { target, shape, required })
+        Some(Input {
+            target,
+            shape,
+            required,
+        })
     }
 
     /// Adds the arguments under `inputs`.
@@ -133,7 +171,13 @@ impl Builder<'_> {
             self.offer_named(
                 offers,
                 name,
-                Offer { to: None, shape, required, default, multi_segment: false },
+                Offer {
+                    to: None,
+                    shape,
+                    required,
+                    default,
+                    multi_segment: false,
+                },
                 at,
             );
         }
@@ -141,7 +185,9 @@ impl Builder<'_> {
 
     pub(super) fn offer_named(&self, offers: &mut Offers, name: &str, offer: Offer, at: Trail<'_>) {
         let fault = |message: String, hint: &str| {
-            self.syntax.diagnostics.push(Code::InvalidValue.at(at, message).hint(hint))
+            self.syntax
+                .diagnostics
+                .push(Code::InvalidValue.at(at, message).hint(hint))
         };
         if !is_safe_key(name) {
             fault(
@@ -169,7 +215,9 @@ impl Builder<'_> {
                 let location = identity.split('.').next().unwrap_or_default();
                 let mut candidates =
                     std::iter::once(safe_key(name)).chain(fallback_keys(name, location, &identity));
-                let key = candidates.find(|key| used.insert(key.clone())).unwrap_or(identity.clone());
+                let key = candidates
+                    .find(|key| used.insert(key.clone()))
+                    .unwrap_or(identity.clone());
                 let origin = format!("The API calls it `{name}`.");
                 input.shape = self.shapes.derive(input.shape, |shape| {
                     shape.description = sentences([shape.description.as_str(), &origin])
@@ -184,7 +232,9 @@ impl Builder<'_> {
         let (shape, faults) = openapi::lone_schema(&Value::Object(schema.clone()), self.shapes);
         for fault in faults {
             self.syntax.diagnostics.push(
-                Code::InvalidValue.at(at, fault).hint("write it as JSON Schema, such as {type: string}"),
+                Code::InvalidValue
+                    .at(at, fault)
+                    .hint("write it as JSON Schema, such as {type: string}"),
             );
         }
         shape
@@ -197,8 +247,13 @@ impl Builder<'_> {
             return value;
         }
         openapi::as_type(&value, &shape.types).unwrap_or_else(|| {
-            let fault = Code::InvalidValue.at(at, format!("the default {value} is not of the input's type"));
-            self.syntax.diagnostics.push(fault.hint(format!("the spec wants {}", shape.types[0].as_str())));
+            let fault = Code::InvalidValue.at(
+                at,
+                format!("the default {value} is not of the input's type"),
+            );
+            self.syntax
+                .diagnostics
+                .push(fault.hint(format!("the spec wants {}", shape.types[0].as_str())));
             value
         })
     }

@@ -56,9 +56,16 @@ impl Builder<'_> {
                 .parse::<Target>()
                 .ok()
                 .filter(|target| self.manifest.fixed.iter().any(|(own, _)| own == target));
-            let Some(value) = self.syntax.json_template(value, at) else { continue };
-            match declared.filter(|target| inputs::resolve(operation, target, self.shapes).is_err()) {
-                Some(to) => assignments.push(Assignment { to, value: Supply::Fixed(value), required: false }),
+            let Some(value) = self.syntax.json_template(value, at) else {
+                continue;
+            };
+            match declared.filter(|target| inputs::resolve(operation, target, self.shapes).is_err())
+            {
+                Some(to) => assignments.push(Assignment {
+                    to,
+                    value: Supply::Fixed(value),
+                    required: false,
+                }),
                 None => {
                     let input = self
                         .input(operation, text, at)
@@ -69,8 +76,10 @@ impl Builder<'_> {
         }
         for (text, source) in with {
             let at = at.key("with").key(text);
-            let (Some(input), Some(expr)) = (self.input(operation, text, at), self.syntax.expr(source, at))
-            else {
+            let (Some(input), Some(expr)) = (
+                self.input(operation, text, at),
+                self.syntax.expr(source, at),
+            ) else {
                 continue;
             };
             if fixed.contains_key(text) {
@@ -86,8 +95,11 @@ impl Builder<'_> {
             });
         }
         // A value that is overridden must not ask for its variables.
-        let overridden =
-            |index: usize| assignments[index + 1..].iter().any(|later| later.to == assignments[index].to);
+        let overridden = |index: usize| {
+            assignments[index + 1..]
+                .iter()
+                .any(|later| later.to == assignments[index].to)
+        };
         (0..assignments.len())
             .filter(|index| !overridden(*index))
             .map(|index| assignments[index].clone())
@@ -97,27 +109,46 @@ impl Builder<'_> {
     /// YAML and templates do not know the type that the API wants; the spec does.
     fn fixed(&self, input: Input, value: JsonTemplate) -> Assignment {
         let shape = self.shapes.shape(input.shape);
-        let wants_scalar = [Type::Integer, Type::Number, Type::Boolean].iter().any(|kind| shape.is(*kind));
+        let wants_scalar = [Type::Integer, Type::Number, Type::Boolean]
+            .iter()
+            .any(|kind| shape.is(*kind));
         let value = match value {
-            JsonTemplate::Text(text) if wants_scalar && !shape.is(Type::String) => Supply::Scalar(text),
+            JsonTemplate::Text(text) if wants_scalar && !shape.is(Type::String) => {
+                Supply::Scalar(text)
+            }
             JsonTemplate::Number(number) if shape.is(Type::String) && !wants_scalar => {
                 Supply::Fixed(JsonTemplate::Text(Template::literal(number.as_str())))
             }
             other => Supply::Fixed(other),
         };
-        Assignment { to: input.target, value, required: input.required }
+        Assignment {
+            to: input.target,
+            value,
+            required: input.required,
+        }
     }
 
     pub(super) fn conflict(&self, target: &Target, other: &str, at: Trail<'_>) {
         let fault = Code::ConflictingTarget.at(at, format!("`{target}` is also set by {other}"));
-        self.syntax.diagnostics.push(fault.hint("a target takes one value; remove one of the two"));
+        self.syntax
+            .diagnostics
+            .push(fault.hint("a target takes one value; remove one of the two"));
     }
 
     /// Reports each required input that neither a login nor one of `supplied` sets.
-    pub(super) fn report_unsupplied(&self, operation: &Operation, supplied: &[Target], at: Trail<'_>) {
+    pub(super) fn report_unsupplied(
+        &self,
+        operation: &Operation,
+        supplied: &[Target],
+        at: Trail<'_>,
+    ) {
         let mut pending = operation.inputs.clone();
         while let Some(input) = pending.pop() {
-            if supplied.iter().chain(&self.credentials).any(|target| target.contains(&input.target)) {
+            if supplied
+                .iter()
+                .chain(&self.credentials)
+                .any(|target| target.contains(&input.target))
+            {
                 continue;
             }
             let in_part = supplied.iter().any(|target| input.target.contains(target));
@@ -131,11 +162,14 @@ impl Builder<'_> {
             } else if input.required {
                 let fault = Code::MissingInput.at(
                     at,
-                    format!("`{}` needs `{}`, and nothing supplies it", operation.label, input.target),
+                    format!(
+                        "`{}` needs `{}`, and nothing supplies it",
+                        operation.label, input.target
+                    ),
                 );
-                self.syntax
-                    .diagnostics
-                    .push(fault.hint("give it a value under `fixed` or `with`, or let the model set it"));
+                self.syntax.diagnostics.push(
+                    fault.hint("give it a value under `fixed` or `with`, or let the model set it"),
+                );
             }
         }
     }

@@ -1,6 +1,8 @@
 //! Follows an expression through shapes, to find the fields that it reads in vain.
 
-use tenon_bundle::{Ast, Expr, Field, KeyValuePair, Shape, ShapeId, Shapes, Template, Type, text::suggest};
+use tenon_bundle::{
+    Ast, Expr, Field, KeyValuePair, Shape, ShapeId, Shapes, Template, Type, text::suggest,
+};
 
 use super::{
     Builder,
@@ -21,7 +23,10 @@ pub struct Scope {
 
 impl From<Option<ShapeId>> for Scope {
     fn from(root: Option<ShapeId>) -> Self {
-        Self { root, closed: Vec::new() }
+        Self {
+            root,
+            closed: Vec::new(),
+        }
     }
 }
 
@@ -34,7 +39,10 @@ struct Walk<'w> {
 impl Builder<'_> {
     /// A scope of named roots, each an object with known keys.
     pub(super) fn scope(&mut self, roots: Vec<(&str, Shape)>) -> Scope {
-        let closed_shape = |shape: Shape| Shape { extra: tenon_bundle::Extra::Refused, ..shape };
+        let closed_shape = |shape: Shape| Shape {
+            extra: tenon_bundle::Extra::Refused,
+            ..shape
+        };
         let fields: Vec<_> = roots
             .into_iter()
             .map(|(name, shape)| Field {
@@ -46,7 +54,10 @@ impl Builder<'_> {
         let mut closed: Vec<_> = fields.iter().map(|field| field.shape).collect();
         let root = self.shapes.add(Shape::object(fields));
         closed.push(root);
-        Scope { root: Some(root), closed }
+        Scope {
+            root: Some(root),
+            closed,
+        }
     }
 
     /// The shape of the expression's value.
@@ -56,16 +67,20 @@ impl Builder<'_> {
 
     /// As [`Self::infer`], but unknown where that would report.
     pub(super) fn infer_quietly(&mut self, expr: &Expr, root: Option<ShapeId>) -> Option<ShapeId> {
-        self.walk(&root.into(), None, |walk| walk.node(expr.ast(), root).filter(|_| walk.faults.is_empty()))
+        self.walk(&root.into(), None, |walk| {
+            walk.node(expr.ast(), root)
+                .filter(|_| walk.faults.is_empty())
+        })
     }
 
     pub(super) fn check_template(&mut self, template: &Template, scope: &Scope, at: Trail<'_>) {
         for path in template.paths() {
             self.walk(scope, Some(at), |walk| {
-                path.split('.').try_fold(scope.root?, |shape, key| match key.parse::<usize>() {
-                    Ok(_) => walk.item(Some(shape)),
-                    Err(_) => walk.field(Some(shape), key),
-                })
+                path.split('.')
+                    .try_fold(scope.root?, |shape, key| match key.parse::<usize>() {
+                        Ok(_) => walk.item(Some(shape)),
+                        Err(_) => walk.field(Some(shape), key),
+                    })
             });
         }
     }
@@ -76,12 +91,18 @@ impl Builder<'_> {
         at: Option<Trail<'_>>,
         work: impl FnOnce(&mut Walk<'_>) -> Option<ShapeId>,
     ) -> Option<ShapeId> {
-        let mut walk = Walk { shapes: self.shapes, closed: &scope.closed, faults: Vec::new() };
+        let mut walk = Walk {
+            shapes: self.shapes,
+            closed: &scope.closed,
+            faults: Vec::new(),
+        };
         let found = work(&mut walk);
         let Some(at) = at else { return found };
         let reads_in_vain = !walk.faults.is_empty();
         for (code, message, hint) in walk.faults {
-            self.syntax.diagnostics.push(code.at(at, message).hint(hint));
+            self.syntax
+                .diagnostics
+                .push(code.at(at, message).hint(hint));
         }
         // Saying "null" lets `tenon diff` see that a new spec lost the field.
         found.or_else(|| reads_in_vain.then(|| self.shapes.add(Shape::of_type(Type::Null))))
@@ -106,9 +127,13 @@ impl Walk<'_> {
             }
             Ast::Flatten { node, .. } => {
                 let list = self.node(node, current);
-                self.item(list).filter(|item| self.shapes.shape(*item).is(Type::Array)).or(list)
+                self.item(list)
+                    .filter(|item| self.shapes.shape(*item).is(Type::Array))
+                    .or(list)
             }
-            Ast::Condition { predicate, then, .. } => {
+            Ast::Condition {
+                predicate, then, ..
+            } => {
                 self.node(predicate, current);
                 self.node(then, current)
             }
@@ -116,14 +141,20 @@ impl Walk<'_> {
                 let (left, right) = (self.node(lhs, current), self.node(rhs, current));
                 left.filter(|_| left == right)
             }
-            Ast::Comparison { lhs, rhs, .. } => self.visit([&**lhs, rhs], current, Some(Type::Boolean)),
+            Ast::Comparison { lhs, rhs, .. } => {
+                self.visit([&**lhs, rhs], current, Some(Type::Boolean))
+            }
             Ast::Not { node, .. } => self.visit([&**node], current, Some(Type::Boolean)),
             Ast::ObjectValues { node, .. } => self.visit([&**node], current, None),
             Ast::MultiList { elements, .. } => self.visit(elements, current, Some(Type::Array)),
             Ast::MultiHash { elements, .. } => {
                 let field = |KeyValuePair { key, value }: &KeyValuePair| {
                     let shape = self.node(value, current).unwrap_or(ShapeId::ANYTHING);
-                    Field { name: key.clone(), shape, required: false }
+                    Field {
+                        name: key.clone(),
+                        shape,
+                        required: false,
+                    }
                 };
                 let fields = elements.iter().map(field).collect();
                 Some(self.shapes.add(Shape::object(fields)))
@@ -145,8 +176,16 @@ impl Walk<'_> {
         gives.map(|kind| self.shapes.add(Shape::of_type(kind)))
     }
 
-    fn function(&mut self, name: &str, arguments: &[Ast], current: Option<ShapeId>) -> Option<ShapeId> {
-        let values: Vec<_> = arguments.iter().map(|argument| self.node(argument, current)).collect();
+    fn function(
+        &mut self,
+        name: &str,
+        arguments: &[Ast],
+        current: Option<ShapeId>,
+    ) -> Option<ShapeId> {
+        let values: Vec<_> = arguments
+            .iter()
+            .map(|argument| self.node(argument, current))
+            .collect();
         let list = values.iter().copied().flatten().next();
         for argument in arguments {
             if let Ast::Expref { ast, .. } = argument {
@@ -180,13 +219,21 @@ impl Walk<'_> {
             hint = format!("this is a list; write `[].{name}` or `[0].{name}`");
         }
         self.faults.push(if self.closed.contains(&object) {
-            (Code::UnknownRoot, format!("there is no `{name}` to read here"), hint)
+            (
+                Code::UnknownRoot,
+                format!("there is no `{name}` to read here"),
+                hint,
+            )
         } else {
             let hint = format!(
                 "{hint}{} If the API does send it, add `allow: [unknown-output-field]`",
                 if hint.ends_with('?') { "" } else { "." }
             );
-            (Code::UnknownOutputField, format!("the reply's schema has no field `{name}` here"), hint)
+            (
+                Code::UnknownOutputField,
+                format!("the reply's schema has no field `{name}` here"),
+                hint,
+            )
         });
         None
     }

@@ -1,7 +1,9 @@
 //! What becomes of a reply: its envelope, its pages, its mapping and its declared schema.
 
 use serde_json::{Map, Value, json};
-use tenon_bundle::{Field, Mapping, PageStyle, Paging, ResponseRules, Shape, ShapeId, Shapes, Type};
+use tenon_bundle::{
+    Field, Mapping, PageStyle, Paging, ResponseRules, Shape, ShapeId, Shapes, Type,
+};
 
 use super::{Builder, infer::Scope};
 use crate::{
@@ -20,7 +22,11 @@ impl Builder<'_> {
         at: Trail<'_>,
     ) -> (Option<ResponseRules>, Option<ShapeId>) {
         let own = own.map(|rules| self.syntax.response(rules, at.key("response")));
-        let layers = [operation.response.clone(), self.manifest.response.clone(), own];
+        let layers = [
+            operation.response.clone(),
+            self.manifest.response.clone(),
+            own,
+        ];
         let rules = layers.into_iter().flatten().reduce(|mut under, over| {
             under.errors.extend(over.errors);
             ResponseRules {
@@ -32,7 +38,9 @@ impl Builder<'_> {
         });
         // Many specs describe the data and leave the envelope out.
         let data = rules.as_ref().and_then(|rules| rules.data.as_ref());
-        let shape = data.and_then(|data| self.infer_quietly(data, operation.reply)).or(operation.reply);
+        let shape = data
+            .and_then(|data| self.infer_quietly(data, operation.reply))
+            .or(operation.reply);
         (rules, shape)
     }
 
@@ -47,12 +55,18 @@ impl Builder<'_> {
             InputMapping::Target(to) => to,
             InputMapping::Detailed(details) => &details.to,
         });
-        let mut targets = mapped.chain(config.fixed.keys()).chain(config.with.keys()).chain(&config.hide);
+        let mut targets = mapped
+            .chain(config.fixed.keys())
+            .chain(config.with.keys())
+            .chain(&config.hide);
         let is_taken = targets.any(|target| paginate.param.as_deref() == Some(target.trim()))
             || config.input_mapping.contains_key("cursor")
             || config.inputs.contains_key("cursor");
-        let moves_data =
-            config.response.iter().chain(&self.config.response).any(|rules| rules.data.is_some());
+        let moves_data = config
+            .response
+            .iter()
+            .chain(&self.config.response)
+            .any(|rules| rules.data.is_some());
         (!is_taken && !moves_data).then_some(paginate)
     }
 
@@ -65,8 +79,14 @@ impl Builder<'_> {
         at: Trail<'_>,
     ) -> Option<(Paging, Option<ShapeId>)> {
         let needs = [
-            ("param", config.param.is_none() && config.style != PageStyle::Link),
-            ("next", config.next.is_none() && config.style == PageStyle::Cursor),
+            (
+                "param",
+                config.param.is_none() && config.style != PageStyle::Link,
+            ),
+            (
+                "next",
+                config.next.is_none() && config.style == PageStyle::Cursor,
+            ),
         ];
         for (key, _) in needs.iter().filter(|(_, missing)| *missing) {
             self.syntax.diagnostics.push(
@@ -75,7 +95,10 @@ impl Builder<'_> {
                     .hint(format!("add `{key}:`")),
             );
         }
-        let param = config.param.as_ref().and_then(|text| self.input(operation, text, at.key("param")));
+        let param = config
+            .param
+            .as_ref()
+            .and_then(|text| self.input(operation, text, at.key("param")));
         let mut checked = |text: Option<&str>, key| {
             let expr = self.syntax.expr(text?, at.key(key))?;
             Some((self.infer(&expr, &data.into(), at.key(key)), expr))
@@ -83,7 +106,10 @@ impl Builder<'_> {
         let total = checked(config.total.as_deref(), "total").map(|(_, expr)| expr);
         let next = checked(config.next.as_deref(), "next").map(|(_, expr)| expr);
         let (list, items) = checked(Some(config.items.as_deref().unwrap_or("@")), "items")?;
-        let shape = param.as_ref().map(|input| self.shapes.shape(input.shape)).unwrap_or_default();
+        let shape = param
+            .as_ref()
+            .map(|input| self.shapes.shape(input.shape))
+            .unwrap_or_default();
         let counts_from_zero =
             config.style != PageStyle::Page || shape.keywords.get("default") == Some(&json!(0));
         let paging = Paging {
@@ -116,21 +142,34 @@ impl Builder<'_> {
             Value::Object(keys) => {
                 let (mut mappings, mut fields) = (indexmap::IndexMap::new(), Vec::new());
                 for (name, written) in keys {
-                    let Some((mapping, shape)) = self.mapping(written, scope, at.key(name)) else { continue };
+                    let Some((mapping, shape)) = self.mapping(written, scope, at.key(name)) else {
+                        continue;
+                    };
                     let shape = self
                         .shapes
-                        .derive(shape.unwrap_or(ShapeId::ANYTHING), |shape| shape.write_only = false);
-                    fields.push(Field { name: name.clone(), shape, required: false });
+                        .derive(shape.unwrap_or(ShapeId::ANYTHING), |shape| {
+                            shape.write_only = false
+                        });
+                    fields.push(Field {
+                        name: name.clone(),
+                        shape,
+                        required: false,
+                    });
                     mappings.insert(name.clone(), mapping);
                 }
-                Some((Mapping::Fields(mappings), Some(self.shapes.add(Shape::object(fields)))))
+                Some((
+                    Mapping::Fields(mappings),
+                    Some(self.shapes.add(Shape::object(fields))),
+                ))
             }
             _ => {
-                let fault =
-                    Code::InvalidValue.at(at, "expected a JMESPath expression, or keys that each have one");
-                self.syntax
-                    .diagnostics
-                    .push(fault.hint("put quotes around an expression that starts with `[` or `{`"));
+                let fault = Code::InvalidValue.at(
+                    at,
+                    "expected a JMESPath expression, or keys that each have one",
+                );
+                self.syntax.diagnostics.push(
+                    fault.hint("put quotes around an expression that starts with `[` or `{`"),
+                );
                 None
             }
         }
@@ -141,11 +180,13 @@ impl Builder<'_> {
             ("items", Shape::array(item)),
             (
                 "total",
-                Shape::of_type(Type::Integer).described("How many there are in all, where the API says."),
+                Shape::of_type(Type::Integer)
+                    .described("How many there are in all, where the API says."),
             ),
             (
                 "next_cursor",
-                Shape::of_type(Type::String).described("Pass it as `cursor` for more. Null at the end."),
+                Shape::of_type(Type::String)
+                    .described("Pass it as `cursor` for more. Null at the end."),
             ),
         ];
         let fields = parts.map(|(name, shape)| Field {
@@ -169,12 +210,27 @@ impl Builder<'_> {
                     .map(|kind| format!("Usually of type {}.", kind.as_str()))
                     .unwrap_or_default(),
             ];
-            (field.name.clone(), json!({"description": crate::prose::sentences(words)}))
+            (
+                field.name.clone(),
+                json!({"description": crate::prose::sentences(words)}),
+            )
         };
         let properties: Map<_, _> = match object {
-            Some(object) => self.shapes.shape(object).fields.iter().map(described).collect(),
-            None => Map::from_iter([("result".to_owned(), json!({"description": "The API's answer."}))]),
+            Some(object) => self
+                .shapes
+                .shape(object)
+                .fields
+                .iter()
+                .map(described)
+                .collect(),
+            None => Map::from_iter([(
+                "result".to_owned(),
+                json!({"description": "The API's answer."}),
+            )]),
         };
-        Map::from_iter([("type".to_owned(), "object".into()), ("properties".to_owned(), properties.into())])
+        Map::from_iter([
+            ("type".to_owned(), "object".into()),
+            ("properties".to_owned(), properties.into()),
+        ])
     }
 }

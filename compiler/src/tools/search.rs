@@ -11,17 +11,36 @@ const ENVELOPE_FIELDS: usize = 5;
 pub fn details(shapes: &Vec<Shape>, input: ShapeId, result: Option<ShapeId>) -> String {
     let mut text = String::new();
     let mut add = |words: &str| text.extend([words, " "]);
-    for argument in shapes.shape(input).fields.iter().take(MAX_FIELDS).map(|field| shapes.shape(field.shape))
+    for argument in shapes
+        .shape(input)
+        .fields
+        .iter()
+        .take(MAX_FIELDS)
+        .map(|field| shapes.shape(field.shape))
     {
-        add(&argument.description[..argument.description.floor_char_boundary(MAX_DESCRIPTION_BYTES)]);
-        argument.choices.iter().take(MAX_CHOICES).filter_map(|choice| choice.as_str()).for_each(&mut add);
+        add(&argument.description[..argument
+            .description
+            .floor_char_boundary(MAX_DESCRIPTION_BYTES)]);
+        argument
+            .choices
+            .iter()
+            .take(MAX_CHOICES)
+            .filter_map(|choice| choice.as_str())
+            .for_each(&mut add);
     }
     let row = |id: ShapeId| shapes.shape(shapes.shape(id).items.unwrap_or(id));
     let outer = result.map(row).unwrap_or_default();
-    let inner =
-        outer.fields.iter().filter(|_| outer.fields.len() <= ENVELOPE_FIELDS).map(|field| row(field.shape));
+    let inner = outer
+        .fields
+        .iter()
+        .filter(|_| outer.fields.len() <= ENVELOPE_FIELDS)
+        .map(|field| row(field.shape));
     for object in inner.chain([outer.clone()]) {
-        object.fields.iter().take(MAX_FIELDS).for_each(|field| add(&field.name));
+        object
+            .fields
+            .iter()
+            .take(MAX_FIELDS)
+            .for_each(|field| add(&field.name));
     }
     text
 }

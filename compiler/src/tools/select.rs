@@ -38,8 +38,11 @@ impl<'a> Builder<'a> {
     fn fits(&self, filter: &Filter, index: usize) -> [Option<bool>; 4] {
         globs(filter).map(|(key, globs)| {
             let texts = self.texts(key, index);
-            (!globs.is_empty())
-                .then(|| globs.iter().any(|glob| texts.iter().any(|text| glob_matches(glob, text))))
+            (!globs.is_empty()).then(|| {
+                globs
+                    .iter()
+                    .any(|glob| texts.iter().any(|text| glob_matches(glob, text)))
+            })
         })
     }
 
@@ -60,9 +63,11 @@ impl<'a> Builder<'a> {
     fn report_unused(&self, filter: &Filter, at: Trail<'_>) {
         // No operation need have the method, but a misspelt one would leave deletions exposed.
         let methods = || {
-            openapi::METHODS
-                .into_iter()
-                .chain(self.operations.iter().map(|operation| operation.method.as_str()))
+            openapi::METHODS.into_iter().chain(
+                self.operations
+                    .iter()
+                    .map(|operation| operation.method.as_str()),
+            )
         };
         for (index, glob) in filter
             .methods
@@ -70,23 +75,33 @@ impl<'a> Builder<'a> {
             .enumerate()
             .filter(|(_, glob)| !methods().any(|method| glob_matches(glob, method)))
         {
-            let fault = Code::InvalidValue
-                .at(at.key("methods").index(index), format!("`{glob}` is not an HTTP method"));
-            self.syntax.diagnostics.push(fault.hint(suggest(glob, openapi::METHODS)));
+            let fault = Code::InvalidValue.at(
+                at.key("methods").index(index),
+                format!("`{glob}` is not an HTTP method"),
+            );
+            self.syntax
+                .diagnostics
+                .push(fault.hint(suggest(glob, openapi::METHODS)));
         }
-        for (key, globs) in
-            globs(filter).into_iter().filter(|(key, globs)| *key != "methods" && !globs.is_empty())
+        for (key, globs) in globs(filter)
+            .into_iter()
+            .filter(|(key, globs)| *key != "methods" && !globs.is_empty())
         {
-            let texts: indexmap::IndexSet<_> =
-                (0..self.operations.len()).flat_map(|index| self.texts(key, index)).collect();
+            let texts: indexmap::IndexSet<_> = (0..self.operations.len())
+                .flat_map(|index| self.texts(key, index))
+                .collect();
             for (index, glob) in globs
                 .iter()
                 .enumerate()
                 .filter(|(_, glob)| !texts.iter().any(|text| glob_matches(glob, text)))
             {
-                let fault =
-                    Code::UnusedFilter.at(at.key(key).index(index), format!("`{glob}` matches no operation"));
-                self.syntax.diagnostics.push(fault.hint(suggest(glob, texts.iter().copied())));
+                let fault = Code::UnusedFilter.at(
+                    at.key(key).index(index),
+                    format!("`{glob}` matches no operation"),
+                );
+                self.syntax
+                    .diagnostics
+                    .push(fault.hint(suggest(glob, texts.iter().copied())));
             }
         }
     }
@@ -96,12 +111,17 @@ impl<'a> Builder<'a> {
         let wanted = wanted.trim();
         let label = wanted
             .split_once(' ')
-            .map_or(wanted.to_owned(), |(method, path)| format!("{} {}", method.to_uppercase(), path.trim()));
+            .map_or(wanted.to_owned(), |(method, path)| {
+                format!("{} {}", method.to_uppercase(), path.trim())
+            });
         let matching = |is_it: &dyn Fn(usize, &Operation) -> bool| -> Vec<usize> {
-            (0..self.operations.len()).filter(|index| is_it(*index, &self.operations[*index])).collect()
+            (0..self.operations.len())
+                .filter(|index| is_it(*index, &self.operations[*index]))
+                .collect()
         };
-        let mut found =
-            matching(&|_, operation| operation.label == label || operation.id.as_deref() == Some(wanted));
+        let mut found = matching(&|_, operation| {
+            operation.label == label || operation.id.as_deref() == Some(wanted)
+        });
         if found.is_empty() {
             found = matching(&|index, _| self.names[index] == wanted);
         }
@@ -115,18 +135,37 @@ impl<'a> Builder<'a> {
                         operation.id.as_ref().unwrap_or(&operation.label)
                     }
                 };
-                let known = self.operations.iter().map(written_alike).map(String::as_str);
-                let route =
-                    |label: &'_ str| label.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}");
+                let known = self
+                    .operations
+                    .iter()
+                    .map(written_alike)
+                    .map(String::as_str);
+                let route = |label: &'_ str| {
+                    label
+                        .split(['{', '}'])
+                        .step_by(2)
+                        .collect::<Vec<_>>()
+                        .join("{}")
+                };
                 let twin = known.clone().find(|known| route(known) == route(&label));
-                (format!("the spec has no operation `{wanted}`"), suggest(twin.unwrap_or(wanted), known))
+                (
+                    format!("the spec has no operation `{wanted}`"),
+                    suggest(twin.unwrap_or(wanted), known),
+                )
             }
             several => {
-                let labels = several.iter().map(|index| self.operations[*index].label.as_str());
-                (format!("several operations have the id `{wanted}`"), suggest("", labels))
+                let labels = several
+                    .iter()
+                    .map(|index| self.operations[*index].label.as_str());
+                (
+                    format!("several operations have the id `{wanted}`"),
+                    suggest("", labels),
+                )
             }
         };
-        self.syntax.diagnostics.push(Code::UnknownOperation.at(at, message).hint(hint));
+        self.syntax
+            .diagnostics
+            .push(Code::UnknownOperation.at(at, message).hint(hint));
         None
     }
 }

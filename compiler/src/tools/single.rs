@@ -40,22 +40,36 @@ impl<'a> Builder<'a> {
             self.offer_named(
                 &mut offers,
                 "cursor",
-                Offer { to: None, shape, required: false, default: None, multi_segment: false },
+                Offer {
+                    to: None,
+                    shape,
+                    required: false,
+                    default: None,
+                    multi_segment: false,
+                },
                 at.key("paginate"),
             );
             paging
         });
 
         let assignments = self.assignments(operation, &config.fixed, &config.with, None, at);
-        let mut supplied: Vec<_> = assignments.iter().map(|assignment| assignment.to.clone()).collect();
-        supplied.extend(paging.as_ref().and_then(|paging| paging.param.clone()));
-        let hidden = config
-            .hide
+        let mut supplied: Vec<_> = assignments
             .iter()
-            .enumerate()
-            .filter_map(|(index, text)| self.input(operation, text, at.key("hide").index(index)));
-        let mut reserved: Vec<_> = hidden.map(|input| input.target).chain(supplied.iter().cloned()).collect();
-        for (argument, target) in offers.0.iter().filter_map(|(name, offer)| Some((name, offer.to.as_ref()?)))
+            .map(|assignment| assignment.to.clone())
+            .collect();
+        supplied.extend(paging.as_ref().and_then(|paging| paging.param.clone()));
+        let hidden =
+            config.hide.iter().enumerate().filter_map(|(index, text)| {
+                self.input(operation, text, at.key("hide").index(index))
+            });
+        let mut reserved: Vec<_> = hidden
+            .map(|input| input.target)
+            .chain(supplied.iter().cloned())
+            .collect();
+        for (argument, target) in offers
+            .0
+            .iter()
+            .filter_map(|(name, offer)| Some((name, offer.to.as_ref()?)))
         {
             if reserved.iter().any(|other| other.contains(target)) {
                 self.conflict(
@@ -72,14 +86,20 @@ impl<'a> Builder<'a> {
             inputs::body_of(operation).filter(|_| inputs::has_open_body(operation, self.shapes))
         {
             let shape = self.shapes.shape(body.shape);
-            let read_only = shape.fields.iter().filter(|field| self.shapes.shape(field.shape).read_only);
+            let read_only = shape
+                .fields
+                .iter()
+                .filter(|field| self.shapes.shape(field.shape).read_only);
             reserved.extend(read_only.map(|field| Target::Body(vec![field.name.clone()])));
         }
         if !config.only_mapped {
-            let body_in_use = supplied.iter().any(|target| matches!(target, Target::Body(_)));
+            let body_in_use = supplied
+                .iter()
+                .any(|target| matches!(target, Target::Body(_)));
             let all = inputs::flattened(operation, self.shapes, body_in_use).into_iter();
-            let rest: Vec<_> =
-                all.filter_map(|input| inputs::remainder(input, &reserved, self.shapes)).collect();
+            let rest: Vec<_> = all
+                .filter_map(|input| inputs::remainder(input, &reserved, self.shapes))
+                .collect();
             supplied.extend(rest.iter().map(|input| input.target.clone()));
             self.offer_rest(&mut offers, rest);
         }
@@ -103,7 +123,10 @@ impl<'a> Builder<'a> {
                 tag: operation.tags.first().cloned().unwrap_or_default(),
                 steps: Vec::new(),
             },
-            description: sentences([operation.description.as_str(), &optional_body_note(&needed_with_body)]),
+            description: sentences([
+                operation.description.as_str(),
+                &optional_body_note(&needed_with_body),
+            ]),
             needed_with_body,
             open_body: !config.only_mapped && inputs::has_open_body(operation, self.shapes),
             steps: vec![Step {
@@ -122,7 +145,12 @@ impl<'a> Builder<'a> {
     }
 
     /// `with` can read every argument, and they are known only once its own targets are taken.
-    fn check_with(&mut self, assignments: &[tenon_bundle::Assignment], offers: &Offers, at: Trail<'_>) {
+    fn check_with(
+        &mut self,
+        assignments: &[tenon_bundle::Assignment],
+        offers: &Offers,
+        at: Trail<'_>,
+    ) {
         let scope = self.scope(vec![("args", offers.shape()), ("vars", self.vars_shape())]);
         for assignment in assignments {
             if let tenon_bundle::Supply::With(expr) = &assignment.value {
@@ -136,10 +164,15 @@ impl<'a> Builder<'a> {
         let Some(body) = inputs::body_of(operation).filter(|body| !body.required) else {
             return Vec::new();
         };
-        let needed: Vec<_> =
-            inputs::fields_of(body, self.shapes).into_iter().filter(|field| field.required).collect();
+        let needed: Vec<_> = inputs::fields_of(body, self.shapes)
+            .into_iter()
+            .filter(|field| field.required)
+            .collect();
         let named = offers.0.iter().filter(|(_, offer)| {
-            !offer.required && needed.iter().any(|field| offer.to.as_ref() == Some(&field.target))
+            !offer.required
+                && needed
+                    .iter()
+                    .any(|field| offer.to.as_ref() == Some(&field.target))
         });
         named.map(|(name, _)| name.clone()).collect()
     }
@@ -155,7 +188,9 @@ fn optional_body_note(needed: &[String]) -> String {
 /// The operation's request, with what the mapped arguments declare about it.
 fn request_for(operation: &Operation, offers: &Offers) -> Request {
     let mut request = operation.request.clone();
-    let Request::Http(http) = &mut request else { return request };
+    let Request::Http(http) = &mut request else {
+        return request;
+    };
     for offer in offers.0.values() {
         match &offer.to {
             Some(Target::Body(_)) if http.body.is_none() => {

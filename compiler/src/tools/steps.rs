@@ -10,7 +10,12 @@ use crate::{
 };
 
 impl<'a> Builder<'a> {
-    pub(super) fn stepped(&mut self, name: &str, config: &ToolConfig, at: Trail<'_>) -> Option<Tool<'a>> {
+    pub(super) fn stepped(
+        &mut self,
+        name: &str,
+        config: &ToolConfig,
+        at: Trail<'_>,
+    ) -> Option<Tool<'a>> {
         let misplaced = [
             ("input_mapping", !config.input_mapping.is_empty()),
             ("fixed", !config.fixed.is_empty()),
@@ -19,16 +24,22 @@ impl<'a> Builder<'a> {
             ("paginate", config.paginate.is_some()),
         ];
         for (key, _) in misplaced.iter().filter(|(_, given)| *given) {
-            let fault =
-                Code::InvalidValue.at(at.key(key), format!("a tool with `steps` cannot have `{key}`"));
-            self.syntax
-                .diagnostics
-                .push(fault.hint("declare `inputs`, and give each step its own `with` and `fixed`"));
+            let fault = Code::InvalidValue.at(
+                at.key(key),
+                format!("a tool with `steps` cannot have `{key}`"),
+            );
+            self.syntax.diagnostics.push(
+                fault.hint("declare `inputs`, and give each step its own `with` and `fixed`"),
+            );
         }
         let mut offers = Offers::default();
         self.offer_extras(&mut offers, config, at);
-        let (mut steps, mut uses, mut operations, mut done) =
-            (Vec::new(), Vec::new(), Vec::new(), Shape::object(Vec::new()));
+        let (mut steps, mut uses, mut operations, mut done) = (
+            Vec::new(),
+            Vec::new(),
+            Vec::new(),
+            Shape::object(Vec::new()),
+        );
         for (position, step) in config.steps.iter().enumerate() {
             let at = at.key("steps").index(position);
             if done.field(&step.id).is_some() {
@@ -46,14 +57,21 @@ impl<'a> Builder<'a> {
                     ("vars", self.vars_shape()),
                     ("steps", done.clone()),
                 ]);
-                let assignments = self.assignments(operation, &step.fixed, &step.with, Some(&scope), at);
+                let assignments =
+                    self.assignments(operation, &step.fixed, &step.with, Some(&scope), at);
                 self.report_unsupplied(
                     operation,
-                    &assignments.iter().map(|given| given.to.clone()).collect::<Vec<_>>(),
+                    &assignments
+                        .iter()
+                        .map(|given| given.to.clone())
+                        .collect::<Vec<_>>(),
                     at,
                 );
-                let (response, shape) =
-                    self.envelope(operation, step.response.as_ref().or(config.response.as_ref()), at);
+                let (response, shape) = self.envelope(
+                    operation,
+                    step.response.as_ref().or(config.response.as_ref()),
+                    at,
+                );
                 let effect = step.effect.unwrap_or(operation.effect);
                 steps.push(Step {
                     id: Some(step.id.clone()),
@@ -62,7 +80,10 @@ impl<'a> Builder<'a> {
                     assignments,
                     response,
                 });
-                uses.push(StepUse { names: self.names_of(index), effect });
+                uses.push(StepUse {
+                    names: self.names_of(index),
+                    effect,
+                });
                 operations.push(operation);
                 data = shape;
             }
@@ -73,10 +94,18 @@ impl<'a> Builder<'a> {
             });
         }
         let last = *operations.last()?;
-        let strongest = steps.iter().map(|step| step.effect).chain(config.effect).max()?;
+        let strongest = steps
+            .iter()
+            .map(|step| step.effect)
+            .chain(config.effect)
+            .max()?;
         self.report_ignored_effect(config, strongest, at);
         let words = |part: fn(&Operation) -> &str, joint| {
-            operations.iter().map(|operation| part(operation)).collect::<Vec<_>>().join(joint)
+            operations
+                .iter()
+                .map(|operation| part(operation))
+                .collect::<Vec<_>>()
+                .join(joint)
         };
         let entry = Entry {
             name: name.to_owned(),
@@ -111,13 +140,23 @@ impl<'a> Builder<'a> {
     fn names_of(&self, index: usize) -> Vec<String> {
         let operation = &self.operations[index];
         let is_it = |written: &str| {
-            [Some(&operation.label), operation.id.as_ref(), Some(&self.names[index])]
-                .into_iter()
-                .flatten()
-                .any(|own| own.eq_ignore_ascii_case(written.trim()))
+            [
+                Some(&operation.label),
+                operation.id.as_ref(),
+                Some(&self.names[index]),
+            ]
+            .into_iter()
+            .flatten()
+            .any(|own| own.eq_ignore_ascii_case(written.trim()))
         };
-        let mapped =
-            self.config.tools.iter().filter(|(_, tool)| tool.operation.as_deref().is_some_and(is_it));
-        std::iter::once(&self.names[index]).chain(mapped.map(|(name, _)| name)).cloned().collect()
+        let mapped = self
+            .config
+            .tools
+            .iter()
+            .filter(|(_, tool)| tool.operation.as_deref().is_some_and(is_it));
+        std::iter::once(&self.names[index])
+            .chain(mapped.map(|(name, _)| name))
+            .cloned()
+            .collect()
     }
 }

@@ -12,7 +12,9 @@ use crate::{
 
 impl Builder<'_> {
     fn suspect(&self, at: Trail<'_>, message: String, hint: &str) {
-        self.syntax.diagnostics.push(Code::SuspectMapping.at(at, message).hint(hint));
+        self.syntax
+            .diagnostics
+            .push(Code::SuspectMapping.at(at, message).hint(hint));
     }
 
     /// A model would fill such an argument in good faith, and get an unfiltered answer.
@@ -21,11 +23,21 @@ impl Builder<'_> {
             return;
         }
         let of_steps: Vec<_> = config.steps.iter().map(|step| &step.with).collect();
-        let readers =
-            json!([config.with, of_steps, config.output_mapping, config.output_template]).to_string();
-        let reads_them_all =
-            readers.match_indices("args").any(|(start, _)| !readers[start + 4..].starts_with('.'));
-        for name in config.inputs.keys().filter(|name| !reads_them_all && !readers.contains(*name)) {
+        let readers = json!([
+            config.with,
+            of_steps,
+            config.output_mapping,
+            config.output_template
+        ])
+        .to_string();
+        let reads_them_all = readers
+            .match_indices("args")
+            .any(|(start, _)| !readers[start + 4..].starts_with('.'));
+        for name in config
+            .inputs
+            .keys()
+            .filter(|name| !reads_them_all && !readers.contains(*name))
+        {
             self.suspect(
                 at.key("inputs").key(name),
                 format!("nothing reads the input `{name}`"),
@@ -44,8 +56,10 @@ impl Builder<'_> {
             return;
         };
         let known = self.shapes.shape(shape);
-        let is_scalar =
-            known.types.iter().all(|kind| matches!(kind, Type::Integer | Type::Number | Type::Boolean));
+        let is_scalar = known
+            .types
+            .iter()
+            .all(|kind| matches!(kind, Type::Integer | Type::Number | Type::Boolean));
         if is_scalar && openapi::as_type(&text, &known.types).is_none() {
             self.suspect(
                 at,
@@ -60,15 +74,32 @@ impl Builder<'_> {
         let shape = self.shapes.shape(shape);
         let choices: Vec<_> = shape.choices.iter().map(plain).collect();
         if !choices.is_empty() && !value.is_null() && !choices.contains(&plain(value)) {
-            let hint = tenon_bundle::text::suggest(&plain(value), choices.iter().map(AsRef::as_ref));
-            self.suspect(at, format!("{value} is not one of the input's values"), &hint);
+            let hint =
+                tenon_bundle::text::suggest(&plain(value), choices.iter().map(AsRef::as_ref));
+            self.suspect(
+                at,
+                format!("{value} is not one of the input's values"),
+                &hint,
+            );
         }
     }
 
-    pub(super) fn report_ignored_effect(&self, config: &ToolConfig, strongest: Effect, at: Trail<'_>) {
+    pub(super) fn report_ignored_effect(
+        &self,
+        config: &ToolConfig,
+        strongest: Effect,
+        at: Trail<'_>,
+    ) {
         if config.effect.is_some_and(|stated| stated < strongest) {
-            let message = format!("the effect stays {}, which is its strongest step's", strongest.as_str());
-            self.suspect(at.key("effect"), message, "to lower it, give that step its own `effect`");
+            let message = format!(
+                "the effect stays {}, which is its strongest step's",
+                strongest.as_str()
+            );
+            self.suspect(
+                at.key("effect"),
+                message,
+                "to lower it, give that step its own `effect`",
+            );
         }
     }
 }

@@ -13,21 +13,33 @@ fn shop() -> Built {
 }
 
 fn with_tools(tools: &str) -> Built {
-    build(&[("connector.yaml", &format!("spec: shop.graphql\ntools:\n{tools}")), ("shop.graphql", SHOP)])
+    build(&[
+        (
+            "connector.yaml",
+            &format!("spec: shop.graphql\ntools:\n{tools}"),
+        ),
+        ("shop.graphql", SHOP),
+    ])
 }
 
 fn document(tool: &Tool) -> &str {
-    let Request::Graphql(request) = &tool.plan.steps[0].request else { panic!("not GraphQL") };
+    let Request::Graphql(request) = &tool.plan.steps[0].request else {
+        panic!("not GraphQL")
+    };
     &request.document
 }
 
 #[test]
 fn each_root_field_is_a_tool_or_a_skip() {
     let built = shop();
-    let effects = ["order", "create_order", "delete_order"].map(|name| built.tool(name).entry.effect);
+    let effects =
+        ["order", "create_order", "delete_order"].map(|name| built.tool(name).entry.effect);
     assert_eq!(effects, Effect::ALL);
     assert_eq!((built.report.operations, built.report.tools), (8, 7));
-    assert_eq!(built.report.skipped[0].operation, "subscription.orderChanged");
+    assert_eq!(
+        built.report.skipped[0].operation,
+        "subscription.orderChanged"
+    );
     assert_eq!(built.tool("order").description, "One order by its id.");
 }
 
@@ -37,7 +49,10 @@ fn every_generated_document_is_valid() {
     for entry in built.entries() {
         let validated =
             ExecutableDocument::parse_and_validate(&schema, document(&built.tool(&entry.name)), "");
-        assert_eq!(validated.err().map(|faulty| faulty.errors.to_string()), None);
+        assert_eq!(
+            validated.err().map(|faulty| faulty.errors.to_string()),
+            None
+        );
     }
 }
 
@@ -59,21 +74,27 @@ fn a_payload_brings_its_errors_and_not_the_query_root() {
 
 #[test]
 fn union_members_whose_fields_clash_get_aliases() {
-    assert!(document(&shop().tool("search")).contains("... on Customer { id code_Customer: code name"));
+    assert!(
+        document(&shop().tool("search")).contains("... on Customer { id code_Customer: code name")
+    );
 }
 
 #[test]
 fn a_connection_pages_forwards() {
     let tool = shop().tool("orders");
     assert_eq!(tool.arguments(), ["cursor", "first", "where", "sort"]);
-    assert!(document(&tool).contains("$first: Int = 20, $after: String, $where: OrderFilter, $sort: Sort)"));
+    assert!(
+        document(&tool)
+            .contains("$first: Int = 20, $after: String, $where: OrderFilter, $sort: Sort)")
+    );
     assert_eq!(tool.schema.get("required"), None);
     assert_eq!(tool.plan.paging.unwrap().items.to_string(), "edges[].node");
 }
 
 #[test]
 fn a_connector_that_maps_the_cursor_takes_paging_over() {
-    let tool = with_tools("  raw: {operation: query.orders, input_mapping: {from: body.after}}").tool("raw");
+    let tool = with_tools("  raw: {operation: query.orders, input_mapping: {from: body.after}}")
+        .tool("raw");
     assert!(tool.plan.paging.is_none());
     assert_eq!(tool.arguments(), ["from", "first", "where", "sort"]);
 }
@@ -81,13 +102,21 @@ fn a_connector_that_maps_the_cursor_takes_paging_over() {
 #[test]
 fn a_recursive_input_is_cut() {
     let filter = &shop().tool("orders").schema["properties"]["where"];
-    assert!(filter["properties"]["and"]["items"]["description"].as_str().unwrap().contains("[cut:"));
+    assert!(
+        filter["properties"]["and"]["items"]["description"]
+            .as_str()
+            .unwrap()
+            .contains("[cut:")
+    );
 }
 
 #[test]
 fn a_custom_scalar_takes_anything_and_says_what_it_is() {
     let due = &shop().tool("create_order").schema["properties"]["input"]["properties"]["due"];
-    assert_eq!(*due, json!({"description": "Type: DateTime. An instant in RFC 3339."}));
+    assert_eq!(
+        *due,
+        json!({"description": "Type: DateTime. An instant in RFC 3339."})
+    );
 }
 
 #[test]
@@ -103,7 +132,12 @@ fn a_written_document_gives_the_inputs_and_the_result() {
         json!({"id": {"type": ["string", "integer"], "description": "The order's id."}})
     );
     assert_eq!((tool.entry.effect, built.report.tools), (Effect::Read, 1));
-    assert!(built.finding(Code::UnknownOutputField).message.contains("`name`"));
+    assert!(
+        built
+            .finding(Code::UnknownOutputField)
+            .message
+            .contains("`name`")
+    );
 }
 
 #[test]
@@ -114,14 +148,22 @@ fn a_written_document_has_its_strongest_fields_effect() {
 
 #[test]
 fn a_written_document_must_fit_the_schema() {
-    let built = with_tools("  bad:\n    document: |\n      { version\n        order(id: 1) { colour } }");
+    let built =
+        with_tools("  bad:\n    document: |\n      { version\n        order(id: 1) { colour } }");
     assert_eq!(built.failure(Code::InvalidDocument), ("connector.yaml", 4));
     let message = &built.finding(Code::InvalidDocument).message;
-    assert!(message.contains("line 2") && message.contains("colour"), "{message}");
-    for document in ["subscription { orderChanged { id } }", "query a { version } query b { version }"] {
+    assert!(
+        message.contains("line 2") && message.contains("colour"),
+        "{message}"
+    );
+    for document in [
+        "subscription { orderChanged { id } }",
+        "query a { version } query b { version }",
+    ] {
         with_tools(&format!("  bad: {{document: '{document}'}}")).failure(Code::InvalidDocument);
     }
-    with_tools("  bad: {document: '{ version }', operation: query.version}").failure(Code::InvalidValue);
+    with_tools("  bad: {document: '{ version }', operation: query.version}")
+        .failure(Code::InvalidValue);
 }
 
 #[test]
@@ -129,12 +171,18 @@ fn a_syntax_error_has_its_line() {
     let built = build(&[("a.graphql", "type Query {\n  a: Int\n  b Int\n}")]);
     assert_eq!(built.failure(Code::Syntax), ("a.graphql", 3));
     let deep = format!("type Query {{ a: {}Int }}", "[".repeat(100_000));
-    assert_eq!(build(&[("a.graphql", &deep)]).failure(Code::Syntax), ("a.graphql", 1));
+    assert_eq!(
+        build(&[("a.graphql", &deep)]).failure(Code::Syntax),
+        ("a.graphql", 1)
+    );
 }
 
 #[test]
 fn an_undefined_type_costs_only_its_fields() {
-    let built = build(&[("a.gql", "type Query { a: A @auth\n b: Gone }\ntype A { id: ID lost: Lost }")]);
+    let built = build(&[(
+        "a.gql",
+        "type Query { a: A @auth\n b: Gone }\ntype A { id: ID lost: Lost }",
+    )]);
     assert_eq!(document(&built.tool("a")), "query a { a { id } }");
     assert_eq!(built.report.skipped[0].operation, "query.b");
     assert_eq!(built.finding(Code::UnknownType).line, Some(2));
@@ -142,7 +190,12 @@ fn an_undefined_type_costs_only_its_fields() {
 
 #[test]
 fn a_placeholder_field_still_gets_a_name() {
-    assert_eq!(build(&[("a.gql", "type Query { _: Int }")]).entries()[0].name.len(), "_digest".len());
+    assert_eq!(
+        build(&[("a.gql", "type Query { _: Int }")]).entries()[0]
+            .name
+            .len(),
+        "_digest".len()
+    );
 }
 
 /// Answers introspection at one endpoint.
@@ -159,11 +212,14 @@ impl Loader for Server {
 
     fn post(&self, url: &Url, body: &Value) -> Result<Vec<u8>, String> {
         if url.as_str() != self.0 {
-            return Ok(json!({"errors": [{"message": "introspection is off"}]}).to_string().into());
+            return Ok(json!({"errors": [{"message": "introspection is off"}]})
+                .to_string()
+                .into());
         }
         let schema = Schema::parse_and_validate(SHOP, "").unwrap();
         let query =
-            ExecutableDocument::parse_and_validate(&schema, body["query"].as_str().unwrap(), "").unwrap();
+            ExecutableDocument::parse_and_validate(&schema, body["query"].as_str().unwrap(), "")
+                .unwrap();
         let operation = query.operations.get(None).unwrap();
         let variables = coerce_variable_values(&schema, operation, &Default::default()).unwrap();
         let answer = introspection::partial_execute(
@@ -186,10 +242,16 @@ fn introspection_gives_the_same_tools_as_sdl() {
     ] {
         let built = build_from(&Origin::parse(source), &Server(endpoint));
         assert_eq!(built.entries(), from_sdl.entries());
-        assert_eq!(built.bundle().manifest.base_url.as_ref().unwrap().as_str(), endpoint);
+        assert_eq!(
+            built.bundle().manifest.base_url.as_ref().unwrap().as_str(),
+            endpoint
+        );
         for entry in built.entries() {
             let (tool, twin) = (built.tool(&entry.name), from_sdl.tool(&entry.name));
-            assert_eq!((document(&tool), &tool.schema), (document(&twin), &twin.schema));
+            assert_eq!(
+                (document(&tool), &tool.schema),
+                (document(&twin), &twin.schema)
+            );
         }
     }
 }
@@ -197,5 +259,10 @@ fn introspection_gives_the_same_tools_as_sdl() {
 #[test]
 fn a_refused_introspection_gives_the_servers_reason() {
     let built = build_from(&Origin::parse("https://other.test/graphql"), &Server(""));
-    assert!(built.finding(Code::NotASpec).message.contains("introspection is off"));
+    assert!(
+        built
+            .finding(Code::NotASpec)
+            .message
+            .contains("introspection is off")
+    );
 }

@@ -35,12 +35,19 @@ fn build(files: &[(&str, &str)]) -> Built {
 
 fn build_from(source: &Origin, loader: &dyn Loader) -> Built {
     let compiled = compile(source, &Options::default(), loader);
-    Built { bundle: compiled.bundle.map(|bytes| Bundle::from_bytes(bytes).unwrap()), report: compiled.report }
+    Built {
+        bundle: compiled
+            .bundle
+            .map(|bytes| Bundle::from_bytes(bytes).unwrap()),
+        report: compiled.report,
+    }
 }
 
 impl Built {
     fn bundle(&self) -> &Bundle {
-        self.bundle.as_ref().unwrap_or_else(|| panic!("{:#?}", self.report.diagnostics))
+        self.bundle
+            .as_ref()
+            .unwrap_or_else(|| panic!("{:#?}", self.report.diagnostics))
     }
 
     fn entries(&self) -> Vec<Entry> {
@@ -48,7 +55,10 @@ impl Built {
     }
 
     fn operations(&self) -> Vec<String> {
-        self.entries().into_iter().map(|entry| entry.operation).collect()
+        self.entries()
+            .into_iter()
+            .map(|entry| entry.operation)
+            .collect()
     }
 
     fn tool(&self, name: &str) -> Tool {
@@ -65,7 +75,11 @@ impl Built {
     }
 
     fn finding(&self, code: Code) -> &Finding {
-        let found = self.report.diagnostics.iter().find(|finding| finding.code == code);
+        let found = self
+            .report
+            .diagnostics
+            .iter()
+            .find(|finding| finding.code == code);
         found.unwrap_or_else(|| panic!("no {code:?} in {:#?}", self.report.diagnostics))
     }
 
@@ -74,13 +88,27 @@ impl Built {
         assert!(self.bundle.is_none());
         let finding = self.finding(code);
         assert!(!finding.hint.is_empty());
-        (finding.file.as_deref().unwrap().rsplit(['/', '\\']).next().unwrap(), finding.line.unwrap())
+        (
+            finding
+                .file
+                .as_deref()
+                .unwrap()
+                .rsplit(['/', '\\'])
+                .next()
+                .unwrap(),
+            finding.line.unwrap(),
+        )
     }
 }
 
 impl Tool {
     fn arguments(&self) -> Vec<&str> {
-        self.schema["properties"].as_object().unwrap().keys().map(String::as_str).collect()
+        self.schema["properties"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(String::as_str)
+            .collect()
     }
 }
 
@@ -95,17 +123,30 @@ fn a_source_is_known_by_its_text() {
     ];
     for source in sources {
         for name in ["api", "API.TXT"] {
-            assert_eq!(build(&[(name, &format!("\u{feff}{source}"))]).entries().len(), 1, "{source}");
+            assert_eq!(
+                build(&[(name, &format!("\u{feff}{source}"))])
+                    .entries()
+                    .len(),
+                1,
+                "{source}"
+            );
         }
     }
 }
 
 #[test]
 fn a_source_cut_short_anywhere_is_reported_or_compiled() {
-    for (name, text) in [("a.graphql", graphql::SHOP), ("a.proto", grpc::SHOP), ("a.xml", odata::V2)] {
+    for (name, text) in [
+        ("a.graphql", graphql::SHOP),
+        ("a.proto", grpc::SHOP),
+        ("a.xml", odata::V2),
+    ] {
         for end in (0..text.len()).step_by(37) {
             let built = build(&[(name, &text[..end])]);
-            assert!(built.bundle.is_some() || built.report.diagnostics[0].line.is_some(), "{name} at {end}");
+            assert!(
+                built.bundle.is_some() || built.report.diagnostics[0].line.is_some(),
+                "{name} at {end}"
+            );
         }
     }
 }

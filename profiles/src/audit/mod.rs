@@ -63,7 +63,11 @@ pub fn chained(record: &Record, previous: &str) -> (String, String) {
         record: &'a Record,
         previous: &'a str,
     }
-    let line = Line { format_version: crate::files::FORMAT_VERSION, record, previous };
+    let line = Line {
+        format_version: crate::files::FORMAT_VERSION,
+        record,
+        previous,
+    };
     let mut text = serde_json::to_string(&line).unwrap_or_default();
     text.pop();
     let hash = sha256_hex(&text);
@@ -78,5 +82,8 @@ fn split_hash(line: &str) -> Option<(&str, &str)> {
 
 /// The names under which the documents behind a record's digests are kept.
 pub fn exhibit_names(bundle: &str, policy: Option<&str>) -> (String, Option<String>) {
-    (format!("manifests/{bundle}.json"), policy.map(|digest| format!("policies/{digest}.yaml")))
+    (
+        format!("manifests/{bundle}.json"),
+        policy.map(|digest| format!("policies/{digest}.yaml")),
+    )
 }

@@ -37,7 +37,11 @@ struct Day {
 
 impl Log {
     pub fn new(profile: &Profile, retention_days: Option<u16>) -> Self {
-        Self { folder: profile.folder.join("audit"), retention_days, open: Mutex::default() }
+        Self {
+            folder: profile.folder.join("audit"),
+            retention_days,
+            open: Mutex::default(),
+        }
     }
 
     /// Stamps and appends the record. Gives the file, for a caller who must wait for the disk.
@@ -46,7 +50,10 @@ impl Log {
         // After a failure everything is opened afresh, which also releases the lock.
         let mut open = match guard.take() {
             Some(open) => open,
-            None => Open { lock: files::open_private(&self.folder.join("lock"))?, today: None },
+            None => Open {
+                lock: files::open_private(&self.folder.join("lock"))?,
+                today: None,
+            },
         };
         open.lock.lock().at(&self.folder)?;
         record.time = Timestamp::now();
@@ -68,7 +75,11 @@ impl Log {
     /// Keeps a manifest or a policy that records refer to.
     pub fn keep_exhibit(&self, name: &str, text: &str) -> Result<(), Error> {
         let path = self.folder.join(name);
-        if path.exists() { Ok(()) } else { files::write_private(&path, text.as_bytes()) }
+        if path.exists() {
+            Ok(())
+        } else {
+            files::write_private(&path, text.as_bytes())
+        }
     }
 
     pub fn exhibit(&self, name: &str) -> Result<Option<String>, Error> {
@@ -76,7 +87,10 @@ impl Log {
     }
 
     fn newest(&self, date: Date) -> Result<Day, Error> {
-        let (days, named) = (days(&self.folder)?, self.folder.join(format!("{date}.jsonl")));
+        let (days, named) = (
+            days(&self.folder)?,
+            self.folder.join(format!("{date}.jsonl")),
+        );
         // If the clock has gone back, the chain still runs forward.
         let path = days.last().filter(|last| **last > named).unwrap_or(&named);
         let hash = match self.last_hash(&days)? {
@@ -85,34 +99,52 @@ impl Log {
         };
         self.prune(&days, date)?;
         let file = files::open_private(path)?;
-        Ok(Day { date, length: file.metadata().at(path)?.len(), file: Arc::new(file), hash })
+        Ok(Day {
+            date,
+            length: file.metadata().at(path)?.len(),
+            file: Arc::new(file),
+            hash,
+        })
     }
 
     fn last_hash(&self, days: &[PathBuf]) -> Result<Option<String>, Error> {
         for path in days.iter().rev() {
             if let Some(line) = last_whole_line(path).at(path)? {
                 // After a damaged line the chain goes on, and `verify` names the break.
-                return Ok(Some(split_hash(&line).map(|(_, hash)| hash.to_owned()).unwrap_or_default()));
+                return Ok(Some(
+                    split_hash(&line)
+                        .map(|(_, hash)| hash.to_owned())
+                        .unwrap_or_default(),
+                ));
             }
         }
         Ok(None)
     }
 
     fn prune(&self, days: &[PathBuf], today: Date) -> Result<(), Error> {
-        let Some(kept) = self.retention_days else { return Ok(()) };
-        let oldest = self.folder.join(format!("{}.jsonl", today.saturating_sub(Span::new().days(kept))));
+        let Some(kept) = self.retention_days else {
+            return Ok(());
+        };
+        let oldest = self.folder.join(format!(
+            "{}.jsonl",
+            today.saturating_sub(Span::new().days(kept))
+        ));
         let expired = &days[..days.partition_point(|path| *path < oldest)];
         if let Some(hash) = self.last_hash(expired)? {
             files::write_private(&self.folder.join(ANCHOR), hash.as_bytes())?;
         }
-        expired.iter().try_for_each(|path| fs::remove_file(path).at(path))
+        expired
+            .iter()
+            .try_for_each(|path| fs::remove_file(path).at(path))
     }
 }
 
 impl Day {
     /// No other process has written, and nobody has deleted the file.
     fn is_as_left(&self) -> bool {
-        let Ok(metadata) = self.file.metadata() else { return false };
+        let Ok(metadata) = self.file.metadata() else {
+            return false;
+        };
         #[cfg(unix)]
         if std::os::unix::fs::MetadataExt::nlink(&metadata) == 0 {
             return false;
@@ -143,7 +175,10 @@ fn last_whole_line(path: &Path) -> io::Result<Option<String>> {
         let (unfinished, last) = (pieces.next().unwrap_or_default(), pieces.next());
         if start == 0 || pieces.next().is_some() {
             if !unfinished.is_empty() {
-                File::options().write(true).open(path)?.set_len(length - unfinished.len() as u64)?;
+                File::options()
+                    .write(true)
+                    .open(path)?
+                    .set_len(length - unfinished.len() as u64)?;
             }
             return Ok(last.map(|line| String::from_utf8_lossy(line).into_owned()));
         }

@@ -32,7 +32,10 @@ pub fn delete(account: &str) -> Result<(), Error> {
     Entry::new(SERVICE, account)?.delete_credential()
 }
 
-#[cfg_attr(any(target_os = "macos", windows), expect(unused_variables, reason = "they have no address"))]
+#[cfg_attr(
+    any(target_os = "macos", windows),
+    expect(unused_variables, reason = "they have no address")
+)]
 pub fn get(account: &str, last_address: Option<&str>) -> Result<String, Fault> {
     let fault = match Entry::new(SERVICE, account).and_then(|entry| entry.get_password()) {
         Ok(secret) => return Ok(secret),

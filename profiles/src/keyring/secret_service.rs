@@ -15,18 +15,29 @@ pub fn get(account: &str, last_address: Option<&str>) -> Option<Result<String, F
     let connect = |bus: zbus::Result<Builder<'_>>| {
         SecretService::connect_with_existing(EncryptionType::Dh, bus.ok()?.build().ok()?).ok()
     };
-    let service =
-        last_address.map(Builder::address).and_then(connect).or_else(|| connect(Builder::session()))?;
+    let service = last_address
+        .map(Builder::address)
+        .and_then(connect)
+        .or_else(|| connect(Builder::session()))?;
     let secret = read(&service, account).map_err(|cause| Fault::Locked(cause.to_string()));
-    Some(secret.and_then(|bytes| Ok(String::from_utf8_lossy(&bytes.ok_or(Fault::Missing)?).into_owned())))
+    Some(
+        secret.and_then(|bytes| {
+            Ok(String::from_utf8_lossy(&bytes.ok_or(Fault::Missing)?).into_owned())
+        }),
+    )
 }
 
 /// If the item is locked, the desktop asks the person to unlock it.
 fn read(service: &SecretService<'_>, account: &str) -> Result<Option<Vec<u8>>, Error> {
-    let mut found = service.search_items(HashMap::from([("service", SERVICE), ("username", account)]))?;
+    let mut found =
+        service.search_items(HashMap::from([("service", SERVICE), ("username", account)]))?;
     let item = match found.unlocked.pop() {
         Some(item) => Some(item),
-        None => found.locked.pop().map(|item| item.unlock().map(|()| item)).transpose()?,
+        None => found
+            .locked
+            .pop()
+            .map(|item| item.unlock().map(|()| item))
+            .transpose()?,
     };
     item.map(|item| item.get_secret()).transpose()
 }

@@ -43,7 +43,9 @@ pub async fn authorize(
     let (stop, stopped) = oneshot::channel::<()>();
     let app = Router::new().fallback(forward).with_state(sender);
     let server = tokio::spawn(
-        axum::serve(listener, app).with_graceful_shutdown(async { drop(stopped.await) }).into_future(),
+        axum::serve(listener, app)
+            .with_graceful_shutdown(async { drop(stopped.await) })
+            .into_future(),
     );
     person.visit(&consent.url, None);
 
@@ -72,23 +74,33 @@ pub async fn authorize(
             }
         }
     };
-    let (fields, answer) =
-        tokio::time::timeout(patience, come_back).await.map_err(|_| nobody_came(patience))?;
+    let (fields, answer) = tokio::time::timeout(patience, come_back)
+        .await
+        .map_err(|_| nobody_came(patience))?;
     let tokens = match code_in(&fields) {
         Ok(code) => provider.redeem(code, &consent.verifier, &redirect).await,
         Err(failure) => Err(failure),
     };
     if let Some(answer) = answer {
-        answer.send(outcome_page(provider.connector.name(), tokens.as_ref().err())).ok();
+        answer
+            .send(outcome_page(
+                provider.connector.name(),
+                tokens.as_ref().err(),
+            ))
+            .ok();
     }
     drop((stop, visits));
     // Long enough for the page to leave; a browser may hold its connection open.
-    tokio::time::timeout(Duration::from_millis(500), server).await.ok();
+    tokio::time::timeout(Duration::from_millis(500), server)
+        .await
+        .ok();
     tokens
 }
 
 pub fn query_fields(query: &str) -> HashMap<String, String> {
-    url::form_urlencoded::parse(query.split('#').next().unwrap_or_default().as_bytes()).into_owned().collect()
+    url::form_urlencoded::parse(query.split('#').next().unwrap_or_default().as_bytes())
+        .into_owned()
+        .collect()
 }
 
 /// The code in a redirect's query, or the provider's reason for giving none.
@@ -100,8 +112,11 @@ pub fn code_in(fields: &HashMap<String, String>) -> Result<&str, Failure> {
             .map(String::as_str)
             .collect();
         let reason = clip(&reason.join(": "), 300).replace(char::is_control, " ");
-        Failure::new(ErrorCode::AuthRequired, format!("access was not granted: {reason}"))
-            .hint("Log in again, and allow access when the provider asks.")
+        Failure::new(
+            ErrorCode::AuthRequired,
+            format!("access was not granted: {reason}"),
+        )
+        .hint("Log in again, and allow access when the provider asks.")
     })
 }
 
@@ -114,9 +129,12 @@ async fn listen(provider: &Provider<'_>) -> Result<(TcpListener, String), Failur
         .map(|uri| connector.render(uri, &connector.scope))
         .transpose()?;
     let written = stated.unwrap_or_else(|| "http://127.0.0.1/callback".to_owned());
-    let url = Url::parse(&written).ok().filter(|url| url.scheme() == "http" && is_loopback(url));
-    let mut url =
-        url.ok_or_else(|| Failure::mapping("`redirect_uri` must be an http URL on 127.0.0.1 or localhost"))?;
+    let url = Url::parse(&written)
+        .ok()
+        .filter(|url| url.scheme() == "http" && is_loopback(url));
+    let mut url = url.ok_or_else(|| {
+        Failure::mapping("`redirect_uri` must be an http URL on 127.0.0.1 or localhost")
+    })?;
     let port = url.port().unwrap_or(0);
     let address = if matches!(url.host(), Some(Host::Ipv6(_))) {
         Ipv6Addr::LOCALHOST.into()
@@ -124,26 +142,40 @@ async fn listen(provider: &Provider<'_>) -> Result<(TcpListener, String), Failur
         std::net::IpAddr::from(Ipv4Addr::LOCALHOST)
     };
     let listener = TcpListener::bind((address, port)).await.map_err(|cause| {
-        Failure::new(ErrorCode::Conflict, format!("cannot listen on port {port}: {cause}"))
-            .hint("Close the program that uses that port, or change `redirect_uri`.")
+        Failure::new(
+            ErrorCode::Conflict,
+            format!("cannot listen on port {port}: {cause}"),
+        )
+        .hint("Close the program that uses that port, or change `redirect_uri`.")
     })?;
     if port != 0 {
         // Providers compare it letter for letter with the registered one.
         return Ok((listener, written));
     }
-    url.set_port(listener.local_addr().ok().map(|bound| bound.port())).ok();
+    url.set_port(listener.local_addr().ok().map(|bound| bound.port()))
+        .ok();
     Ok((listener, url.into()))
 }
 
 async fn forward(State(visits): State<mpsc::Sender<Visit>>, RawQuery(query): RawQuery) -> Response {
     let (answer, answered) = oneshot::channel();
     visits.send((query.unwrap_or_default(), answer)).await.ok();
-    answered.await.unwrap_or_else(|_| page(StatusCode::GONE, "This login is over", "You can close this tab."))
+    answered.await.unwrap_or_else(|_| {
+        page(
+            StatusCode::GONE,
+            "This login is over",
+            "You can close this tab.",
+        )
+    })
 }
 
 pub fn outcome_page(connector: &str, failure: Option<&Failure>) -> Response {
     match failure {
-        None => page(StatusCode::OK, &format!("Logged in to {connector}"), "You can close this tab."),
+        None => page(
+            StatusCode::OK,
+            &format!("Logged in to {connector}"),
+            "You can close this tab.",
+        ),
         Some(failure) => page(
             StatusCode::BAD_REQUEST,
             "The login failed",

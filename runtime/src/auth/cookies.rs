@@ -12,10 +12,14 @@ pub fn absorb(jar: &mut Vec<StoredCookie>, url: &Url, reply: &Reply) {
     let headers = reply.headers.get_all(http::header::SET_COOKIE).iter();
     for cookie in headers.filter_map(|header| Cookie::parse(header.to_str().ok()?).ok()) {
         let (origin, path) = (origin_of(url), cookie.path().unwrap_or("/").to_owned());
-        jar.retain(|kept| !(kept.name == cookie.name() && kept.origin == origin && kept.path == path));
+        jar.retain(|kept| {
+            !(kept.name == cookie.name() && kept.origin == origin && kept.path == path)
+        });
         let has_ended = match cookie.max_age() {
             Some(age) => !age.is_positive(),
-            None => cookie.expires_datetime().is_some_and(|end| end <= OffsetDateTime::now_utc()),
+            None => cookie
+                .expires_datetime()
+                .is_some_and(|end| end <= OffsetDateTime::now_utc()),
         };
         if !has_ended && jar.len() < MAX_COOKIES {
             jar.push(StoredCookie {
@@ -31,7 +35,9 @@ pub fn absorb(jar: &mut Vec<StoredCookie>, url: &Url, reply: &Reply) {
 pub fn attach(jar: &[StoredCookie], request: &mut Outgoing) -> Result<(), Failure> {
     let (origin, path) = (origin_of(&request.url), format!("{}/", request.url.path()));
     let due = jar.iter().filter(|cookie| {
-        cookie.origin == origin && path.starts_with(&format!("{}/", cookie.path.trim_end_matches('/')))
+        cookie.origin == origin
+            && path.starts_with(&format!("{}/", cookie.path.trim_end_matches('/')))
     });
-    due.into_iter().try_for_each(|cookie| request.add_cookie(&format!("{}={}", cookie.name, cookie.value)))
+    due.into_iter()
+        .try_for_each(|cookie| request.add_cookie(&format!("{}={}", cookie.name, cookie.value)))
 }

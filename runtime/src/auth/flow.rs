@@ -19,7 +19,10 @@ use crate::{
 impl Connector {
     /// The start of a login: where its parts will go. Nothing secret has been sent yet.
     pub async fn begin_login(&self, method: &AuthMethod) -> Result<Login, Failure> {
-        let mut login = Login { method: method.name.clone(), ..Login::default() };
+        let mut login = Login {
+            method: method.name.clone(),
+            ..Login::default()
+        };
         let mut urls: Vec<Url> = self.servers()?.all().cloned().collect();
         if let Some(oauth) = method.oauth() {
             login.provider = super::discovery::endpoints(self, oauth).await?;
@@ -33,9 +36,17 @@ impl Connector {
                 .split("{{secret")
                 .next()
                 .and_then(|start| start.split("{{session").next());
-            urls.push(self.login_url(
-                &self.render(&start.unwrap_or_default().parse().map_err(Failure::mapping)?, &self.scope)?,
-            )?);
+            urls.push(
+                self.login_url(
+                    &self.render(
+                        &start
+                            .unwrap_or_default()
+                            .parse()
+                            .map_err(Failure::mapping)?,
+                        &self.scope,
+                    )?,
+                )?,
+            );
         }
         if let Some(exposed) = urls
             .iter()
@@ -48,11 +59,20 @@ impl Connector {
             );
             let hint = format!(
                 "Use https, or accept that once with `{} --allow-http`.",
-                self.command(if self.mount.installed { "login" } else { "serve" })
+                self.command(if self.mount.installed {
+                    "login"
+                } else {
+                    "serve"
+                })
             );
             return Err(Failure::new(ErrorCode::AuthRequired, message).hint(hint));
         }
-        login.origins = urls.iter().map(origin_of).collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        login.origins = urls
+            .iter()
+            .map(origin_of)
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect();
         Ok(login)
     }
 
@@ -69,8 +89,12 @@ impl Connector {
             let patience = person.map_or(Duration::ZERO, |(_, patience)| patience);
             let granted = match (oauth.flow, person) {
                 (Flow::ClientCredentials | Flow::Password, _) => provider.grant_alone().await?,
-                (Flow::Browser, Some((person, _))) => browser::authorize(&provider, person, patience).await?,
-                (Flow::Device, Some((person, _))) => provider.grant_to_device(person, patience).await?,
+                (Flow::Browser, Some((person, _))) => {
+                    browser::authorize(&provider, person, patience).await?
+                }
+                (Flow::Device, Some((person, _))) => {
+                    provider.grant_to_device(person, patience).await?
+                }
                 (_, None) => {
                     return Err(Failure::new(
                         ErrorCode::AuthRequired,
@@ -80,8 +104,14 @@ impl Connector {
             };
             tokens = Some(granted);
         }
-        self.settle(method, &mut login, tokens, method.request.as_ref(), person.map(|(person, _)| person))
-            .await?;
+        self.settle(
+            method,
+            &mut login,
+            tokens,
+            method.request.as_ref(),
+            person.map(|(person, _)| person),
+        )
+        .await?;
         Ok(login)
     }
 
@@ -93,20 +123,36 @@ impl Connector {
             let tokens = Provider::new(self, method, &login)?.refresh().await;
             match tokens {
                 // What `request` captured stays: a rotated token must be saved whatever else fails.
-                Ok(tokens) => self.settle(method, &mut login, Some(tokens), None, None).await,
+                Ok(tokens) => {
+                    self.settle(method, &mut login, Some(tokens), None, None)
+                        .await
+                }
                 Err(failure) => Err(failure),
             }
         } else if method.refresh.is_some() {
-            self.settle(method, &mut login, None, method.refresh.as_ref(), None).await
+            self.settle(method, &mut login, None, method.refresh.as_ref(), None)
+                .await
         } else {
-            Err(Failure::new(ErrorCode::AuthRequired, "the login cannot be refreshed"))
+            Err(Failure::new(
+                ErrorCode::AuthRequired,
+                "the login cannot be refreshed",
+            ))
         };
-        let can_repeat = !method.needs_a_person() && (method.oauth().is_some() || method.request.is_some());
+        let can_repeat =
+            !method.needs_a_person() && (method.oauth().is_some() || method.request.is_some());
         match refreshed {
             Ok(()) => Ok(login),
             Err(failure) if failure.code == ErrorCode::AuthRequired && can_repeat => {
-                self.finish_login(method, Login { cookies: Vec::new(), expires_at: None, ..login }, None)
-                    .await
+                self.finish_login(
+                    method,
+                    Login {
+                        cookies: Vec::new(),
+                        expires_at: None,
+                        ..login
+                    },
+                    None,
+                )
+                .await
             }
             Err(failure) => Err(failure),
         }
@@ -152,14 +198,18 @@ fn capture(
             .eval(body, reply)
             .map_err(|cause| Failure::mapping(format!("capture `{name}`: {cause}")))?;
         let value = match (found, login.session.get(name)) {
-            (Value::Array(options), earlier) if capture.choose => choose(name, options, earlier, person)?,
+            (Value::Array(options), earlier) if capture.choose => {
+                choose(name, options, earlier, person)?
+            }
             // A refresh often leaves out what has not changed.
             (Value::Null, Some(_)) => continue,
             (other, _) => other,
         };
         if value.is_null() || value == "" {
-            let message =
-                format!("the login's reply has nothing at `{}`, to capture as `{name}`", capture.expr);
+            let message = format!(
+                "the login's reply has nothing at `{}`, to capture as `{name}`",
+                capture.expr
+            );
             return Err(Failure::new(ErrorCode::AuthRequired, message)
                 .hint("Check what you entered, and the method's `capture`."));
         }
@@ -176,8 +226,13 @@ fn capture(
 }
 
 pub(super) fn after_seconds(seconds: &Value) -> Option<Timestamp> {
-    let life =
-        Duration::try_from_secs_f64(plain(seconds).parse().ok().filter(|seconds| *seconds > 0.0)?).ok()?;
+    let life = Duration::try_from_secs_f64(
+        plain(seconds)
+            .parse()
+            .ok()
+            .filter(|seconds| *seconds > 0.0)?,
+    )
+    .ok()?;
     Timestamp::now().checked_add(life).ok()
 }
 
@@ -187,11 +242,19 @@ fn choose(
     earlier: Option<&Value>,
     person: Option<&dyn Person>,
 ) -> Result<Value, Failure> {
-    let index = match (options.iter().position(|option| Some(option) == earlier), person) {
+    let index = match (
+        options.iter().position(|option| Some(option) == earlier),
+        person,
+    ) {
         (Some(same), _) => same,
         _ if options.len() <= 1 => return Ok(options.pop().unwrap_or_default()),
-        (None, Some(person)) => person
-            .choose(name, &options.iter().map(|option| plain(option).into_owned()).collect::<Vec<_>>())?,
+        (None, Some(person)) => person.choose(
+            name,
+            &options
+                .iter()
+                .map(|option| plain(option).into_owned())
+                .collect::<Vec<_>>(),
+        )?,
         (None, None) => {
             return Err(Failure::new(
                 ErrorCode::AuthRequired,

@@ -28,8 +28,8 @@ pub struct Masker {
 pub fn is_secret(name: &str, value: &str, was_asked: bool) -> bool {
     const SECRET: [&str; 7] = ["token", "secret", "key", "pass", "session", "auth", "csrf"];
     const PUBLIC: [&str; 15] = [
-        "user", "login", "mail", "client", "tenant", "company", "account", "site", "cloud", "org", "region",
-        "url", "host", "scope", "expire",
+        "user", "login", "mail", "client", "tenant", "company", "account", "site", "cloud", "org",
+        "region", "url", "host", "scope", "expire",
     ];
     let name = name.to_lowercase();
     let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
@@ -42,8 +42,11 @@ impl Masker {
             return;
         }
         let in_json = Value::from(secret).to_string();
-        let in_html =
-            secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
+        let in_html = secret
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;")
+            .replace('"', "&quot;");
         let in_form = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let forms = [
             secret.to_owned(),
@@ -54,7 +57,8 @@ impl Masker {
             BASE64_STANDARD_NO_PAD.encode(secret),
         ];
         self.forms.extend(forms);
-        self.forms.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        self.forms
+            .sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         self.forms.dedup();
     }
 
@@ -68,7 +72,9 @@ impl Masker {
 
     pub fn for_failures(&self) -> Self {
         let mut stricter = self.clone();
-        self.in_failures.iter().for_each(|password| stricter.add(password));
+        self.in_failures
+            .iter()
+            .for_each(|password| stricter.add(password));
         stricter
     }
 
@@ -78,7 +84,9 @@ impl Masker {
     }
 
     pub fn finds(&self, bytes: &[u8]) -> bool {
-        self.forms.iter().any(|form| memchr::memmem::find(bytes, form.as_bytes()).is_some())
+        self.forms
+            .iter()
+            .any(|form| memchr::memmem::find(bytes, form.as_bytes()).is_some())
     }
 
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
@@ -94,11 +102,16 @@ impl Masker {
     /// Masks strings and keys. Numbers keep their value.
     pub fn value(&self, value: &mut Value) {
         match value {
-            Value::String(text) if self.finds(text.as_bytes()) => *text = self.text(text).into_owned(),
+            Value::String(text) if self.finds(text.as_bytes()) => {
+                *text = self.text(text).into_owned()
+            }
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
             Value::Object(fields) => {
                 fields.values_mut().for_each(|field| self.value(field));
-                if fields.keys().any(|key| key.len() >= DISTINCTIVE * 2 && self.finds(key.as_bytes())) {
+                if fields
+                    .keys()
+                    .any(|key| key.len() >= DISTINCTIVE * 2 && self.finds(key.as_bytes()))
+                {
                     *fields = std::mem::take(fields)
                         .into_iter()
                         .map(|(key, field)| (self.text(&key).into_owned(), field))
@@ -110,19 +123,27 @@ impl Masker {
     }
 
     pub fn request(&self, mut request: Outgoing) -> Outgoing {
-        request.url = self.text(request.url.as_str()).parse().unwrap_or(request.url);
+        request.url = self
+            .text(request.url.as_str())
+            .parse()
+            .unwrap_or(request.url);
         request.body = request.body.map(|body| self.body(&body));
         request
     }
 
     pub fn reply(&self, reply: &Reply) -> Reply {
-        let masked = |value: &HeaderValue| HeaderValue::from_maybe_shared(self.body(value.as_bytes())).ok();
+        let masked =
+            |value: &HeaderValue| HeaderValue::from_maybe_shared(self.body(value.as_bytes())).ok();
         let headers = reply
             .headers
             .iter()
             .filter(|(name, _)| *name != SET_COOKIE)
             .filter_map(|(name, value)| Some((name.clone(), masked(value)?)));
-        Reply { status: reply.status, headers: headers.collect(), body: self.body(&reply.body) }
+        Reply {
+            status: reply.status,
+            headers: headers.collect(),
+            body: self.body(&reply.body),
+        }
     }
 
     fn body(&self, body: &[u8]) -> Bytes {
@@ -139,7 +160,9 @@ impl Masker {
     pub fn bytes(&self, bytes: &mut [u8]) {
         for form in self.forms.iter().filter(|form| form.len() >= DISTINCTIVE) {
             let found: Vec<_> = memchr::memmem::find_iter(bytes, form.as_bytes()).collect();
-            found.into_iter().for_each(|at| bytes[at..at + form.len()].fill(b'*'));
+            found
+                .into_iter()
+                .for_each(|at| bytes[at..at + form.len()].fill(b'*'));
         }
     }
 }

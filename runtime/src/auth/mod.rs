@@ -35,7 +35,9 @@ pub trait Person: Send + Sync {
 
 /// The environment variable that answers a connector's `ask`.
 pub fn secret_variable(connector: &str, name: &str) -> String {
-    format!("TENON_SECRET_{connector}_{name}").to_uppercase().replace(|c: char| !c.is_alphanumeric(), "_")
+    format!("TENON_SECRET_{connector}_{name}")
+        .to_uppercase()
+        .replace(|c: char| !c.is_alphanumeric(), "_")
 }
 
 impl Connector {
@@ -44,7 +46,11 @@ impl Connector {
         let mut methods = self.bundle.manifest.auth.clone();
         if !methods.iter().any(AuthMethod::is_token) {
             let is_taken = methods.iter().any(|method| method.name == "token");
-            methods.push(AuthMethod::bearer(if is_taken { "bearer_token" } else { "token" }));
+            methods.push(AuthMethod::bearer(if is_taken {
+                "bearer_token"
+            } else {
+                "token"
+            }));
         }
         methods
     }
@@ -55,19 +61,29 @@ impl Connector {
         let (methods, manifest) = (self.methods(), &self.bundle.manifest);
         let is_preferred = |method: &&AuthMethod| match self.mount.preference {
             Some(Preference::Token) => method.is_token(),
-            Some(Preference::Browser) => method.oauth().is_some_and(|oauth| oauth.flow == Flow::Browser),
-            Some(Preference::Device) => method.oauth().is_some_and(|oauth| oauth.flow == Flow::Device),
+            Some(Preference::Browser) => method
+                .oauth()
+                .is_some_and(|oauth| oauth.flow == Flow::Browser),
+            Some(Preference::Device) => method
+                .oauth()
+                .is_some_and(|oauth| oauth.flow == Flow::Device),
             None => false,
         };
-        let wanted = wanted.or(manifest.auth_profiles.get(&self.mount.profile).map(String::as_str));
+        let wanted = wanted.or(manifest
+            .auth_profiles
+            .get(&self.mount.profile)
+            .map(String::as_str));
         let found = match wanted {
-            Some(name) => methods.iter().find(|method| method.name.eq_ignore_ascii_case(name)),
+            Some(name) => methods
+                .iter()
+                .find(|method| method.name.eq_ignore_ascii_case(name)),
             None => manifest.auth.iter().find(is_preferred).or(methods.first()),
         };
         found.cloned().ok_or_else(|| {
             let name = wanted.unwrap_or_default();
-            Failure::invalid(format!("`{}` has no login method `{name}`", self.name()))
-                .hint(suggest(name, methods.iter().map(|method| method.name.as_str())))
+            Failure::invalid(format!("`{}` has no login method `{name}`", self.name())).hint(
+                suggest(name, methods.iter().map(|method| method.name.as_str())),
+            )
         })
     }
 
@@ -78,7 +94,10 @@ impl Connector {
                 "Ask the user to check Tenon's TENON_TOKEN and TENON_SECRET_ variables, or to run `{}`.",
                 self.command("login")
             ),
-            true => format!("Ask the user to run `{}`, then call again.", self.command("login")),
+            true => format!(
+                "Ask the user to run `{}`, then call again.",
+                self.command("login")
+            ),
             false => format!(
                 "Ask the user to set TENON_TOKEN, or to run `tenon connector add NAME --from SOURCE --profile {0}` and `tenon login NAME --profile {0}`.",
                 self.mount.profile

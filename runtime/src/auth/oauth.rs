@@ -5,9 +5,10 @@ use std::{pin::Pin, time::Duration};
 use http::{Method, StatusCode};
 use oauth2::{
     AsyncHttpClient, AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
-    DeviceAuthorizationUrl, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge,
-    PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError, ResourceOwnerPassword,
-    ResourceOwnerUsername, Scope, StandardDeviceAuthorizationResponse, TokenUrl, basic::BasicClient,
+    DeviceAuthorizationUrl, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse,
+    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError,
+    ResourceOwnerPassword, ResourceOwnerUsername, Scope, StandardDeviceAuthorizationResponse,
+    TokenUrl, basic::BasicClient,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -23,7 +24,9 @@ use crate::{Connector, Failure, Outgoing, http::origin_of, request::form_encoded
 
 /// Keeps what a token reply gave. What it left out stays: most refreshes give no new refresh token.
 pub fn keep_tokens(login: &mut Login, method: &AuthMethod, reply: &Value) {
-    let tokens = method.oauth().map_or_else(|| reply.clone(), |oauth| tokens_in(oauth, reply));
+    let tokens = method
+        .oauth()
+        .map_or_else(|| reply.clone(), |oauth| tokens_in(oauth, reply));
     for key in ["access_token", "refresh_token", "id_token"]
         .into_iter()
         .filter(|key| tokens[key].as_str().is_some_and(|token| !token.is_empty()))
@@ -33,20 +36,36 @@ pub fn keep_tokens(login: &mut Login, method: &AuthMethod, reply: &Value) {
     login.expires_at = after_seconds(&tokens["expires_in"]);
     match &tokens["scope"] {
         Value::String(scopes) => {
-            login.scopes =
-                scopes.split([' ', ',']).filter(|scope| !scope.is_empty()).map(str::to_owned).collect()
+            login.scopes = scopes
+                .split([' ', ','])
+                .filter(|scope| !scope.is_empty())
+                .map(str::to_owned)
+                .collect()
         }
-        Value::Array(scopes) => login.scopes = scopes.iter().map(|scope| plain(scope).into_owned()).collect(),
+        Value::Array(scopes) => {
+            login.scopes = scopes
+                .iter()
+                .map(|scope| plain(scope).into_owned())
+                .collect()
+        }
         _ if login.scopes.is_empty() => {
-            login.scopes = method.oauth().map(|oauth| oauth.scopes.clone()).unwrap_or_default()
+            login.scopes = method
+                .oauth()
+                .map(|oauth| oauth.scopes.clone())
+                .unwrap_or_default()
         }
         _ => {}
     }
 }
 
 fn tokens_in(oauth: &OAuth, reply: &Value) -> Value {
-    let nested = oauth.token_path.as_ref().and_then(|path| path.eval(reply, &NoReply).ok());
-    nested.filter(|tokens| tokens.get("access_token").is_some()).unwrap_or_else(|| reply.clone())
+    let nested = oauth
+        .token_path
+        .as_ref()
+        .and_then(|path| path.eval(reply, &NoReply).ok());
+    nested
+        .filter(|tokens| tokens.get("access_token").is_some())
+        .unwrap_or_else(|| reply.clone())
 }
 
 /// A request for consent that is waiting for its code.
@@ -56,7 +75,8 @@ pub struct Consent {
     pub verifier: String,
 }
 
-type Client = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+type Client =
+    BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
 pub struct Provider<'a> {
     pub connector: &'a Connector,
@@ -67,8 +87,15 @@ pub struct Provider<'a> {
 }
 
 impl<'a> Provider<'a> {
-    pub fn new(connector: &'a Connector, method: &AuthMethod, login: &Login) -> Result<Self, Failure> {
-        let oauth = method.oauth().cloned().ok_or_else(|| Failure::internal("the method is not OAuth"))?;
+    pub fn new(
+        connector: &'a Connector,
+        method: &AuthMethod,
+        login: &Login,
+    ) -> Result<Self, Failure> {
+        let oauth = method
+            .oauth()
+            .cloned()
+            .ok_or_else(|| Failure::internal("the method is not OAuth"))?;
         Ok(Self {
             connector,
             oauth,
@@ -78,14 +105,23 @@ impl<'a> Provider<'a> {
     }
 
     fn secret(&self, name: &str) -> Option<String> {
-        self.session.scope()["secret"][name].as_str().filter(|value| !value.is_empty()).map(str::to_owned)
+        self.session.scope()["secret"][name]
+            .as_str()
+            .filter(|value| !value.is_empty())
+            .map(str::to_owned)
     }
 
     fn url(&self, key: &str) -> Result<Url, Failure> {
-        let known = self.session.login.provider.get(key).and_then(|url| url.parse().ok());
+        let known = self
+            .session
+            .login
+            .provider
+            .get(key)
+            .and_then(|url| url.parse().ok());
         known.ok_or_else(|| {
-            Failure::mapping(format!("the provider has no `{key}`"))
-                .hint(format!("Add `{key}` to the login method, or use another flow."))
+            Failure::mapping(format!("the provider has no `{key}`")).hint(format!(
+                "Add `{key}` to the login method, or use another flow."
+            ))
         })
     }
 
@@ -96,28 +132,44 @@ impl<'a> Provider<'a> {
             .as_ref()
             .map(|id| self.connector.render(id, &self.connector.scope))
             .transpose()?;
-        let client = BasicClient::new(ClientId::new(stated.or(self.secret("client_id")).unwrap_or_default()))
-            .set_token_uri(TokenUrl::from_url(token_url));
-        Ok(match (self.secret("client_secret"), self.oauth.client_auth) {
-            (Some(secret), ClientAuth::Basic) => client.set_client_secret(ClientSecret::new(secret)),
-            (Some(secret), ClientAuth::Body) => {
-                client.set_client_secret(ClientSecret::new(secret)).set_auth_type(AuthType::RequestBody)
-            }
-            _ => client,
-        })
+        let client = BasicClient::new(ClientId::new(
+            stated.or(self.secret("client_id")).unwrap_or_default(),
+        ))
+        .set_token_uri(TokenUrl::from_url(token_url));
+        Ok(
+            match (self.secret("client_secret"), self.oauth.client_auth) {
+                (Some(secret), ClientAuth::Basic) => {
+                    client.set_client_secret(ClientSecret::new(secret))
+                }
+                (Some(secret), ClientAuth::Body) => client
+                    .set_client_secret(ClientSecret::new(secret))
+                    .set_auth_type(AuthType::RequestBody),
+                _ => client,
+            },
+        )
     }
 
     /// The scopes as one, since the crate would join several with a space.
     fn scope(&self) -> Option<Scope> {
-        (!self.oauth.scopes.is_empty())
-            .then(|| Scope::new(self.oauth.scopes.join(self.oauth.scope_separator.as_deref().unwrap_or(" "))))
+        (!self.oauth.scopes.is_empty()).then(|| {
+            Scope::new(
+                self.oauth
+                    .scopes
+                    .join(self.oauth.scope_separator.as_deref().unwrap_or(" ")),
+            )
+        })
     }
 
     fn params(&self) -> Result<Vec<(String, String)>, Failure> {
         self.oauth
             .params
             .iter()
-            .map(|(name, value)| Ok((name.clone(), self.connector.render(value, &self.connector.scope)?)))
+            .map(|(name, value)| {
+                Ok((
+                    name.clone(),
+                    self.connector.render(value, &self.connector.scope)?,
+                ))
+            })
             .collect()
     }
 
@@ -134,13 +186,26 @@ impl<'a> Provider<'a> {
         let (url, state) = self
             .params()?
             .into_iter()
-            .fold(request, |request, (name, value)| request.add_extra_param(name, value))
+            .fold(request, |request, (name, value)| {
+                request.add_extra_param(name, value)
+            })
             .url();
-        Ok(Consent { url, state: state.into_secret(), verifier: verifier.into_secret() })
+        Ok(Consent {
+            url,
+            state: state.into_secret(),
+            verifier: verifier.into_secret(),
+        })
     }
 
-    pub async fn redeem(&self, code: &str, verifier: &str, redirect: &str) -> Result<Value, Failure> {
-        let client = self.client(self.url("token_url")?)?.set_redirect_uri(redirect_url(redirect)?);
+    pub async fn redeem(
+        &self,
+        code: &str,
+        verifier: &str,
+        redirect: &str,
+    ) -> Result<Value, Failure> {
+        let client = self
+            .client(self.url("token_url")?)?
+            .set_redirect_uri(redirect_url(redirect)?);
         let request = client
             .exchange_code(AuthorizationCode::new(code.to_owned()))
             .set_pkce_verifier(PkceCodeVerifier::new(verifier.to_owned()));
@@ -149,56 +214,94 @@ impl<'a> Provider<'a> {
 
     /// The client-credentials or the password grant.
     pub async fn grant_alone(&self) -> Result<Value, Failure> {
-        let (client, params) = (self.client(self.url("token_url")?)?, self.params()?.into_iter());
+        let (client, params) = (
+            self.client(self.url("token_url")?)?,
+            self.params()?.into_iter(),
+        );
         let name = ResourceOwnerUsername::new(self.secret("username").unwrap_or_default());
         let password = ResourceOwnerPassword::new(self.secret("password").unwrap_or_default());
         self.outcome(if self.oauth.flow == Flow::Password {
-            let request = client.exchange_password(&name, &password).add_scopes(self.scope());
+            let request = client
+                .exchange_password(&name, &password)
+                .add_scopes(self.scope());
             params
-                .fold(request, |request, (name, value)| request.add_extra_param(name, value))
+                .fold(request, |request, (name, value)| {
+                    request.add_extra_param(name, value)
+                })
                 .request_async(self)
                 .await
         } else {
-            let request = client.exchange_client_credentials().add_scopes(self.scope());
+            let request = client
+                .exchange_client_credentials()
+                .add_scopes(self.scope());
             params
-                .fold(request, |request, (name, value)| request.add_extra_param(name, value))
+                .fold(request, |request, (name, value)| {
+                    request.add_extra_param(name, value)
+                })
                 .request_async(self)
                 .await
         })
     }
 
-    pub async fn grant_to_device(&self, person: &dyn Person, patience: Duration) -> Result<Value, Failure> {
+    pub async fn grant_to_device(
+        &self,
+        person: &dyn Person,
+        patience: Duration,
+    ) -> Result<Value, Failure> {
         let client = self
             .client(self.url("token_url")?)?
-            .set_device_authorization_url(DeviceAuthorizationUrl::from_url(self.url("device_url")?));
+            .set_device_authorization_url(DeviceAuthorizationUrl::from_url(
+                self.url("device_url")?,
+            ));
         let request = client.exchange_device_code().add_scopes(self.scope());
         let request = self
             .params()?
             .into_iter()
-            .fold(request, |request, (name, value)| request.add_extra_param(name, value));
-        let device: StandardDeviceAuthorizationResponse =
-            request.request_async(self).await.map_err(|error| self.refusal(error))?;
-        let complete = device.verification_uri_complete().and_then(|url| url.secret().parse().ok());
+            .fold(request, |request, (name, value)| {
+                request.add_extra_param(name, value)
+            });
+        let device: StandardDeviceAuthorizationResponse = request
+            .request_async(self)
+            .await
+            .map_err(|error| self.refusal(error))?;
+        let complete = device
+            .verification_uri_complete()
+            .and_then(|url| url.secret().parse().ok());
         person.visit(
             complete.as_ref().unwrap_or(device.verification_uri().url()),
             Some(device.user_code().secret()),
         );
-        let polling =
-            client.exchange_device_access_token(&device).request_async(self, tokio::time::sleep, None);
-        self.outcome(tokio::time::timeout(patience, polling).await.map_err(|_| nobody_came(patience))?)
+        let polling = client.exchange_device_access_token(&device).request_async(
+            self,
+            tokio::time::sleep,
+            None,
+        );
+        self.outcome(
+            tokio::time::timeout(patience, polling)
+                .await
+                .map_err(|_| nobody_came(patience))?,
+        )
     }
 
     pub async fn refresh(&self) -> Result<Value, Failure> {
         let client = self.client(self.url("refresh_url").or_else(|_| self.url("token_url"))?)?;
-        let token = RefreshToken::new(plain(&self.session.scope()["session"]["refresh_token"]).into_owned());
-        self.outcome(client.exchange_refresh_token(&token).request_async(self).await)
+        let token = RefreshToken::new(
+            plain(&self.session.scope()["session"]["refresh_token"]).into_owned(),
+        );
+        self.outcome(
+            client
+                .exchange_refresh_token(&token)
+                .request_async(self)
+                .await,
+        )
     }
 
     /// RFC 7009, by hand: the crate refuses a loopback provider, which has no TLS.
     async fn revoke(&self) -> Result<(), Failure> {
         let session = &self.session.login.session;
-        let Some((hint, token)) =
-            ["refresh_token", "access_token"].into_iter().find_map(|hint| Some((hint, session.get(hint)?)))
+        let Some((hint, token)) = ["refresh_token", "access_token"]
+            .into_iter()
+            .find_map(|hint| Some((hint, session.get(hint)?)))
         else {
             return Ok(());
         };
@@ -209,10 +312,15 @@ impl<'a> Provider<'a> {
         let id = self.client(request.url.clone())?.client_id().to_string();
         match (self.secret("client_secret"), self.oauth.client_auth) {
             (Some(secret), ClientAuth::Basic) => {
-                let pair = [&id, &secret].map(|part| crate::request::escaped(part)).join(":");
+                let pair = [&id, &secret]
+                    .map(|part| crate::request::escaped(part))
+                    .join(":");
                 request.set_header(
                     "authorization",
-                    &format!("Basic {}", base64::Engine::encode(&base64::prelude::BASE64_STANDARD, pair)),
+                    &format!(
+                        "Basic {}",
+                        base64::Engine::encode(&base64::prelude::BASE64_STANDARD, pair)
+                    ),
                 )?;
             }
             (Some(secret), ClientAuth::Body) => {
@@ -234,7 +342,9 @@ impl<'a> Provider<'a> {
         &self,
         result: Result<T, RequestTokenError<Failure, E>>,
     ) -> Result<Value, Failure> {
-        result.map(|_| self.last_reply.lock().take()).map_err(|error| self.refusal(error))
+        result
+            .map(|_| self.last_reply.lock().take())
+            .map_err(|error| self.refusal(error))
     }
 
     fn refusal<E: oauth2::ErrorResponse>(&self, error: RequestTokenError<Failure, E>) -> Failure {
@@ -250,9 +360,13 @@ impl<'a> Provider<'a> {
         } else {
             "Log in again."
         };
-        let reason =
-            clip(&self.session.masker.for_failures().text(&reason), 300).replace(char::is_control, " ");
-        Failure::new(ErrorCode::AuthRequired, format!("the provider refused: {reason}")).hint(hint)
+        let reason = clip(&self.session.masker.for_failures().text(&reason), 300)
+            .replace(char::is_control, " ");
+        Failure::new(
+            ErrorCode::AuthRequired,
+            format!("the provider refused: {reason}"),
+        )
+        .hint(hint)
     }
 
     async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
@@ -274,7 +388,9 @@ impl<'a> Provider<'a> {
                 .fixed()?
                 .into_iter()
                 .filter(|(target, _)| target.to_string().starts_with("header."));
-            headers.into_iter().try_for_each(|(target, value)| request.put(target, &plain(&value)))?;
+            headers
+                .into_iter()
+                .try_for_each(|(target, value)| request.put(target, &plain(&value)))?;
         }
         let reply = self.connector.http.fetch(request).await?;
         let said = serde_json::from_str(&reply.text())
@@ -283,7 +399,10 @@ impl<'a> Provider<'a> {
             .unwrap_or_else(|| form_fields(&reply.body));
         let tokens = tokens_in(&self.oauth, &said);
         let (status, normal) = if let Some(token) = tokens.get("access_token") {
-            (StatusCode::OK, json!({"access_token": token, "token_type": "bearer"}))
+            (
+                StatusCode::OK,
+                json!({"access_token": token, "token_type": "bearer"}),
+            )
         } else if said.get("device_code").is_some() {
             let mut device = said.clone();
             for key in ["expires_in", "interval"] {
@@ -300,7 +419,11 @@ impl<'a> Provider<'a> {
             // A provider that is down has not refused the login.
             return Err(Failure::new(
                 ErrorCode::ServiceUnavailable,
-                format!("the provider at {} answered {}", origin_of(&url), reply.status),
+                format!(
+                    "the provider at {} answered {}",
+                    origin_of(&url),
+                    reply.status
+                ),
             ));
         } else {
             let is_page = reply.text().trim_start().starts_with('<');
@@ -309,16 +432,21 @@ impl<'a> Provider<'a> {
             } else {
                 format!("it answered {} with no token", reply.status)
             };
-            let reason =
-                ["error_description", "message", "msg"].into_iter().find_map(|key| said[key].as_str());
+            let reason = ["error_description", "message", "msg"]
+                .into_iter()
+                .find_map(|key| said[key].as_str());
             (
                 StatusCode::BAD_REQUEST,
                 json!({"error": said["error"].as_str().filter(|_| !is_page).unwrap_or(&fallback), "error_description": reason}),
             )
         };
         *self.last_reply.lock() = said;
-        let response = http::Response::builder().status(status).header("content-type", "application/json");
-        response.body(normal.to_string().into_bytes()).map_err(Failure::internal)
+        let response = http::Response::builder()
+            .status(status)
+            .header("content-type", "application/json");
+        response
+            .body(normal.to_string().into_bytes())
+            .map_err(Failure::internal)
     }
 }
 
@@ -337,14 +465,20 @@ impl Connector {
         if !login.provider.contains_key("revoke_url") {
             return Ok(false);
         }
-        Provider::new(self, &self.choose_method(Some(&login.method))?, login)?.revoke().await.map(|()| true)
+        Provider::new(self, &self.choose_method(Some(&login.method))?, login)?
+            .revoke()
+            .await
+            .map(|()| true)
     }
 }
 
 pub fn nobody_came(patience: Duration) -> Failure {
     Failure::new(
         ErrorCode::Timeout,
-        format!("the login was not completed within {} seconds", patience.as_secs()),
+        format!(
+            "the login was not completed within {} seconds",
+            patience.as_secs()
+        ),
     )
     .hint("Log in again; --timeout waits longer.")
 }

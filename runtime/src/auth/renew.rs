@@ -35,7 +35,10 @@ impl Connector {
             let is_answered = |method: &AuthMethod| {
                 let is_given = |name: &String| self.mount.secrets.contains_key(name);
                 !method.needs_a_person()
-                    && method.ask.iter().all(|name| is_given(name) || method.optional.contains(name))
+                    && method
+                        .ask
+                        .iter()
+                        .all(|name| is_given(name) || method.optional.contains(name))
             };
             self.choose_method(None)
                 .into_iter()
@@ -53,7 +56,12 @@ impl Connector {
         subject: &str,
     ) -> Result<Option<Arc<Session>>, Failure> {
         match self.unattended_method() {
-            Some(method) => Ok(Some(Arc::new(Session::new(self, method.clone(), Login::default(), true)))),
+            Some(method) => Ok(Some(Arc::new(Session::new(
+                self,
+                method.clone(),
+                Login::default(),
+                true,
+            )))),
             None => self.stored_session(store, subject).await,
         }
     }
@@ -75,7 +83,9 @@ impl Connector {
         match session {
             Some(old) if old.is_expiring() => match self.renew(store, subject, &old).await {
                 Ok(new) => Ok(Some(new)),
-                Err(failure) if old.has_expired() && failure.code != ErrorCode::AuthRequired => Err(failure),
+                Err(failure) if old.has_expired() && failure.code != ErrorCode::AuthRequired => {
+                    Err(failure)
+                }
                 // Clocks differ; the API has the last word.
                 Err(_) => Ok(Some(old)),
             },
@@ -88,11 +98,19 @@ impl Connector {
         if let Some(known) = &*known {
             return known.clone();
         }
-        let login =
-            async { self.finish_login(method, self.begin_login(method).await?, None).await }.boxed().await;
+        let login = async {
+            self.finish_login(method, self.begin_login(method).await?, None)
+                .await
+        }
+        .boxed()
+        .await;
         let session = login.map(|login| Arc::new(Session::new(self, method.clone(), login, true)));
         // A refusal is remembered: trying a wrong password on each call would lock the account.
-        if session.as_ref().err().is_none_or(|failure| failure.code == ErrorCode::AuthRequired) {
+        if session
+            .as_ref()
+            .err()
+            .is_none_or(|failure| failure.code == ErrorCode::AuthRequired)
+        {
             *known = Some(session.clone());
         }
         session
@@ -106,19 +124,33 @@ impl Connector {
         if !self.mount.installed {
             return Ok(None);
         }
-        Ok(store.login(self.name(), subject).await?.and_then(|login| self.session_for(subject, &login)))
+        Ok(store
+            .login(self.name(), subject)
+            .await?
+            .and_then(|login| self.session_for(subject, &login)))
     }
 
     /// Nothing, if the bundle no longer has the login's method.
     fn session_for(&self, subject: &str, login: &Login) -> Option<Arc<Session>> {
-        if let Some(known) =
-            self.logins.stored.read().get(subject).filter(|known| known.login.revision == login.revision)
+        if let Some(known) = self
+            .logins
+            .stored
+            .read()
+            .get(subject)
+            .filter(|known| known.login.revision == login.revision)
         {
             return Some(known.clone());
         }
-        let session =
-            Arc::new(Session::new(self, self.choose_method(Some(&login.method)).ok()?, login.clone(), false));
-        self.logins.stored.write().insert(subject.to_owned(), session.clone());
+        let session = Arc::new(Session::new(
+            self,
+            self.choose_method(Some(&login.method)).ok()?,
+            login.clone(),
+            false,
+        ));
+        self.logins
+            .stored
+            .write()
+            .insert(subject.to_owned(), session.clone());
         Some(session)
     }
 
@@ -130,15 +162,27 @@ impl Connector {
         subject: &str,
         stale: &Arc<Session>,
     ) -> Result<Arc<Session>, Failure> {
-        let (connector, store, subject, stale) =
-            (self.clone(), store.clone(), subject.to_owned(), stale.clone());
+        let (connector, store, subject, stale) = (
+            self.clone(),
+            store.clone(),
+            subject.to_owned(),
+            stale.clone(),
+        );
         let work = async move {
-            let queue = connector.logins.renewing.lock().entry(subject.clone()).or_default().clone();
+            let queue = connector
+                .logins
+                .renewing
+                .lock()
+                .entry(subject.clone())
+                .or_default()
+                .clone();
             let _turn = queue.lock().await;
             if stale.is_unattended {
                 connector.renew_unattended(&stale).await
             } else {
-                connector.renew_stored(store.as_ref(), &subject, &stale).await
+                connector
+                    .renew_stored(store.as_ref(), &subject, &stale)
+                    .await
             }
         };
         tokio::spawn(work).await.map_err(Failure::internal)?
@@ -154,13 +198,19 @@ impl Connector {
 
     async fn renew_unattended(&self, stale: &Arc<Session>) -> Result<Arc<Session>, Failure> {
         let mut known = self.logins.unattended.lock().await;
-        if let Some(Ok(newer)) =
-            known.as_ref().filter(|known| !known.as_ref().is_ok_and(|session| Arc::ptr_eq(session, stale)))
-        {
+        if let Some(Ok(newer)) = known.as_ref().filter(|known| {
+            !known
+                .as_ref()
+                .is_ok_and(|session| Arc::ptr_eq(session, stale))
+        }) {
             return Ok(newer.clone());
         }
-        let session =
-            Arc::new(Session::new(self, stale.method.clone(), self.renewed_once(stale).await?, true));
+        let session = Arc::new(Session::new(
+            self,
+            stale.method.clone(),
+            self.renewed_once(stale).await?,
+            true,
+        ));
         *known = Some(Ok(session.clone()));
         Ok(session)
     }
@@ -177,12 +227,22 @@ impl Connector {
         if login.revision == stale.login.revision {
             respect(login.refusal.as_ref())?;
             match self.renewed_once(stale).await {
-                Ok(renewed) => login = Arc::new(Login { refusal: None, ..renewed }),
+                Ok(renewed) => {
+                    login = Arc::new(Login {
+                        refusal: None,
+                        ..renewed
+                    })
+                }
                 Err(failure) => {
                     // Other processes hold the same password, and must not try it either.
                     let refusal = stale.refusal.lock().clone();
                     if refusal.is_some() && login.secrets.keys().any(|name| name.contains("pass")) {
-                        locked.save(Arc::new(Login { refusal, ..(*login).clone() })).await?;
+                        locked
+                            .save(Arc::new(Login {
+                                refusal,
+                                ..(*login).clone()
+                            }))
+                            .await?;
                     }
                     return Err(failure);
                 }
@@ -200,7 +260,10 @@ impl Connector {
                 .checked_add(REST_AFTER_REFUSAL)
                 .ok()
                 .filter(|_| failure.code == ErrorCode::AuthRequired);
-            *stale.refusal.lock() = until.map(|until| Refusal { reason: failure.message.clone(), until });
+            *stale.refusal.lock() = until.map(|until| Refusal {
+                reason: failure.message.clone(),
+                until,
+            });
         })
     }
 }

@@ -3,7 +3,9 @@
 use http::Method;
 use indexmap::IndexMap;
 use serde_json::Value;
-use tenon_bundle::{AuthKind, AuthMethod, ErrorCode, LoginRequest, Payload, Target, is_truthy, text::plain};
+use tenon_bundle::{
+    AuthKind, AuthMethod, ErrorCode, LoginRequest, Payload, Target, is_truthy, text::plain,
+};
 use tenon_profiles::Login;
 use url::Url;
 
@@ -66,7 +68,9 @@ impl Connector {
                     return Err(refused("the server redirects back to its login page"));
                 }
                 // A form login answers with its cookie and a redirect to the home page.
-                Some(_) if method.cookies && !login.cookies.is_empty() => return Ok((reply, Value::Null)),
+                Some(_) if method.cookies && !login.cookies.is_empty() => {
+                    return Ok((reply, Value::Null));
+                }
                 _ => return self.judge_login(&session, reply),
             }
         }
@@ -75,18 +79,33 @@ impl Connector {
 
     fn judge_login(&self, session: &Session, reply: Reply) -> Result<(Reply, Value), Failure> {
         // A token's endpoint often lacks the envelope that the API's own replies have.
-        let rules = self
-            .bundle
-            .manifest
-            .response
-            .clone()
-            .map(|rules| tenon_bundle::ResponseRules { data: None, ..rules });
-        let body = Data::read(&reply, &Default::default()).and_then(Data::into_value).unwrap_or_default();
+        let rules =
+            self.bundle
+                .manifest
+                .response
+                .clone()
+                .map(|rules| tenon_bundle::ResponseRules {
+                    data: None,
+                    ..rules
+                });
+        let body = Data::read(&reply, &Default::default())
+            .and_then(Data::into_value)
+            .unwrap_or_default();
         let captured = |capture: &tenon_bundle::Capture| {
-            capture.expr.eval(&body, &reply).is_ok_and(|value| is_truthy(&value))
+            capture
+                .expr
+                .eval(&body, &reply)
+                .is_ok_and(|value| is_truthy(&value))
         };
-        let has_all = !session.method.capture.is_empty() && session.method.capture.values().all(captured);
-        match judge(&reply, rules.as_ref().filter(|_| !has_all), false, &session.masker, &[]) {
+        let has_all =
+            !session.method.capture.is_empty() && session.method.capture.values().all(captured);
+        match judge(
+            &reply,
+            rules.as_ref().filter(|_| !has_all),
+            false,
+            &session.masker,
+            &[],
+        ) {
             Ok(_)
                 if session.method.send.is_empty()
                     && matches!(session.method.kind, AuthKind::Custom)
@@ -103,12 +122,16 @@ impl Connector {
     fn build_login_request(&self, plan: &LoginRequest, scope: &Value) -> Result<Outgoing, Failure> {
         let mut for_url = scope.clone();
         for root in ["secret", "session"] {
-            let values = for_url[root].as_object_mut().into_iter().flat_map(|values| values.values_mut());
+            let values = for_url[root]
+                .as_object_mut()
+                .into_iter()
+                .flat_map(|values| values.values_mut());
             values.for_each(|value| *value = escaped(&plain(value)).into());
         }
         let method = Method::from_bytes(plan.method.as_bytes())
             .map_err(|_| Failure::mapping("the login request's `method` is not an HTTP method"))?;
-        let mut request = Outgoing::new(method, self.login_url(&self.render(&plan.url, &for_url)?)?);
+        let mut request =
+            Outgoing::new(method, self.login_url(&self.render(&plan.url, &for_url)?)?);
         request.set_header("accept", "application/json, */*;q=0.1")?;
         let rendered =
             |templates: &IndexMap<String, tenon_bundle::Template>| -> Result<Vec<(String, String)>, Failure> {
@@ -119,9 +142,11 @@ impl Connector {
             };
         let mut inputs = Inputs::default();
         inputs.body = match &plan.payload {
-            Some(Payload::Json(template)) => {
-                Some(template.render(scope).map_err(|cause| self.unrendered(&cause))?)
-            }
+            Some(Payload::Json(template)) => Some(
+                template
+                    .render(scope)
+                    .map_err(|cause| self.unrendered(&cause))?,
+            ),
             Some(Payload::Form(fields)) => Some(rendered(fields)?.into_iter().collect()),
             None => None,
         };
@@ -137,22 +162,39 @@ impl Connector {
             let is_form = matches!(plan.payload, Some(Payload::Form(_)));
             request.set_header(
                 "content-type",
-                if is_form { "application/x-www-form-urlencoded" } else { "application/json" },
+                if is_form {
+                    "application/x-www-form-urlencoded"
+                } else {
+                    "application/json"
+                },
             )?;
-            request.body = Some(if is_form { form_encoded(body) } else { body.to_string() }.into());
+            request.body = Some(
+                if is_form {
+                    form_encoded(body)
+                } else {
+                    body.to_string()
+                }
+                .into(),
+            );
         }
-        for (location, templates) in
-            [(tenon_bundle::Location::Header, &plan.headers), (tenon_bundle::Location::Query, &plan.query)]
-        {
+        for (location, templates) in [
+            (tenon_bundle::Location::Header, &plan.headers),
+            (tenon_bundle::Location::Query, &plan.query),
+        ] {
             rendered(templates)?
                 .into_iter()
-                .try_for_each(|(name, text)| request.put(&Target::Parameter(location, name), &text))?;
+                .try_for_each(|(name, text)| {
+                    request.put(&Target::Parameter(location, name), &text)
+                })?;
         }
         Ok(request)
     }
 }
 
 fn refused(reason: &str) -> Failure {
-    Failure::new(ErrorCode::AuthRequired, format!("the login was refused: {reason}"))
-        .hint("Check what you entered, and log in again.")
+    Failure::new(
+        ErrorCode::AuthRequired,
+        format!("the login was refused: {reason}"),
+    )
+    .hint("Check what you entered, and log in again.")
 }

@@ -31,14 +31,27 @@ pub struct Session {
 
 impl Session {
     /// The environment's answers fill what the stored login lacks.
-    pub fn new(connector: &Connector, method: AuthMethod, login: Login, is_unattended: bool) -> Self {
+    pub fn new(
+        connector: &Connector,
+        method: AuthMethod,
+        login: Login,
+        is_unattended: bool,
+    ) -> Self {
         let mut scope = connector.scope.clone();
         scope["secret"] = json!(connector.mount.secrets);
-        login.secrets.iter().for_each(|(name, value)| scope["secret"][name] = value.as_str().into());
+        login
+            .secrets
+            .iter()
+            .for_each(|(name, value)| scope["secret"][name] = value.as_str().into());
         scope["session"] = login.session.clone().into();
 
         let mut masker = Masker::default();
-        let chosen = |name: &str| method.capture.get(name).is_some_and(|capture| capture.choose);
+        let chosen = |name: &str| {
+            method
+                .capture
+                .get(name)
+                .is_some_and(|capture| capture.choose)
+        };
         for (root, was_asked) in [("secret", true), ("session", false)] {
             let named = scope[root]
                 .as_object()
@@ -48,7 +61,11 @@ impl Session {
             for (name, value) in
                 named.filter(|(name, value)| is_secret(name, value, was_asked) && !chosen(name))
             {
-                if name.contains("pass") { masker.add_password(value) } else { masker.add(value) }
+                if name.contains("pass") {
+                    masker.add_password(value)
+                } else {
+                    masker.add(value)
+                }
             }
         }
         login
@@ -58,11 +75,17 @@ impl Session {
             .for_each(|cookie| masker.add(&cookie.value));
 
         let secret = |name: &str| scope["secret"][name].as_str();
-        let authorization = |value| (Target::Parameter(Location::Header, "Authorization".to_owned()), value);
+        let authorization = |value| {
+            (
+                Target::Parameter(Location::Header, "Authorization".to_owned()),
+                value,
+            )
+        };
         let credential = match &method.kind {
             AuthKind::Token { target, prefix } => secret("token").map(|token| {
                 // People paste the scheme along with the token.
-                let has_scheme = target.leaf().eq_ignore_ascii_case("authorization") && token.contains(' ');
+                let has_scheme =
+                    target.leaf().eq_ignore_ascii_case("authorization") && token.contains(' ');
                 masker.add(token.rsplit(' ').next().unwrap_or(token));
                 (
                     target.clone(),
@@ -89,7 +112,16 @@ impl Session {
             AuthKind::Custom => None,
         };
         let jar = Mutex::new(login.cookies.clone());
-        Self { login, method, masker, is_unattended, refusal: Mutex::default(), credential, scope, jar }
+        Self {
+            login,
+            method,
+            masker,
+            is_unattended,
+            refusal: Mutex::default(),
+            credential,
+            scope,
+            jar,
+        }
     }
 
     pub fn scope(&self) -> &Value {
@@ -103,21 +135,38 @@ impl Session {
     /// Whether it ends within a minute, or within a tenth of its life if that is shorter.
     pub fn is_expiring(&self) -> bool {
         self.login.expires_at.is_some_and(|end| {
-            let margin = (end.duration_since(self.login.obtained_at) / 10).min(SignedDuration::from_mins(1));
+            let margin =
+                (end.duration_since(self.login.obtained_at) / 10).min(SignedDuration::from_mins(1));
             end.duration_since(Timestamp::now()) <= margin
         })
     }
 
     pub fn has_expired(&self) -> bool {
-        self.login.expires_at.is_some_and(|end| end <= Timestamp::now())
+        self.login
+            .expires_at
+            .is_some_and(|end| end <= Timestamp::now())
     }
 
     /// Sets what belongs in the path or the body, before the request is built.
     pub fn fill(&self, connector: &Connector, inputs: &mut Inputs) -> Result<(), Failure> {
-        for (target, template) in self.method.send.iter().filter(|(target, _)| is_built_in(target)) {
-            inputs.set(target, connector.render(template, &with_request(&self.scope, None)?)?.into());
+        for (target, template) in self
+            .method
+            .send
+            .iter()
+            .filter(|(target, _)| is_built_in(target))
+        {
+            inputs.set(
+                target,
+                connector
+                    .render(template, &with_request(&self.scope, None)?)?
+                    .into(),
+            );
         }
-        if let Some((target, value)) = self.credential.as_ref().filter(|(target, _)| is_built_in(target)) {
+        if let Some((target, value)) = self
+            .credential
+            .as_ref()
+            .filter(|(target, _)| is_built_in(target))
+        {
             inputs.set(target, value.as_str().into());
         }
         Ok(())
@@ -132,7 +181,11 @@ impl Session {
         if let Some((target, value)) = &self.credential {
             request.put(target, value)?;
         }
-        if self.method.cookies { cookies::attach(&self.jar.lock(), request) } else { Ok(()) }
+        if self.method.cookies {
+            cookies::attach(&self.jar.lock(), request)
+        } else {
+            Ok(())
+        }
     }
 
     /// Sets everything. `send` comes last, so that a signature covers the bytes that are sent.
@@ -147,9 +200,17 @@ impl Session {
             .iter()
             .flat_map(|(_, template)| template.paths())
             .any(|path| path.starts_with("request"));
-        let mut scope =
-            if reads_request { with_request(&self.scope, Some(request))? } else { self.scope.clone() };
-        for (target, template) in self.method.send.iter().filter(|(target, _)| !is_built_in(target)) {
+        let mut scope = if reads_request {
+            with_request(&self.scope, Some(request))?
+        } else {
+            self.scope.clone()
+        };
+        for (target, template) in self
+            .method
+            .send
+            .iter()
+            .filter(|(target, _)| !is_built_in(target))
+        {
             request.put(target, &connector.render(template, &scope)?)?;
             scope["request"]["query"] = request.url.query().unwrap_or_default().into();
         }
@@ -163,7 +224,9 @@ impl Session {
             .iter()
             .map(|(target, _)| target)
             .chain(self.method.send.iter().map(|(target, _)| target));
-        targets.into_iter().try_for_each(|target| request.put(target, MASK))
+        targets
+            .into_iter()
+            .try_for_each(|target| request.put(target, MASK))
     }
 
     pub fn absorb_cookies(&self, url: &Url, reply: &Reply) {
@@ -178,13 +241,19 @@ impl Session {
 }
 
 fn is_built_in(target: &Target) -> bool {
-    matches!(target, Target::Body(_) | Target::Parameter(Location::Path, _))
+    matches!(
+        target,
+        Target::Body(_) | Target::Parameter(Location::Path, _)
+    )
 }
 
 fn with_request(scope: &Value, request: Option<&Outgoing>) -> Result<Value, Failure> {
     let (mut scope, now) = (scope.clone(), Timestamp::now());
     scope["request"] = json!({"time": now.as_second(), "time_ms": now.as_millisecond(), "nonce": tenon_profiles::random_id()?});
-    if let Some(Outgoing { method, url, body, .. }) = request {
+    if let Some(Outgoing {
+        method, url, body, ..
+    }) = request
+    {
         let body = String::from_utf8_lossy(body.as_deref().unwrap_or_default());
         for (key, text) in [
             ("method", method.as_str()),

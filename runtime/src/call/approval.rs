@@ -30,7 +30,10 @@ pub struct Approval {
 impl Approval {
     /// The approval that waits under `id`, with its owner.
     pub async fn find(store: &dyn Store, id: &str) -> Result<Option<(Self, String)>, Failure> {
-        Ok(store.kept(Keep::Approval, id).await?.and_then(|kept| Some((Self::from(&kept)?, kept.owner))))
+        Ok(store
+            .kept(Keep::Approval, id)
+            .await?
+            .and_then(|kept| Some((Self::from(&kept)?, kept.owner))))
     }
 
     fn from(kept: &Kept) -> Option<Self> {
@@ -39,13 +42,28 @@ impl Approval {
 
     async fn keep(&self, store: &dyn Store) -> Result<(), Failure> {
         let text = serde_json::to_string(self).map_err(Failure::internal)?;
-        store.keep(Keep::Approval, &self.id, Keep::Approval.item(&self.record.subject, text)).await
+        store
+            .keep(
+                Keep::Approval,
+                &self.id,
+                Keep::Approval.item(&self.record.subject, text),
+            )
+            .await
     }
 
     /// Takes the person's answer. Gives the record of it, for the audit log.
-    pub async fn answer(mut self, store: &dyn Store, granted: bool, how: &str) -> Result<Record, Failure> {
+    pub async fn answer(
+        mut self,
+        store: &dyn Store,
+        granted: bool,
+        how: &str,
+    ) -> Result<Record, Failure> {
         // Taken first, so that one answer cannot be given twice.
-        let waiting = store.take(Keep::Approval, &self.id).await?.as_ref().and_then(Self::from);
+        let waiting = store
+            .take(Keep::Approval, &self.id)
+            .await?
+            .as_ref()
+            .and_then(Self::from);
         if waiting.is_none_or(|waiting| waiting.nonce != self.nonce) {
             return Err(Failure::new(
                 ErrorCode::ApprovalRequired,
@@ -61,7 +79,11 @@ impl Approval {
         Ok(Record {
             event: Event::Approval,
             outcome,
-            decision: if granted { Decision::Approve } else { Decision::Deny },
+            decision: if granted {
+                Decision::Approve
+            } else {
+                Decision::Deny
+            },
             ..self.record
         })
     }
@@ -69,7 +91,10 @@ impl Approval {
 
 impl Call<'_> {
     /// Uses up the approval for this very call, or else asks for one.
-    pub(super) async fn use_approval(&mut self, arguments: &Map<String, Value>) -> Result<(), Failure> {
+    pub(super) async fn use_approval(
+        &mut self,
+        arguments: &Map<String, Value>,
+    ) -> Result<(), Failure> {
         let store = self.engine.store.as_ref();
         let requests = self.preview(arguments).await?;
         let mut facts = json!([
@@ -102,9 +127,18 @@ impl Call<'_> {
         let approval = match waiting {
             Some(approval) => approval,
             None => {
-                let (question, nonce) = (self.question(requests, arguments), tenon_profiles::random_id()?);
-                let approval =
-                    Approval { id, question, nonce, binding, granted: false, record: self.record.clone() };
+                let (question, nonce) = (
+                    self.question(requests, arguments),
+                    tenon_profiles::random_id()?,
+                );
+                let approval = Approval {
+                    id,
+                    question,
+                    nonce,
+                    binding,
+                    granted: false,
+                    record: self.record.clone(),
+                };
                 approval.keep(store).await?;
                 approval
             }
@@ -124,8 +158,10 @@ impl Call<'_> {
     }
 
     fn question(&self, request: Value, arguments: &Map<String, Value>) -> String {
-        let mut lines =
-            vec![format!("Allow `{}` on {}?", self.record.tool, self.record.connector), String::new()];
+        let mut lines = vec![
+            format!("Allow `{}` on {}?", self.record.tool, self.record.connector),
+            String::new(),
+        ];
         lines.push(format!(
             "{} {}",
             request["method"].as_str().unwrap_or_default(),
@@ -140,7 +176,10 @@ impl Call<'_> {
         // As JSON, so that no value can draw lines of its own.
         lines.extend(request.get("body").map(|body| format!("{body:#}")));
         if let Some(later) = request.get("then") {
-            lines.push(format!("Then: {later}\nWith the arguments {}", Value::Object(arguments.clone())));
+            lines.push(format!(
+                "Then: {later}\nWith the arguments {}",
+                Value::Object(arguments.clone())
+            ));
         }
         lines.join("\n")
     }

@@ -19,7 +19,11 @@ pub fn new_record(engine: &Engine, caller: &Caller, connector: &Connector, tool:
         ticket: caller.ticket.clone(),
         connector: connector.name().to_owned(),
         bundle: connector.bundle.digest.clone(),
-        policy: engine.policy.source.as_ref().map(|(digest, _)| digest.clone()),
+        policy: engine
+            .policy
+            .source
+            .as_ref()
+            .map(|(digest, _)| digest.clone()),
         tool: tool.to_owned(),
         ..Record::default()
     }
@@ -35,12 +39,30 @@ impl Call<'_> {
     }
 
     /// A URL holds arguments, so the path's template stands in for it unless values are wanted.
-    pub(super) fn note_request(&mut self, plan: &HttpRequest, request: &Outgoing) -> Result<(), Failure> {
+    pub(super) fn note_request(
+        &mut self,
+        plan: &HttpRequest,
+        request: &Outgoing,
+    ) -> Result<(), Failure> {
         let line = if self.engine.policy.audit.arguments && self.redactions.is_empty() {
-            format!("{} {}", request.method, self.masker.text(request.url.as_str()))
+            format!(
+                "{} {}",
+                request.method,
+                self.masker.text(request.url.as_str())
+            )
         } else {
-            let base_path = self.connector.servers()?.of(plan.server).path().trim_end_matches('/');
-            format!("{} {}{base_path}{}", request.method, origin_of(&request.url), plan.path)
+            let base_path = self
+                .connector
+                .servers()?
+                .of(plan.server)
+                .path()
+                .trim_end_matches('/');
+            format!(
+                "{} {}{base_path}{}",
+                request.method,
+                origin_of(&request.url),
+                plan.path
+            )
         };
         if self.record.requests.len() < MAX_REQUEST_LINES {
             self.record.requests.push(line);
@@ -50,12 +72,14 @@ impl Call<'_> {
 
     /// A write that is not on record is not sent.
     pub(super) async fn audit_write(&mut self) -> Result<(), Failure> {
-        self.audit(Event::Sending, "sending".to_owned(), true).await.map_err(|cause| {
-            Failure::new(
-                ErrorCode::ServiceUnavailable,
-                format!("the write was not sent, because the audit log failed: {cause}"),
-            )
-        })
+        self.audit(Event::Sending, "sending".to_owned(), true)
+            .await
+            .map_err(|cause| {
+                Failure::new(
+                    ErrorCode::ServiceUnavailable,
+                    format!("the write was not sent, because the audit log failed: {cause}"),
+                )
+            })
     }
 
     pub(super) async fn audit_end(&mut self, failure: Option<&Failure>) {

@@ -42,11 +42,18 @@ impl Data {
                 .map(|kind| kind.mime_type())
                 .filter(|_| matches!(essence, "" | "application/octet-stream"));
             let media_type = sniffed
-                .unwrap_or(if essence.is_empty() { "application/octet-stream" } else { essence })
+                .unwrap_or(if essence.is_empty() {
+                    "application/octet-stream"
+                } else {
+                    essence
+                })
                 .to_owned();
             let mut bytes = reply.body.to_vec();
             masker.bytes(&mut bytes);
-            return Ok(Self::Bytes { media_type, base64: BASE64_STANDARD.encode(bytes) });
+            return Ok(Self::Bytes {
+                media_type,
+                base64: BASE64_STANDARD.encode(bytes),
+            });
         }
         let text = reply.text();
         if essence == "text/event-stream" {
@@ -97,9 +104,20 @@ impl Data {
 }
 
 fn is_textual(media: &mime::Mime) -> bool {
-    const SUBTYPES: [&str; 8] =
-        ["json", "xml", "yaml", "javascript", "x-www-form-urlencoded", "jsonl", "graphql", "csv"];
-    media.type_() == mime::TEXT || SUBTYPES.iter().any(|subtype| media.essence_str().ends_with(subtype))
+    const SUBTYPES: [&str; 8] = [
+        "json",
+        "xml",
+        "yaml",
+        "javascript",
+        "x-www-form-urlencoded",
+        "jsonl",
+        "graphql",
+        "csv",
+    ];
+    media.type_() == mime::TEXT
+        || SUBTYPES
+            .iter()
+            .any(|subtype| media.essence_str().ends_with(subtype))
 }
 
 pub fn parse(text: &str) -> Result<Value, Failure> {
@@ -118,7 +136,8 @@ pub fn parse(text: &str) -> Result<Value, Failure> {
 /// Valid JSON without the space between tokens, and whether it has `\u` or `\/` escapes.
 fn minified(json: &str) -> (String, bool) {
     let bytes = json.as_bytes();
-    let (mut compact, mut copied, mut at, mut odd) = (String::with_capacity(json.len()), 0, 0, false);
+    let (mut compact, mut copied, mut at, mut odd) =
+        (String::with_capacity(json.len()), 0, 0, false);
     while let Some(byte) = bytes.get(at) {
         at += 1;
         match byte {
@@ -156,7 +175,10 @@ fn events(stream: &str) -> Value {
             _ if line.is_empty() && !data.is_empty() => {
                 let text = std::mem::take(&mut data).join("\n");
                 let value = serde_json::from_str(&text).unwrap_or(Value::String(text));
-                events.push(name.take().map_or(value.clone(), |name| json!({"event": name, "data": value})));
+                events.push(
+                    name.take()
+                        .map_or(value.clone(), |name| json!({"event": name, "data": value})),
+                );
             }
             _ => {}
         }
@@ -173,7 +195,9 @@ pub fn redact(value: &mut Value, globs: &[WildMatch]) {
 
 fn redact_under(value: &mut Value, above: &str, globs: &[WildMatch]) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| redact_under(item, above, globs)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| redact_under(item, above, globs)),
         Value::Object(fields) => {
             for (name, field) in fields {
                 let path = format!("{above}.{name}");

@@ -40,18 +40,31 @@ fn shorten(json: &str, budget: usize, path: &str, depth: usize, cuts: &mut Vec<C
     let room = if depth < MAX_DEPTH { budget } else { 0 };
     let (text, shown, total, unit) = match (json.as_bytes().first(), parts(json, room)) {
         (Some(b'['), Some((items, total))) => {
-            let mut texts: Vec<_> = items.iter().map(|(_, item)| item.get().to_owned()).collect();
+            let mut texts: Vec<_> = items
+                .iter()
+                .map(|(_, item)| item.get().to_owned())
+                .collect();
             let is_over = texts.iter().map(|text| text.len() + 1).sum::<usize>() >= budget;
             match (texts.as_mut_slice(), &items[..]) {
                 // Part of one item says more than none.
                 ([first], [(_, item)]) => {
-                    *first =
-                        shorten(item.get(), budget.saturating_sub(2), &format!("{path}[0]"), depth + 1, cuts)
+                    *first = shorten(
+                        item.get(),
+                        budget.saturating_sub(2),
+                        &format!("{path}[0]"),
+                        depth + 1,
+                        cuts,
+                    )
                 }
                 _ if is_over => drop(texts.pop()),
                 _ => {}
             }
-            (format!("[{}]", texts.join(",")), texts.len(), total, "items")
+            (
+                format!("[{}]", texts.join(",")),
+                texts.len(),
+                total,
+                "items",
+            )
         }
         (Some(b'{'), Some((mut fields, total))) => {
             let share = share(&mut fields, budget);
@@ -64,10 +77,16 @@ fn shorten(json: &str, budget: usize, path: &str, depth: usize, cuts: &mut Vec<C
                     if path.is_empty() { "" } else { "." },
                     if is_plain { key } else { &quoted }
                 );
-                format!("{quoted}:{}", shorten(value.get(), share, &path, depth + 1, cuts))
+                format!(
+                    "{quoted}:{}",
+                    shorten(value.get(), share, &path, depth + 1, cuts)
+                )
             };
             (
-                format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(",")),
+                format!(
+                    "{{{}}}",
+                    fields.iter().map(field).collect::<Vec<_>>().join(",")
+                ),
                 fields.len(),
                 total,
                 "keys",
@@ -77,7 +96,11 @@ fn shorten(json: &str, budget: usize, path: &str, depth: usize, cuts: &mut Vec<C
             let whole: String = serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
             let (mut used, ellipsis) = ("\"…\"".len(), '…');
             let fits = |c: &char| {
-                used += if *c < ' ' { 6 } else { c.len_utf8() + usize::from(matches!(c, '"' | '\\')) };
+                used += if *c < ' ' {
+                    6
+                } else {
+                    c.len_utf8() + usize::from(matches!(c, '"' | '\\'))
+                };
                 used <= budget
             };
             let kept: String = whole.chars().take_while(fits).collect();
@@ -91,7 +114,13 @@ fn shorten(json: &str, budget: usize, path: &str, depth: usize, cuts: &mut Vec<C
     };
     if shown < total {
         let select = if path.is_empty() { "@" } else { path }.to_owned();
-        cuts.push(Cut { select, shown, total, unit, bytes: json.len().saturating_sub(text.len()) });
+        cuts.push(Cut {
+            select,
+            shown,
+            total,
+            unit,
+            bytes: json.len().saturating_sub(text.len()),
+        });
     }
     text
 }
@@ -106,7 +135,8 @@ fn share(fields: &mut Vec<(String, &RawValue)>, budget: usize) -> usize {
     });
     let mut sizes: Vec<_> = fields.iter().map(|(_, value)| value.get().len()).collect();
     sizes.sort_unstable();
-    let mut room = budget.saturating_sub(2 + fields.iter().map(|(key, _)| key_bytes(key)).sum::<usize>());
+    let mut room =
+        budget.saturating_sub(2 + fields.iter().map(|(key, _)| key_bytes(key)).sum::<usize>());
     for (index, size) in sizes.iter().enumerate() {
         let even = room / (sizes.len() - index);
         if *size > even {
@@ -147,7 +177,9 @@ fn parts(json: &str, room: usize) -> Option<Parts<'_>> {
             Ok((fields, total))
         }
     }
-    serde_json::Deserializer::from_str(json).deserialize_any(First(room)).ok()
+    serde_json::Deserializer::from_str(json)
+        .deserialize_any(First(room))
+        .ok()
 }
 
 #[cfg(test)]
@@ -160,8 +192,12 @@ mod tests {
         match rng.u8(..if depth == 0 { 2 } else { 4 }) {
             0 => json!(rng.i64(..)),
             1 => json!("é\"\n订x".repeat(rng.usize(..60))),
-            2 => (0..rng.usize(..12)).map(|_| random(rng, depth - 1)).collect(),
-            _ => (0..rng.usize(..12)).map(|key| (format!("k \"{key}"), random(rng, depth - 1))).collect(),
+            2 => (0..rng.usize(..12))
+                .map(|_| random(rng, depth - 1))
+                .collect(),
+            _ => (0..rng.usize(..12))
+                .map(|key| (format!("k \"{key}"), random(rng, depth - 1)))
+                .collect(),
         }
     }
 
@@ -179,7 +215,10 @@ mod tests {
 
     #[test]
     fn small_fields_outlive_a_long_list() {
-        let (text, cuts) = fit(&json!({"rows": vec![1234; 1000], "total": 1000}).to_string(), 200);
+        let (text, cuts) = fit(
+            &json!({"rows": vec![1234; 1000], "total": 1000}).to_string(),
+            200,
+        );
         assert!(text.ends_with(r#"1234],"total":1000}"#), "{text}");
         assert_eq!((cuts[0].select.as_str(), cuts[0].total), ("rows", 1000));
     }

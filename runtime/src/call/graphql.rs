@@ -24,16 +24,50 @@ const KIND_PLACES: [&str; 6] = [
 const KINDS: [(ErrorCode, &[&str]); 8] = [
     (
         ErrorCode::AuthRequired,
-        &["unauthenticated", "notauthenticated", "authentication", "jwt", "expiredsignature", "invalidtoken"],
+        &[
+            "unauthenticated",
+            "notauthenticated",
+            "authentication",
+            "jwt",
+            "expiredsignature",
+            "invalidtoken",
+        ],
     ),
     (
         ErrorCode::PermissionDenied,
-        &["forbidden", "denied", "unauthorized", "notauthorized", "permission", "scopes"],
+        &[
+            "forbidden",
+            "denied",
+            "unauthorized",
+            "notauthorized",
+            "permission",
+            "scopes",
+        ],
     ),
     (ErrorCode::ResourceNotFound, &["notfound"]),
-    (ErrorCode::RateLimitExceeded, &["ratelimit", "throttled", "toomanyrequests"]),
-    (ErrorCode::Conflict, &["conflict", "alreadyexists", "constraintviolation", "failedprecondition"]),
-    (ErrorCode::ValidationError, &["validation", "baduserinput", "badrequest", "invalid", "unprocessable"]),
+    (
+        ErrorCode::RateLimitExceeded,
+        &["ratelimit", "throttled", "toomanyrequests"],
+    ),
+    (
+        ErrorCode::Conflict,
+        &[
+            "conflict",
+            "alreadyexists",
+            "constraintviolation",
+            "failedprecondition",
+        ],
+    ),
+    (
+        ErrorCode::ValidationError,
+        &[
+            "validation",
+            "baduserinput",
+            "badrequest",
+            "invalid",
+            "unprocessable",
+        ],
+    ),
     (ErrorCode::ServiceUnavailable, &["unavailable"]),
     (ErrorCode::Timeout, &["timeout"]),
 ];
@@ -41,7 +75,9 @@ const KINDS: [(ErrorCode, &[&str]); 8] = [
 /// The document is fixed at compile time. Arguments only ever become variables.
 pub fn body(request: &GraphqlRequest, inputs: &Inputs) -> Bytes {
     let variables = inputs.body.clone().unwrap_or_else(|| Map::new().into());
-    json!({"query": request.document, "variables": variables}).to_string().into()
+    json!({"query": request.document, "variables": variables})
+        .to_string()
+        .into()
 }
 
 impl Call<'_> {
@@ -58,7 +94,8 @@ impl Call<'_> {
                     let message = clip(error["message"].as_str().unwrap_or_default(), 300);
                     json!({"message": message, "path": error["path"].as_array().map(|path| &path[..path.len().min(16)])})
                 });
-                self.partial_errors.extend(shown.take(ERRORS_SHOWN - self.partial_errors.len()));
+                self.partial_errors
+                    .extend(shown.take(ERRORS_SHOWN - self.partial_errors.len()));
                 Ok(data)
             }
             Ok(_) => {
@@ -66,7 +103,12 @@ impl Call<'_> {
                 failure.status = Some(reply.status.as_u16());
                 Err(failure.hint("Ask the user to check that the base URL is the whole endpoint, such as https://HOST/graphql."))
             }
-            Err(failure) if matches!(failure.code, ErrorCode::UpstreamError | ErrorCode::ValidationError) => {
+            Err(failure)
+                if matches!(
+                    failure.code,
+                    ErrorCode::UpstreamError | ErrorCode::ValidationError
+                ) =>
+            {
                 Err(match errors.iter().find_map(code_of) {
                     Some(code) => failure.recoded(code),
                     None => failure,
@@ -79,23 +121,43 @@ impl Call<'_> {
     /// What the model must know of a result that is only partial.
     pub(super) fn partial_note(&self) -> Map<String, Value> {
         let errors = (!self.partial_errors.is_empty()).then(|| self.partial_errors.clone().into());
-        errors.map(|errors| ("partial_errors".to_owned(), errors)).into_iter().collect()
+        errors
+            .map(|errors| ("partial_errors".to_owned(), errors))
+            .into_iter()
+            .collect()
     }
 
     fn errors_in(&self, reply: &Reply) -> Vec<Value> {
         // Most replies have none, and are not parsed again.
         let may_have_some = memchr::memmem::find(&reply.body, b"\"errors\"").is_some();
-        let body =
-            may_have_some.then(|| Data::read(reply, &self.masker).and_then(Data::into_value).ok()).flatten();
-        let mut errors = body.and_then(|mut body| Some(body.get_mut("errors")?.take())).unwrap_or_default();
+        let body = may_have_some
+            .then(|| {
+                Data::read(reply, &self.masker)
+                    .and_then(Data::into_value)
+                    .ok()
+            })
+            .flatten();
+        let mut errors = body
+            .and_then(|mut body| Some(body.get_mut("errors")?.take()))
+            .unwrap_or_default();
         redact(&mut errors, &self.redactions);
-        if let Value::Array(errors) = errors { errors } else { Vec::new() }
+        if let Value::Array(errors) = errors {
+            errors
+        } else {
+            Vec::new()
+        }
     }
 }
 
 fn code_of(error: &Value) -> Option<ErrorCode> {
-    KIND_PLACES.iter().filter_map(|place| error.pointer(place)?.as_str()).find_map(|kind| {
-        let kind = kind.to_ascii_lowercase().replace(['_', '-', ' '], "");
-        KINDS.iter().find(|(_, parts)| parts.iter().any(|part| kind.contains(part))).map(|(code, _)| *code)
-    })
+    KIND_PLACES
+        .iter()
+        .filter_map(|place| error.pointer(place)?.as_str())
+        .find_map(|kind| {
+            let kind = kind.to_ascii_lowercase().replace(['_', '-', ' '], "");
+            KINDS
+                .iter()
+                .find(|(_, parts)| parts.iter().any(|part| kind.contains(part)))
+                .map(|(code, _)| *code)
+        })
 }

@@ -97,7 +97,10 @@ pub(crate) async fn run(
         started,
     };
     let outcome = {
-        let (deadline, work) = (tokio::time::sleep_until(call.deadline), pin!(call.perform(request)));
+        let (deadline, work) = (
+            tokio::time::sleep_until(call.deadline),
+            pin!(call.perform(request)),
+        );
         tokio::select! {
             biased;
             outcome = AssertUnwindSafe(work).catch_unwind() => outcome.unwrap_or_else(|_| Err(Failure::internal("Tenon failed during this call"))),
@@ -112,7 +115,9 @@ pub(crate) async fn run(
 
 impl Call<'_> {
     async fn perform(&mut self, request: Request) -> Result<Output, Failure> {
-        let verdict = self.engine.judge(self.caller, self.connector, &self.tool.entry);
+        let verdict = self
+            .engine
+            .judge(self.caller, self.connector, &self.tool.entry);
         (self.record.decision, self.record.rule) = (verdict.decision, verdict.rule);
         self.note_arguments(&request.arguments);
         if verdict.decision == Decision::Deny {
@@ -132,8 +137,13 @@ impl Call<'_> {
         if request.must_read && self.tool.entry.effect != tenon_bundle::Effect::Read {
             (self.record.decision, self.record.rule) =
                 (Decision::Deny, Some("call_read only reads".to_owned()));
-            let message = format!("`{}` changes data, and call_read only reads", self.tool.entry.name);
-            return Err(Failure::new(ErrorCode::PermissionDenied, message).hint("Use call_write for it."));
+            let message = format!(
+                "`{}` changes data, and call_read only reads",
+                self.tool.entry.name
+            );
+            return Err(
+                Failure::new(ErrorCode::PermissionDenied, message).hint("Use call_write for it.")
+            );
         }
         let arguments = arguments::accept(self.tool, request.arguments)?;
         self.stage("validated");
@@ -154,7 +164,9 @@ impl Call<'_> {
             guidance: &self.tool.plan.guidance,
             schema: self.tool.output_schema.as_ref(),
         };
-        fitter.output_with(select(data, request.select.as_ref())?, self.partial_note()).await
+        fitter
+            .output_with(select(data, request.select.as_ref())?, self.partial_note())
+            .await
     }
 
     /// For `--verbose`.
@@ -164,14 +176,18 @@ impl Call<'_> {
 
     /// Adds what only the whole call knows: which writes happened, and how to log in.
     fn explained(&mut self, mut failure: Failure) -> Failure {
-        if self.awaits_write && matches!(failure.code, ErrorCode::Timeout | ErrorCode::InternalError) {
+        if self.awaits_write
+            && matches!(failure.code, ErrorCode::Timeout | ErrorCode::InternalError)
+        {
             failure = Failure::new(
                 ErrorCode::OutcomeUnknown,
                 format!("the write was sent, and then: {}", failure.message),
             );
         } else if self.writes_done > 0 && failure.code != ErrorCode::OutcomeUnknown {
             failure.message += "; the write itself succeeded";
-            failure.recovery_hint.insert_str(0, "Do not repeat the write. ");
+            failure
+                .recovery_hint
+                .insert_str(0, "Do not repeat the write. ");
         }
         if failure.code == ErrorCode::AuthRequired
             && !failure.recovery_hint.contains("--allow-http")
@@ -180,10 +196,16 @@ impl Call<'_> {
             failure.recovery_hint = self.connector.login_hint();
             failure.login_for = Some(self.connector.name().to_owned());
         }
-        if self.tool.plan.steps.iter().any(|step| step.id.is_some()) && !self.record.requests.is_empty() {
+        if self.tool.plan.steps.iter().any(|step| step.id.is_some())
+            && !self.record.requests.is_empty()
+        {
             failure.completed_steps = Some(std::mem::take(&mut self.completed_steps));
         }
-        failure.message = self.masker.for_failures().text(&failure.message).into_owned();
+        failure.message = self
+            .masker
+            .for_failures()
+            .text(&failure.message)
+            .into_owned();
         failure
     }
 }

@@ -25,8 +25,10 @@ pub struct Position {
 impl Position {
     pub fn from(paging: &Paging, arguments: &Map<String, Value>) -> Result<Self, Failure> {
         let cursor = arguments.get("cursor").map(plain).unwrap_or_default();
-        let mut position =
-            Self::with_counts(&cursor).unwrap_or_else(|| Self { at: cursor.into_owned(), ..Self::default() });
+        let mut position = Self::with_counts(&cursor).unwrap_or_else(|| Self {
+            at: cursor.into_owned(),
+            ..Self::default()
+        });
         if matches!(paging.style, PageStyle::Page | PageStyle::Offset) {
             let number = if position.at.is_empty() {
                 Ok(paging.start)
@@ -41,20 +43,33 @@ impl Position {
     fn with_counts(cursor: &str) -> Option<Self> {
         let (at, counts) = cursor.rsplit_once('~')?;
         let (seen, skip) = counts.split_once('.')?;
-        Some(Self { at: at.to_owned(), seen: seen.parse::<u32>().ok()?.into(), skip: skip.parse().ok()? })
+        Some(Self {
+            at: at.to_owned(),
+            seen: seen.parse::<u32>().ok()?.into(),
+            skip: skip.parse().ok()?,
+        })
     }
 
     fn cursor(&self) -> String {
         let is_plain = self.seen == 0 && self.skip == 0 && Self::with_counts(&self.at).is_none();
-        if is_plain { self.at.clone() } else { format!("{}~{}.{}", self.at, self.seen, self.skip) }
+        if is_plain {
+            self.at.clone()
+        } else {
+            format!("{}~{}.{}", self.at, self.seen, self.skip)
+        }
     }
 
     pub fn apply(&self, paging: &Paging, inputs: &mut Inputs) {
-        if let Some(target) =
-            paging.param.as_ref().filter(|_| !self.at.is_empty() && paging.style != PageStyle::Link)
+        if let Some(target) = paging
+            .param
+            .as_ref()
+            .filter(|_| !self.at.is_empty() && paging.style != PageStyle::Link)
         {
             let number = self.at.parse::<Number>().ok().filter(|_| paging.numeric);
-            inputs.set(target, number.map_or_else(|| self.at.as_str().into(), Value::Number));
+            inputs.set(
+                target,
+                number.map_or_else(|| self.at.as_str().into(), Value::Number),
+            );
         }
     }
 }
@@ -73,7 +88,11 @@ impl Call<'_> {
         let step = self.first_step()?;
         let mut next = Some(Position::from(paging, arguments)?);
         let (mut items, mut total, mut last_reply) = (Vec::new(), Value::Null, Reply::default());
-        let mut room = self.engine.options.max_result_bytes.saturating_sub(FRAME_BYTES);
+        let mut room = self
+            .engine
+            .options
+            .max_result_bytes
+            .saturating_sub(FRAME_BYTES);
         for _ in 0..paging.max_pages {
             let Some(position) = next.take() else { break };
             let mut inputs = self.inputs(step, arguments, &Map::new())?;
@@ -85,7 +104,12 @@ impl Call<'_> {
                 expr.eval(&data, &reply)
                     .map_err(|cause| Failure::mapping(format!("`paginate.{key}`: {cause}")))
             };
-            total = paging.total.as_ref().map(|expr| read("total", expr)).transpose()?.unwrap_or_default();
+            total = paging
+                .total
+                .as_ref()
+                .map(|expr| read("total", expr))
+                .transpose()?
+                .unwrap_or_default();
             total = plain(&total).parse::<u64>().map_or(total, Value::from);
             let is_first = position == Position::from(paging, &Map::new())?;
             let has_rows = is_first && total.as_u64().is_some_and(|total| total > 0);
@@ -99,14 +123,21 @@ impl Call<'_> {
                     )));
                 }
             };
-            let stated_next = paging.next.as_ref().map(|expr| read("next", expr)).transpose()?;
+            let stated_next = paging
+                .next
+                .as_ref()
+                .map(|expr| read("next", expr))
+                .transpose()?;
 
             let count = rows.len();
             for (skip, row) in rows.into_iter().enumerate().skip(position.skip) {
                 let row = self.mapped(row, &reply)?;
                 let size = row.to_string().len() + 1;
                 if size + position.at.len() > room && !items.is_empty() {
-                    next = Some(Position { skip, ..position.clone() });
+                    next = Some(Position {
+                        skip,
+                        ..position.clone()
+                    });
                     break;
                 }
                 room = room.saturating_sub(size);
@@ -116,7 +147,16 @@ impl Call<'_> {
             if next.is_some() {
                 break;
             }
-            next = self.after(paging, &position, count, total.as_u64(), stated_next, &last_reply).await?;
+            next = self
+                .after(
+                    paging,
+                    &position,
+                    count,
+                    total.as_u64(),
+                    stated_next,
+                    &last_reply,
+                )
+                .await?;
         }
         self.rendered(
             json!({"items": items, "total": total, "next_cursor": next.as_ref().map(Position::cursor)}),
@@ -138,14 +178,16 @@ impl Call<'_> {
             return Ok(None);
         }
         let (rows, number) = (rows as u64, position.at.parse::<u64>().unwrap_or_default());
-        let at = |at: String| Position { at, ..Position::default() };
+        let at = |at: String| Position {
+            at,
+            ..Position::default()
+        };
         // Servers that skip the count give a total of 0.
         let total = total.filter(|total| *total >= rows);
         let goes_on = |seen: u64| rows > 0 && total.is_none_or(|total| seen < total);
         Ok(match paging.style {
-            PageStyle::Offset => {
-                goes_on(number.saturating_sub(paging.start) + rows).then(|| at((number + rows).to_string()))
-            }
+            PageStyle::Offset => goes_on(number.saturating_sub(paging.start) + rows)
+                .then(|| at((number + rows).to_string())),
             PageStyle::Page => {
                 // A bare page number comes with no count, so the pages before are taken to be as long.
                 let seen = rows
@@ -160,9 +202,12 @@ impl Call<'_> {
                 })
             }
             PageStyle::Cursor => {
-                let is_further =
-                    |next: &Position| ![position.at.as_str(), "0", "-1"].contains(&next.at.as_str());
-                stated.map(|next| at(plain(&next).into_owned())).filter(is_further)
+                let is_further = |next: &Position| {
+                    ![position.at.as_str(), "0", "-1"].contains(&next.at.as_str())
+                };
+                stated
+                    .map(|next| at(plain(&next).into_owned()))
+                    .filter(is_further)
             }
             PageStyle::Link => match stated
                 .map(|next| plain(&next).into_owned())
@@ -176,8 +221,12 @@ impl Call<'_> {
 
     /// The link stays here: a model that could write one could reach any endpoint with the login.
     async fn keep_link(&self, target: &str) -> Result<Option<String>, Failure> {
-        let url = self.last_url.as_ref().and_then(|current| current.join(target).ok());
-        let mut url = url.ok_or_else(|| Failure::upstream("the link to the next page is not a URL"))?;
+        let url = self
+            .last_url
+            .as_ref()
+            .and_then(|current| current.join(target).ok());
+        let mut url =
+            url.ok_or_else(|| Failure::upstream("the link to the next page is not a URL"))?;
         // APIs echo the key into their links; the login adds it again when it is needed.
         let query: Vec<_> = url
             .query()
@@ -191,11 +240,22 @@ impl Call<'_> {
             return Ok(None);
         }
         let id = tenon_profiles::random_id()?;
-        self.engine.store.keep(Keep::Link, &id, Keep::Link.item(&self.link_owner(), url.as_str())).await?;
+        self.engine
+            .store
+            .keep(
+                Keep::Link,
+                &id,
+                Keep::Link.item(&self.link_owner(), url.as_str()),
+            )
+            .await?;
         Ok(Some(id))
     }
 
-    async fn kept_link(&self, paging: &Paging, position: &Position) -> Result<Option<Url>, Failure> {
+    async fn kept_link(
+        &self,
+        paging: &Paging,
+        position: &Position,
+    ) -> Result<Option<Url>, Failure> {
         if paging.style != PageStyle::Link || position.at.is_empty() {
             return Ok(None);
         }
@@ -205,7 +265,9 @@ impl Call<'_> {
             .kept(Keep::Link, &position.at)
             .await?
             .filter(|kept| kept.owner == self.link_owner());
-        kept.and_then(|kept| kept.text.parse().ok()).map(Some).ok_or_else(stale_cursor)
+        kept.and_then(|kept| kept.text.parse().ok())
+            .map(Some)
+            .ok_or_else(stale_cursor)
     }
 
     fn link_owner(&self) -> String {
@@ -221,7 +283,12 @@ fn next_in_link_header(header: &str) -> Option<String> {
             .split([';', ','])
             .filter_map(|parameter| parameter.split_once('='))
             .filter(|(key, _)| key.trim().eq_ignore_ascii_case("rel"));
-        relations.flat_map(|(_, words)| words.split([' ', '"'])).any(|word| word.eq_ignore_ascii_case("next"))
+        relations
+            .flat_map(|(_, words)| words.split([' ', '"']))
+            .any(|word| word.eq_ignore_ascii_case("next"))
     };
-    links.into_iter().find(|(_, parameters)| is_next(parameters)).map(|(url, _)| url.to_owned())
+    links
+        .into_iter()
+        .find(|(_, parameters)| is_next(parameters))
+        .map(|(url, _)| url.to_owned())
 }

@@ -29,7 +29,11 @@ pub struct Output {
 
 impl Output {
     pub(crate) fn json(value: &Value) -> Self {
-        Self { first: Block::Text(value.to_string()), note: None, structured: None }
+        Self {
+            first: Block::Text(value.to_string()),
+            note: None,
+            structured: None,
+        }
     }
 }
 
@@ -37,7 +41,9 @@ pub fn select(data: Data, expr: Option<&Expr>) -> Result<Data, Failure> {
     match expr {
         Some(expr) if data.is_json() => {
             let selected = expr.eval(&data.into_value()?, &NoReply);
-            selected.map(Data::Json).map_err(|cause| Failure::invalid(format!("`select`: {cause}")))
+            selected
+                .map(Data::Json)
+                .map_err(|cause| Failure::invalid(format!("`select`: {cause}")))
         }
         _ => Ok(data),
     }
@@ -57,7 +63,11 @@ impl Fitter<'_> {
     }
 
     /// `note` starts the second block.
-    pub async fn output_with(&self, data: Data, mut note: Map<String, Value>) -> Result<Output, Failure> {
+    pub async fn output_with(
+        &self,
+        data: Data,
+        mut note: Map<String, Value>,
+    ) -> Result<Output, Failure> {
         if !self.guidance.is_empty() {
             note.insert("guidance".into(), self.guidance.into());
         }
@@ -67,19 +77,32 @@ impl Fitter<'_> {
             Data::Bytes { base64, .. } if base64.len() > MAX_FILE_BYTES => {
                 return Err(Failure::new(
                     ErrorCode::ResponseTooLarge,
-                    format!("the file has {} bytes, which is too many to pass on", base64.len() / 4 * 3),
+                    format!(
+                        "the file has {} bytes, which is too many to pass on",
+                        base64.len() / 4 * 3
+                    ),
                 ));
             }
             Data::Bytes { media_type, base64 } if media_type.starts_with("image/") => {
                 Block::Image { media_type, base64 }
             }
             Data::Bytes { media_type, base64 } => Block::File { media_type, base64 },
-            Data::Raw(text) | Data::Text(text) => Block::Text(self.fitted(text, is_json, &mut note).await?),
-            Data::Json(value) => Block::Text(self.fitted(value.to_string(), true, &mut note).await?),
+            Data::Raw(text) | Data::Text(text) => {
+                Block::Text(self.fitted(text, is_json, &mut note).await?)
+            }
+            Data::Json(value) => {
+                Block::Text(self.fitted(value.to_string(), true, &mut note).await?)
+            }
         };
         let note = (!note.is_empty()).then_some(Value::Object(note));
-        let structured = self.schema.map(|schema| structured(schema, &first, is_json, note.as_ref()));
-        Ok(Output { first, note, structured })
+        let structured = self
+            .schema
+            .map(|schema| structured(schema, &first, is_json, note.as_ref()));
+        Ok(Output {
+            first,
+            note,
+            structured,
+        })
     }
 
     async fn fitted(
@@ -107,7 +130,14 @@ impl Fitter<'_> {
             (shown, vec![cut], Value::from(text).to_string())
         };
         let handle = tenon_profiles::random_id()?;
-        self.engine.store.keep(Keep::Result, &handle, Keep::Result.item(&self.caller.subject, whole)).await?;
+        self.engine
+            .store
+            .keep(
+                Keep::Result,
+                &handle,
+                Keep::Result.item(&self.caller.subject, whole),
+            )
+            .await?;
         note.insert("left_out".into(), json!(cuts[..cuts.len().min(CUTS_SHOWN)]));
         if let Some(largest) = cuts.first() {
             let next = json!({"handle": handle, "select": largest.select, "offset": largest.shown});
@@ -131,8 +161,11 @@ impl Fitter<'_> {
             .await?
             .filter(|kept| kept.owner == self.caller.subject);
         let kept = kept.ok_or_else(|| {
-            Failure::new(ErrorCode::ResourceNotFound, "the handle is unknown or has expired")
-                .hint("Make the first call again.")
+            Failure::new(
+                ErrorCode::ResourceNotFound,
+                "the handle is unknown or has expired",
+            )
+            .hint("Make the first call again.")
         })?;
         let rest = match select(Data::Json(parse(&kept.text)?), expr)?.into_value()? {
             Value::Array(items) => items.into_iter().skip(offset).collect(),
@@ -145,20 +178,33 @@ impl Fitter<'_> {
 }
 
 /// Always an object, and the schema names no types, so no reply can violate it.
-fn structured(schema: &Map<String, Value>, first: &Block, is_json: bool, note: Option<&Value>) -> Value {
+fn structured(
+    schema: &Map<String, Value>,
+    first: &Block,
+    is_json: bool,
+    note: Option<&Value>,
+) -> Value {
     let value = match first {
-        Block::Text(text) => {
-            is_json.then(|| serde_json::from_str(text).ok()).flatten().unwrap_or_else(|| text.as_str().into())
+        Block::Text(text) => is_json
+            .then(|| serde_json::from_str(text).ok())
+            .flatten()
+            .unwrap_or_else(|| text.as_str().into()),
+        Block::Image { media_type, .. } | Block::File { media_type, .. } => {
+            json!({"media_type": media_type})
         }
-        Block::Image { media_type, .. } | Block::File { media_type, .. } => json!({"media_type": media_type}),
     };
     let is_wrapped = schema
         .get("properties")
         .and_then(Value::as_object)
         .is_some_and(|keys| keys.len() == 1 && keys.contains_key("result"));
-    let is_in_shape =
-        value.as_object().is_some_and(|keys| !is_wrapped || (keys.len() == 1 && keys.contains_key("result")));
-    let mut object = if is_in_shape { value } else { json!({"result": value}) };
+    let is_in_shape = value
+        .as_object()
+        .is_some_and(|keys| !is_wrapped || (keys.len() == 1 && keys.contains_key("result")));
+    let mut object = if is_in_shape {
+        value
+    } else {
+        json!({"result": value})
+    };
     // Some clients show this alone, and drop the text.
     if let Some(note) = note {
         object["_note"] = note.clone();

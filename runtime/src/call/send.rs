@@ -29,9 +29,10 @@ impl Call<'_> {
             Request::Http(_) => {}
             Request::Graphql(graphql) => request.body = Some(super::graphql::body(graphql, inputs)),
             // What cannot be encoded is refused now, before a write is on record.
-            Request::Grpc(grpc) => {
-                self.connector.grpc_method(grpc)?.encode(&mut request.clone(), self.deadline)?
-            }
+            Request::Grpc(grpc) => self
+                .connector
+                .grpc_method(grpc)?
+                .encode(&mut request.clone(), self.deadline)?,
         }
         Ok(request)
     }
@@ -54,10 +55,16 @@ impl Call<'_> {
         inputs: Inputs,
         link: Option<&Url>,
     ) -> Result<(Data, Reply), Failure> {
-        let (connector, store, subject) =
-            (self.connector, &self.engine.store, self.engine.account(self.caller));
-        let mut session =
-            if self.engine.options.skip_logins { None } else { connector.session(store, subject).await? };
+        let (connector, store, subject) = (
+            self.connector,
+            &self.engine.store,
+            self.engine.account(self.caller),
+        );
+        let mut session = if self.engine.options.skip_logins {
+            None
+        } else {
+            connector.session(store, subject).await?
+        };
         self.require_own_login(session.as_ref())?;
         let (mut attempts, mut may_renew, writes_before) = (0, true, self.writes_done);
         loop {
@@ -71,8 +78,13 @@ impl Call<'_> {
                 let Some(refused) = session.filter(|_| std::mem::take(&mut may_renew)) else {
                     return Err(failure);
                 };
-                if !connector.servers()?.all().any(|server| refused.may_go_to(server)) {
-                    failure.message += "; the stored login is for another address, and was not sent";
+                if !connector
+                    .servers()?
+                    .all()
+                    .any(|server| refused.may_go_to(server))
+                {
+                    failure.message +=
+                        "; the stored login is for another address, and was not sent";
                     return Err(failure);
                 }
                 match connector.renew(store, subject, &refused).await {
@@ -86,10 +98,12 @@ impl Call<'_> {
             } else if step.effect != Effect::Read {
                 return Err(for_a_write(failure));
             } else {
-                let backoff = FIRST_BACKOFF
-                    .mul_f64(f64::from(1 << attempts.min(MAX_ATTEMPTS)) * (0.25 + fastrand::f64() / 2.0));
-                let wait =
-                    failure.retry_after.map_or(backoff, |seconds| backoff.max(Duration::from_secs(seconds)));
+                let backoff = FIRST_BACKOFF.mul_f64(
+                    f64::from(1 << attempts.min(MAX_ATTEMPTS)) * (0.25 + fastrand::f64() / 2.0),
+                );
+                let wait = failure
+                    .retry_after
+                    .map_or(backoff, |seconds| backoff.max(Duration::from_secs(seconds)));
                 if !failure.is_transient
                     || attempts >= MAX_ATTEMPTS
                     || wait + FIRST_BACKOFF >= self.deadline - Instant::now()
@@ -111,7 +125,9 @@ impl Call<'_> {
         let plan = &step.request.as_http();
         let (connector, writes) = (self.connector, step.effect != Effect::Read);
         let server = connector.servers()?.of(plan.server);
-        session.iter().for_each(|session| self.masker.extend(&session.masker));
+        session
+            .iter()
+            .for_each(|session| self.masker.extend(&session.masker));
         let mut request =
             match session.filter(|session| session.fills_anything() && session.may_go_to(server)) {
                 Some(session) => {
@@ -126,7 +142,11 @@ impl Call<'_> {
         }
         self.check_endpoint(
             &request,
-            if link.is_some() { "the next page is at" } else { "the request is for" },
+            if link.is_some() {
+                "the next page is at"
+            } else {
+                "the request is for"
+            },
         )?;
         let _turn = connector.throttle.enter(self.deadline).await?;
         self.note_request(plan, &request)?;
@@ -139,16 +159,24 @@ impl Call<'_> {
         let reply = reply?;
         self.record.status = Some(reply.status.as_u16());
         self.stage("answered");
-        let expects_json = plan.accept.as_ref().is_none_or(|accept| accept.contains("json"));
-        let mut judged = judge(&reply, step.response.as_ref(), expects_json, &self.masker, &self.redactions);
+        let expects_json = plan
+            .accept
+            .as_ref()
+            .is_none_or(|accept| accept.contains("json"));
+        let mut judged = judge(
+            &reply,
+            step.response.as_ref(),
+            expects_json,
+            &self.masker,
+            &self.redactions,
+        );
         if let Request::Graphql(_) = step.request {
             judged = self.weigh_errors(&reply, judged);
         }
         // A reply can be withheld, or not fit, though the API did the work.
-        let was_accepted = judged
-            .as_ref()
-            .err()
-            .is_none_or(|failure| failure.status.is_none() && failure.code != ErrorCode::AuthRequired);
+        let was_accepted = judged.as_ref().err().is_none_or(|failure| {
+            failure.status.is_none() && failure.code != ErrorCode::AuthRequired
+        });
         self.writes_done += usize::from(writes && was_accepted);
         Ok((judged?, reply))
     }
@@ -169,11 +197,17 @@ impl Call<'_> {
             // 303 says that the write was done, wherever it leads.
             let is_done = self.awaits_write && reply.status == http::StatusCode::SEE_OTHER;
             if !is_done && is_login_address(&next, url) && !is_login_address(url, url) {
-                return Err(Failure::new(ErrorCode::AuthRequired, "the API redirects to a login page"));
+                return Err(Failure::new(
+                    ErrorCode::AuthRequired,
+                    "the API redirects to a login page",
+                ));
             }
             let holds_login =
                 request.body.is_some() && session.is_some_and(|session| session.fills_anything());
-            if holds_login && next.origin() != url.origin() && matches!(reply.status.as_u16(), 307 | 308) {
+            if holds_login
+                && next.origin() != url.origin()
+                && matches!(reply.status.as_u16(), 307 | 308)
+            {
                 return Err(Failure::upstream(format!(
                     "the API redirects to {}, and the body holds the login",
                     shown(&next)
@@ -184,8 +218,11 @@ impl Call<'_> {
                 (307 | 308, _) | (_, &Method::GET | &Method::HEAD) => {}
                 // Following this as a GET would look like success, with nothing written.
                 (301, _) => {
-                    return Err(Failure::upstream(format!("the API has moved to {}", shown(&request.url)))
-                        .hint("Ask the user to correct the base URL."));
+                    return Err(Failure::upstream(format!(
+                        "the API has moved to {}",
+                        shown(&request.url)
+                    ))
+                    .hint("Ask the user to correct the base URL."));
                 }
                 _ => {
                     (request.method, request.body) = (Method::GET, None);
@@ -195,7 +232,9 @@ impl Call<'_> {
             }
             self.check_endpoint(&request, "the API redirects to")?;
         }
-        Err(Failure::upstream(format!("the API redirects more than {MAX_REDIRECTS} times")))
+        Err(Failure::upstream(format!(
+            "the API redirects more than {MAX_REDIRECTS} times"
+        )))
     }
 
     async fn send(
@@ -211,28 +250,48 @@ impl Call<'_> {
         let (url, mut request) = (&unsigned.url, unsigned.clone());
         let is_the_api = connector.servers()?.has_origin_of(url);
         let session = session.filter(|session| is_the_api && session.may_go_to(url));
-        let grpc = if let Request::Grpc(grpc) = protocol { Some(connector.grpc_method(grpc)?) } else { None };
+        let grpc = if let Request::Grpc(grpc) = protocol {
+            Some(connector.grpc_method(grpc)?)
+        } else {
+            None
+        };
         if let Some(method) = &grpc {
             method.encode(&mut request, self.deadline)?;
         }
         if let Some(session) = session {
             session.sign(connector, &mut request)?;
         }
-        let bounds =
-            StreamBounds { until: stream_end(self.deadline), bytes: self.engine.options.max_result_bytes };
+        let bounds = StreamBounds {
+            until: stream_end(self.deadline),
+            bytes: self.engine.options.max_result_bytes,
+        };
         let reply = match grpc {
-            Some(method) => method.call(&connector.http, request, self.deadline).boxed().await?,
+            Some(method) => {
+                method
+                    .call(&connector.http, request, self.deadline)
+                    .boxed()
+                    .await?
+            }
             None => connector.http.send(request, bounds).await?,
         };
-        session.iter().for_each(|session| session.absorb_cookies(url, &reply));
+        session
+            .iter()
+            .for_each(|session| session.absorb_cookies(url, &reply));
         if let Some(exchange) = stand_in {
-            exchange.observe(&self.masker.request(unsigned.clone()), &self.masker.reply(&reply));
+            exchange.observe(
+                &self.masker.request(unsigned.clone()),
+                &self.masker.reply(&reply),
+            );
         }
         Ok(reply)
     }
 
     fn check_endpoint(&mut self, request: &Outgoing, lead: &str) -> Result<(), Failure> {
-        if self.connector.servers()?.permit(&request.method, &request.url) {
+        if self
+            .connector
+            .servers()?
+            .permit(&request.method, &request.url)
+        {
             return Ok(());
         }
         (self.record.decision, self.record.rule) =
@@ -267,7 +326,10 @@ fn moved(mut request: Outgoing, url: Url) -> Outgoing {
 /// A read that broke off changed nothing, so its outcome is no mystery.
 fn for_a_read(mut failure: Failure) -> Failure {
     if failure.code == ErrorCode::OutcomeUnknown {
-        failure = Failure::new(ErrorCode::ServiceUnavailable, std::mem::take(&mut failure.message));
+        failure = Failure::new(
+            ErrorCode::ServiceUnavailable,
+            std::mem::take(&mut failure.message),
+        );
     }
     failure
 }
@@ -277,10 +339,14 @@ fn for_a_write(mut failure: Failure) -> Failure {
     if failure.status == Some(504) {
         failure.code = ErrorCode::OutcomeUnknown;
     }
-    let is_in_doubt =
-        failure.code == ErrorCode::ResponseTooLarge || matches!(failure.status, Some(500 | 502 | 504));
+    let is_in_doubt = failure.code == ErrorCode::ResponseTooLarge
+        || matches!(failure.status, Some(500 | 502 | 504));
     if is_in_doubt {
-        failure.hint(Failure::new(ErrorCode::OutcomeUnknown, "").recovery_hint.clone())
+        failure.hint(
+            Failure::new(ErrorCode::OutcomeUnknown, "")
+                .recovery_hint
+                .clone(),
+        )
     } else {
         failure
     }

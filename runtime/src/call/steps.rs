@@ -21,18 +21,17 @@ impl<'a> Call<'a> {
                 inputs.set(target, value.clone());
             }
         }
-        for (name, value) in arguments
-            .iter()
-            .filter(|(name, _)| plan.open_body && !plan.arguments.iter().any(|known| known.name == **name))
-        {
+        for (name, value) in arguments.iter().filter(|(name, _)| {
+            plan.open_body && !plan.arguments.iter().any(|known| known.name == **name)
+        }) {
             inputs.set(&Target::Body(vec![name.clone()]), value.clone());
         }
         let mut scope = None;
         for assignment in &step.assignments {
             let value = match &assignment.value {
-                Supply::Fixed(template) => {
-                    template.render(&connector.scope).map_err(|cause| connector.unrendered(&cause))?
-                }
+                Supply::Fixed(template) => template
+                    .render(&connector.scope)
+                    .map_err(|cause| connector.unrendered(&cause))?,
                 Supply::Scalar(template) => {
                     let text = connector.render(template, &connector.scope)?;
                     serde_json::from_str(&text)
@@ -67,37 +66,58 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn first_step(&self) -> Result<&'a Step, Failure> {
-        self.tool.plan.steps.first().ok_or_else(|| Failure::internal("the tool has no request"))
+        self.tool
+            .plan
+            .steps
+            .first()
+            .ok_or_else(|| Failure::internal("the tool has no request"))
     }
 
-    pub(super) async fn run_steps(&mut self, arguments: &Map<String, Value>) -> Result<Data, Failure> {
+    pub(super) async fn run_steps(
+        &mut self,
+        arguments: &Map<String, Value>,
+    ) -> Result<Data, Failure> {
         let plan = &self.tool.plan;
         let (mut done, mut last) = (Map::new(), (Data::Empty(0), Reply::default()));
         for step in &plan.steps {
             let inputs = self.inputs(step, arguments, &done)?;
-            last = self.exchange(step, inputs, None).await.map_err(|mut failure| {
-                failure
-                    .message
-                    .insert_str(0, &step.id.as_ref().map(|id| format!("step `{id}`: ")).unwrap_or_default());
-                failure
-            })?;
-            let is_the_result =
-                done.len() + 1 == plan.steps.len() && plan.mapping.is_none() && plan.template.is_none();
+            last = self
+                .exchange(step, inputs, None)
+                .await
+                .map_err(|mut failure| {
+                    failure.message.insert_str(
+                        0,
+                        &step
+                            .id
+                            .as_ref()
+                            .map(|id| format!("step `{id}`: "))
+                            .unwrap_or_default(),
+                    );
+                    failure
+                })?;
+            let is_the_result = done.len() + 1 == plan.steps.len()
+                && plan.mapping.is_none()
+                && plan.template.is_none();
             if is_the_result && matches!(last.0, Data::Bytes { .. }) {
                 return Ok(last.0);
             }
             if let Some(id) = &step.id {
-                done.insert(id.clone(), std::mem::replace(&mut last.0, Data::Empty(0)).into_value()?);
+                done.insert(
+                    id.clone(),
+                    std::mem::replace(&mut last.0, Data::Empty(0)).into_value()?,
+                );
                 self.completed_steps.push(id.clone());
             }
         }
         let (data, reply) = last;
         if done.is_empty() {
             return match data {
-                Data::Text(_) if plan.mapping.is_some() => {
-                    Err(Failure::mapping("the reply is text, and `output_mapping` needs JSON"))
+                Data::Text(_) if plan.mapping.is_some() => Err(Failure::mapping(
+                    "the reply is text, and `output_mapping` needs JSON",
+                )),
+                _ if !data.is_json() || (plan.mapping.is_none() && plan.template.is_none()) => {
+                    Ok(data)
                 }
-                _ if !data.is_json() || (plan.mapping.is_none() && plan.template.is_none()) => Ok(data),
                 _ => self.rendered(self.mapped(data.into_value()?, &reply)?, &reply),
             };
         }
@@ -116,9 +136,12 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn mapped(&self, data: Value, reply: &Reply) -> Result<Value, Failure> {
-        let Some(mapping) = &self.tool.plan.mapping else { return Ok(data) };
-        let mut mapped = apply(mapping, &data, reply)
-            .map_err(|cause| Failure::mapping(format!("the reply does not fit `output_mapping`: {cause}")))?;
+        let Some(mapping) = &self.tool.plan.mapping else {
+            return Ok(data);
+        };
+        let mut mapped = apply(mapping, &data, reply).map_err(|cause| {
+            Failure::mapping(format!("the reply does not fit `output_mapping`: {cause}"))
+        })?;
         // A mapping can read a header, and can give a field a name that the role must not see.
         self.masker.value(&mut mapped);
         redact(&mut mapped, &self.redactions);
@@ -126,7 +149,9 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn rendered(&self, data: Value, reply: &Reply) -> Result<Data, Failure> {
-        let Some(template) = &self.tool.plan.template else { return Ok(Data::Json(data)) };
+        let Some(template) = &self.tool.plan.template else {
+            return Ok(Data::Json(data));
+        };
         let text = template.render_reply(&data, reply).map_err(|cause| {
             Failure::mapping(format!("the reply does not fit `output_template`: {cause}"))
         })?;
@@ -134,9 +159,14 @@ impl<'a> Call<'a> {
     }
 
     /// The first request as it would be sent, with secrets masked, and the names of later ones.
-    pub(super) async fn preview(&mut self, arguments: &Map<String, Value>) -> Result<Value, Failure> {
-        let session =
-            self.connector.peek_session(self.engine.store.as_ref(), self.engine.account(self.caller)).await?;
+    pub(super) async fn preview(
+        &mut self,
+        arguments: &Map<String, Value>,
+    ) -> Result<Value, Failure> {
+        let session = self
+            .connector
+            .peek_session(self.engine.store.as_ref(), self.engine.account(self.caller))
+            .await?;
         self.require_own_login(session.as_ref())?;
         let step = self.first_step()?;
         let mut inputs = self.inputs(step, arguments, &Map::new())?;
@@ -163,8 +193,12 @@ impl<'a> Call<'a> {
         }
         let mut shown = request.describe();
         self.masker.value(&mut shown);
-        if let Some((_, later)) =
-            self.tool.entry.operation.split_once(", ").filter(|_| self.tool.plan.steps.len() > 1)
+        if let Some((_, later)) = self
+            .tool
+            .entry
+            .operation
+            .split_once(", ")
+            .filter(|_| self.tool.plan.steps.len() > 1)
         {
             shown["then"] = later.into();
         }
@@ -177,7 +211,10 @@ fn apply(mapping: &Mapping, data: &Value, reply: &dyn ReplyHead) -> Result<Value
         Mapping::Whole(expr) => expr.eval(data, reply),
         Mapping::Fields(fields) => {
             let field = |(name, mapping): (&String, _)| {
-                Ok((name.clone(), apply(mapping, data, reply).map_err(|cause| format!("`{name}`: {cause}"))?))
+                Ok((
+                    name.clone(),
+                    apply(mapping, data, reply).map_err(|cause| format!("`{name}`: {cause}"))?,
+                ))
             };
             fields.iter().map(field).collect()
         }

@@ -22,8 +22,15 @@ impl Engine {
     pub fn uses_search(&self, caller: &Caller) -> bool {
         let is_filtered = caller.role.is_some() || self.options.read_only;
         let count = || match is_filtered {
-            true => self.tools().filter(|(connector, tool)| self.allows(caller, connector, tool)).count(),
-            false => self.connectors.iter().map(|connector| connector.bundle.manifest.tools).sum(),
+            true => self
+                .tools()
+                .filter(|(connector, tool)| self.allows(caller, connector, tool))
+                .count(),
+            false => self
+                .connectors
+                .iter()
+                .map(|connector| connector.bundle.manifest.tools)
+                .sum(),
         };
         self.options.mode == ToolMode::Search
             || (self.options.mode == ToolMode::Auto && count() > MAX_DIRECT_TOOLS)
@@ -46,15 +53,21 @@ impl Engine {
         let (searches, mut page, mut bytes) = (self.uses_search(caller), Vec::new(), 0);
         for (at, connector) in self.connectors.iter().enumerate().skip(first) {
             let manifest = &connector.bundle.manifest;
-            let end = if searches { manifest.pinned } else { manifest.tools };
+            let end = if searches {
+                manifest.pinned
+            } else {
+                manifest.tools
+            };
             for from in (std::mem::take(&mut start)..end).step_by(TOOLS_PER_READ) {
                 if bytes > PAGE_BYTES {
                     return Ok((page, Some(format!("{at}.{from}"))));
                 }
                 match self.listed(caller, connector, from..end.min(from + TOOLS_PER_READ)) {
                     Ok(tools) => {
-                        bytes +=
-                            tools.iter().map(|tool| tenon_bundle::json_len(&tool.definition)).sum::<usize>();
+                        bytes += tools
+                            .iter()
+                            .map(|tool| tenon_bundle::json_len(&tool.definition))
+                            .sum::<usize>();
                         page.extend(tools);
                     }
                     Err(failure) if self.connectors.len() == 1 => return Err(failure),
@@ -65,9 +78,15 @@ impl Engine {
             }
         }
         let is_offered = |meta: &Meta| {
-            (searches || *meta == Meta::ReadResult) && !(self.options.read_only && *meta == Meta::CallWrite)
+            (searches || *meta == Meta::ReadResult)
+                && !(self.options.read_only && *meta == Meta::CallWrite)
         };
-        page.extend(Meta::ALL.into_iter().filter(is_offered).map(|meta| meta.listed(&self.subject_matter())));
+        page.extend(
+            Meta::ALL
+                .into_iter()
+                .filter(is_offered)
+                .map(|meta| meta.listed(&self.subject_matter())),
+        );
         Ok((page, None))
     }
 
@@ -77,8 +96,11 @@ impl Engine {
         connector: &Connector,
         tools: std::ops::Range<usize>,
     ) -> Result<Vec<Listed>, Failure> {
-        let both =
-            connector.bundle.entries(tools.clone())?.into_iter().zip(connector.bundle.definitions(tools)?);
+        let both = connector
+            .bundle
+            .entries(tools.clone())?
+            .into_iter()
+            .zip(connector.bundle.definitions(tools)?);
         let allowed = both.filter(|(entry, _)| self.allows(caller, connector, entry));
         Ok(allowed
             .map(|(entry, definition)| Listed {
@@ -92,11 +114,28 @@ impl Engine {
 
     /// The APIs on offer, in a few words.
     pub(crate) fn subject_matter(&self) -> String {
-        let named = |connector: &std::sync::Arc<Connector>| match connector.bundle.manifest.title.as_str() {
+        let named = |connector: &std::sync::Arc<Connector>| match connector
+            .bundle
+            .manifest
+            .title
+            .as_str()
+        {
             "" => connector.name().to_owned(),
-            title => format!("{} ({})", connector.name(), tenon_bundle::text::clip(title, 40)),
+            title => format!(
+                "{} ({})",
+                connector.name(),
+                tenon_bundle::text::clip(title, 40)
+            ),
         };
-        tenon_bundle::text::clip(&self.connectors.iter().map(named).collect::<Vec<_>>().join(", "), 300)
-            .into_owned()
+        tenon_bundle::text::clip(
+            &self
+                .connectors
+                .iter()
+                .map(named)
+                .collect::<Vec<_>>()
+                .join(", "),
+            300,
+        )
+        .into_owned()
     }
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 use tenon_bundle::{
-    Definition, Direction, Effect, Entry, ErrorCode, Expr, ShapeId, Shapes, json_schema, text::suggest,
+    Definition, Direction, Effect, Entry, ErrorCode, Expr, ShapeId, Shapes, json_schema,
+    text::suggest,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -24,8 +25,13 @@ pub enum Meta {
 }
 
 impl Meta {
-    pub const ALL: [Self; 5] =
-        [Self::SearchTools, Self::DescribeTool, Self::CallRead, Self::CallWrite, Self::ReadResult];
+    pub const ALL: [Self; 5] = [
+        Self::SearchTools,
+        Self::DescribeTool,
+        Self::CallRead,
+        Self::CallWrite,
+        Self::ReadResult,
+    ];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|meta| meta.name() == name)
@@ -62,7 +68,10 @@ impl Meta {
             ),
             Self::ReadResult => {
                 let offset = json!({"type": "integer", "minimum": 0, "description": "Items or characters of the selection to skip."});
-                ("handle", json!({"handle": {"type": "string"}, "select": select, "offset": offset}))
+                (
+                    "handle",
+                    json!({"handle": {"type": "string"}, "select": select, "offset": offset}),
+                )
             }
         };
         json!({"type": "object", "properties": properties, "required": [required], "additionalProperties": false})
@@ -70,17 +79,35 @@ impl Meta {
 
     pub fn listed(self, apis: &str) -> Listed {
         let description = match self {
-            Self::SearchTools => &format!("Find tools in {apis}. Start here, then use describe_tool."),
+            Self::SearchTools => {
+                &format!("Find tools in {apis}. Start here, then use describe_tool.")
+            }
             Self::DescribeTool => "Show a tool's arguments and the shape of its result.",
             Self::CallRead => "Call a tool whose effect is read.",
             Self::CallWrite => "Call a tool whose effect is write or destructive.",
             Self::ReadResult => "Read more of a result that was shortened, by its handle.",
         };
-        let input_schema = if let Value::Object(schema) = self.schema() { schema } else { Map::new() };
-        let effect = if self == Self::CallWrite { Effect::Destructive } else { Effect::Read };
-        let definition =
-            Definition { description: description.to_owned(), input_schema, output_schema: None };
-        Listed { name: self.name().to_owned(), effect, idempotent: effect == Effect::Read, definition }
+        let input_schema = if let Value::Object(schema) = self.schema() {
+            schema
+        } else {
+            Map::new()
+        };
+        let effect = if self == Self::CallWrite {
+            Effect::Destructive
+        } else {
+            Effect::Read
+        };
+        let definition = Definition {
+            description: description.to_owned(),
+            input_schema,
+            output_schema: None,
+        };
+        Listed {
+            name: self.name().to_owned(),
+            effect,
+            idempotent: effect == Effect::Read,
+            definition,
+        }
     }
 }
 
@@ -107,7 +134,12 @@ impl Engine {
             .map(str::parse::<Expr>)
             .transpose();
         let select = select.map_err(|cause| Failure::invalid(format!("`select`: {cause}")))?;
-        let fitter = Fitter { engine: self, caller, guidance: "", schema: None };
+        let fitter = Fitter {
+            engine: self,
+            caller,
+            guidance: "",
+            schema: None,
+        };
         // A wrong name inside an argument is the model's to mend, not a fault of the protocol.
         let as_result = |mut failure: Failure| {
             failure.is_unknown_tool = false;
@@ -116,22 +148,44 @@ impl Engine {
         match meta {
             Meta::SearchTools => {
                 let hits = self
-                    .search(caller, text("query"), given["limit"].as_u64().unwrap_or(DEFAULT_HITS) as usize)
+                    .search(
+                        caller,
+                        text("query"),
+                        given["limit"].as_u64().unwrap_or(DEFAULT_HITS) as usize,
+                    )
                     .into_iter();
                 let hits = hits.map(|(name, tool)| json!({"name": name, "operation": tool.operation, "summary": tool.summary, "effect": tool.effect}));
-                fitter.output(Data::Json(json!({"tools": hits.collect::<Vec<_>>()}))).await
+                fitter
+                    .output(Data::Json(json!({"tools": hits.collect::<Vec<_>>()})))
+                    .await
             }
             Meta::DescribeTool => {
                 fitter
-                    .output(Data::Json(self.describe(caller, text("name"), text("part")).map_err(as_result)?))
+                    .output(Data::Json(
+                        self.describe(caller, text("name"), text("part"))
+                            .map_err(as_result)?,
+                    ))
                     .await
             }
             Meta::CallRead | Meta::CallWrite => {
-                let arguments = if let Value::Object(arguments) = inner { arguments } else { Map::new() };
-                let request = Request { arguments, select, must_read: meta == Meta::CallRead };
-                let output =
-                    self.call_tool(caller, text("name"), request, cancel).await.map_err(as_result)?;
-                Ok(Output { structured: None, ..output })
+                let arguments = if let Value::Object(arguments) = inner {
+                    arguments
+                } else {
+                    Map::new()
+                };
+                let request = Request {
+                    arguments,
+                    select,
+                    must_read: meta == Meta::CallRead,
+                };
+                let output = self
+                    .call_tool(caller, text("name"), request, cancel)
+                    .await
+                    .map_err(as_result)?;
+                Ok(Output {
+                    structured: None,
+                    ..output
+                })
             }
             Meta::ReadResult => {
                 fitter
@@ -149,9 +203,13 @@ impl Engine {
     pub fn search(&self, caller: &Caller, query: &str, limit: usize) -> Vec<(String, &Entry)> {
         let mut hits = Vec::new();
         for connector in &self.connectors {
-            let (Ok(index), Ok(entries)) = (connector.search_index(), connector.entries()) else { continue };
-            let scored =
-                index.search(query).into_iter().filter_map(|(tool, score)| Some((entries.get(tool)?, score)));
+            let (Ok(index), Ok(entries)) = (connector.search_index(), connector.entries()) else {
+                continue;
+            };
+            let scored = index
+                .search(query)
+                .into_iter()
+                .filter_map(|(tool, score)| Some((entries.get(tool)?, score)));
             let exact = entries.iter().find(|entry| {
                 query.trim().ends_with(&entry.name)
                     && self.public_name(connector, &entry.name) == query.trim()
@@ -160,13 +218,19 @@ impl Engine {
                 .map(|entry| (entry, f32::MAX))
                 .into_iter()
                 .chain(scored.filter(|(entry, _)| Some(*entry) != exact));
-            let allowed = ranked.filter(|(entry, _)| self.allows(caller, connector, entry)).take(limit);
+            let allowed = ranked
+                .filter(|(entry, _)| self.allows(caller, connector, entry))
+                .take(limit);
             hits.extend(
-                allowed.map(|(entry, score)| (score, self.public_name(connector, &entry.name), entry)),
+                allowed
+                    .map(|(entry, score)| (score, self.public_name(connector, &entry.name), entry)),
             );
         }
         hits.sort_by(|a, b| b.0.total_cmp(&a.0));
-        hits.into_iter().take(limit).map(|(_, name, entry)| (name, entry)).collect()
+        hits.into_iter()
+            .take(limit)
+            .map(|(_, name, entry)| (name, entry))
+            .collect()
     }
 
     fn describe(&self, caller: &Caller, name: &str, part: &str) -> Result<Value, Failure> {
@@ -180,15 +244,28 @@ impl Engine {
             ));
         }
         if !part.is_empty() {
-            let mut keys = part.split(['.', '[', ']']).filter(|key| !key.is_empty()).peekable();
-            let (root, direction) = match keys.next_if(|root| matches!(*root, "arguments" | "result")) {
-                Some("result") => (tool.plan.result.unwrap_or(ShapeId::ANYTHING), Direction::Reply),
-                _ => (tool.plan.input, Direction::Request),
-            };
+            let mut keys = part
+                .split(['.', '[', ']'])
+                .filter(|key| !key.is_empty())
+                .peekable();
+            let (root, direction) =
+                match keys.next_if(|root| matches!(*root, "arguments" | "result")) {
+                    Some("result") => (
+                        tool.plan.result.unwrap_or(ShapeId::ANYTHING),
+                        Direction::Reply,
+                    ),
+                    _ => (tool.plan.input, Direction::Request),
+                };
             let shape = keys.try_fold(root, |shape, key| field(&shapes, shape, key))?;
-            return Ok(json!({"name": name, "part": part, "schema": json_schema(&shapes, shape, direction)}));
+            return Ok(
+                json!({"name": name, "part": part, "schema": json_schema(&shapes, shape, direction)}),
+            );
         }
-        let Definition { description, input_schema, .. } = connector.bundle.definition(index)?;
+        let Definition {
+            description,
+            input_schema,
+            ..
+        } = connector.bundle.definition(index)?;
         let mut described = json!({"name": name, "description": description, "operation": tool.entry.operation, "effect": tool.entry.effect, "inputSchema": input_schema});
         if let Some(result) = tool.plan.result {
             described["result"] = json_schema(&shapes, result, Direction::Reply).into();
@@ -205,13 +282,25 @@ fn field(shapes: &dyn Shapes, object: ShapeId, key: &str) -> Result<ShapeId, Fai
     const MOST_VISITED: usize = 256;
     let (mut pending, mut names) = (std::collections::VecDeque::from([object]), Vec::new());
     for _ in 0..MOST_VISITED {
-        let Some(shape) = pending.pop_front().map(|id| shapes.shape(id)) else { break };
+        let Some(shape) = pending.pop_front().map(|id| shapes.shape(id)) else {
+            break;
+        };
         if let Some(found) = shape.field(key) {
             return Ok(found.shape);
         }
         names.extend(shape.fields.iter().map(|field| field.name.clone()));
-        let values = if let tenon_bundle::Extra::Allowed(values) = shape.extra { Some(values) } else { None };
-        pending.extend(shape.items.into_iter().chain(values).chain(shape.variants.iter().copied()));
+        let values = if let tenon_bundle::Extra::Allowed(values) = shape.extra {
+            Some(values)
+        } else {
+            None
+        };
+        pending.extend(
+            shape
+                .items
+                .into_iter()
+                .chain(values)
+                .chain(shape.variants.iter().copied()),
+        );
     }
     Err(Failure::invalid(format!(
         "there is no part `{key}`; {}",

@@ -90,7 +90,11 @@ impl Caller {
         let role = role
             .or(policy.default_role.as_deref())
             .map(|name| policy.role(name).map(|role| (name.to_owned(), role)));
-        Ok(Self { subject: "local".to_owned(), role: role.transpose()?, ticket })
+        Ok(Self {
+            subject: "local".to_owned(),
+            role: role.transpose()?,
+            ticket,
+        })
     }
 }
 
@@ -106,9 +110,21 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(connectors: Vec<Connector>, options: Options, policy: Policy, store: Arc<dyn Store>) -> Self {
+    pub fn new(
+        connectors: Vec<Connector>,
+        options: Options,
+        policy: Policy,
+        store: Arc<dyn Store>,
+    ) -> Self {
         let connectors = connectors.into_iter().map(Arc::new).collect();
-        Self { connectors, options, policy, store, names: OnceLock::new(), exhibited: Mutex::default() }
+        Self {
+            connectors,
+            options,
+            policy,
+            store,
+            names: OnceLock::new(),
+            exhibited: Mutex::default(),
+        }
     }
 
     pub async fn call(
@@ -124,7 +140,11 @@ impl Engine {
                 self.call_tool(
                     caller,
                     name,
-                    call::Request { arguments, select: None, must_read: false },
+                    call::Request {
+                        arguments,
+                        select: None,
+                        must_read: false,
+                    },
                     cancel,
                 )
                 .await
@@ -140,15 +160,24 @@ impl Engine {
         cancel: &CancellationToken,
     ) -> Result<Output, Failure> {
         let (connector, index) = self.find(caller, name)?;
-        call::run(self, caller, connector, connector.tool(index)?.as_ref(), request, cancel).await
+        call::run(
+            self,
+            caller,
+            connector,
+            connector.tool(index)?.as_ref(),
+            request,
+            cancel,
+        )
+        .await
     }
 
     /// The one decision behind every entry point, and behind what is listed.
     pub fn judge(&self, caller: &Caller, connector: &Connector, tool: &Entry) -> Verdict {
         match &caller.role {
-            _ if self.options.read_only && tool.effect != Effect::Read => {
-                Verdict { decision: Decision::Deny, rule: Some("--read-only".to_owned()) }
-            }
+            _ if self.options.read_only && tool.effect != Effect::Read => Verdict {
+                decision: Decision::Deny,
+                rule: Some("--read-only".to_owned()),
+            },
             Some((_, role)) => role.judge(connector.name(), tool),
             None => Verdict::default(),
         }
@@ -156,7 +185,11 @@ impl Engine {
 
     /// The subject whose logins the caller's requests carry.
     pub(crate) fn account<'a>(&self, caller: &'a Caller) -> &'a str {
-        if self.options.personal_logins { &caller.subject } else { "local" }
+        if self.options.personal_logins {
+            &caller.subject
+        } else {
+            "local"
+        }
     }
 
     fn allows(&self, caller: &Caller, connector: &Connector, tool: &Entry) -> bool {
@@ -169,27 +202,40 @@ impl Engine {
             return tool.to_owned();
         }
         let whole = format!("{}_{tool}", connector.name());
-        let portable = whole.replace(|c: char| !c.is_ascii(), "").trim_start_matches('_').to_owned();
+        let portable = whole
+            .replace(|c: char| !c.is_ascii(), "")
+            .trim_start_matches('_')
+            .to_owned();
         // `a` with `b_c` and `a_b` with `c` would share a name.
         let is_ambiguous = self.connectors.iter().any(|other| {
             other.name() != connector.name()
                 && connector.name().starts_with(&format!("{}_", other.name()))
                 && other.entries().is_ok_and(|tools| {
-                    tools.iter().any(|twin| format!("{}_{}", other.name(), twin.name) == whole)
+                    tools
+                        .iter()
+                        .any(|twin| format!("{}_{}", other.name(), twin.name) == whole)
                 })
         });
         let is_taken = is_ambiguous || meta::Meta::named(&whole).is_some();
         if portable == whole && whole.len() <= MAX_PREFIXED_NAME && !is_taken {
             whole
         } else {
-            with_digest(&portable, &format!("{}:{tool}", connector.name()), MAX_PREFIXED_NAME)
+            with_digest(
+                &portable,
+                &format!("{}:{tool}", connector.name()),
+                MAX_PREFIXED_NAME,
+            )
         }
     }
 
     /// Every tool of every connector that can be read.
     pub fn tools(&self) -> impl Iterator<Item = (&Arc<Connector>, &Entry)> + Clone {
         self.connectors.iter().flat_map(|connector| {
-            connector.entries().unwrap_or_default().iter().map(move |entry| (connector, entry))
+            connector
+                .entries()
+                .unwrap_or_default()
+                .iter()
+                .map(move |entry| (connector, entry))
         })
     }
 
@@ -209,20 +255,29 @@ impl Engine {
         if let [only] = self.connectors.as_slice() {
             only.entries()?;
         }
-        let visible = self.tools().filter(|(connector, entry)| self.allows(caller, connector, entry));
-        let visible: Vec<_> =
-            visible.map(|(connector, entry)| self.public_name(connector, &entry.name)).collect();
+        let visible = self
+            .tools()
+            .filter(|(connector, entry)| self.allows(caller, connector, entry));
+        let visible: Vec<_> = visible
+            .map(|(connector, entry)| self.public_name(connector, &entry.name))
+            .collect();
         let hint = match nearest(name, visible.iter().map(String::as_str)) {
             Some(near) => format!("Did you mean `{near}`?"),
             None => "List or search the tools for the right name.".to_owned(),
         };
-        let mut failure = Failure::invalid(format!("there is no tool `{}`", clip(name, 80))).hint(hint);
+        let mut failure =
+            Failure::invalid(format!("there is no tool `{}`", clip(name, 80))).hint(hint);
         failure.is_unknown_tool = true;
         Err(failure)
     }
 
     /// Takes a person's answer to a request for approval, and puts it on record.
-    pub async fn answer(&self, approval: Approval, granted: bool, how: &str) -> Result<(), Failure> {
+    pub async fn answer(
+        &self,
+        approval: Approval,
+        granted: bool,
+        how: &str,
+    ) -> Result<(), Failure> {
         let mut record = approval.answer(self.store.as_ref(), granted, how).await?;
         self.audit(&mut record, false).await
     }
@@ -233,10 +288,14 @@ impl Engine {
         }
         if !self.exhibited.lock().contains(&record.bundle) {
             let (manifest, policy) = exhibit_names(&record.bundle, record.policy.as_deref());
-            if let Some(connector) =
-                self.connectors.iter().find(|connector| connector.bundle.digest == record.bundle)
+            if let Some(connector) = self
+                .connectors
+                .iter()
+                .find(|connector| connector.bundle.digest == record.bundle)
             {
-                self.store.keep_exhibit(&manifest, &connector.bundle.manifest_json()?).await?;
+                self.store
+                    .keep_exhibit(&manifest, &connector.bundle.manifest_json()?)
+                    .await?;
                 if let Some((name, (_, text))) = policy.zip(self.policy.source.as_ref()) {
                     self.store.keep_exhibit(&name, text).await?;
                 }

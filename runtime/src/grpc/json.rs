@@ -2,8 +2,8 @@
 
 use prost::Message;
 use prost_reflect::{
-    DescriptorPool, DynamicMessage, MessageDescriptor, ReflectMessage, SerializeOptions, Value as Field,
-    prost_types::Any,
+    DescriptorPool, DynamicMessage, MessageDescriptor, ReflectMessage, SerializeOptions,
+    Value as Field, prost_types::Any,
 };
 use serde_json::Value;
 use serde_path_to_error::{Deserializer, Track};
@@ -46,7 +46,9 @@ fn make_payloads_readable(message: &mut DynamicMessage, depth: usize) {
     }
     let kind = message.descriptor();
     if kind.full_name() != "google.protobuf.Any" {
-        return message.fields_mut().for_each(|(_, value)| visit(value, depth));
+        return message
+            .fields_mut()
+            .for_each(|(_, value)| visit(value, depth));
     }
     let mut any = message.transcode_to::<Any>().unwrap_or_default();
     match unpack(&any, kind.parent_pool()).filter(|_| depth < MAX_PAYLOAD_DEPTH) {
@@ -54,7 +56,12 @@ fn make_payloads_readable(message: &mut DynamicMessage, depth: usize) {
             make_payloads_readable(&mut payload, depth + 1);
             any.value = payload.encode_to_vec();
         }
-        None => any = Any { type_url: BYTES.to_owned(), value: any.value.encode_to_vec() },
+        None => {
+            any = Any {
+                type_url: BYTES.to_owned(),
+                value: any.value.encode_to_vec(),
+            }
+        }
     }
     message.clear();
     message.transcode_from(&any).ok();
@@ -64,7 +71,9 @@ fn make_payloads_readable(message: &mut DynamicMessage, depth: usize) {
 fn as_machine_numbers(value: &mut Value) {
     match value {
         Value::Number(number) if !number.is_i64() && !number.is_u64() => {
-            *value = number.as_f64().map_or_else(|| number.as_str().into(), Value::from);
+            *value = number
+                .as_f64()
+                .map_or_else(|| number.as_str().into(), Value::from);
         }
         Value::Array(items) => items.iter_mut().for_each(as_machine_numbers),
         Value::Object(fields) => fields.values_mut().for_each(as_machine_numbers),

@@ -23,7 +23,8 @@ const MAX_MESSAGES: usize = 1000;
 pub(crate) fn read_pool(descriptors: &[u8]) -> Result<DescriptorPool, Failure> {
     let mut pool = DescriptorPool::decode(descriptors).map_err(Failure::internal)?;
     // Fails only if the API defines them itself, in files of other names.
-    pool.add_file_descriptor_protos(DescriptorPool::global().file_descriptor_protos().cloned()).ok();
+    pool.add_file_descriptor_protos(DescriptorPool::global().file_descriptor_protos().cloned())
+        .ok();
     Ok(pool)
 }
 
@@ -33,15 +34,19 @@ impl Method {
     /// `name` is `package.Service/Method`.
     pub fn find(pool: &DescriptorPool, name: &str) -> Result<Self, Failure> {
         let found = name.split_once('/').and_then(|(service, method)| {
-            pool.get_service_by_name(service)?.methods().find(|known| known.name() == method)
+            pool.get_service_by_name(service)?
+                .methods()
+                .find(|known| known.name() == method)
         });
-        found.map(Self).ok_or_else(|| Failure::internal(format!("the bundle does not describe `{name}`")))
+        found
+            .map(Self)
+            .ok_or_else(|| Failure::internal(format!("the bundle does not describe `{name}`")))
     }
 
     /// Turns the request's JSON into the framed message.
     pub fn encode(&self, request: &mut Outgoing, deadline: Instant) -> Result<(), Failure> {
-        let message =
-            json::read(self.0.input(), request.body.as_deref().unwrap_or(b"{}")).map_err(|cause| {
+        let message = json::read(self.0.input(), request.body.as_deref().unwrap_or(b"{}"))
+            .map_err(|cause| {
                 Failure::invalid(format!(
                     "the arguments do not fit `{}`: {cause}",
                     self.0.input().full_name()
@@ -51,15 +56,27 @@ impl Method {
     }
 
     /// Sends an encoded request. The reply is JSON, under the HTTP status that says the same.
-    pub async fn call(&self, http: &Http, request: Outgoing, deadline: Instant) -> Result<Reply, Failure> {
+    pub async fn call(
+        &self,
+        http: &Http,
+        request: Outgoing,
+        deadline: Instant,
+    ) -> Result<Reply, Failure> {
         let streams = self.0.is_server_streaming();
-        let answer = wire::exchange(http, request, streams.then_some((MAX_MESSAGES, deadline))).await?;
-        let wire::Answer { mut head, messages, status } = answer;
+        let answer =
+            wire::exchange(http, request, streams.then_some((MAX_MESSAGES, deadline))).await?;
+        let wire::Answer {
+            mut head,
+            messages,
+            status,
+        } = answer;
         if !head.status.is_success() {
             return Ok(head);
         }
-        let mut messages =
-            messages.iter().map(|message| decode(self.0.output(), message)).collect::<Result<Vec<_>, _>>()?;
+        let mut messages = messages
+            .iter()
+            .map(|message| decode(self.0.output(), message))
+            .collect::<Result<Vec<_>, _>>()?;
         let body = match &status {
             Some(status) if !status.is_ok() => {
                 head.status = status.as_http();
@@ -70,21 +87,32 @@ impl Method {
                 body
             }
             _ if streams => json!({"messages": messages, "complete": status.is_some()}),
-            _ => messages.pop().ok_or_else(|| Failure::upstream("the server's answer holds no message"))?,
+            _ => messages
+                .pop()
+                .ok_or_else(|| Failure::upstream("the server's answer holds no message"))?,
         };
-        head.headers.insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
-        Ok(Reply { body: body.to_string().into(), ..head })
+        head.headers.insert(
+            header::CONTENT_TYPE,
+            header::HeaderValue::from_static("application/json"),
+        );
+        Ok(Reply {
+            body: body.to_string().into(),
+            ..head
+        })
     }
 }
 
 fn decode(kind: MessageDescriptor, bytes: &[u8]) -> Result<Value, Failure> {
     let unreadable = |cause: String| {
-        let failure = Failure::upstream(format!("the reply does not fit `{}`: {cause}", kind.full_name()));
+        let failure = Failure::upstream(format!(
+            "the reply does not fit `{}`: {cause}",
+            kind.full_name()
+        ));
         failure.hint(
             "Do not repeat a write. Tell the user: the connector may need the server's current .proto files.",
         )
     };
-    let message =
-        DynamicMessage::decode(kind.clone(), bytes).map_err(|cause| unreadable(cause.to_string()))?;
+    let message = DynamicMessage::decode(kind.clone(), bytes)
+        .map_err(|cause| unreadable(cause.to_string()))?;
     json::write(message).map_err(|cause| unreadable(cause.to_string()))
 }

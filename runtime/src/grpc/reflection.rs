@@ -78,13 +78,20 @@ impl Http {
         server: &Url,
         headers: &HeaderMap,
     ) -> Result<(Vec<String>, Vec<Vec<u8>>), Failure> {
-        let mirror = Mirror { http: self, server, headers, deadline: Instant::now() + SIDE_REQUEST_TIMEOUT };
+        let mirror = Mirror {
+            http: self,
+            server,
+            headers,
+            deadline: Instant::now() + SIDE_REQUEST_TIMEOUT,
+        };
         let whole = async {
             let (version, services) = mirror.services().await?;
             let files = mirror.files(version, &services).await?;
             Ok((services, files))
         };
-        timeout_at(mirror.deadline, whole).await.map_err(|_| silence(server))?
+        timeout_at(mirror.deadline, whole)
+            .await
+            .map_err(|_| silence(server))?
     }
 }
 
@@ -92,10 +99,15 @@ impl Mirror<'_> {
     /// The version of reflection that the server has, and its services.
     async fn services(&self) -> Result<(&'static str, Vec<String>), Failure> {
         for version in VERSIONS {
-            let question = Question { list_services: Some(String::new()), ..Question::default() };
+            let question = Question {
+                list_services: Some(String::new()),
+                ..Question::default()
+            };
             if let Some(responses) = self.ask(version, &[question]).await? {
-                let services =
-                    responses.into_iter().filter_map(|response| response.services).flat_map(|list| list.all);
+                let services = responses
+                    .into_iter()
+                    .filter_map(|response| response.services)
+                    .flat_map(|list| list.all);
                 return Ok((version, services.map(|service| service.name).collect()));
             }
         }
@@ -104,14 +116,19 @@ impl Mirror<'_> {
 
     /// Most servers send a file's imports along with it; any that did not come are asked for.
     async fn files(&self, version: &str, services: &[String]) -> Result<Vec<Vec<u8>>, Failure> {
-        let of_symbol =
-            |name: &String| Question { file_of_symbol: Some(name.clone()), ..Question::default() };
+        let of_symbol = |name: &String| Question {
+            file_of_symbol: Some(name.clone()),
+            ..Question::default()
+        };
         let mut questions: Vec<_> = services.iter().map(of_symbol).collect();
         let (mut files, mut wanted) = (BTreeMap::new(), BTreeSet::new());
         while !questions.is_empty() {
             let responses = self.ask(version, &questions).await?.into_iter().flatten();
             let mut imports = Vec::new();
-            for encoded in responses.filter_map(|response| response.files).flat_map(|files| files.encoded) {
+            for encoded in responses
+                .filter_map(|response| response.files)
+                .flat_map(|files| files.encoded)
+            {
                 let head = FileHead::decode(encoded.as_slice()).map_err(damaged)?;
                 imports.extend(head.imports);
                 files.insert(head.name, encoded);
@@ -122,17 +139,29 @@ impl Mirror<'_> {
             imports.retain(|name| !files.contains_key(name) && wanted.insert(name.clone()));
             questions = imports
                 .into_iter()
-                .map(|name| Question { file_by_name: Some(name), ..Question::default() })
+                .map(|name| Question {
+                    file_by_name: Some(name),
+                    ..Question::default()
+                })
                 .collect();
         }
         Ok(files.into_values().collect())
     }
 
     /// Nothing if the server lacks this version.
-    async fn ask(&self, version: &str, questions: &[Question]) -> Result<Option<Vec<Response>>, Failure> {
+    async fn ask(
+        &self,
+        version: &str,
+        questions: &[Question],
+    ) -> Result<Option<Vec<Response>>, Failure> {
         let mut url = self.server.clone();
-        url.set_path(&format!("/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"));
-        let mut request = Outgoing { headers: self.headers.clone(), ..Outgoing::new(Method::POST, url) };
+        url.set_path(&format!(
+            "/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"
+        ));
+        let mut request = Outgoing {
+            headers: self.headers.clone(),
+            ..Outgoing::new(Method::POST, url)
+        };
         wire::frame(&mut request, questions, self.deadline)?;
         let answer = wire::exchange(self.http, request, None).await?;
         match answer.status {
@@ -144,10 +173,14 @@ impl Mirror<'_> {
                 .map(Some)
                 .map_err(damaged),
             Some(status) if status.name == "UNIMPLEMENTED" => Ok(None),
-            Some(status) => {
-                Err(Failure::upstream(format!("the server answered {}: {}", status.name, status.message)))
-            }
-            None => Err(Failure::upstream(format!("the server answered {}", answer.head.status))),
+            Some(status) => Err(Failure::upstream(format!(
+                "the server answered {}: {}",
+                status.name, status.message
+            ))),
+            None => Err(Failure::upstream(format!(
+                "the server answered {}",
+                answer.head.status
+            ))),
         }
     }
 }

@@ -47,13 +47,23 @@ struct RichStatus {
 impl Status {
     /// Takes the status out of the headers or trailers, if it is among them.
     pub fn take(headers: &mut HeaderMap) -> Option<Self> {
-        let number = headers.remove("grpc-status")?.to_str().ok().and_then(|text| text.parse::<usize>().ok());
-        let (name, http) = number.and_then(|number| CODES.get(number).copied()).unwrap_or(("UNKNOWN", 500));
-        let message = headers
-            .remove("grpc-message")
-            .map(|text| percent_decode(text.as_bytes()).decode_utf8_lossy().into_owned());
+        let number = headers
+            .remove("grpc-status")?
+            .to_str()
+            .ok()
+            .and_then(|text| text.parse::<usize>().ok());
+        let (name, http) = number
+            .and_then(|number| CODES.get(number).copied())
+            .unwrap_or(("UNKNOWN", 500));
+        let message = headers.remove("grpc-message").map(|text| {
+            percent_decode(text.as_bytes())
+                .decode_utf8_lossy()
+                .into_owned()
+        });
         let rich = headers.remove("grpc-status-details-bin").and_then(|text| {
-            let bytes = BASE64_STANDARD_NO_PAD.decode(text.to_str().ok()?.trim_end_matches('=')).ok()?;
+            let bytes = BASE64_STANDARD_NO_PAD
+                .decode(text.to_str().ok()?.trim_end_matches('='))
+                .ok()?;
             RichStatus::decode(bytes.as_slice()).ok()
         });
         Some(Self {

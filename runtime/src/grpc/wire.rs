@@ -29,17 +29,26 @@ pub struct Answer {
     pub status: Option<Status>,
 }
 
-pub fn frame(request: &mut Outgoing, messages: &[impl Message], deadline: Instant) -> Result<(), Failure> {
+pub fn frame(
+    request: &mut Outgoing,
+    messages: &[impl Message],
+    deadline: Instant,
+) -> Result<(), Failure> {
     let mut body = BytesMut::new();
     for message in messages {
         body.put_u8(0);
         body.put_u32(
-            message.encoded_len().try_into().map_err(|_| Failure::invalid("the message is over 4 GiB"))?,
+            message
+                .encoded_len()
+                .try_into()
+                .map_err(|_| Failure::invalid("the message is over 4 GiB"))?,
         );
         message.encode(&mut body).map_err(Failure::internal)?;
     }
     request.body = Some(body.freeze());
-    let time_left = (deadline - Instant::now()).as_millis().clamp(1, MAX_TIMEOUT_MS);
+    let time_left = (deadline - Instant::now())
+        .as_millis()
+        .clamp(1, MAX_TIMEOUT_MS);
     request.headers.remove(http::header::ACCEPT);
     request.set_header("content-type", MEDIA_TYPE)?;
     request.set_header("te", "trailers")?;
@@ -61,11 +70,21 @@ pub async fn exchange(
         failure
     })?;
     let (parts, mut body) = http::Response::from(response).into_parts();
-    let mut head = Reply { status: parts.status, headers: parts.headers, body: Bytes::new() };
+    let mut head = Reply {
+        status: parts.status,
+        headers: parts.headers,
+        body: Bytes::new(),
+    };
     let mut status = Status::take(&mut head.headers);
-    let is_grpc = head.header("content-type").is_some_and(|media| media.starts_with(MEDIA_TYPE));
+    let is_grpc = head
+        .header("content-type")
+        .is_some_and(|media| media.starts_with(MEDIA_TYPE));
     if !head.status.is_success() {
-        return Ok(Answer { head, messages: Vec::new(), status });
+        return Ok(Answer {
+            head,
+            messages: Vec::new(),
+            status,
+        });
     } else if !is_grpc && status.is_none() {
         return Err(Failure::upstream("the server does not answer in gRPC")
             .hint("Ask the user to check the base URL's port."));
@@ -78,15 +97,25 @@ pub async fn exchange(
             None => Ok(body.frame().await),
         };
         let Ok(next) = next else { break };
-        let cut_short =
-            || Failure::new(ErrorCode::OutcomeUnknown, "the answer ended before its status").transient();
-        match next.ok_or_else(cut_short)?.map_err(|error| broken(&error, &url))?.into_data() {
+        let cut_short = || {
+            Failure::new(
+                ErrorCode::OutcomeUnknown,
+                "the answer ended before its status",
+            )
+            .transient()
+        };
+        match next
+            .ok_or_else(cut_short)?
+            .map_err(|error| broken(&error, &url))?
+            .into_data()
+        {
             Ok(chunk) => {
                 size += chunk.len();
                 buffer.extend_from_slice(&chunk);
             }
             Err(frame) => {
-                head.headers.extend(frame.into_trailers().unwrap_or_default());
+                head.headers
+                    .extend(frame.into_trailers().unwrap_or_default());
                 status = Status::take(&mut head.headers);
             }
         }
@@ -107,17 +136,30 @@ pub async fn exchange(
     if status.as_ref().is_some_and(Status::is_ok) && !buffer.is_empty() {
         return Err(Failure::upstream("the answer's last message is cut short"));
     }
-    Ok(Answer { head, messages, status })
+    Ok(Answer {
+        head,
+        messages,
+        status,
+    })
 }
 
 fn take_message(buffer: &mut BytesMut) -> Result<Option<Bytes>, Failure> {
-    let Some(mut prefix) = buffer.get(..PREFIX_BYTES) else { return Ok(None) };
+    let Some(mut prefix) = buffer.get(..PREFIX_BYTES) else {
+        return Ok(None);
+    };
     let (is_compressed, length) = (prefix.get_u8() != 0, prefix.get_u32() as usize);
     if is_compressed {
-        return Err(Failure::upstream("the server compressed its answer, though no compression was offered"));
+        return Err(Failure::upstream(
+            "the server compressed its answer, though no compression was offered",
+        ));
     } else if length > MAX_REPLY_BYTES {
         return Err(too_large());
     }
     let is_whole = buffer.len() >= PREFIX_BYTES + length;
-    Ok(is_whole.then(|| buffer.split_to(PREFIX_BYTES + length).freeze().slice(PREFIX_BYTES..)))
+    Ok(is_whole.then(|| {
+        buffer
+            .split_to(PREFIX_BYTES + length)
+            .freeze()
+            .slice(PREFIX_BYTES..)
+    }))
 }

@@ -13,9 +13,12 @@ pub struct Client(RunningService<RoleClient, ()>);
 impl Client {
     /// Starts a stdio server, and shakes hands with it.
     pub async fn start(command: std::process::Command) -> Result<Self, Failure> {
-        let transport =
-            TokioChildProcess::new(tokio::process::Command::from(command)).map_err(Failure::internal)?;
-        ().serve(transport).await.map(Self).map_err(Failure::internal)
+        let transport = TokioChildProcess::new(tokio::process::Command::from(command))
+            .map_err(Failure::internal)?;
+        ().serve(transport)
+            .await
+            .map(Self)
+            .map_err(Failure::internal)
     }
 
     pub async fn tool_names(&self) -> Result<Vec<String>, Failure> {
@@ -40,7 +43,11 @@ impl Client {
             .and_then(|block| block.as_text())
             .map(|block| block.text.clone())
             .unwrap_or_default();
-        if result.is_error == Some(true) { Err(Failure::upstream(text)) } else { Ok(text) }
+        if result.is_error == Some(true) {
+            Err(Failure::upstream(text))
+        } else {
+            Ok(text)
+        }
     }
 
     pub async fn stop(self) {

@@ -8,8 +8,8 @@ use rmcp::{
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ElicitRequest,
         ElicitRequestParams, ElicitationAction, Implementation, InputRequest, InputRequiredResult,
-        InputResponses, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
-        ResourceContents, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+        InputResponses, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+        ProtocolVersion, ResourceContents, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -58,8 +58,10 @@ impl ServerHandler for Server {
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let cursor = request.and_then(|request| request.cursor);
-        let (tools, next_cursor) =
-            self.engine.list(&self.caller, cursor.as_deref()).map_err(|failure| protocol_error(&failure))?;
+        let (tools, next_cursor) = self
+            .engine
+            .list(&self.caller, cursor.as_deref())
+            .map_err(|failure| protocol_error(&failure))?;
         Ok(ListToolsResult {
             next_cursor,
             ..ListToolsResult::with_all_items(tools.into_iter().map(tool).collect())
@@ -71,13 +73,27 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let was_offered = request.input_responses.as_ref().is_some_and(|answers| answers.contains_key(LOGIN));
-        let taken = match request.request_state.as_ref().zip(request.input_responses.as_ref()) {
+        let was_offered = request
+            .input_responses
+            .as_ref()
+            .is_some_and(|answers| answers.contains_key(LOGIN));
+        let taken = match request
+            .request_state
+            .as_ref()
+            .zip(request.input_responses.as_ref())
+        {
             Some((state, answers)) => self.take_answers(state, answers, &context).boxed().await,
             None => Ok(()),
         };
         let answer = match taken {
-            Ok(()) => self.answer(&request.name, request.arguments.unwrap_or_default(), &context).await,
+            Ok(()) => {
+                self.answer(
+                    &request.name,
+                    request.arguments.unwrap_or_default(),
+                    &context,
+                )
+                .await
+            }
             Err(failure) if failure.code == ErrorCode::ValidationError => {
                 return Err(protocol_error(&failure));
             }
@@ -85,16 +101,19 @@ impl ServerHandler for Server {
         };
         let answer = match answer {
             Err(failure) if failure.login_for.is_some() => {
-                self.offer_login(failure, was_offered, &context).boxed().await
+                self.offer_login(failure, was_offered, &context)
+                    .boxed()
+                    .await
             }
             other => other,
         };
         match answer {
             Ok(response) => Ok(response),
             Err(failure) if failure.is_unknown_tool => Err(protocol_error(&failure)),
-            Err(failure) => {
-                Ok(CallToolResult::error(vec![ContentBlock::text(failure.to_json().to_string())]).into())
-            }
+            Err(failure) => Ok(CallToolResult::error(vec![ContentBlock::text(
+                failure.to_json().to_string(),
+            )])
+            .into()),
         }
     }
 }
@@ -108,13 +127,18 @@ impl Server {
     ) -> Result<CallToolResponse, Failure> {
         let can_ask = self.caller.role.is_some()
             && context.client_capabilities().is_some_and(|client| {
-                client.elicitation.as_ref().is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+                client
+                    .elicitation
+                    .as_ref()
+                    .is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
             });
         let again = can_ask.then(|| arguments.clone());
         match (self.call(name, arguments, context).await, again) {
             (Ok(output), _) => Ok(result(output).into()),
             (Err(failure), Some(arguments)) => {
-                self.seek_approval(failure, name, arguments, context).boxed().await
+                self.seek_approval(failure, name, arguments, context)
+                    .boxed()
+                    .await
             }
             (Err(failure), None) => Err(failure),
         }
@@ -128,7 +152,9 @@ impl Server {
         arguments: Map<String, Value>,
         context: &Context,
     ) -> Result<CallToolResponse, Failure> {
-        let Some(approval) = failure.approval.clone() else { return Err(failure) };
+        let Some(approval) = failure.approval.clone() else {
+            return Err(failure);
+        };
         let question = ElicitRequestParams::FormElicitationParams {
             meta: None,
             message: approval.question.clone(),
@@ -136,13 +162,22 @@ impl Server {
                 .map_err(Failure::internal)?,
         };
         if retries_with_answers(context) {
-            return Ok(input_required(APPROVAL, question, format!("{}.{}", approval.id, approval.nonce)));
+            return Ok(input_required(
+                APPROVAL,
+                question,
+                format!("{}.{}", approval.id, approval.nonce),
+            ));
         }
-        let asked =
-            tokio::time::timeout(Keep::Approval.lifetime(), context.peer.create_elicitation(question));
+        let asked = tokio::time::timeout(
+            Keep::Approval.lifetime(),
+            context.peer.create_elicitation(question),
+        );
         // A client that cannot ask after all still has `tenon approve`.
-        let Some(Ok(Ok(answer))) = context.ct.run_until_cancelled(asked).await else { return Err(failure) };
-        self.decide(approval, answer.action == ElicitationAction::Accept).await?;
+        let Some(Ok(Ok(answer))) = context.ct.run_until_cancelled(asked).await else {
+            return Err(failure);
+        };
+        self.decide(approval, answer.action == ElicitationAction::Accept)
+            .await?;
         Ok(result(self.call(name, arguments, context).await?).into())
     }
 
@@ -153,13 +188,23 @@ impl Server {
         was_offered: bool,
         context: &Context,
     ) -> Result<CallToolResponse, Failure> {
-        let Some(team) = &self.team else { return Err(failure) };
-        let Some(link) = team.link_for(&self.caller, &failure).await? else { return Err(failure) };
-        let opens_urls = context.client_capabilities().and_then(|client| client.elicitation?.url).is_some();
+        let Some(team) = &self.team else {
+            return Err(failure);
+        };
+        let Some(link) = team.link_for(&self.caller, &failure).await? else {
+            return Err(failure);
+        };
+        let opens_urls = context
+            .client_capabilities()
+            .and_then(|client| client.elicitation?.url)
+            .is_some();
         // The client would make the call again by itself, and so repeat the steps that are done.
         let is_untouched = failure.completed_steps.as_ref().is_none_or(Vec::is_empty);
         if !was_offered && opens_urls && is_untouched && retries_with_answers(context) {
-            let message = format!("Log in to {}.", failure.login_for.as_deref().unwrap_or_default());
+            let message = format!(
+                "Log in to {}.",
+                failure.login_for.as_deref().unwrap_or_default()
+            );
             let question = ElicitRequestParams::UrlElicitationParams {
                 meta: None,
                 message,
@@ -168,7 +213,10 @@ impl Server {
             };
             return Ok(input_required(LOGIN, question, link.id));
         }
-        Err(failure.hint(format!("Ask the user to open {} and log in, then call again.", link.url)))
+        Err(failure.hint(format!(
+            "Ask the user to open {} and log in, then call again.",
+            link.url
+        )))
     }
 
     /// What a client sends back with a retried call. An answer that is late, or sent twice, is ignored.
@@ -179,25 +227,36 @@ impl Server {
         context: &Context,
     ) -> Result<(), Failure> {
         // Accepting a link means that the person has opened it, not that they are done.
-        if let Some(team) = self.team.as_ref().filter(|_| answers.get(LOGIN).is_some_and(is_accepted)) {
-            context.ct.run_until_cancelled(team.wait_for_link(state)).await;
+        if let Some(team) = self
+            .team
+            .as_ref()
+            .filter(|_| answers.get(LOGIN).is_some_and(is_accepted))
+        {
+            context
+                .ct
+                .run_until_cancelled(team.wait_for_link(state))
+                .await;
         }
-        let Some(answer) = answers.get(APPROVAL) else { return Ok(()) };
+        let Some(answer) = answers.get(APPROVAL) else {
+            return Ok(());
+        };
         let (id, nonce) = state.split_once('.').unwrap_or_default();
         match Approval::find(self.engine.store.as_ref(), id).await? {
             Some((approval, owner)) if owner == self.caller.subject && approval.nonce == nonce => {
                 self.decide(approval, is_accepted(answer)).await
             }
-            Some((approval, _)) if !approval.granted => {
-                Err(Failure::invalid("`requestState` is not the one that this caller was given")
-                    .hint("Make the call again without it."))
-            }
+            Some((approval, _)) if !approval.granted => Err(Failure::invalid(
+                "`requestState` is not the one that this caller was given",
+            )
+            .hint("Make the call again without it.")),
             _ => Ok(()),
         }
     }
 
     async fn decide(&self, approval: Approval, granted: bool) -> Result<(), Failure> {
-        self.engine.answer(approval, granted, "in the client").await?;
+        self.engine
+            .answer(approval, granted, "in the client")
+            .await?;
         let declined = || {
             Failure::new(ErrorCode::PermissionDenied, "the user declined this call")
                 .hint("Do not retry. Ask the user what they want instead.")
@@ -216,7 +275,9 @@ impl Server {
             Some(team) => Either::Left(team.attend(&self.caller, name, call).boxed()),
             None => Either::Right(call),
         };
-        let Some(token) = context.meta.get_progress_token() else { return call.await };
+        let Some(token) = context.meta.get_progress_token() else {
+            return call.await;
+        };
         let mut waited = Duration::ZERO;
         loop {
             if let Ok(outcome) = tokio::time::timeout(PROGRESS_EVERY, &mut call).await {
@@ -233,11 +294,16 @@ impl Server {
 
 /// Since 2026-07-28 a question is a result, and its answer comes with the same call made again.
 fn retries_with_answers(context: &Context) -> bool {
-    context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
+    context
+        .protocol_version()
+        .is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
 }
 
 fn input_required(key: &str, question: ElicitRequestParams, state: String) -> CallToolResponse {
-    let requests = [(key.to_owned(), InputRequest::Elicitation(ElicitRequest::new(question)))];
+    let requests = [(
+        key.to_owned(),
+        InputRequest::Elicitation(ElicitRequest::new(question)),
+    )];
     InputRequiredResult::new(Some(requests.into()), Some(state)).into()
 }
 
@@ -255,7 +321,14 @@ fn protocol_error(failure: &Failure) -> ErrorData {
 }
 
 /// All four hints are sent, since an absent `destructiveHint` means true.
-fn tool(Listed { name, effect, idempotent, definition }: Listed) -> Tool {
+fn tool(
+    Listed {
+        name,
+        effect,
+        idempotent,
+        definition,
+    }: Listed,
+) -> Tool {
     let hints = ToolAnnotations::from_raw(
         None,
         Some(effect == Effect::Read),
@@ -263,7 +336,8 @@ fn tool(Listed { name, effect, idempotent, definition }: Listed) -> Tool {
         Some(idempotent),
         Some(true),
     );
-    let mut tool = Tool::new(name, definition.description, definition.input_schema).with_annotations(hints);
+    let mut tool =
+        Tool::new(name, definition.description, definition.input_schema).with_annotations(hints);
     tool.output_schema = definition.output_schema.map(Arc::new);
     tool
 }
@@ -273,9 +347,15 @@ pub fn tool_json(listed: Listed) -> Value {
     json!(tool(listed))
 }
 
-fn result(Output { first, note, structured }: Output) -> CallToolResult {
-    let blocks =
-        std::iter::once(first.into_content()).chain(note.map(|note| ContentBlock::text(note.to_string())));
+fn result(
+    Output {
+        first,
+        note,
+        structured,
+    }: Output,
+) -> CallToolResult {
+    let blocks = std::iter::once(first.into_content())
+        .chain(note.map(|note| ContentBlock::text(note.to_string())));
     let mut result = CallToolResult::success(blocks.collect());
     result.structured_content = structured;
     result

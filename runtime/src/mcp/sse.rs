@@ -46,21 +46,43 @@ pub(crate) struct Address {
 }
 
 impl SseSessions {
-    pub async fn open(State(sessions): State<Arc<Self>>, Extension(server): Extension<Server>) -> Response {
-        let Some(id) = tenon_profiles::random_id().ok().filter(|_| sessions.0.lock().len() < MAX_SESSIONS)
+    pub async fn open(
+        State(sessions): State<Arc<Self>>,
+        Extension(server): Extension<Server>,
+    ) -> Response {
+        let Some(id) = tenon_profiles::random_id()
+            .ok()
+            .filter(|_| sessions.0.lock().len() < MAX_SESSIONS)
         else {
-            return (StatusCode::SERVICE_UNAVAILABLE, "There is no room for another session; use /mcp.")
+            return (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "There is no room for another session; use /mcp.",
+            )
                 .into_response();
         };
-        let ((inbox, input), (output, mut outbox)) =
-            (mpsc::channel(QUEUED_MESSAGES), mpsc::channel(QUEUED_MESSAGES));
-        sessions.0.lock().insert(id.clone(), Session { caller: server.caller.clone(), inbox });
-        let endpoint = Event::default().event("endpoint").data(format!("{SSE_MESSAGES}?session={id}"));
+        let ((inbox, input), (output, mut outbox)) = (
+            mpsc::channel(QUEUED_MESSAGES),
+            mpsc::channel(QUEUED_MESSAGES),
+        );
+        sessions.0.lock().insert(
+            id.clone(),
+            Session {
+                caller: server.caller.clone(),
+                inbox,
+            },
+        );
+        let endpoint = Event::default()
+            .event("endpoint")
+            .data(format!("{SSE_MESSAGES}?session={id}"));
         tokio::spawn(async move {
-            rmcp::service::serve_directly(server, Channels { input, output }, None).waiting().await.ok();
+            rmcp::service::serve_directly(server, Channels { input, output }, None)
+                .waiting()
+                .await
+                .ok();
             sessions.0.lock().remove(&id);
         });
-        let events = stream::iter([endpoint]).chain(stream::poll_fn(move |task| outbox.poll_recv(task)));
+        let events =
+            stream::iter([endpoint]).chain(stream::poll_fn(move |task| outbox.poll_recv(task)));
         let stream = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
         // Or nginx would hold the events back.
         ([("x-accel-buffering", "no")], stream).into_response()
@@ -76,19 +98,30 @@ impl SseSessions {
         let message = match serde_json::from_slice(&body) {
             Ok(message) => message,
             Err(cause) => {
-                return (StatusCode::BAD_REQUEST, format!("Not a valid MCP message: {cause}"))
+                return (
+                    StatusCode::BAD_REQUEST,
+                    format!("Not a valid MCP message: {cause}"),
+                )
                     .into_response();
             }
         };
-        let who =
-            |caller: &Caller| (caller.subject.clone(), caller.role.as_ref().map(|(name, _)| name.clone()));
+        let who = |caller: &Caller| {
+            (
+                caller.subject.clone(),
+                caller.role.as_ref().map(|(name, _)| name.clone()),
+            )
+        };
         let session = sessions.0.lock().get(&address.session).cloned();
         if let Some(session) = session.filter(|session| who(&session.caller) == who(&server.caller))
             && session.inbox.send(message).await.is_ok()
         {
             return StatusCode::ACCEPTED.into_response();
         }
-        (StatusCode::NOT_FOUND, "There is no such session; open /sse again.").into_response()
+        (
+            StatusCode::NOT_FOUND,
+            "There is no such session; open /sse again.",
+        )
+            .into_response()
     }
 
     /// Each stream ends once it has sent what it owes.
@@ -111,8 +144,13 @@ impl Transport<RoleServer> for Channels {
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let output = self.output.clone();
         async move {
-            let event = Event::default().event("message").data(serde_json::to_string(&message)?);
-            output.send(event).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
+            let event = Event::default()
+                .event("message")
+                .data(serde_json::to_string(&message)?);
+            output
+                .send(event)
+                .await
+                .map_err(|_| io::ErrorKind::BrokenPipe.into())
         }
     }
 

@@ -24,10 +24,15 @@ pub fn read(value: &Value, argument: &str, folders: &[PathBuf]) -> Result<File, 
         })?,
     };
     let sniffed = infer::get(&bytes);
-    let name = value["name"].as_str().or_else(|| Path::new(path?).file_name()?.to_str());
+    let name = value["name"]
+        .as_str()
+        .or_else(|| Path::new(path?).file_name()?.to_str());
     let known = stated.or_else(|| Some(mime_guess::from_path(name?).first_raw()?.to_owned()));
-    let media_type = known
-        .unwrap_or_else(|| sniffed.map_or("application/octet-stream", |kind| kind.mime_type()).to_owned());
+    let media_type = known.unwrap_or_else(|| {
+        sniffed
+            .map_or("application/octet-stream", |kind| kind.mime_type())
+            .to_owned()
+    });
     // Servers judge an upload by its extension.
     let extension = sniffed
         .map(|kind| kind.extension())
@@ -38,31 +43,57 @@ pub fn read(value: &Value, argument: &str, folders: &[PathBuf]) -> Result<File, 
                 .first()
                 .copied()
         });
-    let name = name.map_or_else(|| format!("{argument}.{}", extension.unwrap_or("bin")), str::to_owned);
-    Ok(File { name, media_type, bytes })
+    let name = name.map_or_else(
+        || format!("{argument}.{}", extension.unwrap_or("bin")),
+        str::to_owned,
+    );
+    Ok(File {
+        name,
+        media_type,
+        bytes,
+    })
 }
 
 fn decoded(text: &str) -> Option<(Vec<u8>, Option<String>)> {
     match data_url::DataUrl::process(text) {
         Ok(url) => Some((
             url.decode_to_vec().ok()?.0,
-            Some(format!("{}/{}", url.mime_type().type_, url.mime_type().subtype)),
+            Some(format!(
+                "{}/{}",
+                url.mime_type().type_,
+                url.mime_type().subtype
+            )),
         )),
-        Err(_) => Some((data_url::forgiving_base64::decode_to_vec(text.as_bytes()).ok()?, None)),
+        Err(_) => Some((
+            data_url::forgiving_base64::decode_to_vec(text.as_bytes()).ok()?,
+            None,
+        )),
     }
 }
 
 fn from_folders(path: &str, folders: &[PathBuf]) -> Result<Vec<u8>, Failure> {
     // Resolved first, so that neither `..` nor a link leads out.
     let inside = |folder: &PathBuf| {
-        folder.join(path).canonicalize().ok().filter(|real| real.starts_with(folder) && real.is_file())
+        folder
+            .join(path)
+            .canonicalize()
+            .ok()
+            .filter(|real| real.starts_with(folder) && real.is_file())
     };
     let real = folders.iter().find_map(inside).ok_or_else(|| {
-        Failure::invalid(format!("`{path}` is not a file in a folder that Tenon may read"))
-            .hint("Pass the content as base64, or ask the user to start Tenon with --files DIR.")
+        Failure::invalid(format!(
+            "`{path}` is not a file in a folder that Tenon may read"
+        ))
+        .hint("Pass the content as base64, or ask the user to start Tenon with --files DIR.")
     })?;
-    if real.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
-        return Err(Failure::invalid(format!("`{path}` is over {} MiB", MAX_FILE_BYTES >> 20)));
+    if real
+        .metadata()
+        .is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES)
+    {
+        return Err(Failure::invalid(format!(
+            "`{path}` is over {} MiB",
+            MAX_FILE_BYTES >> 20
+        )));
     }
     std::fs::read(&real).map_err(|cause| Failure::invalid(format!("cannot read `{path}`: {cause}")))
 }

@@ -29,7 +29,8 @@ impl Inputs {
         match target {
             Target::Parameter(..) => {
                 self.parameters.retain(|(other, _)| other != target);
-                self.parameters.extend((!value.is_null()).then(|| (target.clone(), value)));
+                self.parameters
+                    .extend((!value.is_null()).then(|| (target.clone(), value)));
             }
             Target::Body(keys) => {
                 let mut slot = self.body.get_or_insert(Value::Null);
@@ -52,38 +53,60 @@ pub(crate) fn build(
     folders: &[PathBuf],
 ) -> Result<Outgoing, Failure> {
     let declared = |location, name: &str| {
-        plan.parameters.iter().find(|known| known.location == location && known.name == name)
+        plan.parameters
+            .iter()
+            .find(|known| known.location == location && known.name == name)
     };
     let mut parameters: Vec<(Parameter, &Value)> = Vec::with_capacity(inputs.parameters.len());
     for (target, value) in &inputs.parameters {
         if let Target::Parameter(location, name) = target {
             parameters.push((
-                declared(*location, name).cloned().unwrap_or_else(|| Parameter::new(*location, name)),
+                declared(*location, name)
+                    .cloned()
+                    .unwrap_or_else(|| Parameter::new(*location, name)),
                 value,
             ));
         }
     }
     // An OData function's path names its aliases, and servers want each defined, if only as null.
-    for alias in
-        plan.parameters.iter().filter(|known| known.name.starts_with('@') && plan.path.contains(&known.name))
+    for alias in plan
+        .parameters
+        .iter()
+        .filter(|known| known.name.starts_with('@') && plan.path.contains(&known.name))
     {
         if parameters.iter().all(|(given, _)| given != alias) {
-            parameters.push((Parameter { style: Style::Json, literal: None, ..alias.clone() }, &Value::Null));
+            parameters.push((
+                Parameter {
+                    style: Style::Json,
+                    literal: None,
+                    ..alias.clone()
+                },
+                &Value::Null,
+            ));
         }
     }
     let method = Method::from_bytes(plan.method.as_bytes()).map_err(Failure::internal)?;
     let mut request = Outgoing::new(method, url(&plan.path, server, &parameters)?);
-    request.set_header("accept", plan.accept.as_deref().unwrap_or("application/json, */*;q=0.1"))?;
-    if let Some((media_type, bytes)) = body::encode(plan.body.as_ref(), inputs.body.as_ref(), folders)? {
+    request.set_header(
+        "accept",
+        plan.accept
+            .as_deref()
+            .unwrap_or("application/json, */*;q=0.1"),
+    )?;
+    if let Some((media_type, bytes)) =
+        body::encode(plan.body.as_ref(), inputs.body.as_ref(), folders)?
+    {
         request.set_header("content-type", &media_type)?;
         request.body = Some(bytes.into());
     }
     for (parameter, value) in &parameters {
         match parameter.location {
-            Location::Header => request.set_header(&parameter.name, &style::header(parameter, value))?,
-            Location::Cookie => {
-                style::cookies(parameter, value).iter().try_for_each(|cookie| request.add_cookie(cookie))?
+            Location::Header => {
+                request.set_header(&parameter.name, &style::header(parameter, value))?
             }
+            Location::Cookie => style::cookies(parameter, value)
+                .iter()
+                .try_for_each(|cookie| request.add_cookie(cookie))?,
             Location::Path | Location::Query => {}
         }
     }
@@ -110,7 +133,9 @@ fn url(template: &str, server: &Url, parameters: &[(Parameter, &Value)]) -> Resu
             Ok::<_, Failure>(style::scalar(find(name)?.1, quoted))
         })?);
     }
-    for (parameter, value) in parameters.iter().filter(|(parameter, _)| parameter.location == Location::Query)
+    for (parameter, value) in parameters
+        .iter()
+        .filter(|(parameter, _)| parameter.location == Location::Query)
     {
         style::query(parameter, value, &mut query);
     }
@@ -124,10 +149,14 @@ fn url(template: &str, server: &Url, parameters: &[(Parameter, &Value)]) -> Resu
 }
 
 /// Fills each `{name}`; `fill` is told whether it stands between single quotes.
-fn expand<E>(mut template: &str, mut fill: impl FnMut(&str, bool) -> Result<String, E>) -> Result<String, E> {
+fn expand<E>(
+    mut template: &str,
+    mut fill: impl FnMut(&str, bool) -> Result<String, E>,
+) -> Result<String, E> {
     let mut text = String::with_capacity(template.len() + 32);
-    while let Some((before, (name, after))) =
-        template.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    while let Some((before, (name, after))) = template
+        .split_once('{')
+        .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
     {
         text += before;
         text += &fill(name, before.ends_with('\'') && after.starts_with('\''))?;
@@ -139,10 +168,12 @@ fn expand<E>(mut template: &str, mut fill: impl FnMut(&str, bool) -> Result<Stri
 impl Outgoing {
     pub(crate) fn set_header(&mut self, name: &str, value: &str) -> Result<(), Failure> {
         let unfit = || {
-            Failure::invalid(format!("the header `{name}` cannot hold a line break or a control character"))
+            Failure::invalid(format!(
+                "the header `{name}` cannot hold a line break or a control character"
+            ))
         };
-        let value =
-            HeaderValue::from_bytes(value.trim_matches([' ', '\t']).as_bytes()).map_err(|_| unfit())?;
+        let value = HeaderValue::from_bytes(value.trim_matches([' ', '\t']).as_bytes())
+            .map_err(|_| unfit())?;
         self.headers
             .try_insert(HeaderName::try_from(name).map_err(|_| unfit())?, value)
             .map_err(|_| unfit())?;
@@ -183,10 +214,12 @@ impl Outgoing {
 
     /// The request as JSON, for a person or a test to read.
     pub fn describe(&self) -> Value {
-        let headers = self
-            .headers
-            .iter()
-            .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
+        let headers = self.headers.iter().map(|(name, value)| {
+            (
+                name.to_string(),
+                String::from_utf8_lossy(value.as_bytes()).into(),
+            )
+        });
         let mut shown = serde_json::json!({"method": self.method.as_str(), "url": self.url.as_str(), "headers": headers.collect::<Map<_, _>>()});
         if let Some(body) = &self.body {
             shown["body"] = match std::str::from_utf8(body) {

@@ -9,7 +9,11 @@ use tenon_bundle::{Parameter, Style, text::plain};
 
 use crate::Failure;
 
-const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 /// `allowReserved` still escapes what would end the value or change its meaning: `&`, `#`, `+`.
 const ALL_BUT_RESERVED: &AsciiSet = &CONTROLS
     .add(b' ')
@@ -26,7 +30,13 @@ const ALL_BUT_RESERVED: &AsciiSet = &CONTROLS
     .add(b'{')
     .add(b'|')
     .add(b'}');
-const NOT_IN_A_COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
+const NOT_IN_A_COOKIE: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b',')
+    .add(b';')
+    .add(b'\\')
+    .add(b'%');
 
 pub fn escaped(text: &str) -> Cow<'_, str> {
     utf8_percent_encode(text, ALL_BUT_UNRESERVED).into()
@@ -35,7 +45,12 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
 /// A value inside a literal. Between single quotes, OData doubles a quote.
 pub fn scalar(value: &Value, quoted: bool) -> String {
     let text = plain(value);
-    escaped(&if quoted { text.replace('\'', "''").into() } else { text }).into_owned()
+    escaped(&if quoted {
+        text.replace('\'', "''").into()
+    } else {
+        text
+    })
+    .into_owned()
 }
 
 /// The pieces of a value: its items, or its keys and values, paired by `=` if it explodes.
@@ -47,7 +62,11 @@ fn pieces(value: &Value, explode: bool, escape: impl Fn(&str) -> String) -> Vec<
                 .iter()
                 .filter(|(_, value)| !value.is_null())
                 .map(|(key, value)| [escape(key), escape(&plain(value))]);
-            if explode { pairs.map(|pair| pair.join("=")).collect() } else { pairs.flatten().collect() }
+            if explode {
+                pairs.map(|pair| pair.join("=")).collect()
+            } else {
+                pairs.flatten().collect()
+            }
         }
         other => vec![escape(&plain(other))],
     }
@@ -56,7 +75,12 @@ fn pieces(value: &Value, explode: bool, escape: impl Fn(&str) -> String) -> Vec<
 pub fn path(parameter: &Parameter, value: &Value, quoted: bool) -> Result<String, Failure> {
     let Parameter { name, explode, .. } = parameter;
     let escape = |text: &str| match parameter.allow_reserved {
-        true => text.trim_start_matches('/').split('/').map(escaped).collect::<Vec<_>>().join("/"),
+        true => text
+            .trim_start_matches('/')
+            .split('/')
+            .map(escaped)
+            .collect::<Vec<_>>()
+            .join("/"),
         false => scalar(&text.into(), quoted),
     };
     let pieces = if parameter.style == Style::Json {
@@ -68,13 +92,18 @@ pub fn path(parameter: &Parameter, value: &Value, quoted: bool) -> Result<String
         Style::Label => format!(".{}", pieces.join(if *explode { "." } else { "," })),
         Style::Matrix if *explode && value.is_object() => format!(";{}", pieces.join(";")),
         Style::Matrix if pieces.concat().is_empty() => format!(";{}", escaped(name)),
-        Style::Matrix if *explode => pieces.iter().flat_map(|piece| [";", name, "=", piece]).collect(),
+        Style::Matrix if *explode => pieces
+            .iter()
+            .flat_map(|piece| [";", name, "=", piece])
+            .collect(),
         Style::Matrix => format!(";{}={}", escaped(name), pieces.join(",")),
         other => pieces.join(separator(other)),
     };
     // An empty segment would reach another route: `/orders/` lists what `/orders/1` deletes.
     if (text.is_empty() && !quoted) || text.contains("//") {
-        return Err(Failure::invalid(format!("the path value `{name}` cannot be empty")));
+        return Err(Failure::invalid(format!(
+            "the path value `{name}` cannot be empty"
+        )));
     }
     Ok(text)
 }
@@ -90,12 +119,20 @@ fn separator(style: Style) -> &'static str {
 
 /// Adds the parameter's `name=value` pairs, escaped.
 pub fn query(parameter: &Parameter, value: &Value, pairs: &mut Vec<String>) {
-    let set = if parameter.allow_reserved { ALL_BUT_RESERVED } else { ALL_BUT_UNRESERVED };
+    let set = if parameter.allow_reserved {
+        ALL_BUT_RESERVED
+    } else {
+        ALL_BUT_UNRESERVED
+    };
     let escape = |text: &str| utf8_percent_encode(text, set).to_string();
     // OData servers take `$filter` and `@alias` only as they are written.
     let key = |name: &str| escaped(name).replace("%24", "$").replace("%40", "@");
     let name = key(&parameter.name);
-    if let Some((before, after)) = parameter.literal.as_ref().and_then(|literal| literal.split_once("{}")) {
+    if let Some((before, after)) = parameter
+        .literal
+        .as_ref()
+        .and_then(|literal| literal.split_once("{}"))
+    {
         return pairs.push(format!(
             "{name}={}{}{}",
             escape(before),
@@ -105,7 +142,9 @@ pub fn query(parameter: &Parameter, value: &Value, pairs: &mut Vec<String>) {
     }
     match (parameter.style, value) {
         (Style::Json, _) => pairs.push(format!("{name}={}", escape(&value.to_string()))),
-        (Style::WholeQuery, Value::String(whole)) => pairs.push(whole.trim_start_matches('?').to_owned()),
+        (Style::WholeQuery, Value::String(whole)) => {
+            pairs.push(whole.trim_start_matches('?').to_owned())
+        }
         (Style::DeepObject, _) => bracketed(&parameter.name, value, &mut |name, text| {
             pairs.push(format!("{}={}", key(name), escape(text)))
         }),
@@ -113,27 +152,36 @@ pub fn query(parameter: &Parameter, value: &Value, pairs: &mut Vec<String>) {
             for (field, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
                 let inner = Parameter {
                     name: field.clone(),
-                    style: if value.is_object() { Style::DeepObject } else { Style::Form },
+                    style: if value.is_object() {
+                        Style::DeepObject
+                    } else {
+                        Style::Form
+                    },
                     explode: true,
                     ..parameter.clone()
                 };
                 query(&inner, value, pairs);
             }
         }
-        (_, Value::Array(_)) if parameter.explode => {
-            pairs.extend(pieces(value, true, escape).iter().map(|item| format!("{name}={item}")))
-        }
+        (_, Value::Array(_)) if parameter.explode => pairs.extend(
+            pieces(value, true, escape)
+                .iter()
+                .map(|item| format!("{name}={item}")),
+        ),
         (_, Value::Array(items)) if items.is_empty() => {}
-        (style, _) => pairs.push(format!("{name}={}", pieces(value, false, escape).join(separator(style)))),
+        (style, _) => pairs.push(format!(
+            "{name}={}",
+            pieces(value, false, escape).join(separator(style))
+        )),
     }
 }
 
 /// `a[b][0]` and its text, for each scalar inside `value`.
 pub fn bracketed(name: &str, value: &Value, emit: &mut dyn FnMut(&str, &str)) {
     match value {
-        Value::Object(fields) => {
-            fields.iter().for_each(|(key, value)| bracketed(&format!("{name}[{key}]"), value, emit))
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, value)| bracketed(&format!("{name}[{key}]"), value, emit)),
         Value::Array(items) => items
             .iter()
             .enumerate()
@@ -158,9 +206,10 @@ pub fn cookies(parameter: &Parameter, value: &Value) -> Vec<String> {
     let named = |text: &String| format!("{}={text}", escape(&parameter.name));
     match value {
         _ if parameter.style == Style::Json => vec![named(&escape(&value.to_string()))],
-        Value::Object(fields) if parameter.explode => {
-            fields.iter().map(|(key, value)| format!("{}={}", escaped(key), escape(&plain(value)))).collect()
-        }
+        Value::Object(fields) if parameter.explode => fields
+            .iter()
+            .map(|(key, value)| format!("{}={}", escaped(key), escape(&plain(value))))
+            .collect(),
         _ if parameter.explode => pieces(value, true, escape).iter().map(named).collect(),
         _ => vec![named(&pieces(value, false, escape).join(","))],
     }

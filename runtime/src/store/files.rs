@@ -38,7 +38,8 @@ impl FileStore {
 
     fn keep_result(&self, id: &str, item: Kept) {
         let mut results = self.results.lock();
-        let mut bytes = item.text.len() + results.values().map(|kept| kept.text.len()).sum::<usize>();
+        let mut bytes =
+            item.text.len() + results.values().map(|kept| kept.text.len()).sum::<usize>();
         while let Some((_, oldest)) = results.first().filter(|(_, oldest)| {
             !oldest.is_live() || bytes > MAX_RESULT_BYTES || results.len() >= MAX_RESULTS
         }) {
@@ -57,7 +58,9 @@ fn shelved(kind: Keep, id: &str) -> String {
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, tenon_profiles::Error> + Send + 'static,
 ) -> Result<T, Failure> {
-    Ok(tokio::task::spawn_blocking(work).await.map_err(Failure::internal)??)
+    Ok(tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Failure::internal)??)
 }
 
 #[async_trait]
@@ -71,10 +74,24 @@ impl Store for FileStore {
         blocking(move || credentials.load(&slot)).await
     }
 
-    async fn lock_login(&self, connector: &str, subject: &str) -> Result<Box<dyn LockedLogin>, Failure> {
-        let (credentials, slot) = (self.credentials.clone(), Credentials::slot(connector, subject));
+    async fn lock_login(
+        &self,
+        connector: &str,
+        subject: &str,
+    ) -> Result<Box<dyn LockedLogin>, Failure> {
+        let (credentials, slot) = (
+            self.credentials.clone(),
+            Credentials::slot(connector, subject),
+        );
         Ok(Box::new(
-            blocking(move || Ok(LockedFile { lock: credentials.lock(&slot)?, credentials, slot })).await?,
+            blocking(move || {
+                Ok(LockedFile {
+                    lock: credentials.lock(&slot)?,
+                    credentials,
+                    slot,
+                })
+            })
+            .await?,
         ))
     }
 
@@ -86,14 +103,22 @@ impl Store for FileStore {
         let is_due = self.sweeps.is_due();
         let (shelf, id) = (self.shelf.clone(), shelved(kind, id));
         blocking(move || {
-            is_due.then(|| shelf.remove_expired()).transpose().and_then(|_| shelf.put(&id, &item))
+            is_due
+                .then(|| shelf.remove_expired())
+                .transpose()
+                .and_then(|_| shelf.put(&id, &item))
         })
         .await
     }
 
     async fn kept(&self, kind: Keep, id: &str) -> Result<Option<Kept>, Failure> {
         match kind {
-            Keep::Result => Ok(self.results.lock().get(id).filter(|kept| kept.is_live()).cloned()),
+            Keep::Result => Ok(self
+                .results
+                .lock()
+                .get(id)
+                .filter(|kept| kept.is_live())
+                .cloned()),
             _ => Ok(self.shelf.get(&shelved(kind, id))?),
         }
     }

@@ -50,8 +50,14 @@ impl Keep {
 
     /// `text`, as `owner`'s from now until its lifetime ends.
     pub fn item(self, owner: &str, text: impl Into<Arc<str>>) -> Kept {
-        let expires_at = Timestamp::now().checked_add(self.lifetime()).unwrap_or(Timestamp::MAX);
-        Kept { owner: owner.to_owned(), expires_at, text: text.into() }
+        let expires_at = Timestamp::now()
+            .checked_add(self.lifetime())
+            .unwrap_or(Timestamp::MAX);
+        Kept {
+            owner: owner.to_owned(),
+            expires_at,
+            text: text.into(),
+        }
     }
 }
 
@@ -81,7 +87,11 @@ pub trait Store: Send + Sync {
     async fn login(&self, connector: &str, subject: &str) -> Result<Option<Arc<Login>>, Failure>;
 
     /// Waits until no other process is changing this login.
-    async fn lock_login(&self, connector: &str, subject: &str) -> Result<Box<dyn LockedLogin>, Failure>;
+    async fn lock_login(
+        &self,
+        connector: &str,
+        subject: &str,
+    ) -> Result<Box<dyn LockedLogin>, Failure>;
 
     async fn keep(&self, kind: Keep, id: &str, item: Kept) -> Result<(), Failure>;
 

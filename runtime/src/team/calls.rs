@@ -27,7 +27,9 @@ impl Team {
             call.await
         }
         .await;
-        let outcome = result.as_ref().map_or_else(|failure| failure.code.to_string(), |_| "ok".to_owned());
+        let outcome = result
+            .as_ref()
+            .map_or_else(|failure| failure.code.to_string(), |_| "ok".to_owned());
         let (subject, tool, took) = (&caller.subject, &*clip(tool, 80), started.elapsed());
         match result {
             Ok(_) => tracing::debug!(subject, tool, outcome, ms = took.as_millis() as u64, "call"),
@@ -39,10 +41,17 @@ impl Team {
 
     /// The usual hints name commands, which work only beside the server.
     fn for_a_remote_caller(&self, failure: Failure) -> Failure {
-        let connector = failure.login_for.as_ref().and_then(|name| self.connector(name));
+        let connector = failure
+            .login_for
+            .as_ref()
+            .and_then(|name| self.connector(name));
         let command = match (&failure.approval, connector) {
             (Some(approval), _) => {
-                let profile = self.engine.connectors.first().map_or("", |first| &first.mount.profile);
+                let profile = self
+                    .engine
+                    .connectors
+                    .first()
+                    .map_or("", |first| &first.mount.profile);
                 format!("tenon approve {} --profile {profile}", approval.id)
             }
             (None, Some(connector)) if connector.mount.installed => connector.command("login"),
@@ -51,10 +60,16 @@ impl Team {
             }
             (None, None) => return failure,
         };
-        failure.hint(format!("Ask the server's operator to run `{command}`, then make the same call again."))
+        failure.hint(format!(
+            "Ask the server's operator to run `{command}`, then make the same call again."
+        ))
     }
 
     pub(super) fn connector(&self, name: &str) -> Option<&Connector> {
-        self.engine.connectors.iter().find(|connector| connector.name() == name).map(|found| &**found)
+        self.engine
+            .connectors
+            .iter()
+            .find(|connector| connector.name() == name)
+            .map(|found| &**found)
     }
 }

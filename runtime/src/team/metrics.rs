@@ -35,17 +35,27 @@ impl Drop for InFlight<'_> {
 impl Metrics {
     /// Nothing, if `limit` calls are in flight already.
     pub fn begin_call(&self, limit: usize) -> Option<InFlight<'_>> {
-        let has_room =
-            self.in_flight.send_if_modified(|calls| (*calls < limit).then(|| *calls += 1).is_some());
+        let has_room = self
+            .in_flight
+            .send_if_modified(|calls| (*calls < limit).then(|| *calls += 1).is_some());
         has_room.then(|| InFlight(&self.in_flight))
     }
 
     pub async fn no_call_in_flight(&self) {
-        self.in_flight.subscribe().wait_for(|calls| *calls == 0).await.ok();
+        self.in_flight
+            .subscribe()
+            .wait_for(|calls| *calls == 0)
+            .await
+            .ok();
     }
 
     pub fn count_response(&self, status: StatusCode) {
-        *self.counts.lock().responses.entry(status.as_u16()).or_default() += 1;
+        *self
+            .counts
+            .lock()
+            .responses
+            .entry(status.as_u16())
+            .or_default() += 1;
     }
 
     pub fn count_call(&self, outcome: String, took: Duration) {
@@ -61,29 +71,63 @@ impl Metrics {
 /// Prometheus's text format.
 impl fmt::Display for Metrics {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Counts { responses, outcomes, within, seconds } = self.counts.lock().clone();
-        let head = |name: &str, kind: &str, help: &str| format!("# HELP {name} {help}\n# TYPE {name} {kind}");
+        let Counts {
+            responses,
+            outcomes,
+            within,
+            seconds,
+        } = self.counts.lock().clone();
+        let head = |name: &str, kind: &str, help: &str| {
+            format!("# HELP {name} {help}\n# TYPE {name} {kind}")
+        };
 
         let name = "tenon_http_responses_total";
-        writeln!(out, "{}", head(name, "counter", "Responses to MCP clients and browsers."))?;
-        responses
-            .iter()
-            .try_for_each(|(status, count)| writeln!(out, "{name}{{status=\"{status}\"}} {count}"))?;
+        writeln!(
+            out,
+            "{}",
+            head(name, "counter", "Responses to MCP clients and browsers.")
+        )?;
+        responses.iter().try_for_each(|(status, count)| {
+            writeln!(out, "{name}{{status=\"{status}\"}} {count}")
+        })?;
 
         let name = "tenon_calls_total";
-        writeln!(out, "{}", head(name, "counter", "Tool calls that have ended."))?;
-        outcomes
-            .iter()
-            .try_for_each(|(outcome, count)| writeln!(out, "{name}{{outcome=\"{outcome}\"}} {count}"))?;
+        writeln!(
+            out,
+            "{}",
+            head(name, "counter", "Tool calls that have ended.")
+        )?;
+        outcomes.iter().try_for_each(|(outcome, count)| {
+            writeln!(out, "{name}{{outcome=\"{outcome}\"}} {count}")
+        })?;
 
-        let (name, calls) = ("tenon_call_duration_seconds", outcomes.values().sum::<u64>());
-        writeln!(out, "{}", head(name, "histogram", "How long tool calls took, the API's time included."))?;
+        let (name, calls) = (
+            "tenon_call_duration_seconds",
+            outcomes.values().sum::<u64>(),
+        );
+        writeln!(
+            out,
+            "{}",
+            head(
+                name,
+                "histogram",
+                "How long tool calls took, the API's time included."
+            )
+        )?;
         for (bound, count) in BUCKET_SECONDS.iter().zip(within) {
             writeln!(out, "{name}_bucket{{le=\"{bound}\"}} {count}")?;
         }
-        writeln!(out, "{name}_bucket{{le=\"+Inf\"}} {calls}\n{name}_sum {seconds}\n{name}_count {calls}")?;
+        writeln!(
+            out,
+            "{name}_bucket{{le=\"+Inf\"}} {calls}\n{name}_sum {seconds}\n{name}_count {calls}"
+        )?;
 
         let name = "tenon_calls_in_flight";
-        writeln!(out, "{}\n{name} {}", head(name, "gauge", "Tool calls under way."), *self.in_flight.borrow())
+        writeln!(
+            out,
+            "{}\n{name} {}",
+            head(name, "gauge", "Tool calls under way."),
+            *self.in_flight.borrow()
+        )
     }
 }

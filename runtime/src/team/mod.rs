@@ -55,12 +55,18 @@ pub struct Team {
 /// Serves until SIGTERM or Ctrl-C, and then until the calls under way have ended.
 pub async fn serve_http(engine: Engine, options: TeamOptions) -> Result<(), Failure> {
     if engine.options.personal_logins {
-        engine.connectors.iter().try_for_each(|connector| links::check_fit(connector))?;
+        engine
+            .connectors
+            .iter()
+            .try_for_each(|connector| links::check_fit(connector))?;
     }
     engine.store.check().await?;
     let (listener, address) = listen(options.address).map_err(|cause| {
-        Failure::new(ErrorCode::Conflict, format!("cannot listen on {}: {cause}", options.address))
-            .hint("Close the program that uses the port, or give --http another address.")
+        Failure::new(
+            ErrorCode::Conflict,
+            format!("cannot listen on {}: {cause}", options.address),
+        )
+        .hint("Close the program that uses the port, or give --http another address.")
     })?;
     let team = Arc::new(Team {
         engine: Arc::new(engine),
@@ -75,13 +81,20 @@ pub async fn serve_http(engine: Engine, options: TeamOptions) -> Result<(), Fail
         tokio::spawn(people.issuer.clone().follow_keys());
     }
 
-    let (told_to_stop, stopping) = (stop_signal().map_err(Failure::internal)?, CancellationToken::new());
+    let (told_to_stop, stopping) = (
+        stop_signal().map_err(Failure::internal)?,
+        CancellationToken::new(),
+    );
     // Without it, a reply in two parts waits 40 ms for the client's delayed ACK.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let server = axum::serve(listener, routes::router(team.clone()))
         .with_graceful_shutdown(stopping.clone().cancelled_owned());
     let connections = tokio::spawn(server.into_future());
-    let logins = if team.engine.options.personal_logins { "personal" } else { "shared" };
+    let logins = if team.engine.options.personal_logins {
+        "personal"
+    } else {
+        "shared"
+    };
     tracing::info!(%address, url = team.site.url("/mcp"), logins, "listening");
 
     told_to_stop.await;
@@ -94,7 +107,10 @@ pub async fn serve_http(engine: Engine, options: TeamOptions) -> Result<(), Fail
         // A call whose client has gone is still on its way to the audit log.
         team.metrics.no_call_in_flight().await;
     };
-    if tokio::time::timeout(team.engine.options.timeout + DRAIN_MARGIN, drain).await.is_err() {
+    if tokio::time::timeout(team.engine.options.timeout + DRAIN_MARGIN, drain)
+        .await
+        .is_err()
+    {
         tracing::warn!("some connections did not end in time");
     }
     team.engine.finish().await;
@@ -103,7 +119,11 @@ pub async fn serve_http(engine: Engine, options: TeamOptions) -> Result<(), Fail
 }
 
 fn listen(address: SocketAddr) -> std::io::Result<(TcpListener, SocketAddr)> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     // On Windows it would let two servers share the port.
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
@@ -114,7 +134,10 @@ fn listen(address: SocketAddr) -> std::io::Result<(TcpListener, SocketAddr)> {
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

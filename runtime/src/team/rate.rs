@@ -22,12 +22,16 @@ pub struct RateLimit {
 
 impl RateLimit {
     pub fn new(per_minute: NonZeroU32) -> Self {
-        Self { per_minute, whole_at: Mutex::default() }
+        Self {
+            per_minute,
+            whole_at: Mutex::default(),
+        }
     }
 
     pub fn admit(&self, subject: &str, now: Instant) -> Result<(), Failure> {
         let mut whole_at = self.whole_at.lock();
-        let next = whole_at.get(subject).map_or(now, |at| now.max(*at)) + MINUTE / self.per_minute.get();
+        let next =
+            whole_at.get(subject).map_or(now, |at| now.max(*at)) + MINUTE / self.per_minute.get();
         if next > now + MINUTE {
             let message = format!("each caller may make {} requests a minute", self.per_minute);
             let mut failure = Failure::new(ErrorCode::RateLimitExceeded, message);
@@ -56,6 +60,19 @@ mod tests {
                 .err()
                 .and_then(|refusal| refusal.retry_after)
         });
-        assert_eq!(waits, [None, None, Some(30), Some(1), None, Some(30), None, None, Some(30)]);
+        assert_eq!(
+            waits,
+            [
+                None,
+                None,
+                Some(30),
+                Some(1),
+                None,
+                Some(30),
+                None,
+                None,
+                Some(30)
+            ]
+        );
     }
 }

@@ -40,7 +40,10 @@ pub fn router(team: Arc<Team>) -> Router {
         let sse = Router::new()
             .route("/sse", get(SseSessions::open))
             .route(SSE_MESSAGES, post(SseSessions::deliver));
-        mcp = mcp.merge(sse.layer(DefaultBodyLimit::disable()).with_state(sessions.clone()));
+        mcp = mcp.merge(
+            sse.layer(DefaultBodyLimit::disable())
+                .with_state(sessions.clone()),
+        );
     }
     let mut site = mcp
         .route_layer(middleware::from_fn_with_state(team.clone(), admit))
@@ -48,7 +51,9 @@ pub fn router(team: Arc<Team>) -> Router {
         .route(&format!("{METADATA}/mcp"), get(metadata))
         .route_layer(middleware::from_fn_with_state(team.clone(), check_origin));
     if team.engine.options.personal_logins {
-        let callback = get(links::come_back).post(links::submit).layer(DefaultBodyLimit::max(MAX_FORM_BYTES));
+        let callback = get(links::come_back)
+            .post(links::submit)
+            .layer(DefaultBodyLimit::max(MAX_FORM_BYTES));
         site = site
             .route(&format!("{}/{{link}}", links::START), get(links::open))
             .route(links::CALLBACK, callback);
@@ -76,17 +81,29 @@ async fn check_origin(State(team): Shared, request: Request, next: Next) -> Resp
     if let Err(failure) = team.site.check_origin(request.headers()) {
         return refusal(&failure);
     }
-    let Some(origin) = request.headers().get(header::ORIGIN).cloned() else { return next.run(request).await };
+    let Some(origin) = request.headers().get(header::ORIGIN).cloned() else {
+        return next.run(request).await;
+    };
     let mut response = if request.method() == Method::OPTIONS {
-        let wanted = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
-        (StatusCode::NO_CONTENT, wanted.map(|names| [(header::ACCESS_CONTROL_ALLOW_HEADERS, names)]), ())
+        let wanted = request
+            .headers()
+            .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
+            .cloned();
+        (
+            StatusCode::NO_CONTENT,
+            wanted.map(|names| [(header::ACCESS_CONTROL_ALLOW_HEADERS, names)]),
+            (),
+        )
             .into_response()
     } else {
         next.run(request).await
     };
     response.headers_mut().extend([
         (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
-        (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("www-authenticate, retry-after")),
+        (
+            header::ACCESS_CONTROL_EXPOSE_HEADERS,
+            HeaderValue::from_static("www-authenticate, retry-after"),
+        ),
         (header::VARY, HeaderValue::from_static("origin")),
     ]);
     response
@@ -95,11 +112,25 @@ async fn check_origin(State(team): Shared, request: Request, next: Next) -> Resp
 /// Finds the caller, holds them to the limits, and hands on a server that acts for them.
 async fn admit(State(team): Shared, request: Request, next: Next) -> Response {
     let (mut head, body) = request.into_parts();
-    let caller = match team.callers.identify(&head.headers, &team.engine.policy).await {
+    let caller = match team
+        .callers
+        .identify(&head.headers, &team.engine.policy)
+        .await
+    {
         Ok(caller) => caller,
-        Err(failure) => return challenge(&team, &failure, head.headers.contains_key(header::AUTHORIZATION)),
+        Err(failure) => {
+            return challenge(
+                &team,
+                &failure,
+                head.headers.contains_key(header::AUTHORIZATION),
+            );
+        }
     };
-    if let Some(Err(failure)) = team.rate.as_ref().map(|rate| rate.admit(&caller.subject, Instant::now())) {
+    if let Some(Err(failure)) = team
+        .rate
+        .as_ref()
+        .map(|rate| rate.admit(&caller.subject, Instant::now()))
+    {
         return refusal(&failure);
     }
     let body = match read_body(body, team.max_body_bytes).await {
@@ -107,24 +138,33 @@ async fn admit(State(team): Shared, request: Request, next: Next) -> Response {
         Err((status, failure)) => return (status, refusal(&failure)).into_response(),
     };
     head.headers.remove(header::AUTHORIZATION);
-    head.extensions.insert(Server { engine: team.engine.clone(), caller, team: Some(team) });
+    head.extensions.insert(Server {
+        engine: team.engine.clone(),
+        caller,
+        team: Some(team),
+    });
     next.run(Request::from_parts(head, body.into())).await
 }
 
 async fn read_body(body: Body, limit: usize) -> Result<Bytes, (StatusCode, Failure)> {
     let too_large = || {
-        let failure =
-            Failure::invalid(format!("a request's body must arrive whole, in {limit} bytes or fewer"));
-        (StatusCode::PAYLOAD_TOO_LARGE, failure.hint("Send less, or start the server with --max-body-bytes."))
+        let failure = Failure::invalid(format!(
+            "a request's body must arrive whole, in {limit} bytes or fewer"
+        ));
+        (
+            StatusCode::PAYLOAD_TOO_LARGE,
+            failure.hint("Send less, or start the server with --max-body-bytes."),
+        )
     };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
     match tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, limit)).await {
         Ok(read) => read.map_err(|_| too_large()),
-        Err(_) => {
-            Err((StatusCode::REQUEST_TIMEOUT, Failure::new(ErrorCode::Timeout, "the body came too slowly")))
-        }
+        Err(_) => Err((
+            StatusCode::REQUEST_TIMEOUT,
+            Failure::new(ErrorCode::Timeout, "the body came too slowly"),
+        )),
     }
 }
 
@@ -137,7 +177,9 @@ fn refusal(failure: &Failure) -> Response {
         _ => StatusCode::SERVICE_UNAVAILABLE,
     };
     tracing::info!(reason = failure.message, "refused");
-    let wait = failure.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]);
+    let wait = failure
+        .retry_after
+        .map(|seconds| [(header::RETRY_AFTER, seconds)]);
     (status, wait, Json(failure.to_json())).into_response()
 }
 
@@ -150,12 +192,15 @@ fn challenge(team: &Team, failure: &Failure, had_token: bool) -> Response {
     if let Callers::People(_) = team.callers {
         challenge += &format!(", resource_metadata=\"{}/mcp\"", team.site.url(METADATA));
     }
-    let header = (failure.code == ErrorCode::AuthRequired).then_some([(header::WWW_AUTHENTICATE, challenge)]);
+    let header = (failure.code == ErrorCode::AuthRequired)
+        .then_some([(header::WWW_AUTHENTICATE, challenge)]);
     (header, refusal(failure)).into_response()
 }
 
 async fn metadata(State(team): Shared) -> Response {
-    let Callers::People(people) = &team.callers else { return not_found().await };
+    let Callers::People(people) = &team.callers else {
+        return not_found().await;
+    };
     Json(json!({
         "resource": team.site.url("/mcp"),
         "authorization_servers": [people.issuer.name],
@@ -167,16 +212,23 @@ async fn metadata(State(team): Shared) -> Response {
 async fn readiness(State(team): Shared) -> (StatusCode, &'static str) {
     match team.engine.store.check().await {
         Ok(()) => (StatusCode::OK, "ok\n"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the store does not answer\n"),
+        Err(_) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the store does not answer\n",
+        ),
     }
 }
 
 async fn metrics(State(team): Shared) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], team.metrics.to_string())
+    (
+        [(header::CONTENT_TYPE, "text/plain; version=0.0.4")],
+        team.metrics.to_string(),
+    )
 }
 
 async fn not_found() -> Response {
     refusal(
-        &Failure::new(ErrorCode::ResourceNotFound, "there is nothing at this path").hint("MCP is at /mcp."),
+        &Failure::new(ErrorCode::ResourceNotFound, "there is nothing at this path")
+            .hint("MCP is at /mcp."),
     )
 }

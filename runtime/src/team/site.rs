@@ -20,13 +20,23 @@ pub struct Site {
 
 impl Site {
     pub fn new(bound: SocketAddr, options: &TeamOptions) -> Self {
-        let public = options.public_url.as_ref().map_or_else(|| format!("http://{bound}"), origin_of);
+        let public = options
+            .public_url
+            .as_ref()
+            .map_or_else(|| format!("http://{bound}"), origin_of);
         let hosts = options.allowed_hosts.iter().map(String::as_str);
         Self {
-            hosts: (hosts.chain(options.public_url.as_ref().and_then(Url::host_str)).chain(["localhost"]))
-                .map(str::to_lowercase)
+            hosts: (hosts
+                .chain(options.public_url.as_ref().and_then(Url::host_str))
+                .chain(["localhost"]))
+            .map(str::to_lowercase)
+            .collect(),
+            origins: options
+                .allowed_origins
+                .iter()
+                .map(origin_of)
+                .chain([public.clone()])
                 .collect(),
-            origins: options.allowed_origins.iter().map(origin_of).chain([public.clone()]).collect(),
             public,
         }
     }
@@ -42,7 +52,10 @@ impl Site {
     /// Stops DNS rebinding. That needs a name, so any IP address passes.
     pub fn check_host(&self, headers: &HeaderMap) -> Result<(), Failure> {
         let stated = text_of(headers, header::HOST).unwrap_or_default();
-        let host = stated.parse::<http::uri::Authority>().ok().and_then(|host| Host::parse(host.host()).ok());
+        let host = stated
+            .parse::<http::uri::Authority>()
+            .ok()
+            .and_then(|host| Host::parse(host.host()).ok());
         match host {
             Some(Host::Ipv4(_) | Host::Ipv6(_)) => Ok(()),
             Some(Host::Domain(name)) if self.hosts.contains(&name) => Ok(()),
@@ -52,9 +65,12 @@ impl Site {
 
     /// For a request whose `Host` has passed. Only browsers send an `Origin`.
     pub fn check_origin(&self, headers: &HeaderMap) -> Result<(), Failure> {
-        let Some(origin) = text_of(headers, header::ORIGIN) else { return Ok(()) };
-        let is_own =
-            origin.strip_prefix("http://").is_some_and(|host| Some(host) == text_of(headers, header::HOST));
+        let Some(origin) = text_of(headers, header::ORIGIN) else {
+            return Ok(());
+        };
+        let is_own = origin
+            .strip_prefix("http://")
+            .is_some_and(|host| Some(host) == text_of(headers, header::HOST));
         if is_own || self.origins.iter().any(|allowed| allowed == origin) {
             Ok(())
         } else {
@@ -65,10 +81,15 @@ impl Site {
 
 /// A header that is present but not text is empty, so that it matches nothing.
 pub fn text_of(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+    headers
+        .get(name)
+        .map(|value| value.to_str().unwrap_or_default())
 }
 
 fn unwelcome(header: &str, value: &str, flags: &str) -> Failure {
-    Failure::new(ErrorCode::PermissionDenied, format!("the {header} `{}` is not allowed", clip(value, 100)))
-        .hint(format!("If it is right, start the server with {flags}."))
+    Failure::new(
+        ErrorCode::PermissionDenied,
+        format!("the {header} `{}` is not allowed", clip(value, 100)),
+    )
+    .hint(format!("If it is right, start the server with {flags}."))
 }

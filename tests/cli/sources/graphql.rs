@@ -18,7 +18,10 @@ fn arguments_travel_only_as_variables() {
     let desk = answering(json!({"data": {"order": {"id": "1"}}}));
     desk.log_in();
     let id = "1\") { secret } #";
-    assert_eq!(desk.call("api", "order", json!({"id": id})).json(), json!({"id": "1"}));
+    assert_eq!(
+        desk.call("api", "order", json!({"id": id})).json(),
+        json!({"id": "1"})
+    );
     let sent = desk.api.only();
     assert_eq!((&*sent.method, &*sent.target), ("POST", "/graphql/"));
     assert_eq!(sent.header("authorization"), format!("Bearer {TOKEN}"));
@@ -29,13 +32,24 @@ fn arguments_travel_only_as_variables() {
 #[test]
 fn errors_without_data_fail_with_the_code_that_they_name() {
     for (error, code) in [
-        (json!({"message": "no", "extensions": {"code": "UNAUTHENTICATED"}}), "AUTH_REQUIRED"),
-        (json!({"message": "no", "extensions": {"code": "BAD_USER_INPUT"}}), "VALIDATION_ERROR"),
-        (json!({"message": "no", "type": "NOT_FOUND"}), "RESOURCE_NOT_FOUND"),
+        (
+            json!({"message": "no", "extensions": {"code": "UNAUTHENTICATED"}}),
+            "AUTH_REQUIRED",
+        ),
+        (
+            json!({"message": "no", "extensions": {"code": "BAD_USER_INPUT"}}),
+            "VALIDATION_ERROR",
+        ),
+        (
+            json!({"message": "no", "type": "NOT_FOUND"}),
+            "RESOURCE_NOT_FOUND",
+        ),
         (json!({"message": "no"}), "UPSTREAM_ERROR"),
     ] {
         let desk = answering(json!({"data": {"deleteOrder": null}, "errors": [error]}));
-        let failure = desk.call("api", "delete_order", json!({"id": 1})).error(code);
+        let failure = desk
+            .call("api", "delete_order", json!({"id": 1}))
+            .error(code);
         assert_eq!(failure["message"], "the API reported a failure: no");
         assert_eq!(desk.api.requests().len(), 1);
     }
@@ -44,16 +58,25 @@ fn errors_without_data_fail_with_the_code_that_they_name() {
 #[test]
 fn a_null_or_false_value_is_a_result() {
     assert_eq!(
-        answering(json!({"data": {"order": null}})).call("api", "order", json!({"id": 1})).ok().json(),
+        answering(json!({"data": {"order": null}}))
+            .call("api", "order", json!({"id": 1}))
+            .ok()
+            .json(),
         json!(null)
     );
     let desk = answering(json!({"data": {"deleteOrder": false}, "errors": [{"message": "kept"}]}));
-    assert_eq!(desk.call("api", "delete_order", json!({"id": 1})).ok().json(), json!(false));
+    assert_eq!(
+        desk.call("api", "delete_order", json!({"id": 1}))
+            .ok()
+            .json(),
+        json!(false)
+    );
 }
 
 #[test]
 fn partial_data_comes_with_its_errors_masked() {
-    let error = json!({"message": format!("{TOKEN} may not"), "path": ["order", "total"], "locations": []});
+    let error =
+        json!({"message": format!("{TOKEN} may not"), "path": ["order", "total"], "locations": []});
     let desk = answering(json!({"data": {"order": {"id": "1", "total": null}}, "errors": [error]}));
     desk.log_in();
     let result = desk.serve(&["api"]).call("order", json!({"id": "1"}));
@@ -67,15 +90,26 @@ fn partial_data_comes_with_its_errors_masked() {
 #[test]
 fn an_answer_that_is_not_graphql_fails() {
     let desk = shop("", |_| Reply::bytes("text/html", "<html>Welcome</html>"));
-    let failure = desk.call("api", "version", json!({})).error("UPSTREAM_ERROR");
-    assert!(failure["recovery_hint"].as_str().unwrap().contains("whole endpoint"));
-    answering(json!({"status": "up"})).call("api", "version", json!({})).error("UPSTREAM_ERROR");
+    let failure = desk
+        .call("api", "version", json!({}))
+        .error("UPSTREAM_ERROR");
+    assert!(
+        failure["recovery_hint"]
+            .as_str()
+            .unwrap()
+            .contains("whole endpoint")
+    );
+    answering(json!({"status": "up"}))
+        .call("api", "version", json!({}))
+        .error("UPSTREAM_ERROR");
 }
 
 #[test]
 fn a_throttled_query_is_retried() {
     let desk = shop("", |request| match request.index {
-        0 => Reply::json(json!({"errors": [{"message": "wait", "extensions": {"code": "THROTTLED"}}]})),
+        0 => Reply::json(
+            json!({"errors": [{"message": "wait", "extensions": {"code": "THROTTLED"}}]}),
+        ),
         _ => Reply::json(json!({"data": {"version": "7"}})),
     });
     assert_eq!(desk.call("api", "version", json!({})).json(), "7");
@@ -83,13 +117,20 @@ fn a_throttled_query_is_retried() {
 
 #[test]
 fn a_connection_is_paged_and_mapped_by_item() {
-    let desk = shop("tools: {codes: {operation: query.orders, output_mapping: code}}", |request| {
-        let (code, more) = if request.json()["variables"]["after"] == "c1" { (2, false) } else { (1, true) };
-        let page = json!({"hasNextPage": more, "endCursor": format!("c{code}")});
-        Reply::json(
-            json!({"data": {"orders": {"totalCount": 2, "edges": [{"node": {"code": code}}], "pageInfo": page}}}),
-        )
-    });
+    let desk = shop(
+        "tools: {codes: {operation: query.orders, output_mapping: code}}",
+        |request| {
+            let (code, more) = if request.json()["variables"]["after"] == "c1" {
+                (2, false)
+            } else {
+                (1, true)
+            };
+            let page = json!({"hasNextPage": more, "endCursor": format!("c{code}")});
+            Reply::json(
+                json!({"data": {"orders": {"totalCount": 2, "edges": [{"node": {"code": code}}], "pageInfo": page}}}),
+            )
+        },
+    );
     assert_eq!(
         desk.call("api", "codes", json!({})).json(),
         json!({"items": [1], "total": 2, "next_cursor": "c1"})
@@ -102,16 +143,27 @@ fn a_connection_is_paged_and_mapped_by_item() {
 fn a_written_document_is_sent_with_fixed_variables() {
     let tool = "tools:\n  note:\n    document: 'query($id: ID!, $in: String!) { order(id: $id) { note(language: $in) } }'\n    \
                 fixed: {body.in: de}\n    output_mapping: order.note";
-    let desk = shop(tool, |_| Reply::json(json!({"data": {"order": {"note": "Eilig"}}})));
+    let desk = shop(tool, |_| {
+        Reply::json(json!({"data": {"order": {"note": "Eilig"}}}))
+    });
     assert_eq!(desk.call("api", "note", json!({"id": "7"})).json(), "Eilig");
-    assert_eq!(desk.api.only().json()["variables"], json!({"id": "7", "in": "de"}));
-    assert!(desk.api.only().json()["query"].as_str().unwrap().contains("note(language: $in)"));
+    assert_eq!(
+        desk.api.only().json()["variables"],
+        json!({"id": "7", "in": "de"})
+    );
+    assert!(
+        desk.api.only().json()["query"]
+            .as_str()
+            .unwrap()
+            .contains("note(language: $in)")
+    );
 }
 
 #[test]
 fn a_read_only_server_sends_no_mutation() {
     let desk = answering(json!({}));
-    desk.call_with("api", "delete_order", json!({"id": 1}), &["--read-only"]).error("PERMISSION_DENIED");
+    desk.call_with("api", "delete_order", json!({"id": 1}), &["--read-only"])
+        .error("PERMISSION_DENIED");
     assert!(desk.api.requests().is_empty());
 }
 
@@ -126,18 +178,36 @@ fn an_endpoint_is_introspected_with_the_spec_header() {
             _ => Reply::json(json!({"data": {"version": "7"}})),
         }
     }));
-    let add = ["connector", "add", "api", "--spec", &format!("{}/graphql", desk.api.url)];
+    let add = [
+        "connector",
+        "add",
+        "api",
+        "--spec",
+        &format!("{}/graphql", desk.api.url),
+    ];
     desk.run(&add).fails_saying(&["401", "--spec-header"]);
-    desk.run(&[&add[..], &["--spec-header", "X-Key: k"]].concat()).ok();
+    desk.run(&[&add[..], &["--spec-header", "X-Key: k"]].concat())
+        .ok();
     assert_eq!(desk.call("api", "version", json!({})).json(), "7");
-    assert_eq!((desk.api.last().path(), desk.api.last().header("x-key")), ("/graphql", ""));
+    assert_eq!(
+        (desk.api.last().path(), desk.api.last().header("x-key")),
+        ("/graphql", "")
+    );
 }
 
 #[test]
 fn a_recorded_test_replays() {
     let desk = answering(json!({"data": {"version": "7"}}));
     let endpoint = format!("{}/graphql", desk.api.url);
-    desk.run(&["test", "connector.yaml", "--record", "version", "--base-url", &endpoint]).ok();
+    desk.run(&[
+        "test",
+        "connector.yaml",
+        "--record",
+        "version",
+        "--base-url",
+        &endpoint,
+    ])
+    .ok();
     desk.run(&["test", "connector.yaml"]).ok();
     assert_eq!(desk.api.only().target, "/graphql");
 }
@@ -148,5 +218,8 @@ fn diff_sees_a_lost_field() {
     desk.write("old.graphql", SHOP);
     desk.write("new.graphql", SHOP.replace("  placed: DateTime\n", ""));
     let ran = desk.run(&["diff", "old.graphql", "new.graphql"]);
-    assert!(ran.code == 1 && ran.out.contains("`placed` is gone"), "{ran:?}");
+    assert!(
+        ran.code == 1 && ran.out.contains("`placed` is gone"),
+        "{ran:?}"
+    );
 }

@@ -14,7 +14,11 @@ fn service(metadata: &str, answer: impl Fn(&Request) -> Reply + Send + Sync + 's
 #[test]
 fn keys_and_parameters_are_written_as_literals() {
     let desk = service(V2, |_| Reply::json(json!({"d": {"No": "1"}})));
-    assert_eq!(desk.call("api", "get_orders", json!({"No": "O'Neil/1"})).json(), json!({"No": "1"}));
+    assert_eq!(
+        desk.call("api", "get_orders", json!({"No": "O'Neil/1"}))
+            .json(),
+        json!({"No": "1"})
+    );
     desk.call(
         "api",
         "get_lines",
@@ -30,7 +34,8 @@ fn keys_and_parameters_are_written_as_literals() {
             ),
         ]
     );
-    desk.call("api", "release", json!({"No": "a'&b", "Limit": 2.5})).ok();
+    desk.call("api", "release", json!({"No": "a'&b", "Limit": 2.5}))
+        .ok();
     assert_eq!(
         (&*desk.api.last().method, desk.api.last().query()),
         ("POST", json!({"No": "'a''&b'", "Limit": "2.5M"}))
@@ -40,29 +45,56 @@ fn keys_and_parameters_are_written_as_literals() {
 #[test]
 fn a_bare_key_cannot_go_on_past_itself() {
     let desk = service(V4, |_| Reply::empty(204));
-    desk.call("api", "get_orders", json!({"Id": format!("{GUID})/Lines(1")})).error("VALIDATION_ERROR");
+    desk.call(
+        "api",
+        "get_orders",
+        json!({"Id": format!("{GUID})/Lines(1")}),
+    )
+    .error("VALIDATION_ERROR");
     assert!(desk.api.requests().is_empty());
 }
 
 #[test]
 fn a_function_defines_every_alias() {
     let desk = service(V4, |_| Reply::json(json!({"value": []})));
-    desk.call("api", "find", json!({"State": "Open", "Ids": [1, 2]})).ok();
+    desk.call("api", "find", json!({"State": "Open", "Ids": [1, 2]}))
+        .ok();
     let path = "/odata/Find(State=Acme.Sales.State'Open',Text=@Text,Ids=@Ids)";
-    assert_eq!(desk.api.only().target, format!("{path}?@Ids=%5B1%2C2%5D&@Text=null"));
+    assert_eq!(
+        desk.api.only().target,
+        format!("{path}?@Ids=%5B1%2C2%5D&@Text=null")
+    );
 }
 
 #[test]
 fn an_update_carries_its_etag_and_only_what_changes() {
-    let desk =
-        service(V4, |request| Reply::empty(if request.header("if-match") == "W/\"2\"" { 204 } else { 412 }));
-    desk.call("api", "update_orders", json!({"Id": GUID, "If-Match": "W/\"1\"", "State": null}))
-        .error("CONFLICT");
-    desk.call("api", "update_orders", json!({"Id": GUID, "If-Match": "W/\"2\"", "State": null})).ok();
+    let desk = service(V4, |request| {
+        Reply::empty(if request.header("if-match") == "W/\"2\"" {
+            204
+        } else {
+            412
+        })
+    });
+    desk.call(
+        "api",
+        "update_orders",
+        json!({"Id": GUID, "If-Match": "W/\"1\"", "State": null}),
+    )
+    .error("CONFLICT");
+    desk.call(
+        "api",
+        "update_orders",
+        json!({"Id": GUID, "If-Match": "W/\"2\"", "State": null}),
+    )
+    .ok();
     let sent = desk.api.last();
     assert_eq!(
         (&*sent.method, sent.path(), sent.json()),
-        ("PATCH", &*format!("/odata/Orders({GUID})"), json!({"State": null}))
+        (
+            "PATCH",
+            &*format!("/odata/Orders({GUID})"),
+            json!({"State": null})
+        )
     );
 }
 
@@ -84,10 +116,21 @@ fn lists_follow_next_links_in_both_versions() {
         let desk = service(metadata, move |request| {
             Reply::json(if request.index == 0 { &first } else { &last }.clone())
         });
-        let page = desk.call("api", "list_orders", json!({"filter": "No eq '1+1'", "select": "No"})).json();
+        let page = desk
+            .call(
+                "api",
+                "list_orders",
+                json!({"filter": "No eq '1+1'", "select": "No"}),
+            )
+            .json();
         assert_eq!((&page["items"], &page["total"]), (&json!([1]), &json!(2)));
-        let page = desk.call("api", "list_orders", json!({"cursor": page["next_cursor"]})).json();
-        assert_eq!(page, json!({"items": [2], "total": null, "next_cursor": null}));
+        let page = desk
+            .call("api", "list_orders", json!({"cursor": page["next_cursor"]}))
+            .json();
+        assert_eq!(
+            page,
+            json!({"items": [2], "total": null, "next_cursor": null})
+        );
         let filtered = "/odata/Orders?$filter=No%20eq%20%271%2B1%27&$select=No";
         assert_eq!(desk.api.targets(), [filtered, "/odata/Orders?$skiptoken=1"]);
     }
@@ -95,19 +138,37 @@ fn lists_follow_next_links_in_both_versions() {
 
 #[test]
 fn sap_gets_its_csrf_token_and_a_new_one_when_it_expires() {
-    let desk = Desk::with(Api::start(|request| match (request.path(), request.header("x-csrf-token")) {
-        ("/sap/$metadata", _) => Reply::bytes("application/xml", V2),
-        ("/sap/", "Fetch") => Reply::empty(200)
-            .header("x-csrf-token", &format!("csrf-{}", request.index))
-            .header("Set-Cookie", "SAP_SESSIONID=abc; Path=/"),
-        (_, "csrf-1") => Reply::empty(403).header("x-csrf-token", "Required"),
-        _ => Reply::json(json!({"d": {"No": "7"}})).status(201),
+    let desk = Desk::with(Api::start(|request| {
+        match (request.path(), request.header("x-csrf-token")) {
+            ("/sap/$metadata", _) => Reply::bytes("application/xml", V2),
+            ("/sap/", "Fetch") => Reply::empty(200)
+                .header("x-csrf-token", &format!("csrf-{}", request.index))
+                .header("Set-Cookie", "SAP_SESSIONID=abc; Path=/"),
+            (_, "csrf-1") => Reply::empty(403).header("x-csrf-token", "Required"),
+            _ => Reply::json(json!({"d": {"No": "7"}})).status(201),
+        }
     }));
-    let desk = desk.env("TENON_SECRET_API_USERNAME", "ann").env("TENON_SECRET_API_PASSWORD", "sesame");
-    desk.run(&["connector", "add", "api", "--spec", &format!("{}/sap/$metadata", desk.api.url)]).ok();
-    assert_eq!(desk.call("api", "create_orders", json!({"Total": "1.50"})).json(), json!({"No": "7"}));
+    let desk = desk
+        .env("TENON_SECRET_API_USERNAME", "ann")
+        .env("TENON_SECRET_API_PASSWORD", "sesame");
+    desk.run(&[
+        "connector",
+        "add",
+        "api",
+        "--spec",
+        &format!("{}/sap/$metadata", desk.api.url),
+    ])
+    .ok();
+    assert_eq!(
+        desk.call("api", "create_orders", json!({"Total": "1.50"}))
+            .json(),
+        json!({"No": "7"})
+    );
     let sent = desk.api.last();
-    assert_eq!((sent.header("x-csrf-token"), sent.header("cookie")), ("csrf-3", "SAP_SESSIONID=abc"));
+    assert_eq!(
+        (sent.header("x-csrf-token"), sent.header("cookie")),
+        ("csrf-3", "SAP_SESSIONID=abc")
+    );
     assert_eq!(
         (sent.header("authorization"), sent.json()),
         ("Basic YW5uOnNlc2FtZQ==", json!({"Total": "1.50"}))

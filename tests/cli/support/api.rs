@@ -31,8 +31,13 @@ impl Request {
     }
 
     pub fn query(&self) -> Value {
-        url::form_urlencoded::parse(self.target.split_once('?').map_or("", |(_, query)| query).as_bytes())
-            .collect()
+        url::form_urlencoded::parse(
+            self.target
+                .split_once('?')
+                .map_or("", |(_, query)| query)
+                .as_bytes(),
+        )
+        .collect()
     }
 
     pub fn form(&self) -> Value {
@@ -72,7 +77,11 @@ impl Reply {
     }
 
     pub fn empty(status: u16) -> Self {
-        Self::Whole { status, headers: Vec::new(), body: Vec::new() }
+        Self::Whole {
+            status,
+            headers: Vec::new(),
+            body: Vec::new(),
+        }
     }
 
     pub fn redirect(status: u16, to: &str) -> Self {
@@ -107,8 +116,10 @@ pub struct Api {
 impl Api {
     pub fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let api =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let api = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let (answer, requests) = (Arc::new(answer), api.requests.clone());
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -137,7 +148,10 @@ impl Api {
     }
 
     pub fn targets(&self) -> Vec<String> {
-        self.requests().into_iter().map(|request| request.target).collect()
+        self.requests()
+            .into_iter()
+            .map(|request| request.target)
+            .collect()
     }
 }
 
@@ -148,8 +162,12 @@ fn converse(
 ) -> Option<()> {
     let mut reader = BufReader::new(stream.try_clone().ok()?);
     loop {
-        let head: Vec<String> =
-            reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let head: Vec<String> = reader
+            .by_ref()
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty())
+            .collect();
         let mut start = head.first()?.split(' ').map(str::to_owned);
         let headers: HashMap<_, _> = head
             .iter()
@@ -157,7 +175,12 @@ fn converse(
             .filter_map(|line| line.split_once(": "))
             .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
             .collect();
-        let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+        let mut body = vec![
+            0;
+            headers
+                .get("content-length")
+                .map_or(0, |length| length.parse().unwrap())
+        ];
         reader.read_exact(&mut body).ok()?;
         let request = {
             let mut requests = requests.lock().unwrap();
@@ -176,11 +199,19 @@ fn converse(
                 misbehave(&mut stream);
                 return None;
             }
-            Reply::Whole { status, headers, body } => {
-                let headers: String =
-                    headers.iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]).collect();
-                let head =
-                    format!("HTTP/1.1 {status} Status\r\n{headers}Content-Length: {}\r\n\r\n", body.len());
+            Reply::Whole {
+                status,
+                headers,
+                body,
+            } => {
+                let headers: String = headers
+                    .iter()
+                    .flat_map(|(name, value)| [name, ": ", value, "\r\n"])
+                    .collect();
+                let head = format!(
+                    "HTTP/1.1 {status} Status\r\n{headers}Content-Length: {}\r\n\r\n",
+                    body.len()
+                );
                 stream.write_all(&[head.as_bytes(), &body].concat()).ok()?;
             }
         }

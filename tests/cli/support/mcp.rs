@@ -21,11 +21,21 @@ pub struct Mcp {
 impl Mcp {
     pub fn start(mut command: Command) -> Self {
         let mut child = command.stderr(Stdio::null()).spawn().unwrap();
-        let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
+        let (output, (sender, lines)) = (
+            BufReader::new(child.stdout.take().unwrap()),
+            mpsc::channel(),
+        );
         std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            output
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
-        Self { child, lines, last_id: 0 }
+        Self {
+            child,
+            lines,
+            last_id: 0,
+        }
     }
 
     pub fn initialized(mut self, capabilities: Value) -> Self {
@@ -38,19 +48,31 @@ impl Mcp {
     }
 
     pub fn send(&mut self, line: impl std::fmt::Display) {
-        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+        self.child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .unwrap();
     }
 
     #[track_caller]
     pub fn receive(&mut self) -> Value {
-        serde_json::from_str(&self.lines.recv_timeout(PATIENCE).expect("the server said nothing"))
-            .expect("stdout holds only the protocol")
+        serde_json::from_str(
+            &self
+                .lines
+                .recv_timeout(PATIENCE)
+                .expect("the server said nothing"),
+        )
+        .expect("stdout holds only the protocol")
     }
 
     /// Sends a request, and gives its id.
     pub fn begin(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
-        self.send(json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
+        self.send(
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}),
+        );
         self.last_id
     }
 
@@ -93,13 +115,18 @@ impl Mcp {
         loop {
             let page = self.request("tools/list", params)["result"].take();
             tools.extend(page["tools"].as_array().unwrap().clone());
-            let Some(cursor) = page.get("nextCursor") else { return tools };
+            let Some(cursor) = page.get("nextCursor") else {
+                return tools;
+            };
             params = json!({"cursor": cursor});
         }
     }
 
     pub fn tool_names(&mut self) -> Vec<String> {
-        self.tools().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+        self.tools()
+            .iter()
+            .map(|tool| tool["name"].as_str().unwrap().to_owned())
+            .collect()
     }
 }
 
@@ -117,7 +144,8 @@ pub fn hello(version: &str, capabilities: Value) -> Value {
 
 #[track_caller]
 pub fn block(result: &Value, index: usize) -> Value {
-    let text =
-        result["content"][index]["text"].as_str().unwrap_or_else(|| panic!("no block {index} in {result}"));
+    let text = result["content"][index]["text"]
+        .as_str()
+        .unwrap_or_else(|| panic!("no block {index} in {result}"));
     serde_json::from_str(text).unwrap_or_else(|_| text.into())
 }

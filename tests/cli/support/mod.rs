@@ -36,7 +36,11 @@ impl Ran {
     pub fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -53,7 +57,10 @@ impl Ran {
     /// Asserts exit code 1, and that standard error says each of `words`.
     #[track_caller]
     pub fn fails_saying(self, words: &[&str]) -> Self {
-        assert!(self.code == 1 && words.iter().all(|word| self.err.contains(word)), "{words:?} in {self:?}");
+        assert!(
+            self.code == 1 && words.iter().all(|word| self.err.contains(word)),
+            "{words:?} in {self:?}"
+        );
         self
     }
 
@@ -61,7 +68,10 @@ impl Ran {
     #[track_caller]
     pub fn error(&self, code: &str) -> Value {
         let error = self.json()["error"].take();
-        assert!(self.code == 1 && error["code"] == code, "{code} in {self:?}");
+        assert!(
+            self.code == 1 && error["code"] == code,
+            "{code} in {self:?}"
+        );
         error
     }
 }
@@ -73,7 +83,11 @@ impl Desk {
     }
 
     pub fn with(api: Api) -> Self {
-        let desk = Self { root: tempfile::tempdir().unwrap(), api, env: Vec::new() };
+        let desk = Self {
+            root: tempfile::tempdir().unwrap(),
+            api,
+            env: Vec::new(),
+        };
         std::fs::create_dir(desk.folder()).unwrap();
         desk
     }
@@ -108,18 +122,29 @@ impl Desk {
         self.write("api.json", format!("{spec:#}"));
         self.write(
             "connector.yaml",
-            format!("name: api\nspec: api.json\nbase_url: {}\n{more}", self.api.url),
+            format!(
+                "name: api\nspec: api.json\nbase_url: {}\n{more}",
+                self.api.url
+            ),
         );
         "connector.yaml"
     }
 
     /// Adds that connector to the default profile as `api`.
     pub fn add(&self, spec: &Value, more: &str) {
-        self.run(&["connector", "add", "api", "--from", self.connector(spec, more)]).ok();
+        self.run(&[
+            "connector",
+            "add",
+            "api",
+            "--from",
+            self.connector(spec, more),
+        ])
+        .ok();
     }
 
     pub fn log_in(&self) {
-        self.run_with_input(&["login", "api", "--with-token"], TOKEN).ok();
+        self.run_with_input(&["login", "api", "--with-token"], TOKEN)
+            .ok();
     }
 
     pub fn policy(&self, text: &str) {
@@ -134,9 +159,18 @@ impl Desk {
             .current_dir(self.folder())
             .env_clear()
             .envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
-        command.env("HOME", self.root.path()).env("TENON_HOME", self.home()).env("TENON_KEY_STORE", "file");
-        command.env("HTTP_PROXY", &self.api.url).env("HTTPS_PROXY", &self.api.url).envs(self.env.clone());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env("HOME", self.root.path())
+            .env("TENON_HOME", self.home())
+            .env("TENON_KEY_STORE", "file");
+        command
+            .env("HTTP_PROXY", &self.api.url)
+            .env("HTTPS_PROXY", &self.api.url)
+            .envs(self.env.clone());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -156,7 +190,13 @@ impl Desk {
     }
 
     pub fn call_with(&self, target: &str, tool: &str, arguments: Value, flags: &[&str]) -> Ran {
-        self.run(&[&["call", target, tool, "--args", &arguments.to_string()], flags].concat())
+        self.run(
+            &[
+                &["call", target, tool, "--args", &arguments.to_string()],
+                flags,
+            ]
+            .concat(),
+        )
     }
 
     /// `tenon serve WORDS`, after the handshake.
@@ -169,7 +209,9 @@ impl Desk {
         fn read(path: &Path) -> String {
             match path.read_dir() {
                 Ok(entries) => entries.map(|entry| read(&entry.unwrap().path())).collect(),
-                Err(_) => String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned(),
+                Err(_) => {
+                    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+                }
             }
         }
         read(&self.home())

@@ -26,7 +26,10 @@ impl Provider {
         let key = Arc::new(AtomicU8::new(1));
         let current = key.clone();
         let api = Api::start(move |request| {
-            let (url, key) = (format!("http://{}", request.header("host")), current.load(Ordering::SeqCst));
+            let (url, key) = (
+                format!("http://{}", request.header("host")),
+                current.load(Ordering::SeqCst),
+            );
             Reply::json(match request.path() {
                 "/keys" => {
                     let mut public =
@@ -60,7 +63,14 @@ impl Provider {
     }
 
     pub fn serve(&self, desk: &Desk, words: &[&str]) -> Served {
-        Served::start(desk, &[&["api", "--issuer", &self.api.url, "--audience", AUDIENCE], words].concat())
+        Served::start(
+            desk,
+            &[
+                &["api", "--issuer", &self.api.url, "--audience", AUDIENCE],
+                words,
+            ]
+            .concat(),
+        )
     }
 
     pub fn serve_with_personal_logins(&self, desk: &Desk) -> Served {
@@ -71,8 +81,11 @@ impl Provider {
 /// Ed25519 in PKCS #8.
 fn private_key(seed: u8) -> EncodingKey {
     EncodingKey::from_ed_der(
-        &[b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20".as_slice(), &[seed; 32]]
-            .concat(),
+        &[
+            b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20".as_slice(),
+            &[seed; 32],
+        ]
+        .concat(),
     )
 }
 
@@ -81,7 +94,10 @@ fn sign(issuer: &str, key: u8, claims: Value) -> String {
     let mut all = usual.as_object().unwrap().clone();
     all.extend(claims.as_object().unwrap().clone());
     all.retain(|_, value| !value.is_null());
-    let header = Header { kid: Some(key.to_string()), ..Header::new(Algorithm::EdDSA) };
+    let header = Header {
+        kid: Some(key.to_string()),
+        ..Header::new(Algorithm::EdDSA)
+    };
     jsonwebtoken::encode(&header, &all, &private_key(key)).unwrap()
 }
 
@@ -93,7 +109,10 @@ pub struct Browser {
 
 impl Browser {
     pub fn of(name: &'static str) -> Self {
-        Self { name, cookie: String::new() }
+        Self {
+            name,
+            cookie: String::new(),
+        }
     }
 
     pub fn open(&mut self, url: &str) -> Answer {
@@ -108,9 +127,19 @@ impl Browser {
     #[track_caller]
     pub fn agree(&mut self, redirect: &Answer) -> Answer {
         assert_eq!(redirect.status, 303, "{redirect:?}");
-        let asked: Value = Url::parse(&redirect.headers["location"]).unwrap().query_pairs().collect();
-        let back = [("code", self.name), ("state", asked["state"].as_str().unwrap())];
-        self.open(Url::parse_with_params(asked["redirect_uri"].as_str().unwrap(), back).unwrap().as_str())
+        let asked: Value = Url::parse(&redirect.headers["location"])
+            .unwrap()
+            .query_pairs()
+            .collect();
+        let back = [
+            ("code", self.name),
+            ("state", asked["state"].as_str().unwrap()),
+        ];
+        self.open(
+            Url::parse_with_params(asked["redirect_uri"].as_str().unwrap(), back)
+                .unwrap()
+                .as_str(),
+        )
     }
 
     /// What comes after opening a link and signing in at the identity provider.
@@ -121,8 +150,20 @@ impl Browser {
     }
 
     pub fn submit(&self, server: &Served, page: &Answer, fields: &str) -> Answer {
-        let state = page.body.split("value=\"").nth(1).unwrap().split('"').next().unwrap();
+        let state = page
+            .body
+            .split("value=\"")
+            .nth(1)
+            .unwrap()
+            .split('"')
+            .next()
+            .unwrap();
         let url = format!("{}/callback", server.url);
-        send("POST", &url, &[("Cookie", &self.cookie)], &format!("state={state}&{fields}"))
+        send(
+            "POST",
+            &url,
+            &[("Cookie", &self.cookie)],
+            &format!("state={state}&{fields}"),
+        )
     }
 }

@@ -22,13 +22,29 @@ pub struct Served {
 
 impl Served {
     pub fn start(desk: &Desk, words: &[&str]) -> Self {
-        let mut child = desk.command(&[&["serve", "--http", "127.0.0.1:0"], words].concat()).spawn().unwrap();
-        let (errors, (sender, log)) = (BufReader::new(child.stderr.take().unwrap()), mpsc::channel());
+        let mut child = desk
+            .command(&[&["serve", "--http", "127.0.0.1:0"], words].concat())
+            .spawn()
+            .unwrap();
+        let (errors, (sender, log)) = (
+            BufReader::new(child.stderr.take().unwrap()),
+            mpsc::channel(),
+        );
         std::thread::spawn(move || {
-            errors.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            errors
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
-        let mut served = Self { child, url: String::new(), log: Mutex::new(log) };
-        served.url = format!("http://{}", served.logged("listening")["address"].as_str().unwrap());
+        let mut served = Self {
+            child,
+            url: String::new(),
+            log: Mutex::new(log),
+        };
+        served.url = format!(
+            "http://{}",
+            served.logged("listening")["address"].as_str().unwrap()
+        );
         served
     }
 
@@ -36,8 +52,14 @@ impl Served {
     #[track_caller]
     pub fn logged(&self, message: &str) -> Value {
         loop {
-            let line = self.log.lock().unwrap().recv_timeout(PATIENCE).expect("the log ended");
-            let entry: Value = serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"));
+            let line = self
+                .log
+                .lock()
+                .unwrap()
+                .recv_timeout(PATIENCE)
+                .expect("the log ended");
+            let entry: Value =
+                serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"));
             if entry["message"] == message {
                 return entry;
             }
@@ -54,9 +76,16 @@ impl Served {
 
     pub fn post_to(&self, path: &str, token: &str, headers: &[(&str, &str)], body: &str) -> Answer {
         let bearer = format!("Bearer {token}");
-        let mut all =
-            vec![("Content-Type", "application/json"), ("Accept", "application/json, text/event-stream")];
-        all.extend(headers.iter().copied().chain((!token.is_empty()).then_some(("Authorization", &*bearer))));
+        let mut all = vec![
+            ("Content-Type", "application/json"),
+            ("Accept", "application/json, text/event-stream"),
+        ];
+        all.extend(
+            headers
+                .iter()
+                .copied()
+                .chain((!token.is_empty()).then_some(("Authorization", &*bearer))),
+        );
         send("POST", &format!("{}{path}", self.url), &all, body)
     }
 
@@ -85,9 +114,14 @@ impl Served {
             "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"form": {}, "url": {}}},
         });
         let name = params["name"].as_str().unwrap();
-        let headers =
-            [("MCP-Protocol-Version", "2026-07-28"), ("Mcp-Method", "tools/call"), ("Mcp-Name", name)];
-        self.post(token, &headers, &request("tools/call", params.clone())).json()["result"].take()
+        let headers = [
+            ("MCP-Protocol-Version", "2026-07-28"),
+            ("Mcp-Method", "tools/call"),
+            ("Mcp-Name", name),
+        ];
+        self.post(token, &headers, &request("tools/call", params.clone()))
+            .json()["result"]
+            .take()
     }
 }
 
@@ -118,26 +152,46 @@ impl Answer {
 }
 
 /// Sends HTTP/1.0, whose replies are never chunked. `headers` replace the usual ones.
-pub fn begin(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> BufReader<TcpStream> {
-    let (host, path) = url.strip_prefix("http://").and_then(|rest| rest.split_once('/')).unwrap();
+pub fn begin(
+    method: &str,
+    url: &str,
+    headers: &[(&str, &str)],
+    body: &str,
+) -> BufReader<TcpStream> {
+    let (host, path) = url
+        .strip_prefix("http://")
+        .and_then(|rest| rest.split_once('/'))
+        .unwrap();
     let length = body.len().to_string();
-    let all: HashMap<_, _> =
-        [("Host", host), ("Content-Length", &length)].iter().chain(headers).copied().collect();
-    let lines: String = all.into_iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]).collect();
+    let all: HashMap<_, _> = [("Host", host), ("Content-Length", &length)]
+        .iter()
+        .chain(headers)
+        .copied()
+        .collect();
+    let lines: String = all
+        .into_iter()
+        .flat_map(|(name, value)| [name, ": ", value, "\r\n"])
+        .collect();
     let mut stream = TcpStream::connect(host).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream.write_all(format!("{method} /{path} HTTP/1.0\r\n{lines}\r\n{body}").as_bytes()).unwrap();
+    stream
+        .write_all(format!("{method} /{path} HTTP/1.0\r\n{lines}\r\n{body}").as_bytes())
+        .unwrap();
     BufReader::new(stream)
 }
 
 pub fn send(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> Answer {
     let mut whole = String::new();
-    begin(method, url, headers, body).read_to_string(&mut whole).unwrap();
+    begin(method, url, headers, body)
+        .read_to_string(&mut whole)
+        .unwrap();
     let (head, body) = whole.split_once("\r\n\r\n").unwrap();
     let headers = head.lines().filter_map(|line| line.split_once(": "));
     Answer {
         status: head.split(' ').nth(1).unwrap().parse().unwrap(),
-        headers: headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect(),
+        headers: headers
+            .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+            .collect(),
         body: body.to_owned(),
     }
 }

@@ -28,7 +28,13 @@ pub struct Calls {
 
 impl Calls {
     pub fn new(server: Server, outbox: Outbox, peer: LaterPeer) -> Self {
-        Self { server, outbox, peer, wanted: Mutex::default(), tasks: TaskTracker::new() }
+        Self {
+            server,
+            outbox,
+            peer,
+            wanted: Mutex::default(),
+            tasks: TaskTracker::new(),
+        }
     }
 
     pub fn start(self: &Arc<Self>, Call { id, mut params }: Call) {
@@ -38,8 +44,12 @@ impl Calls {
             let mut context = RequestContext::new(id.clone(), calls.peer.wait().await.clone());
             (context.meta, context.ct) = (params.meta.take().unwrap_or_default(), cancel.clone());
             // Boxed, since it has room for every kind of request, and spawning would copy that.
-            let outcome =
-                Box::pin(calls.server.handle_request(CallToolRequest::new(params).into(), context)).await;
+            let outcome = Box::pin(
+                calls
+                    .server
+                    .handle_request(CallToolRequest::new(params).into(), context),
+            )
+            .await;
             if cancel.is_cancelled() {
                 return;
             }

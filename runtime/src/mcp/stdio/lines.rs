@@ -26,7 +26,11 @@ pub struct Inbox<R> {
 
 impl<R: AsyncRead + Unpin> Inbox<R> {
     pub fn new(input: R) -> Self {
-        Self { input: BufReader::with_capacity(BUFFER_BYTES, input), line: Vec::new(), is_too_long: false }
+        Self {
+            input: BufReader::with_capacity(BUFFER_BYTES, input),
+            line: Vec::new(),
+            is_too_long: false,
+        }
     }
 
     /// Nothing, once input has ended. Safe to cancel: all its state is in `self`.
@@ -51,7 +55,11 @@ impl<R: AsyncRead + Unpin> Inbox<R> {
 
     fn take(&mut self) -> Line {
         let line = std::mem::take(&mut self.line);
-        if std::mem::take(&mut self.is_too_long) { Line::TooLong } else { Line::Whole(line) }
+        if std::mem::take(&mut self.is_too_long) {
+            Line::TooLong
+        } else {
+            Line::Whole(line)
+        }
     }
 }
 
@@ -60,7 +68,9 @@ pub struct Outbox(mpsc::UnboundedSender<Vec<u8>>);
 
 impl Outbox {
     /// Also gives the task that writes. It ends after the last clone has gone.
-    pub fn new(output: impl AsyncWrite + Unpin + Send + 'static) -> (Self, JoinHandle<io::Result<()>>) {
+    pub fn new(
+        output: impl AsyncWrite + Unpin + Send + 'static,
+    ) -> (Self, JoinHandle<io::Result<()>>) {
         let (sender, receiver) = mpsc::unbounded_channel();
         (Self(sender), tokio::spawn(write_lines(receiver, output)))
     }
@@ -69,7 +79,9 @@ impl Outbox {
         let mut line = Vec::with_capacity(2048);
         serde_json::to_writer(&mut line, message)?;
         line.push(b'\n');
-        self.0.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into())
+        self.0
+            .send(line)
+            .map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 }
 
@@ -79,7 +91,10 @@ async fn write_lines(
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
     while let Some(mut lines) = waiting.recv().await {
-        while let Some(more) = (lines.len() < BUFFER_BYTES).then(|| waiting.try_recv().ok()).flatten() {
+        while let Some(more) = (lines.len() < BUFFER_BYTES)
+            .then(|| waiting.try_recv().ok())
+            .flatten()
+        {
             lines.extend(more);
         }
         output.write_all(&lines).await?;

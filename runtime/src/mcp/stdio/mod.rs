@@ -13,7 +13,9 @@ use calls::{Calls, LaterPeer};
 use lines::{Inbox, Line, MAX_LINE_BYTES, Outbox};
 use rmcp::{
     ErrorData, RoleServer,
-    model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    model::{
+        ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    },
     transport::Transport,
 };
 use serde::Deserialize;
@@ -63,7 +65,8 @@ async fn serve(
         sdk_owes_answer: false,
     };
     let service = rmcp::service::serve_directly(server, transport, None);
-    peer.set(service.peer().clone()).map_err(Failure::internal)?;
+    peer.set(service.peer().clone())
+        .map_err(Failure::internal)?;
     service.waiting().await.map_err(Failure::internal)?;
     engine.finish().await;
     // A client that has closed its end has no use for an error.
@@ -87,7 +90,11 @@ impl<R> Stdio<R> {
             JsonRpcMessage::Request(_) => self.sdk_owes_answer = true,
             JsonRpcMessage::Notification(notice) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
-                    cancelled.params.request_id.iter().for_each(|id| self.calls.cancel(id));
+                    cancelled
+                        .params
+                        .request_id
+                        .iter()
+                        .for_each(|id| self.calls.cancel(id));
                 }
             }
             JsonRpcMessage::Response(answer) => self.questions.retain(|id| *id != answer.id),
@@ -103,11 +110,15 @@ impl<R> Stdio<R> {
         }
         let (id, code) = match serde_json::from_slice::<Head>(line) {
             // A notification gets no answer, however wrong it is.
-            Ok(Head { id: None, method: Some(_) }) => return,
+            Ok(Head {
+                id: None,
+                method: Some(_),
+            }) => return,
             Ok(Head { id, .. }) => (id, -32600),
             Err(error) => (None, if error.is_data() { -32600 } else { -32700 }),
         };
-        let refusal = json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": cause}});
+        let refusal =
+            json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": cause}});
         self.outbox.send(&refusal).ok();
     }
 }
@@ -135,10 +146,16 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for Stdio<R> {
         }
         while let Some(line) = self.inbox.next().await {
             let Line::Whole(whole) = line else {
-                self.refuse(b"", &format!("a message may be {} MiB long", MAX_LINE_BYTES >> 20));
+                self.refuse(
+                    b"",
+                    &format!("a message may be {} MiB long", MAX_LINE_BYTES >> 20),
+                );
                 continue;
             };
-            let line = whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&whole).trim_ascii();
+            let line = whole
+                .strip_prefix("\u{feff}".as_bytes())
+                .unwrap_or(&whole)
+                .trim_ascii();
             if let Some(call) = parse::call(line) {
                 self.calls.start(call);
                 continue;

@@ -4,9 +4,9 @@
 use std::{fmt, marker::PhantomData};
 
 use rmcp::model::{
-    CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, InitializeRequest,
-    InitializedNotification, JsonRpcMessage, JsonRpcNotification, JsonRpcRequest, JsonRpcVersion2_0,
-    ListToolsRequest, RequestId,
+    CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest,
+    InitializeRequest, InitializedNotification, JsonRpcMessage, JsonRpcNotification,
+    JsonRpcRequest, JsonRpcVersion2_0, ListToolsRequest, RequestId,
 };
 use serde::{
     Deserialize, Deserializer,
@@ -29,7 +29,11 @@ pub fn call(line: &[u8]) -> Option<Call> {
         id: RequestId,
         params: Object<CallToolRequestParams>,
     }
-    let Object(Message { id, params: Object(params), .. }) = serde_json::from_slice(line).ok()?;
+    let Object(Message {
+        id,
+        params: Object(params),
+        ..
+    }) = serde_json::from_slice(line).ok()?;
     Some(Call { id, params })
 }
 
@@ -38,19 +42,24 @@ pub fn message(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
     struct Head<'a> {
         method: &'a str,
     }
-    fn request<R: DeserializeOwned + Into<ClientRequest>>(line: &[u8]) -> Option<ClientJsonRpcMessage> {
+    fn request<R: DeserializeOwned + Into<ClientRequest>>(
+        line: &[u8],
+    ) -> Option<ClientJsonRpcMessage> {
         let JsonRpcRequest::<R> { id, request, .. } = serde_json::from_slice(line).ok()?;
         Some(JsonRpcMessage::request(request.into(), id))
     }
-    let usual = serde_json::from_slice(line).ok().and_then(|Head { method }| match method {
-        "tools/list" => request::<ListToolsRequest>(line),
-        "initialize" => request::<InitializeRequest>(line),
-        "notifications/initialized" => {
-            let notice: JsonRpcNotification<InitializedNotification> = serde_json::from_slice(line).ok()?;
-            Some(JsonRpcMessage::notification(notice.notification.into()))
-        }
-        _ => None,
-    });
+    let usual = serde_json::from_slice(line)
+        .ok()
+        .and_then(|Head { method }| match method {
+            "tools/list" => request::<ListToolsRequest>(line),
+            "initialize" => request::<InitializeRequest>(line),
+            "notifications/initialized" => {
+                let notice: JsonRpcNotification<InitializedNotification> =
+                    serde_json::from_slice(line).ok()?;
+                Some(JsonRpcMessage::notification(notice.notification.into()))
+            }
+            _ => None,
+        });
     usual.map_or_else(|| serde_json::from_slice(line), Ok)
 }
 

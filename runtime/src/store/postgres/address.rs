@@ -26,7 +26,10 @@ impl Address {
         let (own, others): (Vec<_>, Vec<_>) = query
             .split('&')
             .partition(|pair| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert="));
-        let option = |name: &str| own.iter().find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+        let option = |name: &str| {
+            own.iter()
+                .find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
+        };
         let rest = format!("{start}?{}", others.join("&"));
         let config = rest.trim_end_matches('?').parse::<Config>().ok();
         let is_url = url.starts_with("postgres://") || url.starts_with("postgresql://");
@@ -42,16 +45,17 @@ impl Address {
             Some("prefer") => SslMode::Prefer,
             None | Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
             Some(_) => {
-                return Err(
-                    Failure::invalid("the store's `sslmode` is unknown").hint("Use verify-full or disable.")
-                );
+                return Err(Failure::invalid("the store's `sslmode` is unknown")
+                    .hint("Use verify-full or disable."));
             }
         };
         config.ssl_mode(mode).application_name("tenon");
         if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
             config.password(password);
         }
-        let tls = (mode != SslMode::Disable).then(|| verified_tls(option("sslrootcert"))).transpose()?;
+        let tls = (mode != SslMode::Disable)
+            .then(|| verified_tls(option("sslrootcert")))
+            .transpose()?;
         Ok(Self { config, tls })
     }
 
@@ -65,7 +69,9 @@ impl Address {
 
 fn is_local(host: &Host) -> bool {
     match host {
-        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()),
+        Host::Tcp(name) => {
+            name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        }
         #[cfg(unix)]
         Host::Unix(_) => true,
     }
@@ -76,17 +82,23 @@ fn verified_tls(root_file: Option<&str>) -> Result<MakeRustlsConnect, Failure> {
     use rustls_platform_verifier::BuilderVerifierExt;
     #[expect(deprecated, reason = "the same provider as the HTTP client's")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let builder =
+        rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let builder = builder.map_err(Failure::internal)?;
     let builder = match root_file.filter(|path| *path != "system") {
-        None => builder.with_platform_verifier().map_err(Failure::internal)?,
+        None => builder
+            .with_platform_verifier()
+            .map_err(Failure::internal)?,
         Some(path) => {
             let mut roots = rustls::RootCertStore::empty();
-            let found = CertificateDer::pem_file_iter(&*percent_decode_str(path).decode_utf8_lossy());
+            let found =
+                CertificateDer::pem_file_iter(&*percent_decode_str(path).decode_utf8_lossy());
             roots.add_parsable_certificates(found.into_iter().flatten().map_while(Result::ok));
             if roots.is_empty() {
-                return Err(Failure::invalid("the store's `sslrootcert` is not a file of PEM certificates")
-                    .hint("Check its path."));
+                return Err(Failure::invalid(
+                    "the store's `sslrootcert` is not a file of PEM certificates",
+                )
+                .hint("Check its path."));
             }
             builder.with_root_certificates(roots)
         }

@@ -40,14 +40,22 @@ impl Writer {
                 tracing::warn!("old audit records were not removed: {cause}");
             }
             let outcome = self.append(&batch).await;
-            batch.drain(..).for_each(|entry| drop(entry.done.send(outcome.clone())));
+            batch
+                .drain(..)
+                .for_each(|entry| drop(entry.done.send(outcome.clone())));
         }
     }
 
     async fn append(&self, batch: &[Entry]) -> Result<(), Failure> {
         let mut database = self.pool.lease().await?;
         let is_durable = batch.iter().any(|entry| entry.durable);
-        database.begin(if is_durable { "" } else { "SET LOCAL synchronous_commit = off" }).await?;
+        database
+            .begin(if is_durable {
+                ""
+            } else {
+                "SET LOCAL synchronous_commit = off"
+            })
+            .await?;
         let (length, mut head) = self.lock_chain(&mut database).await?;
         let mut lines = Vec::with_capacity(batch.len());
         for entry in batch {
@@ -59,7 +67,9 @@ impl Writer {
                 INSERT INTO tenon_audit (profile, number, line)
                 SELECT $1, $2::bigint + place, line FROM unnest($3::text[]) WITH ORDINALITY AS batch (line, place))
             UPDATE tenon_audit_chains SET length = length + cardinality($3), head = $4 WHERE profile = $1";
-        database.query(add, &[&self.profile, &length, &lines, &head]).await?;
+        database
+            .query(add, &[&self.profile, &length, &lines, &head])
+            .await?;
         database.commit().await
     }
 
@@ -67,14 +77,20 @@ impl Writer {
     async fn lock_chain(&self, database: &mut Lease) -> Result<(i64, String), Failure> {
         let lock = "INSERT INTO tenon_audit_chains (profile) VALUES ($1)
             ON CONFLICT (profile) DO UPDATE SET profile = $1 RETURNING length, head";
-        let row = database.query(lock, &[&self.profile]).await?.pop().ok_or_else(silence)?;
+        let row = database
+            .query(lock, &[&self.profile])
+            .await?
+            .pop()
+            .ok_or_else(silence)?;
         Ok((column(&row, 0)?, column(&row, 1)?))
     }
 
     /// Removes some of the records that are past retention, and notes where the chain now starts.
     async fn prune(&mut self) -> Result<(), Failure> {
         let is_due = self.pruned.is_none_or(|last| last.elapsed() > PRUNE_EVERY);
-        let Some(days) = self.retention_days.filter(|_| is_due) else { return Ok(()) };
+        let Some(days) = self.retention_days.filter(|_| is_due) else {
+            return Ok(());
+        };
         self.pruned = Some(Instant::now());
         let prune = "WITH oldest AS (SELECT * FROM tenon_audit WHERE profile = $1 ORDER BY number LIMIT 50000),
             last AS (SELECT * FROM oldest WHERE added_at < now() - make_interval(days => $2) ORDER BY number DESC LIMIT 1),
@@ -95,12 +111,28 @@ impl Postgres {
         let pool = self.pool().await?;
         let queue = self.audit_queue.get_or_init(|| {
             let (queue, entries) = mpsc::channel(MAX_BATCH);
-            let (pool, profile, retention_days) = (pool.clone(), self.profile.clone(), self.retention_days);
-            tokio::spawn(Writer { pool, profile, retention_days, pruned: None }.run(entries));
+            let (pool, profile, retention_days) =
+                (pool.clone(), self.profile.clone(), self.retention_days);
+            tokio::spawn(
+                Writer {
+                    pool,
+                    profile,
+                    retention_days,
+                    pruned: None,
+                }
+                .run(entries),
+            );
             queue
         });
         let (done, outcome) = oneshot::channel();
-        queue.send(Entry { record, durable, done }).await.map_err(Failure::internal)?;
+        queue
+            .send(Entry {
+                record,
+                durable,
+                done,
+            })
+            .await
+            .map_err(Failure::internal)?;
         outcome.await.map_err(Failure::internal)?
     }
 
@@ -112,25 +144,39 @@ impl Postgres {
     pub async fn verify_audit(&self) -> Result<Verified, Failure> {
         let mut database = self.snapshot().await?;
         let ends = "SELECT ARRAY[last_pruned, head] FROM tenon_audit_chains WHERE profile = $1";
-        let ends: Vec<String> = database.value(ends, &[&self.profile]).await?.unwrap_or_default();
+        let ends: Vec<String> = database
+            .value(ends, &[&self.profile])
+            .await?
+            .unwrap_or_default();
         let [start, head] = ends.try_into().unwrap_or_default();
-        let mut verified = Verified { head: start, ..Verified::default() };
-        self.read_lines(&mut database, |place, line| verified.check(place, line)).await?;
+        let mut verified = Verified {
+            head: start,
+            ..Verified::default()
+        };
+        self.read_lines(&mut database, |place, line| verified.check(place, line))
+            .await?;
         if verified.head != head {
-            verified.faults.push("tenon_audit: the last records were removed or changed".to_owned());
+            verified
+                .faults
+                .push("tenon_audit: the last records were removed or changed".to_owned());
         }
         Ok(verified)
     }
 
     pub async fn exhibit(&self, name: &str) -> Result<Option<String>, Failure> {
         let read = "SELECT contents FROM tenon_exhibits WHERE profile = $1 AND name = $2";
-        self.lease().await?.value(read, &[&self.profile, &name]).await
+        self.lease()
+            .await?
+            .value(read, &[&self.profile, &name])
+            .await
     }
 
     /// The log as it is now, whatever replicas add or prune meanwhile.
     async fn snapshot(&self) -> Result<Lease, Failure> {
         let mut database = self.lease().await?;
-        database.begin("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?;
+        database
+            .begin("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            .await?;
         Ok(database)
     }
 
@@ -148,7 +194,10 @@ impl Postgres {
             }
             for row in rows {
                 number = column(&row, 0)?;
-                visit(&format_args!("tenon_audit:{number}"), &column::<String>(&row, 1)?);
+                visit(
+                    &format_args!("tenon_audit:{number}"),
+                    &column::<String>(&row, 1)?,
+                );
             }
         }
     }

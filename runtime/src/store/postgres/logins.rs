@@ -27,12 +27,18 @@ impl Slot {
     }
 
     async fn sealed(&self, database: &mut Lease) -> Result<Option<String>, Failure> {
-        let read = "SELECT sealed FROM tenon_logins WHERE (profile, connector, subject) = ($1, $2, $3)";
-        database.value(read, &[&self.profile, &self.connector, &self.subject]).await
+        let read =
+            "SELECT sealed FROM tenon_logins WHERE (profile, connector, subject) = ($1, $2, $3)";
+        database
+            .value(read, &[&self.profile, &self.connector, &self.subject])
+            .await
     }
 
     fn open(&self, sealed: Option<&str>) -> Result<Option<Arc<Login>>, Failure> {
-        Ok(sealed.map(|sealed| self.cipher.open_login(&self.name(), sealed)).transpose()?.map(Arc::new))
+        Ok(sealed
+            .map(|sealed| self.cipher.open_login(&self.name(), sealed))
+            .transpose()?
+            .map(Arc::new))
     }
 
     pub async fn load(&self, mut database: Lease) -> Result<Option<Arc<Login>>, Failure> {
@@ -44,7 +50,12 @@ impl Slot {
         database.begin("").await?;
         database.lock(&self.name()).await?;
         let found = self.sealed(&mut database).await?;
-        Ok(LockedRow { slot: self, pool: pool.clone(), database, found })
+        Ok(LockedRow {
+            slot: self,
+            pool: pool.clone(),
+            database,
+            found,
+        })
     }
 }
 
@@ -57,12 +68,28 @@ pub struct LockedRow {
 }
 
 /// Writes the row and commits, unless it has changed since it was `found`.
-async fn replace(slot: &Slot, mut database: Lease, found: Option<&str>, sealed: &str) -> Result<(), Failure> {
+async fn replace(
+    slot: &Slot,
+    mut database: Lease,
+    found: Option<&str>,
+    sealed: &str,
+) -> Result<(), Failure> {
     let write = "INSERT INTO tenon_logins (profile, connector, subject, sealed)
         SELECT $1, $2, $3, $4 WHERE $5::text IS NULL
             OR EXISTS (SELECT FROM tenon_logins WHERE (profile, connector, subject) = ($1, $2, $3))
         ON CONFLICT (profile, connector, subject) DO UPDATE SET sealed = $4 WHERE tenon_logins.sealed = $5";
-    database.query(write, &[&slot.profile, &slot.connector, &slot.subject, &sealed, &found]).await?;
+    database
+        .query(
+            write,
+            &[
+                &slot.profile,
+                &slot.connector,
+                &slot.subject,
+                &sealed,
+                &found,
+            ],
+        )
+        .await?;
     database.commit().await
 }
 
@@ -74,7 +101,12 @@ impl LockedLogin for LockedRow {
 
     /// Outlasts a restart of the database: the provider may have ended the old refresh token already.
     async fn save(self: Box<Self>, login: Arc<Login>) -> Result<(), Failure> {
-        let Self { slot, pool, database, found } = *self;
+        let Self {
+            slot,
+            pool,
+            database,
+            found,
+        } = *self;
         let sealed = slot.cipher.seal_login(&slot.name(), &login)?;
         let mut outcome = replace(&slot, database, found.as_deref(), &sealed).await;
         for _ in 1..SAVE_ATTEMPTS {
@@ -93,9 +125,16 @@ impl LockedLogin for LockedRow {
     }
 
     async fn remove(mut self: Box<Self>) -> Result<bool, Failure> {
-        let Slot { profile, connector, subject, .. } = &self.slot;
+        let Slot {
+            profile,
+            connector,
+            subject,
+            ..
+        } = &self.slot;
         let remove = "DELETE FROM tenon_logins WHERE (profile, connector, subject) = ($1, $2, $3)";
-        self.database.query(remove, &[profile, connector, subject]).await?;
+        self.database
+            .query(remove, &[profile, connector, subject])
+            .await?;
         self.database.commit().await?;
         Ok(self.found.is_some())
     }

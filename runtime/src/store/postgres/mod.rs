@@ -61,11 +61,17 @@ impl Postgres {
         let forget = "WITH logins AS (DELETE FROM tenon_logins WHERE profile = $1),
             kept AS (DELETE FROM tenon_kept WHERE profile = $1)
             DELETE FROM tenon_keys WHERE profile = $1";
-        self.lease().await?.query(forget, &[&self.profile]).await.map(drop)
+        self.lease()
+            .await?
+            .query(forget, &[&self.profile])
+            .await
+            .map(drop)
     }
 
     async fn pool(&self) -> Result<&Pool, Failure> {
-        self.migrated.get_or_try_init(|| migrate::migrate(&self.pool)).await?;
+        self.migrated
+            .get_or_try_init(|| migrate::migrate(&self.pool))
+            .await?;
         Ok(&self.pool)
     }
 
@@ -75,8 +81,9 @@ impl Postgres {
 
     /// `TENON_KEY`, if it is the one that the profile's rows are sealed with.
     async fn cipher(&self) -> Result<&Cipher, Failure> {
-        let refusal =
-            |message: &str, hint: &str| Failure::new(ErrorCode::ServiceUnavailable, message).hint(hint);
+        let refusal = |message: &str, hint: &str| {
+            Failure::new(ErrorCode::ServiceUnavailable, message).hint(hint)
+        };
         let prove = || async {
             let cipher = Cipher::from_environment().map_err(|_| {
                 let hint =
@@ -86,7 +93,11 @@ impl Postgres {
             let first = "INSERT INTO tenon_keys (profile, proof) VALUES ($1, $2)
                 ON CONFLICT (profile) DO UPDATE SET profile = $1 RETURNING proof";
             let own = cipher.seal(&self.profile, b"tenon")?;
-            let proof: Option<Vec<u8>> = self.lease().await?.value(first, &[&self.profile, &own]).await?;
+            let proof: Option<Vec<u8>> = self
+                .lease()
+                .await?
+                .value(first, &[&self.profile, &own])
+                .await?;
             proof.and_then(|proof| cipher.open(&self.profile, &proof)).map(|_| cipher).ok_or_else(|| {
                 let hint = format!(
                     "Set the key that the other replicas have, or drop every login with `tenon logout --forget-key --profile {}`.",
@@ -100,21 +111,39 @@ impl Postgres {
 
     async fn slot(&self, connector: &str, subject: &str) -> Result<logins::Slot, Failure> {
         let (profile, cipher) = (self.profile.clone(), self.cipher().await?.clone());
-        Ok(logins::Slot { profile, connector: connector.to_owned(), subject: subject.to_owned(), cipher })
+        Ok(logins::Slot {
+            profile,
+            connector: connector.to_owned(),
+            subject: subject.to_owned(),
+            cipher,
+        })
     }
 
     /// The item in the row that `sql` gives, unless it has expired or was tampered with.
     async fn item(&self, sql: &str, kind: Keep, id: &str) -> Result<Option<Kept>, Failure> {
         let (cipher, digest) = (self.cipher().await?, digest(kind, id));
-        let Some(row) = self.lease().await?.query(sql, &[&self.profile, &digest]).await?.pop() else {
+        let Some(row) = self
+            .lease()
+            .await?
+            .query(sql, &[&self.profile, &digest])
+            .await?
+            .pop()
+        else {
             return Ok(None);
         };
         let (owner, sealed): (String, Vec<u8>) = (column(&row, 0)?, column(&row, 2)?);
-        let expires_at = Timestamp::try_from(column::<SystemTime>(&row, 1)?).map_err(Failure::internal)?;
+        let expires_at =
+            Timestamp::try_from(column::<SystemTime>(&row, 1)?).map_err(Failure::internal)?;
         let text = cipher
             .open(&self.binding(&digest, &owner), &sealed)
             .and_then(|text| String::from_utf8(text).ok());
-        Ok(text.map(|text| Kept { owner, expires_at, text: text.into() }).filter(Kept::is_live))
+        Ok(text
+            .map(|text| Kept {
+                owner,
+                expires_at,
+                text: text.into(),
+            })
+            .filter(Kept::is_live))
     }
 
     /// What keeps a sealed item from being moved to another row or owner.
@@ -136,38 +165,63 @@ impl Store for Postgres {
     }
 
     async fn login(&self, connector: &str, subject: &str) -> Result<Option<Arc<Login>>, Failure> {
-        self.slot(connector, subject).await?.load(self.lease().await?).await
+        self.slot(connector, subject)
+            .await?
+            .load(self.lease().await?)
+            .await
     }
 
-    async fn lock_login(&self, connector: &str, subject: &str) -> Result<Box<dyn LockedLogin>, Failure> {
-        Ok(Box::new(self.slot(connector, subject).await?.lock(&self.renewals).await?))
+    async fn lock_login(
+        &self,
+        connector: &str,
+        subject: &str,
+    ) -> Result<Box<dyn LockedLogin>, Failure> {
+        Ok(Box::new(
+            self.slot(connector, subject)
+                .await?
+                .lock(&self.renewals)
+                .await?,
+        ))
     }
 
     async fn keep(&self, kind: Keep, id: &str, item: Kept) -> Result<(), Failure> {
         let digest = digest(kind, id);
-        let sealed = self.cipher().await?.seal(&self.binding(&digest, &item.owner), item.text.as_bytes())?;
-        let (mut database, expires_at) =
-            (self.lease().await?, SystemTime::try_from(item.expires_at).map_err(Failure::internal)?);
+        let sealed = self
+            .cipher()
+            .await?
+            .seal(&self.binding(&digest, &item.owner), item.text.as_bytes())?;
+        let (mut database, expires_at) = (
+            self.lease().await?,
+            SystemTime::try_from(item.expires_at).map_err(Failure::internal)?,
+        );
         let put =
             "INSERT INTO tenon_kept (profile, digest, owner, expires_at, sealed) VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (profile, digest) DO UPDATE SET owner = $3, expires_at = $4, sealed = $5";
-        database.query(put, &[&self.profile, &digest, &item.owner, &expires_at, &sealed]).await?;
+        database
+            .query(
+                put,
+                &[&self.profile, &digest, &item.owner, &expires_at, &sealed],
+            )
+            .await?;
         if self.sweeps.is_due() {
-            let sweep =
-                async move { database.script("DELETE FROM tenon_kept WHERE expires_at < now()").await };
+            let sweep = async move {
+                database
+                    .script("DELETE FROM tenon_kept WHERE expires_at < now()")
+                    .await
+            };
             tokio::spawn(sweep);
         }
         Ok(())
     }
 
     async fn kept(&self, kind: Keep, id: &str) -> Result<Option<Kept>, Failure> {
-        let read = "SELECT owner, expires_at, sealed FROM tenon_kept WHERE profile = $1 AND digest = $2";
+        let read =
+            "SELECT owner, expires_at, sealed FROM tenon_kept WHERE profile = $1 AND digest = $2";
         self.item(read, kind, id).await
     }
 
     async fn take(&self, kind: Keep, id: &str) -> Result<Option<Kept>, Failure> {
-        let take =
-            "DELETE FROM tenon_kept WHERE profile = $1 AND digest = $2 RETURNING owner, expires_at, sealed";
+        let take = "DELETE FROM tenon_kept WHERE profile = $1 AND digest = $2 RETURNING owner, expires_at, sealed";
         self.item(take, kind, id).await
     }
 
@@ -177,8 +231,11 @@ impl Store for Postgres {
     }
 
     async fn keep_exhibit(&self, name: &str, text: &str) -> Result<(), Failure> {
-        let put =
-            "INSERT INTO tenon_exhibits (profile, name, contents) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-        self.lease().await?.query(put, &[&self.profile, &name, &text]).await.map(drop)
+        let put = "INSERT INTO tenon_exhibits (profile, name, contents) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        self.lease()
+            .await?
+            .query(put, &[&self.profile, &name, &text])
+            .await
+            .map(drop)
     }
 }

@@ -25,17 +25,30 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(address: &Address, size: usize, patience: Duration) -> Result<Self, Failure> {
-        let connections = deadpool_postgres::Pool::builder(address.manager()).max_size(size).build();
-        Ok(Self { connections: connections.map_err(Failure::internal)?, patience })
+        let connections = deadpool_postgres::Pool::builder(address.manager())
+            .max_size(size)
+            .build();
+        Ok(Self {
+            connections: connections.map_err(Failure::internal)?,
+            patience,
+        })
     }
 
     pub async fn lease(&self) -> Result<Lease, Failure> {
-        let client = match timeout(self.patience, self.connections.get()).await.map_err(|_| silence())? {
+        let client = match timeout(self.patience, self.connections.get())
+            .await
+            .map_err(|_| silence())?
+        {
             Ok(client) => client,
             Err(PoolError::Backend(error)) => return Err(unavailable(&error)),
             Err(other) => return Err(unavailable(&other)),
         };
-        Ok(Lease { client: Some(client), patience: self.patience, is_waiting: false, in_transaction: false })
+        Ok(Lease {
+            client: Some(client),
+            patience: self.patience,
+            is_waiting: false,
+            in_transaction: false,
+        })
     }
 }
 
@@ -49,9 +62,17 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub async fn query(&mut self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Failure> {
+    pub async fn query(
+        &mut self,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>, Failure> {
         let client = self.client.as_ref().ok_or_else(silence)?;
-        let work = async { client.query(&client.prepare_cached(sql).await?, parameters).await };
+        let work = async {
+            client
+                .query(&client.prepare_cached(sql).await?, parameters)
+                .await
+        };
         bounded(self.patience, &mut self.is_waiting, work).await
     }
 
@@ -61,25 +82,45 @@ impl Lease {
         sql: &str,
         parameters: Parameters<'_>,
     ) -> Result<Option<T>, Failure> {
-        self.query(sql, parameters).await?.first().map(|row| column(row, 0)).transpose()
+        self.query(sql, parameters)
+            .await?
+            .first()
+            .map(|row| column(row, 0))
+            .transpose()
     }
 
     pub async fn script(&mut self, sql: &str) -> Result<(), Failure> {
         let client = self.client.as_ref().ok_or_else(silence)?;
-        bounded(self.patience, &mut self.is_waiting, client.batch_execute(sql)).await
+        bounded(
+            self.patience,
+            &mut self.is_waiting,
+            client.batch_execute(sql),
+        )
+        .await
     }
 
     /// Starts a transaction with `settings`. The database ends it if this node vanishes, so that its
     /// locks do not stop the others.
     pub async fn begin(&mut self, settings: &str) -> Result<(), Failure> {
         self.in_transaction = true;
-        let limit = format!("SET LOCAL idle_in_transaction_session_timeout = {}", self.patience.as_millis());
-        self.script(&format!("BEGIN ISOLATION LEVEL READ COMMITTED; {limit}; {settings}")).await
+        let limit = format!(
+            "SET LOCAL idle_in_transaction_session_timeout = {}",
+            self.patience.as_millis()
+        );
+        self.script(&format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; {limit}; {settings}"
+        ))
+        .await
     }
 
     /// Waits for the lock called `name`, and holds it until the transaction ends.
     pub async fn lock(&mut self, name: &str) -> Result<(), Failure> {
-        self.query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", &[&name]).await.map(drop)
+        self.query(
+            "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))",
+            &[&name],
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn commit(&mut self) -> Result<(), Failure> {
@@ -103,7 +144,10 @@ async fn bounded<T>(
     work: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T, Failure> {
     *is_waiting = true;
-    let done = timeout(patience, work).await.map_err(|_| silence())?.map_err(|error| unavailable(&error))?;
+    let done = timeout(patience, work)
+        .await
+        .map_err(|_| silence())?
+        .map_err(|error| unavailable(&error))?;
     *is_waiting = false;
     Ok(done)
 }
@@ -119,7 +163,10 @@ pub fn silence() -> Failure {
 fn unavailable(error: &dyn Error) -> Failure {
     let cause = error.source().unwrap_or(error).to_string();
     // Further lines quote rows.
-    let message = format!("cannot use the database: {}", cause.lines().next().unwrap_or_default());
+    let message = format!(
+        "cannot use the database: {}",
+        cause.lines().next().unwrap_or_default()
+    );
     Failure::new(ErrorCode::ServiceUnavailable, message)
         .hint("Try again later. If it persists, have the database and the --store URL checked.")
 }
