@@ -5,14 +5,16 @@ use tenon_bundle::{BundleWriter, Manifest, SourceDigest, Template, text::suggest
 
 use crate::{
     Options, Report,
-    api::Api,
-    connector::{
+    config::{
         self, Syntax,
-        config::{AuthProfile, Config, Spec},
+        keys::{AuthProfile, Config, Spec},
     },
     diagnostics::{Code, Diagnostic, Diagnostics, Place, Trail},
-    documents::{Document, Documents, Origin, overlay},
-    front_end, names, tools,
+    frontends,
+    ir::Api,
+    names,
+    source::{Document, Documents, Origin, overlay},
+    tools,
 };
 
 /// A rough figure for JSON, in every current tokeniser.
@@ -27,9 +29,9 @@ pub fn assemble<'d>(
 ) -> Option<Vec<u8>> {
     documents.trust_folder_of(source);
     let first = diagnostics.ok(documents.load_source(source, Place::Nowhere, |_| ()))?;
-    let is_connector = connector::recognises(first);
+    let is_connector = config::recognises(first);
     let config = if is_connector {
-        connector::read(first, diagnostics)?
+        config::read(first, diagnostics)?
     } else {
         Config::default()
     };
@@ -50,7 +52,7 @@ pub fn assemble<'d>(
         first
     };
     spec.report_duplicate_keys(Code::DuplicateKey, diagnostics);
-    let mut api = diagnostics.ok(front_end::read(spec, &config, at, documents, diagnostics))?;
+    let mut api = diagnostics.ok(frontends::read(spec, &config, at, documents, diagnostics))?;
     report.operations = api.operations.len() + api.skipped.len();
     report.skipped = api.skipped.clone();
     if report.operations == 0 {
@@ -238,7 +240,7 @@ fn manifest(
         endpoints: endpoints.collect(),
         vars: config.vars.clone(),
         fixed: fixed.collect(),
-        auth: connector::methods(
+        auth: config::methods(
             &config.auth,
             std::mem::take(&mut api.auth),
             syntax,

@@ -3,34 +3,30 @@
 //! load → overlay → normalise → operations → tools → mappings → bundle. The compiler opens no
 //! connection: it is handed a [`Loader`]. This crate is internal to Tenon.
 
-mod api;
 mod assemble;
-mod connector;
+mod config;
 mod diagnostics;
 mod diff;
-mod documents;
 mod effect;
-mod front_end;
-mod graphql;
-mod grpc;
+mod frontends;
+mod ir;
 mod names;
-mod odata;
-mod openapi;
 mod prose;
+mod source;
 mod tools;
 mod type_graph;
 
 use std::path::PathBuf;
 
-pub use connector::connector_schema;
+pub use config::connector_schema;
 pub use diagnostics::{Code, Finding, Severity, render_findings};
 pub use diff::{Change, ChangeKind, diff};
-pub use documents::{Loader, MAX_DOCUMENT_BYTES, Offline, Origin, Reflection, parse_data};
 use indexmap::IndexMap;
 use serde::Serialize;
+pub use source::{Loader, MAX_DOCUMENT_BYTES, Offline, Origin, Reflection, parse_data};
 use tenon_bundle::Packing;
 
-use crate::{diagnostics::Diagnostics, documents::Documents};
+use crate::{diagnostics::Diagnostics, source::Documents};
 
 /// What the user said besides the source.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use heck::ToSnakeCase;
 use tenon_bundle::text::with_digest;
 
-use crate::api::Operation;
+use crate::ir::Operation;
 
 pub const MAX_TOOL_NAME: usize = 40;
 const MAX_KEY: usize = 64;

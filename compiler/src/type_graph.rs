@@ -8,7 +8,7 @@ use std::{collections::HashMap, hash::Hash};
 use serde_json::{Map, Value};
 use tenon_bundle::{Shape, ShapeId, Type};
 
-use crate::api::AddShape;
+use crate::ir::AddShape;
 
 /// Fields and enum values that all uses together may copy; past this, a use points at its type.
 const MAX_COPIED: usize = 1_000_000;

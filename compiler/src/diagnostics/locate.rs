@@ -12,7 +12,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use serde_json::Value;
 
 use super::Place;
-use crate::documents::{Document, Documents, KeySeed};
+use crate::source::{Document, Documents, KeySeed};
 
 /// Bytes of a line shown on each side; a minified spec is one line of megabytes.
 const CONTEXT: usize = 100;

@@ -15,7 +15,7 @@ pub use render::render_findings;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::documents::Documents;
+use crate::source::Documents;
 
 /// Where a problem is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,11 +6,11 @@ use tenon_bundle::{Argument, Field, Shape, ShapeId, Shapes, Target, Type};
 
 use super::{Builder, inputs};
 use crate::{
-    api::{AddShape, Input, Operation},
-    connector::config::{InputDetails, InputMapping, ToolConfig},
+    config::keys::{InputDetails, InputMapping, ToolConfig},
     diagnostics::{Code, Trail},
+    frontends::openapi,
+    ir::{AddShape, Input, Operation},
     names::{fallback_keys, is_safe_key, safe_key},
-    openapi,
     prose::sentences,
 };
 

@@ -6,8 +6,8 @@ use tenon_bundle::{Assignment, JsonTemplate, Request, Shapes, Supply, Target, Te
 
 use super::{Builder, infer::Scope, inputs};
 use crate::{
-    api::{Input, Operation},
     diagnostics::{Code, Trail},
+    ir::{Input, Operation},
 };
 
 impl Builder<'_> {

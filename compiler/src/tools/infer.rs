@@ -9,8 +9,8 @@ use super::{
     inputs::{Lookup, look_up},
 };
 use crate::{
-    api::AddShape,
     diagnostics::{Code, Trail},
+    ir::AddShape,
 };
 
 /// What an expression sees. A shape that is absent is unknown, and excuses everything.

@@ -2,7 +2,7 @@
 
 use tenon_bundle::{Extra, Location, Request, Shape, ShapeId, Shapes, Target, Type, text::suggest};
 
-use crate::api::{AddShape, Input, Operation};
+use crate::ir::{AddShape, Input, Operation};
 
 /// Unions within unions are followed this far.
 const MAX_UNION_DEPTH: usize = 4;

@@ -20,12 +20,12 @@ use tenon_bundle::{
 };
 
 use crate::{
-    api::{Api, Operation},
-    connector::{
+    config::{
         Syntax,
-        config::{Config, ToolConfig},
+        keys::{Config, ToolConfig},
     },
     diagnostics::{Code, Trail},
+    ir::{Api, Operation},
     names,
     prose::first_sentence,
 };

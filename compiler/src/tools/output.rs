@@ -7,9 +7,9 @@ use tenon_bundle::{
 
 use super::{Builder, infer::Scope};
 use crate::{
-    api::{AddShape, Operation},
-    connector::config::{InputMapping, Paginate, Response, ToolConfig},
+    config::keys::{InputMapping, Paginate, Response, ToolConfig},
     diagnostics::{Code, Trail},
+    ir::{AddShape, Operation},
 };
 
 impl Builder<'_> {

@@ -4,10 +4,10 @@ use tenon_bundle::text::{glob_matches, suggest};
 
 use super::Builder;
 use crate::{
-    api::Operation,
-    connector::config::{Filter, Include},
+    config::keys::{Filter, Include},
     diagnostics::{Code, Trail},
-    openapi,
+    frontends::openapi,
+    ir::Operation,
 };
 
 impl<'a> Builder<'a> {

@@ -9,9 +9,9 @@ use super::{
     tool::Draft,
 };
 use crate::{
-    api::{AddShape, Operation},
-    connector::config::ToolConfig,
+    config::keys::ToolConfig,
     diagnostics::Trail,
+    ir::{AddShape, Operation},
     prose::sentences,
 };
 

@@ -4,9 +4,9 @@ use tenon_bundle::{Effect, Entry, Field, Shape, ShapeId, Step, StepUse};
 
 use super::{Builder, Tool, arguments::Offers, tool::Draft};
 use crate::{
-    api::Operation,
-    connector::config::ToolConfig,
+    config::keys::ToolConfig,
     diagnostics::{Code, Trail},
+    ir::Operation,
 };
 
 impl<'a> Builder<'a> {

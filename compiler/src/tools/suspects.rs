@@ -5,9 +5,9 @@ use tenon_bundle::{Effect, JsonTemplate, ShapeId, Shapes, Type, text::plain};
 
 use super::Builder;
 use crate::{
-    connector::config::ToolConfig,
+    config::keys::ToolConfig,
     diagnostics::{Code, Trail},
-    openapi,
+    frontends::openapi,
 };
 
 impl Builder<'_> {

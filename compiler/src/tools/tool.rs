@@ -8,9 +8,9 @@ use tenon_bundle::{
 
 use super::{Builder, Tool, arguments::Offers, infer::Scope};
 use crate::{
-    api::{AddShape, Operation},
-    connector::config::ToolConfig,
+    config::keys::ToolConfig,
     diagnostics::{Code, Trail},
+    ir::{AddShape, Operation},
     names::{self, RESERVED},
     prose::first_sentence,
 };

@@ -1,0 +1,302 @@
+//! The result of introspection, as the definitions that SDL would have given.
+
+use apollo_compiler::{
+    Name, Node,
+    ast::{self, Definition, DirectiveList, OperationType},
+    name,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    diagnostics::{Code, Diagnostic},
+    source::Document,
+};
+
+/// Asks for nothing newer than the 2015 specification, so that every server can answer.
+pub const QUERY: &str = "query IntrospectionQuery { __schema { \
+    queryType { name } mutationType { name } subscriptionType { name } \
+    types { kind name description \
+      fields(includeDeprecated: true) { name description isDeprecated args { ...Input } type { ...Type } } \
+      inputFields { ...Input } interfaces { name } possibleTypes { name } \
+      enumValues(includeDeprecated: true) { name } } \
+    directives { name locations args { ...Input } } } } \
+    fragment Input on __InputValue { name description defaultValue type { ...Type } } \
+    fragment Type on __Type { kind name ofType { kind name ofType { kind name ofType { kind name \
+      ofType { kind name ofType { kind name ofType { kind name ofType { kind name } } } } } } } }";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Schema {
+    query_type: Option<Named>,
+    mutation_type: Option<Named>,
+    subscription_type: Option<Named>,
+    types: Vec<TypeDefinition>,
+    directives: Option<Vec<Directive>>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: Name,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TypeDefinition {
+    kind: String,
+    name: Name,
+    description: Option<String>,
+    fields: Option<Vec<Member>>,
+    input_fields: Option<Vec<Member>>,
+    interfaces: Option<Vec<Named>>,
+    possible_types: Option<Vec<Named>>,
+    enum_values: Option<Vec<Named>>,
+}
+
+/// A field, an argument or an input field.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Member {
+    name: Name,
+    description: Option<String>,
+    #[serde(rename = "type", deserialize_with = "type_reference")]
+    kind: ast::Type,
+    args: Option<Vec<Member>>,
+    default_value: Option<String>,
+    is_deprecated: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Directive {
+    name: Name,
+    locations: Option<Vec<String>>,
+    args: Option<Vec<Member>>,
+}
+
+pub fn is_result(root: &Value) -> bool {
+    schema_in(root).is_object()
+}
+
+fn schema_in(root: &Value) -> &Value {
+    root.get("__schema").unwrap_or(&root["data"]["__schema"])
+}
+
+pub fn definitions(spec: &Document) -> Result<ast::Document, Diagnostic> {
+    let node = schema_in(&spec.root);
+    if !node.is_object() {
+        let reason = spec.root["errors"][0]["message"]
+            .as_str()
+            .unwrap_or("its answer holds no schema");
+        let fault = Code::NotASpec.at(
+            spec.start(),
+            format!("the server refused introspection: {reason}"),
+        );
+        return Err(fault.hint(
+            "pass its login with --spec-header, or export the schema as SDL and name that file",
+        ));
+    }
+    let schema: Schema = serde_path_to_error::deserialize(node).map_err(|error| {
+        let fault = Code::Syntax.at(node, format!("not a valid introspection result: {error}"));
+        fault.hint("run the introspection again, or export the schema as SDL")
+    })?;
+    let roots = [
+        (OperationType::Query, schema.query_type),
+        (OperationType::Mutation, schema.mutation_type),
+        (OperationType::Subscription, schema.subscription_type),
+    ];
+    let root_operations = roots
+        .into_iter()
+        .filter_map(|(kind, root)| Some((kind, root?.name).into()))
+        .collect();
+    let head = ast::SchemaDefinition {
+        description: None,
+        directives: DirectiveList::new(),
+        root_operations,
+    };
+    let types = schema
+        .types
+        .into_iter()
+        .filter(|kind| !kind.name.starts_with("__"));
+    let mut document = ast::Document::new();
+    document
+        .definitions
+        .push(Definition::SchemaDefinition(head.into()));
+    document
+        .definitions
+        .extend(types.map(TypeDefinition::lower));
+    document.definitions.extend(
+        schema
+            .directives
+            .into_iter()
+            .flatten()
+            .map(Directive::lower),
+    );
+    Ok(document)
+}
+
+impl TypeDefinition {
+    fn lower(self) -> Definition {
+        let (name, description) = (self.name, self.description.map(Node::from));
+        let directives = DirectiveList::new();
+        let names = |list: Option<Vec<Named>>| list.into_iter().flatten().map(|named| named.name);
+        let implements_interfaces = names(self.interfaces).collect();
+        let fields = self
+            .fields
+            .into_iter()
+            .flatten()
+            .map(Member::into_field)
+            .collect();
+        match self.kind.as_str() {
+            "OBJECT" => ast::ObjectTypeDefinition {
+                description,
+                name,
+                implements_interfaces,
+                directives,
+                fields,
+            }
+            .into(),
+            "INTERFACE" => ast::InterfaceTypeDefinition {
+                description,
+                name,
+                implements_interfaces,
+                directives,
+                fields,
+            }
+            .into(),
+            "UNION" => {
+                let members = names(self.possible_types).collect();
+                ast::UnionTypeDefinition {
+                    description,
+                    name,
+                    directives,
+                    members,
+                }
+                .into()
+            }
+            "ENUM" => {
+                let value = |value| ast::EnumValueDefinition {
+                    description: None,
+                    value,
+                    directives: DirectiveList::new(),
+                };
+                let values = names(self.enum_values)
+                    .map(|name| value(name).into())
+                    .collect();
+                ast::EnumTypeDefinition {
+                    description,
+                    name,
+                    directives,
+                    values,
+                }
+                .into()
+            }
+            "INPUT_OBJECT" => ast::InputObjectTypeDefinition {
+                description,
+                name,
+                directives,
+                fields: inputs(self.input_fields),
+            }
+            .into(),
+            _ => ast::ScalarTypeDefinition {
+                description,
+                name,
+                directives,
+            }
+            .into(),
+        }
+    }
+}
+
+impl Directive {
+    /// Written documents may use the server's own directives, so their places in a document are kept.
+    fn lower(self) -> Definition {
+        use ast::DirectiveLocation::{Field, FragmentSpread, InlineFragment, Mutation, Query};
+        let named = self.locations.unwrap_or_default();
+        let mut locations = vec![Query, Mutation, Field, FragmentSpread, InlineFragment];
+        locations.retain(|location| named.iter().any(|name| name == location.name()));
+        let (name, arguments) = (self.name, inputs(self.args));
+        ast::DirectiveDefinition {
+            description: None,
+            name,
+            arguments,
+            repeatable: false,
+            locations,
+        }
+        .into()
+    }
+}
+
+impl Member {
+    fn directives(&self) -> DirectiveList {
+        let deprecated = || ast::Directive {
+            name: name!("deprecated"),
+            arguments: Vec::new(),
+        };
+        (self.is_deprecated == Some(true))
+            .then(deprecated)
+            .into_iter()
+            .collect()
+    }
+
+    fn into_field(self) -> Node<ast::FieldDefinition> {
+        Node::new(ast::FieldDefinition {
+            directives: self.directives(),
+            description: self.description.map(Node::from),
+            name: self.name,
+            arguments: inputs(self.args),
+            ty: self.kind,
+        })
+    }
+}
+
+fn inputs(members: Option<Vec<Member>>) -> Vec<Node<ast::InputValueDefinition>> {
+    let input = |member: Member| ast::InputValueDefinition {
+        directives: member.directives(),
+        description: member.description.map(Node::from),
+        name: member.name,
+        ty: member.kind.into(),
+        // A default that cannot be read still makes the input optional.
+        default_value: member
+            .default_value
+            .map(|text| value(&text).unwrap_or(ast::Value::Null.into())),
+    };
+    members
+        .into_iter()
+        .flatten()
+        .map(|member| input(member).into())
+        .collect()
+}
+
+/// The parser reads a value only as part of a document.
+fn value(text: &str) -> Option<Node<ast::Value>> {
+    let document = super::parser()
+        .parse_ast(format!("{{ f(a: {text}) }}"), "")
+        .ok()?;
+    let field = document
+        .definitions
+        .first()?
+        .as_operation_definition()?
+        .selection_set
+        .first()?
+        .as_field()?;
+    Some(field.arguments.first()?.value.clone())
+}
+
+fn type_reference<'de, D: serde::Deserializer<'de>>(input: D) -> Result<ast::Type, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reference {
+        kind: String,
+        name: Option<Name>,
+        of_type: Option<Box<Reference>>,
+    }
+    fn lower(reference: Reference) -> Option<ast::Type> {
+        Some(match reference.kind.as_str() {
+            "NON_NULL" => lower(*reference.of_type?)?.non_null(),
+            "LIST" => lower(*reference.of_type?)?.list(),
+            _ => ast::Type::Named(reference.name?),
+        })
+    }
+    lower(Reference::deserialize(input)?)
+        .ok_or_else(|| serde::de::Error::custom("the type has no name"))
+}

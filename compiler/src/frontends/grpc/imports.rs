@@ -1,0 +1,214 @@
+//! Parses a `.proto` file and everything that it imports, with no include path to be told.
+
+use std::collections::HashMap;
+
+use miette::Diagnostic as _;
+use prost_reflect::{
+    DescriptorPool, FileDescriptor, ReflectMessage, prost_types::FileDescriptorProto,
+};
+use protox::file::File;
+
+use super::{comments::start_of, google, link, options};
+use crate::{
+    diagnostics::{Code, Diagnostic, Diagnostics, Place},
+    source::{Document, Documents, Origin},
+};
+
+const MAX_FILES: usize = 5000;
+/// The number of `dependency` in `FileDescriptorProto`.
+const DEPENDENCY: i32 = 3;
+
+/// The documents behind a pool's files.
+pub struct Sources<'d> {
+    spec: &'d Document,
+    documents: &'d Documents<'d>,
+    by_name: HashMap<String, &'d Document>,
+    /// One file may be imported under several names, and must be defined once.
+    names: HashMap<Origin, String>,
+}
+
+struct MissingImport {
+    name: String,
+    place: Place,
+    /// The importing file uses a third party's options, which may be all that it wanted.
+    may_be_for_options: bool,
+}
+
+impl<'d> Sources<'d> {
+    pub fn new(spec: &'d Document, documents: &'d Documents<'d>) -> Self {
+        Self {
+            spec,
+            documents,
+            by_name: HashMap::new(),
+            names: HashMap::new(),
+        }
+    }
+
+    pub fn is_main(&self, file: &FileDescriptor) -> bool {
+        self.by_name
+            .get(file.name())
+            .is_some_and(|document| document.index == self.spec.index)
+    }
+
+    pub fn place(&self, file: &str, (line, column): (usize, usize)) -> Place {
+        self.by_name
+            .get(file)
+            .map_or(Place::Nowhere, |document| document.at_line(line, column))
+    }
+
+    pub fn compile(&mut self, diagnostics: &Diagnostics) -> Result<DescriptorPool, Diagnostic> {
+        let mut files = vec![self.parse(self.spec.origin.file_name(), self.spec)?];
+        let mut missing = Vec::new();
+        let mut next = 0;
+        while let Some(file) = files.get_mut(next) {
+            let may_be_for_options = options::drop_unread(file);
+            let mut imported = Vec::new();
+            for index in 0..file.dependency.len() {
+                let (name, place) = (
+                    file.dependency[index].clone(),
+                    self.place_of_import(file, index),
+                );
+                match self.import(&name, place, &mut imported)? {
+                    Some(known_as) => file.dependency[index] = known_as,
+                    None => missing.push(MissingImport {
+                        name,
+                        place,
+                        may_be_for_options,
+                    }),
+                }
+            }
+            files.extend(imported);
+            next += 1;
+        }
+        let linked = link::link(
+            files
+                .iter()
+                .map(ReflectMessage::transcode_to_dynamic)
+                .collect(),
+            self,
+        );
+        let mut faults = missing.iter().map(|import| import.fault(linked.is_ok()));
+        // An unknown name is only the echo of a missing import.
+        let first_fault = linked.is_err().then(|| faults.next()).flatten();
+        faults.for_each(|fault| diagnostics.push(fault));
+        first_fault.map_or(linked, Err)
+    }
+
+    /// The name under which the import is known; if it is new, its file is added to `imported`.
+    fn import(
+        &mut self,
+        name: &str,
+        place: Place,
+        imported: &mut Vec<FileDescriptorProto>,
+    ) -> Result<Option<String>, Diagnostic> {
+        let built_in = Origin::BuiltIn(name.to_owned());
+        if self.by_name.contains_key(name) || self.names.contains_key(&built_in) {
+            return Ok(Some(name.to_owned()));
+        }
+        if self.names.len() >= MAX_FILES {
+            let fault = Code::LimitExceeded.at(
+                place,
+                format!("the imports come to more than {MAX_FILES} files"),
+            );
+            return Err(fault.hint("name the file of the one service that you need"));
+        }
+        let well_known = google::well_known(name);
+        for origin in self
+            .candidates(name)
+            .into_iter()
+            .filter(|_| well_known.is_none())
+        {
+            if let Some(known_as) = self.names.get(&origin) {
+                return Ok(Some(known_as.clone()));
+            }
+            match self.documents.load_source(&origin, place, |_| ()) {
+                Ok(document) => {
+                    imported.push(self.parse(name.to_owned(), document)?);
+                    return Ok(Some(name.to_owned()));
+                }
+                Err(fault) if matches!(origin, Origin::File(_)) => return Err(fault),
+                Err(_) => {}
+            }
+        }
+        let Some(file) = well_known.or_else(|| google::stand_in(name)) else {
+            return Ok(None);
+        };
+        imported.push(file);
+        self.names.insert(built_in, name.to_owned());
+        Ok(Some(name.to_owned()))
+    }
+
+    /// Where an import may be: under the spec's folder or a parent, by its whole name. Failing
+    /// that, without its first folders, which often name a repository and not a place on disk.
+    fn candidates(&self, name: &str) -> Vec<Origin> {
+        let parts: Vec<_> = name.split('/').collect();
+        let is_plain = |part: &&str| {
+            !matches!(*part, "" | "." | "..") && !part.contains(['\\', ':', '?', '#', '%'])
+        };
+        if !parts.iter().all(is_plain) || parts.len() > 32 {
+            return Vec::new();
+        }
+        let shortest = if name.starts_with("google/") {
+            parts.len()
+        } else {
+            2
+        };
+        let tails =
+            (0..=parts.len().saturating_sub(shortest)).map(|dropped| parts[dropped..].join("/"));
+        tails
+            .flat_map(|tail| self.documents.proto_files_above(&self.spec.origin, &tail))
+            .collect()
+    }
+
+    fn parse(
+        &mut self,
+        name: String,
+        document: &'d Document,
+    ) -> Result<FileDescriptorProto, Diagnostic> {
+        let file = File::from_source(&name, &document.text).map_err(|error| {
+            let offset = error
+                .labels()
+                .into_iter()
+                .flatten()
+                .map(|label| label.offset())
+                .max();
+            let hint = match document
+                .text
+                .lines()
+                .any(|line| line.starts_with("edition"))
+            {
+                true => {
+                    "editions are not read from source; name the server as grpc://HOST:PORT instead"
+                }
+                false => "mend the file here or just before, and try again",
+            };
+            let place = document.at(offset.unwrap_or(document.text.trim_end().len()));
+            Code::Syntax
+                .at(place, format!("not valid protobuf: {error}"))
+                .hint(hint)
+        })?;
+        self.names.insert(document.origin.canonical(), name.clone());
+        self.by_name.insert(name, document);
+        Ok(file.into())
+    }
+
+    fn place_of_import(&self, file: &FileDescriptorProto, index: usize) -> Place {
+        let mut locations = file.source_code_info.iter().flat_map(|info| &info.location);
+        let location = locations.find(|location| location.path == [DEPENDENCY, index as i32]);
+        self.place(file.name(), location.map_or((0, 0), start_of))
+    }
+}
+
+impl MissingImport {
+    fn fault(&self, all_types_are_known: bool) -> Diagnostic {
+        let message = format!("cannot find the import `{}`", self.name);
+        if all_types_are_known && self.may_be_for_options {
+            let hint =
+                "no message needs it, so only its options are lost; to silence this, add the file";
+            return Code::MissingOptionImport.at(self.place, message).hint(hint);
+        }
+        let hint =
+            "put it at that path under this file's folder or a parent, and inside any --ref-root";
+        Code::MissingImport.at(self.place, message).hint(hint)
+    }
+}

@@ -1,0 +1,213 @@
+//! One OData request while it is put together, and the operation that it becomes.
+
+use tenon_bundle::{
+    Body, BodyFormat, HttpRequest, Location, PageStyle, Parameter, Request, ResponseRules, Shape,
+    ShapeId, Target, Type,
+};
+
+use super::{
+    Reader,
+    model::{Node, TypeName, Version},
+    shapes::View,
+};
+use crate::{
+    config::keys::Paginate,
+    diagnostics::Code,
+    effect::effect,
+    ir::{Input, Operation},
+    names::snake_case,
+    prose::sentences,
+};
+
+/// A path, and what it takes.
+#[derive(Clone, Default)]
+pub struct Draft {
+    pub path: String,
+    pub parameters: Vec<(Parameter, Input)>,
+    pub body: Option<ShapeId>,
+    /// The type of the result.
+    pub gives: Option<TypeName>,
+}
+
+/// What an operation is called, and where it is defined.
+pub struct Naming<'a> {
+    /// The words of the tool's name.
+    pub name: String,
+    /// An action's or a function's own name, which may give away its effect.
+    pub id: Option<&'a str>,
+    pub tag: &'a str,
+    pub summary: String,
+    pub details: String,
+    pub node: Node<'a>,
+}
+
+impl Draft {
+    pub fn take(&mut self, parameter: Parameter, shape: ShapeId, required: bool) {
+        let target = Target::Parameter(parameter.location, parameter.name.clone());
+        self.parameters.push((
+            parameter,
+            Input {
+                target,
+                shape,
+                required,
+            },
+        ));
+    }
+
+    /// Adds a path variable, and gives its literal. An outer key of the same name keeps that name.
+    pub fn take_in_path(
+        &mut self,
+        name: &str,
+        owner: &str,
+        (shape, literal): (ShapeId, String),
+    ) -> String {
+        let is_taken = self.parameters.iter().any(|(other, _)| other.name == name);
+        let variable = if is_taken {
+            format!("{owner}_{name}")
+        } else {
+            name.to_owned()
+        };
+        self.take(Parameter::new(Location::Path, &variable), shape, true);
+        literal.replace("{}", &format!("{{{variable}}}"))
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn offer(
+        &mut self,
+        draft: &mut Draft,
+        parameter: Parameter,
+        shape: Shape,
+        required: bool,
+    ) {
+        draft.take(parameter, self.shapes.graph.add(shape), required);
+    }
+
+    pub(super) fn offer_etag(&mut self, draft: &mut Draft, required: bool) {
+        let source = if self.model.version == Version::V4 {
+            "@odata.etag"
+        } else {
+            "__metadata.etag"
+        };
+        let words = format!(
+            "The entity's `{source}` as last read, so that nobody's change is overwritten."
+        );
+        let header = Parameter::new(Location::Header, "If-Match");
+        self.offer(
+            draft,
+            header,
+            Shape::of_type(Type::String).described(words),
+            required,
+        );
+    }
+
+    pub(super) fn add(&mut self, method: &str, draft: Draft, naming: Naming<'_>) {
+        let label = format!("{method} {}", draft.path);
+        // A derived type's overload comes first, and hides its base type's.
+        if !self.labels.insert(label.clone()) {
+            return;
+        }
+        let is_v4 = self.model.version == Version::V4;
+        let pages = method == "GET" && draft.gives.as_ref().is_some_and(|kind| kind.is_list);
+        let reply = draft.gives.map(|kind| self.reply(&kind));
+        let (parameters, mut inputs): (Vec<_>, Vec<_>) = draft.parameters.into_iter().unzip();
+        inputs.extend(
+            draft
+                .body
+                .filter(|shape| *shape != ShapeId::ANYTHING)
+                .map(Input::body),
+        );
+        let json = match self.model.version {
+            Version::V3 => "application/json;odata=verbose",
+            _ => "application/json",
+        };
+        let request = HttpRequest {
+            method: method.to_owned(),
+            path: draft.path.clone(),
+            server: None,
+            body: draft.body.map(|_| Body {
+                media_type: json.to_owned(),
+                format: BodyFormat::Json,
+                required: true,
+            }),
+            accept: Some(json.to_owned()),
+            parameters,
+        };
+        self.api.operations.push(Operation {
+            id: naming.id.map(str::to_owned),
+            name: snake_case(&naming.name),
+            method: method.to_owned(),
+            path: draft.path,
+            description: sentences([naming.summary.as_str(), &naming.details]),
+            summary: naming.summary,
+            tags: vec![naming.tag.to_owned()],
+            effect: effect(naming.id, method, ""),
+            request: Request::Http(request),
+            response: (!is_v4).then(|| ResponseRules {
+                data: "d".parse().ok(),
+                ..ResponseRules::default()
+            }),
+            paginate: pages.then(|| next_links(is_v4)),
+            place: self.model.place(naming.node),
+            label,
+            inputs,
+            reply,
+        });
+    }
+
+    pub(super) fn skip(&mut self, label: String, node: Node<'_>, cause: &str) {
+        let fault = Code::UnsupportedOperation.at(
+            self.model.place(node),
+            format!("skipped `{label}`: {cause}"),
+        );
+        self.api.add(
+            label,
+            Err(fault.hint("the rest of the service is unaffected")),
+            self.diagnostics,
+        );
+    }
+
+    /// The whole body of a reply that holds `kind`.
+    fn reply(&mut self, kind: &TypeName) -> ShapeId {
+        let (value, any) = (self.shapes.of(kind, View::Reply), ShapeId::ANYTHING);
+        let is_object = !kind.is_list && self.model.structure(&kind.name).is_some();
+        match self.model.version {
+            Version::V4 if is_object => value,
+            Version::V4 => self.shapes.object(&[
+                ("value", value),
+                ("@odata.count", any),
+                ("@odata.nextLink", any),
+            ]),
+            _ if kind.is_list => {
+                let page =
+                    self.shapes
+                        .object(&[("results", value), ("__count", any), ("__next", any)]);
+                self.shapes.object(&[("d", page)])
+            }
+            _ => self.shapes.object(&[("d", value)]),
+        }
+    }
+}
+
+fn next_links(is_v4: bool) -> Paginate {
+    let (items, total, next) = match is_v4 {
+        true => ("value", r#""@odata.count""#, r#""@odata.nextLink""#),
+        // A server that needs nothing of version 2 may answer with version 1's bare list.
+        false => ("not_null(results, @)", "to_number(__count)", "__next"),
+    };
+    Paginate {
+        style: PageStyle::Link,
+        items: Some(items.to_owned()),
+        total: Some(total.to_owned()),
+        next: Some(next.to_owned()),
+        param: None,
+        start: None,
+        max_pages: None,
+    }
+}
+
+/// Whether a name is safe to write into a path as it is.
+pub fn is_identifier(name: &str) -> bool {
+    name.split('.')
+        .all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_'))
+}

@@ -1,0 +1,122 @@
+//! An API as every front end describes it. What follows knows nothing of OpenAPI.
+
+use std::collections::HashMap;
+
+use tenon_bundle::{AuthMethod, Effect, Request, ResponseRules, Shape, ShapeId, Target};
+
+use crate::{
+    Skip,
+    config::keys::Paginate,
+    diagnostics::{Diagnostic, Diagnostics, Place},
+};
+
+#[derive(Default)]
+pub struct Api {
+    pub title: String,
+    pub description: String,
+    pub version: String,
+    pub base_url: Option<String>,
+    /// The path of a server that names no host.
+    pub base_path: String,
+    pub other_servers: Vec<String>,
+    /// Login methods that the spec describes, the likeliest first.
+    pub auth: Vec<AuthMethod>,
+    pub operations: Vec<Operation>,
+    pub skipped: Vec<Skip>,
+    pub shapes: Vec<Shape>,
+    /// The operation of each tool that brings its own GraphQL document; none if that is invalid.
+    pub written: HashMap<String, Option<Operation>>,
+    /// For gRPC, an encoded `FileDescriptorSet`.
+    pub descriptors: Vec<u8>,
+}
+
+impl Api {
+    /// Adds the operation, or reports why it is skipped.
+    pub fn add(
+        &mut self,
+        label: String,
+        read: Result<Operation, Diagnostic>,
+        diagnostics: &Diagnostics,
+    ) {
+        match read {
+            Ok(operation) => self.operations.push(operation),
+            Err(fault) => {
+                self.skipped.push(Skip {
+                    operation: label,
+                    code: fault.code,
+                    message: fault.message.clone(),
+                });
+                diagnostics.push(fault);
+            }
+        }
+    }
+}
+
+pub struct Operation {
+    /// `GET /orders/{id}`. Unique within the API.
+    pub label: String,
+    pub id: Option<String>,
+    /// The tool name before it is shortened or made unique.
+    pub name: String,
+    /// The HTTP method, or the one that says the same for another protocol.
+    pub method: String,
+    pub path: String,
+    pub summary: String,
+    pub description: String,
+    pub tags: Vec<String>,
+    pub effect: Effect,
+    pub request: Request,
+    /// The parameters, and the whole body as `Target::Body([])`.
+    pub inputs: Vec<Input>,
+    pub reply: Option<ShapeId>,
+    /// The protocol's own envelope, unless connector.yaml gives one.
+    pub response: Option<ResponseRules>,
+    /// The protocol's own paging, unless connector.yaml takes charge of it.
+    pub paginate: Option<Paginate>,
+    pub place: Place,
+}
+
+impl Operation {
+    pub fn is_idempotent(&self) -> bool {
+        self.effect == Effect::Read || matches!(self.method.as_str(), "PUT" | "DELETE")
+    }
+}
+
+#[derive(Clone)]
+pub struct Input {
+    pub target: Target,
+    pub shape: ShapeId,
+    pub required: bool,
+}
+
+impl Input {
+    /// A whole body that must be sent.
+    pub fn body(shape: ShapeId) -> Self {
+        Self {
+            target: Target::Body(Vec::new()),
+            shape,
+            required: true,
+        }
+    }
+}
+
+/// Adding to a list of shapes.
+pub trait AddShape {
+    fn add(&mut self, shape: Shape) -> ShapeId;
+
+    /// Adds a changed copy; the original may be shared.
+    fn derive(&mut self, from: ShapeId, change: impl FnOnce(&mut Shape)) -> ShapeId;
+}
+
+impl AddShape for Vec<Shape> {
+    fn add(&mut self, shape: Shape) -> ShapeId {
+        self.push(shape);
+        ShapeId(self.len() - 1)
+    }
+
+    fn derive(&mut self, from: ShapeId, change: impl FnOnce(&mut Shape)) -> ShapeId {
+        let mut shape = self.get(from.0).cloned().unwrap_or_default();
+        change(&mut shape);
+        self.add(shape)
+    }
+}
