@@ -4,14 +4,14 @@ use std::{io::Read, path::PathBuf};
 
 use crate::support::*;
 
-fn audited() -> Desk {
-    let desk = Desk::new();
-    desk.add(&shop(), "");
-    desk
+fn audited() -> Machine {
+    let machine = Machine::new();
+    machine.add(&shop(), "");
+    machine
 }
 
-fn log_file(desk: &Desk) -> PathBuf {
-    let files = desk
+fn log_file(machine: &Machine) -> PathBuf {
+    let files = machine
         .home()
         .join("profiles/default/audit")
         .read_dir()
@@ -23,8 +23,9 @@ fn log_file(desk: &Desk) -> PathBuf {
         .unwrap()
 }
 
-fn records(desk: &Desk, filter: &[&str]) -> Vec<Value> {
-    desk.run(&[&["audit", "show", "--json"], filter].concat())
+fn records(machine: &Machine, filter: &[&str]) -> Vec<Value> {
+    machine
+        .run(&[&["audit", "show", "--json"], filter].concat())
         .ok()
         .json()["records"]
         .as_array()
@@ -34,18 +35,20 @@ fn records(desk: &Desk, filter: &[&str]) -> Vec<Value> {
 
 #[test]
 fn calls_and_refusals_are_recorded_without_values_unless_asked() {
-    let desk = audited();
-    desk.policy("default_role: r\nroles: {r: {allow: 'effect=read'}}");
-    desk.call_with(
-        "api",
-        "get_order",
-        json!({"orderNo": "OD-private"}),
-        &["--ticket", "T-1"],
-    )
-    .ok();
-    desk.call("api", "cancel_order", json!({}))
+    let machine = audited();
+    machine.policy("default_role: r\nroles: {r: {allow: 'effect=read'}}");
+    machine
+        .call_with(
+            "api",
+            "get_order",
+            json!({"orderNo": "OD-private"}),
+            &["--ticket", "T-1"],
+        )
+        .ok();
+    machine
+        .call("api", "cancel_order", json!({}))
         .error("PERMISSION_DENIED");
-    let all = records(&desk, &[]);
+    let all = records(&machine, &[]);
     let facts = |record: &Value| {
         json!([
             record["subject"],
@@ -64,7 +67,7 @@ fn calls_and_refusals_are_recorded_without_values_unless_asked() {
             "local",
             "r",
             "T-1",
-            [format!("GET {}/orders/{{orderNo}}", desk.api.url)],
+            [format!("GET {}/orders/{{orderNo}}", machine.api.url)],
             "allow",
             "allow: effect=read",
             "ok",
@@ -84,45 +87,47 @@ fn calls_and_refusals_are_recorded_without_values_unless_asked() {
             null
         ])
     );
-    assert!(!desk.stored_text().contains("OD-private"));
+    assert!(!machine.stored_text().contains("OD-private"));
 
-    desk.policy("audit: {arguments: true}");
-    desk.call("api", "get_order", json!({"orderNo": "OD-wanted"}))
+    machine.policy("audit: {arguments: true}");
+    machine
+        .call("api", "get_order", json!({"orderNo": "OD-wanted"}))
         .ok();
     assert_eq!(
-        records(&desk, &["--tool", "get_*", "--limit", "1"])[0]["arguments"],
+        records(&machine, &["--tool", "get_*", "--limit", "1"])[0]["arguments"],
         json!({"orderNo": "OD-wanted"})
     );
 }
 
 #[test]
 fn a_write_is_on_record_before_it_is_sent_or_is_not_sent() {
-    let desk = Desk::with(Api::start(|_| Reply::silence()));
-    desk.add(&shop(), "");
-    let mut call = desk
+    let machine = Machine::with(Api::start(|_| Reply::silence()));
+    machine.add(&shop(), "");
+    let mut call = machine
         .command(&["call", "api", "cancel_order"])
         .spawn()
         .unwrap();
-    while desk.api.requests().is_empty() && call.try_wait().unwrap().is_none() {
+    while machine.api.requests().is_empty() && call.try_wait().unwrap().is_none() {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     call.kill().unwrap();
     call.wait().unwrap();
-    assert_eq!(records(&desk, &[])[0]["outcome"], "sending");
+    assert_eq!(records(&machine, &[])[0]["outcome"], "sending");
 
-    let folder = desk.home().join("profiles/default/audit");
+    let folder = machine.home().join("profiles/default/audit");
     std::fs::remove_dir_all(&folder).unwrap();
-    desk.write(&folder, "a file in the folder's place");
-    desk.call("api", "cancel_order", json!({}))
+    machine.write(&folder, "a file in the folder's place");
+    machine
+        .call("api", "cancel_order", json!({}))
         .error("SERVICE_UNAVAILABLE");
-    assert_eq!(desk.api.requests().len(), 1);
+    assert_eq!(machine.api.requests().len(), 1);
 }
 
 #[test]
 fn verify_finds_a_changed_or_removed_record_and_forgives_a_torn_one() {
-    let desk = audited();
-    (0..3).for_each(|_| drop(desk.call("api", "list_orders", json!({})).ok()));
-    let (file, whole) = (log_file(&desk), desk.read(log_file(&desk)));
+    let machine = audited();
+    (0..3).for_each(|_| drop(machine.call("api", "list_orders", json!({})).ok()));
+    let (file, whole) = (log_file(&machine), machine.read(log_file(&machine)));
     let lines: Vec<_> = whole.split_inclusive('\n').collect();
     for (text, words) in [
         (
@@ -132,29 +137,29 @@ fn verify_finds_a_changed_or_removed_record_and_forgives_a_torn_one() {
         ([lines[0], lines[2]].concat(), ":2: a record before"),
         (lines[1..].concat(), ":1: a record before"),
     ] {
-        desk.write(&file, text);
-        desk.run(&["audit", "verify"]).fails_saying(&[words]);
+        machine.write(&file, text);
+        machine.run(&["audit", "verify"]).fails_saying(&[words]);
     }
-    desk.write(&file, format!("{whole}{{\"format_ver"));
-    desk.call("api", "list_orders", json!({})).ok();
+    machine.write(&file, format!("{whole}{{\"format_ver"));
+    machine.call("api", "list_orders", json!({})).ok();
     assert_eq!(
-        desk.run(&["audit", "verify", "--json"]).ok().json()["calls"],
+        machine.run(&["audit", "verify", "--json"]).ok().json()["calls"],
         4
     );
 }
 
 #[test]
 fn retention_removes_old_days_and_the_chain_still_holds() {
-    let desk = audited();
-    desk.call("api", "list_orders", json!({})).ok();
-    let old = log_file(&desk).with_file_name("2020-01-01.jsonl");
-    std::fs::rename(log_file(&desk), &old).unwrap();
-    desk.policy("audit: {retention_days: 30}");
-    desk.call("api", "list_orders", json!({})).ok();
+    let machine = audited();
+    machine.call("api", "list_orders", json!({})).ok();
+    let old = log_file(&machine).with_file_name("2020-01-01.jsonl");
+    std::fs::rename(log_file(&machine), &old).unwrap();
+    machine.policy("audit: {retention_days: 30}");
+    machine.call("api", "list_orders", json!({})).ok();
     assert_eq!(
         (
             old.exists(),
-            &desk.run(&["audit", "verify", "--json"]).ok().json()["records"]
+            &machine.run(&["audit", "verify", "--json"]).ok().json()["records"]
         ),
         (false, &json!(1))
     );
@@ -162,16 +167,19 @@ fn retention_removes_old_days_and_the_chain_still_holds() {
 
 #[test]
 fn evidence_holds_the_policy_and_manifest_of_the_time() {
-    let desk = audited();
+    let machine = audited();
     for ticket in ["T-1", "T-2"] {
-        desk.policy(&format!("# in force for {ticket}"));
-        desk.call_with("api", "cancel_order", json!({}), &["--ticket", ticket])
+        machine.policy(&format!("# in force for {ticket}"));
+        machine
+            .call_with("api", "cancel_order", json!({}), &["--ticket", ticket])
             .ok();
     }
-    desk.run(&["audit", "evidence", "T-1", "-o", "T-1.zip"])
+    machine
+        .run(&["audit", "evidence", "T-1", "-o", "T-1.zip"])
         .ok();
     let (mut archive, mut text) = (
-        zip::ZipArchive::new(std::fs::File::open(desk.folder().join("T-1.zip")).unwrap()).unwrap(),
+        zip::ZipArchive::new(std::fs::File::open(machine.folder().join("T-1.zip")).unwrap())
+            .unwrap(),
         String::new(),
     );
     (0..archive.len())
@@ -187,18 +195,18 @@ fn evidence_holds_the_policy_and_manifest_of_the_time() {
 
 #[test]
 fn eight_processes_leave_eight_thousand_calls_that_verify() {
-    let desk = audited();
+    let machine = audited();
     std::thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| {
-                let mut server = desk.serve(&["api"]);
+                let mut server = machine.serve(&["api"]);
                 (0..1000)
                     .for_each(|_| assert_eq!(server.ask("list_orders", json!({}))["done"], true));
             });
         }
     });
     assert_eq!(
-        desk.run(&["audit", "verify", "--json"]).ok().json()["calls"],
+        machine.run(&["audit", "verify", "--json"]).ok().json()["calls"],
         8000
     );
 }

@@ -13,8 +13,8 @@ fn big_shop(others: usize) -> Value {
 
 #[test]
 fn past_forty_tools_a_small_search_is_listed_beside_the_named_ones() {
-    let desk = Desk::new();
-    let mut server = desk.serve(&[desk.connector(
+    let machine = Machine::new();
+    let mut server = machine.serve(&[machine.connector(
         &big_shop(40),
         "include: all\ntools: {order: {operation: getOrder}}",
     )]);
@@ -53,13 +53,13 @@ fn past_forty_tools_a_small_search_is_listed_beside_the_named_ones() {
         ),
         true
     );
-    assert_eq!(desk.api.only().json(), json!({"orderNo": "1"}));
+    assert_eq!(machine.api.only().json(), json!({"orderNo": "1"}));
 }
 
 #[test]
 fn a_long_direct_list_comes_in_pages() {
-    let desk = Desk::new();
-    let mut server = desk.serve(&[desk.connector(&big_shop(1400), ""), "--tools", "direct"]);
+    let machine = Machine::new();
+    let mut server = machine.serve(&[machine.connector(&big_shop(1400), ""), "--tools", "direct"]);
     assert!(server.request("tools/list", json!({}))["result"]["nextCursor"].is_string());
     assert_eq!(
         server
@@ -73,7 +73,7 @@ fn a_long_direct_list_comes_in_pages() {
 
 #[test]
 fn describe_tool_shows_the_reply_and_opens_what_was_cut() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let node = json!({"$ref": "#/components/schemas/Node"});
     let mut api = one(
         "post",
@@ -82,7 +82,7 @@ fn describe_tool_shows_the_reply_and_opens_what_was_cut() {
     );
     api["components"]["schemas"] =
         json!({"Node": object(json!({"label": text(), "children": list(node)}))});
-    let mut server = desk.serve(&[desk.connector(&api, ""), "--tools", "search"]);
+    let mut server = machine.serve(&[machine.connector(&api, ""), "--tools", "search"]);
     let described = server.ask("describe_tool", json!({"name": "op"}));
     assert!(
         described["inputSchema"].to_string().contains("[cut:")
@@ -101,8 +101,8 @@ fn following_the_notes_reads_all_of_a_long_result() {
         .map(|id| json!({"id": id, "name": "订单"}))
         .collect();
     let whole = json!({"total": 500, "the rows": rows});
-    let desk = Desk::with(Api::start(move |_| Reply::json(whole.clone())));
-    let mut server = desk.serve(&[desk.connector(&shop(), ""), "--max-result-bytes", "3000"]);
+    let machine = Machine::with(Api::start(move |_| Reply::json(whole.clone())));
+    let mut server = machine.serve(&[machine.connector(&shop(), ""), "--max-result-bytes", "3000"]);
     let mut result = server.call("list_orders", json!({}));
     assert_eq!(block(&result, 0)["total"], 500);
     let mut seen = block(&result, 0)["the rows"].as_array().unwrap().clone();

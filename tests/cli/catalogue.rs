@@ -36,9 +36,9 @@ fn figma_outline() -> Value {
 
 #[test]
 fn every_entry_fits_the_schema_and_has_a_token_a_check_and_cases() {
-    let desk = Desk::new();
-    let schema = jsonschema::validator_for(&desk.run(&["schema"]).ok().json()).unwrap();
-    let listed = desk.run(&["connector", "catalog", "--json"]).ok().json()["connectors"].take();
+    let machine = Machine::new();
+    let schema = jsonschema::validator_for(&machine.run(&["schema"]).ok().json()).unwrap();
+    let listed = machine.run(&["connector", "catalog", "--json"]).ok().json()["connectors"].take();
     let names: Vec<_> = listed
         .as_array()
         .unwrap()
@@ -90,31 +90,33 @@ fn every_entry_fits_the_schema_and_has_a_token_a_check_and_cases() {
 
 #[test]
 fn an_entry_takes_a_local_spec_and_brings_its_cases() {
-    let desk = Desk::with(Api::start(|_| {
+    let machine = Machine::with(Api::start(|_| {
         Reply::json(json!({"name": "Cart", "lastModified": "today"}))
     }));
-    desk.write("figma.json", figma_outline().to_string());
+    machine.write("figma.json", figma_outline().to_string());
     assert!(
-        desk.run(&["test", "figma", "--spec", "figma.json"])
+        machine
+            .run(&["test", "figma", "--spec", "figma.json"])
             .ok()
             .out
             .contains("7 cases, 0 failed")
     );
 
-    desk.run(&[
-        "connector",
-        "add",
-        "api",
-        "--from",
-        "figma",
-        "--spec",
-        "figma.json",
-        "--base-url",
-        &desk.api.url,
-    ])
-    .ok();
-    desk.log_in();
-    let file = desk
+    machine
+        .run(&[
+            "connector",
+            "add",
+            "api",
+            "--from",
+            "figma",
+            "--spec",
+            "figma.json",
+            "--base-url",
+            &machine.api.url,
+        ])
+        .ok();
+    machine.log_in();
+    let file = machine
         .call("api", "get_file", json!({"file_id": "abc"}))
         .ok()
         .json();
@@ -124,8 +126,8 @@ fn an_entry_takes_a_local_spec_and_brings_its_cases() {
     );
     assert_eq!(
         (
-            desk.api.only().path(),
-            desk.api.only().header("x-figma-token")
+            machine.api.only().path(),
+            machine.api.only().header("x-figma-token")
         ),
         ("/v1/files/abc", TOKEN)
     );
@@ -133,50 +135,55 @@ fn an_entry_takes_a_local_spec_and_brings_its_cases() {
 
 #[test]
 fn an_entry_for_your_own_server_says_what_it_needs() {
-    let desk = Desk::with(Api::start(|_| Reply::empty(404)));
-    desk.run(&["connector", "add", "gitea"])
+    let machine = Machine::with(Api::start(|_| Reply::empty(404)));
+    machine
+        .run(&["connector", "add", "gitea"])
         .fails_saying(&["--set url=VALUE"]);
-    desk.run(&["connector", "add", "sap-sales-orders"])
+    machine
+        .run(&["connector", "add", "sap-sales-orders"])
         .fails_saying(&["--spec"]);
-    desk.run(&[
-        "connector",
-        "add",
-        "gitea",
-        "--set",
-        &format!("url={}", desk.api.url),
-    ])
-    .fails_saying(&["404"]);
-    assert_eq!(desk.api.only().path(), "/swagger.v1.json");
+    machine
+        .run(&[
+            "connector",
+            "add",
+            "gitea",
+            "--set",
+            &format!("url={}", machine.api.url),
+        ])
+        .fails_saying(&["404"]);
+    assert_eq!(machine.api.only().path(), "/swagger.v1.json");
 }
 
 #[test]
 fn an_address_may_be_pasted_with_its_last_slash() {
-    let desk = Desk::with(Api::start(|_| Reply::json(shop())));
-    desk.write(
+    let machine = Machine::with(Api::start(|_| Reply::json(shop())));
+    machine.write(
         "connector.yaml",
         "vars: {url: {}}\nspec: '{{vars.url}}/spec'\nbase_url: '{{vars.url}}/api'",
     );
-    desk.call_with(
-        "connector.yaml",
-        "list_orders",
-        json!({}),
-        &["--set", &format!("url={}/", desk.api.url)],
-    )
-    .ok();
-    assert_eq!(desk.api.targets(), ["/spec", "/api/orders"]);
+    machine
+        .call_with(
+            "connector.yaml",
+            "list_orders",
+            json!({}),
+            &["--set", &format!("url={}/", machine.api.url)],
+        )
+        .ok();
+    assert_eq!(machine.api.targets(), ["/spec", "/api/orders"]);
 }
 
 #[test]
 fn a_tool_can_set_accept_though_no_spec_can_declare_it() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let tools = "
 tools:
   raw: {operation: listOrders, fixed: {header.Accept: text/csv}}
   asked: {operation: listOrders, input_mapping: {format: header.accept}}";
-    let source = desk.connector(&shop(), tools);
-    desk.call(source, "raw", json!({})).ok();
-    assert_eq!(desk.api.last().header("accept"), "text/csv");
-    desk.call(source, "asked", json!({"format": "text/plain"}))
+    let source = machine.connector(&shop(), tools);
+    machine.call(source, "raw", json!({})).ok();
+    assert_eq!(machine.api.last().header("accept"), "text/csv");
+    machine
+        .call(source, "asked", json!({"format": "text/plain"}))
         .ok();
-    assert_eq!(desk.api.last().header("accept"), "text/plain");
+    assert_eq!(machine.api.last().header("accept"), "text/plain");
 }

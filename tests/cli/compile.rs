@@ -2,8 +2,8 @@
 
 use crate::support::*;
 
-fn report(desk: &Desk, source: &str) -> Value {
-    desk.run(&["validate", source, "--json"]).json()
+fn report(machine: &Machine, source: &str) -> Value {
+    machine.run(&["validate", source, "--json"]).json()
 }
 
 fn codes(report: &Value) -> Vec<&str> {
@@ -15,8 +15,8 @@ fn codes(report: &Value) -> Vec<&str> {
         .collect()
 }
 
-fn tools(desk: &Desk, source: &str) -> Value {
-    desk.run(&["tools", source, "--json"]).ok().json()["tools"].take()
+fn tools(machine: &Machine, source: &str) -> Value {
+    machine.run(&["tools", source, "--json"]).ok().json()["tools"].take()
 }
 
 const SLOPPY: &str = r#"swagger: 2.0
@@ -44,9 +44,9 @@ paths:
 
 #[test]
 fn a_defect_costs_its_field_or_its_operation_and_is_reported() {
-    let desk = Desk::new();
-    desk.write("api.yaml", SLOPPY);
-    let found = report(&desk, "api.yaml");
+    let machine = Machine::new();
+    machine.write("api.yaml", SLOPPY);
+    let found = report(&machine, "api.yaml");
     assert_eq!(
         (
             &found["operations"],
@@ -65,7 +65,7 @@ fn a_defect_costs_its_field_or_its_operation_and_is_reported() {
     ] {
         assert!(codes(&found).contains(&code), "{code} in {found:#}");
     }
-    let listed = tools(&desk, "api.yaml");
+    let listed = tools(&machine, "api.yaml");
     let keys = |index: usize| {
         listed[index]["inputSchema"]["properties"]
             .as_object()
@@ -87,51 +87,57 @@ fn a_defect_costs_its_field_or_its_operation_and_is_reported() {
             .unwrap()
             .contains("订单号")
     );
-    desk.run(&["validate", "api.yaml", "--strict"])
+    machine
+        .run(&["validate", "api.yaml", "--strict"])
         .fails_saying(&["--strict"]);
 }
 
 #[test]
 fn a_diagnostic_shows_its_line() {
-    let desk = Desk::new();
-    desk.connector(
+    let machine = Machine::new();
+    machine.connector(
         &shop(),
         "tools:\n  order:\n    operation: getOrder\n    input_maping: {}\n    hide: [query.lnag]\n",
     );
-    insta::assert_snapshot!(desk.run(&["validate", "connector.yaml"]).err);
+    insta::assert_snapshot!(machine.run(&["validate", "connector.yaml"]).err);
 }
 
 #[test]
 fn files_as_editors_save_them_compile_alike() {
-    let desk = Desk::new();
-    desk.write("clean.yaml", SLOPPY);
+    let machine = Machine::new();
+    machine.write("clean.yaml", SLOPPY);
     let windows = format!("\u{feff}{}", SLOPPY.replace('\n', "\r\n"));
-    desk.write("WINDOWS.YML", &windows);
-    desk.write(
+    machine.write("WINDOWS.YML", &windows);
+    machine.write(
         "powershell",
         windows
             .encode_utf16()
             .flat_map(u16::to_le_bytes)
             .collect::<Vec<_>>(),
     );
-    desk.write(
+    machine.write(
         "sub/Connector.YAML",
         "\u{feff}Version: 1.0\r\nNAME: 2024\r\nSpec: ..\\clean.yaml\r\ninclude: ALL\r\nauth:\r\n",
     );
     for source in ["WINDOWS.YML", "./powershell", "./sub"] {
-        assert_eq!(tools(&desk, source), tools(&desk, "clean.yaml"), "{source}");
+        assert_eq!(
+            tools(&machine, source),
+            tools(&machine, "clean.yaml"),
+            "{source}"
+        );
     }
 }
 
 #[test]
 fn what_is_not_a_spec_is_named() {
-    let desk = Desk::with(Api::start(|_| {
+    let machine = Machine::with(Api::start(|_| {
         Reply::bytes(
             "text/html",
             "<!DOCTYPE html><html><title>Swagger UI</title></html>",
         )
     }));
-    desk.run(&["build", &format!("{}/swagger-ui.html", desk.api.url)])
+    machine
+        .run(&["build", &format!("{}/swagger-ui.html", machine.api.url)])
         .fails_saying(&["Swagger UI page", "/v3/api-docs"]);
     for (text, words) in [
         (
@@ -141,36 +147,36 @@ fn what_is_not_a_spec_is_named() {
         ("{\"a\": 1}", ["not an API description", "x.json:1"]),
         ("", ["not an API", "openapi"]),
     ] {
-        desk.write("x.json", text);
-        desk.run(&["build", "x.json"]).fails_saying(&words);
+        machine.write("x.json", text);
+        machine.run(&["build", "x.json"]).fails_saying(&words);
     }
 }
 
 #[test]
 fn what_pasting_leaves_behind_is_named() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     for (text, words) in [
         ("```yaml\nopenapi: 3.0.0\n```", "``` lines"),
         ("openapi: 3.0.0\ninfo:\n\ttitle: a", "not tabs"),
         ("openapi:\u{a0}3.0.0\npaths: {}", "no-break space"),
         ("// exported\n{\"openapi\": \"3.0.0\"}", "no comments"),
     ] {
-        desk.write("x.yaml", text);
-        desk.run(&["validate", "x.yaml"]).fails_saying(&[words]);
+        machine.write("x.yaml", text);
+        machine.run(&["validate", "x.yaml"]).fails_saying(&[words]);
     }
 }
 
 #[test]
 fn input_past_the_limits_is_refused() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let levels: String = (1..30)
         .map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1))
         .collect();
-    desk.write(
+    machine.write(
         "aliases.yaml",
         format!("openapi: 3.0.0\na0: &a0 [x]\n{levels}"),
     );
-    desk.write(
+    machine.write(
         "deep.json",
         format!(
             "{{\"openapi\": \"3.0.0\", \"x\": {}1{}}}",
@@ -180,7 +186,7 @@ fn input_past_the_limits_is_refused() {
     );
     for source in ["aliases.yaml", "deep.json"] {
         assert_eq!(
-            codes(&report(&desk, source)),
+            codes(&report(&machine, source)),
             ["limit-exceeded"],
             "{source}"
         );
@@ -189,7 +195,7 @@ fn input_past_the_limits_is_refused() {
 
 #[test]
 fn references_that_multiply_or_loop_give_a_small_schema() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let link = |level: usize| json!({"$ref": format!("#/components/schemas/S{}", level % 60)});
     let mut api = one(
         "post",
@@ -204,27 +210,27 @@ fn references_that_multiply_or_loop_give_a_small_schema() {
             )
         })
         .collect();
-    let source = desk.connector(&api, "");
-    let schema = tools(&desk, source)[0]["inputSchema"].to_string();
+    let source = machine.connector(&api, "");
+    let schema = tools(&machine, source)[0]["inputSchema"].to_string();
     assert!(
         schema.len() < 32 * 1024 && schema.contains("[cut:") && !schema.contains("$ref"),
         "{schema}"
     );
     let deep = (0..40).fold(json!({"n": 1}), |inner, _| json!({"b": inner}));
-    desk.call(source, "op", deep.clone()).ok();
-    assert_eq!(desk.api.only().json(), deep);
+    machine.call(source, "op", deep.clone()).ok();
+    assert_eq!(machine.api.only().json(), deep);
 }
 
 #[test]
 fn references_stay_under_the_root() {
-    let desk = Desk::new();
-    desk.write(
+    let machine = Machine::new();
+    machine.write(
         "../private.json",
         r#"{"type": "string", "description": "top-secret"}"#,
     );
-    desk.write("parts/my order.yaml", "type: integer\ndescription: nearby");
-    let fields = json!({"far": {"$ref": "../private.json"}, "near": {"$ref": "parts/my%20order.yaml"}, "remote": {"$ref": format!("{}/s.json", desk.api.url)}});
-    let source = desk.connector(
+    machine.write("parts/my order.yaml", "type: integer\ndescription: nearby");
+    let fields = json!({"far": {"$ref": "../private.json"}, "near": {"$ref": "parts/my%20order.yaml"}, "remote": {"$ref": format!("{}/s.json", machine.api.url)}});
+    let source = machine.connector(
         &one(
             "post",
             "/x",
@@ -232,14 +238,15 @@ fn references_stay_under_the_root() {
         ),
         "",
     );
-    let listed = tools(&desk, source).to_string();
+    let listed = tools(&machine, source).to_string();
     assert!(
         listed.contains("nearby")
             && !listed.contains("top-secret")
-            && desk.api.requests().is_empty()
+            && machine.api.requests().is_empty()
     );
     assert!(
-        desk.run(&["tools", source, "--json", "--ref-root", ".."])
+        machine
+            .run(&["tools", source, "--json", "--ref-root", ".."])
             .out
             .contains("top-secret")
     );
@@ -247,9 +254,9 @@ fn references_stay_under_the_root() {
 
 #[test]
 fn a_name_depends_only_on_its_own_operation() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let names = |paths: Value| {
-        let listed = tools(&desk, desk.connector(&spec(paths), ""));
+        let listed = tools(&machine, machine.connector(&spec(paths), ""));
         listed
             .as_array()
             .unwrap()
@@ -275,9 +282,9 @@ fn a_name_depends_only_on_its_own_operation() {
 
 #[test]
 fn an_odata_key_does_not_crowd_out_the_name() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let paths = json!({"/Lines(Order='{Order}',Line='{Line}')/to_Text": {"get": {}}, "/Orders(Id='{Id}')": {"get": {}}});
-    let listed = tools(&desk, desk.connector(&spec(paths), ""));
+    let listed = tools(&machine, machine.connector(&spec(paths), ""));
     assert_eq!(
         [&listed[0]["name"], &listed[1]["name"]],
         ["get_lines_to_text", "get_orders_by_id"]
@@ -286,22 +293,22 @@ fn an_odata_key_does_not_crowd_out_the_name() {
 
 #[test]
 fn overlays_and_pinned_digests() {
-    let desk = Desk::new();
-    desk.write("fix.yaml", "overlay: 1.0.0\nactions:\n  - {target: \"$.paths.*.delete\", remove: true}\n  - {target: \"$.paths['/orders'].get\", update: {summary: Mended}}\n");
-    let listed = tools(&desk, desk.connector(&shop(), "overlays: fix.yaml")).to_string();
+    let machine = Machine::new();
+    machine.write("fix.yaml", "overlay: 1.0.0\nactions:\n  - {target: \"$.paths.*.delete\", remove: true}\n  - {target: \"$.paths['/orders'].get\", update: {summary: Mended}}\n");
+    let listed = tools(&machine, machine.connector(&shop(), "overlays: fix.yaml")).to_string();
     assert!(listed.contains("Mended") && !listed.contains("delete_order"));
-    desk.write("pinned.yaml", "spec: {url: api.json, sha256: abc123}");
-    assert_eq!(codes(&report(&desk, "pinned.yaml")), ["digest-mismatch"]);
+    machine.write("pinned.yaml", "spec: {url: api.json, sha256: abc123}");
+    assert_eq!(codes(&report(&machine, "pinned.yaml")), ["digest-mismatch"]);
 }
 
 #[test]
 fn init_writes_a_connector_that_builds_whatever_the_spec_says() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let mut api = shop();
     api["info"]["title"] = "A: \"b\" {{c}}\nexclude: x".into();
-    desk.write("my api.json", api.to_string());
-    desk.run(&["init", "my api.json"]).ok();
-    let starter = desk.read("connector.yaml");
+    machine.write("my api.json", api.to_string());
+    machine.run(&["init", "my api.json"]).ok();
+    let starter = machine.read("connector.yaml");
     assert!(
         [
             "$schema=connector.schema.json",
@@ -313,16 +320,18 @@ fn init_writes_a_connector_that_builds_whatever_the_spec_says() {
         "{starter}"
     );
     assert_eq!(
-        desk.run(&["validate", ".", "--strict", "--json"])
+        machine
+            .run(&["validate", ".", "--strict", "--json"])
             .ok()
             .json()["tools"],
         5
     );
-    desk.run(&["init", "my api.json"])
+    machine
+        .run(&["init", "my api.json"])
         .fails_saying(&["--force"]);
 
     let schema = jsonschema::validator_for(
-        &serde_json::from_str(&desk.read("connector.schema.json")).unwrap(),
+        &serde_json::from_str(&machine.read("connector.schema.json")).unwrap(),
     )
     .unwrap();
     assert!(schema.is_valid(
@@ -333,18 +342,19 @@ fn init_writes_a_connector_that_builds_whatever_the_spec_says() {
 
 #[test]
 fn build_does_not_write_over_a_source() {
-    let desk = Desk::new();
-    desk.run(&["build", desk.connector(&shop(), ""), "-o", "api.json"])
+    let machine = Machine::new();
+    machine
+        .run(&["build", machine.connector(&shop(), ""), "-o", "api.json"])
         .fails_saying(&["one of the sources"]);
-    assert!(desk.read("api.json").contains("openapi"));
+    assert!(machine.read("api.json").contains("openapi"));
 }
 
 #[test]
 fn a_long_name_keeps_its_action() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let listed = tools(
-        &desk,
-        desk.connector(
+        &machine,
+        machine.connector(
             &spec(json!({"/p": {"put": {"operationId": "UserProfile_updateUserProfilePassword"}}})),
             "",
         ),

@@ -36,10 +36,11 @@ impl Drop for Running {
 #[test]
 #[cfg(unix)]
 fn the_erp_guide_works_word_for_word() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let mut erp = Running(
-        desk.command(&["demo", "--keep-running"])
-            .env("TMPDIR", desk.folder())
+        machine
+            .command(&["demo", "--keep-running"])
+            .env("TMPDIR", machine.folder())
             .spawn()
             .unwrap(),
     );
@@ -63,11 +64,11 @@ fn the_erp_guide_works_word_for_word() {
         match kind {
             "sh" => {
                 let mut shell = std::process::Command::new("sh");
-                let tenon = desk.command(&[]);
+                let tenon = machine.command(&[]);
                 shell
                     .args(["-ec", &format!("tenon() {{ \"$0\" \"$@\"; }}\n{text}")])
                     .arg(tenon.get_program())
-                    .current_dir(desk.folder());
+                    .current_dir(machine.folder());
                 let ran = shell
                     .envs(
                         tenon
@@ -85,22 +86,23 @@ fn the_erp_guide_works_word_for_word() {
             }
             "yaml connector.yaml" => {
                 connector += text;
-                desk.write("connector.yaml", &connector);
+                machine.write("connector.yaml", &connector);
             }
             "output" => assert!(output.contains(text.trim()), "{text} in {output}"),
             _ => {}
         }
     }
-    assert!(desk.read(".mcp.json").contains("serve"));
+    assert!(machine.read(".mcp.json").contains("serve"));
 }
 
 #[test]
 fn every_login_recipe_compiles() {
-    let (desk, recipes) = (Desk::new(), page("logins.md"));
+    let (machine, recipes) = (Machine::new(), page("logins.md"));
     let compiled = blocks(&recipes)
         .filter(|(kind, _)| *kind == "yaml")
         .map(|(_, recipe)| {
-            desk.run(&["validate", desk.connector(&shop(), recipe), "--strict"])
+            machine
+                .run(&["validate", machine.connector(&shop(), recipe), "--strict"])
                 .ok()
         });
     assert!(compiled.count() >= 6);

@@ -4,15 +4,15 @@ use crate::support::*;
 
 const CHECK: &str = "check: {tool: list_orders}";
 
-fn guarded() -> Desk {
-    Desk::with(Api::start(|request| match request.header("x-api-key") {
+fn guarded() -> Machine {
+    Machine::with(Api::start(|request| match request.header("x-api-key") {
         TOKEN => Reply::json(json!([])),
         _ => Reply::empty(401),
     }))
 }
 
-fn checks(desk: &Desk) -> Vec<Value> {
-    let ran = desk.run(&["doctor", "--json"]);
+fn checks(machine: &Machine) -> Vec<Value> {
+    let ran = machine.run(&["doctor", "--json"]);
     assert!(
         !ran.out.contains(TOKEN) && ran.code == i32::from(ran.json()["failed"] != 0),
         "{ran:?}"
@@ -22,8 +22,8 @@ fn checks(desk: &Desk) -> Vec<Value> {
 
 /// Asserts that `check` is the first to fail, and gives its fix.
 #[track_caller]
-fn first_failure(desk: &Desk, check: &str) -> String {
-    let all = checks(desk);
+fn first_failure(machine: &Machine, check: &str) -> String {
+    let all = checks(machine);
     let failed = all
         .iter()
         .find(|line| line["status"] == "failed")
@@ -32,8 +32,9 @@ fn first_failure(desk: &Desk, check: &str) -> String {
     failed["fix"].as_str().unwrap().to_owned()
 }
 
-fn only_bundle(desk: &Desk) -> std::path::PathBuf {
-    desk.home()
+fn only_bundle(machine: &Machine) -> std::path::PathBuf {
+    machine
+        .home()
         .join("profiles/default/bundles")
         .read_dir()
         .unwrap()
@@ -45,11 +46,11 @@ fn only_bundle(desk: &Desk) -> std::path::PathBuf {
 
 #[test]
 fn a_working_chain_passes_in_order_and_only_reads() {
-    let desk = guarded();
-    desk.add(&shop(), CHECK);
-    desk.log_in();
-    desk.run(&["install", "codex"]).ok();
-    let all = checks(&desk);
+    let machine = guarded();
+    machine.add(&shop(), CHECK);
+    machine.log_in();
+    machine.run(&["install", "codex"]).ok();
+    let all = checks(&machine);
     assert!(all.iter().all(|line| line["status"] == "ok"), "{all:#?}");
     assert_eq!(
         all.iter().map(|line| &line["check"]).collect::<Vec<_>>(),
@@ -65,14 +66,15 @@ fn a_working_chain_passes_in_order_and_only_reads() {
             "clients"
         ]
     );
-    let requests = desk.api.requests();
+    let requests = machine.api.requests();
     let sent: Vec<_> = requests
         .iter()
         .map(|it| (it.method.as_str(), it.header("x-api-key")))
         .collect();
     assert_eq!(sent, [("HEAD", ""), ("GET", TOKEN), ("GET", TOKEN)]);
     assert!(
-        desk.run(&["doctor", "api"])
+        machine
+            .run(&["doctor", "api"])
             .ok()
             .out
             .ends_with("9 checks, 0 failed.\n")
@@ -81,97 +83,100 @@ fn a_working_chain_passes_in_order_and_only_reads() {
 
 #[test]
 fn an_empty_or_damaged_home_says_what_to_do() {
-    let desk = guarded();
-    assert!(first_failure(&desk, "bundle").contains("tenon connector add"));
-    desk.add(&shop(), CHECK);
-    desk.policy("roles: [");
-    assert!(first_failure(&desk, "home").contains("mend"));
+    let machine = guarded();
+    assert!(first_failure(&machine, "bundle").contains("tenon connector add"));
+    machine.add(&shop(), CHECK);
+    machine.policy("roles: [");
+    assert!(first_failure(&machine, "home").contains("mend"));
 }
 
 #[test]
 fn a_missing_or_refused_login_leads_to_login() {
-    let desk = guarded();
-    desk.add(&shop(), CHECK);
-    assert!(first_failure(&desk, "login").contains("tenon login api"));
-    desk.run_with_input(&["login", "api", "--with-token"], "a-wrong-token")
+    let machine = guarded();
+    machine.add(&shop(), CHECK);
+    assert!(first_failure(&machine, "login").contains("tenon login api"));
+    machine
+        .run_with_input(&["login", "api", "--with-token"], "a-wrong-token")
         .ok();
-    assert!(first_failure(&desk, "read").contains("tenon login api"));
+    assert!(first_failure(&machine, "read").contains("tenon login api"));
 
     let elsewhere = Api::start(|_| Reply::empty(200));
-    desk.run(&["connector", "set", "api", "--base-url", &elsewhere.url])
+    machine
+        .run(&["connector", "set", "api", "--base-url", &elsewhere.url])
         .ok();
-    assert!(first_failure(&desk, "login").contains("tenon login api"));
-    std::fs::remove_file(desk.home().join("profiles/default/key")).unwrap();
-    assert!(first_failure(&desk, "keyring").contains("--forget-key"));
+    assert!(first_failure(&machine, "login").contains("tenon login api"));
+    std::fs::remove_file(machine.home().join("profiles/default/key")).unwrap();
+    assert!(first_failure(&machine, "keyring").contains("--forget-key"));
 }
 
 #[test]
 fn a_damaged_bundle_and_an_unset_variable_are_mended_by_their_fixes() {
-    let desk = guarded();
-    desk.add(
+    let machine = guarded();
+    machine.add(
         &shop(),
         "vars: {tenant: {}}\nfixed: {header.tenant: '{{vars.tenant}}'}",
     );
-    desk.log_in();
-    std::fs::write(only_bundle(&desk), "damaged").unwrap();
+    machine.log_in();
+    std::fs::write(only_bundle(&machine), "damaged").unwrap();
     for check in ["bundle", "variables"] {
-        let fix = first_failure(&desk, check);
-        desk.run(
-            &fix.split('`')
-                .nth(1)
-                .unwrap()
-                .split(' ')
-                .skip(1)
-                .collect::<Vec<_>>(),
-        )
-        .ok();
+        let fix = first_failure(&machine, check);
+        machine
+            .run(
+                &fix.split('`')
+                    .nth(1)
+                    .unwrap()
+                    .split(' ')
+                    .skip(1)
+                    .collect::<Vec<_>>(),
+            )
+            .ok();
     }
-    desk.run(&["doctor"]).ok();
+    machine.run(&["doctor"]).ok();
 }
 
 #[test]
 fn a_server_that_hangs_up_fails_the_network_check() {
-    let desk = Desk::with(Api::start(|_| Reply::Raw(Box::new(|_| ()))));
-    desk.add(&shop(), CHECK);
-    desk.log_in();
-    assert!(first_failure(&desk, "network").contains("--base-url"));
+    let machine = Machine::with(Api::start(|_| Reply::Raw(Box::new(|_| ()))));
+    machine.add(&shop(), CHECK);
+    machine.log_in();
+    assert!(first_failure(&machine, "network").contains("--base-url"));
 }
 
 #[test]
 fn a_token_that_only_the_shell_has_fails_until_the_entry_names_it() {
-    let desk = guarded().env("TENON_SECRET_API_TOKEN", TOKEN);
-    desk.add(&shop(), CHECK);
-    assert!(first_failure(&desk, "handshake").contains("`env`"));
+    let machine = guarded().env("TENON_SECRET_API_TOKEN", TOKEN);
+    machine.add(&shop(), CHECK);
+    assert!(first_failure(&machine, "handshake").contains("`env`"));
 
     let env = json!({"TENON_SECRET_API_TOKEN": "${TOKEN}"});
     let entry = json!({"command": env!("CARGO_BIN_EXE_tenon"), "args": ["serve"], "env": env});
-    desk.write(
+    machine.write(
         ".mcp.json",
         json!({"mcpServers": {"mine": entry}}).to_string(),
     );
-    desk.run(&["doctor"]).ok();
+    machine.run(&["doctor"]).ok();
 }
 
 #[test]
 fn an_entry_that_can_no_longer_start_is_found() {
-    let desk = guarded();
-    desk.add(&shop(), "");
-    desk.log_in();
+    let machine = guarded();
+    machine.add(&shop(), "");
+    machine.log_in();
     let register = |target: &str| {
-        let entry = json!({"command": desk.folder().join("tenon"), "args": ["serve", target]});
-        desk.write(
+        let entry = json!({"command": machine.folder().join("tenon"), "args": ["serve", target]});
+        machine.write(
             ".cursor/mcp.json",
             json!({"mcpServers": {"mine": entry}}).to_string(),
         );
     };
     register("api");
     assert_eq!(
-        first_failure(&desk, "clients"),
+        first_failure(&machine, "clients"),
         "run `tenon install cursor api --scope project`"
     );
     register("old");
     assert_eq!(
-        first_failure(&desk, "clients"),
+        first_failure(&machine, "clients"),
         "run `tenon install cursor old --remove --scope project`"
     );
 }

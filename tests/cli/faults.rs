@@ -10,10 +10,10 @@ use crate::support::*;
 fn serving(
     answer: impl Fn(&Request) -> Reply + Send + Sync + 'static,
     flags: &[&str],
-) -> (Desk, Mcp) {
-    let desk = Desk::with(Api::start(answer));
-    let server = desk.serve(&[&[desk.connector(&shop(), "")], flags].concat());
-    (desk, server)
+) -> (Machine, Mcp) {
+    let machine = Machine::with(Api::start(answer));
+    let server = machine.serve(&[&[machine.connector(&shop(), "")], flags].concat());
+    (machine, server)
 }
 
 fn raw(bytes: &'static str) -> Reply {
@@ -28,7 +28,7 @@ fn code(server: &mut Mcp, tool: &str) -> Value {
 
 #[test]
 fn each_status_has_its_code() {
-    let (_desk, mut server) = serving(
+    let (_machine, mut server) = serving(
         |request| {
             Reply::json(json!({"message": "why"}))
                 .status(request.json()["orderNo"].as_str().unwrap().parse().unwrap())
@@ -58,7 +58,7 @@ fn each_status_has_its_code() {
 #[test]
 fn a_read_is_retried_and_a_write_is_not() {
     let cut_off = "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{\"a\":";
-    let (desk, mut server) = serving(
+    let (machine, mut server) = serving(
         move |request| {
             [
                 Reply::empty(503),
@@ -74,16 +74,16 @@ fn a_read_is_retried_and_a_write_is_not() {
     );
     assert_eq!(server.ask("list_orders", json!({}))["ok"], true);
     assert_eq!(code(&mut server, "cancel_order"), "OUTCOME_UNKNOWN");
-    assert_eq!(desk.api.requests().len(), 4);
+    assert_eq!(machine.api.requests().len(), 4);
 }
 
 #[test]
 fn a_wait_past_the_deadline_comes_back_as_retry_after() {
-    let (desk, mut server) = serving(|_| Reply::empty(429).header("Retry-After", "120"), &[]);
+    let (machine, mut server) = serving(|_| Reply::empty(429).header("Retry-After", "120"), &[]);
     assert_eq!(
         (
             &server.ask("list_orders", json!({}))["error"]["retry_after"],
-            desk.api.requests().len()
+            machine.api.requests().len()
         ),
         (&json!(120), 1)
     );
@@ -99,7 +99,7 @@ fn a_slow_drip_meets_the_deadline() {
             std::thread::sleep(std::time::Duration::from_millis(50));
         }
     };
-    let (_desk, mut server) = serving(move |_| Reply::Raw(Box::new(drip)), &["--timeout", "2"]);
+    let (_machine, mut server) = serving(move |_| Reply::Raw(Box::new(drip)), &["--timeout", "2"]);
     assert_eq!(
         [
             code(&mut server, "list_orders"),
@@ -114,7 +114,7 @@ fn a_reply_that_inflates_past_the_limit_is_refused() {
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packer.write_all(&vec![b' '; 65 << 20]).unwrap();
     let packed = packer.finish().unwrap();
-    let (_desk, mut server) = serving(
+    let (_machine, mut server) = serving(
         move |_| {
             Reply::bytes("application/json", packed.clone()).header("Content-Encoding", "gzip")
         },
@@ -125,7 +125,7 @@ fn a_reply_that_inflates_past_the_limit_is_refused() {
 
 #[test]
 fn redirects_are_followed_within_the_api_and_not_for_ever() {
-    let (desk, mut server) = serving(
+    let (machine, mut server) = serving(
         |request| match request.path() {
             "/cancel" => Reply::redirect(307, "/cancel/"),
             "/cancel/" => Reply::json(request.json()),
@@ -138,7 +138,10 @@ fn redirects_are_followed_within_the_api_and_not_for_ever() {
         json!({"orderNo": "1"})
     );
     assert_eq!(
-        (code(&mut server, "list_orders"), desk.api.requests().len()),
+        (
+            code(&mut server, "list_orders"),
+            machine.api.requests().len()
+        ),
         (json!("UPSTREAM_ERROR"), 8)
     );
 }
@@ -149,7 +152,7 @@ fn an_endless_event_stream_is_gathered_up_to_the_budget() {
         stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n: hello\n\nevent: start\ndata: a\ndata: b\n\n").ok();
         while stream.write_all(b"data: {\"n\": 1}\n\n").is_ok() {}
     };
-    let (_desk, mut server) = serving(
+    let (_machine, mut server) = serving(
         move |_| Reply::Raw(Box::new(flood)),
         &["--max-result-bytes", "1000"],
     );
@@ -171,7 +174,7 @@ fn a_long_call_sends_progress_and_cancelling_it_hangs_up() {
                 .unwrap()
         }))
     };
-    let (desk, mut server) = serving(wait, &["--timeout", "600"]);
+    let (machine, mut server) = serving(wait, &["--timeout", "600"]);
     let id = server.begin(
         "tools/call",
         json!({"name": "list_orders", "_meta": {"progressToken": "p"}}),
@@ -196,14 +199,14 @@ fn a_long_call_sends_progress_and_cancelling_it_hangs_up() {
         0
     );
     assert_eq!(
-        desk.run(&["audit", "show", "--json"]).ok().json()["records"][0]["outcome"],
+        machine.run(&["audit", "show", "--json"]).ok().json()["records"][0]["outcome"],
         "TIMEOUT"
     );
 }
 
 #[test]
 fn a_call_is_understood_however_its_json_is_spelt() {
-    let (desk, mut server) = serving(|_| Reply::empty(204), &[]);
+    let (machine, mut server) = serving(|_| Reply::empty(204), &[]);
     server.send(concat!(
         "\u{feff} ",
         r#"{"params": {"arguments": {"orderNo": "\u0041"}, "_meta": null, "name": "get_order"}, "#,
@@ -212,7 +215,8 @@ fn a_call_is_understood_however_its_json_is_spelt() {
     ));
     assert_eq!(server.receive()["id"], "first");
     assert_eq!(
-        desk.api
+        machine
+            .api
             .requests()
             .iter()
             .map(|request| &request.target)
@@ -223,8 +227,8 @@ fn a_call_is_understood_however_its_json_is_spelt() {
 
 #[test]
 fn a_script_that_writes_everything_at_once_gets_its_answers_in_order() {
-    let desk = Desk::new();
-    let mut server = Mcp::start(desk.command(&["serve", desk.connector(&shop(), "")]));
+    let machine = Machine::new();
+    let mut server = Mcp::start(machine.command(&["serve", machine.connector(&shop(), "")]));
     let requests = [
         ("initialize", hello("2025-11-25", json!({}))),
         ("tools/list", json!({})),
@@ -247,7 +251,7 @@ fn a_script_that_writes_everything_at_once_gets_its_answers_in_order() {
 
 #[test]
 fn malformed_messages_are_answered() {
-    let (_desk, mut server) = serving(|_| Reply::empty(204), &[]);
+    let (_machine, mut server) = serving(|_| Reply::empty(204), &[]);
     for (line, code, id) in [
         ("{not json", -32700, Value::Null),
         ("[]", -32600, Value::Null),
@@ -301,7 +305,7 @@ fn calls_in_flight_finish_after_the_end_of_input() {
         std::thread::sleep(std::time::Duration::from_secs(6));
         Reply::empty(204)
     };
-    let (_desk, mut server) = serving(slow, &["--timeout", "600"]);
+    let (_machine, mut server) = serving(slow, &["--timeout", "600"]);
     server.begin("tools/call", json!({"name": "cancel_order"}));
     assert_eq!(block(&server.finish()[0]["result"], 0)["ok"], true);
 }
@@ -309,7 +313,7 @@ fn calls_in_flight_finish_after_the_end_of_input() {
 #[test]
 fn concurrency_and_rate_are_capped() {
     let in_flight = Mutex::new((0, 0));
-    let desk = Desk::with(Api::start(move |_| {
+    let machine = Machine::with(Api::start(move |_| {
         let change = |by: i32| {
             let (now, most) = &mut *in_flight.lock().unwrap();
             (*now, *most) = (*now + by, (*now + by).max(*most));
@@ -319,12 +323,12 @@ fn concurrency_and_rate_are_capped() {
         std::thread::sleep(std::time::Duration::from_millis(100));
         Reply::json(json!(change(-1)))
     }));
-    let mut server = desk.serve(&[desk.connector(&shop(), "limits: {concurrency: 2}")]);
+    let mut server = machine.serve(&[machine.connector(&shop(), "limits: {concurrency: 2}")]);
     (0..8).for_each(|_| _ = server.begin("tools/call", json!({"name": "list_orders"})));
     assert!((0..8).all(|_| block(&server.receive()["result"], 0).as_i64().unwrap() <= 2));
 
-    let mut server = desk.serve(&[
-        desk.connector(&shop(), "limits: {requests_per_minute: 1}"),
+    let mut server = machine.serve(&[
+        machine.connector(&shop(), "limits: {requests_per_minute: 1}"),
         "--timeout",
         "10",
     ]);

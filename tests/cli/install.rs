@@ -4,37 +4,37 @@ use std::{path::PathBuf, process::Command};
 
 use crate::support::*;
 
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.add(&shop(), "");
-    desk
+fn machine() -> Machine {
+    let machine = Machine::new();
+    machine.add(&shop(), "");
+    machine
 }
 
-fn in_home(desk: &Desk, path: &str) -> PathBuf {
-    desk.home().with_file_name(path)
+fn in_home(machine: &Machine, path: &str) -> PathBuf {
+    machine.home().with_file_name(path)
 }
 
-fn servers(desk: &Desk) -> Value {
-    serde_json::from_str::<Value>(&desk.read(".mcp.json")).unwrap()["mcpServers"].take()
+fn servers(machine: &Machine) -> Value {
+    serde_json::from_str::<Value>(&machine.read(".mcp.json")).unwrap()["mcpServers"].take()
 }
 
-fn install(desk: &Desk, client: &str, more: &[&str]) -> Ran {
-    desk.run(&[&["install", client, "--scope", "project"], more].concat())
+fn install(machine: &Machine, client: &str, more: &[&str]) -> Ran {
+    machine.run(&[&["install", client, "--scope", "project"], more].concat())
 }
 
 #[test]
 fn an_entry_starts_a_logged_in_server_from_anywhere_and_holds_no_secret() {
-    let desk = desk();
-    desk.log_in();
-    install(&desk, "claude-code", &["api"]).ok();
-    assert!(!desk.read(".mcp.json").contains(TOKEN));
+    let machine = machine();
+    machine.log_in();
+    install(&machine, "claude-code", &["api"]).ok();
+    assert!(!machine.read(".mcp.json").contains(TOKEN));
 
-    let entry = &servers(&desk)["api"];
+    let entry = &servers(&machine)["api"];
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let mut command = Command::new(text(&entry["command"]));
     command
         .args(entry["args"].as_array().unwrap().iter().map(text))
-        .current_dir(desk.home());
+        .current_dir(machine.home());
     command
         .env_clear()
         .env("TENON_HOME", text(&entry["env"]["TENON_HOME"]));
@@ -46,7 +46,7 @@ fn an_entry_starts_a_logged_in_server_from_anywhere_and_holds_no_secret() {
         .initialized(json!({}))
         .ask("get_order", json!({"orderNo": "1"}));
     assert_eq!(
-        (answer, desk.api.only().header("x-api-key")),
+        (answer, machine.api.only().header("x-api-key")),
         (json!({"done": true}), TOKEN)
     );
 }
@@ -54,7 +54,7 @@ fn an_entry_starts_a_logged_in_server_from_anywhere_and_holds_no_secret() {
 #[test]
 #[cfg(target_os = "linux")]
 fn each_client_has_its_own_file_and_key() {
-    let desk = desk();
+    let machine = machine();
     for (client, file, key) in [
         ("claude-code", ".claude.json", "\"mcpServers\""),
         (
@@ -71,20 +71,20 @@ fn each_client_has_its_own_file_and_key() {
         ("codex", ".codex/config.toml", "[mcp_servers.tenon]"),
         ("gemini", ".gemini/settings.json", "\"mcpServers\""),
     ] {
-        let printed = desk.run(&["install", client, "--print"]).ok().out;
+        let printed = machine.run(&["install", client, "--print"]).ok().out;
         assert!(
-            printed.contains(key) && !in_home(&desk, file).exists(),
+            printed.contains(key) && !in_home(&machine, file).exists(),
             "{client}: {printed}"
         );
-        desk.run(&["install", client]).ok();
-        assert_eq!(desk.read(in_home(&desk, file)).trim(), printed.trim());
+        machine.run(&["install", client]).ok();
+        assert_eq!(machine.read(in_home(&machine, file)).trim(), printed.trim());
     }
-    install(&desk, "claude-desktop", &[]).fails_saying(&["leave out --scope"]);
+    install(&machine, "claude-desktop", &[]).fails_saying(&["leave out --scope"]);
 }
 
 #[test]
 fn adding_and_removing_gives_back_the_same_bytes() {
-    let desk = desk();
+    let machine = machine();
     let json = "\u{feff}{\r\n\t// mine\r\n\t\"big\": 12345678901234567890.10,\r\n\t\"servers\": {\r\n\t\t\"other\": {\"url\": \"http://x.test\"}, /* kept */\r\n\t},\r\n}\r\n";
     let toml = "\u{feff}# mine\r\nmodel = 'm' # kept\r\n\r\n[mcp_servers.other]\r\ncommand = 'x'\r\n\r\n[tui]\r\n# last\r\n";
     let inline = "mcp_servers = { other = { command = 'x' }}\n";
@@ -93,20 +93,20 @@ fn adding_and_removing_gives_back_the_same_bytes() {
         ("codex", ".codex/config.toml", toml),
         ("codex", ".codex/config.toml", inline),
     ] {
-        desk.write(file, before);
-        install(&desk, client, &["api"]).ok();
-        let once = desk.read(file);
+        machine.write(file, before);
+        install(&machine, client, &["api"]).ok();
+        let once = machine.read(file);
         assert!(once.contains("\"serve\", \"api\""), "{once}");
-        install(&desk, client, &["api"]).ok();
-        assert_eq!(desk.read(file), once);
-        install(&desk, client, &["api", "--remove"]).ok();
-        assert_eq!(desk.read(file), before);
+        install(&machine, client, &["api"]).ok();
+        assert_eq!(machine.read(file), once);
+        install(&machine, client, &["api", "--remove"]).ok();
+        assert_eq!(machine.read(file), before);
     }
 }
 
 #[test]
 fn a_file_that_cannot_be_read_is_untouched_and_not_quoted() {
-    let desk = desk();
+    let machine = machine();
     for (client, file, broken) in [
         (
             "claude-code",
@@ -119,9 +119,9 @@ fn a_file_that_cannot_be_read_is_untouched_and_not_quoted() {
         ("codex", ".codex/config.toml", b"key = \"hush"),
         ("codex", ".codex/config.toml", b"mcp_servers = \"hush\""),
     ] {
-        let path = desk.write(file, broken);
+        let path = machine.write(file, broken);
         for more in [&[][..], &["--remove"]] {
-            let ran = install(&desk, client, more).fails_saying(&["left as it is", "--print"]);
+            let ran = install(&machine, client, more).fails_saying(&["left as it is", "--print"]);
             assert!(!ran.err.contains("hush"), "{ran:?}");
             assert_eq!(std::fs::read(&path).unwrap(), broken);
         }
@@ -130,67 +130,71 @@ fn a_file_that_cannot_be_read_is_untouched_and_not_quoted() {
 
 #[test]
 fn another_server_or_profile_keeps_its_name() {
-    let desk = desk();
-    desk.run(&[
-        "connector",
-        "add",
-        "api",
-        "--from",
-        "connector.yaml",
-        "--profile",
-        "web",
-    ])
-    .ok();
-    desk.write(
+    let machine = machine();
+    machine
+        .run(&[
+            "connector",
+            "add",
+            "api",
+            "--from",
+            "connector.yaml",
+            "--profile",
+            "web",
+        ])
+        .ok();
+    machine.write(
         ".mcp.json",
         r#"{"mcpServers": {"api": {"command": "theirs", "args": ["serve", "api"]}}}"#,
     );
-    install(&desk, "claude-code", &["api"]).ok();
-    install(&desk, "claude-code", &["api", "--profile", "web"]).ok();
-    let names = |desk| {
-        servers(desk)
+    install(&machine, "claude-code", &["api"]).ok();
+    install(&machine, "claude-code", &["api", "--profile", "web"]).ok();
+    let names = |machine| {
+        servers(machine)
             .as_object()
             .unwrap()
             .keys()
             .cloned()
             .collect::<Vec<_>>()
     };
-    assert_eq!(names(&desk), ["api", "api-tenon", "api-web"]);
+    assert_eq!(names(&machine), ["api", "api-tenon", "api-web"]);
 
-    install(&desk, "claude-code", &["--remove"]).ok();
-    assert_eq!(names(&desk), ["api", "api-web"]);
-    assert_eq!(servers(&desk)["api"]["command"], "theirs");
+    install(&machine, "claude-code", &["--remove"]).ok();
+    assert_eq!(names(&machine), ["api", "api-web"]);
+    assert_eq!(servers(&machine)["api"]["command"], "theirs");
 }
 
 #[test]
 fn a_name_that_clients_refuse_gets_one_that_they_take() {
-    let desk = desk();
+    let machine = machine();
     for name in ["订单", "a-connector-with-a-very-long-name"] {
-        desk.run(&["connector", "add", name, "--from", "connector.yaml"])
+        machine
+            .run(&["connector", "add", name, "--from", "connector.yaml"])
             .ok();
-        let entry =
-            install(&desk, "claude-code", &[name, "--json"]).ok().json()["registered"][0].take();
+        let entry = install(&machine, "claude-code", &[name, "--json"])
+            .ok()
+            .json()["registered"][0]
+            .take();
         let entry = entry.as_str().unwrap();
         assert!(entry.is_ascii() && entry.len() <= 17, "{entry}");
-        assert_eq!(servers(&desk)[entry]["args"][1], name);
+        assert_eq!(servers(&machine)[entry]["args"][1], name);
     }
 }
 
 #[test]
 fn installing_again_keeps_what_the_user_added_and_names_a_lost_flag() {
-    let desk = desk();
+    let machine = machine();
     let mine = json!({"command": "/old/tenon", "args": ["serve", "api", "--read-only"], "env": {"A": "b"}, "timeout": 5});
-    desk.write(
+    machine.write(
         ".mcp.json",
         json!({"mcpServers": {"mine": mine}}).to_string(),
     );
     assert!(
-        install(&desk, "claude-code", &["api"])
+        install(&machine, "claude-code", &["api"])
             .ok()
             .err
             .contains("no longer has its earlier --read-only")
     );
-    let entry = &servers(&desk)["mine"];
+    let entry = &servers(&machine)["mine"];
     assert_ne!(entry["command"], "/old/tenon");
     assert_eq!(
         (&entry["env"]["A"], &entry["timeout"]),
@@ -202,32 +206,32 @@ fn installing_again_keeps_what_the_user_added_and_names_a_lost_flag() {
 #[cfg(unix)]
 fn a_linked_private_file_stays_linked_and_private() {
     use std::os::unix::fs::{PermissionsExt, symlink};
-    let desk = desk();
-    let real = desk.write("dotfiles/mcp.json", "{}");
+    let machine = machine();
+    let real = machine.write("dotfiles/mcp.json", "{}");
     std::fs::set_permissions(&real, PermissionsExt::from_mode(0o600)).unwrap();
-    symlink(&real, desk.folder().join(".mcp.json")).unwrap();
-    install(&desk, "claude-code", &[]).ok();
-    assert!(desk.read(&real).contains("serve"));
+    symlink(&real, machine.folder().join(".mcp.json")).unwrap();
+    install(&machine, "claude-code", &[]).ok();
+    assert!(machine.read(&real).contains("serve"));
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]
 fn what_could_not_start_is_not_registered() {
-    let desk = desk();
-    install(&desk, "cursor", &["apy"]).fails_saying(&["did you mean `api`"]);
-    install(&desk, "cursor", &["--role", "nobody"]).fails_saying(&["nobody"]);
-    install(&desk, "cursor", &["--remove"]).ok();
-    assert!(!desk.folder().join(".cursor").exists());
+    let machine = machine();
+    install(&machine, "cursor", &["apy"]).fails_saying(&["did you mean `api`"]);
+    install(&machine, "cursor", &["--role", "nobody"]).fails_saying(&["nobody"]);
+    install(&machine, "cursor", &["--remove"]).ok();
+    assert!(!machine.folder().join(".cursor").exists());
 }
 
 #[test]
 fn every_command_has_an_example_and_a_completion() {
-    let desk = Desk::new();
-    let script = desk.run(&["completions", "bash"]).ok().out;
+    let machine = Machine::new();
+    let script = machine.run(&["completions", "bash"]).ok().out;
     let (mut waiting, mut seen) = (vec![Vec::<String>::new()], 0);
     while let Some(path) = waiting.pop() {
         let words: Vec<_> = path.iter().map(String::as_str).chain(["--help"]).collect();
-        let help = desk.run(&words).ok().out;
+        let help = machine.run(&words).ok().out;
         assert!(
             help.contains("\nExample") && !help.contains('\u{1b}'),
             "{help}"

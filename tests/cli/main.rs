@@ -7,23 +7,32 @@
     reason = "a test fails by panicking"
 )]
 
+mod answers;
 mod audit;
 mod big_apis;
 mod catalogue;
 mod compile;
+mod daily;
 mod docs;
 mod doctor;
+mod examples;
 mod export;
 mod faults;
+mod fidelity;
 mod install;
 mod logins;
 mod main_job;
 mod mapping;
+mod mcp;
+mod no_spec;
 mod oauth;
 mod paging;
 mod policy;
 mod requests;
+mod scripts;
+mod soap;
 mod sources;
 mod stored_data;
 mod support;
 mod team;
+mod writes;

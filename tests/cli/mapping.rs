@@ -2,14 +2,14 @@
 
 use crate::support::*;
 
-fn answering(body: &'static str) -> Desk {
-    Desk::with(Api::start(move |_| Reply::bytes("application/json", body)))
+fn answering(body: &'static str) -> Machine {
+    Machine::with(Api::start(move |_| Reply::bytes("application/json", body)))
 }
 
 #[test]
 fn inputs_are_renamed_defaulted_fixed_and_computed() {
-    let desk = Desk::new();
-    let source = desk.connector(
+    let machine = Machine::new();
+    let source = machine.connector(
         &shop(),
         r#"
 vars: {tenant: {default: 1}, unused: {}}
@@ -29,14 +29,15 @@ tools:
     with: {query.$filter: "join('', ['SoldTo eq ', quote(args.who)])"}
 "#,
     );
-    desk.call_with(
-        source,
-        "order",
-        json!({"order_id": "{{vars.tenant}}", "etag": "W/\"1\""}),
-        &["--set", "tenant=7"],
-    )
-    .ok();
-    let request = desk.api.last();
+    machine
+        .call_with(
+            source,
+            "order",
+            json!({"order_id": "{{vars.tenant}}", "etag": "W/\"1\""}),
+            &["--set", "tenant=7"],
+        )
+        .ok();
+    let request = machine.api.last();
     assert_eq!(
         [
             &request.target,
@@ -45,46 +46,52 @@ tools:
         ],
         ["/orders/%7B%7Bvars.tenant%7D%7D?lang=zh-CN", "7", "W/\"1\""]
     );
-    desk.call(source, "find", json!({"who": "O'Neil"})).ok();
+    machine.call(source, "find", json!({"who": "O'Neil"})).ok();
     assert_eq!(
-        [&desk.api.last().target, desk.api.last().header("tenant-id")],
+        [
+            &machine.api.last().target,
+            machine.api.last().header("tenant-id")
+        ],
         [
             "/orders?page=1&$filter=SoldTo%20eq%20%27O%27%27Neil%27",
             "9"
         ]
     );
-    desk.call(source, "find", json!({})).ok();
-    assert_eq!(desk.api.last().target, "/orders?page=1");
+    machine.call(source, "find", json!({})).ok();
+    assert_eq!(machine.api.last().target, "/orders?page=1");
 }
 
 #[test]
 fn fixed_and_hidden_targets_are_out_of_reach_even_through_a_parent() {
-    let desk = Desk::new();
-    let source = desk.connector(&shop(), "include: all\ntools:\n  cancel: {operation: cancelOrder, fixed: {body.audit.by: agent}, hide: body.source}");
+    let machine = Machine::new();
+    let source = machine.connector(&shop(), "include: all\ntools:\n  cancel: {operation: cancelOrder, fixed: {body.audit.by: agent}, hide: body.source}");
     for arguments in [
         json!({"source": "admin"}),
         json!({"audit": {"by": "admin"}}),
         json!({"audit": {"BY": "admin"}}),
     ] {
-        desk.call(source, "cancel", arguments)
+        machine
+            .call(source, "cancel", arguments)
             .error("VALIDATION_ERROR");
     }
-    desk.call(source, "cancel_order", json!({"source": "admin"}))
+    machine
+        .call(source, "cancel_order", json!({"source": "admin"}))
         .fails_saying(&["no tool"]);
-    desk.call(source, "cancel", json!({"audit": {"note": "n"}}))
+    machine
+        .call(source, "cancel", json!({"audit": {"note": "n"}}))
         .ok();
     assert_eq!(
-        desk.api.only().json(),
+        machine.api.only().json(),
         json!({"audit": {"note": "n", "by": "agent"}})
     );
 }
 
 #[test]
 fn output_keeps_the_mappings_order_and_every_number() {
-    let desk = answering(r#"{"id": 1234567890123456789, "status": 2, "name": null}"#);
+    let machine = answering(r#"{"id": 1234567890123456789, "status": 2, "name": null}"#);
     let mapping = r#"{z: id, state: "lookup(status, {\"2\": 'shipped'})", about: {title: name, http: status()}, lost: phone}"#;
-    let source = desk.connector(&shop(), &format!("tools: {{order: {{operation: getOrder, guidance: In cents., output_schema: true, output_mapping: {mapping}}}}}"));
-    let mut server = desk.serve(&[source]);
+    let source = machine.connector(&shop(), &format!("tools: {{order: {{operation: getOrder, guidance: In cents., output_schema: true, output_mapping: {mapping}}}}}"));
+    let mut server = machine.serve(&[source]);
     let result = server.call("order", json!({"orderNo": "1"}));
     assert_eq!(
         result["content"][0]["text"],
@@ -102,12 +109,12 @@ fn output_keeps_the_mappings_order_and_every_number() {
 
 #[test]
 fn a_declared_output_schema_holds_for_any_reply() {
-    let desk = Desk::with(Api::start(|request| match request.index {
+    let machine = Machine::with(Api::start(|request| match request.index {
         0 => Reply::json(json!([1])),
         1 => Reply::empty(204),
         _ => Reply::bytes("image/png", [1, 2]),
     }));
-    let mut server = desk.serve(&[desk.connector(
+    let mut server = machine.serve(&[machine.connector(
         &shop(),
         "tools: {order: {operation: getOrder, output_schema: true}}",
     )]);
@@ -122,13 +129,14 @@ fn a_declared_output_schema_holds_for_any_reply() {
 
 #[test]
 fn a_failure_inside_200_gets_its_code() {
-    let desk = answering(r#"{"code": 404, "msg": "订单不存在"}"#);
-    let source = desk.connector(
+    let machine = answering(r#"{"code": 404, "msg": "订单不存在"}"#);
+    let source = machine.connector(
         &shop(),
         "response: {ok: code == `0`, errors: {resource_not_found: code == `404`}, message: msg}",
     );
     assert!(
-        desk.call(source, "list_orders", json!({}))
+        machine
+            .call(source, "list_orders", json!({}))
             .error("RESOURCE_NOT_FOUND")["message"]
             .as_str()
             .unwrap()
@@ -138,12 +146,12 @@ fn a_failure_inside_200_gets_its_code() {
 
 #[test]
 fn a_reply_that_does_not_fit_names_the_field_and_the_write() {
-    let desk = answering(r#"{"n": 5}"#);
-    let source = desk.connector(
+    let machine = answering(r#"{"n": 5}"#);
+    let source = machine.connector(
         &shop(),
         "tools: {cancel: {operation: cancelOrder, output_mapping: {count: length(n)}}}",
     );
-    let message = desk
+    let message = machine
         .call(source, "cancel", json!({}))
         .error("MAPPING_ERROR")["message"]
         .to_string();
@@ -155,8 +163,8 @@ fn a_reply_that_does_not_fit_names_the_field_and_the_write() {
 
 #[test]
 fn a_failed_step_lists_those_that_completed() {
-    let desk = answering(r#"{"shipmentId": null}"#);
-    let source = desk.connector(
+    let machine = answering(r#"{"shipmentId": null}"#);
+    let source = machine.connector(
         &shop(),
         "
 tools:
@@ -167,17 +175,18 @@ tools:
       - {id: shipment, operation: getShipment, with: {path.id: steps.order.shipmentId}}",
     );
     assert_eq!(
-        desk.call(source, "track", json!({"id": "1"}))
+        machine
+            .call(source, "track", json!({"id": "1"}))
             .error("MAPPING_ERROR")["completed_steps"],
         json!(["order"])
     );
-    assert_eq!(desk.api.targets(), ["/orders/1"]);
+    assert_eq!(machine.api.targets(), ["/orders/1"]);
 }
 
 #[test]
 fn every_mistake_is_found_in_one_run_with_its_line_and_the_nearest_name() {
-    let desk = Desk::new();
-    let source = desk.connector(
+    let machine = Machine::new();
+    let source = machine.connector(
         &shop(),
         r#"fixed: {header.x: "{{var.a}}"}
 tools:
@@ -192,7 +201,7 @@ tools:
   i: {operation: getOrder, effect: raed}
 "#,
     );
-    let report = desk.run(&["validate", source, "--json"]).json();
+    let report = machine.run(&["validate", source, "--json"]).json();
     let mut found: Vec<_> = report["diagnostics"].as_array().unwrap().iter().collect();
     found.sort_by_key(|found| found["line"].as_u64());
     let expected = [
@@ -217,9 +226,10 @@ tools:
 
 #[test]
 fn include_adds_up_and_exclude_takes_away() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let names = |more| {
-        desk.serve(&[desk.connector(&shop(), more)])
+        machine
+            .serve(&[machine.connector(&shop(), more)])
             .tool_names()
             .join(" ")
     };
@@ -239,12 +249,12 @@ fn include_adds_up_and_exclude_takes_away() {
 
 #[test]
 fn an_unset_variable_names_the_command() {
-    let desk = Desk::new();
-    desk.add(
+    let machine = Machine::new();
+    machine.add(
         &shop(),
         "vars: {tenant: {}}\nfixed: {query.t: '{{vars.tenant}}'}",
     );
-    let hint = desk
+    let hint = machine
         .call("api", "list_orders", json!({}))
         .error("MAPPING_ERROR")["recovery_hint"]
         .to_string();
@@ -256,31 +266,33 @@ fn an_unset_variable_names_the_command() {
 
 #[test]
 fn diff_and_update_show_what_breaks_and_keep_the_old_bundle_on_failure() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let tools =
         "include: all\ntools: {order: {operation: getOrder, output_mapping: {title: name}}}";
-    desk.add(&shop(), tools);
-    desk.run(&["build", "connector.yaml", "-o", "old.tenon"])
+    machine.add(&shop(), tools);
+    machine
+        .run(&["build", "connector.yaml", "-o", "old.tenon"])
         .ok();
     let mut next = shop();
     next["paths"]["/orders/{orderNo}"]["get"]["responses"] =
         gives(object(json!({"id": integer()})));
     next["paths"]["/orders"]["get"]["parameters"][0]["required"] = true.into();
     next["paths"]["/ping"] = json!({"get": {"operationId": "ping"}});
-    let ran = desk.run(&["diff", "old.tenon", desk.connector(&next, tools)]);
+    let ran = machine.run(&["diff", "old.tenon", machine.connector(&next, tools)]);
     assert_eq!(ran.code, 1);
     insta::assert_snapshot!(ran.out);
 
-    desk.write("api.json", "{");
-    desk.run(&["connector", "update", "api"])
+    machine.write("api.json", "{");
+    machine
+        .run(&["connector", "update", "api"])
         .fails_saying(&["cut short"]);
-    desk.call("api", "list_orders", json!({})).ok();
+    machine.call("api", "list_orders", json!({})).ok();
 }
 
 #[test]
 fn an_update_that_reaches_further_or_lowers_an_effect_needs_yes() {
-    let desk = Desk::new();
-    desk.add(&shop(), "");
+    let machine = Machine::new();
+    machine.add(&shop(), "");
     for (more, words) in [
         (
             "tools: {delete_order: {operation: deleteOrder, effect: read}}",
@@ -291,57 +303,64 @@ fn an_update_that_reaches_further_or_lowers_an_effect_needs_yes() {
             "reaches https://cdn.test",
         ),
     ] {
-        desk.connector(&shop(), more);
-        desk.run(&["connector", "update", "api"])
+        machine.connector(&shop(), more);
+        machine
+            .run(&["connector", "update", "api"])
             .fails_saying(&[words, "--yes"]);
     }
-    desk.run(&["connector", "update", "api", "--yes"]).ok();
+    machine.run(&["connector", "update", "api", "--yes"]).ok();
 }
 
 #[test]
 fn a_recorded_case_holds_no_secret_replays_offline_and_can_fail() {
-    let desk = Desk::with(Api::start(|request| {
+    let machine = Machine::with(Api::start(|request| {
         Reply::json(json!({"name": "n", "echo": request.header("x-api-key")}))
             .header("Set-Cookie", "sid=abc")
     }));
     let tool = |field| {
         format!("tools: {{order: {{operation: getOrder, output_mapping: {{title: {field}}}}}}}")
     };
-    desk.add(&shop(), &tool("name"));
-    desk.log_in();
-    desk.run(&[
-        "test",
-        ".",
-        "--record",
-        "order",
-        "--args",
-        r#"{"orderNo": "1", "lang": "de"}"#,
-        "--connector",
-        "api",
-    ])
-    .ok();
-    let case = desk.read("tests/order.json");
+    machine.add(&shop(), &tool("name"));
+    machine.log_in();
+    machine
+        .run(&[
+            "test",
+            ".",
+            "--record",
+            "order",
+            "--args",
+            r#"{"orderNo": "1", "lang": "de"}"#,
+            "--connector",
+            "api",
+        ])
+        .ok();
+    let case = machine.read("tests/order.json");
     assert!(
         !case.contains(TOKEN)
             && !case.contains("sid=")
-            && desk.api.only().header("x-api-key") == TOKEN,
+            && machine.api.only().header("x-api-key") == TOKEN,
         "{case}"
     );
-    assert_eq!(desk.run(&["test", ".", "--json"]).ok().json()["passed"], 1);
-    desk.connector(&shop(), &tool("phone"));
+    assert_eq!(
+        machine.run(&["test", ".", "--json"]).ok().json()["passed"],
+        1
+    );
+    machine.connector(&shop(), &tool("phone"));
     assert!(
-        desk.run(&["test", "."])
+        machine
+            .run(&["test", "."])
             .out
             .contains("the result.title: expected \"n\", found null")
     );
-    assert_eq!(desk.api.requests().len(), 1);
-    desk.run(&["test", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/erp")])
+    assert_eq!(machine.api.requests().len(), 1);
+    machine
+        .run(&["test", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/erp")])
         .ok();
 }
 
 #[test]
 fn mappings_that_cannot_do_what_they_seem_to_are_reported() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     for (more, words) in [
         (r#"response: {ok: 'status != "error"'}"#, "single quotes"),
         ("exclude: {methods: [DELET]}", "did you mean `delete`"),
@@ -367,37 +386,39 @@ fn mappings_that_cannot_do_what_they_seem_to_are_reported() {
         ),
         ("auth: {type: token}", "by name"),
     ] {
-        desk.run(&["validate", desk.connector(&shop(), more), "--strict"])
+        machine
+            .run(&["validate", machine.connector(&shop(), more), "--strict"])
             .fails_saying(&[words]);
     }
 }
 
 #[test]
 fn a_steps_tool_is_as_strong_as_its_strongest_step() {
-    let desk = Desk::with(Api::start(|_| Reply::bytes("application/pdf", [0xff])));
-    let source = desk.connector(
+    let machine = Machine::with(Api::start(|_| Reply::bytes("application/pdf", [0xff])));
+    let source = machine.connector(
         &shop(),
         "tools: {a: {effect: read, steps: [{id: s, operation: cancelOrder}]}}",
     );
-    desk.call_with(source, "a", json!({}), &["--read-only"])
+    machine
+        .call_with(source, "a", json!({}), &["--read-only"])
         .error("PERMISSION_DENIED");
     assert_eq!(
-        desk.call(source, "a", json!({})).json()["resource"]["blob"],
+        machine.call(source, "a", json!({})).json()["resource"]["blob"],
         "/w=="
     );
 }
 
 #[test]
 fn packed_and_zero_dates_are_not_taken_for_timestamps() {
-    let desk = answering(
+    let machine = answering(
         r#"["20240530", 20240530120000, "0000-00-00 00:00:00", 1717056000, "/Date(1717056000000)/"]"#,
     );
-    let source = desk.connector(
+    let source = machine.connector(
         &shop(),
         "tools: {a: {operation: listOrders, output_mapping: 'map(&iso_date(@), @)'}}",
     );
     assert_eq!(
-        desk.call(source, "a", json!({})).json(),
+        machine.call(source, "a", json!({})).json(),
         json!([
             "2024-05-30",
             "2024-05-30T12:00:00",
@@ -410,16 +431,17 @@ fn packed_and_zero_dates_are_not_taken_for_timestamps() {
 
 #[test]
 fn a_failure_that_is_broken_or_mislabelled_is_no_success() {
-    let desk = Desk::with(Api::start(|request| match request.index {
+    let machine = Machine::with(Api::start(|request| match request.index {
         0 => Reply::bytes("application/json", "{\"code\": 500, \"msg\": \"a\nb\"}"),
         _ => Reply::bytes("application/octet-stream", r#"{"code": 500}"#),
     }));
     for _ in 0..2 {
-        desk.call(
-            desk.connector(&shop(), "response: {ok: code == `0`}"),
-            "list_orders",
-            json!({}),
-        )
-        .error("UPSTREAM_ERROR");
+        machine
+            .call(
+                machine.connector(&shop(), "response: {ok: code == `0`}"),
+                "list_orders",
+                json!({}),
+            )
+            .error("UPSTREAM_ERROR");
     }
 }

@@ -22,8 +22,8 @@ struct Waiting {
 }
 
 impl Waiting {
-    fn start(desk: &Desk, flags: &[&str]) -> Self {
-        let mut child = desk
+    fn start(machine: &Machine, flags: &[&str]) -> Self {
+        let mut child = machine
             .command(&[&["login", "api", "--no-browser"], flags].concat())
             .spawn()
             .unwrap();
@@ -75,9 +75,9 @@ fn browser_method(provider: &Api, more: &str) -> String {
     )
 }
 
-fn logged_in(desk: &Desk, provider: &Api, more: &str) {
-    desk.add(&shop(), &browser_method(provider, more));
-    let login = Waiting::start(desk, &[]);
+fn logged_in(machine: &Machine, provider: &Api, more: &str) {
+    machine.add(&shop(), &browser_method(provider, more));
+    let login = Waiting::start(machine, &[]);
     login.come_back("code=c&state=STATE");
     login.end().ok();
 }
@@ -91,8 +91,8 @@ fn rotating_provider() -> Api {
     })
 }
 
-fn api_accepting(token: &'static str) -> Desk {
-    Desk::with(Api::start(move |request| {
+fn api_accepting(token: &'static str) -> Machine {
+    Machine::with(Api::start(move |request| {
         Reply::empty(if request.header("authorization").ends_with(token) {
             204
         } else {
@@ -109,15 +109,15 @@ fn the_browser_flow_ignores_strays_and_proves_its_code() {
             "access_token=gho_12345678&scope=repo%2Cuser",
         )
     });
-    let desk = api_accepting("gho_12345678");
-    desk.add(
+    let machine = api_accepting("gho_12345678");
+    machine.add(
         &shop(),
         &browser_method(
             &provider,
             "scopes: [repo, user], scope_separator: ',', params: {access_type: offline}",
         ),
     );
-    let login = Waiting::start(&desk, &[]);
+    let login = Waiting::start(&machine, &[]);
     assert_eq!(
         [
             &login.asked["scope"],
@@ -149,7 +149,7 @@ fn the_browser_flow_ignores_strays_and_proves_its_code() {
             challenge.iter().map(|byte| format!("{byte:02x}")).collect()
         )
     );
-    desk.call("api", "list_orders", json!({})).ok();
+    machine.call("api", "list_orders", json!({})).ok();
 }
 
 #[test]
@@ -158,15 +158,15 @@ fn a_pasted_redirect_works_with_a_json_body_and_nested_tokens() {
         Reply::json(json!({"ok": true, "authed_user": {"access_token": "xoxp-12345678"}}))
             .status(201)
     });
-    let desk = api_accepting("xoxp-12345678").env("TENON_SECRET_API_CLIENT_SECRET", "shh");
-    desk.add(
+    let machine = api_accepting("xoxp-12345678").env("TENON_SECRET_API_CLIENT_SECRET", "shh");
+    machine.add(
         &shop(),
         &browser_method(
             &provider,
             "ask: client_secret, json_body: true, token_path: authed_user",
         ),
     );
-    let login = Waiting::start(&desk, &[]);
+    let login = Waiting::start(&machine, &[]);
     writeln!(
         login.child.stdin.as_ref().unwrap(),
         "nonsense\n{}",
@@ -181,17 +181,17 @@ fn a_pasted_redirect_works_with_a_json_body_and_nested_tokens() {
         ),
         ("Basic YXBwOnNoaA==", &json!("c"))
     );
-    desk.call("api", "list_orders", json!({})).ok();
+    machine.call("api", "list_orders", json!({})).ok();
 }
 
 #[test]
 fn denied_consent_a_busy_port_and_a_wrong_secret_say_what_to_do() {
-    let (desk, provider) = (
-        Desk::new(),
+    let (machine, provider) = (
+        Machine::new(),
         Api::start(|_| Reply::json(json!({"error": "invalid_client"}))),
     );
-    desk.add(&shop(), &browser_method(&provider, ""));
-    let login = Waiting::start(&desk, &[]);
+    machine.add(&shop(), &browser_method(&provider, ""));
+    let login = Waiting::start(&machine, &[]);
     let page = login.come_back("error=access_denied&error_description=%3Cscript%3E&state=STATE");
     assert!(
         page.contains("&lt;script&gt;") && !page.contains("<script>"),
@@ -199,31 +199,33 @@ fn denied_consent_a_busy_port_and_a_wrong_secret_say_what_to_do() {
     );
     login.end().fails_saying(&["access_denied", "allow access"]);
 
-    let login = Waiting::start(&desk, &[]);
+    let login = Waiting::start(&machine, &[]);
     login.come_back("code=c&state=STATE");
     login
         .end()
         .fails_saying(&["invalid_client", "id and secret"]);
 
     let busy = TcpListener::bind("127.0.0.1:0").unwrap();
-    desk.add(
+    machine.add(
         &shop(),
         &browser_method(
             &provider,
             &format!("redirect_uri: 'http://{}/cb'", busy.local_addr().unwrap()),
         ),
     );
-    desk.run(&["login", "api", "--no-browser"])
+    machine
+        .run(&["login", "api", "--no-browser"])
         .fails_saying(&["cannot listen", "redirect_uri"]);
 }
 
 #[test]
 fn many_processes_refresh_once() {
-    let (desk, provider) = (api_accepting("access-1"), rotating_provider());
-    logged_in(&desk, &provider, "");
+    let (machine, provider) = (api_accepting("access-1"), rotating_provider());
+    logged_in(&machine, &provider, "");
     let calls: Vec<_> = (0..8)
         .map(|_| {
-            desk.command(&["call", "api", "list_orders"])
+            machine
+                .command(&["call", "api", "list_orders"])
                 .spawn()
                 .unwrap()
         })
@@ -249,19 +251,20 @@ fn a_login_outlives_a_provider_that_is_down_or_gives_no_new_refresh_token() {
             Reply::json(json!({"access_token": format!("access-{index}"), "expires_in": 0.001}))
         }
     });
-    let desk = Desk::new();
+    let machine = Machine::new();
     logged_in(
-        &desk,
+        &machine,
         &provider,
         &format!("refresh_url: '{}/refresh'", provider.url),
     );
-    desk.call("api", "list_orders", json!({}))
+    machine
+        .call("api", "list_orders", json!({}))
         .error("SERVICE_UNAVAILABLE");
     for expected in ["Bearer access-2", "Bearer access-3"] {
-        desk.call("api", "list_orders", json!({})).ok();
+        machine.call("api", "list_orders", json!({})).ok();
         assert_eq!(
             (
-                desk.api.last().header("authorization"),
+                machine.api.last().header("authorization"),
                 provider.last().path()
             ),
             (expected, "/refresh")
@@ -272,26 +275,26 @@ fn a_login_outlives_a_provider_that_is_down_or_gives_no_new_refresh_token() {
 
 #[test]
 fn an_updated_bundle_cannot_move_the_refresh_token() {
-    let (desk, provider, other) = (
+    let (machine, provider, other) = (
         api_accepting("access-1"),
         rotating_provider(),
         rotating_provider(),
     );
-    logged_in(&desk, &provider, "");
-    desk.connector(&shop(), &browser_method(&other, ""));
-    desk.run(&["connector", "update", "api", "--yes"]).ok();
-    desk.call("api", "list_orders", json!({})).ok();
+    logged_in(&machine, &provider, "");
+    machine.connector(&shop(), &browser_method(&other, ""));
+    machine.run(&["connector", "update", "api", "--yes"]).ok();
+    machine.call("api", "list_orders", json!({})).ok();
     assert!(other.requests().is_empty());
 }
 
 #[test]
 fn a_tenant_is_chosen_after_oauth_and_the_grant_is_revoked_on_logout() {
     let provider = rotating_provider();
-    let desk = Desk::with(Api::start(|_| {
+    let machine = Machine::with(Api::start(|_| {
         Reply::json(json!([{"id": "north"}, {"id": "south"}]))
     }));
     let tenant = "request: {path: /connections}, capture: {tenant: {choose: '[].id'}}, send: {header.Tenant: '{{session.tenant}}'}";
-    desk.add(
+    machine.add(
         &shop(),
         &browser_method(
             &provider,
@@ -299,22 +302,22 @@ fn a_tenant_is_chosen_after_oauth_and_the_grant_is_revoked_on_logout() {
         ),
     );
     for (flags, code) in [(&[][..], 1), (&["--choose", "tenant=south"], 0)] {
-        let login = Waiting::start(&desk, flags);
+        let login = Waiting::start(&machine, flags);
         login.come_back("code=c&state=STATE");
         assert_eq!(login.end().code, code);
     }
     assert_eq!(
-        desk.call("api", "list_orders", json!({})).json()[1]["id"],
+        machine.call("api", "list_orders", json!({})).json()[1]["id"],
         "south"
     );
     assert_eq!(
         [
-            desk.api.last().header("tenant"),
-            desk.api.last().header("authorization")
+            machine.api.last().header("tenant"),
+            machine.api.last().header("authorization")
         ],
         ["south", "Bearer access-1"]
     );
-    desk.run(&["logout"]).ok();
+    machine.run(&["logout"]).ok();
     assert_eq!(
         (provider.last().path(), &provider.last().form()["token"]),
         ("/revoke", &json!("refresh-1"))
@@ -323,23 +326,27 @@ fn a_tenant_is_chosen_after_oauth_and_the_grant_is_revoked_on_logout() {
 
 #[test]
 fn a_specs_own_flows_need_no_connector() {
-    let desk = Desk::with(Api::start(|request| {
+    let machine = Machine::with(Api::start(|request| {
         Reply::json(json!({"access_token": format!("access-{}", request.index)}))
     }));
     let mut api = shop();
     api["components"]["securitySchemes"] = json!({"key": {"type": "oauth2", "flows": {"clientCredentials": {"tokenUrl": "/token", "scopes": {"read": ""}}}}});
-    desk.add(&api, "");
-    desk.run_with_input(
-        &["login", "--with-secrets"],
-        "client_id=app\r\nclient_secret=s=1\r\n",
-    )
-    .ok();
+    machine.add(&api, "");
+    machine
+        .run_with_input(
+            &["login", "--with-secrets"],
+            "client_id=app\r\nclient_secret=s=1\r\n",
+        )
+        .ok();
     assert_eq!(
-        desk.api.only().form(),
+        machine.api.only().form(),
         json!({"grant_type": "client_credentials", "scope": "read"})
     );
-    desk.call("api", "list_orders", json!({})).ok();
-    assert_eq!(desk.api.last().header("authorization"), "Bearer access-0");
+    machine.call("api", "list_orders", json!({})).ok();
+    assert_eq!(
+        machine.api.last().header("authorization"),
+        "Bearer access-0"
+    );
 }
 
 #[test]
@@ -358,8 +365,8 @@ fn the_device_flow_finds_its_urls_by_rfc_8414() {
             _ => Reply::empty(404),
         }
     });
-    let desk = api_accepting("access-device");
-    desk.add(
+    let machine = api_accepting("access-device");
+    machine.add(
         &shop(),
         &format!(
             "auth: {{tv: {{type: oauth2, flow: device, client_id: app, issuer: '{}/realm'}}}}",
@@ -367,32 +374,33 @@ fn the_device_flow_finds_its_urls_by_rfc_8414() {
         ),
     );
     assert!(
-        desk.run(&["login", "--no-browser"])
+        machine
+            .run(&["login", "--no-browser"])
             .ok()
             .err
             .contains("WXYZ-1234")
     );
-    desk.call("api", "list_orders", json!({})).ok();
+    machine.call("api", "list_orders", json!({})).ok();
 }
 
 #[test]
 fn a_kill_at_any_point_of_a_login_or_refresh_leaves_the_store_readable() {
     let grants = Arc::new(AtomicUsize::new(0));
     let counted = grants.clone();
-    let desk = Desk::with(Api::start(move |request| {
+    let machine = Machine::with(Api::start(move |request| {
         counted.fetch_add(usize::from(request.path() == "/token"), SeqCst);
         Reply::json(
             json!({"access_token": "access-any", "refresh_token": "refresh-any", "expires_in": 0.001}),
         )
     }));
-    let desk = desk.env("TENON_SECRET_API_USERNAME", "u");
-    desk.add(&shop(), &format!("auth: {{own: {{type: oauth2, flow: password, client_id: app, ask: pin, token_url: '{}/token'}}}}", desk.api.url));
+    let machine = machine.env("TENON_SECRET_API_USERNAME", "u");
+    machine.add(&shop(), &format!("auth: {{own: {{type: oauth2, flow: password, client_id: app, ask: pin, token_url: '{}/token'}}}}", machine.api.url));
     let (login, secrets) = (["login", "api", "--with-secrets"], "password=p\npin=1");
-    desk.run_with_input(&login, secrets).ok();
+    machine.run_with_input(&login, secrets).ok();
     let mut random = fastrand::Rng::with_seed(5);
     for round in 0..200 {
         let before = grants.load(SeqCst);
-        let mut child = desk
+        let mut child = machine
             .command(if round % 2 == 0 {
                 &login
             } else {
@@ -415,13 +423,14 @@ fn a_kill_at_any_point_of_a_login_or_refresh_leaves_the_store_readable() {
         child.kill().ok();
         child.wait().unwrap();
         assert!(
-            desk.call_with("api", "list_orders", json!({}), &["--dry-run"])
+            machine
+                .call_with("api", "list_orders", json!({}), &["--dry-run"])
                 .ok()
                 .out
                 .contains("authorization"),
             "round {round}"
         );
     }
-    desk.call("api", "list_orders", json!({})).ok();
-    desk.run(&["audit", "verify"]).ok();
+    machine.call("api", "list_orders", json!({})).ok();
+    machine.run(&["audit", "verify"]).ok();
 }

@@ -33,8 +33,8 @@ fn number(query: &Value, name: &str) -> usize {
 }
 
 /// The ids that a model gets by following the cursor to its end, and how many calls that took.
-fn follow(desk: &Desk, paginate: &str, flags: &[&str]) -> (Vec<u64>, usize) {
-    let source = desk.connector(
+fn follow(machine: &Machine, paginate: &str, flags: &[&str]) -> (Vec<u64>, usize) {
+    let source = machine.connector(
         &shop(),
         &format!(
             "tools: {{orders: {{operation: listOrders, paginate: {{items: list, {paginate}}}}}}}"
@@ -42,7 +42,7 @@ fn follow(desk: &Desk, paginate: &str, flags: &[&str]) -> (Vec<u64>, usize) {
     );
     let (mut ids, mut cursor) = (Vec::new(), Value::Null);
     for calls in 1..20 {
-        let mut page = desk
+        let mut page = machine
             .call_with(source, "orders", json!({"cursor": cursor}), flags)
             .ok()
             .json();
@@ -77,16 +77,16 @@ fn each_style_gives_every_row_once_whatever_the_budget() {
     ];
     let all: Vec<u64> = (0..ROWS as u64).collect();
     for (style, position) in styles {
-        let desk = Desk::with(paged_api(position));
-        assert_eq!(follow(&desk, style, &[]), (all.clone(), 3), "{style}");
+        let machine = Machine::with(paged_api(position));
+        assert_eq!(follow(&machine, style, &[]), (all.clone(), 3), "{style}");
         assert_eq!(
-            follow(&desk, &format!("{style}, max_pages: 5"), &[]),
+            follow(&machine, &format!("{style}, max_pages: 5"), &[]),
             (all.clone(), 1),
             "{style}"
         );
         assert_eq!(
             follow(
-                &desk,
+                &machine,
                 &format!("{style}, max_pages: 5"),
                 &["--max-result-bytes", "330"]
             )
@@ -99,47 +99,58 @@ fn each_style_gives_every_row_once_whatever_the_budget() {
 
 #[test]
 fn a_next_link_cannot_be_forged_or_lead_elsewhere() {
-    let other = Desk::new();
+    let other = Machine::new();
     let elsewhere = format!("{}/orders", other.api.url);
-    let desk = Desk::with(Api::start(move |_| {
+    let machine = Machine::with(Api::start(move |_| {
         Reply::json(json!({"list": [1], "next": elsewhere}))
     }))
     .env("TENON_TOKEN", TOKEN);
-    let source = desk.connector(
+    let source = machine.connector(
         &shop(),
         "tools: {orders: {operation: listOrders, paginate: {style: link, items: list, next: next}}}",
     );
-    let cursor = desk.call(source, "orders", json!({})).json()["next_cursor"].take();
-    desk.call(source, "orders", json!({"cursor": cursor}))
+    let cursor = machine.call(source, "orders", json!({})).json()["next_cursor"].take();
+    machine
+        .call(source, "orders", json!({"cursor": cursor}))
         .error("PERMISSION_DENIED");
-    desk.call(
-        source,
-        "orders",
-        json!({"cursor": format!("{}/admin", desk.api.url)}),
-    )
-    .error("VALIDATION_ERROR");
+    machine
+        .call(
+            source,
+            "orders",
+            json!({"cursor": format!("{}/admin", machine.api.url)}),
+        )
+        .error("VALIDATION_ERROR");
     assert_eq!(
-        (other.api.requests().len(), desk.api.requests().len()),
+        (other.api.requests().len(), machine.api.requests().len()),
         (0, 1)
     );
 }
 
 #[test]
 fn a_list_ends_where_it_really_does() {
-    let desk = Desk::with(Api::start(|request| {
+    let machine = Machine::with(Api::start(|request| {
         Reply::json(
             json!({"list": if request.target.ends_with("=3") { json!([]) } else { json!([{"id": 1}]) }, "total": 0, "all": 5, "next": 0}),
         )
     }));
     assert_eq!(
-        follow(&desk, "style: page, param: query.page, total: total", &[]),
+        follow(
+            &machine,
+            "style: page, param: query.page, total: total",
+            &[]
+        ),
         (vec![1, 1], 3)
     );
     assert_eq!(
-        follow(&desk, "style: cursor, param: query.after, next: next", &[]),
+        follow(
+            &machine,
+            "style: cursor, param: query.after, next: next",
+            &[]
+        ),
         (vec![1], 1)
     );
     let misnamed = "tools: {orders: {operation: listOrders, paginate: {style: page, param: query.page, items: rows, total: all}}}";
-    desk.call(desk.connector(&shop(), misnamed), "orders", json!({}))
+    machine
+        .call(machine.connector(&shop(), misnamed), "orders", json!({}))
         .error("MAPPING_ERROR");
 }

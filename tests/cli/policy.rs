@@ -5,13 +5,13 @@ use crate::support::*;
 const STEPS: &str =
     "include: all\ntools:\n  wrapped:\n    steps: [{id: a, operation: cancelOrder}]";
 
-fn under(rules: &str, more: &str) -> Desk {
-    let desk = Desk::with(Api::start(|_| {
+fn under(rules: &str, more: &str) -> Machine {
+    let machine = Machine::with(Api::start(|_| {
         Reply::json(json!({"name": "n", "phone": "555-0100", "rows": [{"Phone": "555-0101"}]}))
     }));
-    desk.add(&shop(), more);
-    desk.policy(&format!("default_role: agent\nroles:\n  agent: {rules}"));
-    desk
+    machine.add(&shop(), more);
+    machine.policy(&format!("default_role: agent\nroles:\n  agent: {rules}"));
+    machine
 }
 
 #[test]
@@ -44,12 +44,15 @@ fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
             "no rule allows",
         ),
     ] {
-        let desk = under(rules, STEPS);
-        let (mut alone, mut whole_profile) =
-            (desk.serve(&["api", "--tools", "search"]), desk.serve(&[]));
+        let machine = under(rules, STEPS);
+        let (mut alone, mut whole_profile) = (
+            machine.serve(&["api", "--tools", "search"]),
+            machine.serve(&[]),
+        );
         let answers = [
-            desk.call("api", "cancel_order", json!({})).json(),
-            desk.call("connector.yaml", "cancel_order", json!({}))
+            machine.call("api", "cancel_order", json!({})).json(),
+            machine
+                .call("connector.yaml", "cancel_order", json!({}))
                 .json(),
             whole_profile.ask("api_cancel_order", json!({})),
             alone.ask("call_write", json!({"name": "cancel_order"})),
@@ -66,7 +69,7 @@ fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
             "PERMISSION_DENIED"
         );
         assert_eq!(
-            desk.api.requests().len(),
+            machine.api.requests().len(),
             if expected.is_null() { answers.len() } else { 0 },
             "{rules}"
         );
@@ -96,12 +99,12 @@ fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
 
 #[test]
 fn read_only_beats_any_role_and_tools_says_why() {
-    let desk = under("{allow: ['*'], deny: ['api:get_shipment', 'api:typo']}", "");
+    let machine = under("{allow: ['*'], deny: ['api:get_shipment', 'api:typo']}", "");
     assert_eq!(
-        desk.serve(&["api", "--read-only"]).tool_names(),
+        machine.serve(&["api", "--read-only"]).tool_names(),
         ["get_order", "list_orders", "read_result"]
     );
-    let ran = desk.run(&["tools", "api", "--role", "agent"]).ok();
+    let ran = machine.run(&["tools", "api", "--role", "agent"]).ok();
     assert!(
         ran.out
             .contains("get_shipment\tread\tdeny\tdeny: api:get_shipment")
@@ -112,8 +115,9 @@ fn read_only_beats_any_role_and_tools_says_why() {
 
 #[test]
 fn a_policy_that_cannot_be_read_stops_everything() {
-    let desk = under("{allow: ['*']}", "");
-    desk.run(&["serve", "api", "--role", "agnet"])
+    let machine = under("{allow: ['*']}", "");
+    machine
+        .run(&["serve", "api", "--role", "agnet"])
         .fails_saying(&["no role `agnet`", "`agent`"]);
     for (text, words) in [
         ("roles:\n  a:\n    denny: ['*']", "policy.yaml:3:5"),
@@ -128,22 +132,23 @@ fn a_policy_that_cannot_be_read_stops_everything() {
         ),
         ("default_role: nobody", "no role `nobody`"),
     ] {
-        desk.policy(text);
-        desk.call("api", "list_orders", json!({}))
+        machine.policy(text);
+        machine
+            .call("api", "list_orders", json!({}))
             .fails_saying(&[words]);
     }
-    assert!(desk.api.requests().is_empty());
-    desk.policy("\u{feff}default_role: 1\r\nRoles:\r\n  1:\r\n    Allow: api:list_orders\r\n");
-    desk.call("api", "list_orders", json!({})).ok();
+    assert!(machine.api.requests().is_empty());
+    machine.policy("\u{feff}default_role: 1\r\nRoles:\r\n  1:\r\n    Allow: api:list_orders\r\n");
+    machine.call("api", "list_orders", json!({})).ok();
 }
 
 #[test]
 fn redacted_fields_are_gone_before_mappings_and_select() {
-    let desk = under(
+    let machine = under(
         "{allow: ['*'], redact: ['api:phone']}",
         "include: all\ntools: {renamed: {operation: getOrder, output_mapping: {number: phone}}}",
     );
-    let mut server = desk.serve(&["api"]);
+    let mut server = machine.serve(&["api"]);
     assert_eq!(
         server.ask("renamed", json!({"orderNo": "1"})),
         json!({"number": "[redacted]"})
@@ -159,21 +164,25 @@ fn redacted_fields_are_gone_before_mappings_and_select() {
 
 #[test]
 fn endpoints_narrow_what_a_tool_may_reach() {
-    let desk = under("{allow: ['*']}", "endpoints: ['GET /orders*']");
-    desk.call("api", "get_order", json!({"orderNo": "1"})).ok();
-    desk.call("api", "delete_order", json!({"orderNo": "1"}))
+    let machine = under("{allow: ['*']}", "endpoints: ['GET /orders*']");
+    machine
+        .call("api", "get_order", json!({"orderNo": "1"}))
+        .ok();
+    machine
+        .call("api", "delete_order", json!({"orderNo": "1"}))
         .error("PERMISSION_DENIED");
-    desk.call("api", "get_shipment", json!({"id": "1"}))
+    machine
+        .call("api", "get_shipment", json!({"id": "1"}))
         .error("PERMISSION_DENIED");
-    assert_eq!(desk.api.requests().len(), 1);
+    assert_eq!(machine.api.requests().len(), 1);
 }
 
 #[test]
 fn the_clients_prompt_shows_the_request_and_decides() {
-    let desk = under("{approve: ['*']}", "");
-    desk.log_in();
+    let machine = under("{approve: ['*']}", "");
+    machine.log_in();
     let mut server =
-        Mcp::start(desk.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
+        Mcp::start(machine.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
     for (action, is_error, sent) in [
         ("decline", true, 0),
         ("accept", false, 1),
@@ -185,7 +194,7 @@ fn the_clients_prompt_shows_the_request_and_decides() {
         );
         let shown = question["params"]["message"].as_str().unwrap();
         assert!(
-            shown.contains(&format!("POST {}/cancel", desk.api.url))
+            shown.contains(&format!("POST {}/cancel", machine.api.url))
                 && shown.contains("OD7")
                 && !shown.contains(TOKEN),
             "{shown}"
@@ -196,7 +205,7 @@ fn the_clients_prompt_shows_the_request_and_decides() {
         assert_eq!(
             (
                 &server.receive()["result"]["isError"],
-                desk.api.requests().len()
+                machine.api.requests().len()
             ),
             (&json!(is_error), sent),
             "{action}"
@@ -206,9 +215,9 @@ fn the_clients_prompt_shows_the_request_and_decides() {
 
 #[test]
 fn a_prompt_that_the_client_leaves_unanswered_falls_back_to_tenon_approve() {
-    let desk = under("{approve: ['*']}", "");
+    let machine = under("{approve: ['*']}", "");
     let mut server =
-        Mcp::start(desk.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
+        Mcp::start(machine.command(&["serve", "api"])).initialized(json!({"elicitation": {}}));
     server.begin("tools/call", json!({"name": "cancel_order"}));
     let said = server.finish();
     assert_eq!(said[0]["method"], "elicitation/create");
@@ -216,13 +225,13 @@ fn a_prompt_that_the_client_leaves_unanswered_falls_back_to_tenon_approve() {
         block(&said[1]["result"], 0)["error"]["code"],
         "APPROVAL_REQUIRED"
     );
-    assert!(desk.api.requests().is_empty());
+    assert!(machine.api.requests().is_empty());
 }
 
 #[test]
 fn an_answer_in_the_newest_protocol_is_bound_to_its_call_and_used_once() {
-    let desk = under("{approve: ['*']}", "");
-    let mut server = Mcp::start(desk.command(&["serve", "api"]));
+    let machine = under("{approve: ['*']}", "");
+    let mut server = Mcp::start(machine.command(&["serve", "api"]));
     let mut call = |order: &str, state: &Value| {
         let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"form": {}}}});
         let mut params =
@@ -246,19 +255,20 @@ fn an_answer_in_the_newest_protocol_is_bound_to_its_call_and_used_once() {
     assert_eq!(call("OD2", &state)["resultType"], "input_required");
     assert_eq!(call("OD1", &state)["resultType"], "complete");
     assert_eq!(call("OD1", &state)["resultType"], "input_required");
-    assert_eq!(desk.api.only().json()["orderNo"], "OD1");
+    assert_eq!(machine.api.only().json()["orderNo"], "OD1");
 }
 
 #[test]
 fn tenon_approve_needs_a_terminal_and_a_live_approval() {
-    let desk = under("{approve: ['*']}", "");
-    let id = desk
+    let machine = under("{approve: ['*']}", "");
+    let id = machine
         .call("api", "cancel_order", json!({}))
         .error("APPROVAL_REQUIRED")["approval_id"]
         .take();
-    desk.run_with_input(&["approve", id.as_str().unwrap()], "y\n")
+    machine
+        .run_with_input(&["approve", id.as_str().unwrap()], "y\n")
         .fails_saying(&["terminal"]);
-    let file = desk
+    let file = machine
         .home()
         .join("profiles/default/pending")
         .read_dir()
@@ -267,18 +277,19 @@ fn tenon_approve_needs_a_terminal_and_a_live_approval() {
         .unwrap()
         .unwrap()
         .path();
-    let mut pending: Value = serde_json::from_str(&desk.read(&file)).unwrap();
+    let mut pending: Value = serde_json::from_str(&machine.read(&file)).unwrap();
     pending["expires_at"] = "2020-01-01T00:00:00Z".into();
-    desk.write(&file, pending.to_string());
-    desk.run(&["approve", id.as_str().unwrap()])
+    machine.write(&file, pending.to_string());
+    machine
+        .run(&["approve", id.as_str().unwrap()])
         .fails_saying(&["expire"]);
 }
 
 #[test]
 fn a_redaction_can_name_a_path() {
-    let desk = under("{allow: ['*'], redact: ['rows.phone']}", "");
+    let machine = under("{allow: ['*'], redact: ['rows.phone']}", "");
     assert_eq!(
-        desk.call("api", "list_orders", json!({})).json(),
+        machine.call("api", "list_orders", json!({})).json(),
         json!({"name": "n", "phone": "555-0100", "rows": [{"Phone": "[redacted]"}]})
     );
 }

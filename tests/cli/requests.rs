@@ -4,17 +4,19 @@ use crate::support::*;
 
 /// Calls the one tool of `spec`, and gives what the API received.
 fn sent(spec: &Value, arguments: Value) -> Request {
-    let desk = Desk::new();
-    desk.call(desk.connector(spec, ""), "op", arguments).ok();
-    desk.api.only()
+    let machine = Machine::new();
+    machine
+        .call(machine.connector(spec, ""), "op", arguments)
+        .ok();
+    machine.api.only()
 }
 
 fn refusal(spec: &Value, arguments: Value) -> String {
-    let desk = Desk::new();
-    let error = desk
-        .call(desk.connector(spec, ""), "op", arguments)
+    let machine = Machine::new();
+    let error = machine
+        .call(machine.connector(spec, ""), "op", arguments)
         .error("VALIDATION_ERROR");
-    assert!(desk.api.requests().is_empty());
+    assert!(machine.api.requests().is_empty());
     error["message"].as_str().unwrap().to_owned()
 }
 
@@ -121,8 +123,8 @@ fn every_style_explode_and_type() {
     ];
     for (place, style, explode, expected) in table {
         let declared = json!({"name": "p", "in": place, "required": true, "style": style, "explode": explode, "schema": {}});
-        let desk = Desk::new();
-        let mut server = desk.serve(&[desk.connector(
+        let machine = Machine::new();
+        let mut server = machine.serve(&[machine.connector(
             &one(
                 "get",
                 if place == "path" { "/{p}" } else { "/" },
@@ -132,7 +134,7 @@ fn every_style_explode_and_type() {
         )]);
         for (value, expected) in values.iter().zip(expected) {
             server.call("op", json!({"p": value}));
-            let request = desk.api.last();
+            let request = machine.api.last();
             let found = match place {
                 "header" => request.header("p"),
                 "cookie" => request.header("cookie"),
@@ -175,15 +177,18 @@ fn a_path_value_cannot_change_the_route() {
     for value in ["", ".", ".."] {
         assert!(refusal(&spec, json!({"name": value})).contains("path value"));
     }
-    let desk = Desk::new();
-    let source = desk.connector(
+    let machine = Machine::new();
+    let source = machine.connector(
         &spec,
         "tools: {op: {operation: op, input_mapping: {name: {to: path.name, multi_segment: true}}}}",
     );
-    desk.call(source, "op", json!({"name": "a/../../admin"}))
+    machine
+        .call(source, "op", json!({"name": "a/../../admin"}))
         .error("VALIDATION_ERROR");
-    desk.call(source, "op", json!({"name": "docs/a b.md"})).ok();
-    assert_eq!(desk.api.only().target, "/files/docs/a%20b.md/meta");
+    machine
+        .call(source, "op", json!({"name": "docs/a b.md"}))
+        .ok();
+    assert_eq!(machine.api.only().target, "/files/docs/a%20b.md/meta");
 }
 
 #[test]
@@ -286,18 +291,18 @@ fn forms_text_and_xml() {
 
 #[test]
 fn files_come_as_base64_a_data_url_or_a_permitted_path() {
-    let desk = Desk::new();
-    let source = desk.connector(
+    let machine = Machine::new();
+    let source = machine.connector(
         &posting(
             "multipart/form-data",
             object(json!({"file": {"type": "string", "format": "binary"}, "note": text()})),
         ),
         "",
     );
-    desk.write("outbox/报告.csv", "a,b");
-    desk.write("private.txt", "private");
+    machine.write("outbox/报告.csv", "a,b");
+    machine.write("private.txt", "private");
     let upload = |file: Value| {
-        desk.call_with(
+        machine.call_with(
             source,
             "op",
             json!({"file": file, "note": "hi"}),
@@ -323,7 +328,7 @@ fn files_come_as_base64_a_data_url_or_a_permitted_path() {
         ),
     ] {
         upload(file).ok();
-        let sent = desk.api.last().text();
+        let sent = machine.api.last().text();
         assert!(
             sent.contains(&format!("{head}\r\n\r\na,b\r\n--"))
                 && sent.contains("name=\"note\"\r\n\r\nhi\r\n"),
@@ -331,12 +336,12 @@ fn files_come_as_base64_a_data_url_or_a_permitted_path() {
         );
     }
     upload(json!({"path": "../private.txt"})).error("VALIDATION_ERROR");
-    assert_eq!(desk.api.requests().len(), 4);
+    assert_eq!(machine.api.requests().len(), 4);
 }
 
 #[test]
 fn replies_keep_their_numbers_and_lose_their_padding() {
-    let desk = Desk::with(Api::start(|request| match request.index {
+    let machine = Machine::with(Api::start(|request| match request.index {
         0 => Reply::bytes(
             "text/html",
             "{ \"z\": 12345678901234567890123,\n \"a\": [1.10, \"x y\"] }",
@@ -344,25 +349,28 @@ fn replies_keep_their_numbers_and_lose_their_padding() {
         1 => Reply::bytes("application/json", r#"{"s": "\u5355", "n": 1.50}"#),
         _ => Reply::bytes("text/csv; charset=GBK", [0xb5, 0xa5, b',', b'1']),
     }));
-    let source = desk.connector(&one("get", "/x", json!({})), "");
+    let source = machine.connector(&one("get", "/x", json!({})), "");
     for expected in [
         r#"{"z":12345678901234567890123,"a":[1.10,"x y"]}"#,
         r#"{"s":"单","n":1.50}"#,
         "单,1",
     ] {
-        assert_eq!(desk.call(source, "op", json!({})).out.trim_end(), expected);
+        assert_eq!(
+            machine.call(source, "op", json!({})).out.trim_end(),
+            expected
+        );
     }
 }
 
 #[test]
 fn a_file_reply_is_a_resource_even_with_a_charset() {
-    let desk = Desk::with(Api::start(|request| {
+    let machine = Machine::with(Api::start(|request| {
         Reply::bytes(
             ["application/pdf;charset=UTF-8", "image/png"][request.index],
             [0xff, 0, 1],
         )
     }));
-    let mut server = desk.serve(&[desk.connector(&one("get", "/x", json!({})), "")]);
+    let mut server = machine.serve(&[machine.connector(&one("get", "/x", json!({})), "")]);
     assert_eq!(
         server.call("op", json!({}))["content"][0]["resource"]["blob"],
         "/wAB"

@@ -8,12 +8,13 @@ mod odata;
 use crate::support::*;
 
 /// Adds the connector `api`, for a spec with this text.
-fn add(desk: &Desk, spec: &str, base_url: &str, more: &str) {
-    desk.write("spec", spec);
-    desk.write(
+fn add(machine: &Machine, spec: &str, base_url: &str, more: &str) {
+    machine.write("spec", spec);
+    machine.write(
         "connector.yaml",
         format!("name: api\nspec: spec\nbase_url: {base_url}\n{more}"),
     );
-    desk.run(&["connector", "add", "api", "--from", "connector.yaml"])
+    machine
+        .run(&["connector", "add", "api", "--from", "connector.yaml"])
         .ok();
 }

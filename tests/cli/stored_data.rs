@@ -4,37 +4,38 @@ use std::path::Path;
 
 use crate::support::*;
 
-fn copy(from: &Path, desk: &Desk, to: &Path) {
+fn copy(from: &Path, machine: &Machine, to: &Path) {
     for entry in from.read_dir().unwrap().map(Result::unwrap) {
         match std::fs::read(entry.path()) {
-            Ok(bytes) => drop(desk.write(to.join(entry.file_name()), bytes)),
-            Err(_) => copy(&entry.path(), desk, &to.join(entry.file_name())),
+            Ok(bytes) => drop(machine.write(to.join(entry.file_name()), bytes)),
+            Err(_) => copy(&entry.path(), machine, &to.join(entry.file_name())),
         }
     }
 }
 
 /// Format 1's home, whose `erp` is at `http://erp.test`; the mock answers for it as the proxy.
-fn format_1() -> Desk {
+fn format_1() -> Machine {
     let order = json!({"code": 0, "data": {"customerName": "Sample Works", "status": 2, "totalPrice": 1, "items": []}});
-    let desk = Desk::with(Api::start(move |_| Reply::json(order.clone())));
+    let machine = Machine::with(Api::start(move |_| Reply::json(order.clone())));
     copy(
         &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"),
-        &desk,
-        desk.home().parent().unwrap(),
+        &machine,
+        machine.home().parent().unwrap(),
     );
-    desk
+    machine
 }
 
 #[test]
 fn format_1_profiles_bundles_logins_policies_and_logs_open() {
-    let desk = format_1();
+    let machine = format_1();
     assert_eq!(
-        desk.call("erp", "get_order", json!({"order_id": "OD1"}))
+        machine
+            .call("erp", "get_order", json!({"order_id": "OD1"}))
             .ok()
             .json()["status"],
         "shipped"
     );
-    let request = desk.api.only();
+    let request = machine.api.only();
     assert_eq!(
         [
             &request.target,
@@ -43,18 +44,20 @@ fn format_1_profiles_bundles_logins_policies_and_logs_open() {
         ],
         ["http://erp.test/orders/OD1", "Bearer fixture-token", "7"]
     );
-    desk.call(
-        "erp",
-        "cancel_order",
-        json!({"order_id": "OD1", "reason": "r"}),
-    )
-    .error("PERMISSION_DENIED");
+    machine
+        .call(
+            "erp",
+            "cancel_order",
+            json!({"order_id": "OD1", "reason": "r"}),
+        )
+        .error("PERMISSION_DENIED");
     assert_eq!(
-        desk.run(&["audit", "verify", "--json"]).ok().json()["calls"],
+        machine.run(&["audit", "verify", "--json"]).ok().json()["calls"],
         3
     );
     assert_eq!(
-        desk.run(&["audit", "show", "--ticket", "T-1", "--json"])
+        machine
+            .run(&["audit", "show", "--ticket", "T-1", "--json"])
             .json()["records"][0]["tool"],
         "cancel_order"
     );
@@ -70,27 +73,30 @@ fn a_format_1_connector_and_its_cases_open() {
 
 #[test]
 fn a_newer_format_is_refused_and_left_alone() {
-    let desk = format_1();
+    let machine = format_1();
     let (settings, newer) = (
-        desk.home().join("profiles/default/profile.json"),
+        machine.home().join("profiles/default/profile.json"),
         r#"{"format_version": 2}"#,
     );
-    desk.write("connector.yaml", "version: 2\nspec: x");
-    desk.run(&["validate", "."])
+    machine.write("connector.yaml", "version: 2\nspec: x");
+    machine
+        .run(&["validate", "."])
         .fails_saying(&["upgrade Tenon"]);
 
     let mut bundle =
-        zip::ZipWriter::new(std::fs::File::create(desk.folder().join("new.tenon")).unwrap());
+        zip::ZipWriter::new(std::fs::File::create(machine.folder().join("new.tenon")).unwrap());
     bundle
         .start_file("manifest.json", zip::write::SimpleFileOptions::default())
         .unwrap();
     std::io::Write::write_all(&mut bundle, newer.as_bytes()).unwrap();
     bundle.finish().unwrap();
-    desk.run(&["tools", "new.tenon"])
+    machine
+        .run(&["tools", "new.tenon"])
         .fails_saying(&["upgrade Tenon"]);
 
-    desk.write(&settings, newer);
-    desk.run(&["connector", "add", "other", "--from", "../source"])
+    machine.write(&settings, newer);
+    machine
+        .run(&["connector", "add", "other", "--from", "../source"])
         .fails_saying(&["upgrade Tenon"]);
-    assert_eq!(desk.read(&settings), newer);
+    assert_eq!(machine.read(&settings), newer);
 }

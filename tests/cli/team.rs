@@ -13,24 +13,24 @@ use crate::support::*;
 const SHARED: &str = "the-team's-token";
 const ROLES: &str = "roles:\n  clerk: {allow: ['*']}\n  reader: {allow: ['effect=read']}\n";
 
-fn shop_desk(desk: Desk) -> Desk {
-    desk.add(&shop(), "");
-    desk.log_in();
-    desk
+fn shop_machine(machine: Machine) -> Machine {
+    machine.add(&shop(), "");
+    machine.log_in();
+    machine
 }
 
-fn shared_server(desk: Desk, words: &[&str]) -> (Desk, Served) {
-    let desk = shop_desk(desk).env("TENON_HTTP_TOKEN", SHARED);
-    let server = Served::start(&desk, &[&["api"], words].concat());
-    (desk, server)
+fn shared_server(machine: Machine, words: &[&str]) -> (Machine, Served) {
+    let machine = shop_machine(machine).env("TENON_HTTP_TOKEN", SHARED);
+    let server = Served::start(&machine, &[&["api"], words].concat());
+    (machine, server)
 }
 
 fn order() -> Value {
     json!({"orderNo": "OD1"})
 }
 
-fn audited(desk: &Desk, field: &str) -> Vec<Value> {
-    let shown = desk.run(&["audit", "show", "--json"]).ok().json();
+fn audited(machine: &Machine, field: &str) -> Vec<Value> {
+    let shown = machine.run(&["audit", "show", "--json"]).ok().json();
     shown["records"]
         .as_array()
         .unwrap()
@@ -41,7 +41,7 @@ fn audited(desk: &Desk, field: &str) -> Vec<Value> {
 
 #[test]
 fn a_shared_token_opens_both_eras_and_stays_here() {
-    let (desk, server) = shared_server(Desk::new(), &[]);
+    let (machine, server) = shared_server(Machine::new(), &[]);
     assert_eq!(
         ["", "wrong", SHARED].map(|token| server.ping(token).status),
         [401, 401, 200]
@@ -58,15 +58,15 @@ fn a_shared_token_opens_both_eras_and_stays_here() {
     let result =
         server.call_without_handshake(SHARED, json!({"name": "get_order", "arguments": order()}));
     assert_eq!(block(&result, 0), json!({"done": true}));
-    assert_eq!(desk.api.last().header("x-api-key"), TOKEN);
-    assert!(!format!("{:?}{}", desk.api.requests(), desk.stored_text()).contains(SHARED));
-    assert_eq!(audited(&desk, "subject"), ["shared", "shared"]);
+    assert_eq!(machine.api.last().header("x-api-key"), TOKEN);
+    assert!(!format!("{:?}{}", machine.api.requests(), machine.stored_text()).contains(SHARED));
+    assert_eq!(audited(&machine, "subject"), ["shared", "shared"]);
 }
 
 #[test]
 fn a_server_that_would_be_open_does_not_start() {
-    let desk = shop_desk(Desk::new());
-    let serve = |words: &[&str]| desk.run(&[&["serve", "api", "--http"], words].concat());
+    let machine = shop_machine(Machine::new());
+    let serve = |words: &[&str]| machine.run(&[&["serve", "api", "--http"], words].concat());
     serve(&["0"]).fails_saying(&["TENON_HTTP_TOKEN", "--issuer"]);
     serve(&["0.0.0.0:0", "--no-auth"]).fails_saying(&["loopback only"]);
     serve(&[
@@ -77,14 +77,14 @@ fn a_server_that_would_be_open_does_not_start() {
         "a",
     ])
     .fails_saying(&["https"]);
-    serve(&["0.0.0.0:0", "--issuer", &desk.api.url, "--audience", "a"])
+    serve(&["0.0.0.0:0", "--issuer", &machine.api.url, "--audience", "a"])
         .fails_saying(&["--public-url"]);
-    assert_eq!(serve(&["0", "--issuer", &desk.api.url]).code, 2);
+    assert_eq!(serve(&["0", "--issuer", &machine.api.url]).code, 2);
     assert_ne!(
         serve(&["0", "--no-auth", "--logins", "personal", "--client-id", "a"]).code,
         0
     );
-    desk.policy(ROLES);
+    machine.policy(ROLES);
     serve(&["0", "--no-auth"]).fails_saying(&["--role", "default_role"]);
 }
 
@@ -96,7 +96,7 @@ fn only_known_hosts_and_origins_are_answered() {
         "--allow-origin",
         "https://app.example.test",
     ];
-    let (_desk, server) = shared_server(Desk::new(), &flags);
+    let (_machine, server) = shared_server(Machine::new(), &flags);
     let ping = |header| server.post(SHARED, &[header], &request("ping", json!({})));
     let hosts = [
         "MCP.example.test",
@@ -139,7 +139,7 @@ fn only_known_hosts_and_origins_are_answered() {
 
 #[test]
 fn a_bad_or_big_body_is_refused() {
-    let (desk, server) = shared_server(Desk::new(), &["--max-body-bytes", "1000"]);
+    let (machine, server) = shared_server(Machine::new(), &["--max-body-bytes", "1000"]);
     assert_eq!(
         server.post(SHARED, &[], "{").json()["error"]["code"],
         -32700
@@ -150,13 +150,13 @@ fn a_bad_or_big_body_is_refused() {
         refusal.status == 413 && refusal.body.contains("--max-body-bytes"),
         "{refusal:?}"
     );
-    assert!(desk.api.requests().is_empty());
+    assert!(machine.api.requests().is_empty());
 }
 
 #[test]
 fn each_person_has_a_rate_limit_of_their_own() {
-    let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
-    let server = provider.serve(&desk, &["--rate-limit", "1"]);
+    let (machine, provider) = (shop_machine(Machine::new()), Provider::start());
+    let server = provider.serve(&machine, &["--rate-limit", "1"]);
     let answers = ["ann", "ann", "bob"].map(|name| server.ping(&provider.token_of(name)));
     assert_eq!(
         answers.each_ref().map(|answer| answer.status),
@@ -170,7 +170,7 @@ fn each_person_has_a_rate_limit_of_their_own() {
 
 #[test]
 fn health_and_metrics_need_no_token() {
-    let (_desk, server) = shared_server(Desk::new(), &[]);
+    let (_machine, server) = shared_server(Machine::new(), &[]);
     server.ask(SHARED, "get_order", order());
     server.ask(SHARED, "get_order", json!({}));
     server.ping("wrong");
@@ -204,7 +204,7 @@ fn sigterm_lets_a_write_finish() {
         at_the_api.wait();
         Reply::json(json!({"done": true}))
     });
-    let (desk, mut server) = shared_server(Desk::with(api), &[]);
+    let (machine, mut server) = shared_server(Machine::with(api), &[]);
     std::thread::scope(|scope| {
         let call = scope.spawn(|| server.ask(SHARED, "delete_order", order()));
         meeting.wait();
@@ -217,13 +217,13 @@ fn sigterm_lets_a_write_finish() {
         assert_eq!(call.join().unwrap(), json!({"done": true}));
     });
     assert!(server.child.wait().unwrap().success());
-    assert_eq!(audited(&desk, "outcome"), ["ok"]);
+    assert_eq!(audited(&machine, "outcome"), ["ok"]);
 }
 
 #[test]
 fn a_jwt_must_be_signed_in_date_and_meant_for_us() {
-    let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
-    let server = provider.serve(&desk, &[]);
+    let (machine, provider) = (shop_machine(Machine::new()), Provider::start());
+    let server = provider.serve(&machine, &[]);
     let (good, now) = (
         provider.token(json!({"aud": ["other", AUDIENCE]})),
         jsonwebtoken::get_current_timestamp(),
@@ -271,8 +271,8 @@ fn a_jwt_must_be_signed_in_date_and_meant_for_us() {
 
 #[test]
 fn a_refusal_leads_to_the_identity_provider() {
-    let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
-    let server = provider.serve(&desk, &[]);
+    let (machine, provider) = (shop_machine(Machine::new()), Provider::start());
+    let server = provider.serve(&machine, &[]);
     let challenge = server.ping("").headers["www-authenticate"].clone();
     let metadata = send("GET", challenge.rsplit('"').nth(1).unwrap(), &[], "").json();
     assert_eq!(metadata["resource"], format!("{}/mcp", server.url));
@@ -281,8 +281,8 @@ fn a_refusal_leads_to_the_identity_provider() {
 
 #[test]
 fn a_new_key_is_fetched_and_the_old_one_dropped() {
-    let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
-    let (server, old) = (provider.serve(&desk, &[]), provider.token_of("ann"));
+    let (machine, provider) = (shop_machine(Machine::new()), Provider::start());
+    let (server, old) = (provider.serve(&machine, &[]), provider.token_of("ann"));
     assert_eq!(server.ping(&old).status, 200);
     provider.rotate_key();
     assert_eq!(
@@ -293,9 +293,12 @@ fn a_new_key_is_fetched_and_the_old_one_dropped() {
 
 #[test]
 fn without_the_providers_keys_nobody_gets_in() {
-    let (desk, broken) = (shop_desk(Desk::new()), Api::start(|_| Reply::empty(500)));
+    let (machine, broken) = (
+        shop_machine(Machine::new()),
+        Api::start(|_| Reply::empty(500)),
+    );
     let server = Served::start(
-        &desk,
+        &machine,
         &["api", "--issuer", &broken.url, "--audience", AUDIENCE],
     );
     assert_eq!(
@@ -308,10 +311,10 @@ fn without_the_providers_keys_nobody_gets_in() {
 
 #[test]
 fn a_claim_gives_the_role_and_no_role_gives_nothing() {
-    let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
-    desk.policy(ROLES);
+    let (machine, provider) = (shop_machine(Machine::new()), Provider::start());
+    machine.policy(ROLES);
     let token = |roles: Value| provider.token(json!({"realm": {"roles": roles}}));
-    let server = provider.serve(&desk, &["--role-claim", "realm.roles"]);
+    let server = provider.serve(&machine, &["--role-claim", "realm.roles"]);
     let unusable = [json!(null), json!("boss"), json!([]), json!(7)];
     assert_eq!(
         unusable.map(|roles| server.ping(&token(roles)).status),
@@ -330,22 +333,24 @@ fn a_claim_gives_the_role_and_no_role_gives_nothing() {
         true
     );
 
-    desk.policy(&format!("{ROLES}default_role: reader"));
-    provider.serve(&desk, &[]).ask(
+    machine.policy(&format!("{ROLES}default_role: reader"));
+    provider.serve(&machine, &[]).ask(
         &provider.token(json!({"role": "boss"})),
         "delete_order",
         order(),
     );
-    assert_eq!(audited(&desk, "role"), ["reader", "clerk", "reader"]);
-    assert_eq!(desk.api.only().header("authorization"), "");
+    assert_eq!(audited(&machine, "role"), ["reader", "clerk", "reader"]);
+    assert_eq!(machine.api.only().header("authorization"), "");
 }
 
 #[test]
 fn a_handle_and_an_approval_are_their_callers_alone() {
-    let desk = shop_desk(Desk::with(Api::start(|_| Reply::json((0..500).collect()))));
-    desk.policy("default_role: a\nroles:\n  a: {allow: ['*'], approve: ['delete_*']}");
+    let machine = shop_machine(Machine::with(Api::start(|_| {
+        Reply::json((0..500).collect())
+    })));
+    machine.policy("default_role: a\nroles:\n  a: {allow: ['*'], approve: ['delete_*']}");
     let provider = Provider::start();
-    let server = provider.serve(&desk, &["--max-result-bytes", "300"]);
+    let server = provider.serve(&machine, &["--max-result-bytes", "300"]);
     let [ann, bob] = ["ann", "bob"].map(|name| provider.token_of(name));
 
     let handle = block(&server.call(&ann, "list_orders", json!({})), 1)["handle"].take();
@@ -365,12 +370,12 @@ fn a_handle_and_an_approval_are_their_callers_alone() {
         answered.map(|mut result| result["resultType"].take()),
         [json!(null), json!("complete"), json!("input_required")]
     );
-    assert_eq!(desk.api.targets(), ["/orders", "/orders/OD1"]);
+    assert_eq!(machine.api.targets(), ["/orders", "/orders/OD1"]);
 }
 
 /// An API with OAuth, which gives `NAME-token` for the code `NAME` and echoes whose token it got.
-fn oauth_desk() -> Desk {
-    let desk = Desk::with(Api::start(|request| {
+fn oauth_machine() -> Machine {
+    let machine = Machine::with(Api::start(|request| {
         Reply::json(match request.path() {
             "/token" => {
                 json!({"access_token": format!("{}-token", request.form()["code"].as_str().unwrap())})
@@ -382,13 +387,13 @@ fn oauth_desk() -> Desk {
     }));
     let urls = format!(
         "authorize_url: {0}/authorize, token_url: {0}/token",
-        desk.api.url
+        machine.api.url
     );
-    desk.add(
+    machine.add(
         &shop(),
         &format!("auth: {{oauth: {{type: oauth2, flow: browser, client_id: c, {urls}}}}}"),
     );
-    desk
+    machine
 }
 
 #[track_caller]
@@ -406,8 +411,8 @@ fn link_for(server: &Served, token: &str) -> String {
 
 #[test]
 fn each_person_logs_in_through_a_link_and_acts_as_themselves() {
-    let (desk, provider) = (oauth_desk(), Provider::start());
-    let server = provider.serve_with_personal_logins(&desk);
+    let (machine, provider) = (oauth_machine(), Provider::start());
+    let server = provider.serve_with_personal_logins(&machine);
     for name in ["ann", "bob"] {
         let (mut browser, link) = (
             Browser::of(name),
@@ -419,17 +424,17 @@ fn each_person_logs_in_through_a_link_and_acts_as_themselves() {
     }
     let whose = |name| server.ask(&provider.token_of(name), "get_order", order())["of"].take();
     assert_eq!(["ann", "bob"].map(whose), ["ann", "bob"]);
-    assert!(!desk.stored_text().contains("ann-token"));
+    assert!(!machine.stored_text().contains("ann-token"));
 
-    desk.run(&["logout", "api", "--subject", "ann"]).ok();
+    machine.run(&["logout", "api", "--subject", "ann"]).ok();
     assert_eq!(["ann", "bob"].map(whose), [json!(null), json!("bob")]);
 }
 
 #[test]
 fn nothing_that_is_forwarded_attaches_another_account() {
-    let (desk, provider) = (oauth_desk(), Provider::start());
+    let (machine, provider) = (oauth_machine(), Provider::start());
     let (server, token) = (
-        provider.serve_with_personal_logins(&desk),
+        provider.serve_with_personal_logins(&machine),
         provider.token_of("ann"),
     );
     let (mut ann, mut bob, link) = (
@@ -446,18 +451,18 @@ fn nothing_that_is_forwarded_attaches_another_account() {
         [through_the_link, through_the_sign_in, through_the_consent].map(|page| page.status),
         [403; 3]
     );
-    assert!(desk.api.requests().is_empty());
+    assert!(machine.api.requests().is_empty());
     assert_ne!(link_for(&server, &token), link);
 }
 
 #[test]
 fn the_login_comes_before_the_approval_and_tenon_proves_who_it_is() {
-    let (desk, provider) = (
-        oauth_desk().env("TENON_HTTP_CLIENT_SECRET", "s:t"),
+    let (machine, provider) = (
+        oauth_machine().env("TENON_HTTP_CLIENT_SECRET", "s:t"),
         Provider::start(),
     );
-    desk.policy("default_role: a\nroles:\n  a: {approve: ['*']}");
-    let server = provider.serve_with_personal_logins(&desk);
+    machine.policy("default_role: a\nroles:\n  a: {approve: ['*']}");
+    let server = provider.serve_with_personal_logins(&machine);
     assert_eq!(
         Browser::of("ann")
             .sign_in(&link_for(&server, &provider.token_of("ann")))
@@ -473,9 +478,9 @@ fn the_login_comes_before_the_approval_and_tenon_proves_who_it_is() {
 
 #[test]
 fn a_client_that_opens_urls_is_given_the_link() {
-    let (desk, provider) = (oauth_desk(), Provider::start());
+    let (machine, provider) = (oauth_machine(), Provider::start());
     let (server, token) = (
-        provider.serve_with_personal_logins(&desk),
+        provider.serve_with_personal_logins(&machine),
         provider.token_of("ann"),
     );
     let mut call = json!({"name": "get_order", "arguments": order()});
@@ -502,9 +507,9 @@ fn a_client_that_opens_urls_is_given_the_link() {
 
 #[test]
 fn a_link_asks_for_a_token_and_nobody_borrows_the_profiles() {
-    let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
+    let (machine, provider) = (shop_machine(Machine::new()), Provider::start());
     let (server, token) = (
-        provider.serve_with_personal_logins(&desk),
+        provider.serve_with_personal_logins(&machine),
         provider.token_of("local"),
     );
     let mut browser = Browser::of("local");
@@ -518,25 +523,26 @@ fn a_link_asks_for_a_token_and_nobody_borrows_the_profiles() {
         200
     );
     server.ask(&token, "get_order", order());
-    assert_eq!(desk.api.only().header("x-api-key"), "my+own");
+    assert_eq!(machine.api.only().header("x-api-key"), "my+own");
 
-    desk.run_with_input(
-        &["login", "api", "--with-token", "--subject", "user:bob"],
-        "bobs-own",
-    )
-    .ok();
+    machine
+        .run_with_input(
+            &["login", "api", "--with-token", "--subject", "user:bob"],
+            "bobs-own",
+        )
+        .ok();
     server.ask(&provider.token_of("bob"), "get_order", order());
-    assert_eq!(desk.api.last().header("x-api-key"), "bobs-own");
+    assert_eq!(machine.api.last().header("x-api-key"), "bobs-own");
 }
 
 #[test]
 fn personal_logins_refuse_a_connector_that_would_share_one() {
-    let desk = shop_desk(Desk::new()).env("TENON_TOKEN", TOKEN);
+    let machine = shop_machine(Machine::new()).env("TENON_TOKEN", TOKEN);
     let flags = [
         "--http",
         "0",
         "--issuer",
-        &desk.api.url,
+        &machine.api.url,
         "--audience",
         "a",
         "--logins",
@@ -544,16 +550,18 @@ fn personal_logins_refuse_a_connector_that_would_share_one() {
         "--client-id",
         "c",
     ];
-    desk.run(&[&["serve", "api"], &flags[..]].concat())
+    machine
+        .run(&[&["serve", "api"], &flags[..]].concat())
         .fails_saying(&["for everyone", "TENON_TOKEN"]);
-    desk.run(&[&["serve", "connector.yaml"], &flags[..]].concat())
+    machine
+        .run(&[&["serve", "connector.yaml"], &flags[..]].concat())
         .fails_saying(&["connector add"]);
 }
 
 #[test]
 fn a_legacy_sse_session_serves_only_whoever_opened_it() {
-    let (desk, provider) = (shop_desk(Desk::new()), Provider::start());
-    let server = provider.serve(&desk, &["--legacy-sse"]);
+    let (machine, provider) = (shop_machine(Machine::new()), Provider::start());
+    let server = provider.serve(&machine, &["--legacy-sse"]);
     let [ann, bob] = ["ann", "bob"].map(|name| provider.token_of(name));
     assert_eq!(server.get("/sse").status, 401);
     let stream = begin(
@@ -577,13 +585,13 @@ fn a_legacy_sse_session_serves_only_whoever_opened_it() {
     );
     let answer: Value = serde_json::from_str(&events.next().unwrap()).unwrap();
     assert_eq!(block(&answer["result"], 0), json!({"done": true}));
-    assert_eq!(audited(&desk, "subject"), ["user:ann"]);
+    assert_eq!(audited(&machine, "subject"), ["user:ann"]);
 }
 
 #[test]
 fn no_message_repeats_the_stores_password() {
-    let desk =
-        shop_desk(Desk::new()).env("TENON_STORE", "postgres://app:hunter2@127.0.0.1:port/db");
+    let machine =
+        shop_machine(Machine::new()).env("TENON_STORE", "postgres://app:hunter2@127.0.0.1:port/db");
     let hangs_up = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!(
         "postgres://app:hunter2@{}/db",
@@ -591,14 +599,18 @@ fn no_message_repeats_the_stores_password() {
     );
     std::thread::spawn(move || hangs_up.incoming().for_each(drop));
     for ran in [
-        desk.run(&["serve", "--help"]).ok(),
-        desk.run(&["audit", "show"])
+        machine.run(&["serve", "--help"]).ok(),
+        machine
+            .run(&["audit", "show"])
             .fails_saying(&["not a PostgreSQL URL"]),
-        desk.run(&["audit", "verify", "--store", &url])
+        machine
+            .run(&["audit", "verify", "--store", &url])
             .fails_saying(&["cannot use the database"]),
-        desk.run(&["serve", "api", "--http", "0", "--no-auth", "--store", &url])
+        machine
+            .run(&["serve", "api", "--http", "0", "--no-auth", "--store", &url])
             .fails_saying(&["TENON_KEY"]),
-        desk.run(&["login", "api", "--profile", "other", "--store", &url])
+        machine
+            .run(&["login", "api", "--profile", "other", "--store", &url])
             .fails_saying(&["--profile default"]),
     ] {
         assert!(!format!("{ran:?}").contains("hunter2"), "{ran:?}");

@@ -3,26 +3,31 @@ use crate::support::*;
 
 const SHOP: &str = include_str!("../../../compiler/tests/sources/shop.graphql");
 
-fn shop(more: &str, answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Desk {
-    let desk = Desk::with(Api::start(answer));
-    add(&desk, SHOP, &format!("{}/graphql/", desk.api.url), more);
-    desk
+fn shop(more: &str, answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Machine {
+    let machine = Machine::with(Api::start(answer));
+    add(
+        &machine,
+        SHOP,
+        &format!("{}/graphql/", machine.api.url),
+        more,
+    );
+    machine
 }
 
-fn answering(body: Value) -> Desk {
+fn answering(body: Value) -> Machine {
     shop("", move |_| Reply::json(body.clone()))
 }
 
 #[test]
 fn arguments_travel_only_as_variables() {
-    let desk = answering(json!({"data": {"order": {"id": "1"}}}));
-    desk.log_in();
+    let machine = answering(json!({"data": {"order": {"id": "1"}}}));
+    machine.log_in();
     let id = "1\") { secret } #";
     assert_eq!(
-        desk.call("api", "order", json!({"id": id})).json(),
+        machine.call("api", "order", json!({"id": id})).json(),
         json!({"id": "1"})
     );
-    let sent = desk.api.only();
+    let sent = machine.api.only();
     assert_eq!((&*sent.method, &*sent.target), ("POST", "/graphql/"));
     assert_eq!(sent.header("authorization"), format!("Bearer {TOKEN}"));
     assert_eq!(sent.json()["variables"], json!({"id": id}));
@@ -46,12 +51,12 @@ fn errors_without_data_fail_with_the_code_that_they_name() {
         ),
         (json!({"message": "no"}), "UPSTREAM_ERROR"),
     ] {
-        let desk = answering(json!({"data": {"deleteOrder": null}, "errors": [error]}));
-        let failure = desk
+        let machine = answering(json!({"data": {"deleteOrder": null}, "errors": [error]}));
+        let failure = machine
             .call("api", "delete_order", json!({"id": 1}))
             .error(code);
         assert_eq!(failure["message"], "the API reported a failure: no");
-        assert_eq!(desk.api.requests().len(), 1);
+        assert_eq!(machine.api.requests().len(), 1);
     }
 }
 
@@ -64,9 +69,11 @@ fn a_null_or_false_value_is_a_result() {
             .json(),
         json!(null)
     );
-    let desk = answering(json!({"data": {"deleteOrder": false}, "errors": [{"message": "kept"}]}));
+    let machine =
+        answering(json!({"data": {"deleteOrder": false}, "errors": [{"message": "kept"}]}));
     assert_eq!(
-        desk.call("api", "delete_order", json!({"id": 1}))
+        machine
+            .call("api", "delete_order", json!({"id": 1}))
             .ok()
             .json(),
         json!(false)
@@ -77,9 +84,10 @@ fn a_null_or_false_value_is_a_result() {
 fn partial_data_comes_with_its_errors_masked() {
     let error =
         json!({"message": format!("{TOKEN} may not"), "path": ["order", "total"], "locations": []});
-    let desk = answering(json!({"data": {"order": {"id": "1", "total": null}}, "errors": [error]}));
-    desk.log_in();
-    let result = desk.serve(&["api"]).call("order", json!({"id": "1"}));
+    let machine =
+        answering(json!({"data": {"order": {"id": "1", "total": null}}, "errors": [error]}));
+    machine.log_in();
+    let result = machine.serve(&["api"]).call("order", json!({"id": "1"}));
     assert_eq!(block(&result, 0), json!({"id": "1", "total": null}));
     assert_eq!(
         block(&result, 1),
@@ -89,8 +97,8 @@ fn partial_data_comes_with_its_errors_masked() {
 
 #[test]
 fn an_answer_that_is_not_graphql_fails() {
-    let desk = shop("", |_| Reply::bytes("text/html", "<html>Welcome</html>"));
-    let failure = desk
+    let machine = shop("", |_| Reply::bytes("text/html", "<html>Welcome</html>"));
+    let failure = machine
         .call("api", "version", json!({}))
         .error("UPSTREAM_ERROR");
     assert!(
@@ -106,18 +114,18 @@ fn an_answer_that_is_not_graphql_fails() {
 
 #[test]
 fn a_throttled_query_is_retried() {
-    let desk = shop("", |request| match request.index {
+    let machine = shop("", |request| match request.index {
         0 => Reply::json(
             json!({"errors": [{"message": "wait", "extensions": {"code": "THROTTLED"}}]}),
         ),
         _ => Reply::json(json!({"data": {"version": "7"}})),
     });
-    assert_eq!(desk.call("api", "version", json!({})).json(), "7");
+    assert_eq!(machine.call("api", "version", json!({})).json(), "7");
 }
 
 #[test]
 fn a_connection_is_paged_and_mapped_by_item() {
-    let desk = shop(
+    let machine = shop(
         "tools: {codes: {operation: query.orders, output_mapping: code}}",
         |request| {
             let (code, more) = if request.json()["variables"]["after"] == "c1" {
@@ -132,10 +140,10 @@ fn a_connection_is_paged_and_mapped_by_item() {
         },
     );
     assert_eq!(
-        desk.call("api", "codes", json!({})).json(),
+        machine.call("api", "codes", json!({})).json(),
         json!({"items": [1], "total": 2, "next_cursor": "c1"})
     );
-    let last = desk.call("api", "codes", json!({"cursor": "c1"})).json();
+    let last = machine.call("api", "codes", json!({"cursor": "c1"})).json();
     assert_eq!(last, json!({"items": [2], "total": 2, "next_cursor": null}));
 }
 
@@ -143,16 +151,19 @@ fn a_connection_is_paged_and_mapped_by_item() {
 fn a_written_document_is_sent_with_fixed_variables() {
     let tool = "tools:\n  note:\n    document: 'query($id: ID!, $in: String!) { order(id: $id) { note(language: $in) } }'\n    \
                 fixed: {body.in: de}\n    output_mapping: order.note";
-    let desk = shop(tool, |_| {
+    let machine = shop(tool, |_| {
         Reply::json(json!({"data": {"order": {"note": "Eilig"}}}))
     });
-    assert_eq!(desk.call("api", "note", json!({"id": "7"})).json(), "Eilig");
     assert_eq!(
-        desk.api.only().json()["variables"],
+        machine.call("api", "note", json!({"id": "7"})).json(),
+        "Eilig"
+    );
+    assert_eq!(
+        machine.api.only().json()["variables"],
         json!({"id": "7", "in": "de"})
     );
     assert!(
-        desk.api.only().json()["query"]
+        machine.api.only().json()["query"]
             .as_str()
             .unwrap()
             .contains("note(language: $in)")
@@ -161,17 +172,18 @@ fn a_written_document_is_sent_with_fixed_variables() {
 
 #[test]
 fn a_read_only_server_sends_no_mutation() {
-    let desk = answering(json!({}));
-    desk.call_with("api", "delete_order", json!({"id": 1}), &["--read-only"])
+    let machine = answering(json!({}));
+    machine
+        .call_with("api", "delete_order", json!({"id": 1}), &["--read-only"])
         .error("PERMISSION_DENIED");
-    assert!(desk.api.requests().is_empty());
+    assert!(machine.api.requests().is_empty());
 }
 
 #[test]
 fn an_endpoint_is_introspected_with_the_spec_header() {
     let version = json!({"name": "version", "type": {"kind": "SCALAR", "name": "String"}});
     let schema = json!({"queryType": {"name": "Root"}, "types": [{"kind": "OBJECT", "name": "Root", "fields": [version]}]});
-    let desk = Desk::with(Api::start(move |request| {
+    let machine = Machine::with(Api::start(move |request| {
         match (request.text().contains("__schema"), request.header("x-key")) {
             (true, "k") => Reply::json(json!({"data": {"__schema": schema}})),
             (true, _) => Reply::empty(401),
@@ -183,41 +195,46 @@ fn an_endpoint_is_introspected_with_the_spec_header() {
         "add",
         "api",
         "--spec",
-        &format!("{}/graphql", desk.api.url),
+        &format!("{}/graphql", machine.api.url),
     ];
-    desk.run(&add).fails_saying(&["401", "--spec-header"]);
-    desk.run(&[&add[..], &["--spec-header", "X-Key: k"]].concat())
+    machine.run(&add).fails_saying(&["401", "--spec-header"]);
+    machine
+        .run(&[&add[..], &["--spec-header", "X-Key: k"]].concat())
         .ok();
-    assert_eq!(desk.call("api", "version", json!({})).json(), "7");
+    assert_eq!(machine.call("api", "version", json!({})).json(), "7");
     assert_eq!(
-        (desk.api.last().path(), desk.api.last().header("x-key")),
+        (
+            machine.api.last().path(),
+            machine.api.last().header("x-key")
+        ),
         ("/graphql", "")
     );
 }
 
 #[test]
 fn a_recorded_test_replays() {
-    let desk = answering(json!({"data": {"version": "7"}}));
-    let endpoint = format!("{}/graphql", desk.api.url);
-    desk.run(&[
-        "test",
-        "connector.yaml",
-        "--record",
-        "version",
-        "--base-url",
-        &endpoint,
-    ])
-    .ok();
-    desk.run(&["test", "connector.yaml"]).ok();
-    assert_eq!(desk.api.only().target, "/graphql");
+    let machine = answering(json!({"data": {"version": "7"}}));
+    let endpoint = format!("{}/graphql", machine.api.url);
+    machine
+        .run(&[
+            "test",
+            "connector.yaml",
+            "--record",
+            "version",
+            "--base-url",
+            &endpoint,
+        ])
+        .ok();
+    machine.run(&["test", "connector.yaml"]).ok();
+    assert_eq!(machine.api.only().target, "/graphql");
 }
 
 #[test]
 fn diff_sees_a_lost_field() {
-    let desk = Desk::new();
-    desk.write("old.graphql", SHOP);
-    desk.write("new.graphql", SHOP.replace("  placed: DateTime\n", ""));
-    let ran = desk.run(&["diff", "old.graphql", "new.graphql"]);
+    let machine = Machine::new();
+    machine.write("old.graphql", SHOP);
+    machine.write("new.graphql", SHOP.replace("  placed: DateTime\n", ""));
+    let ran = machine.run(&["diff", "old.graphql", "new.graphql"]);
     assert!(
         ran.code == 1 && ran.out.contains("`placed` is gone"),
         "{ran:?}"

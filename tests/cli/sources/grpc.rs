@@ -19,10 +19,10 @@ message Extra { google.protobuf.Any any = 1; google.protobuf.Duration age = 2; }
 fn stock(
     more: &str,
     answer: impl Fn(&Request) -> Answer + Send + Sync + 'static,
-) -> (Desk, GrpcServer) {
-    let (desk, server) = (Desk::new(), GrpcServer::start(answer));
-    add(&desk, STOCK, &server.url, more);
-    (desk, server)
+) -> (Machine, GrpcServer) {
+    let (machine, server) = (Machine::new(), GrpcServer::start(answer));
+    add(&machine, STOCK, &server.url, more);
+    (machine, server)
 }
 
 fn echo(request: &Request) -> Answer {
@@ -31,12 +31,12 @@ fn echo(request: &Request) -> Answer {
 
 #[test]
 fn a_call_is_protobuf_with_metadata_and_a_deadline() {
-    let (desk, server) = stock("fixed: {header.x-site: north, body.site: north}", echo);
-    desk.log_in();
+    let (machine, server) = stock("fixed: {header.x-site: north, body.site: north}", echo);
+    machine.log_in();
     let arguments =
         serde_json::from_str(r#"{"itemName": "é", "count": "9007199254740993", "weight": 1.50}"#)
             .unwrap();
-    let result = desk
+    let result = machine
         .call_with("api", "stock_put", arguments, &["--timeout", "20"])
         .json();
     assert_eq!(
@@ -68,8 +68,8 @@ fn a_call_is_protobuf_with_metadata_and_a_deadline() {
 
 #[test]
 fn what_cannot_be_encoded_is_refused_unsent() {
-    let (desk, server) = stock("", echo);
-    let failure = desk
+    let (machine, server) = stock("", echo);
+    let failure = machine
         .call("api", "stock_put", json!({"extra": {"age": "a day"}}))
         .error("VALIDATION_ERROR");
     assert!(
@@ -81,7 +81,7 @@ fn what_cannot_be_encoded_is_refused_unsent() {
 
 #[test]
 fn a_status_becomes_our_code() {
-    let (desk, server) = stock("", |request| Answer::status(request.body[6], "caf%C3%A9"));
+    let (machine, server) = stock("", |request| Answer::status(request.body[6], "caf%C3%A9"));
     let codes = [
         (3, "VALIDATION_ERROR"),
         (4, "OUTCOME_UNKNOWN"),
@@ -96,7 +96,8 @@ fn a_status_becomes_our_code() {
     ];
     for (status, code) in codes {
         assert_eq!(
-            desk.call("api", "stock_put", json!({"count": status}))
+            machine
+                .call("api", "stock_put", json!({"count": status}))
                 .error(code)["details"]["message"],
             "café"
         );
@@ -110,13 +111,13 @@ fn a_status_becomes_our_code() {
 
 #[test]
 fn a_read_is_retried_and_its_reply_is_masked() {
-    let (desk, _server) = stock("", |request| match request.index {
+    let (machine, _server) = stock("", |request| match request.index {
         0 => Answer::status(14, "starting"),
         _ => Answer::ok(vec![field(1, TOKEN)]),
     });
-    desk.log_in();
+    machine.log_in();
     assert_eq!(
-        desk.call("api", "stock_get", json!({})).json(),
+        machine.call("api", "stock_get", json!({})).json(),
         json!({"itemName": "***", "count": "0"})
     );
 }
@@ -124,10 +125,10 @@ fn a_read_is_retried_and_its_reply_is_masked() {
 #[test]
 fn an_unknown_payload_costs_only_itself() {
     let any = [field(1, "type.googleapis.com/other.Thing"), field(2, "abc")].concat();
-    let (desk, _server) = stock("", move |_| {
+    let (machine, _server) = stock("", move |_| {
         Answer::ok(vec![[field(1, "x"), field(4, field(1, &any))].concat()])
     });
-    let result = desk.call("api", "stock_get", json!({})).json();
+    let result = machine.call("api", "stock_get", json!({})).json();
     assert_eq!(
         (&result["itemName"], &result["extra"]["any"]["value"]),
         (&json!("x"), &json!("YWJj")),
@@ -139,8 +140,8 @@ fn an_unknown_payload_costs_only_itself() {
 fn payloads_inside_payloads_are_unpacked_only_so_far() {
     let wrap = |inner: Vec<u8>, _| [field(1, "a/google.protobuf.Any"), field(2, inner)].concat();
     let nested = (0..500).fold(Vec::new(), wrap);
-    let (desk, _server) = stock("", move |_| Answer::ok(vec![field(4, field(1, &nested))]));
-    let result = desk.call("api", "stock_get", json!({})).ok().out;
+    let (machine, _server) = stock("", move |_| Answer::ok(vec![field(4, field(1, &nested))]));
+    let result = machine.call("api", "stock_get", json!({})).ok().out;
     assert!(
         result.contains("BytesValue") && result.matches("@type").count() < 30,
         "{result}"
@@ -150,7 +151,7 @@ fn payloads_inside_payloads_are_unpacked_only_so_far() {
 #[test]
 fn a_stream_is_gathered_within_bounds() {
     let tool = "tools: {watch: {operation: acme.Stock/Watch, output_mapping: '[length(messages), complete]'}}";
-    let (desk, _server) = stock(tool, |request| match request.index {
+    let (machine, _server) = stock(tool, |request| match request.index {
         0 => Answer::ok(vec![field(1, "a"); 3]),
         1 => Answer::ok(Vec::new()),
         2 => Answer {
@@ -163,10 +164,11 @@ fn a_stream_is_gathered_within_bounds() {
         },
     });
     for expected in [json!([3, true]), json!([0, true]), json!([1000, false])] {
-        assert_eq!(desk.call("api", "watch", json!({})).json(), expected);
+        assert_eq!(machine.call("api", "watch", json!({})).json(), expected);
     }
     assert_eq!(
-        desk.call_with("api", "watch", json!({}), &["--timeout", "4"])
+        machine
+            .call_with("api", "watch", json!({}), &["--timeout", "4"])
             .json(),
         json!([1, false])
     );
@@ -174,31 +176,33 @@ fn a_stream_is_gathered_within_bounds() {
 
 #[test]
 fn a_write_with_no_answer_has_an_unknown_outcome() {
-    let (desk, _server) = stock("", |_| Answer {
+    let (machine, _server) = stock("", |_| Answer {
         messages: Vec::new(),
         trailers: Vec::new(),
     });
-    desk.call_with("api", "stock_put", json!({}), &["--timeout", "2"])
+    machine
+        .call_with("api", "stock_put", json!({}), &["--timeout", "2"])
         .error("OUTCOME_UNKNOWN");
 }
 
 #[test]
 fn a_dry_run_and_a_recorded_test_are_json() {
-    let (desk, server) = stock("", echo);
-    let shown = desk
+    let (machine, server) = stock("", echo);
+    let shown = machine
         .call_with("api", "stock_put", json!({"count": 2}), &["--dry-run"])
         .json();
     assert_eq!(shown["body"], json!({"count": 2}));
-    desk.run(&[
-        "test",
-        "connector.yaml",
-        "--record",
-        "stock_get",
-        "--args",
-        r#"{"itemName": "bolt"}"#,
-    ])
-    .ok();
-    desk.run(&["test", "connector.yaml"]).ok();
+    machine
+        .run(&[
+            "test",
+            "connector.yaml",
+            "--record",
+            "stock_get",
+            "--args",
+            r#"{"itemName": "bolt"}"#,
+        ])
+        .ok();
+    machine.run(&["test", "connector.yaml"]).ok();
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -221,31 +225,35 @@ fn reflection_falls_back_to_v1alpha_and_asks_for_imports() {
         }
         _ => Answer::ok(vec![field(6, field(1, field(1, "Pinger")))]),
     });
-    let (desk, spec) = (Desk::new(), server.url.replace("http", "grpc"));
-    desk.run(&[
-        "connector",
-        "add",
-        "api",
-        "--spec",
-        &spec,
-        "--spec-header",
-        "X-Key: k",
-    ])
-    .ok();
+    let (machine, spec) = (Machine::new(), server.url.replace("http", "grpc"));
+    machine
+        .run(&[
+            "connector",
+            "add",
+            "api",
+            "--spec",
+            &spec,
+            "--spec-header",
+            "X-Key: k",
+        ])
+        .ok();
     assert!(
         server
             .requests()
             .iter()
             .all(|request| request.header("x-key") == "k")
     );
-    assert_eq!(desk.call("api", "pinger_ping", json!({})).json(), json!({}));
+    assert_eq!(
+        machine.call("api", "pinger_ping", json!({})).json(),
+        json!({})
+    );
 }
 
 #[test]
 fn a_server_without_reflection_asks_for_the_file() {
     let server = GrpcServer::start(|_| Answer::status(12, ""));
     let spec = server.url.replace("http", "grpc");
-    Desk::new()
+    Machine::new()
         .run(&["validate", &spec])
         .fails_saying(&["does not offer reflection", ".proto file"]);
 }

@@ -5,28 +5,34 @@ const V2: &str = include_str!("../../../compiler/tests/sources/sales-v2.xml");
 const V4: &str = include_str!("../../../compiler/tests/sources/sales-v4.xml");
 const GUID: &str = "01234567-89ab-cdef-0123-456789abcdef";
 
-fn service(metadata: &str, answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Desk {
-    let desk = Desk::with(Api::start(answer));
-    add(&desk, metadata, &format!("{}/odata/", desk.api.url), "");
-    desk
+fn service(metadata: &str, answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Machine {
+    let machine = Machine::with(Api::start(answer));
+    add(
+        &machine,
+        metadata,
+        &format!("{}/odata/", machine.api.url),
+        "",
+    );
+    machine
 }
 
 #[test]
 fn keys_and_parameters_are_written_as_literals() {
-    let desk = service(V2, |_| Reply::json(json!({"d": {"No": "1"}})));
+    let machine = service(V2, |_| Reply::json(json!({"d": {"No": "1"}})));
     assert_eq!(
-        desk.call("api", "get_orders", json!({"No": "O'Neil/1"}))
+        machine
+            .call("api", "get_orders", json!({"No": "O'Neil/1"}))
             .json(),
         json!({"No": "1"})
     );
-    desk.call(
+    machine.call(
         "api",
         "get_lines",
         json!({"Id": GUID, "Day": "2030-01-31T00:00:00", "Row": "9007199254740993", "Plant": ""}),
     )
     .ok();
     assert_eq!(
-        desk.api.targets(),
+        machine.api.targets(),
         [
             "/odata/Orders('O%27%27Neil%2F1')".to_owned(),
             format!(
@@ -34,60 +40,65 @@ fn keys_and_parameters_are_written_as_literals() {
             ),
         ]
     );
-    desk.call("api", "release", json!({"No": "a'&b", "Limit": 2.5}))
+    machine
+        .call("api", "release", json!({"No": "a'&b", "Limit": 2.5}))
         .ok();
     assert_eq!(
-        (&*desk.api.last().method, desk.api.last().query()),
+        (&*machine.api.last().method, machine.api.last().query()),
         ("POST", json!({"No": "'a''&b'", "Limit": "2.5M"}))
     );
 }
 
 #[test]
 fn a_bare_key_cannot_go_on_past_itself() {
-    let desk = service(V4, |_| Reply::empty(204));
-    desk.call(
-        "api",
-        "get_orders",
-        json!({"Id": format!("{GUID})/Lines(1")}),
-    )
-    .error("VALIDATION_ERROR");
-    assert!(desk.api.requests().is_empty());
+    let machine = service(V4, |_| Reply::empty(204));
+    machine
+        .call(
+            "api",
+            "get_orders",
+            json!({"Id": format!("{GUID})/Lines(1")}),
+        )
+        .error("VALIDATION_ERROR");
+    assert!(machine.api.requests().is_empty());
 }
 
 #[test]
 fn a_function_defines_every_alias() {
-    let desk = service(V4, |_| Reply::json(json!({"value": []})));
-    desk.call("api", "find", json!({"State": "Open", "Ids": [1, 2]}))
+    let machine = service(V4, |_| Reply::json(json!({"value": []})));
+    machine
+        .call("api", "find", json!({"State": "Open", "Ids": [1, 2]}))
         .ok();
     let path = "/odata/Find(State=Acme.Sales.State'Open',Text=@Text,Ids=@Ids)";
     assert_eq!(
-        desk.api.only().target,
+        machine.api.only().target,
         format!("{path}?@Ids=%5B1%2C2%5D&@Text=null")
     );
 }
 
 #[test]
 fn an_update_carries_its_etag_and_only_what_changes() {
-    let desk = service(V4, |request| {
+    let machine = service(V4, |request| {
         Reply::empty(if request.header("if-match") == "W/\"2\"" {
             204
         } else {
             412
         })
     });
-    desk.call(
-        "api",
-        "update_orders",
-        json!({"Id": GUID, "If-Match": "W/\"1\"", "State": null}),
-    )
-    .error("CONFLICT");
-    desk.call(
-        "api",
-        "update_orders",
-        json!({"Id": GUID, "If-Match": "W/\"2\"", "State": null}),
-    )
-    .ok();
-    let sent = desk.api.last();
+    machine
+        .call(
+            "api",
+            "update_orders",
+            json!({"Id": GUID, "If-Match": "W/\"1\"", "State": null}),
+        )
+        .error("CONFLICT");
+    machine
+        .call(
+            "api",
+            "update_orders",
+            json!({"Id": GUID, "If-Match": "W/\"2\"", "State": null}),
+        )
+        .ok();
+    let sent = machine.api.last();
     assert_eq!(
         (&*sent.method, sent.path(), sent.json()),
         (
@@ -113,10 +124,10 @@ fn lists_follow_next_links_in_both_versions() {
         ),
     ];
     for (metadata, first, last) in pages {
-        let desk = service(metadata, move |request| {
+        let machine = service(metadata, move |request| {
             Reply::json(if request.index == 0 { &first } else { &last }.clone())
         });
-        let page = desk
+        let page = machine
             .call(
                 "api",
                 "list_orders",
@@ -124,7 +135,7 @@ fn lists_follow_next_links_in_both_versions() {
             )
             .json();
         assert_eq!((&page["items"], &page["total"]), (&json!([1]), &json!(2)));
-        let page = desk
+        let page = machine
             .call("api", "list_orders", json!({"cursor": page["next_cursor"]}))
             .json();
         assert_eq!(
@@ -132,13 +143,16 @@ fn lists_follow_next_links_in_both_versions() {
             json!({"items": [2], "total": null, "next_cursor": null})
         );
         let filtered = "/odata/Orders?$filter=No%20eq%20%271%2B1%27&$select=No";
-        assert_eq!(desk.api.targets(), [filtered, "/odata/Orders?$skiptoken=1"]);
+        assert_eq!(
+            machine.api.targets(),
+            [filtered, "/odata/Orders?$skiptoken=1"]
+        );
     }
 }
 
 #[test]
 fn sap_gets_its_csrf_token_and_a_new_one_when_it_expires() {
-    let desk = Desk::with(Api::start(|request| {
+    let machine = Machine::with(Api::start(|request| {
         match (request.path(), request.header("x-csrf-token")) {
             ("/sap/$metadata", _) => Reply::bytes("application/xml", V2),
             ("/sap/", "Fetch") => Reply::empty(200)
@@ -148,23 +162,25 @@ fn sap_gets_its_csrf_token_and_a_new_one_when_it_expires() {
             _ => Reply::json(json!({"d": {"No": "7"}})).status(201),
         }
     }));
-    let desk = desk
+    let machine = machine
         .env("TENON_SECRET_API_USERNAME", "ann")
         .env("TENON_SECRET_API_PASSWORD", "sesame");
-    desk.run(&[
-        "connector",
-        "add",
-        "api",
-        "--spec",
-        &format!("{}/sap/$metadata", desk.api.url),
-    ])
-    .ok();
+    machine
+        .run(&[
+            "connector",
+            "add",
+            "api",
+            "--spec",
+            &format!("{}/sap/$metadata", machine.api.url),
+        ])
+        .ok();
     assert_eq!(
-        desk.call("api", "create_orders", json!({"Total": "1.50"}))
+        machine
+            .call("api", "create_orders", json!({"Total": "1.50"}))
             .json(),
         json!({"No": "7"})
     );
-    let sent = desk.api.last();
+    let sent = machine.api.last();
     assert_eq!(
         (sent.header("x-csrf-token"), sent.header("cookie")),
         ("csrf-3", "SAP_SESSIONID=abc")

@@ -19,7 +19,7 @@ pub use specs::*;
 
 pub const TOKEN: &str = "tok-51c0ffee+/=";
 
-pub struct Desk {
+pub struct Machine {
     root: tempfile::TempDir,
     pub api: Api,
     env: Vec<(String, String)>,
@@ -76,20 +76,20 @@ impl Ran {
     }
 }
 
-impl Desk {
+impl Machine {
     /// With an API that answers every request with `{"done": true}`.
     pub fn new() -> Self {
         Self::with(Api::start(|_| Reply::json(json!({"done": true}))))
     }
 
     pub fn with(api: Api) -> Self {
-        let desk = Self {
+        let machine = Self {
             root: tempfile::tempdir().unwrap(),
             api,
             env: Vec::new(),
         };
-        std::fs::create_dir(desk.folder()).unwrap();
-        desk
+        std::fs::create_dir(machine.folder()).unwrap();
+        machine
     }
 
     /// Sets a variable for every later command.

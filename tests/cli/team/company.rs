@@ -62,9 +62,9 @@ impl Provider {
         self.key.fetch_add(1, Ordering::SeqCst);
     }
 
-    pub fn serve(&self, desk: &Desk, words: &[&str]) -> Served {
+    pub fn serve(&self, machine: &Machine, words: &[&str]) -> Served {
         Served::start(
-            desk,
+            machine,
             &[
                 &["api", "--issuer", &self.api.url, "--audience", AUDIENCE],
                 words,
@@ -73,8 +73,8 @@ impl Provider {
         )
     }
 
-    pub fn serve_with_personal_logins(&self, desk: &Desk) -> Served {
-        self.serve(desk, &["--logins", "personal", "--client-id", CLIENT_ID])
+    pub fn serve_with_personal_logins(&self, machine: &Machine) -> Served {
+        self.serve(machine, &["--logins", "personal", "--client-id", CLIENT_ID])
     }
 }
 

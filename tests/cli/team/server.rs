@@ -21,8 +21,8 @@ pub struct Served {
 }
 
 impl Served {
-    pub fn start(desk: &Desk, words: &[&str]) -> Self {
-        let mut child = desk
+    pub fn start(machine: &Machine, words: &[&str]) -> Self {
+        let mut child = machine
             .command(&[&["serve", "--http", "127.0.0.1:0"], words].concat())
             .spawn()
             .unwrap();

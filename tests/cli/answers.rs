@@ -1,0 +1,1 @@
+//! An answer is whole, or says that it is not.

@@ -1,0 +1,1 @@
+//! Stored settings, checked logins, and a server that picks up changes.

@@ -1,0 +1,1 @@
+//! Postman collections, HAR files and curl commands as sources.

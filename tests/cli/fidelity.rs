@@ -1,0 +1,1 @@
+//! What the model is told of a spec, and what the server then receives.

@@ -1,0 +1,1 @@
+//! The MCP protocol's own rules, over stdio.

@@ -1,0 +1,1 @@
+//! Connectors whose operations declare themselves.

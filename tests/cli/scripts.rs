@@ -1,0 +1,1 @@
+//! Scripts: the model's own, and a connector's.

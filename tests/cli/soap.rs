@@ -1,0 +1,1 @@
+//! SOAP: the envelope that is sent, and the JSON that comes back.

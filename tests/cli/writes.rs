@@ -1,0 +1,1 @@
+//! A write is sent once, and only past its guards.
