@@ -1,0 +1,1 @@
+//! Runs JavaScript that can do nothing but call tools.
