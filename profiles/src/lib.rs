@@ -21,5 +21,5 @@ pub use key::{Cipher, KeySource, KeyStore};
 pub use login::{Login, Refusal, StoredCookie};
 pub use policy::{AuditSettings, Decision, Policy, Role, Verdict};
 pub use profile::{Home, Profile, check_name};
-pub use settings::{ConnectorSettings, Network, Preference, Settings};
+pub use settings::{ConnectorSettings, Network, Preference, ProxyChoice, Settings};
 pub use shelf::{Kept, Shelf};

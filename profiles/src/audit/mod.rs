@@ -22,6 +22,10 @@ pub enum Event {
     Sending,
     /// A person answered a request for approval.
     Approval,
+    /// A login was stored, or was tried and refused.
+    Login,
+    /// A login was removed.
+    Logout,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,6 +34,9 @@ pub struct Record {
     pub time: Timestamp,
     pub event: Event,
     pub call_id: String,
+    /// The call id of the script that made this call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     pub profile: String,
     pub subject: String,
     pub role: Option<String>,
