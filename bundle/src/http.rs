@@ -20,6 +20,9 @@ pub struct HttpRequest {
     pub body: Option<Body>,
     #[serde(skip_serializing_if = "is_default")]
     pub accept: Option<String>,
+    /// The headers that the spec declares for a successful reply, spelled as it spells them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reply_headers: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

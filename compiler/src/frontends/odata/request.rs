@@ -132,6 +132,7 @@ impl Reader<'_> {
             }),
             accept: Some(json.to_owned()),
             parameters,
+            reply_headers: Vec::new(),
         };
         self.api.operations.push(Operation {
             id: naming.id.map(str::to_owned),

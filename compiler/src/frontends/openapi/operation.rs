@@ -98,6 +98,7 @@ impl<'d> Reader<'d> {
                 parameters,
                 body,
                 accept,
+                reply_headers: self.reply_headers(node),
             }),
             description: sentences(parts),
             summary: if summary.is_empty() {
@@ -268,6 +269,28 @@ impl<'d> Reader<'d> {
             parameter: Parameter::new(location, name),
             input,
         }
+    }
+
+    /// The headers that the successful replies declare, each named once.
+    fn reply_headers(&self, node: &'d Value) -> Vec<String> {
+        let mut names: Vec<String> = Vec::new();
+        let Some(responses) = self.references.resolve(&node["responses"]) else {
+            return names;
+        };
+        for (status, response) in entries(responses) {
+            if !status.starts_with('2') {
+                continue;
+            }
+            let Some(response) = self.references.resolve(response) else {
+                continue;
+            };
+            for (name, _) in entries(&response["headers"]) {
+                if !names.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+                    names.push(name.clone());
+                }
+            }
+        }
+        names
     }
 
     /// The `Accept` header, and the shape of a successful JSON reply.
