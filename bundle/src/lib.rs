@@ -4,11 +4,13 @@
 
 mod auth;
 mod expr;
+mod features;
 mod file;
 mod functions;
 mod http;
 mod manifest;
 mod plan;
+pub mod route;
 mod schema;
 mod search;
 mod shape;
@@ -24,13 +26,13 @@ pub use functions::{FUNCTIONS, NoReply, ReplyHead, parse_instant};
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
 pub use plan::{
-    Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, Mapping, PageStyle, Paging, Plan,
-    Request, ResponseRules, Step, Supply,
+    Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, JsonRpcRequest, Mapping,
+    PageStyle, Paging, Plan, Request, ResponseRules, Step, Supply,
 };
 pub use schema::{Direction, MAX_SCHEMA_BYTES, json_len, json_schema};
 pub use search::{SearchIndex, SearchText};
 pub use shape::{Extra, Field, Shape, ShapeId, Shapes, Type, XmlHints};
-pub use target::{Location, Target};
+pub use target::{Location, Segment, Target};
 pub use template::{JsonTemplate, Template};
 pub use tool::{Definition, Effect, Entry, StepUse};
 

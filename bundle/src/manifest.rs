@@ -9,18 +9,31 @@ use serde_json::Value;
 
 use crate::{AuthMethod, JsonTemplate, ResponseRules, Target, Template, is_default};
 
-/// The bundle format that this build writes, and the newest that it reads.
+/// The format of a bundle that every Tenon can run.
 pub const FORMAT_VERSION: u32 = 1;
+
+/// The format of a bundle that `requires` a feature. The first release of Tenon does not know that
+/// key, and the number is what makes it refuse the bundle.
+pub(crate) const FORMAT_WITH_FEATURES: u32 = 2;
 
 /// The contents of `manifest.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Manifest {
+    /// The file format.
     pub format_version: u32,
+    /// The features that a Tenon must have to run this bundle. The writer works them out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub requires: Vec<String>,
+    /// The connector's own name, which a profile may replace.
     pub name: String,
+    /// The API's title.
     pub title: String,
+    /// What the API is for.
     pub description: String,
+    /// The version that the spec gives its API.
     pub api_version: String,
+    /// The files that it was compiled from.
     pub sources: Vec<SourceDigest>,
     /// Absent when the spec names no usable server; the profile must then give one.
     pub base_url: Option<Template>,
@@ -30,18 +43,26 @@ pub struct Manifest {
     pub other_servers: Vec<String>,
     /// Where requests may go. Empty means anywhere under the servers.
     pub endpoints: Vec<Endpoint>,
+    /// The values that each profile sets.
     pub vars: IndexMap<String, Var>,
     /// Set on every API request, logins included.
     pub fixed: Vec<(Target, JsonTemplate)>,
+    /// The ways to log in, the default first.
     pub auth: Vec<AuthMethod>,
     /// The login method for each profile name.
     pub auth_profiles: IndexMap<String, String>,
+    /// The profile that the connector is meant for.
     pub expected_profile: Option<String>,
     /// Judges replies to login requests; each step carries its own rules.
     pub response: Option<ResponseRules>,
+    /// How hard the API may be called.
     pub limits: Limits,
+    /// Send header names as `X-Api-Key`, for a server that reads no other case.
+    #[serde(skip_serializing_if = "is_default")]
+    pub title_case_headers: bool,
     /// A harmless read and its arguments, for `tenon doctor`.
     pub check: Option<(String, Value)>,
+    /// How many tools there are.
     pub tools: usize,
     /// How many tools, at the front, connector.yaml names. Search mode still lists them.
     pub pinned: usize,
@@ -53,70 +74,64 @@ impl Manifest {
     /// Every origin that the bundle names, as it is written: its logins', its endpoints', and its
     /// `servers`' unless a base URL replaces those.
     pub fn origins(&self, servers: bool) -> Vec<String> {
-        let mut urls: Vec<&str> = self
-            .endpoints
-            .iter()
-            .map(|endpoint| endpoint.glob.as_str())
-            .collect();
+        let mut urls: Vec<&str> = Vec::new();
+        for endpoint in &self.endpoints {
+            urls.push(&endpoint.glob);
+        }
         if servers {
-            urls.extend(
-                self.base_url
-                    .iter()
-                    .map(Template::as_str)
-                    .chain(self.other_servers.iter().map(String::as_str)),
-            );
+            urls.extend(self.base_url.iter().map(Template::as_str));
+            urls.extend(self.other_servers.iter().map(String::as_str));
         }
         for method in &self.auth {
-            urls.extend(
-                method
-                    .request
-                    .iter()
-                    .chain(&method.refresh)
-                    .map(|request| request.url.as_str()),
-            );
-            let provider = method.oauth().map(|it| {
-                [
-                    &it.issuer,
-                    &it.authorize_url,
-                    &it.token_url,
-                    &it.refresh_url,
-                    &it.device_url,
-                    &it.revoke_url,
-                ]
-            });
-            urls.extend(
-                provider
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .map(Template::as_str),
-            );
+            urls.extend(login_urls(method).into_iter().map(Template::as_str));
         }
-        let origin = |url: &str| {
-            let defaults = self.vars.iter().filter_map(|(name, var)| {
-                Some((format!("{{{{vars.{name}}}}}"), var.default.as_ref()?))
-            });
-            let url = defaults.fold(url.to_owned(), |url, (var, default)| {
-                url.replace(&var, default)
-            });
-            url.split('/')
-                .take(if url.contains("://") { 3 } else { 1 })
-                .collect::<Vec<_>>()
-                .join("/")
-        };
-        let origins: indexmap::IndexSet<_> = urls
-            .into_iter()
-            .map(origin)
-            .filter(|origin| !origin.is_empty())
-            .collect();
-        origins.into_iter().collect()
+        let mut origins = Vec::new();
+        for url in urls {
+            let origin = self.origin_of(url);
+            if !origin.is_empty() && !origins.contains(&origin) {
+                origins.push(origin);
+            }
+        }
+        origins
     }
+
+    /// The scheme and host of a URL's template, once each variable has its default.
+    fn origin_of(&self, template: &str) -> String {
+        let mut url = template.to_owned();
+        for (name, var) in &self.vars {
+            if let Some(default) = &var.default {
+                url = url.replace(&format!("{{{{vars.{name}}}}}"), default);
+            }
+        }
+        let parts = if url.contains("://") { 3 } else { 1 };
+        let origin: Vec<_> = url.split('/').take(parts).collect();
+        origin.join("/")
+    }
+}
+
+/// Every URL that a login method may send a secret to.
+fn login_urls(method: &AuthMethod) -> Vec<&Template> {
+    let mut urls = Vec::new();
+    for request in method.request.iter().chain(&method.refresh) {
+        urls.push(&request.url);
+    }
+    if let Some(oauth) = method.oauth() {
+        urls.extend(&oauth.issuer);
+        urls.extend(&oauth.authorize_url);
+        urls.extend(&oauth.token_url);
+        urls.extend(&oauth.refresh_url);
+        urls.extend(&oauth.device_url);
+        urls.extend(&oauth.revoke_url);
+    }
+    urls
 }
 
 /// A file that the bundle was compiled from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SourceDigest {
+    /// The file's name, without its folder.
     pub name: String,
+    /// The digest of its bytes.
     pub sha256: String,
 }
 
@@ -124,8 +139,10 @@ pub struct SourceDigest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Var {
+    /// What to set it to.
     #[serde(skip_serializing_if = "is_default")]
     pub description: String,
+    /// Its value in a profile that sets none.
     #[serde(skip_serializing_if = "is_default")]
     pub default: Option<String>,
 }
@@ -156,7 +173,9 @@ impl Limits {
 /// A permitted endpoint: `GET /orders/*` under the servers, or a whole URL glob elsewhere.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Endpoint {
+    /// The one HTTP method that is permitted, if not all.
     pub method: Option<String>,
+    /// A path or a URL, with `*` and `?`.
     pub glob: String,
 }
 
@@ -166,6 +185,7 @@ impl Endpoint {
         !self.glob.starts_with('/')
     }
 
+    /// Whether a request with this HTTP method is permitted.
     pub fn permits_method(&self, method: &str) -> bool {
         self.method.as_ref().is_none_or(|only| only == method)
     }

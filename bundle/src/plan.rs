@@ -1,6 +1,6 @@
 //! How a tool runs. Every choice in a plan was made and checked at compile time.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, num::NonZeroU32, time::Duration};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -12,8 +12,10 @@ use crate::{
     is_default,
 };
 
+/// All that the runtime needs to run one tool.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
+    /// What the model may pass, and where each goes.
     pub arguments: Vec<Argument>,
     /// The body takes any field, so arguments beyond `arguments` go there.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -26,12 +28,16 @@ pub struct Plan {
     pub reserved: Vec<Target>,
     /// One step without an id, or the named steps of a `steps` tool.
     pub steps: Vec<Step>,
+    /// How to gather pages into `{items, total, next_cursor}`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paging: Option<Paging>,
+    /// The connector's `output_mapping`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mapping: Option<Mapping>,
+    /// The connector's `output_template`, which makes the result text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub template: Option<Template>,
+    /// Advice that travels with each result.
     #[serde(default, skip_serializing_if = "is_default")]
     pub guidance: String,
     /// The arguments as one object, uncut.
@@ -39,14 +45,54 @@ pub struct Plan {
     /// The result, where the spec describes it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub result: Option<ShapeId>,
+    /// Seconds that one call of this tool may take, in place of the usual deadline.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub timeout: Option<NonZeroU32>,
+    /// Operations that the connector withholds, and that a filled path of this tool could reach:
+    /// `GET /users/export` for a tool that calls `GET /users/{id}`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excluded_routes: Vec<String>,
+    /// The spec is narrower than its API, so arguments are not held to their schemas.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub loose_validation: bool,
 }
 
+impl Plan {
+    /// A plan that runs `steps`, and has nothing else: no arguments, paging or mapping.
+    pub fn new(steps: Vec<Step>) -> Self {
+        Self {
+            arguments: Vec::new(),
+            open_body: false,
+            needed_with_body: Vec::new(),
+            reserved: Vec::new(),
+            steps,
+            paging: None,
+            mapping: None,
+            template: None,
+            guidance: String::new(),
+            input: ShapeId::ANYTHING,
+            result: None,
+            timeout: None,
+            excluded_routes: Vec::new(),
+            loose_validation: false,
+        }
+    }
+
+    /// The tool's own `timeout`, if it has one.
+    pub fn time_limit(&self) -> Option<Duration> {
+        Some(Duration::from_secs(self.timeout?.get().into()))
+    }
+}
+
+/// One argument of a tool.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Argument {
+    /// The name that the model knows.
     pub name: String,
     /// Absent for an argument that only expressions read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<Target>,
+    /// Sent when the model gives no value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub default: Option<Value>,
 }
@@ -54,32 +100,72 @@ pub struct Argument {
 /// One call to the API.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
+    /// The name under which later steps read this one's data.
     #[serde(default, skip_serializing_if = "is_default")]
     pub id: Option<String>,
+    /// What this call does, which may be less than its tool does.
     pub effect: Effect,
+    /// The request before any value is in it.
     pub request: Request,
     /// Applied in order after the arguments, so that the last one wins.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assignments: Vec<Assignment>,
+    /// How to read the reply, where its status does not say all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub response: Option<ResponseRules>,
+    /// The real method, where the request names it among its values. Each `{variable}` takes the
+    /// value of the `path.` target of that name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub identity: Option<String>,
+}
+
+impl Step {
+    /// A step with no id, which sends `request` with the tool's arguments alone.
+    pub fn new(effect: Effect, request: Request) -> Self {
+        Self {
+            id: None,
+            effect,
+            request,
+            assignments: Vec::new(),
+            response: None,
+            identity: None,
+        }
+    }
+
+    /// The template of the method that policy and audit go by, where the URL does not tell calls apart.
+    pub fn rpc_method(&self) -> Option<&str> {
+        match (&self.identity, &self.request) {
+            (Some(identity), _) => Some(identity),
+            (None, Request::JsonRpc(request)) => Some(&request.method),
+            (None, _) => None,
+        }
+    }
 }
 
 /// A step's request, by protocol.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "a plan holds few steps, and nearly all are HTTP"
+)]
 pub enum Request {
+    /// Plain HTTP, which OData is too.
     Http(HttpRequest),
+    /// GraphQL over HTTP.
     Graphql(GraphqlRequest),
+    /// gRPC.
     Grpc(GrpcRequest),
+    /// JSON-RPC 2.0 over HTTP.
+    JsonRpc(JsonRpcRequest),
 }
 
 impl Request {
-    /// The request as HTTP. GraphQL and gRPC both start as a POST of JSON.
+    /// The request as HTTP. The other protocols all start as a POST of JSON.
     pub fn as_http(&self) -> Cow<'_, HttpRequest> {
         let path = match self {
             Self::Http(request) => return Cow::Borrowed(request),
-            Self::Graphql(_) => String::new(),
+            Self::Graphql(_) | Self::JsonRpc(_) => String::new(),
             Self::Grpc(request) => format!("/{}", request.method),
         };
         let body = Body {
@@ -99,6 +185,7 @@ impl Request {
 /// A POST to the base URL itself. The `body.*` targets are the document's variables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GraphqlRequest {
+    /// The query or the mutation.
     pub document: String,
 }
 
@@ -109,21 +196,34 @@ pub struct GrpcRequest {
     pub method: String,
 }
 
+/// A POST to the base URL itself. The `body` target is the call's `params`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JsonRpcRequest {
+    /// Such as `model.{model}.read`. Each `{variable}` takes the value of its `path.` target.
+    pub method: String,
+}
+
 /// A value that the connector, not the model, puts into a request.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
+    /// Where the value goes.
     pub to: Target,
+    /// Where it comes from.
     pub value: Supply,
+    /// An expression that gives null fails the call, where otherwise it sets nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub required: bool,
 }
 
+/// The source of an assigned value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Supply {
+    /// A value from `fixed`, whose texts are templates over `vars`.
     Fixed(JsonTemplate),
     /// A fixed text that the spec wants as a number or a boolean.
     Scalar(Template),
+    /// An expression from `with`, over `args`, `vars` and `steps`.
     With(Expr),
 }
 
@@ -131,30 +231,53 @@ pub enum Supply {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ResponseRules {
+    /// True when the call succeeded.
     pub ok: Option<Expr>,
+    /// For each error code, when it applies.
     pub errors: IndexMap<ErrorCode, Expr>,
+    /// The API's reason for a failure.
     pub message: Option<Expr>,
+    /// The part of the reply that matters.
     pub data: Option<Expr>,
+    /// An XML reply becomes JSON before any rule or mapping sees it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub xml: bool,
 }
 
 /// Why a call failed, as the model is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ErrorCode {
+    /// The arguments are wrong.
     ValidationError,
+    /// There is no login, or the API refused it.
     AuthRequired,
+    /// The policy or the API forbids the call.
     PermissionDenied,
+    /// A person must approve the call first.
     ApprovalRequired,
+    /// The record does not exist.
     ResourceNotFound,
+    /// The record changed, or exists already.
     Conflict,
+    /// Too many calls were made.
     RateLimitExceeded,
+    /// The API cannot be reached, or is down.
     ServiceUnavailable,
+    /// The deadline passed.
     Timeout,
+    /// A write was sent, and may or may not have happened.
     OutcomeUnknown,
+    /// The reply is over the size limit.
     ResponseTooLarge,
+    /// The API failed in some other way.
     UpstreamError,
+    /// The connector's own configuration does not fit the data.
     MappingError,
+    /// A fault in Tenon.
     InternalError,
+    /// A script threw, or ran past a limit.
+    ScriptError,
 }
 
 impl std::fmt::Display for ErrorCode {
@@ -163,26 +286,38 @@ impl std::fmt::Display for ErrorCode {
     }
 }
 
+/// How a tool walks through the pages of a list.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Paging {
+    /// What names the next page.
     pub style: PageStyle,
     /// Where the page number, offset or cursor goes. Links have none.
     pub param: Option<Target>,
     /// The parameter is a number, though the model's cursor is always text.
     pub numeric: bool,
+    /// The first page's number or offset.
     pub start: u64,
+    /// The list in a page.
     pub items: Expr,
+    /// How many items there are in all.
     pub total: Option<Expr>,
+    /// The next cursor or link.
     pub next: Option<Expr>,
+    /// How many pages one call gathers.
     pub max_pages: u32,
 }
 
+/// What names the next page of a list.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PageStyle {
+    /// Its number.
     Page,
+    /// The count of the items before it.
     Offset,
+    /// A token from the page before.
     Cursor,
+    /// A URL from the page before.
     Link,
 }
 
@@ -190,6 +325,8 @@ pub enum PageStyle {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Mapping {
+    /// The value of one expression.
     Whole(Expr),
+    /// An object, with a mapping for each key.
     Fields(IndexMap<String, Mapping>),
 }

@@ -1,22 +1,50 @@
-//! Where a value goes in a request: `path.id`, `query.$filter`, `body.a.b`.
+//! Where a value goes in a request: `path.id`, `query.$filter`, `body.a.b`, `body.args[5][0]`.
 
-use std::{fmt, str::FromStr};
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    str::FromStr,
+};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use serde_json::{Map, Value};
+
+/// A list is filled with nulls up to the index that is set, so the index must be modest.
+const MAX_INDEX: usize = 999;
+
+/// Headers that frame the message or pick its route.
+const FRAMING_HEADERS: [&str; 10] = [
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "keep-alive",
+    "upgrade",
+    "te",
+    "trailer",
+    "expect",
+    "proxy-authorization",
+];
 
 /// The part of an HTTP request that holds a parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Location {
+    /// A `{variable}` of the path.
     Path,
+    /// The query string.
     Query,
+    /// A header.
     Header,
+    /// The `Cookie` header.
     Cookie,
 }
 
 impl Location {
+    /// Every location, in the order of a request.
     pub const ALL: [Self; 4] = [Self::Path, Self::Query, Self::Header, Self::Cookie];
 
+    /// The word that starts a target at this location.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Path => "path",
@@ -27,48 +55,150 @@ impl Location {
     }
 }
 
+/// One step of the way into a body.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(untagged)]
+pub enum Segment {
+    /// A field of an object.
+    Key(String),
+    /// An item of a list, counted from zero.
+    Index(u16),
+}
+
 /// One input of an operation.
 #[derive(Clone, Debug)]
 pub enum Target {
+    /// A parameter, by its name.
     Parameter(Location, String),
     /// The keys that lead to a body field; none for the whole body.
     Body(Vec<String>),
+    /// A place in the body that at least one list index leads to. Make it with [`Self::in_body`].
+    Indexed(Vec<Segment>),
 }
 
 impl Target {
-    /// Headers that frame the message or pick its route, which only the HTTP client sets.
-    pub fn is_framing_header(&self) -> bool {
-        const FRAMING: [&str; 10] = [
-            "host",
-            "content-length",
-            "transfer-encoding",
-            "connection",
-            "keep-alive",
-            "upgrade",
-            "te",
-            "trailer",
-            "expect",
-            "proxy-authorization",
-        ];
-        matches!(self, Self::Parameter(Location::Header, name)
-            if FRAMING.iter().any(|framing| name.eq_ignore_ascii_case(framing)))
+    /// The place in the body that `path` leads to.
+    pub fn in_body(path: Vec<Segment>) -> Self {
+        let mut keys = Vec::new();
+        for segment in &path {
+            match segment {
+                Segment::Key(key) => keys.push(key.clone()),
+                Segment::Index(_) => return Self::Indexed(path),
+            }
+        }
+        Self::Body(keys)
     }
 
-    /// Whether this is `other`, or a body field that holds it.
-    pub fn contains(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Body(outer), Self::Body(inner)) => inner.starts_with(outer),
-            _ => self == other,
+    /// Whether this is the body, or any place in it.
+    pub fn is_in_body(&self) -> bool {
+        !matches!(self, Self::Parameter(..))
+    }
+
+    /// Whether the way to this place passes through a list.
+    pub fn indexes_a_list(&self) -> bool {
+        matches!(self, Self::Indexed(_))
+    }
+
+    /// The way from the top of the body to this place; nothing for a parameter.
+    pub fn body_path(&self) -> Option<Vec<Segment>> {
+        match self {
+            Self::Parameter(..) => None,
+            Self::Body(keys) => Some(keys.iter().cloned().map(Segment::Key).collect()),
+            Self::Indexed(path) => Some(path.clone()),
         }
     }
 
-    /// The parameter's name, or the body field's last key.
+    /// Puts `value` at this place in `body`, making the objects and lists on the way. The rest of
+    /// the body stays, and a list that is too short grows by nulls. A parameter changes nothing.
+    pub fn set_in_body(&self, body: &mut Value, value: Value) {
+        let Some(path) = self.body_path() else {
+            return;
+        };
+        let mut slot = body;
+        for segment in &path {
+            slot = slot_at(slot, segment);
+        }
+        *slot = value;
+    }
+
+    /// What `body` holds at this place.
+    pub fn get_in_body<'v>(&self, body: &'v Value) -> Option<&'v Value> {
+        let mut node = body;
+        for segment in self.body_path()? {
+            node = match segment {
+                Segment::Key(key) => node.get(key)?,
+                Segment::Index(index) => node.get(usize::from(index))?,
+            };
+        }
+        Some(node)
+    }
+
+    /// Whether this is a header that only the HTTP client sets.
+    pub fn is_framing_header(&self) -> bool {
+        let Self::Parameter(Location::Header, name) = self else {
+            return false;
+        };
+        FRAMING_HEADERS.contains(&name.to_ascii_lowercase().as_str())
+    }
+
+    /// Whether this is `other`, or a place in the body that holds it.
+    pub fn contains(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Parameter(..), _) | (_, Self::Parameter(..)) => self == other,
+            (Self::Body(outer), Self::Body(inner)) => inner.starts_with(outer),
+            _ => {
+                let outer = self.body_path().unwrap_or_default();
+                other.body_path().unwrap_or_default().starts_with(&outer)
+            }
+        }
+    }
+
+    /// The parameter's name, or the last key on the way into the body.
     pub fn leaf(&self) -> &str {
         match self {
             Self::Parameter(_, name) => name,
             Self::Body(keys) => keys.last().map_or("body", String::as_str),
+            Self::Indexed(path) => {
+                for segment in path.iter().rev() {
+                    if let Segment::Key(key) = segment {
+                        return key;
+                    }
+                }
+                "body"
+            }
         }
     }
+
+    /// As `parse`, but brackets belong to their key: a form may have a field called `items[0]`.
+    pub fn parse_literally(text: &str) -> Result<Self, String> {
+        parse(text, Brackets::PartOfKey)
+    }
+}
+
+/// The child of `node` at `segment`. A node of the wrong kind is replaced.
+fn slot_at<'v>(node: &'v mut Value, segment: &Segment) -> &'v mut Value {
+    let index = match segment {
+        Segment::Index(index) => usize::from(*index),
+        // Whoever writes `body.params.1` over a list means its item, and not to replace the list.
+        Segment::Key(key) => match key.parse() {
+            Ok(index) if node.is_array() && index <= MAX_INDEX => index,
+            _ => {
+                if !node.is_object() {
+                    *node = Map::new().into();
+                }
+                return &mut node[key];
+            }
+        },
+    };
+    let mut list = match node.take() {
+        Value::Array(list) => list,
+        _ => Vec::new(),
+    };
+    if list.len() <= index {
+        list.resize(index + 1, Value::Null);
+    }
+    *node = Value::Array(list);
+    &mut node[index]
 }
 
 impl PartialEq for Target {
@@ -79,23 +209,40 @@ impl PartialEq for Target {
             }
             (Self::Parameter(here, a), Self::Parameter(there, b)) => here == there && a == b,
             (Self::Body(a), Self::Body(b)) => a == b,
+            (Self::Indexed(a), Self::Indexed(b)) => a == b,
             _ => false,
+        }
+    }
+}
+
+impl Eq for Target {}
+
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Parameter(Location::Header, name) => name.to_ascii_lowercase().hash(state),
+            Self::Parameter(_, name) => name.hash(state),
+            Self::Body(keys) => keys.hash(state),
+            Self::Indexed(path) => path.hash(state),
         }
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Parameter(location, name) => write!(out, "{}.{name}", location.as_str()),
-            Self::Body(keys) => {
-                out.write_str("body")?;
-                let mut escaped = keys
-                    .iter()
-                    .map(|key| key.replace('\\', r"\\").replace('.', r"\."));
-                escaped.try_for_each(|key| write!(out, ".{key}"))
+        if let Self::Parameter(location, name) = self {
+            return write!(out, "{}.{name}", location.as_str());
+        }
+        out.write_str("body")?;
+        for segment in self.body_path().unwrap_or_default() {
+            match segment {
+                Segment::Key(key) => {
+                    write!(out, ".{}", key.replace('\\', r"\\").replace('.', r"\."))?;
+                }
+                Segment::Index(index) => write!(out, "[{index}]")?,
             }
         }
+        Ok(())
     }
 }
 
@@ -103,39 +250,150 @@ impl FromStr for Target {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (root, name) = text.split_once('.').unwrap_or((text, ""));
-        if root.eq_ignore_ascii_case("body") {
-            return Ok(Self::Body(if root == text {
-                Vec::new()
-            } else {
-                split_keys(name)
-            }));
-        }
-        Location::ALL
-            .into_iter()
-            .find(|location| root.eq_ignore_ascii_case(location.as_str()) && !name.is_empty())
-            .map(|location| Self::Parameter(location, name.to_owned()))
-            .ok_or_else(|| {
-                format!(
-                    "`{text}` is not `path.`, `query.`, `header.`, `cookie.` or `body.` and a name"
-                )
-            })
+        parse(text, Brackets::Index)
     }
 }
 
-crate::stored_as_text!(Target);
-
-/// Splits at dots; a backslash keeps the next character in the key.
-fn split_keys(path: &str) -> Vec<String> {
-    let (mut keys, mut key) = (Vec::new(), String::new());
-    let mut characters = path.chars();
-    while let Some(character) = characters.next() {
-        match character {
-            '\\' => key.extend(characters.next()),
-            '.' => keys.push(std::mem::take(&mut key)),
-            other => key.push(other),
+/// The text of a stored target has never had indexes, so a way through a list is stored as an array.
+impl Serialize for Target {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Indexed(path) => path.serialize(out),
+            _ => out.collect_str(self),
         }
     }
-    keys.push(key);
-    keys
+}
+
+impl<'de> Deserialize<'de> for Target {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match Value::deserialize(input)? {
+            Value::String(text) => Self::parse_literally(&text).map_err(D::Error::custom),
+            Value::Array(stored) => {
+                let path: Option<_> = stored.into_iter().map(stored_segment).collect();
+                path.map(Self::in_body)
+                    .ok_or_else(|| D::Error::custom("a target's steps are keys and indexes"))
+            }
+            _ => Err(D::Error::custom("a target is a text or a list")),
+        }
+    }
+}
+
+fn stored_segment(stored: Value) -> Option<Segment> {
+    match stored {
+        Value::String(key) => Some(Segment::Key(key)),
+        other => Some(Segment::Index(other.as_u64()?.try_into().ok()?)),
+    }
+}
+
+/// What `[0]` means in the text of a target.
+#[derive(Clone, Copy, PartialEq)]
+enum Brackets {
+    Index,
+    PartOfKey,
+}
+
+fn parse(text: &str, brackets: Brackets) -> Result<Target, String> {
+    let (root, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
+    if root.eq_ignore_ascii_case("body") {
+        return body_path(rest, brackets).map(Target::in_body);
+    }
+    let name = rest.strip_prefix('.').unwrap_or_default();
+    for location in Location::ALL {
+        if root.eq_ignore_ascii_case(location.as_str()) && !name.is_empty() {
+            return Ok(Target::Parameter(location, name.to_owned()));
+        }
+    }
+    Err(format!(
+        "`{text}` is not `path.`, `query.`, `header.`, `cookie.` or `body.` and a name"
+    ))
+}
+
+/// Reads what follows `body`. A backslash keeps the next character in the key.
+fn body_path(text: &str, brackets: Brackets) -> Result<Vec<Segment>, String> {
+    let mut path = Vec::new();
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        if character == '['
+            && brackets == Brackets::Index
+            && let Some(digits) = leading_index(characters.as_str())
+        {
+            match digits.parse() {
+                Ok(index) if usize::from(index) <= MAX_INDEX => path.push(Segment::Index(index)),
+                _ => return Err(format!("the index {digits} is over {MAX_INDEX}")),
+            }
+            characters.nth(digits.len());
+            continue;
+        }
+        match (character, path.last_mut()) {
+            ('.', _) => path.push(Segment::Key(String::new())),
+            ('\\', Some(Segment::Key(key))) => key.extend(characters.next()),
+            (_, Some(Segment::Key(key))) => key.push(character),
+            _ => return Err(format!("`body{text}` needs `.name` or `[0]` at each step")),
+        }
+    }
+    Ok(path)
+}
+
+/// The digits of an index whose `[` came just before `text`. In `items[0][sku]` there is none:
+/// that is how forms spell one field's name.
+fn leading_index(text: &str) -> Option<&str> {
+    let key = &text[..text.find('.').unwrap_or(text.len())];
+    let indexes = key.strip_suffix(']')?;
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    if indexes.split("][").all(is_number) {
+        indexes.split("][").next()
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::Target;
+
+    fn set(mut body: Value, target: &str) -> Value {
+        let target: Target = target.parse().unwrap();
+        target.set_in_body(&mut body, json!("x"));
+        body
+    }
+
+    #[test]
+    fn an_index_sets_one_item_and_keeps_the_rest() {
+        assert_eq!(set(json!([1, 2, 3]), "body[1]"), json!([1, "x", 3]));
+        assert_eq!(
+            set(Value::Null, "body.args[2][0].id"),
+            json!({"args": [null, null, [{"id": "x"}]]})
+        );
+        assert_eq!(
+            set(json!({"params": [1, 2]}), "body.params.1"),
+            json!({"params": [1, "x"]})
+        );
+    }
+
+    #[test]
+    fn brackets_that_are_no_index_stay_in_the_key() {
+        for (target, key) in [
+            ("body.ids[]", "ids[]"),
+            ("body.items[0][sku]", "items[0][sku]"),
+            (r"body.items\[0]", "items[0]"),
+            ("body.1", "1"),
+        ] {
+            assert_eq!(set(Value::Null, target), json!({key: "x"}));
+        }
+        assert!("body[1000]".parse::<Target>().is_err());
+        assert!("body[x]".parse::<Target>().is_err());
+    }
+
+    #[test]
+    fn a_stored_target_keeps_its_meaning() {
+        let field = Target::Body(vec!["items[0]".to_owned()]);
+        let item: Target = "body.items[0]".parse().unwrap();
+        assert_ne!(field, item);
+        for target in [field, item] {
+            let stored = serde_json::to_string(&target).unwrap();
+            assert_eq!(serde_json::from_str::<Target>(&stored).unwrap(), target);
+        }
+    }
 }

@@ -7,6 +7,7 @@ use std::{
     io::{self, BufReader, Cursor, Read, Seek},
     ops::Range,
     path::Path,
+    sync::OnceLock,
 };
 
 use parking_lot::Mutex;
@@ -17,26 +18,60 @@ use zip::ZipArchive;
 use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
 use crate::{
     Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, Shape, ShapeId, Shapes,
-    text::sha256_hex,
+    features, manifest::FORMAT_WITH_FEATURES, text::sha256_hex,
 };
 
+/// Up to this size, a bundle is kept in memory. That is about 1,500 tools.
+const MAX_HELD_BYTES: u64 = 1 << 20;
 const MAX_ENTRY_BYTES: u64 = 128 << 20;
 const MAX_TOTAL_BYTES: u128 = 4 << 30;
 
+/// Why a bundle cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum BundleError {
+    /// The file cannot be opened.
     #[error("cannot read the bundle: {0}")]
     Unreadable(#[from] io::Error),
+    /// The file is not what a Tenon wrote.
     #[error("the bundle is damaged ({0}); build it again from its spec with `tenon build`")]
     Damaged(String),
-    #[error(
-        "the bundle has format {0}, and this Tenon reads up to {FORMAT_VERSION}; upgrade Tenon"
-    )]
+    /// A newer Tenon wrote it, in this format.
+    #[error("the bundle has format {0}, which is newer than this Tenon; upgrade Tenon")]
     Newer(u32),
+    /// A newer Tenon wrote it, and it uses these features.
+    #[error("the bundle requires {0:?}, which this Tenon lacks; upgrade Tenon")]
+    MissingFeatures(Vec<String>),
 }
 
 fn damaged(cause: impl ToString) -> BundleError {
     BundleError::Damaged(cause.to_string())
+}
+
+/// The part of a manifest that is read first, since a newer Tenon may write the rest another way.
+#[derive(Deserialize)]
+struct Needs {
+    format_version: u32,
+    #[serde(default)]
+    requires: Vec<String>,
+}
+
+impl Needs {
+    fn check(mut self) -> Result<(), BundleError> {
+        let newest = if self.requires.is_empty() {
+            FORMAT_VERSION
+        } else {
+            FORMAT_WITH_FEATURES
+        };
+        if self.format_version > newest {
+            return Err(BundleError::Newer(self.format_version));
+        }
+        self.requires.retain(|name| !features::is_known(name));
+        if self.requires.is_empty() {
+            Ok(())
+        } else {
+            Err(BundleError::MissingFeatures(self.requires))
+        }
+    }
 }
 
 trait Source: Read + Seek + Send {}
@@ -44,10 +79,13 @@ impl<T: Read + Seek + Send> Source for T {}
 
 /// An open bundle. Only its manifest has been read.
 pub struct Bundle {
+    /// What the bundle says about itself.
     pub manifest: Manifest,
     /// The manifest's SHA-256, which covers the rest through `contents_sha256`.
     pub digest: String,
     archive: Mutex<ZipArchive<Box<dyn Source>>>,
+    /// For each operation, the tools that connector.yaml maps from it.
+    mapped_tools: OnceLock<HashMap<String, Vec<String>>>,
 }
 
 impl Bundle {
@@ -56,19 +94,28 @@ impl Bundle {
         start.starts_with(b"PK\x03\x04")
     }
 
+    /// Opens a bundle's file.
+    ///
+    /// A small file is read whole and closed, so that hundreds of connectors do not use up the
+    /// process's descriptors. Opening it again on demand would not do: an update removes the file
+    /// while a server still runs from it.
     pub fn open(path: &Path) -> Result<Self, BundleError> {
-        Self::new(Box::new(BufReader::new(File::open(path)?)))
+        let mut file = File::open(path)?;
+        let size = file.metadata()?.len();
+        if size > MAX_HELD_BYTES {
+            return Self::new(Box::new(BufReader::new(file)));
+        }
+        let mut bytes = Vec::with_capacity(size as usize);
+        file.by_ref().take(MAX_HELD_BYTES).read_to_end(&mut bytes)?;
+        Self::from_bytes(bytes)
     }
 
+    /// Opens a bundle that is in memory.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, BundleError> {
         Self::new(Box::new(Cursor::new(bytes)))
     }
 
     fn new(source: Box<dyn Source>) -> Result<Self, BundleError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format_version: u32,
-        }
         let archive = ZipArchive::new(source).map_err(damaged)?;
         if archive
             .decompressed_size()
@@ -80,12 +127,11 @@ impl Bundle {
             manifest: Manifest::default(),
             digest: String::new(),
             archive: Mutex::new(archive),
+            mapped_tools: OnceLock::new(),
         };
         let manifest = bundle.manifest_json()?;
-        let Versioned { format_version } = serde_json::from_str(&manifest).map_err(damaged)?;
-        if format_version > FORMAT_VERSION {
-            return Err(BundleError::Newer(format_version));
-        }
+        let needs: Needs = serde_json::from_str(&manifest).map_err(damaged)?;
+        needs.check()?;
         bundle.manifest = serde_json::from_str(&manifest).map_err(damaged)?;
         bundle.digest = sha256_hex(manifest);
         Ok(bundle)
@@ -98,20 +144,16 @@ impl Bundle {
 
     /// Reads every entry, and checks them against the manifest.
     pub fn verify(&self) -> Result<(), BundleError> {
-        let names: Result<Vec<_>, _> = self
-            .archive
-            .lock()
-            .file_names()
-            .map(|name| name.map(Cow::into_owned))
-            .collect();
+        let mut names = Vec::new();
+        for name in self.archive.lock().file_names() {
+            names.push(name.map_err(damaged)?.into_owned());
+        }
         let mut digest = Sha256::new();
-        for name in names
-            .map_err(damaged)?
-            .iter()
-            .filter(|name| *name != MANIFEST)
-        {
-            digest.update(name);
-            digest.update(self.read_bytes(name)?);
+        for name in names {
+            if name != MANIFEST {
+                digest.update(&name);
+                digest.update(self.read_bytes(&name)?);
+            }
         }
         let intact = hex::encode(digest.finalize()) == self.manifest.contents_sha256;
         if intact {
@@ -121,26 +163,50 @@ impl Bundle {
         }
     }
 
+    /// The index lines of these tools.
     pub fn entries(&self, tools: Range<usize>) -> Result<Vec<Entry>, BundleError> {
-        self.rows(INDEX, tools)
+        let mut entries: Vec<Entry> = self.rows(INDEX, tools.clone())?;
+        let named = self.manifest.pinned.saturating_sub(tools.start);
+        for entry in entries.iter_mut().skip(named) {
+            if let Some(names) = self.mapped_tools()?.get(&entry.operation) {
+                entry.mapped_as.clone_from(names);
+            }
+        }
+        Ok(entries)
     }
 
+    fn mapped_tools(&self) -> Result<&HashMap<String, Vec<String>>, BundleError> {
+        if let Some(known) = self.mapped_tools.get() {
+            return Ok(known);
+        }
+        let mut mapped: HashMap<String, Vec<String>> = HashMap::new();
+        for entry in self.rows::<Entry>(INDEX, 0..self.manifest.pinned)? {
+            mapped.entry(entry.operation).or_default().push(entry.name);
+        }
+        Ok(self.mapped_tools.get_or_init(|| mapped))
+    }
+
+    /// What listing says of these tools.
     pub fn definitions(&self, tools: Range<usize>) -> Result<Vec<Definition>, BundleError> {
         self.rows(TOOLS, tools)
     }
 
+    /// What listing says of one tool.
     pub fn definition(&self, tool: usize) -> Result<Definition, BundleError> {
         self.row(TOOLS, tool)
     }
 
+    /// How one tool runs.
     pub fn plan(&self, tool: usize) -> Result<Plan, BundleError> {
         self.row(PLANS, tool)
     }
 
+    /// How these tools run.
     pub fn plans(&self, tools: Range<usize>) -> Result<Vec<Plan>, BundleError> {
         self.rows(PLANS, tools)
     }
 
+    /// The index of the words that tools are found by.
     pub fn search_index(&self) -> Result<SearchIndex, BundleError> {
         serde_json::from_str(&self.read(SEARCH)?).map_err(damaged)
     }
@@ -171,7 +237,8 @@ impl Bundle {
     ) -> Result<Vec<T>, BundleError> {
         let mut rows = Vec::new();
         while rows.len() < wanted.len() {
-            let (before, next) = (rows.len(), wanted.start + rows.len());
+            let before = rows.len();
+            let next = wanted.start + before;
             let chunk = self.read(&table.chunk_name(next / table.rows_per_chunk))?;
             for line in chunk
                 .lines()
@@ -217,7 +284,8 @@ struct ShapeReader<'a> {
 
 impl Shapes for ShapeReader<'_> {
     fn shape(&self, id: ShapeId) -> Cow<'_, Shape> {
-        let (chunk, row) = (id.0 / SHAPES.rows_per_chunk, id.0 % SHAPES.rows_per_chunk);
+        let chunk = id.0 / SHAPES.rows_per_chunk;
+        let row = id.0 % SHAPES.rows_per_chunk;
         let mut chunks = self.chunks.lock();
         let lines = chunks.entry(chunk).or_insert_with(|| {
             let text = self

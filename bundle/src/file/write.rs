@@ -1,6 +1,9 @@
 //! Writes a bundle. The same input gives the same bytes: no times, no paths, no hash order.
 
-use std::io::{self, Cursor, Write};
+use std::{
+    collections::BTreeSet,
+    io::{self, Cursor, Write},
+};
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -8,13 +11,14 @@ use zip::{CompressionMethod, DateTime, System, ZipWriter, write::SimpleFileOptio
 
 use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
 use crate::{
-    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, SearchText, Shape,
-    search::IndexBuilder,
+    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, SearchText, Shape, features,
+    manifest::FORMAT_WITH_FEATURES, search::IndexBuilder,
 };
 
 /// Whether a bundle is worth compressing.
 #[derive(Clone, Copy, Default)]
 pub enum Packing {
+    /// It will be saved.
     #[default]
     ForFile,
     /// It will be opened straight away and never saved.
@@ -24,11 +28,15 @@ pub enum Packing {
 /// Takes tools one at a time, so that a huge API is never held whole.
 pub struct BundleWriter {
     archive: Archive,
-    tables: [Rows; 3],
+    index: Rows,
+    definitions: Rows,
+    plans: Rows,
+    features: BTreeSet<&'static str>,
     search: IndexBuilder,
 }
 
 impl BundleWriter {
+    /// A bundle with no tools yet.
     pub fn new(packing: Packing) -> Self {
         let options = SimpleFileOptions::default()
             .last_modified_time(DateTime::default())
@@ -46,11 +54,15 @@ impl BundleWriter {
                 options,
                 digest: Sha256::new(),
             },
-            tables: [INDEX, TOOLS, PLANS].map(Rows::new),
+            index: Rows::new(INDEX),
+            definitions: Rows::new(TOOLS),
+            plans: Rows::new(PLANS),
+            features: BTreeSet::new(),
             search: IndexBuilder::default(),
         }
     }
 
+    /// Adds the next tool. `text` is what search finds it by.
     pub fn add_tool(
         &mut self,
         entry: &Entry,
@@ -59,10 +71,10 @@ impl BundleWriter {
         text: &SearchText<'_>,
     ) -> io::Result<()> {
         self.search.add(text);
-        let [index, tools, plans] = &mut self.tables;
-        index.push(entry, &mut self.archive)?;
-        tools.push(definition, &mut self.archive)?;
-        plans.push(plan, &mut self.archive)
+        self.features.extend(features::used_by_plan(plan));
+        self.index.push(entry, &mut self.archive)?;
+        self.definitions.push(definition, &mut self.archive)?;
+        self.plans.push(plan, &mut self.archive)
     }
 
     /// Adds a gRPC API's encoded `FileDescriptorSet`. Other APIs have none.
@@ -76,17 +88,24 @@ impl BundleWriter {
 
     /// The bytes of all definitions so far: what listing every tool would cost.
     pub fn listing_bytes(&self) -> usize {
-        self.tables[1].bytes
+        self.definitions.bytes
     }
 
+    /// The file's bytes. The manifest's format, `requires`, tool count and digest are set here.
     pub fn finish(mut self, mut manifest: Manifest, shapes: &[Shape]) -> io::Result<Vec<u8>> {
-        manifest.format_version = FORMAT_VERSION;
-        manifest.tools = self.tables[0].count;
+        self.features.extend(features::used_by_manifest(&manifest));
+        manifest.requires = self.features.into_iter().map(str::to_owned).collect();
+        manifest.format_version = if manifest.requires.is_empty() {
+            FORMAT_VERSION
+        } else {
+            FORMAT_WITH_FEATURES
+        };
+        manifest.tools = self.index.count;
         let mut shape_rows = Rows::new(SHAPES);
-        shapes
-            .iter()
-            .try_for_each(|shape| shape_rows.push(shape, &mut self.archive))?;
-        for rows in self.tables.iter_mut().chain([&mut shape_rows]) {
+        for shape in shapes {
+            shape_rows.push(shape, &mut self.archive)?;
+        }
+        for mut rows in [self.index, self.definitions, self.plans, shape_rows] {
             rows.flush(&mut self.archive)?;
         }
         let search: SearchIndex = self.search.finish();

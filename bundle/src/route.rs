@@ -1,0 +1,19 @@
+//! Templates with `{variables}`: the path of a route, or the name of an RPC method.
+
+/// The names of the variables in `template`, in order.
+pub fn variables(template: &str) -> impl Iterator<Item = &str> {
+    template.split(['{', '}']).skip(1).step_by(2)
+}
+
+/// `template` with each variable replaced by its value. The error names a variable that has none.
+pub fn fill(template: &str, value_of: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
+    let mut filled = String::new();
+    for (position, part) in template.split(['{', '}']).enumerate() {
+        if position.is_multiple_of(2) {
+            filled.push_str(part);
+        } else {
+            filled.push_str(&value_of(part).ok_or(part)?);
+        }
+    }
+    Ok(filled)
+}
