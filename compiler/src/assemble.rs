@@ -10,7 +10,7 @@ use crate::{
         keys::{AuthProfile, Config, Spec},
     },
     diagnostics::{Code, Diagnostic, Diagnostics, Place, Trail},
-    frontends,
+    frontends::{self, Reading, WrittenDocument},
     ir::Api,
     names,
     source::{Document, Documents, Origin, overlay},
@@ -28,7 +28,7 @@ pub fn assemble<'d>(
     report: &mut Report,
 ) -> Option<Vec<u8>> {
     documents.trust_folder_of(source);
-    let first = diagnostics.ok(documents.load_source(source, Place::Nowhere, |_| ()))?;
+    let first = diagnostics.ok(frontends::load(source, Place::Nowhere, documents, |_| ()))?;
     let is_connector = config::recognises(first);
     let config = if is_connector {
         config::read(first, diagnostics)?
@@ -52,7 +52,13 @@ pub fn assemble<'d>(
         first
     };
     spec.report_duplicate_keys(Code::DuplicateKey, diagnostics);
-    let mut api = diagnostics.ok(frontends::read(spec, &config, at, documents, diagnostics))?;
+    let mut api = diagnostics.ok(frontends::read(&Reading {
+        spec,
+        documents,
+        diagnostics,
+        written: &written_documents(&config, at),
+    }))?;
+    report.openapi = api.as_openapi.take();
     report.operations = api.operations.len() + api.skipped.len();
     report.skipped = api.skipped.clone();
     if report.operations == 0 {
@@ -78,6 +84,18 @@ pub fn assemble<'d>(
     diagnostics.ok(writer.finish(manifest, &api.shapes).map_err(unwritable))
 }
 
+/// The GraphQL document of each tool that has one.
+fn written_documents<'c>(config: &'c Config, at: Trail<'_>) -> Vec<WrittenDocument<'c>> {
+    let mut written = Vec::new();
+    for (tool, config) in &config.tools {
+        if let Some(text) = &config.document {
+            let place = at.key("tools").key(tool).key("document").into();
+            written.push(WrittenDocument { tool, text, place });
+        }
+    }
+    written
+}
+
 /// The spec that a connector names, with its overlays applied.
 fn load_spec<'d>(
     config: &Config,
@@ -100,8 +118,7 @@ fn load_spec<'d>(
         .enumerate()
         .filter_map(|(index, name)| {
             let at = at.key("overlays").index(index);
-            diagnostics
-                .ok(beside(name, at).and_then(|origin| documents.load(&origin, at.into(), |_| ())))
+            diagnostics.ok(beside(name, at).and_then(|origin| documents.load(&origin, at.into())))
         });
     let overlays: Vec<_> = overlays.collect();
 
@@ -133,7 +150,7 @@ fn load_spec<'d>(
             .iter()
             .for_each(|changes| overlay::apply(&changes.root, root, diagnostics))
     };
-    let spec = diagnostics.ok(documents.load_source(&origin, named_at, apply))?;
+    let spec = diagnostics.ok(frontends::load(&origin, named_at, documents, apply))?;
     if digest.is_some_and(|digest| !digest.eq_ignore_ascii_case(&spec.sha256)) {
         let fault = Code::DigestMismatch.at(
             at.key("sha256"),
@@ -251,6 +268,7 @@ fn manifest(
             .as_ref()
             .map(|rules| syntax.response(rules, at.key("response"))),
         limits: config.limits,
+        title_case_headers: config.title_case_headers,
         check: config
             .check
             .as_ref()

@@ -35,6 +35,7 @@ pub struct Options {
     pub spec: Option<Origin>,
     /// Values for a `spec` URL that is a template.
     pub vars: IndexMap<String, String>,
+    /// The folder that references must stay in.
     pub ref_root: Option<PathBuf>,
     /// Origins other than the spec's own that references may reach.
     pub allowed_refs: Vec<url::Url>,
@@ -42,31 +43,44 @@ pub struct Options {
     pub strict: bool,
     /// Report errors alone, which saves finding where each warning is.
     pub errors_only: bool,
+    /// Whether the bundle will be saved.
     pub packing: Packing,
 }
 
 /// What a compilation found; `build --json` prints it.
 #[derive(Default, Serialize)]
 pub struct Report {
+    /// How many operations the API has, skipped ones included.
     pub operations: usize,
+    /// How many tools the bundle holds.
     pub tools: usize,
+    /// The operations that could not be read.
     pub skipped: Vec<Skip>,
+    /// Every problem, the worst first.
     pub diagnostics: Vec<Finding>,
     /// Roughly what listing every tool costs a model.
     pub list_tokens: usize,
+    /// For a source that only shows examples of requests, the OpenAPI document inferred from them.
+    #[serde(skip)]
+    pub openapi: Option<serde_json::Value>,
 }
 
 /// An operation that did not become a tool.
 #[derive(Clone, Serialize)]
 pub struct Skip {
+    /// Its label, such as `GET /orders`.
     pub operation: String,
+    /// The kind of its problem.
     pub code: Code,
+    /// What is wrong with it.
     pub message: String,
 }
 
+/// The outcome of [`compile`].
 pub struct Compilation {
     /// Absent when the report holds an error.
     pub bundle: Option<Vec<u8>>,
+    /// What was found on the way.
     pub report: Report,
 }
 

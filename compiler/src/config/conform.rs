@@ -121,7 +121,7 @@ fn scalar(node: &Value, choices: &[&Value], diagnostics: &Diagnostics) -> Option
         if accepts(choice, "string") {
             Some(Some(text.as_ref().into()))
         } else if accepts(choice, "boolean") {
-            crate::frontends::openapi::flag(node).map(|flag| Some(flag.into()))
+            crate::source::json::flag(node).map(|flag| Some(flag.into()))
         } else if accepts(choice, "integer") {
             let number: u64 = text.trim_end_matches(".0").parse().ok()?;
             let (low, high) = (

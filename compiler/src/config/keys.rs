@@ -1,5 +1,7 @@
 //! connector.yaml as it is written. The doc comments here become the editor's help.
 
+use std::num::NonZeroU32;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,6 +44,10 @@ pub struct Config {
     /// Where requests may go, such as `GET /orders/*`. The default is anywhere under the servers.
     pub endpoints: Vec<String>,
     pub limits: Limits,
+    /// `loose` for a spec that refuses arguments which its API takes.
+    pub validation: Option<Validation>,
+    /// Send header names as `X-Api-Key`, for a server that reads no other case.
+    pub title_case_headers: bool,
     /// A harmless read that `tenon doctor` makes.
     pub check: Option<Check>,
 }
@@ -73,6 +79,16 @@ pub enum Everything {
     All,
 }
 
+/// How closely arguments are held to the spec.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Validation {
+    /// An argument that departs from its schema is refused.
+    Strict,
+    /// The API is the judge of an argument's value.
+    Loose,
+}
+
 /// Globs. Tags, operations and paths add up. Methods narrow an `include`, and add to an `exclude`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -96,6 +112,8 @@ pub struct Response {
     pub message: Option<String>,
     /// The part of the reply that matters. The default is all of it.
     pub data: Option<String>,
+    /// Turn an XML reply into JSON, so that it can be mapped.
+    pub xml: Option<bool>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -132,6 +150,11 @@ pub struct ToolConfig {
     pub output_schema: bool,
     /// Advice that travels with each result.
     pub guidance: String,
+    /// Seconds that one call may take, in place of the usual deadline.
+    #[schemars(range(min = 1, max = 86_400))]
+    pub timeout: Option<NonZeroU32>,
+    /// Replaces the connector's `validation`.
+    pub validation: Option<Validation>,
     /// Codes of warnings to accept for this tool.
     pub allow: Vec<String>,
 }

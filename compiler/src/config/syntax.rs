@@ -116,6 +116,7 @@ impl<'a> Syntax<'a> {
             errors: errors.collect(),
             message: expr(&rules.message, "message"),
             data: expr(&rules.data, "data"),
+            xml: rules.xml == Some(true),
         }
     }
 

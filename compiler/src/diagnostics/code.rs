@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// How serious a diagnostic is, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
@@ -15,18 +16,22 @@ pub enum Severity {
 
 macro_rules! codes {
     ($($severity:ident { $($code:ident = $name:literal,)* })*) => {
+        /// The kind of a diagnostic. Its name is stable, and `allow` takes it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
         pub enum Code {
-            $($(#[serde(rename = $name)] $code,)*)*
+            $($(#[doc = concat!("`", $name, "`")] #[serde(rename = $name)] $code,)*)*
         }
 
         impl Code {
+            /// Every code.
             pub const ALL: &[Self] = &[$($(Self::$code,)*)*];
 
+            /// The name that is printed.
             pub fn as_str(self) -> &'static str {
                 match self { $($(Self::$code => $name,)*)* }
             }
 
+            /// How serious every diagnostic of this kind is.
             pub fn severity(self) -> Severity {
                 match self { $($(Self::$code => Severity::$severity,)*)* }
             }

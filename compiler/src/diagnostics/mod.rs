@@ -4,10 +4,12 @@
 //! step would cost each clean spec time; lines are found afterwards, in one pass.
 
 mod code;
-mod locate;
 mod render;
 
-use std::{cell::RefCell, collections::HashSet};
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+};
 
 pub use code::{Code, Severity};
 use indexmap::IndexMap;
@@ -15,18 +17,14 @@ pub use render::render_findings;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::source::Documents;
-
 /// Where a problem is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// A node of a loaded document, by address.
     Node(usize),
     /// A byte offset in the text of a loaded document.
-    Text {
-        document: usize,
-        offset: usize,
-    },
+    Text { document: usize, offset: usize },
+    /// In no document.
     Nowhere,
 }
 
@@ -41,21 +39,26 @@ impl From<&Value> for Place {
 pub struct Trail<'a>(pub &'a Value);
 
 impl Trail<'_> {
+    /// The value of `key` in any letter case, or else this node.
     pub fn key(self, key: &str) -> Self {
-        let any_case = || {
-            self.0
-                .as_object()?
-                .iter()
-                .find(|(name, _)| name.eq_ignore_ascii_case(key))
-        };
-        Self(
-            self.0
-                .get(key)
-                .or_else(|| Some(any_case()?.1))
-                .unwrap_or(self.0),
-        )
+        self.child(key).unwrap_or(self)
     }
 
+    /// The value of `key` in any letter case, if there is one.
+    pub fn child(self, key: &str) -> Option<Self> {
+        let object = self.0.as_object()?;
+        if let Some(exact) = object.get(key) {
+            return Some(Self(exact));
+        }
+        for (name, value) in object {
+            if name.eq_ignore_ascii_case(key) {
+                return Some(Self(value));
+            }
+        }
+        None
+    }
+
+    /// The item at `index`, or else this node.
     pub fn index(self, index: usize) -> Self {
         Self(self.0.get(index).unwrap_or(self.0))
     }
@@ -67,6 +70,7 @@ impl From<Trail<'_>> for Place {
     }
 }
 
+/// A problem, before its line is known.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub code: Code,
@@ -76,6 +80,7 @@ pub struct Diagnostic {
 }
 
 impl Code {
+    /// A problem of this kind, with no hint yet.
     pub(crate) fn at(self, place: impl Into<Place>, message: impl Into<String>) -> Diagnostic {
         Diagnostic {
             code: self,
@@ -87,6 +92,7 @@ impl Code {
 }
 
 impl Diagnostic {
+    /// Adds what to do next.
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self {
             hint: hint.into(),
@@ -95,23 +101,81 @@ impl Diagnostic {
     }
 }
 
+/// Finds places in the documents that they point into.
+pub trait Locate {
+    /// The position of each wanted place that is in a document.
+    fn positions(&self, wanted: &HashSet<Place>) -> HashMap<Place, Position>;
+}
+
+/// A place, as a person looks for it. Lines and columns count from one.
+pub struct Position {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub snippet: Snippet,
+}
+
+/// The text of a line around a position.
+#[derive(Clone, Debug)]
+pub struct Snippet {
+    pub text: String,
+    /// The position's byte offset in the text.
+    pub start: usize,
+}
+
 /// A diagnostic with its position, as it is printed.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    /// How serious it is.
     pub severity: Severity,
+    /// Its kind.
     pub code: Code,
+    /// What is wrong.
     pub message: String,
+    /// What to do about it; it may be empty.
     pub hint: String,
+    /// The path or URL of the document.
     pub file: Option<String>,
+    /// Counted from one.
     pub line: Option<usize>,
+    /// Counted from one, in characters.
     pub column: Option<usize>,
     /// How many places have this very problem; the position is the first one's.
     pub count: usize,
-    /// The line's text near the position, and the position's byte offset in it.
     #[serde(skip)]
-    pub(crate) snippet: Option<(String, usize)>,
+    pub(crate) snippet: Option<Snippet>,
 }
 
+/// One problem, and every place that has it.
+struct Group {
+    first: Diagnostic,
+    places: HashSet<Place>,
+}
+
+impl Group {
+    fn into_finding(self, position: Option<&Position>) -> Finding {
+        let mut finding = Finding {
+            severity: self.first.code.severity(),
+            code: self.first.code,
+            message: self.first.message.replace(char::is_control, " "),
+            hint: self.first.hint.replace(char::is_control, " "),
+            file: None,
+            line: None,
+            column: None,
+            count: self.places.len(),
+            snippet: None,
+        };
+        if let Some(position) = position {
+            finding.file = Some(position.file.clone());
+            finding.line = Some(position.line);
+            finding.column = Some(position.column);
+            finding.snippet = Some(position.snippet.clone());
+        }
+        finding
+    }
+}
+
+/// Every problem of one compilation so far.
 #[derive(Default)]
 pub struct Diagnostics {
     list: RefCell<Vec<Diagnostic>>,
@@ -119,13 +183,20 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
+    /// Reports a problem.
     pub fn push(&self, diagnostic: Diagnostic) {
         self.list.borrow_mut().push(diagnostic);
     }
 
     /// Reports the error, if any, so that the caller can go on and find more.
     pub fn ok<T>(&self, result: Result<T, Diagnostic>) -> Option<T> {
-        result.map_err(|diagnostic| self.push(diagnostic)).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(diagnostic) => {
+                self.push(diagnostic);
+                None
+            }
+        }
     }
 
     /// Drops every warning or note with this code.
@@ -138,15 +209,15 @@ impl Diagnostics {
         let before = self.list.borrow().len();
         let result = work();
         let mut list = self.list.borrow_mut();
-        let added = list.split_off(before);
-        list.extend(
-            added
-                .into_iter()
-                .filter(|diagnostic| !codes.contains(&diagnostic.code)),
-        );
+        for diagnostic in list.split_off(before) {
+            if !codes.contains(&diagnostic.code) {
+                list.push(diagnostic);
+            }
+        }
         result
     }
 
+    /// Whether there is an error, or under `strict` a warning that is not allowed.
     pub fn fails(&self, strict: bool) -> bool {
         let mildest = if strict {
             Severity::Warning
@@ -161,42 +232,30 @@ impl Diagnostics {
     }
 
     /// Groups repeats, and orders the rest by severity and then as the files have them.
-    pub fn finish(self, documents: &Documents<'_>, errors_only: bool) -> Vec<Finding> {
+    pub fn finish(self, documents: &dyn Locate, errors_only: bool) -> Vec<Finding> {
         let allowed = self.allowed.into_inner();
-        let mut groups: IndexMap<_, (Diagnostic, HashSet<Place>)> = IndexMap::new();
+        let mut groups: IndexMap<_, Group> = IndexMap::new();
         for found in self.list.into_inner() {
             let is_error = found.code.severity() == Severity::Error;
-            if (is_error || !errors_only) && !allowed.contains(&found.code) {
-                // Each error needs its own fix, so each keeps its own line.
-                let key = (
-                    found.code,
-                    found.message.clone(),
-                    is_error.then_some(found.place),
-                );
-                let place = found.place;
-                groups
-                    .entry(key)
-                    .or_insert_with(|| (found, HashSet::new()))
-                    .1
-                    .insert(place);
+            if (errors_only && !is_error) || allowed.contains(&found.code) {
+                continue;
             }
+            // Each error needs its own fix, so each keeps its own line.
+            let place = found.place;
+            let key = (found.code, found.message.clone(), is_error.then_some(place));
+            let group = groups.entry(key).or_insert(Group {
+                first: found,
+                places: HashSet::new(),
+            });
+            group.places.insert(place);
         }
-        let positions = locate::positions(documents, groups.values().map(|(first, _)| first.place));
-        let finding = |(first, places): (Diagnostic, HashSet<Place>)| {
-            let position = positions.get(&first.place);
-            Finding {
-                severity: first.code.severity(),
-                code: first.code,
-                message: first.message.replace(char::is_control, " "),
-                hint: first.hint.replace(char::is_control, " "),
-                file: position.map(|at| at.file.clone()),
-                line: position.map(|at| at.line),
-                column: position.map(|at| at.column),
-                count: places.len(),
-                snippet: position.map(|at| at.snippet.clone()),
-            }
-        };
-        let mut findings: Vec<_> = groups.into_values().map(finding).collect();
+        let wanted = groups.values().map(|group| group.first.place).collect();
+        let positions = documents.positions(&wanted);
+        let mut findings = Vec::new();
+        for group in groups.into_values() {
+            let position = positions.get(&group.first.place);
+            findings.push(group.into_finding(position));
+        }
         findings.sort_by(|a, b| {
             (a.severity, &a.file, a.line, a.column).cmp(&(b.severity, &b.file, b.line, b.column))
         });

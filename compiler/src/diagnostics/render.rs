@@ -45,21 +45,19 @@ fn render(finding: &Finding, repeats: usize) -> String {
             .primary_title(&finding.message)
             .id(finding.code.as_str()),
     );
-    let mut places = Default::default();
-    if let (Some((line_text, start)), Some(file), Some(line), Some(column)) = (
-        &finding.snippet,
-        &finding.file,
-        finding.line,
-        finding.column,
-    ) {
-        let end = start + line_text[*start..].trim_end().len();
-        let shown = Snippet::source(line_text).line_start(line).path(file);
-        group = group.element(shown.annotation(AnnotationKind::Primary.span(*start..end)));
-        let place = |column: usize| format!("{file}:{line}:{column}");
-        places = (
-            place(line_text[..*start].chars().count() + 1),
-            place(column),
-        );
+    let mut correction = None;
+    if let Some(snippet) = &finding.snippet
+        && let Some(file) = &finding.file
+        && let Some(line) = finding.line
+        && let Some(column) = finding.column
+    {
+        let (before, rest) = snippet.text.split_at(snippet.start);
+        let span = snippet.start..snippet.start + rest.trim_end().len();
+        let shown = Snippet::source(&snippet.text).line_start(line).path(file);
+        group = group.element(shown.annotation(AnnotationKind::Primary.span(span)));
+        // A snippet may start mid-line, and the renderer counts columns from its start.
+        let as_rendered = format!("{file}:{line}:{}", before.chars().count() + 1);
+        correction = Some((as_rendered, format!("{file}:{line}:{column}")));
     }
     if !finding.hint.is_empty() {
         group = group.element(Level::HELP.message(&finding.hint));
@@ -67,9 +65,9 @@ fn render(finding: &Finding, repeats: usize) -> String {
     if repeats > 0 {
         group = group.element(Level::NOTE.message(format!("and {repeats} more of this kind")));
     }
-    // A snippet may start mid-line, and the renderer counts columns from its start.
-    let (as_rendered, as_it_is): (String, String) = places;
-    Renderer::styled()
-        .render(&[group])
-        .replacen(&as_rendered, &as_it_is, 1)
+    let text = Renderer::styled().render(&[group]);
+    match correction {
+        Some((as_rendered, as_it_is)) => text.replacen(&as_rendered, &as_it_is, 1),
+        None => text,
+    }
 }

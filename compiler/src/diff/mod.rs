@@ -255,5 +255,5 @@ impl Log<'_> {
 }
 
 fn listed(value: &Value) -> &[Value] {
-    crate::frontends::openapi::items(value)
+    crate::source::json::items(value)
 }

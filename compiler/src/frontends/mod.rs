@@ -1,48 +1,139 @@
-//! Picks the reader for a spec by what it holds; a file's name may be missing or wrong.
+//! The table of front ends. Each turns one kind of API description into an [`Api`].
+//!
+//! A spec is told by what it holds, since a file's name may be missing or wrong.
 
-pub(crate) mod graphql;
+mod fetch;
+mod graphql;
 mod grpc;
 mod odata;
-pub(crate) mod openapi;
+pub mod openapi;
 
-use graphql::WrittenDocument;
+pub use graphql::WrittenDocument;
+use serde_json::Value;
 
+use self::fetch::{Asked, Description};
 use crate::{
-    config::keys::Config,
-    diagnostics::{Code, Diagnostic, Diagnostics, Trail},
+    diagnostics::{Code, Diagnostic, Diagnostics, Place},
     ir::Api,
-    source::{Document, Documents, Language},
+    source::{
+        Document, Documents, Language, Loader, Origin,
+        web_page::{self, Shown},
+    },
 };
 
-/// `at` is the root of `config`, whose GraphQL documents are read along with their schema.
-pub fn read<'d>(
-    spec: &'d Document,
-    config: &Config,
-    at: Trail<'_>,
+/// One kind of API description.
+struct FrontEnd {
+    /// Whether a document is of this kind.
+    detect: fn(&Document) -> bool,
+    /// Asks a server for its description, if the protocol has a way.
+    fetch: Option<fn(&Origin, &dyn Loader) -> Asked>,
+    /// Reads a document that `detect` took.
+    read: fn(&Reading<'_>) -> Result<Api, Diagnostic>,
+}
+
+/// The first row that detects a document reads it.
+const FRONT_ENDS: &[FrontEnd] = &[
+    FrontEnd {
+        detect: is_graphql,
+        fetch: Some(fetch::introspect),
+        read: |it| graphql::read(it.spec, it.written, it.diagnostics),
+    },
+    FrontEnd {
+        detect: |spec| openapi::recognises(&spec.root),
+        fetch: None,
+        read: |it| Ok(openapi::read(it.spec, it.documents, it.diagnostics)),
+    },
+    FrontEnd {
+        detect: |spec| matches!(spec.language, Language::Proto | Language::Reflection(_)),
+        fetch: Some(fetch::reflect),
+        read: |it| grpc::read(it.spec, it.documents, it.diagnostics),
+    },
+    FrontEnd {
+        detect: |spec| matches!(spec.language, Language::Xml),
+        fetch: None,
+        read: |it| odata::read(it.spec, it.diagnostics),
+    },
+];
+
+/// What a front end is given.
+pub struct Reading<'d> {
+    /// The description to read.
+    pub spec: &'d Document,
+    /// Loads the files that it refers to.
+    pub documents: &'d Documents<'d>,
+    /// Takes each problem that costs less than the whole spec.
+    pub diagnostics: &'d Diagnostics,
+    /// The GraphQL documents in connector.yaml, which are read along with their schema.
+    pub written: &'d [WrittenDocument<'d>],
+}
+
+/// Brings in the description at `origin`, which was named at `named_at`. `change` may edit it.
+pub fn load<'d>(
+    origin: &Origin,
+    named_at: Place,
     documents: &'d Documents<'d>,
-    diagnostics: &Diagnostics,
-) -> Result<Api, Diagnostic> {
-    let written = config.tools.iter().filter_map(|(tool, config)| {
-        let place = at.key("tools").key(tool).key("document").into();
-        Some(WrittenDocument {
-            tool,
-            text: config.document.as_deref()?,
-            place,
-        })
-    });
-    let written: Vec<_> = written.collect();
-    let is_introspection =
-        spec.origin.graphql_endpoint().is_some() || graphql::is_introspection_result(&spec.root);
-    match spec.language {
-        Language::Graphql => graphql::read(spec, &written, diagnostics),
-        Language::Proto | Language::Reflection(_) => grpc::read(spec, documents, diagnostics),
-        Language::Xml => odata::read(spec, diagnostics),
-        Language::Data if is_introspection => graphql::read(spec, &written, diagnostics),
-        Language::Data if openapi::recognises(&spec.root) => {
-            Ok(openapi::read(spec, documents, diagnostics))
+    change: impl FnOnce(&mut Value),
+) -> Result<&'d Document, Diagnostic> {
+    for fetch in FRONT_ENDS.iter().filter_map(|front_end| front_end.fetch) {
+        match fetch(origin, documents.loader) {
+            None => {}
+            Some(Ok(Description::Bytes(bytes))) => {
+                return documents.keep_source(origin, &bytes, change)?.parsed();
+            }
+            Some(Ok(Description::Reflection(reflection))) => {
+                return Ok(documents.keep_reflection(origin, reflection));
+            }
+            Some(Err(refusal)) => return Err(unanswered(origin, named_at, &refusal)),
         }
-        Language::Data => Err(unrecognised(spec)),
     }
+    let bytes = documents.read(origin, named_at)?;
+    let shown = match origin.url() {
+        Some(url) => web_page::follow(url, &bytes, documents.loader),
+        None => None,
+    };
+    match shown {
+        None => documents.keep_source(origin, &bytes, change),
+        Some(Shown::Spec { url, bytes }) => {
+            documents.keep_source(&Origin::Url(url), &bytes, change)
+        }
+        Some(Shown::Several(urls)) => {
+            let urls: Vec<_> = urls.into_iter().map(String::from).collect();
+            let fault = Code::NotASpec.at(named_at, format!("{origin} shows several specs"));
+            Err(fault.hint(format!("name one of them: {}", urls.join(", "))))
+        }
+    }
+}
+
+/// The API that a document describes.
+pub fn read(reading: &Reading<'_>) -> Result<Api, Diagnostic> {
+    for front_end in FRONT_ENDS {
+        if (front_end.detect)(reading.spec) {
+            return (front_end.read)(reading);
+        }
+    }
+    Err(unrecognised(reading.spec.parsed()?))
+}
+
+fn is_graphql(spec: &Document) -> bool {
+    match spec.language {
+        Language::Graphql => true,
+        Language::Data => {
+            spec.origin.graphql_endpoint().is_some() || graphql::is_introspection_result(&spec.root)
+        }
+        _ => false,
+    }
+}
+
+fn unanswered(origin: &Origin, named_at: Place, refusal: &fetch::Refusal) -> Diagnostic {
+    let fetch::Refusal {
+        question,
+        file,
+        cause,
+    } = refusal;
+    let fault = Code::Unreadable.at(named_at, format!("{question} of {origin} failed: {cause}"));
+    fault.hint(format!(
+        "a server behind a login needs --spec-header; if it has {question} off, name its {file}"
+    ))
 }
 
 fn unrecognised(spec: &Document) -> Diagnostic {
@@ -58,7 +149,7 @@ fn unrecognised(spec: &Document) -> Diagnostic {
     } else if has("errors") && spec.origin.url().is_some() {
         "if this is a GraphQL endpoint, start its URL with `graphql+` to introspect it"
     } else {
-        "a spec has an `openapi` or `swagger` key at its top, and a connector.yaml has `spec`"
+        "a spec has an `openapi` or `swagger` key at its top, and a connector.yaml has `spec` or `tools`"
     };
     Code::NotASpec
         .at(spec.start(), "this is not an API description")

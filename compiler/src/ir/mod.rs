@@ -28,6 +28,8 @@ pub struct Api {
     pub written: HashMap<String, Option<Operation>>,
     /// For gRPC, an encoded `FileDescriptorSet`.
     pub descriptors: Vec<u8>,
+    /// For a source of examples, the OpenAPI document inferred from them, for a person to edit.
+    pub as_openapi: Option<serde_json::Value>,
 }
 
 impl Api {
@@ -77,6 +79,28 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// An operation with no inputs and no prose. Its name, method and path are left empty too.
+    #[allow(dead_code, reason = "for front ends to come")]
+    pub fn new(label: String, effect: Effect, request: Request) -> Self {
+        Self {
+            label,
+            id: None,
+            name: String::new(),
+            method: String::new(),
+            path: String::new(),
+            summary: String::new(),
+            description: String::new(),
+            tags: Vec::new(),
+            effect,
+            request,
+            inputs: Vec::new(),
+            reply: None,
+            response: None,
+            paginate: None,
+            place: Place::Nowhere,
+        }
+    }
+
     pub fn is_idempotent(&self) -> bool {
         self.effect == Effect::Read || matches!(self.method.as_str(), "PUT" | "DELETE")
     }

@@ -7,9 +7,12 @@ use std::{
 
 use url::{Position, Url};
 
+/// Where a document comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
+    /// A file on this machine.
     File(PathBuf),
+    /// A document on the web, or a server that describes itself.
     Url(Url),
     /// A file embedded in the program, by its path there.
     BuiltIn(String),

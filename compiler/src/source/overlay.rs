@@ -1,15 +1,22 @@
 //! OpenAPI Overlay 1.0 and 1.1: changes to a spec, kept apart from it.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
+
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use super::json;
 use crate::diagnostics::{Code, Diagnostic, Diagnostics};
 
+/// The JSONPath parser takes time exponential in nesting.
+const MAX_BRACKETS: usize = 32;
+
+/// Applies each action of `overlay` to `spec` in turn.
 pub fn apply(overlay: &Value, spec: &mut Value, diagnostics: &Diagnostics) {
     let Some(actions) = overlay["actions"].as_array() else {
         let fault = Code::InvalidOverlay.at(overlay, "the overlay has no list of `actions`");
-        return diagnostics
-            .push(fault.hint("give each action a `target`, and `update` or `remove`"));
+        diagnostics.push(fault.hint("give each action a `target`, and `update` or `remove`"));
+        return;
     };
     for action in actions {
         diagnostics.ok(apply_action(action, spec));
@@ -19,25 +26,18 @@ pub fn apply(overlay: &Value, spec: &mut Value, diagnostics: &Diagnostics) {
 fn apply_action(action: &Value, spec: &mut Value) -> Result<(), Diagnostic> {
     let targets = select(action, "target", spec)?;
     if action["remove"] == true {
-        // Backwards, so that removing one list item does not move the next.
-        targets
-            .iter()
-            .rev()
-            .for_each(|pointer| remove(spec, pointer));
+        remove(spec, &targets);
         return Ok(());
     }
-    let update = match (action.get("update"), action.get("copy")) {
-        (Some(update), _) => update.clone(),
-        (None, Some(_)) => select(action, "copy", spec)?
-            .first()
-            .and_then(|from| spec.pointer(from))
-            .cloned()
-            .into(),
-        (None, None) => {
-            return Err(Code::InvalidOverlay
-                .at(action, "the action does nothing")
-                .hint("add `update`, `copy` or `remove: true`"));
-        }
+    let update = if let Some(update) = action.get("update") {
+        update.clone()
+    } else if action.get("copy").is_some() {
+        let sources = select(action, "copy", spec)?;
+        let source = sources.first().and_then(|pointer| spec.pointer(pointer));
+        source.cloned().unwrap_or_default()
+    } else {
+        let fault = Code::InvalidOverlay.at(action, "the action does nothing");
+        return Err(fault.hint("add `update`, `copy` or `remove: true`"));
     };
     for pointer in targets {
         match spec.pointer_mut(&pointer) {
@@ -49,52 +49,67 @@ fn apply_action(action: &Value, spec: &mut Value) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// The JSON Pointers of the nodes that the action's `key` picks, in document order.
+/// The JSON Pointers of the nodes that the action's `key` picks, parents before their children.
 fn select(action: &Value, key: &str, spec: &Value) -> Result<Vec<String>, Diagnostic> {
     let node = action.get(key).unwrap_or(action);
-    let query = node.as_str().unwrap_or_default();
-    let path = match query.matches(['(', '[']).count() {
-        0..=32 => JsonPath::parse(query).map_err(|error| error.to_string()),
-        _ => Err("it has over 32 brackets".to_owned()),
-    };
-    let path = path.map_err(|cause| {
+    let query = &*json::text(node);
+    let path = parse(query).map_err(|cause| {
         let fault = Code::InvalidOverlay.at(node, format!("`{key}` is not a JSONPath: {cause}"));
         fault.hint("write it as in RFC 9535, such as $.paths['/orders'].get")
     })?;
-    let mut pointers: Vec<_> = path
-        .query_located(spec)
-        .locations()
-        .map(|at| at.to_json_pointer())
-        .collect();
+    let mut pointers = Vec::new();
+    for location in path.query_located(spec).locations() {
+        pointers.push(location.to_json_pointer());
+    }
     pointers.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
     pointers.dedup();
     if pointers.is_empty() {
-        return Err(Code::UnusedOverlay
-            .at(node, format!("`{query}` matches nothing"))
-            .hint("the spec may have changed; mend or remove the action"));
+        let fault = Code::UnusedOverlay.at(node, format!("`{query}` matches nothing"));
+        return Err(fault.hint("the spec may have changed; mend or remove the action"));
     }
     Ok(pointers)
 }
 
-fn remove(spec: &mut Value, pointer: &str) {
-    let Some((parent, last)) = pointer.rsplit_once('/') else {
-        return;
-    };
-    match (spec.pointer_mut(parent), last.parse::<usize>()) {
-        (Some(Value::Object(object)), _) => {
-            drop(object.shift_remove(&last.replace("~1", "/").replace("~0", "~")))
+fn parse(query: &str) -> Result<JsonPath, String> {
+    if query.matches(['(', '[']).count() > MAX_BRACKETS {
+        return Err(format!("it has over {MAX_BRACKETS} brackets"));
+    }
+    JsonPath::parse(query).map_err(|error| error.to_string())
+}
+
+/// Each parent loses all of its doomed children in one pass, since removing one shifts the rest.
+fn remove(spec: &mut Value, pointers: &[String]) {
+    let mut doomed: HashMap<&str, HashSet<String>> = HashMap::new();
+    for pointer in pointers {
+        if let Some((parent, child)) = pointer.rsplit_once('/') {
+            let child = child.replace("~1", "/").replace("~0", "~");
+            doomed.entry(parent).or_default().insert(child);
         }
-        (Some(Value::Array(list)), Ok(index)) if index < list.len() => drop(list.remove(index)),
-        _ => {}
+    }
+    // Children before their parents, whose own removals would move them.
+    let parents: BTreeSet<&str> = doomed.keys().copied().collect();
+    for parent in parents.into_iter().rev() {
+        let children = &doomed[parent];
+        match spec.pointer_mut(parent) {
+            Some(Value::Object(object)) => object.retain(|key, _| !children.contains(key)),
+            Some(Value::Array(list)) => {
+                for (index, item) in std::mem::take(list).into_iter().enumerate() {
+                    if !children.contains(&index.to_string()) {
+                        list.push(item);
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 }
 
 fn merge(node: &mut Value, update: &Value) {
     match (node, update) {
         (Value::Object(object), Value::Object(changes)) => {
-            changes
-                .iter()
-                .for_each(|(key, change)| merge(object.entry(key).or_insert(Value::Null), change));
+            for (key, change) in changes {
+                merge(object.entry(key).or_insert(Value::Null), change);
+            }
         }
         (Value::Array(list), Value::Array(more)) => list.extend_from_slice(more),
         (node, update) => *node = update.clone(),

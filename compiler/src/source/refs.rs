@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Document, Documents, Origin};
+use super::{Document, Documents, Origin, json};
 use crate::diagnostics::{Code, Diagnostic, Diagnostics, Place};
 
 const MAX_CHAIN: usize = 256;
@@ -24,6 +24,7 @@ impl<'d> References<'d> {
         self.diagnostics.ok(self.try_resolve(node))
     }
 
+    /// As [`Self::resolve`], leaving the report to the caller.
     pub fn try_resolve(&self, node: &'d Value) -> Result<&'d Value, Diagnostic> {
         let mut current = node;
         for _ in 0..MAX_CHAIN {
@@ -40,13 +41,7 @@ impl<'d> References<'d> {
     /// What the `$ref` string `link` points at, which may be another reference.
     pub fn follow(&self, link: &'d Value) -> Result<&'d Value, Diagnostic> {
         let text = link.as_str().unwrap_or_default();
-        let home = self
-            .documents
-            .homes
-            .borrow()
-            .get(&link.into())
-            .and_then(|index| self.documents.list.get(*index));
-        let home = home.unwrap_or(self.spec);
+        let home = self.home_of(link);
         let (file, fragment) = text.split_once('#').unwrap_or((text, ""));
         let found = if file.is_empty() {
             point(&home.root, fragment).or_else(|| point(&self.spec.root, fragment))
@@ -58,27 +53,29 @@ impl<'d> References<'d> {
         found.ok_or_else(|| dangling(link, "it points at nothing"))
     }
 
+    /// The document that holds a `$ref` string.
+    fn home_of(&self, link: &Value) -> &'d Document {
+        match self.documents.homes.borrow().get(&link.into()) {
+            Some(index) => self.documents.list.get(*index).unwrap_or(self.spec),
+            None => self.spec,
+        }
+    }
+
     fn load(&self, home: &Document, file: &str, link: &Value) -> Result<&'d Document, Diagnostic> {
         let name = if home.origin.url().is_some() {
             file.into()
         } else {
             percent_decode_str(file).decode_utf8_lossy()
         };
-        let origin = home
-            .origin
-            .join(&name)
-            .ok_or_else(|| dangling(link, "a remote spec cannot read files"))?;
+        let Some(origin) = home.origin.join(&name) else {
+            return Err(dangling(link, "a remote spec cannot read files"));
+        };
         let origin = self.confine(origin, link)?;
-        let known = self.documents.referenced.borrow().get(&origin).cloned();
-        let loaded = known.unwrap_or_else(|| {
-            let loaded = self.load_new(&origin);
-            self.documents
-                .referenced
-                .borrow_mut()
-                .insert(origin, loaded.clone());
-            loaded
-        });
-        let index = loaded.map_err(|cause| dangling(link, &cause))?;
+        let mut referenced = self.documents.referenced.borrow_mut();
+        let loaded = referenced
+            .entry(origin)
+            .or_insert_with_key(|origin| self.load_new(origin));
+        let index = *loaded.as_ref().map_err(|cause| dangling(link, cause))?;
         Ok(self.documents.list.get(index).unwrap_or(self.spec))
     }
 
@@ -91,17 +88,15 @@ impl<'d> References<'d> {
         }
         let document = self
             .documents
-            .load(origin, Place::Nowhere, |_| ())
+            .load(origin, Place::Nowhere)
             .map_err(|fault| fault.message)?;
         let mut homes = self.documents.homes.borrow_mut();
         let mut pending = vec![&document.root];
         while let Some(node) = pending.pop() {
-            homes.extend(reference(node).map(|link| (link.into(), document.index)));
-            pending.extend(
-                node.as_object()
-                    .into_iter()
-                    .flat_map(|object| object.values()),
-            );
+            if let Some(link) = reference(node) {
+                homes.insert(link.into(), document.index);
+            }
+            pending.extend(json::entries(node).map(|(_, child)| child));
             pending.extend(node.as_array().into_iter().flatten());
         }
         Ok(document.index)
@@ -109,46 +104,35 @@ impl<'d> References<'d> {
 
     fn confine(&self, origin: Origin, link: &Value) -> Result<Origin, Diagnostic> {
         let origin = origin.canonical();
-        let refused = |why: &str, hint: String| {
-            Err(Code::RefOutsideRoot
-                .at(link, format!("{link} {why}, and was not read"))
-                .hint(hint))
-        };
         match &origin {
             Origin::File(path) if !path.exists() => Err(dangling(link, "there is no such file")),
-            Origin::File(path)
-                if !self
-                    .documents
-                    .roots
-                    .borrow()
-                    .iter()
-                    .any(|root| path.starts_with(root)) =>
-            {
-                refused(
-                    "is outside the spec's folder",
-                    "to allow it, pass --ref-root with a folder that holds both".to_owned(),
-                )
+            Origin::File(path) if !self.is_in_a_root(path) => {
+                let hint = "to allow it, pass --ref-root with a folder that holds both";
+                Err(out_of_bounds(link, "is outside the spec's folder").hint(hint))
             }
-            Origin::Url(url)
-                if !(self
-                    .spec
-                    .origin
-                    .url()
-                    .into_iter()
-                    .chain(&self.documents.options.allowed_refs))
-                .any(|own| own.origin() == url.origin()) =>
-            {
-                refused(
-                    "is on another server",
-                    format!(
-                        "to allow it, pass --allow-ref {}",
-                        url.origin().ascii_serialization()
-                    ),
-                )
+            Origin::Url(url) if !self.is_on_an_allowed_server(url) => {
+                let server = url.origin().ascii_serialization();
+                let hint = format!("to allow it, pass --allow-ref {server}");
+                Err(out_of_bounds(link, "is on another server").hint(hint))
             }
             _ => Ok(origin),
         }
     }
+
+    fn is_in_a_root(&self, path: &Path) -> bool {
+        let roots = self.documents.roots.borrow();
+        roots.iter().any(|root| path.starts_with(root))
+    }
+
+    fn is_on_an_allowed_server(&self, url: &url::Url) -> bool {
+        let others = &self.documents.options.allowed_refs;
+        let mut allowed = others.iter().chain(self.spec.origin.url());
+        allowed.any(|allowed| allowed.origin() == url.origin())
+    }
+}
+
+fn out_of_bounds(link: &Value, why: &str) -> Diagnostic {
+    Code::RefOutsideRoot.at(link, format!("{link} {why}, and was not read"))
 }
 
 /// The `$ref` string of `node`, if it is a reference and not an object with a field of that name.
@@ -166,14 +150,16 @@ fn dangling(link: &Value, cause: &str) -> Diagnostic {
 /// The working folder if it holds `source` and is neither home nor `/`; else `source`'s folder.
 pub(super) fn default_root(source: &Path) -> Option<PathBuf> {
     let folder = source.canonicalize().ok()?.parent()?.to_owned();
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    let working = std::env::current_dir()
-        .and_then(|working| working.canonicalize())
-        .ok();
-    let usable = |working: &PathBuf| {
-        folder.starts_with(working) && working.parent().is_some() && Some(working) != home.as_ref()
+    let Ok(working) = Path::new(".").canonicalize() else {
+        return Some(folder);
     };
-    Some(working.filter(usable).unwrap_or(folder))
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let is_too_wide = working.parent().is_none() || home.as_ref() == Some(&working);
+    if folder.starts_with(&working) && !is_too_wide {
+        Some(working)
+    } else {
+        Some(folder)
+    }
 }
 
 /// Generators write `Order` for `#/definitions/Order`, and leave a `/` in such a name unescaped.
@@ -188,13 +174,16 @@ fn point<'v>(root: &'v Value, fragment: &str) -> Option<&'v Value> {
         return Some(found);
     }
     let decoded = percent_decode_str(fragment).decode_utf8_lossy();
+    if let Some(found) = root.pointer(&decoded) {
+        return Some(found);
+    }
+    if let Some(found) = root.pointer(&format!("/{decoded}")) {
+        return Some(found);
+    }
     let name = decoded
         .strip_prefix("/definitions/")
-        .or_else(|| decoded.strip_prefix("/components/schemas/"));
-    (root
-        .pointer(&decoded)
-        .or_else(|| root.pointer(&format!("/{decoded}"))))
-    .or_else(|| named_schema(root, name?))
+        .or(decoded.strip_prefix("/components/schemas/"))?;
     // Some exports encode the definition's key and not the reference, or both twice.
-    .or_else(|| named_schema(root, &percent_decode_str(name?).decode_utf8_lossy()))
+    let decoded_again = percent_decode_str(name).decode_utf8_lossy();
+    named_schema(root, name).or(named_schema(root, &decoded_again))
 }

@@ -14,40 +14,88 @@ use serde::de::{
 };
 use serde_json::{Map, Number, Value};
 
-pub const TOO_MANY_ALIASES: &str = "aliases expand to far more than the file holds";
+use super::parse::Parsed;
 
 const NODE_COST: usize = 100;
 
-/// The document's value, and each key that an object repeats with its offset.
-pub fn parse(text: &str) -> Result<(Value, Vec<(String, usize)>), serde_yaml::Error> {
+/// A key that an object repeats.
+pub struct DuplicateKey {
+    pub key: String,
+    pub offset: usize,
+}
+
+/// Why a text was not read.
+pub struct Failure {
+    pub cause: Cause,
+    pub error: serde_yaml::Error,
+}
+
+/// serde_yaml's errors have no kinds, so the visitor notes which of its own limits stopped it.
+#[derive(Clone, Copy)]
+pub enum Cause {
+    Syntax,
+    TooDeep,
+    TooManyAliases,
+}
+
+/// The document's value, whose lists and objects nest less than `max_depth` deep.
+pub fn parse(text: &str, max_depth: usize) -> Result<Parsed, Failure> {
     // The densest plain YAML spends two bytes on a node; big real files spend over ten.
     let budget = (64 << 20) + (text.len() * NODE_COST / 2).min((200 << 20) + text.len() * 12);
     let reader = Reader {
         text,
         budget: Cell::new(budget),
+        levels_left: Cell::new(max_depth),
+        stopped_by: Cell::new(Cause::Syntax),
         cursor: Cell::new(0),
         duplicates: RefCell::default(),
     };
-    let value = (&reader).deserialize(serde_yaml::Deserializer::from_str(text))?;
-    Ok((value, reader.duplicates.into_inner()))
+    match (&reader).deserialize(serde_yaml::Deserializer::from_str(text)) {
+        Ok(root) => Ok(Parsed {
+            root,
+            is_json: false,
+            duplicate_keys: reader.duplicates.into_inner(),
+        }),
+        // The library's own limit on aliases is the one error that it gives no position, once
+        // the values so far cost more than a text of this length could without them.
+        Err(error)
+            if error.location().is_none()
+                && budget - reader.budget.get() > text.len() * NODE_COST =>
+        {
+            Err(Failure {
+                cause: Cause::TooManyAliases,
+                error,
+            })
+        }
+        Err(error) => Err(Failure {
+            cause: reader.stopped_by.get(),
+            error,
+        }),
+    }
 }
 
 struct Reader<'a> {
     text: &'a str,
+    /// Bytes that the values may still take.
     budget: Cell<usize>,
+    levels_left: Cell<usize>,
+    stopped_by: Cell<Cause>,
     /// The end of the last scalar that the parser lent out.
     cursor: Cell<usize>,
-    duplicates: RefCell<Vec<(String, usize)>>,
+    duplicates: RefCell<Vec<DuplicateKey>>,
 }
 
 impl Reader<'_> {
     fn charge<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
-        self.budget.set(
-            self.budget
-                .get()
-                .checked_sub(bytes)
-                .ok_or_else(|| E::custom(TOO_MANY_ALIASES))?,
-        );
+        self.spend(&self.budget, bytes, Cause::TooManyAliases)
+    }
+
+    fn spend<E: de::Error>(&self, left: &Cell<usize>, cost: usize, cause: Cause) -> Result<(), E> {
+        let Some(rest) = left.get().checked_sub(cost) else {
+            self.stopped_by.set(cause);
+            return Err(E::custom("over the limit"));
+        };
+        left.set(rest);
         Ok(())
     }
 
@@ -78,7 +126,10 @@ impl<'de> DeserializeSeed<'de> for &Reader<'_> {
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
         self.charge(NODE_COST)?;
-        input.deserialize_any(self)
+        self.spend(&self.levels_left, 1, Cause::TooDeep)?;
+        let value = input.deserialize_any(self);
+        self.levels_left.update(|levels| levels + 1);
+        value
     }
 }
 
@@ -112,9 +163,10 @@ impl<'de> Visitor<'de> for &Reader<'_> {
     }
 
     fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(self
-            .as_typed(number)
-            .map_or_else(|| number.into(), Value::Number))
+        Ok(match self.as_typed(number) {
+            Some(typed) => Value::Number(typed),
+            None => number.into(),
+        })
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
@@ -124,7 +176,11 @@ impl<'de> Visitor<'de> for &Reader<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| list.next_element_seed(self).transpose()).collect()
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element_seed(self)? {
+            items.push(item);
+        }
+        Ok(items.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
@@ -134,9 +190,10 @@ impl<'de> Visitor<'de> for &Reader<'_> {
             self.charge(key.len())?;
             self.pass(&key);
             if object.contains_key(key.as_ref()) {
-                self.duplicates
-                    .borrow_mut()
-                    .push((key.to_string(), self.cursor.get().saturating_sub(key.len())));
+                self.duplicates.borrow_mut().push(DuplicateKey {
+                    key: key.to_string(),
+                    offset: self.cursor.get().saturating_sub(key.len()),
+                });
             }
             match (key.as_ref(), map.next_value_seed(self)?) {
                 ("<<", Value::Array(several)) => merged.extend(several),
@@ -146,8 +203,9 @@ impl<'de> Visitor<'de> for &Reader<'_> {
         }
         for base in merged {
             if let Value::Object(base) = base {
-                base.into_iter()
-                    .for_each(|(key, value)| _ = object.entry(key).or_insert(value));
+                for (key, value) in base {
+                    object.entry(key).or_insert(value);
+                }
             }
         }
         Ok(object.into())

@@ -34,6 +34,7 @@ impl Builder<'_> {
                 errors: under.errors,
                 message: over.message.or(under.message),
                 data: over.data.or(under.data),
+                xml: over.xml || under.xml,
             }
         });
         // Many specs describe the data and leave the envelope out.

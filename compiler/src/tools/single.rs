@@ -122,6 +122,7 @@ impl<'a> Builder<'a> {
                 idempotent: effect == Effect::Read || operation.is_idempotent(),
                 tag: operation.tags.first().cloned().unwrap_or_default(),
                 steps: Vec::new(),
+                mapped_as: Vec::new(),
             },
             description: sentences([
                 operation.description.as_str(),
@@ -135,6 +136,7 @@ impl<'a> Builder<'a> {
                 request: request_for(operation, &offers),
                 assignments,
                 response,
+                identity: None,
             }],
             data: data.into(),
             offers,

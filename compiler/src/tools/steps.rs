@@ -79,6 +79,7 @@ impl<'a> Builder<'a> {
                     request: operation.request.clone(),
                     assignments,
                     response,
+                    identity: None,
                 });
                 uses.push(StepUse {
                     names: self.names_of(index),
@@ -115,6 +116,7 @@ impl<'a> Builder<'a> {
             idempotent: strongest == Effect::Read,
             tag: last.tags.first().cloned().unwrap_or_default(),
             steps: uses,
+            mapped_as: Vec::new(),
         };
         let data = self.scope(vec![("args", offers.shape()), ("steps", done)]);
         let (description, reserved) = (entry.summary.clone(), self.credentials.clone());

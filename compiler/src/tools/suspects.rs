@@ -7,7 +7,7 @@ use super::Builder;
 use crate::{
     config::keys::ToolConfig,
     diagnostics::{Code, Trail},
-    frontends::openapi,
+    source::json,
 };
 
 impl Builder<'_> {
@@ -60,7 +60,7 @@ impl Builder<'_> {
             .types
             .iter()
             .all(|kind| matches!(kind, Type::Integer | Type::Number | Type::Boolean));
-        if is_scalar && openapi::as_type(&text, &known.types).is_none() {
+        if is_scalar && json::as_type(&text, &known.types).is_none() {
             self.suspect(
                 at,
                 format!("{text} is not of the input's type"),

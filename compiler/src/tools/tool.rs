@@ -8,7 +8,7 @@ use tenon_bundle::{
 
 use super::{Builder, Tool, arguments::Offers, infer::Scope};
 use crate::{
-    config::keys::ToolConfig,
+    config::keys::{ToolConfig, Validation},
     diagnostics::{Code, Trail},
     ir::{AddShape, Operation},
     names::{self, RESERVED},
@@ -172,13 +172,16 @@ impl<'a> Builder<'a> {
             open_body: draft.open_body,
             needed_with_body: draft.needed_with_body,
             reserved: draft.reserved,
-            steps: draft.steps,
             paging: draft.paging,
             guidance: config.guidance.trim().to_owned(),
             mapping,
             template,
             input,
             result,
+            timeout: config.timeout,
+            loose_validation: config.validation.or(self.config.validation)
+                == Some(Validation::Loose),
+            ..Plan::new(draft.steps)
         };
         Tool {
             search_details: super::search::details(self.shapes, input, result),

@@ -11,68 +11,64 @@ use std::{
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::Place;
-use crate::source::{Document, Documents, KeySeed};
+use super::{Document, Documents, yaml::KeySeed};
+use crate::diagnostics::{Locate, Place, Position, Snippet};
 
 /// Bytes of a line shown on each side; a minified spec is one line of megabytes.
 const CONTEXT: usize = 100;
 
-pub struct Position {
-    pub file: String,
-    pub line: usize,
-    pub column: usize,
-    pub snippet: (String, usize),
+impl Locate for Documents<'_> {
+    fn positions(&self, wanted: &HashSet<Place>) -> HashMap<Place, Position> {
+        let mut positions = HashMap::new();
+        for document in self.all() {
+            let mut cursor = Cursor {
+                offset: 0,
+                line: 1,
+                column: 1,
+            };
+            for found in offsets(document, wanted) {
+                positions.insert(found.place, cursor.advance(document, found.offset));
+            }
+        }
+        positions
+    }
 }
 
-pub fn positions(
-    documents: &Documents<'_>,
-    places: impl Iterator<Item = Place>,
-) -> HashMap<Place, Position> {
-    let wanted: HashSet<Place> = places.collect();
-    let any_node = wanted.iter().any(|place| matches!(place, Place::Node(_)));
-    let mut positions = HashMap::new();
-    for document in documents.all() {
-        let mut offsets: Vec<_> = (wanted.iter())
-            .filter_map(|place| match place {
-                Place::Text {
-                    document: index,
-                    offset,
-                } if *index == document.index => Some((*offset, *place)),
-                _ => None,
-            })
-            .collect();
-        if let Some(mut route) = any_node
-            .then(|| Route::to_wanted(&document.root, &wanted))
-            .flatten()
-        {
-            let seed = Follow {
-                route: &mut route,
-                text: &document.text,
-            };
-            // A failure leaves the positions found so far, and the rest fall back to their parents'.
-            let _ = match document.is_json {
-                true => seed
-                    .deserialize(&mut serde_json::Deserializer::from_str(&document.text))
-                    .is_ok(),
-                false => seed
-                    .deserialize(serde_yaml::Deserializer::from_str(&document.text))
-                    .is_ok(),
-            };
-            route.collect(0, &mut offsets);
+struct Found {
+    place: Place,
+    offset: usize,
+}
+
+/// The wanted places that are in `document`, in the order of its text.
+fn offsets(document: &Document, wanted: &HashSet<Place>) -> Vec<Found> {
+    let mut found = Vec::new();
+    let mut wants_a_node = false;
+    for &place in wanted {
+        match place {
+            Place::Text {
+                document: index,
+                offset,
+            } if index == document.index => found.push(Found { place, offset }),
+            Place::Node(_) => wants_a_node = true,
+            _ => {}
         }
-        offsets.sort_by_key(|(offset, _)| *offset);
-        let mut cursor = Cursor {
-            offset: 0,
-            line: 1,
-            column: 1,
-        };
-        positions.extend(
-            offsets
-                .into_iter()
-                .map(|(offset, place)| (place, cursor.advance(document, offset))),
-        );
     }
-    positions
+    if wants_a_node && let Some(mut route) = Route::to_wanted(&document.root, wanted) {
+        let text = &document.text;
+        let seed = Follow {
+            route: &mut route,
+            text,
+        };
+        // A failure leaves the positions found so far, and the rest fall back to their parents'.
+        if document.is_json {
+            _ = seed.deserialize(&mut serde_json::Deserializer::from_str(text));
+        } else {
+            _ = seed.deserialize(serde_yaml::Deserializer::from_str(text));
+        }
+        route.collect(0, &mut found);
+    }
+    found.sort_by_key(|found| found.offset);
+    found
 }
 
 struct Cursor {
@@ -88,7 +84,7 @@ impl Cursor {
         let passed = &text[self.offset..offset];
         match passed.rsplit_once('\n') {
             Some((_, last)) => {
-                self.line += passed.bytes().filter(|byte| *byte == b'\n').count();
+                self.line += passed.matches('\n').count();
                 self.column = last.chars().count() + 1;
             }
             None => self.column += passed.chars().count(),
@@ -100,7 +96,10 @@ impl Cursor {
             .lines()
             .next()
             .unwrap_or_default();
-        let snippet = (format!("{before}{after}"), before.len());
+        let snippet = Snippet {
+            text: format!("{before}{after}"),
+            start: before.len(),
+        };
         Position {
             file: document.origin.to_string(),
             line: self.line,
@@ -120,34 +119,43 @@ struct Route {
 
 impl Route {
     fn to_wanted(node: &Value, wanted: &HashSet<Place>) -> Option<Self> {
-        let children: HashMap<_, _> = match node {
-            Value::Object(object) => object
-                .iter()
-                .filter_map(|(key, child)| {
-                    Self::to_wanted(child, wanted).map(|route| (key.clone(), route))
-                })
-                .collect(),
-            Value::Array(list) => (list.iter().enumerate())
-                .filter_map(|(index, child)| {
-                    Self::to_wanted(child, wanted).map(|route| (index.to_string(), route))
-                })
-                .collect(),
-            _ => HashMap::new(),
-        };
+        let mut children = HashMap::new();
+        match node {
+            Value::Object(object) => {
+                for (key, child) in object {
+                    if let Some(route) = Self::to_wanted(child, wanted) {
+                        children.insert(key.clone(), route);
+                    }
+                }
+            }
+            Value::Array(list) => {
+                for (index, child) in list.iter().enumerate() {
+                    if let Some(route) = Self::to_wanted(child, wanted) {
+                        children.insert(index.to_string(), route);
+                    }
+                }
+            }
+            _ => {}
+        }
         let place = wanted.get(&node.into()).copied();
-        (place.is_some() || !children.is_empty()).then_some(Self {
+        if place.is_none() && children.is_empty() {
+            return None;
+        }
+        Some(Self {
             place,
             offset: None,
             children,
         })
     }
 
-    fn collect(self, parent: usize, offsets: &mut Vec<(usize, Place)>) {
-        let offset = self.offset.unwrap_or(parent);
-        offsets.extend(self.place.map(|place| (offset, place)));
-        self.children
-            .into_values()
-            .for_each(|child| child.collect(offset, offsets));
+    fn collect(self, parent_offset: usize, found: &mut Vec<Found>) {
+        let offset = self.offset.unwrap_or(parent_offset);
+        if let Some(place) = self.place {
+            found.push(Found { place, offset });
+        }
+        for child in self.children.into_values() {
+            child.collect(offset, found);
+        }
     }
 }
 

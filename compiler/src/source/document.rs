@@ -1,0 +1,93 @@
+//! One loaded file: its text, its parsed value, and the places in it.
+
+use std::cell::OnceCell;
+
+use serde_json::Value;
+
+use super::{Language, Origin, yaml::DuplicateKey};
+use crate::diagnostics::{Code, Diagnostic, Diagnostics, Place};
+
+/// A file of a compilation.
+pub struct Document {
+    /// Its position among the compilation's documents.
+    pub index: usize,
+    /// Where it came from.
+    pub origin: Origin,
+    /// Its text, without a byte order mark.
+    pub text: String,
+    /// The digest of its bytes.
+    pub sha256: String,
+    /// What it seems to be written in.
+    pub language: Language,
+    /// Null unless the language is data.
+    pub root: Value,
+    /// The data is JSON, and not YAML.
+    pub is_json: bool,
+    /// Why text that was taken for data is neither JSON nor YAML. A front end may still know it.
+    pub syntax_fault: Option<Diagnostic>,
+    pub(super) duplicate_keys: Vec<DuplicateKey>,
+    line_starts: OnceCell<Vec<usize>>,
+}
+
+impl Document {
+    /// A document with no text yet.
+    pub(super) fn new(index: usize, origin: &Origin, sha256: String) -> Self {
+        Self {
+            index,
+            origin: origin.clone(),
+            text: String::new(),
+            sha256,
+            language: Language::Data,
+            root: Value::Null,
+            is_json: false,
+            syntax_fault: None,
+            duplicate_keys: Vec::new(),
+            line_starts: OnceCell::new(),
+        }
+    }
+
+    /// The place for a problem with the document as a whole.
+    pub fn start(&self) -> Place {
+        self.at(0)
+    }
+
+    /// The place at a byte offset in the text.
+    pub fn at(&self, offset: usize) -> Place {
+        Place::Text {
+            document: self.index,
+            offset,
+        }
+    }
+
+    /// The line and the column both count from zero.
+    pub fn at_line(&self, line: usize, column: usize) -> Place {
+        let starts = self.line_starts.get_or_init(|| line_starts(&self.text));
+        let start = starts.get(line).copied().unwrap_or(self.text.len());
+        let before = self.text[start..].chars().take(column);
+        self.at(start + before.map(char::len_utf8).sum::<usize>())
+    }
+
+    /// This document, unless its text could not be parsed.
+    pub fn parsed(&self) -> Result<&Self, Diagnostic> {
+        match &self.syntax_fault {
+            Some(fault) => Err(fault.clone()),
+            None => Ok(self),
+        }
+    }
+
+    /// Reports each key that an object repeats.
+    pub fn report_duplicate_keys(&self, code: Code, diagnostics: &Diagnostics) {
+        for DuplicateKey { key, offset } in &self.duplicate_keys {
+            let fault = code.at(self.at(*offset), format!("`{key}` is given twice"));
+            diagnostics.push(fault.hint("remove or rename one; the last one hides the first"));
+        }
+    }
+}
+
+fn line_starts(text: &str) -> Vec<usize> {
+    let mut starts = vec![0];
+    for (end, _) in text.match_indices('\n') {
+        starts.push(end + 1);
+    }
+    starts
+}
