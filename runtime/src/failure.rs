@@ -127,6 +127,7 @@ fn usual_hint(code: ErrorCode) -> &'static str {
         ErrorCode::UpstreamError => {
             "Read the API's reason. The same call will probably fail again."
         }
+        ErrorCode::ScriptError => "Mend the script, and do not repeat its `completed_writes`.",
         ErrorCode::MappingError => "Tell the user: the connector's configuration needs mending.",
         ErrorCode::InternalError => "Tell the user. `tenon doctor` may show the cause.",
     }

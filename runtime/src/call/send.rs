@@ -26,7 +26,7 @@ impl Call<'_> {
         let server = self.connector.servers()?.of(plan.server);
         let mut request = request::build(&plan, server, inputs, &self.engine.options.files)?;
         match protocol {
-            Request::Http(_) => {}
+            Request::Http(_) | Request::JsonRpc(_) => {}
             Request::Graphql(graphql) => request.body = Some(super::graphql::body(graphql, inputs)),
             // What cannot be encoded is refused now, before a write is on record.
             Request::Grpc(grpc) => self

@@ -32,15 +32,8 @@ impl Inputs {
                 self.parameters
                     .extend((!value.is_null()).then(|| (target.clone(), value)));
             }
-            Target::Body(keys) => {
-                let mut slot = self.body.get_or_insert(Value::Null);
-                for key in keys {
-                    if !slot.is_object() {
-                        *slot = Map::new().into();
-                    }
-                    slot = &mut slot[key];
-                }
-                *slot = value;
+            Target::Body(_) | Target::Indexed(_) => {
+                target.set_in_body(self.body.get_or_insert(Value::Null), value);
             }
         }
     }
@@ -208,7 +201,7 @@ impl Outgoing {
                 self.url.set_query(Some(&query));
                 Ok(())
             }
-            Target::Parameter(Location::Path, _) | Target::Body(_) => Ok(()),
+            Target::Parameter(Location::Path, _) | Target::Body(_) | Target::Indexed(_) => Ok(()),
         }
     }
 
