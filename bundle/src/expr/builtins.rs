@@ -1,16 +1,22 @@
-//! JMESPath's own functions. Those that carry data through are done here, so that key order and
-//! exact numbers survive; the rest go to the library.
+//! JMESPath's own functions, and the way to those that templates share.
 
-use std::{cmp::Ordering, ops::RangeInclusive, sync::Arc};
+use std::{cmp::Ordering, ops::RangeInclusive};
 
-use jmespath::{Context, DEFAULT_RUNTIME, Variable, ast::Ast};
-use serde_json::{Map, Number, Value};
+use bigdecimal::{BigDecimal, RoundingMode};
+use jmespath::ast::Ast;
+use serde_json::{Number, Value};
 
-use super::eval::{Evaluator, equal, order};
-use crate::{FUNCTIONS, functions, text::plain};
+use super::{
+    budget::memory_of,
+    eval::{Evaluator, Outcome, or_null},
+    numbers,
+    view::View,
+};
+use crate::{Type, functions, json_len};
 
 const ANY: usize = usize::MAX;
 
+/// Each function, and how many arguments it takes.
 pub(super) const BUILTINS: [(&str, RangeInclusive<usize>); 26] = [
     ("abs", 1..=1),
     ("avg", 1..=1),
@@ -40,148 +46,317 @@ pub(super) const BUILTINS: [(&str, RangeInclusive<usize>); 26] = [
     ("values", 1..=1),
 ];
 
-pub(super) fn call(
-    evaluator: &Evaluator<'_>,
+/// Evaluates the arguments, then the function.
+pub(super) fn call<'a>(
+    evaluator: &Evaluator<'a, '_>,
     name: &str,
-    nodes: &[Ast],
-    data: &Value,
-) -> Result<Value, String> {
-    let mut key = None;
-    let mut values = Vec::new();
+    nodes: &'a [Ast],
+    data: &View<'a>,
+) -> Outcome<'a> {
+    let mut call = Call {
+        evaluator,
+        name,
+        arguments: Vec::new(),
+        key: None,
+    };
     for node in nodes {
         match node {
-            Ast::Expref { ast, .. } => key = Some(ast),
-            other => values.push(evaluator.eval(other, data)?),
+            Ast::Expref { ast, .. } => call.key = Some(ast),
+            _ => call.arguments.push(evaluator.eval(node, data)?),
         }
     }
-    let arguments: Vec<&Value> = values.iter().map(|value| &**value).collect();
-    if FUNCTIONS.iter().any(|(shared, _)| *shared == name) {
-        return functions::call(name, &arguments, evaluator.reply);
+    call.run()
+}
+
+/// A function with its arguments.
+struct Call<'a, 'e> {
+    evaluator: &'e Evaluator<'a, 'e>,
+    name: &'e str,
+    arguments: Vec<View<'a>>,
+    /// The argument that is written with `&`.
+    key: Option<&'a Ast>,
+}
+
+impl<'a> Call<'a, '_> {
+    fn run(&self) -> Outcome<'a> {
+        if !BUILTINS.iter().any(|(name, _)| *name == self.name) {
+            return self.shared();
+        }
+        match (self.name, self.arguments.as_slice()) {
+            ("not_null", all) => Ok(or_null(all.iter().find(|value| !value.is_null()).cloned())),
+            ("merge", objects) => self.merge(objects),
+            ("to_array", [list]) if list.item_count().is_some() => Ok(list.clone()),
+            ("to_array", [single]) => {
+                let mut items = View::new_items(1, &self.evaluator.budget)?;
+                items.push(single.clone());
+                Ok(View::list(items))
+            }
+            ("to_string", [value]) => self.to_text(value),
+            ("to_number", [value]) => self.to_number(value),
+            ("type", [value]) => match value.kind() {
+                Type::Integer => self.text("number"),
+                kind => self.text(kind.as_str()),
+            },
+            ("contains", [list, wanted]) if list.item_count().is_some() => {
+                for item in list.items() {
+                    if item.equals(wanted, &self.evaluator.budget)? {
+                        return Ok(View::boolean(true));
+                    }
+                }
+                Ok(View::boolean(false))
+            }
+            ("contains" | "starts_with" | "ends_with", [text, part]) => self.find(text, part),
+            ("join", [glue, parts]) if parts.item_count().is_some() => self.join(glue, parts),
+            (_, [only]) => match only.as_value() {
+                Some(Value::Number(number)) => self.on_number(number),
+                Some(Value::String(text)) => self.on_text(text),
+                _ if only.item_count().is_some() => self.on_list(only),
+                _ => self.on_object(only),
+            },
+            _ => Err(self.wrong_arguments()),
+        }
     }
-    let wrong = || functions::wrong_arguments(name, &arguments);
-    Ok(match (name, arguments.as_slice()) {
-        ("map" | "sort_by" | "max_by" | "min_by", [Value::Array(list)]) => {
-            let key = key.ok_or_else(wrong)?;
-            let keys = list
-                .iter()
-                .map(|item| evaluator.copy(key, item))
-                .collect::<Result<Vec<_>, _>>()?;
-            if name == "map" {
-                keys.into()
-            } else {
-                rank(name, &keys, list)?
+
+    fn on_number(&self, number: &Number) -> Outcome<'a> {
+        match self.name {
+            "abs" => self.number(number.as_str().trim_start_matches('-')),
+            "ceil" => self.keep(numbers::round(number, RoundingMode::Ceiling)?),
+            "floor" => self.keep(numbers::round(number, RoundingMode::Floor)?),
+            _ => Err(self.wrong_arguments()),
+        }
+    }
+
+    fn on_text(&self, text: &str) -> Outcome<'a> {
+        let budget = &self.evaluator.budget;
+        budget.scan(text.len())?;
+        match self.name {
+            "length" => self.keep(text.chars().count().into()),
+            "reverse" => {
+                budget.require_room(text.len())?;
+                self.keep(text.chars().rev().collect::<String>().into())
+            }
+            _ => Err(self.wrong_arguments()),
+        }
+    }
+
+    fn on_list(&self, list: &View<'a>) -> Outcome<'a> {
+        let count = list.item_count().unwrap_or(0);
+        match self.name {
+            "length" => self.keep(count.into()),
+            "reverse" => {
+                let mut items = View::new_items(count, &self.evaluator.budget)?;
+                items.extend(list.items().rev());
+                Ok(View::list(items))
+            }
+            "sum" => self.keep(numbers::to_value(&self.total(list)?)),
+            "avg" => self.keep(numbers::average(&self.total(list)?, count)),
+            "map" => self.map(list),
+            "sort" | "max" | "min" => self.rank(list, list),
+            "sort_by" | "max_by" | "min_by" => self.rank(list, &self.map(list)?),
+            _ => Err(self.wrong_arguments()),
+        }
+    }
+
+    fn on_object(&self, object: &View<'a>) -> Outcome<'a> {
+        match (self.name, object.field_count()) {
+            ("length", Some(count)) => self.keep(count.into()),
+            ("values", Some(_)) => self.evaluator.values(object),
+            ("keys", Some(count)) => {
+                let mut keys = View::new_items(count, &self.evaluator.budget)?;
+                for (key, _) in object.fields() {
+                    keys.push(self.text(&key)?);
+                }
+                Ok(View::list(keys))
+            }
+            _ => Err(self.wrong_arguments()),
+        }
+    }
+
+    fn map(&self, list: &View<'a>) -> Outcome<'a> {
+        let Some(key) = self.key else {
+            return Err(self.wrong_arguments());
+        };
+        let count = list.item_count().unwrap_or(0);
+        let mut results = View::new_items(count, &self.evaluator.budget)?;
+        for item in list.items() {
+            results.push(self.evaluator.eval(key, &item)?);
+        }
+        Ok(View::list(results))
+    }
+
+    /// Sorts `list` by `keys`, or picks the least or the greatest.
+    fn rank(&self, list: &View<'a>, keys: &View<'a>) -> Outcome<'a> {
+        let budget = &self.evaluator.budget;
+        let count = list.item_count().unwrap_or(0);
+        let sorts = self.name.starts_with("sort");
+        let comparisons_each = if sorts { count.max(2).ilog2() } else { 1 };
+        let first = or_null(keys.item(0));
+        for key in keys.items() {
+            budget.scan(key.comparison_bytes(&key) * comparisons_each as usize)?;
+            budget.scan(key.comparison_bytes(&first))?;
+            if key.order(&first).is_none() {
+                return Err(format!("`{}` needs all numbers or all strings", self.name));
             }
         }
-        ("sort" | "max" | "min", [Value::Array(list)]) => rank(name, list, list)?,
-        ("keys", [Value::Object(object)]) => object.keys().cloned().collect(),
-        ("values", [Value::Object(object)]) => object.values().cloned().collect(),
-        ("merge", objects) => {
-            let objects: Option<Vec<_>> = objects
-                .iter()
-                .map(|value| value.as_object().cloned())
-                .collect();
-            objects
-                .ok_or_else(wrong)?
-                .into_iter()
-                .flatten()
-                .collect::<Map<_, _>>()
-                .into()
+        let by_key = |left: &usize, right: &usize| {
+            let order = or_null(keys.item(*left)).order(&or_null(keys.item(*right)));
+            order.unwrap_or(Ordering::Equal)
+        };
+        if !sorts {
+            let best = if self.name.starts_with("min") {
+                (0..count).min_by(by_key)
+            } else {
+                (0..count).max_by(by_key)
+            };
+            return Ok(or_null(best.and_then(|position| list.item(position))));
         }
-        ("not_null", all) => all
-            .iter()
-            .copied()
-            .find(|value| !value.is_null())
-            .cloned()
-            .into(),
-        ("reverse", [Value::Array(list)]) => list.iter().rev().cloned().collect(),
-        ("length", [Value::Array(list)]) => list.len().into(),
-        ("contains", [Value::Array(list), wanted]) => {
-            list.iter().any(|item| equal(item, wanted)).into()
+        let mut sorted = View::new_items(count, budget)?;
+        let mut positions: Vec<usize> = (0..count).collect();
+        positions.sort_by(by_key);
+        for position in positions {
+            sorted.extend(list.item(position));
         }
-        // A null part makes the whole null, so that a `with` built on an absent argument is omitted.
-        ("join", [_, Value::Array(parts)]) if parts.contains(&Value::Null) => Value::Null,
-        ("join", [Value::String(glue), Value::Array(parts)]) => parts
-            .iter()
-            .map(plain)
-            .collect::<Vec<_>>()
-            .join(glue)
-            .into(),
-        ("to_array", [list @ Value::Array(_)]) => (*list).clone(),
-        ("to_array", [single]) => vec![(*single).clone()].into(),
-        ("to_string", [Value::String(text)]) => text.as_str().into(),
-        ("to_string", [other]) => other.to_string().into(),
-        ("to_number", [value]) => plain(value).trim().parse::<Number>().ok().into(),
-        ("abs", [Value::Number(number)]) => number
-            .as_str()
-            .trim_start_matches('-')
-            .parse::<Number>()
-            .ok()
-            .into(),
-        ("ceil" | "floor", [whole @ Value::Number(number)]) if number.as_i128().is_some() => {
-            (*whole).clone()
-        }
-        ("sum", [Value::Array(list)]) => match integer_sum(list) {
-            Some(total) => total.into(),
-            None => from_library(name, &arguments)?,
-        },
-        _ => from_library(name, &arguments)?,
-    })
-}
-
-/// Sorts `items` by `keys`, or picks the least or the greatest.
-fn rank(name: &str, keys: &[Value], items: &[Value]) -> Result<Value, String> {
-    if keys.iter().any(|key| order(key, &keys[0]).is_none()) {
-        return Err(format!("`{name}` needs all numbers or all strings"));
+        Ok(View::list(sorted))
     }
-    let by_key =
-        |a: &(&Value, &Value), b: &(&Value, &Value)| order(a.0, b.0).unwrap_or(Ordering::Equal);
-    let mut pairs: Vec<_> = keys.iter().zip(items).collect();
-    pairs.sort_by(by_key);
-    let mut sorted = pairs.into_iter().map(|(_, item)| item.clone());
-    Ok(match name {
-        "min" | "min_by" => sorted.next().into(),
-        "max" | "max_by" => sorted.next_back().into(),
-        _ => sorted.collect(),
-    })
-}
 
-fn integer_sum(list: &[Value]) -> Option<Number> {
-    let add = |total: i128, item: &Value| total.checked_add(item.as_number()?.as_i128()?);
-    Number::from_i128(list.iter().try_fold(0, add)?)
-}
+    fn total(&self, list: &View<'a>) -> Result<BigDecimal, String> {
+        let mut total = BigDecimal::default();
+        for item in list.items() {
+            let Some(Value::Number(number)) = item.as_value() else {
+                return Err(format!(
+                    "`{0}` needs numbers, and the list holds a {1}; for amounts written as text, use {0}(LIST[].to_number(FIELD))",
+                    self.name,
+                    item.kind().as_str()
+                ));
+            };
+            total += numbers::decimal(number)?;
+            self.evaluator.budget.scan(total.digits() as usize)?;
+        }
+        Ok(total)
+    }
 
-fn from_library(name: &str, arguments: &[&Value]) -> Result<Value, String> {
-    let wrong = || functions::wrong_arguments(name, arguments);
-    let variables: Vec<_> = arguments.iter().map(|value| to_variable(value)).collect();
-    let function = DEFAULT_RUNTIME.get_function(name).ok_or_else(wrong)?;
-    let result = function.evaluate(&variables, &mut Context::new("", &DEFAULT_RUNTIME));
-    from_variable(&*result.map_err(|_| wrong())?)
-}
+    fn merge(&self, objects: &[View<'a>]) -> Outcome<'a> {
+        let mut count = 0;
+        for object in objects {
+            count += object.field_count().ok_or_else(|| self.wrong_arguments())?;
+        }
+        let mut merged = View::new_fields(count, &self.evaluator.budget)?;
+        for object in objects {
+            for (key, value) in object.fields() {
+                self.evaluator.budget.scan(key.len())?;
+                merged.insert(key, value);
+            }
+        }
+        Ok(View::object(merged))
+    }
 
-/// By hand, since the library's own conversion takes an exact number for an object.
-fn to_variable(value: &Value) -> Arc<Variable> {
-    Arc::new(match value {
-        Value::Null => Variable::Null,
-        Value::Bool(flag) => Variable::Bool(*flag),
-        Value::Number(number) => Variable::Number(number.clone()),
-        Value::String(text) => Variable::String(text.clone()),
-        Value::Array(items) => Variable::Array(items.iter().map(to_variable).collect()),
-        Value::Object(fields) => Variable::Object(
-            fields
-                .iter()
-                .map(|(key, value)| (key.clone(), to_variable(value)))
-                .collect(),
-        ),
-    })
-}
+    fn find(&self, text: &View<'a>, part: &View<'a>) -> Outcome<'a> {
+        let found = match (self.name, text.as_str(), part.as_str()) {
+            ("contains", Some(text), Some(part)) => {
+                self.evaluator.budget.scan(text.len() + part.len())?;
+                text.contains(part)
+            }
+            ("contains", Some(_), None) => false,
+            ("starts_with", Some(text), Some(part)) => {
+                self.evaluator.budget.scan(part.len())?;
+                text.starts_with(part)
+            }
+            ("ends_with", Some(text), Some(part)) => {
+                self.evaluator.budget.scan(part.len())?;
+                text.ends_with(part)
+            }
+            _ => return Err(self.wrong_arguments()),
+        };
+        Ok(View::boolean(found))
+    }
 
-/// Goes through text: the library keeps exact decimals in a form that only serde_json reads back.
-pub(super) fn from_variable(variable: &Variable) -> Result<Value, String> {
-    match variable {
-        Variable::String(text) => Ok(text.as_str().into()),
-        Variable::Number(number) => Ok(number.clone().into()),
-        other => serde_json::to_string(other)
-            .and_then(|text| serde_json::from_str(&text))
-            .map_err(|error| error.to_string()),
+    fn join(&self, glue: &View<'a>, parts: &View<'a>) -> Outcome<'a> {
+        let budget = &self.evaluator.budget;
+        budget.work(parts.item_count().unwrap_or(0))?;
+        // A null part makes the whole null, so that a `with` built on an absent argument is omitted.
+        if parts.items().any(|part| part.is_null()) {
+            return Ok(View::null());
+        }
+        let Some(glue) = glue.as_str() else {
+            return Err(self.wrong_arguments());
+        };
+        let mut joined = String::new();
+        for (position, part) in parts.items().enumerate() {
+            let glue = if position == 0 { "" } else { glue };
+            let part = self.to_text(&part)?;
+            let part = part.as_str().unwrap_or_default();
+            budget.allocate(glue.len() + part.len())?;
+            joined.extend([glue, part]);
+        }
+        Ok(View::computed(joined.into()))
+    }
+
+    fn to_text(&self, value: &View<'a>) -> Outcome<'a> {
+        if value.as_str().is_some() {
+            return Ok(value.clone());
+        }
+        let budget = &self.evaluator.budget;
+        let tree = value.to_cow(budget)?;
+        budget.require_room(json_len(&tree))?;
+        self.keep(tree.to_string().into())
+    }
+
+    fn to_number(&self, value: &View<'a>) -> Outcome<'a> {
+        match value.as_value() {
+            Some(Value::Number(_)) => Ok(value.clone()),
+            Some(Value::String(text)) => self.number(text.trim()),
+            _ => Ok(View::null()),
+        }
+    }
+
+    /// One of the functions that templates have too. None gives more than twice what it takes.
+    fn shared(&self) -> Outcome<'a> {
+        let budget = &self.evaluator.budget;
+        let mut trees = Vec::new();
+        let mut bytes = 0;
+        for argument in &self.arguments {
+            let tree = argument.to_cow(budget)?;
+            bytes += memory_of(&tree);
+            budget.require_room(2 * bytes)?;
+            trees.push(tree);
+        }
+        let arguments: Vec<&Value> = trees.iter().map(AsRef::as_ref).collect();
+        // A lookup does not read its whole table, and a table may be long.
+        budget.scan(if self.name == "lookup" {
+            bytes / 16
+        } else {
+            bytes
+        })?;
+        self.keep(functions::call(
+            self.name,
+            &arguments,
+            self.evaluator.reply,
+        )?)
+    }
+
+    fn text(&self, text: &str) -> Outcome<'a> {
+        self.evaluator.budget.require_room(text.len())?;
+        self.keep(text.into())
+    }
+
+    /// The number that `text` spells, or null.
+    fn number(&self, text: &str) -> Outcome<'a> {
+        self.evaluator.budget.scan(text.len())?;
+        self.evaluator.budget.require_room(text.len())?;
+        self.keep(text.parse::<Number>().ok().into())
+    }
+
+    /// Charges for a result that is small, or that there was room for.
+    fn keep(&self, value: Value) -> Outcome<'a> {
+        self.evaluator.budget.allocate(memory_of(&value))?;
+        Ok(View::computed(value))
+    }
+
+    fn wrong_arguments(&self) -> String {
+        let mut types = Vec::new();
+        for argument in &self.arguments {
+            types.push(argument.kind().as_str());
+        }
+        format!("`{}` cannot take ({})", self.name, types.join(", "))
     }
 }

@@ -1,64 +1,49 @@
-//! The tree walk. It borrows from the input wherever it can, and is charged for every copy.
+//! The walk over a parsed expression.
 
-use std::{borrow::Cow, cell::Cell, cmp::Ordering};
+use std::collections::HashMap;
 
-use jmespath::ast::{Ast, Comparator};
-use serde_json::{Map, Value};
+use jmespath::ast::{Ast, Comparator, KeyValuePair};
+use serde_json::Value;
 
+use super::{budget::Budget, builtins, view::View};
 use crate::ReplyHead;
 
-/// Bytes that one evaluation may copy. `[@,@]|[@,@]|…` would otherwise double without end.
-const BUDGET: usize = 256 << 20;
+pub(super) type Outcome<'a> = Result<View<'a>, String>;
 
-static NULL: Value = Value::Null;
-
-pub(super) type Outcome<'a> = Result<Cow<'a, Value>, String>;
-
-pub(super) struct Evaluator<'r> {
+/// One evaluation of one expression.
+pub(super) struct Evaluator<'a, 'r> {
+    pub literals: &'a HashMap<usize, Value>,
+    pub budget: Budget<'a>,
     pub reply: &'r dyn ReplyHead,
-    budget: Cell<usize>,
 }
 
-impl<'r> Evaluator<'r> {
-    pub fn new(reply: &'r dyn ReplyHead) -> Self {
-        Self {
-            reply,
-            budget: Cell::new(BUDGET),
-        }
-    }
-
-    pub fn eval<'a>(&self, node: &Ast, data: &'a Value) -> Outcome<'a> {
-        let owned = |value: Value| Ok(Cow::Owned(value));
-        let found = |value: Option<&'a Value>| Ok(Cow::Borrowed(value.unwrap_or(&NULL)));
+impl<'a> Evaluator<'a, '_> {
+    pub fn eval(&self, node: &'a Ast, data: &View<'a>) -> Outcome<'a> {
+        self.budget.work(1)?;
         match node {
-            Ast::Identity { .. } => found(Some(data)),
-            Ast::Field { name, .. } => found(data.get(name)),
-            Ast::Index { idx, .. } => found(data.as_array().and_then(|list| {
-                let from_start = i64::from(*idx) + if *idx < 0 { list.len() as i64 } else { 0 };
-                list.get(usize::try_from(from_start).ok()?)
-            })),
-            Ast::Literal { value, .. } => owned(super::builtins::from_variable(value)?),
-            Ast::Subexpr { lhs, rhs, .. } => match self.eval(lhs, data)? {
-                Cow::Borrowed(left) => self.eval(rhs, left),
-                Cow::Owned(left) => owned(self.copy(rhs, &left)?),
-            },
-            Ast::Or { lhs, rhs, .. } | Ast::And { lhs, rhs, .. } => {
-                let left = self.eval(lhs, data)?;
-                let settled = is_truthy(&left) == matches!(node, Ast::Or { .. });
-                if settled {
-                    Ok(left)
-                } else {
-                    self.eval(rhs, data)
-                }
+            Ast::Identity { .. } => Ok(data.clone()),
+            Ast::Field { name, .. } => Ok(or_null(data.field(name))),
+            Ast::Index { idx, .. } => Ok(or_null(index(data, *idx))),
+            Ast::Literal { offset, .. } => {
+                Ok(or_null(self.literals.get(offset).map(View::Borrowed)))
             }
-            Ast::Not { node, .. } => owned((!is_truthy(&*self.eval(node, data)?)).into()),
+            Ast::Subexpr { lhs, rhs, .. } => self.eval(rhs, &self.eval(lhs, data)?),
+            Ast::Or { lhs, rhs, .. } => match self.eval(lhs, data)? {
+                left if left.is_truthy() => Ok(left),
+                _ => self.eval(rhs, data),
+            },
+            Ast::And { lhs, rhs, .. } => match self.eval(lhs, data)? {
+                left if left.is_truthy() => self.eval(rhs, data),
+                left => Ok(left),
+            },
+            Ast::Not { node, .. } => Ok(View::boolean(!self.eval(node, data)?.is_truthy())),
             Ast::Condition {
                 predicate, then, ..
             } => {
-                if is_truthy(&*self.eval(predicate, data)?) {
+                if self.eval(predicate, data)?.is_truthy() {
                     self.eval(then, data)
                 } else {
-                    found(None)
+                    Ok(View::null())
                 }
             }
             Ast::Comparison {
@@ -66,176 +51,149 @@ impl<'r> Evaluator<'r> {
                 lhs,
                 rhs,
                 ..
-            } => {
-                owned(compare(comparator, &*self.eval(lhs, data)?, &*self.eval(rhs, data)?).into())
-            }
-            Ast::Projection { lhs, rhs, .. } => self.project(lhs, rhs, data).map(Cow::Owned),
-            Ast::ObjectValues { .. } | Ast::Flatten { .. } | Ast::Slice { .. } => self
-                .project(node, &Ast::Identity { offset: 0 }, data)
-                .map(Cow::Owned),
-            Ast::MultiList { .. } | Ast::MultiHash { .. } if data.is_null() => found(None),
-            Ast::MultiList { elements, .. } => elements
-                .iter()
-                .map(|element| self.copy(element, data))
-                .collect::<Result<_, _>>()
-                .map(Cow::Owned),
-            Ast::MultiHash { elements, .. } => {
-                let pairs = elements
-                    .iter()
-                    .map(|pair| Ok((pair.key.clone(), self.copy(&pair.value, data)?)));
-                owned(pairs.collect::<Result<Map<_, _>, String>>()?.into())
-            }
-            Ast::Function { name, args, .. } => {
-                let value = super::builtins::call(self, name, args, data)?;
-                self.charge(&value)?;
-                owned(value)
-            }
+            } => self.compare(comparator, &self.eval(lhs, data)?, &self.eval(rhs, data)?),
+            Ast::Projection { lhs, rhs, .. } => self.project(&self.eval(lhs, data)?, rhs),
+            Ast::ObjectValues { node, .. } => self.values(&self.eval(node, data)?),
+            Ast::Flatten { node, .. } => self.flatten(&self.eval(node, data)?),
+            Ast::Slice {
+                start, stop, step, ..
+            } => self.slice(data, *start, *stop, *step),
+            Ast::MultiList { .. } | Ast::MultiHash { .. } if data.is_null() => Ok(View::null()),
+            Ast::MultiList { elements, .. } => self.list_of(elements, data),
+            Ast::MultiHash { elements, .. } => self.object_of(elements, data),
+            Ast::Function { name, args, .. } => builtins::call(self, name, args, data),
             Ast::Expref { .. } => Err("`&` belongs in sort_by, max_by, min_by or map".to_owned()),
         }
     }
 
-    /// Evaluates `node` to a value of its own.
-    pub fn copy(&self, node: &Ast, data: &Value) -> Result<Value, String> {
-        let value = self.eval(node, data)?;
-        if let Cow::Borrowed(borrowed) = &value {
-            self.charge(borrowed)?;
+    fn compare(&self, comparator: &Comparator, left: &View<'a>, right: &View<'a>) -> Outcome<'a> {
+        let holds = match comparator {
+            Comparator::Equal => return Ok(View::boolean(left.equals(right, &self.budget)?)),
+            Comparator::NotEqual => return Ok(View::boolean(!left.equals(right, &self.budget)?)),
+            Comparator::LessThan => std::cmp::Ordering::is_lt,
+            Comparator::LessThanEqual => std::cmp::Ordering::is_le,
+            Comparator::GreaterThan => std::cmp::Ordering::is_gt,
+            Comparator::GreaterThanEqual => std::cmp::Ordering::is_ge,
+        };
+        self.budget.scan(left.comparison_bytes(right))?;
+        Ok(or_null(left.order(right).map(holds).map(View::boolean)))
+    }
+
+    /// Applies `each` to the items of a list, and leaves out the nulls.
+    fn project(&self, list: &View<'a>, each: &'a Ast) -> Outcome<'a> {
+        let Some(count) = list.item_count() else {
+            return Ok(View::null());
+        };
+        let mut results = View::new_items(count, &self.budget)?;
+        for item in list.items() {
+            let result = self.eval(each, &item)?;
+            if !result.is_null() {
+                results.push(result);
+            }
         }
-        Ok(value.into_owned())
+        Ok(View::list(results))
     }
 
-    fn charge(&self, value: &Value) -> Result<(), String> {
-        let left = self.budget.get().checked_sub(weight(value));
-        self.budget
-            .set(left.ok_or("the expression builds too much data")?);
-        Ok(())
+    /// The values of an object, as a list.
+    pub fn values(&self, object: &View<'a>) -> Outcome<'a> {
+        let Some(count) = object.field_count() else {
+            return Ok(View::null());
+        };
+        let mut values = View::new_items(count, &self.budget)?;
+        for (_, value) in object.fields() {
+            values.push(value);
+        }
+        Ok(View::list(values))
     }
 
-    /// Applies `each` to the elements that `list` gives, without building that list first.
-    fn project(&self, list: &Ast, each: &Ast, data: &Value) -> Result<Value, String> {
-        let subject = match list {
-            Ast::Flatten { node, .. } | Ast::ObjectValues { node, .. } => self.eval(node, data)?,
-            Ast::Slice { .. } => Cow::Borrowed(data),
-            other => self.eval(other, data)?,
+    fn flatten(&self, list: &View<'a>) -> Outcome<'a> {
+        let Some(outer_count) = list.item_count() else {
+            return Ok(View::null());
         };
-        let elements: Vec<&Value> = match (list, &*subject) {
-            (Ast::ObjectValues { .. }, Value::Object(object)) => object.values().collect(),
-            (Ast::ObjectValues { .. }, _) => return Ok(Value::Null),
-            (Ast::Flatten { .. }, Value::Array(outer)) => (outer.iter())
-                .flat_map(|inner| {
-                    inner
-                        .as_array()
-                        .map_or(std::slice::from_ref(inner), Vec::as_slice)
-                })
-                .collect(),
-            (
-                Ast::Slice {
-                    start, stop, step, ..
-                },
-                Value::Array(all),
-            ) => slice(all, *start, *stop, *step)?,
-            (_, Value::Array(all)) => all.iter().collect(),
-            _ => return Ok(Value::Null),
+        self.budget.work(outer_count)?;
+        let count = list
+            .items()
+            .map(|item| item.item_count().unwrap_or(1))
+            .sum();
+        let mut flat = View::new_items(count, &self.budget)?;
+        for item in list.items() {
+            match item.item_count() {
+                Some(_) => flat.extend(item.items()),
+                None => flat.push(item),
+            }
+        }
+        Ok(View::list(flat))
+    }
+
+    fn slice(
+        &self,
+        list: &View<'a>,
+        start: Option<i32>,
+        stop: Option<i32>,
+        step: i32,
+    ) -> Outcome<'a> {
+        let Some(length) = list.item_count() else {
+            return Ok(View::null());
         };
-        let results = elements.into_iter().map(|element| self.copy(each, element));
-        results
-            .filter(|result| !matches!(result, Ok(Value::Null)))
-            .collect()
+        if step == 0 {
+            return Err("a slice's step cannot be 0".to_owned());
+        }
+        // Going backwards, `start` is the upper end and is included, while `stop` is left out.
+        let range = if step > 0 {
+            bound(start, 0, length).unwrap_or(0)..bound(stop, 0, length).unwrap_or(length)
+        } else {
+            bound(stop, 1, length).unwrap_or(0)..bound(start, 1, length).unwrap_or(length)
+        };
+        let stride = step.unsigned_abs() as usize;
+        let mut items = View::new_items(range.len().div_ceil(stride), &self.budget)?;
+        for distance in (0..range.len()).step_by(stride) {
+            let position = if step > 0 {
+                range.start + distance
+            } else {
+                range.end - 1 - distance
+            };
+            items.extend(list.item(position));
+        }
+        Ok(View::list(items))
+    }
+
+    fn list_of(&self, elements: &'a [Ast], data: &View<'a>) -> Outcome<'a> {
+        let mut items = View::new_items(elements.len(), &self.budget)?;
+        for element in elements {
+            items.push(self.eval(element, data)?);
+        }
+        Ok(View::list(items))
+    }
+
+    fn object_of(&self, pairs: &'a [KeyValuePair], data: &View<'a>) -> Outcome<'a> {
+        let mut fields = View::new_fields(pairs.len(), &self.budget)?;
+        for pair in pairs {
+            fields.insert(pair.key.as_str().into(), self.eval(&pair.value, data)?);
+        }
+        Ok(View::object(fields))
     }
 }
 
-fn slice(
-    all: &[Value],
-    start: Option<i32>,
-    stop: Option<i32>,
-    step: i32,
-) -> Result<Vec<&Value>, String> {
-    if step == 0 {
-        return Err("a slice's step cannot be 0".to_owned());
-    }
-    let (length, backwards) = (all.len() as i64, i64::from(step < 0));
-    let bound = |index: Option<i32>, default: i64| {
-        let index = index.map(|index| i64::from(index) + if index < 0 { length } else { 0 });
-        index.map_or(default, |index| (index + backwards).clamp(0, length)) as usize
-    };
-    let stride = step.unsigned_abs() as usize;
-    Ok(if step > 0 {
-        all.get(bound(start, 0)..bound(stop, length))
-            .unwrap_or_default()
-            .iter()
-            .step_by(stride)
-            .collect()
+pub(super) fn or_null(found: Option<View<'_>>) -> View<'_> {
+    found.unwrap_or(View::null())
+}
+
+/// A negative position counts from the end.
+fn from_start(position: i32, length: usize) -> i64 {
+    if position < 0 {
+        i64::from(position) + length as i64
     } else {
-        all.get(bound(stop, 0)..bound(start, length))
-            .unwrap_or_default()
-            .iter()
-            .rev()
-            .step_by(stride)
-            .collect()
-    })
-}
-
-fn weight(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(list) => list.iter().map(weight).sum(),
-            Value::Object(object) => object
-                .iter()
-                .map(|(key, value)| key.len() + weight(value))
-                .sum(),
-            _ => 0,
-        }
-}
-
-/// JMESPath's truth: everything but null, false and the empty string, list and object.
-pub fn is_truthy(value: &Value) -> bool {
-    match value {
-        Value::Null => false,
-        Value::Bool(truth) => *truth,
-        Value::Number(_) => true,
-        Value::String(text) => !text.is_empty(),
-        Value::Array(list) => !list.is_empty(),
-        Value::Object(object) => !object.is_empty(),
+        i64::from(position)
     }
 }
 
-fn compare(comparator: &Comparator, left: &Value, right: &Value) -> Option<bool> {
-    Some(match comparator {
-        Comparator::Equal => equal(left, right),
-        Comparator::NotEqual => !equal(left, right),
-        Comparator::LessThan => order(left, right)?.is_lt(),
-        Comparator::LessThanEqual => order(left, right)?.is_le(),
-        Comparator::GreaterThan => order(left, right)?.is_gt(),
-        Comparator::GreaterThanEqual => order(left, right)?.is_ge(),
-    })
+fn index<'a>(list: &View<'a>, position: i32) -> Option<View<'a>> {
+    let position = from_start(position, list.item_count()?);
+    list.item(usize::try_from(position).ok()?)
 }
 
-pub(super) fn equal(left: &Value, right: &Value) -> bool {
-    match (left, right) {
-        (Value::Number(_), Value::Number(_)) => order(left, right) == Some(Ordering::Equal),
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len()
-                && a.iter()
-                    .all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
-        }
-        _ => left == right,
-    }
-}
-
-/// Integers compare exactly. Strings compare too, so that ISO dates can be filtered.
-pub(super) fn order(left: &Value, right: &Value) -> Option<Ordering> {
-    match (left, right) {
-        (Value::Number(a), Value::Number(b)) => {
-            let by_float = a.as_f64()?.partial_cmp(&b.as_f64()?)?;
-            Some(by_float.then_with(|| match (a.as_i128(), b.as_i128()) {
-                (Some(a), Some(b)) => a.cmp(&b),
-                _ => Ordering::Equal,
-            }))
-        }
-        (Value::String(a), Value::String(b)) => Some(a.cmp(b)),
-        _ => None,
-    }
+/// One end of a slice, moved by `shift` and kept within the list.
+fn bound(position: Option<i32>, shift: i64, length: usize) -> Option<usize> {
+    let position = from_start(position?, length) + shift;
+    Some(position.clamp(0, length as i64) as usize)
 }
