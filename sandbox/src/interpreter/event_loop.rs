@@ -1,0 +1,206 @@
+//! Runs a script until it waits, sends out the calls that it has queued, and wakes it with answers.
+//!
+//! Calls leave only while the script waits. So a script that queues too many is refused before
+//! the first of them is sent, and one that never waits sends nothing.
+
+use std::{rc::Rc, sync::mpsc::RecvTimeoutError, time::Instant};
+
+use rquickjs::{Ctx, Function, Object, Promise, Value, promise::PromiseState};
+
+use super::{
+    Answer, Event, Job, Outcome, compile,
+    driver::{Driver, Timers},
+    exceptions,
+};
+use crate::{
+    Fault, Form, ScriptError, ToolCall, helpers::has_long_number, limits::MAX_OUTPUT_BYTES,
+};
+
+pub(super) fn run(ctx: &Ctx<'_>, job: &Job) -> Outcome {
+    let timers = Rc::new(Timers::default());
+    let driver =
+        Driver::load(ctx, timers.clone(), job.monitor.clone()).map_err(ScriptError::internal)?;
+    let mut event_loop = EventLoop {
+        ctx: ctx.clone(),
+        job,
+        driver,
+        timers,
+        started: Instant::now(),
+        calls_sent: 0,
+        in_flight: 0,
+    };
+    event_loop.run()
+}
+
+struct EventLoop<'js, 'j> {
+    ctx: Ctx<'js>,
+    job: &'j Job,
+    driver: Driver<'js>,
+    timers: Rc<Timers>,
+    started: Instant,
+    calls_sent: usize,
+    in_flight: usize,
+}
+
+impl<'js> EventLoop<'js, '_> {
+    fn run(&mut self) -> Outcome {
+        let function = compile(&self.ctx, "", &self.job.code)?;
+        let main = self.caught(self.start(function))?;
+        loop {
+            self.run_jobs()?;
+            if main.state() == PromiseState::Rejected {
+                break;
+            }
+            self.send_calls()?;
+            // Calls that were never awaited still run to their end, as they would in Node.
+            if self.in_flight == 0 && main.state() == PromiseState::Resolved {
+                break;
+            }
+            self.wait()?;
+        }
+        let returned = main.result().unwrap_or(Err(rquickjs::Error::WouldBlock));
+        let returned: Value<'js> = self.caught(returned)?;
+        self.caught(self.driver.call::<()>("throwUnhandled", ()))?;
+        if self.timers.earliest().is_some() {
+            self.job
+                .monitor
+                .log("[the script returned during a sleep; what follows that sleep did not run]");
+        }
+        self.write_result(returned)
+    }
+
+    fn start(&self, function: Value<'js>) -> rquickjs::Result<Promise<'js>> {
+        for (name, json) in &self.job.globals {
+            let value: Value<'js> = self.driver.call("parse", (json, has_long_number(json)))?;
+            self.ctx.globals().set(*name, value)?;
+        }
+        Function::from_value(function)?.call(())
+    }
+
+    fn run_jobs(&self) -> Result<(), ScriptError> {
+        match self.ctx.drain_jobs() {
+            Ok(()) => Ok(()),
+            Err(failed) => Err(self.explain(self.caught(failed.into_value(&self.ctx))?)),
+        }
+    }
+
+    fn send_calls(&mut self) -> Result<(), ScriptError> {
+        let limits = &self.job.limits;
+        let queued: usize = self.caught(self.driver.call("queued", ()))?;
+        if self.calls_sent.saturating_add(queued) > limits.calls {
+            return Err(limits.out_of_calls());
+        }
+        let room = limits.concurrency.max(1) - self.in_flight;
+        for _ in 0..queued.min(room) {
+            let id = self.timers.new_id();
+            let next = self.caught(self.driver.call("nextCall", (id,)))?;
+            let call = self.read_call(&next)?;
+            _ = self.job.events.send(Event::Call { id, call });
+            self.calls_sent += 1;
+            self.in_flight += 1;
+        }
+        Ok(())
+    }
+
+    fn read_call(&self, queued: &Object<'js>) -> Result<ToolCall, ScriptError> {
+        let tool: String = self.caught(queued.get("tool"))?;
+        let form = match self.caught(queued.get::<_, String>("form"))?.as_str() {
+            "all" => Form::All,
+            "raw" => Form::Raw,
+            _ => Form::Result,
+        };
+        let json: String = self.caught(queued.get("json"))?;
+        if json.len() + tool.len() > MAX_OUTPUT_BYTES {
+            return Err(too_big(Fault::Limit, "a call's arguments"));
+        }
+        match serde_json::from_str(&json) {
+            Ok(arguments) => Ok(ToolCall {
+                tool,
+                form,
+                arguments,
+            }),
+            Err(error) => {
+                let message = format!("a call's arguments cannot be sent: {error}");
+                Err(ScriptError::new(Fault::Thrown, message))
+            }
+        }
+    }
+
+    /// Waits for one answer or the end of one sleep, and hands it to the script.
+    fn wait(&mut self) -> Result<(), ScriptError> {
+        let wake_at = self.timers.earliest();
+        if self.in_flight == 0 {
+            let Some(wake_at) = wake_at else {
+                let message = "the script waits for a promise that nothing will settle";
+                return Err(ScriptError::new(Fault::Stuck, message));
+            };
+            if wake_at.duration_since(self.started) > self.job.limits.time {
+                return Err(self.job.limits.out_of_time());
+            }
+        }
+        self.job.monitor.start_waiting();
+        let answers = &self.job.answers;
+        let answer = match wake_at {
+            Some(wake_at) => answers.recv_timeout(wake_at.duration_since(Instant::now())),
+            None => answers.recv().map_err(RecvTimeoutError::from),
+        };
+        self.job.monitor.start_computing();
+        let handed = match answer {
+            Ok(Answer::Call {
+                id,
+                outcome: Ok(json),
+            }) => {
+                self.in_flight -= 1;
+                let is_long = has_long_number(&json);
+                self.driver.call("succeed", (id, json, is_long))
+            }
+            Ok(Answer::Call {
+                id,
+                outcome: Err(error),
+            }) => {
+                self.in_flight -= 1;
+                let json = serde_json::to_string(&error).map_err(ScriptError::internal)?;
+                self.driver.call("fail", (id, json))
+            }
+            Err(RecvTimeoutError::Timeout) => self.driver.call("wake", (self.timers.pop(),)),
+            Ok(Answer::Stop) | Err(RecvTimeoutError::Disconnected) => {
+                return Err(ScriptError::new(Fault::Cancelled, "the script was stopped"));
+            }
+        };
+        self.caught(handed)
+    }
+
+    fn write_result(&self, returned: Value<'js>) -> Outcome {
+        match self.caught(self.driver.call::<Option<String>>("write", (returned,))) {
+            Ok(Some(json)) if json.len() > MAX_OUTPUT_BYTES => {
+                Err(too_big(Fault::Result, "the result"))
+            }
+            Ok(json) => Ok(json),
+            Err(error) => {
+                let message = format!("the result cannot be written as JSON: {error}");
+                Err(ScriptError::new(Fault::Result, message))
+            }
+        }
+    }
+
+    fn caught<T>(&self, outcome: rquickjs::Result<T>) -> Result<T, ScriptError> {
+        match outcome {
+            Ok(value) => Ok(value),
+            Err(rquickjs::Error::Exception) => Err(self.explain(self.ctx.catch())),
+            // The script has replaced something that the prelude relies on.
+            Err(other) => Err(ScriptError::new(Fault::Thrown, other.to_string())),
+        }
+    }
+
+    fn explain(&self, thrown: Value<'js>) -> ScriptError {
+        exceptions::of_running(&self.ctx, &self.driver, thrown, self.job)
+    }
+}
+
+fn too_big(fault: Fault, what: &str) -> ScriptError {
+    let message = format!(
+        "{what} would be more than {} MiB of JSON",
+        MAX_OUTPUT_BYTES >> 20
+    );
+    ScriptError::new(fault, message)
+}

@@ -1,0 +1,127 @@
+//! The script's own thread: a QuickJS runtime, and the loop that feeds it answers.
+
+mod driver;
+mod event_loop;
+mod exceptions;
+mod interrupt;
+
+use std::{
+    sync::{Arc, mpsc},
+    thread,
+};
+
+use rquickjs::{Context, Ctx, Runtime, Value, context::EvalOptions};
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::{
+    CallError, Fault, Limits, ScriptError, ToolCall,
+    limits::{MAX_CODE_BYTES, Monitor},
+};
+use interrupt::Interrupter;
+
+/// Only the pages that a script touches are ever real memory.
+const THREAD_STACK_BYTES: usize = 16 << 20;
+/// The engine throws at this depth, which leaves room for the native frames that it does not count.
+const SCRIPT_STACK_BYTES: usize = 4 << 20;
+/// The name of the code in stack traces.
+const FILE_NAME: &str = "script";
+
+/// The return value as JSON text, if there was one.
+pub(crate) type Outcome = Result<Option<String>, ScriptError>;
+
+/// All that the thread needs.
+pub(crate) struct Job {
+    pub code: String,
+    pub globals: Vec<(&'static str, String)>,
+    pub limits: Limits,
+    pub monitor: Arc<Monitor>,
+    pub events: UnboundedSender<Event>,
+    pub answers: mpsc::Receiver<Answer>,
+}
+
+/// From the thread to its supervisor.
+pub(crate) enum Event {
+    Call { id: u32, call: ToolCall },
+    Ended(Outcome),
+}
+
+/// From the supervisor to the thread.
+pub(crate) enum Answer {
+    Call {
+        id: u32,
+        outcome: Result<String, CallError>,
+    },
+    Stop,
+}
+
+/// Starts the script's thread, which holds `permit` until its runtime is freed.
+pub(crate) fn start(job: Job, permit: Box<dyn Send>) -> Result<(), ScriptError> {
+    let work = move || {
+        let outcome = interpret(&job);
+        drop(permit);
+        _ = job.events.send(Event::Ended(outcome));
+    };
+    new_thread().spawn(work).map_err(ScriptError::internal)?;
+    Ok(())
+}
+
+fn interpret(job: &Job) -> Outcome {
+    job.monitor.start_computing();
+    let runtime = new_runtime(&job.limits)?;
+    let interrupter = Interrupter::install(&runtime, job.monitor.clone());
+    let context = Context::full(&runtime).map_err(ScriptError::internal)?;
+    let outcome = context.with(|ctx| {
+        interrupter.prepare(&ctx).map_err(ScriptError::internal)?;
+        event_loop::run(&ctx, job)
+    });
+    interrupter.release();
+    job.monitor.start_waiting();
+    outcome
+}
+
+/// Checks that `code` is the body of an async function, and runs none of it.
+pub fn check_syntax(code: &str) -> Result<(), ScriptError> {
+    let check = || {
+        let runtime = new_runtime(&Limits::default())?;
+        let context = Context::full(&runtime).map_err(ScriptError::internal)?;
+        // The whole text is compiled before `throw` ends the run. Code that closes the function
+        // early would otherwise be running in the compiler.
+        context.with(|ctx| match compile(&ctx, "throw 0;", code) {
+            Err(error) if error.fault != Fault::Thrown => Err(error),
+            _ => Ok(()),
+        })
+    };
+    thread::scope(|scope| {
+        let thread = new_thread().spawn_scoped(scope, check);
+        let joined = thread.map_err(ScriptError::internal)?.join();
+        joined.map_err(|_| ScriptError::internal("its thread ended"))?
+    })
+}
+
+/// Evaluates `lead`, then gives `code` as an async function. Its line numbers are kept.
+fn compile<'js>(ctx: &Ctx<'js>, lead: &str, code: &str) -> Result<Value<'js>, ScriptError> {
+    if code.len() > MAX_CODE_BYTES {
+        let message = format!("a script may be {} MiB long", MAX_CODE_BYTES >> 20);
+        return Err(ScriptError::new(Fault::Limit, message));
+    }
+    let mut options = EvalOptions::default();
+    options.filename = Some(FILE_NAME.to_owned());
+    // Strict mode reserves `private`, `package` and `interface`, which APIs use as field names.
+    options.strict = false;
+    let source = format!("{lead}(async function () {{{code}\n}})");
+    ctx.eval_with_options(source, options)
+        .map_err(|_| exceptions::of_compiling(&ctx.catch(), code))
+}
+
+fn new_thread() -> thread::Builder {
+    thread::Builder::new()
+        .name("script".to_owned())
+        .stack_size(THREAD_STACK_BYTES)
+}
+
+fn new_runtime(limits: &Limits) -> Result<Runtime, ScriptError> {
+    let runtime = Runtime::new().map_err(ScriptError::internal)?;
+    runtime.set_memory_limit(limits.memory_bytes);
+    runtime.set_max_stack_size(SCRIPT_STACK_BYTES);
+    Ok(runtime)
+}

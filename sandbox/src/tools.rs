@@ -1,0 +1,50 @@
+//! The one way out of the sandbox.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Makes the calls that a script asks for.
+pub trait Tools: Sync {
+    /// Makes one call, and gives its result as JSON text. The future is always run to its end.
+    fn call(&self, call: ToolCall) -> impl Future<Output = Result<String, CallError>> + Send;
+
+    /// The script has ended, so the calls still in flight may be cut short where that is safe.
+    fn script_ended(&self) {}
+}
+
+/// `api.TOOL(arguments)`, in one of its forms.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    /// The name that the script used.
+    pub tool: String,
+    /// What it wants back.
+    pub form: Form,
+    /// A JSON object.
+    pub arguments: serde_json::Map<String, Value>,
+}
+
+/// What a script wants back from a call.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    /// `api.TOOL(…)`: the tool's whole result.
+    Result,
+    /// `api.TOOL.all(…)`: an array of every page's items.
+    All,
+    /// `api.TOOL.raw(…)`: `{status, headers, body}`.
+    Raw,
+}
+
+/// Why a call failed. The script catches it as an `Error` with these properties.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallError {
+    /// Such as `RESOURCE_NOT_FOUND`.
+    pub code: String,
+    /// What went wrong.
+    pub message: String,
+    /// What to do about it.
+    pub hint: String,
+    /// The API's HTTP status, if it answered.
+    pub status: Option<u16>,
+    /// The API's own account of the failure.
+    pub details: Option<Value>,
+}
