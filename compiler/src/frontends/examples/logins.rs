@@ -1,0 +1,149 @@
+//! Takes the credentials out of an example, and says what login they are.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::json;
+
+use super::{
+    example::{Example, Login, Pair, is_known},
+    secrets::{Secrets, is_jumble, is_secret_name},
+};
+use crate::{names::snake_case, prose::fixed_regex};
+
+/// Query parameters that are credentials. Many others with secret names, like `pageToken`, are not.
+static QUERY_CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    fixed_regex(
+        r"^(?:x_)?(?:(?:api|app|access|auth|private|subscription|secret|ws|user)_?(?:key|token)|token|auth|jwt|sid|j?session(?:_?id)?|dolapikey|hapikey)$",
+    )
+});
+/// Headers with secret names that identify a request or a record, and not its sender.
+static NOT_A_CREDENTIAL: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r"idempoten|page|continuation|partition|cache|sec_|proxy_"));
+
+/// Schemes of the `Authorization` header that OpenAPI calls by the same word.
+const HTTP_SCHEMES: [&str; 5] = ["basic", "bearer", "digest", "ntlm", "oauth"];
+
+impl Login {
+    /// A scheme of the `Authorization` header.
+    pub fn http(scheme: &str) -> Self {
+        Self {
+            name: snake_case(scheme),
+            scheme: json!({"type": "http", "scheme": scheme}),
+        }
+    }
+
+    /// A key that is sent as it is.
+    pub fn key(location: &str, name: &str) -> Self {
+        Self {
+            name: snake_case(name),
+            scheme: json!({"type": "apiKey", "in": location, "name": name}),
+        }
+    }
+}
+
+/// A token against forged requests comes from an earlier reply, so nobody can log in with it.
+pub fn is_csrf(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["csrf", "xsrf", "verificationtoken"]
+        .iter()
+        .any(|word| name.contains(word))
+}
+
+/// Removes the example's credentials, notes their values, and gives the logins that it sent.
+pub fn take(example: &mut Example<'_>, secrets: &mut Secrets) -> Vec<Login> {
+    let mut logins: Vec<Login> = example.login.take().into_iter().collect();
+    if let Some(user) = example.address.user.take() {
+        secrets.add(user.split_once(':').map_or(&user, |(_, password)| password));
+        logins.push(Login::http("basic"));
+    }
+    let mut cookies = Vec::new();
+    for header in example
+        .headers
+        .extract_if(.., |header| is_credential_header(header))
+    {
+        if header.name.eq_ignore_ascii_case("cookie") {
+            cookies.extend(split_cookies(&header.value));
+            continue;
+        }
+        secrets.add(&header.value);
+        if !header.is_disabled && !is_csrf(&header.name) {
+            logins.push(header_login(&header));
+        }
+    }
+    for pair in example
+        .address
+        .query
+        .extract_if(.., |pair| is_credential_parameter(pair))
+    {
+        secrets.add(&pair.value);
+        if !pair.is_disabled {
+            logins.push(Login::key("query", &pair.name));
+        }
+    }
+    for cookie in cookies.iter().filter(|cookie| is_secret_name(&cookie.name)) {
+        secrets.add(&cookie.value);
+    }
+    // A browser sends its cookies even where a token is what logs in.
+    if logins.is_empty() {
+        logins.extend(cookie_login(&cookies));
+    }
+    logins.sort_by(|one, other| one.name.cmp(&other.name));
+    logins.dedup();
+    logins
+}
+
+fn is_credential_header(header: &Pair) -> bool {
+    let name = snake_case(&header.name);
+    let has_scheme = header.value.starts_with("Bearer ");
+    has_scheme || is_secret_name(&name) && !NOT_A_CREDENTIAL.is_match(&name)
+}
+
+fn is_credential_parameter(pair: &Pair) -> bool {
+    let name = snake_case(&pair.name);
+    if name == "key" {
+        return is_jumble(&pair.value, 12) || pair.value.to_lowercase().contains("api");
+    }
+    QUERY_CREDENTIAL.is_match(&name)
+}
+
+fn header_login(header: &Pair) -> Login {
+    if !header.name.eq_ignore_ascii_case("authorization") {
+        return Login::key("header", &header.name);
+    }
+    let first_word = header.value.trim().split_once(' ').map(|(word, _)| word);
+    let is_scheme =
+        |word: &&str| is_known(word) && word.chars().all(|c| c.is_alphabetic() || c == '-');
+    match first_word.filter(is_scheme) {
+        Some(word) if HTTP_SCHEMES.contains(&word.to_lowercase().as_str()) => {
+            Login::http(&word.to_lowercase())
+        }
+        Some(word) => Login::http(word),
+        None => Login::key("header", "Authorization"),
+    }
+}
+
+fn split_cookies(header: &str) -> Vec<Pair> {
+    let mut cookies = Vec::new();
+    for cookie in header.split(';').filter(|cookie| !cookie.trim().is_empty()) {
+        let (name, value) = cookie.split_once('=').unwrap_or(("", cookie));
+        cookies.push(Pair::new(name, value));
+    }
+    cookies
+}
+
+/// The one cookie that is a session's. Where that is not clear, the login is the whole header.
+fn cookie_login(cookies: &[Pair]) -> Option<Login> {
+    let is_session = |cookie: &&Pair| is_secret_name(&cookie.name) && !is_csrf(&cookie.name);
+    let sessions: Vec<_> = cookies.iter().filter(is_session).collect();
+    let only = match (cookies, sessions.as_slice()) {
+        ([], _) => return None,
+        ([only], _) | (_, &[only]) => Some(only),
+        _ => None,
+    };
+    // Some frameworks put an id of the user or the site into the cookie's name.
+    match only.filter(|only| !only.name.is_empty() && !is_jumble(&only.name, 16)) {
+        Some(only) => Some(Login::key("cookie", &only.name)),
+        None => Some(Login::key("header", "Cookie")),
+    }
+}

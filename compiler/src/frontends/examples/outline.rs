@@ -1,0 +1,202 @@
+//! Infers one JSON Schema from several values.
+//!
+//! A few examples cannot show what is required or allowed, so the schema says only what was seen.
+
+use std::sync::LazyLock;
+
+use indexmap::{IndexMap, IndexSet};
+use regex::{Captures, Regex};
+use serde_json::{Map, Value, json};
+use tenon_bundle::Type;
+
+use super::{
+    example::Pair,
+    path::is_clear_id,
+    samples::{Sampler, format_of},
+    secrets::is_secret_name,
+};
+use crate::prose::fixed_regex;
+
+const MAX_DEPTH: usize = 12;
+const MAX_FIELDS: usize = 500;
+const MAX_ITEMS_READ: usize = 50;
+const MAX_SAMPLES: usize = 3;
+
+/// A string, a comment, or else a variable that stands for a whole value.
+static JSON_TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r#"(?s)"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/|(\{\{[^{}"]*\}\})"#));
+
+/// JSON as people write it in examples: with comments, trailing commas and bare variables.
+pub fn parse_json(text: &str) -> Option<Value> {
+    if !text.trim_start().starts_with(['{', '[', '/']) {
+        return None;
+    }
+    if let Ok(value) = serde_json::from_str(text) {
+        return Some(value);
+    }
+    let text = JSON_TOKEN.replace_all(text, |token: &Captures<'_>| match token.get(1) {
+        Some(_) => "null".to_owned(),
+        None => token[0].to_owned(),
+    });
+    let value: Value = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default())
+        .ok()?
+        .value?
+        .into();
+    Some(value).filter(|value| !value.is_null())
+}
+
+/// What the values seen at one place have in common.
+#[derive(Default)]
+pub struct Outline {
+    types: Vec<Type>,
+    format: Option<&'static str>,
+    description: String,
+    samples: IndexSet<String>,
+    fields: IndexMap<String, Outline>,
+    /// The values under keys that are data, such as ids.
+    entries: Option<Box<Outline>>,
+    items: Option<Box<Outline>>,
+}
+
+impl Outline {
+    pub fn add(&mut self, value: &Value, sampler: Sampler<'_>) {
+        self.add_at("", value, sampler, 0);
+    }
+
+    /// Adds the fields of a query or a form. One that comes twice is a list.
+    pub fn add_pairs(&mut self, pairs: &[Pair], sampler: Sampler<'_>) {
+        self.note(Type::Object);
+        let mut seen = std::collections::HashSet::new();
+        for pair in pairs {
+            if is_data(&pair.name, sampler) || self.fields.len() >= MAX_FIELDS {
+                continue;
+            }
+            let field = self.fields.entry(pair.name.clone()).or_default();
+            let comes_again = !pair.is_disabled && !seen.insert(&pair.name);
+            if field.items.is_none() && (comes_again || pair.name.ends_with("[]")) {
+                field.items = Some(Box::new(std::mem::take(field)));
+                field.note(Type::Array);
+            }
+            if field.description.is_empty() {
+                field.description = sampler.secrets.scrub(&pair.description);
+            }
+            let single = match field.items.as_deref_mut() {
+                Some(item) => item,
+                None => field,
+            };
+            single.add_text(&pair.name, &pair.value, sampler);
+            if pair.is_file {
+                single.format = Some("binary");
+            }
+        }
+    }
+
+    /// Adds a string, which is the value of `name`.
+    pub fn add_text(&mut self, name: &str, text: &str, sampler: Sampler<'_>) {
+        self.note(Type::String);
+        self.format = self.format.or(format_of(text));
+        if self.samples.len() < MAX_SAMPLES {
+            self.samples.extend(sampler.sample(name, text));
+        }
+    }
+
+    fn add_at(&mut self, name: &str, value: &Value, sampler: Sampler<'_>, depth: usize) {
+        match value {
+            // A null, or a variable, could have been anything.
+            Value::Null => {}
+            Value::Bool(_) => self.note(Type::Boolean),
+            // A quantity that happened to be whole may have decimals next time.
+            Value::Number(_) => self.note(Type::Number),
+            Value::String(text) => self.add_text(name, text, sampler),
+            _ if depth >= MAX_DEPTH => self.note(Type::of(value)),
+            Value::Array(items) => {
+                self.note(Type::Array);
+                let outline = self.items.get_or_insert_default();
+                // An item has no name to judge it by, and JSON-RPC passes passwords in lists.
+                for item in items.iter().take(MAX_ITEMS_READ) {
+                    outline.add_at("", item, sampler, depth + 1);
+                }
+            }
+            Value::Object(object) => {
+                self.note(Type::Object);
+                let sampler = Sampler {
+                    is_private: sampler.is_private || is_secret_name(name),
+                    ..sampler
+                };
+                for (key, value) in object.iter().take(MAX_FIELDS) {
+                    let is_full = self.fields.len() >= MAX_FIELDS && !self.fields.contains_key(key);
+                    let field = if is_full || is_data(key, sampler) {
+                        self.entries.get_or_insert_default()
+                    } else {
+                        self.fields.entry(key.clone()).or_default()
+                    };
+                    field.add_at(key, value, sampler, depth + 1);
+                }
+            }
+        }
+    }
+
+    fn note(&mut self, kind: Type) {
+        if !self.types.contains(&kind) {
+            self.types.push(kind);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.types.is_empty()
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = (&String, &Self)> {
+        self.fields.iter()
+    }
+
+    /// The schema. With `is_open`, its top level says that it takes fields that were not seen.
+    pub fn schema(&self, is_open: bool) -> Value {
+        let mut schema = Map::new();
+        let types: Vec<_> = self.types.iter().map(|kind| kind.as_str()).collect();
+        match types.as_slice() {
+            [] => {}
+            [only] => drop(schema.insert("type".into(), json!(only))),
+            several => drop(schema.insert("type".into(), json!(several))),
+        }
+        if let Some(format) = self.format {
+            schema.insert("format".into(), format.into());
+        }
+        if !self.description.is_empty() {
+            schema.insert("description".into(), self.description.as_str().into());
+        }
+        if !self.samples.is_empty() {
+            schema.insert("examples".into(), self.samples.iter().cloned().collect());
+        }
+        if !self.fields.is_empty() {
+            let fields = self.fields.iter();
+            let properties = fields.map(|(name, field)| (name.clone(), field.schema(false)));
+            schema.insert("properties".into(), properties.collect());
+        }
+        if is_open && !self.fields.is_empty() {
+            schema.insert("additionalProperties".into(), true.into());
+        } else if let Some(entries) = &self.entries {
+            schema.insert("additionalProperties".into(), entries.schema(false));
+        }
+        if let Some(items) = &self.items {
+            schema.insert("items".into(), items.schema(false));
+        }
+        schema.into()
+    }
+}
+
+/// Whether a key is itself a value, as in `{"1041": …}` or `{"Ann Lee": …}`.
+fn is_data(key: &str, sampler: Sampler<'_>) -> bool {
+    // `@type` and `Customer@odata.bind` are annotations, not addresses.
+    let is_annotation = key.starts_with('@') || key.contains("@odata.");
+    let is_phrase = sampler.is_private && key.contains([' ', '{']);
+    let is_id = is_clear_id(key) && !is_annotation && !is_numbered_field(key);
+    key.is_empty() || is_id || is_phrase || sampler.secrets.has(key)
+}
+
+/// `line_1`, `address1_line2` and `items[0][sku]` are fields, though they mix letters and digits.
+fn is_numbered_field(key: &str) -> bool {
+    static NUMBERED: LazyLock<Regex> =
+        LazyLock::new(|| fixed_regex(r"^(?:[A-Za-z]{3,}[_.\[]*[0-9]{0,2}[_.\[\]]*)+$"));
+    NUMBERED.is_match(key)
+}
