@@ -276,6 +276,7 @@ impl<'a> Source<'a> {
         let options = Options {
             spec: settings.spec.as_deref().map(Origin::parse),
             vars: settings.vars.clone(),
+            base_url: settings.base_url.clone(),
             ref_root: settings.ref_root.clone(),
             allowed_refs: settings
                 .allowed_refs

@@ -1,7 +1,8 @@
 //! The compiler's stages in order, from a source to a bundle's bytes.
 
+use indexmap::IndexMap;
 use serde_json::{Value, json};
-use tenon_bundle::{BundleWriter, Manifest, SourceDigest, Template, text::suggest};
+use tenon_bundle::{BundleWriter, Manifest, SourceDigest, Template, Var, text::suggest};
 
 use crate::{
     Options, Report,
@@ -57,6 +58,8 @@ pub fn assemble<'d>(
         documents,
         diagnostics,
         written: &written_documents(&config, at),
+        vars: &var_values(&config, options),
+        base_url: options.base_url.as_deref().or(config.base_url.as_deref()),
     }))?;
     report.openapi = api.as_openapi.take();
     report.operations = api.operations.len() + api.skipped.len();
@@ -66,6 +69,14 @@ pub fn assemble<'d>(
     }
 
     let mut manifest = manifest(&config, &mut api, spec, &syntax, at);
+    for name in &api.vars {
+        // It has done its work, so whoever adds the bundle is not asked for it.
+        let spent = Var {
+            default: Some(String::new()),
+            ..Var::default()
+        };
+        manifest.vars.entry(name.clone()).or_insert(spent);
+    }
     let mut writer = BundleWriter::new(options.packing);
     let unwritable = |error: std::io::Error| {
         Code::LimitExceeded.at(Place::Nowhere, format!("cannot write the bundle: {error}"))
@@ -82,6 +93,16 @@ pub fn assemble<'d>(
     manifest.sources = documents.all().map(digest).collect();
     diagnostics.ok(writer.add_descriptors(&api.descriptors).map_err(unwritable))?;
     diagnostics.ok(writer.finish(manifest, &api.shapes).map_err(unwritable))
+}
+
+/// The value of each variable that has one.
+fn var_values(config: &Config, options: &Options) -> IndexMap<String, String> {
+    let mut values = IndexMap::new();
+    for (name, var) in &config.vars {
+        values.extend(var.default.clone().map(|default| (name.clone(), default)));
+    }
+    values.extend(options.vars.clone());
+    values
 }
 
 /// The GraphQL document of each tool that has one.

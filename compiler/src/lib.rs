@@ -35,6 +35,8 @@ pub struct Options {
     pub spec: Option<Origin>,
     /// Values for a `spec` URL that is a template.
     pub vars: IndexMap<String, String>,
+    /// Where the API is. It picks among the hosts of a file of examples.
+    pub base_url: Option<String>,
     /// The folder that references must stay in.
     pub ref_root: Option<PathBuf>,
     /// Origins other than the spec's own that references may reach.

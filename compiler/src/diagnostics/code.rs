@@ -82,6 +82,8 @@ codes! {
         UnknownType = "unknown-type",
         UnsupportedPattern = "unsupported-pattern",
         MissingOptionImport = "missing-option-import",
+        ScriptNotRun = "script-not-run",
+        OtherHost = "other-host",
     }
     Note {
         MissingOperationId = "missing-operation-id",
@@ -90,5 +92,6 @@ codes! {
         NoServer = "no-server",
         NoOperations = "no-operations",
         StreamingOperation = "streaming-operation",
+        Environment = "environment",
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A spec is told by what it holds, since a file's name may be missing or wrong.
 
+mod examples;
 mod fetch;
 mod graphql;
 mod grpc;
@@ -9,6 +10,7 @@ mod odata;
 pub mod openapi;
 
 pub use graphql::WrittenDocument;
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use self::fetch::{Asked, Description};
@@ -33,6 +35,11 @@ struct FrontEnd {
 
 /// The first row that detects a document reads it.
 const FRONT_ENDS: &[FrontEnd] = &[
+    FrontEnd {
+        detect: examples::recognises,
+        fetch: None,
+        read: examples::read,
+    },
     FrontEnd {
         detect: is_graphql,
         fetch: Some(fetch::introspect),
@@ -65,6 +72,10 @@ pub struct Reading<'d> {
     pub diagnostics: &'d Diagnostics,
     /// The GraphQL documents in connector.yaml, which are read along with their schema.
     pub written: &'d [WrittenDocument<'d>],
+    /// The values that the user gave to variables, over connector.yaml's defaults.
+    pub vars: &'d IndexMap<String, String>,
+    /// Where the user said that the API is.
+    pub base_url: Option<&'d str>,
 }
 
 /// Brings in the description at `origin`, which was named at `named_at`. `change` may edit it.
@@ -140,8 +151,6 @@ fn unrecognised(spec: &Document) -> Diagnostic {
     let has = |key: &str| spec.root.get(key).is_some();
     let hint = if has("swaggerVersion") {
         "this is Swagger 1.x; convert it to Swagger 2.0 or OpenAPI 3 first"
-    } else if has("item") {
-        "this looks like a Postman collection; export it as OpenAPI first"
     } else if has("$Version") {
         "this is OData's metadata as JSON; ask for it as XML with `$metadata?$format=xml`"
     } else if has("@odata.context") || has("d") {

@@ -30,6 +30,8 @@ pub struct Api {
     pub descriptors: Vec<u8>,
     /// For a source of examples, the OpenAPI document inferred from them, for a person to edit.
     pub as_openapi: Option<serde_json::Value>,
+    /// The user's variables that chose what was read. The connector has them, declared or not.
+    pub vars: Vec<String>,
 }
 
 impl Api {

@@ -1,6 +1,6 @@
 //! One loaded file: its text, its parsed value, and the places in it.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use serde_json::Value;
 
@@ -27,6 +27,8 @@ pub struct Document {
     pub syntax_fault: Option<Diagnostic>,
     pub(super) duplicate_keys: Vec<DuplicateKey>,
     line_starts: OnceCell<Vec<usize>>,
+    /// Its lines may hold credentials, so a diagnostic quotes none.
+    pub(super) is_private: Cell<bool>,
 }
 
 impl Document {
@@ -43,7 +45,13 @@ impl Document {
             syntax_fault: None,
             duplicate_keys: Vec::new(),
             line_starts: OnceCell::new(),
+            is_private: Cell::new(false),
         }
+    }
+
+    /// Keeps its text out of diagnostics, which still give the line and the column.
+    pub fn keep_private(&self) {
+        self.is_private.set(true);
     }
 
     /// The place for a problem with the document as a whole.

@@ -96,10 +96,14 @@ impl Cursor {
             .lines()
             .next()
             .unwrap_or_default();
-        let snippet = Snippet {
+        let mut snippet = Snippet {
             text: format!("{before}{after}"),
             start: before.len(),
         };
+        if document.is_private.get() {
+            snippet.text = "(not shown, since it may hold credentials)".to_owned();
+            snippet.start = 0;
+        }
         Position {
             file: document.origin.to_string(),
             line: self.line,
