@@ -1,26 +1,32 @@
 //! Runs bundles: the one HTTP client, the login flows, the call pipeline, and the MCP server.
 //!
-//! This crate is internal to Tenon.
+//! A call enters at [`Engine::call`] and passes the `gate`. Behind it, `exec` gives a whole value
+//! and `present` shortens it.
 
+mod arguments;
 mod auth;
-mod call;
+mod builtin;
 mod connector;
+mod dispatch;
 mod engine;
-mod failure;
-mod grpc;
-mod http;
-pub mod mcp;
-mod request;
-mod servers;
+mod error;
+mod exec;
+mod gate;
+mod mask;
+mod net;
+mod present;
+mod protocol;
+mod reply;
+mod server;
 pub mod store;
-pub mod team;
-mod throttle;
-mod tls;
 
 pub use auth::{Person, secret_variable};
-pub use call::{Approval, Block, Output};
-pub use connector::{Connector, Mount};
-pub use engine::{Caller, Engine, Listed, Options, ToolMode};
-pub use failure::Failure;
-pub use http::{Download, Exchange, Http, Outgoing, Reply, is_loopback};
-pub use servers::parse_base_url;
+pub use builtin::Listed;
+pub use connector::{Connector, Mount, parse_base_url};
+pub use engine::{Caller, Engine, Options, ToolMode};
+pub use error::{Approval, Cause, Failure};
+pub use exec::Progress;
+pub use gate::{Approver, CallContext};
+pub use net::{Download, Exchange, Http, Outgoing, Reply, is_loopback};
+pub use present::{Block, Output};
+pub use server::{mcp, team};

@@ -38,7 +38,8 @@ fn each_status_has_its_code() {
     for (status, expected) in [
         (400, "VALIDATION_ERROR"),
         (401, "AUTH_REQUIRED"),
-        (403, "PERMISSION_DENIED"),
+        // The call carries no login.
+        (403, "AUTH_REQUIRED"),
         (404, "RESOURCE_NOT_FOUND"),
         (412, "CONFLICT"),
         (429, "RATE_LIMIT_EXCEEDED"),

@@ -100,7 +100,7 @@ fn each_style_gives_every_row_once_whatever_the_budget() {
 #[test]
 fn a_next_link_cannot_be_forged_or_lead_elsewhere() {
     let other = Machine::new();
-    let elsewhere = format!("{}/orders", other.api.url);
+    let elsewhere = format!("{}/orders?page=2", other.api.url);
     let machine = Machine::with(Api::start(move |_| {
         Reply::json(json!({"list": [1], "next": elsewhere}))
     }))
@@ -112,7 +112,10 @@ fn a_next_link_cannot_be_forged_or_lead_elsewhere() {
     let cursor = machine.call(source, "orders", json!({})).json()["next_cursor"].take();
     machine
         .call(source, "orders", json!({"cursor": cursor}))
-        .error("PERMISSION_DENIED");
+        .ok();
+    let followed = machine.api.last();
+    assert_eq!(followed.target, "/orders?page=2");
+    assert!(followed.header("authorization").contains(TOKEN));
     machine
         .call(
             source,
@@ -122,7 +125,7 @@ fn a_next_link_cannot_be_forged_or_lead_elsewhere() {
         .error("VALIDATION_ERROR");
     assert_eq!(
         (other.api.requests().len(), machine.api.requests().len()),
-        (0, 1)
+        (0, 2)
     );
 }
 

@@ -26,7 +26,7 @@ use super::{
     Person,
     oauth::{Provider, nobody_came},
 };
-use crate::{Failure, http::is_loopback};
+use crate::{Failure, net::is_loopback};
 
 /// A request's query, and the way to answer it.
 type Visit = (String, oneshot::Sender<Response>);

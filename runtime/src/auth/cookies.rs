@@ -4,7 +4,7 @@ use cookie::{Cookie, time::OffsetDateTime};
 use tenon_profiles::StoredCookie;
 use url::Url;
 
-use crate::{Failure, Outgoing, Reply, http::origin_of};
+use crate::{Failure, Outgoing, Reply, net::origin_of};
 
 const MAX_COOKIES: usize = 100;
 

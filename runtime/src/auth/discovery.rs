@@ -6,7 +6,7 @@ use serde_json::Value;
 use tenon_bundle::{Flow, OAuth};
 use url::Url;
 
-use crate::{Connector, Failure, Http, Outgoing, http::origin_of};
+use crate::{Connector, Failure, Http, Outgoing, net::origin_of};
 
 /// The provider's URLs: those that the method states, and the rest from the issuer's metadata.
 pub async fn endpoints(

@@ -12,8 +12,8 @@ use url::Url;
 
 use super::{Person, Session, browser, oauth::Provider};
 use crate::{
-    Connector, Failure,
-    http::{is_loopback, origin_of},
+    Cause, Connector, Failure,
+    net::{is_loopback, origin_of},
 };
 
 impl Connector {
@@ -65,7 +65,9 @@ impl Connector {
                     "serve"
                 })
             );
-            return Err(Failure::new(ErrorCode::AuthRequired, message).hint(hint));
+            return Err(Failure::new(ErrorCode::AuthRequired, message)
+                .because(Cause::PlainHttp)
+                .hint(hint));
         }
         login.origins = urls
             .iter()

@@ -4,21 +4,19 @@ pub(crate) mod browser;
 mod cookies;
 pub(crate) mod discovery;
 mod flow;
-mod mask;
 pub(crate) mod oauth;
 mod renew;
 mod request;
 mod session;
 
 use async_trait::async_trait;
-pub(crate) use mask::Masker;
 pub(crate) use renew::Logins;
 pub(crate) use session::Session;
 use tenon_bundle::{AuthMethod, Flow, text::suggest};
 use tenon_profiles::Preference;
 use url::Url;
 
-use crate::{Connector, Failure};
+use crate::{Connector, Failure, error::Remedy};
 
 /// The person at the terminal, as a login needs them.
 #[async_trait]
@@ -88,20 +86,15 @@ impl Connector {
     }
 
     /// What the user must do about a refusal.
-    pub(crate) fn login_hint(&self) -> String {
-        match self.mount.installed {
-            true if !self.mount.secrets.is_empty() => format!(
-                "Ask the user to check Tenon's TENON_TOKEN and TENON_SECRET_ variables, or to run `{}`.",
-                self.command("login")
-            ),
-            true => format!(
-                "Ask the user to run `{}`, then call again.",
-                self.command("login")
-            ),
-            false => format!(
-                "Ask the user to set TENON_TOKEN, or to run `tenon connector add NAME --from SOURCE --profile {0}` and `tenon login NAME --profile {0}`.",
-                self.mount.profile
-            ),
+    pub(crate) fn login_remedy(&self) -> Remedy {
+        let command = self.command("login");
+        if !self.mount.installed {
+            let profile = self.mount.profile.clone();
+            Remedy::InstallAndLogIn { profile }
+        } else if self.mount.secrets.is_empty() {
+            Remedy::LogIn { command }
+        } else {
+            Remedy::CheckSecrets { command }
         }
     }
 }

@@ -20,7 +20,7 @@ use tenon_profiles::Login;
 use url::Url;
 
 use super::{Person, Session, flow::after_seconds};
-use crate::{Connector, Failure, Outgoing, http::origin_of, request::form_encoded};
+use crate::{Connector, Failure, Outgoing, net::origin_of, protocol::form_encoded};
 
 /// Keeps what a token reply gave. What it left out stays: most refreshes give no new refresh token.
 pub fn keep_tokens(login: &mut Login, method: &AuthMethod, reply: &Value) {
@@ -313,7 +313,7 @@ impl<'a> Provider<'a> {
         match (self.secret("client_secret"), self.oauth.client_auth) {
             (Some(secret), ClientAuth::Basic) => {
                 let pair = [&id, &secret]
-                    .map(|part| crate::request::escaped(part))
+                    .map(|part| crate::net::escaped(part))
                     .join(":");
                 request.set_header(
                     "authorization",

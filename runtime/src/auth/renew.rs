@@ -1,9 +1,6 @@
 //! Finds a caller's login, and renews it once however many calls and processes want to.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, OnceLock},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
@@ -17,10 +14,10 @@ use crate::{Connector, Failure, store::Store};
 
 const REST_AFTER_REFUSAL: SignedDuration = SignedDuration::from_mins(15);
 
-#[derive(Default)]
+/// The logins of one connector that are in use.
 pub struct Logins {
-    /// The method that the environment answers in full, if any.
-    unattended_method: OnceLock<Option<AuthMethod>>,
+    pub connector: Arc<Connector>,
+    store: Arc<dyn Store>,
     unattended: Mutex<Option<Result<Arc<Session>, Failure>>>,
     /// By subject.
     stored: RwLock<HashMap<String, Arc<Session>>>,
@@ -46,42 +43,58 @@ impl Connector {
                 .filter(is_answered)
                 .min_by_key(|method| method.ask.is_empty())
         };
-        self.logins.unattended_method.get_or_init(choose).as_ref()
+        self.unattended_method.get_or_init(choose).as_ref()
+    }
+
+    /// Waits for renewals that are under way, so that the process can end without losing one.
+    pub async fn finish_renewals(&self) {
+        self.renewals.close();
+        self.renewals.wait().await;
+    }
+}
+
+impl Logins {
+    pub fn new(connector: Arc<Connector>, store: Arc<dyn Store>) -> Self {
+        Self {
+            connector,
+            store,
+            unattended: Mutex::default(),
+            stored: RwLock::default(),
+            renewing: parking_lot::Mutex::default(),
+        }
     }
 
     /// The caller's login as it stands, with no request made.
     pub(crate) async fn peek_session(
         &self,
-        store: &dyn Store,
         subject: &str,
     ) -> Result<Option<Arc<Session>>, Failure> {
-        match self.unattended_method() {
+        match self.connector.unattended_method() {
             Some(method) => Ok(Some(Arc::new(Session::new(
-                self,
+                &self.connector,
                 method.clone(),
                 Login::default(),
                 true,
             )))),
-            None => self.stored_session(store, subject).await,
+            None => self.stored_session(subject).await,
         }
     }
 
     /// The caller's login, renewed first if it is about to end.
     pub(crate) async fn session(
         self: &Arc<Self>,
-        store: &Arc<dyn Store>,
         subject: &str,
     ) -> Result<Option<Arc<Session>>, Failure> {
-        let session = match self.unattended_method() {
+        let session = match self.connector.unattended_method() {
             Some(method) if !method.ask.is_empty() => Some(self.unattended_session(method).await?),
             // A method that asks for nothing yields to a login that the user made.
-            other => match (self.stored_session(store.as_ref(), subject).await?, other) {
+            other => match (self.stored_session(subject).await?, other) {
                 (None, Some(method)) => Some(self.unattended_session(method).await?),
                 (stored, _) => stored,
             },
         };
         match session {
-            Some(old) if old.is_expiring() => match self.renew(store, subject, &old).await {
+            Some(old) if old.is_expiring() => match self.renew(subject, &old).await {
                 Ok(new) => Ok(Some(new)),
                 Err(failure) if old.has_expired() && failure.code != ErrorCode::AuthRequired => {
                     Err(failure)
@@ -94,17 +107,19 @@ impl Connector {
     }
 
     async fn unattended_session(&self, method: &AuthMethod) -> Result<Arc<Session>, Failure> {
-        let mut known = self.logins.unattended.lock().await;
+        let mut known = self.unattended.lock().await;
         if let Some(known) = &*known {
             return known.clone();
         }
         let login = async {
-            self.finish_login(method, self.begin_login(method).await?, None)
+            self.connector
+                .finish_login(method, self.connector.begin_login(method).await?, None)
                 .await
         }
         .boxed()
         .await;
-        let session = login.map(|login| Arc::new(Session::new(self, method.clone(), login, true)));
+        let session =
+            login.map(|login| Arc::new(Session::new(&self.connector, method.clone(), login, true)));
         // A refusal is remembered: trying a wrong password on each call would lock the account.
         if session
             .as_ref()
@@ -116,16 +131,13 @@ impl Connector {
         session
     }
 
-    async fn stored_session(
-        &self,
-        store: &dyn Store,
-        subject: &str,
-    ) -> Result<Option<Arc<Session>>, Failure> {
-        if !self.mount.installed {
+    async fn stored_session(&self, subject: &str) -> Result<Option<Arc<Session>>, Failure> {
+        if !self.connector.mount.installed {
             return Ok(None);
         }
-        Ok(store
-            .login(self.name(), subject)
+        Ok(self
+            .store
+            .login(self.connector.name(), subject)
             .await?
             .and_then(|login| self.session_for(subject, &login)))
     }
@@ -133,7 +145,6 @@ impl Connector {
     /// Nothing, if the bundle no longer has the login's method.
     fn session_for(&self, subject: &str, login: &Login) -> Option<Arc<Session>> {
         if let Some(known) = self
-            .logins
             .stored
             .read()
             .get(subject)
@@ -142,13 +153,12 @@ impl Connector {
             return Some(known.clone());
         }
         let session = Arc::new(Session::new(
-            self,
-            self.choose_method(Some(&login.method)).ok()?,
+            &self.connector,
+            self.connector.choose_method(Some(&login.method)).ok()?,
             login.clone(),
             false,
         ));
-        self.logins
-            .stored
+        self.stored
             .write()
             .insert(subject.to_owned(), session.clone());
         Some(session)
@@ -158,19 +168,14 @@ impl Connector {
     /// that is received and not saved would end the grant.
     pub(crate) async fn renew(
         self: &Arc<Self>,
-        store: &Arc<dyn Store>,
         subject: &str,
         stale: &Arc<Session>,
     ) -> Result<Arc<Session>, Failure> {
-        let (connector, store, subject, stale) = (
-            self.clone(),
-            store.clone(),
-            subject.to_owned(),
-            stale.clone(),
-        );
+        let logins = self.clone();
+        let subject = subject.to_owned();
+        let stale = stale.clone();
         let work = async move {
-            let queue = connector
-                .logins
+            let queue = logins
                 .renewing
                 .lock()
                 .entry(subject.clone())
@@ -178,26 +183,20 @@ impl Connector {
                 .clone();
             let _turn = queue.lock().await;
             if stale.is_unattended {
-                connector.renew_unattended(&stale).await
+                logins.renew_unattended(&stale).await
             } else {
-                connector
-                    .renew_stored(store.as_ref(), &subject, &stale)
-                    .await
+                logins.renew_stored(&subject, &stale).await
             }
         };
-        tokio::spawn(work).await.map_err(Failure::internal)?
-    }
-
-    /// Waits for renewals that are under way, so that the process can end without losing one.
-    pub async fn finish_renewals(&self) {
-        let queues: Vec<_> = self.logins.renewing.lock().values().cloned().collect();
-        for queue in queues {
-            drop(queue.lock().await);
-        }
+        self.connector
+            .renewals
+            .spawn(work)
+            .await
+            .map_err(Failure::internal)?
     }
 
     async fn renew_unattended(&self, stale: &Arc<Session>) -> Result<Arc<Session>, Failure> {
-        let mut known = self.logins.unattended.lock().await;
+        let mut known = self.unattended.lock().await;
         if let Some(Ok(newer)) = known.as_ref().filter(|known| {
             !known
                 .as_ref()
@@ -206,7 +205,7 @@ impl Connector {
             return Ok(newer.clone());
         }
         let session = Arc::new(Session::new(
-            self,
+            &self.connector,
             stale.method.clone(),
             self.renewed_once(stale).await?,
             true,
@@ -215,14 +214,12 @@ impl Connector {
         Ok(session)
     }
 
-    async fn renew_stored(
-        &self,
-        store: &dyn Store,
-        subject: &str,
-        stale: &Session,
-    ) -> Result<Arc<Session>, Failure> {
+    async fn renew_stored(&self, subject: &str, stale: &Session) -> Result<Arc<Session>, Failure> {
         let gone = || Failure::new(ErrorCode::AuthRequired, "the login was removed");
-        let mut locked = store.lock_login(self.name(), subject).await?;
+        let mut locked = self
+            .store
+            .lock_login(self.connector.name(), subject)
+            .await?;
         let mut login = locked.current().await?.ok_or_else(gone)?;
         if login.revision == stale.login.revision {
             respect(login.refusal.as_ref())?;
@@ -254,8 +251,8 @@ impl Connector {
 
     async fn renewed_once(&self, stale: &Session) -> Result<Login, Failure> {
         respect(stale.refusal.lock().as_ref())?;
-        tracing::debug!(connector = self.name(), "renewing the login");
-        self.renewed(stale).await.inspect_err(|failure| {
+        tracing::debug!(connector = self.connector.name(), "renewing the login");
+        self.connector.renewed(stale).await.inspect_err(|failure| {
             let until = Timestamp::now()
                 .checked_add(REST_AFTER_REFUSAL)
                 .ok()

@@ -1,5 +1,6 @@
 //! A method's own `request` or `refresh`: building it, sending it, and judging its reply.
 
+use async_trait::async_trait;
 use http::Method;
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -12,9 +13,9 @@ use url::Url;
 use super::Session;
 use crate::{
     Connector, Failure, Outgoing, Reply,
-    call::{Data, is_login_address, judge},
-    http::{MAX_REDIRECTS, origin_of},
-    request::{Inputs, escaped, form_encoded},
+    net::{self, Redirect, Route, escaped, origin_of},
+    protocol::{Inputs, form_encoded},
+    reply::{self, Reading, login_page},
 };
 
 impl Connector {
@@ -36,48 +37,21 @@ impl Connector {
         plan: &LoginRequest,
     ) -> Result<(Reply, Value), Failure> {
         let session = Session::new(self, method.clone(), login.clone(), false);
-        let mut request = self.build_login_request(plan, session.scope())?;
-        for _ in 0..=MAX_REDIRECTS {
-            if !session.may_go_to(&request.url) {
-                let message = format!(
-                    "the login was not made for {}, so nothing was sent there",
-                    origin_of(&request.url)
-                );
-                return Err(Failure::new(ErrorCode::AuthRequired, message));
-            }
-            let mut identified = request.clone();
-            session.identify(&mut identified)?;
-            // The request's own headers beat the kind's.
-            identified.headers.extend(
-                request
-                    .headers
-                    .iter()
-                    .filter(|(name, _)| *name != "cookie")
-                    .map(|(name, value)| (name.clone(), value.clone())),
-            );
-            let reply = self.http.fetch(identified).await?;
-            session.absorb_cookies(&request.url, &reply);
-            login.cookies = session.cookies();
-            match reply.location(&request.url) {
-                Some(next) if matches!(reply.status.as_u16(), 307 | 308) => request.url = next,
-                Some(next)
-                    if is_login_address(&next, &request.url)
-                        || next.path() == request.url.path()
-                        || next.as_str().contains("error") =>
-                {
-                    return Err(refused("the server redirects back to its login page"));
-                }
-                // A form login answers with its cookie and a redirect to the home page.
-                Some(_) if method.cookies && !login.cookies.is_empty() => {
-                    return Ok((reply, Value::Null));
-                }
-                _ => return self.judge_login(&session, reply),
-            }
+        let request = self.build_login_request(plan, session.scope())?;
+        let mut route = LoginRoute {
+            connector: self,
+            session: &session,
+        };
+        let (reply, url) = net::follow(&mut route, request).await?;
+        login.cookies = session.cookies();
+        // A form login answers with its cookie and a redirect to the home page.
+        if reply.location(&url).is_some() && method.cookies && !login.cookies.is_empty() {
+            return Ok((reply, Value::Null));
         }
-        Err(Failure::upstream("the login request redirects without end"))
+        self.read_login_reply(&session, reply)
     }
 
-    fn judge_login(&self, session: &Session, reply: Reply) -> Result<(Reply, Value), Failure> {
+    fn read_login_reply(&self, session: &Session, reply: Reply) -> Result<(Reply, Value), Failure> {
         // A token's endpoint often lacks the envelope that the API's own replies have.
         let rules =
             self.bundle
@@ -88,9 +62,10 @@ impl Connector {
                     data: None,
                     ..rules
                 });
-        let body = Data::read(&reply, &Default::default())
-            .and_then(Data::into_value)
-            .unwrap_or_default();
+        if login_page::has_password_field(&reply) {
+            return Err(refused("the API answered with a login page"));
+        }
+        let body = reply::body_as_json(&reply);
         let captured = |capture: &tenon_bundle::Capture| {
             capture
                 .expr
@@ -99,13 +74,11 @@ impl Connector {
         };
         let has_all =
             !session.method.capture.is_empty() && session.method.capture.values().all(captured);
-        match judge(
-            &reply,
-            rules.as_ref().filter(|_| !has_all),
-            false,
-            &session.masker,
-            &[],
-        ) {
+        let reading = Reading {
+            rules: rules.as_ref().filter(|_| !has_all),
+            ..Reading::masked(&session.masker)
+        };
+        match reply::interpret(&reply, &reading) {
             Ok(_)
                 if session.method.send.is_empty()
                     && matches!(session.method.kind, AuthKind::Custom)
@@ -140,8 +113,7 @@ impl Connector {
                     .map(|(name, template)| Ok((name.clone(), self.render(template, scope)?)))
                     .collect()
             };
-        let mut inputs = Inputs::default();
-        inputs.body = match &plan.payload {
+        let body = match &plan.payload {
             Some(Payload::Json(template)) => Some(
                 template
                     .render(scope)
@@ -149,6 +121,10 @@ impl Connector {
             ),
             Some(Payload::Form(fields)) => Some(rendered(fields)?.into_iter().collect()),
             None => None,
+        };
+        let mut inputs = Inputs {
+            body,
+            ..Inputs::default()
         };
         if self.servers()?.has_origin_of(&request.url) {
             for (target, value) in self.fixed()? {
@@ -188,6 +164,50 @@ impl Connector {
                 })?;
         }
         Ok(request)
+    }
+}
+
+/// A login request goes only to the origins that the login was made for.
+struct LoginRoute<'a> {
+    connector: &'a Connector,
+    session: &'a Session,
+}
+
+#[async_trait]
+impl Route for LoginRoute<'_> {
+    type Answer = Reply;
+
+    async fn send(&mut self, request: &Outgoing) -> Result<Reply, Failure> {
+        if !self.session.may_go_to(&request.url) {
+            let origin = origin_of(&request.url);
+            let message = format!("the login was not made for {origin}, so nothing was sent there");
+            return Err(Failure::new(ErrorCode::AuthRequired, message));
+        }
+        let mut identified = request.clone();
+        self.session.identify(&mut identified)?;
+        // The request's own headers beat the kind's.
+        for (name, value) in &request.headers {
+            if name != "cookie" {
+                identified.headers.insert(name, value.clone());
+            }
+        }
+        let reply = self.connector.http.fetch(identified).await?;
+        self.session.absorb_cookies(&request.url, &reply);
+        Ok(reply)
+    }
+
+    fn follows(&mut self, redirect: &Redirect<'_>) -> Result<bool, Failure> {
+        if redirect.repeats_the_request() {
+            return Ok(true);
+        }
+        let next = &redirect.to.url;
+        if login_page::is_login_address(next, &redirect.from.url)
+            || next.path() == redirect.from.url.path()
+            || next.as_str().contains("error")
+        {
+            return Err(refused("the server redirects back to its login page"));
+        }
+        Ok(false)
     }
 }
 

@@ -8,11 +8,13 @@ use tenon_bundle::{AuthKind, AuthMethod, Location, Target};
 use tenon_profiles::{Login, Refusal, StoredCookie};
 use url::Url;
 
-use super::{
-    Masker, cookies,
-    mask::{MASK, is_secret},
+use super::cookies;
+use crate::{
+    Connector, Failure, Outgoing, Reply,
+    mask::{MASK, Masker, is_secret},
+    net::{Incoming, origin_of},
+    protocol::Inputs,
 };
-use crate::{Connector, Failure, Outgoing, Reply, http::origin_of, request::Inputs};
 
 pub struct Session {
     pub login: Login,
@@ -172,6 +174,27 @@ impl Session {
         Ok(())
     }
 
+    /// Marks where [`Self::fill`] would put something.
+    pub fn fill_for_show(&self, inputs: &mut Inputs) {
+        for target in &self.method.covers {
+            if is_built_in(target) {
+                inputs.set(target, MASK.into());
+            }
+        }
+    }
+
+    /// Sends one hop with this login: signs its real bytes, and takes in the reply's cookies.
+    pub async fn send(
+        &self,
+        connector: &Connector,
+        mut request: Outgoing,
+    ) -> Result<Incoming, Failure> {
+        self.sign(connector, &mut request)?;
+        let incoming = connector.http.start(request).await?;
+        self.absorb_cookies(&incoming.url, &incoming.head);
+        Ok(incoming)
+    }
+
     pub fn fills_anything(&self) -> bool {
         self.method.covers.iter().any(is_built_in)
     }
@@ -189,7 +212,7 @@ impl Session {
     }
 
     /// Sets everything. `send` comes last, so that a signature covers the bytes that are sent.
-    pub fn sign(&self, connector: &Connector, request: &mut Outgoing) -> Result<(), Failure> {
+    fn sign(&self, connector: &Connector, request: &mut Outgoing) -> Result<(), Failure> {
         self.identify(request)?;
         if self.method.send.is_empty() {
             return Ok(());

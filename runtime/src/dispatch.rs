@@ -1,0 +1,48 @@
+//! The way in for every call: a name leads to a built-in tool or to a connector's.
+
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    CallContext, Caller, Engine, Failure, Output,
+    builtin::Meta,
+    gate::{Gate, ToolRequest},
+};
+
+impl Engine {
+    /// Calls a tool by its public name, for a local caller who cannot be asked anything.
+    pub async fn call(
+        &self,
+        caller: &Caller,
+        name: &str,
+        arguments: Map<String, Value>,
+        cancel: &CancellationToken,
+    ) -> Result<Output, Failure> {
+        let context = CallContext::new(cancel.clone());
+        self.call_in(caller, name, arguments, &context).await
+    }
+
+    /// Calls a tool by its public name.
+    pub async fn call_in(
+        &self,
+        caller: &Caller,
+        name: &str,
+        arguments: Map<String, Value>,
+        context: &CallContext,
+    ) -> Result<Output, Failure> {
+        let gate = Gate {
+            engine: self,
+            caller,
+            context,
+            parent: None,
+        };
+        if let Some(builtin) = Meta::named(name) {
+            return builtin.call(gate, arguments).await;
+        }
+        let request = ToolRequest {
+            arguments,
+            ..ToolRequest::default()
+        };
+        gate.call_tool(name, request).await
+    }
+}

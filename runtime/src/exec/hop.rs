@@ -1,0 +1,233 @@
+//! A call's way through redirects: what each hop carries, and what a redirect says about a write.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use http::{Method, StatusCode, header::AUTHORIZATION};
+use tenon_bundle::{Effect, ErrorCode};
+use url::Url;
+
+use super::{Execution, prepare::Draft};
+use crate::{
+    Cause, Failure, Outgoing, Reply,
+    auth::Session,
+    error::Written,
+    net::{Incoming, Redirect, Route, without_query},
+    protocol,
+    reply::{self, SavedFile, login_page::is_login_address},
+};
+
+/// One hop's reply.
+pub(super) struct Arrival {
+    pub reply: Reply,
+    /// It is a stream that had not ended when Tenon left it.
+    pub left_open: bool,
+    /// Its body went to disk.
+    pub saved: Option<SavedFile>,
+}
+
+impl AsRef<Reply> for Arrival {
+    fn as_ref(&self) -> &Reply {
+        &self.reply
+    }
+}
+
+pub(super) struct CallRoute<'a> {
+    execution: &'a Execution<'a>,
+    draft: &'a Draft<'a>,
+    session: Option<&'a Arc<Session>>,
+    /// The next hop carries the step's write. After a 302 or a 303, hops only fetch its result.
+    pub carries_the_write: bool,
+    /// Where a write's redirect said that its result is.
+    pub result_location: Option<Url>,
+    /// A redirect that leads outside the endpoints, and was not followed.
+    pub unfollowed: Option<Url>,
+    /// The last hop carried no login and got a 403, as Django REST Framework answers a stranger.
+    pub forbidden_to_a_stranger: bool,
+}
+
+impl<'a> CallRoute<'a> {
+    pub fn new(
+        execution: &'a Execution<'a>,
+        draft: &'a Draft<'a>,
+        session: Option<&'a Arc<Session>>,
+    ) -> Self {
+        Self {
+            execution,
+            draft,
+            session,
+            carries_the_write: draft.step.effect != Effect::Read,
+            result_location: None,
+            unfollowed: None,
+            forbidden_to_a_stranger: false,
+        }
+    }
+
+    fn set_write(&self, written: Written) {
+        if self.carries_the_write {
+            self.execution.journal.set_current_write(written);
+        }
+    }
+
+    /// The login goes only to the API's own origins, and only to those that it was made for.
+    fn session_for(&self, url: &Url) -> Result<Option<&'a Arc<Session>>, Failure> {
+        let is_the_api = self.execution.connector.servers()?.has_origin_of(url);
+        Ok(self
+            .session
+            .filter(|session| is_the_api && session.may_go_to(url)))
+    }
+
+    async fn save_if_a_file(&self, incoming: &mut Incoming) -> Result<Option<SavedFile>, Failure> {
+        let execution = self.execution;
+        let Some(destination) = &execution.downloads else {
+            return Ok(None);
+        };
+        if !self.draft.reply_is_the_result || !reply::is_a_file(incoming).await? {
+            return Ok(None);
+        }
+        let expected = incoming.length;
+        // A big file takes as long as it takes, so long as bytes keep coming.
+        let on_progress = |bytes| {
+            execution.deadline.renew();
+            execution.progress.set_downloaded(bytes, expected);
+        };
+        let masker = execution.journal.masker();
+        let saved = reply::save(incoming, destination, &masker, on_progress).await?;
+        Ok(Some(saved))
+    }
+
+    /// A 301, 302 or 303 to a request that is not a GET. The next hop would be a GET with no body.
+    fn check_change_to_get(&self, redirect: &Redirect<'_>) -> Result<(), Failure> {
+        let method = &redirect.from.method;
+        let target = without_query(&redirect.to.url);
+        match redirect.status {
+            StatusCode::SEE_OTHER => Ok(()),
+            // RFC 9110, section 15.4.3: only a POST may turn into a GET.
+            StatusCode::FOUND if method == Method::POST => Ok(()),
+            StatusCode::FOUND => Err(Failure::new(
+                ErrorCode::OutcomeUnknown,
+                format!(
+                    "the API answered {method} with a redirect to {target}, which does not say whether it was carried out"
+                ),
+            )),
+            _ => {
+                self.set_write(Written::Nothing);
+                Err(Failure::upstream(format!("the API has moved to {target}"))
+                    .hint("Ask the user to correct the base URL."))
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Route for CallRoute<'_> {
+    type Answer = Arrival;
+
+    async fn send(&mut self, readable: &Outgoing) -> Result<Arrival, Failure> {
+        let execution = self.execution;
+        let stand_in = execution.options.exchange.as_ref();
+        if let Some(replayed) = stand_in.and_then(|exchange| exchange.replay(readable)) {
+            return Ok(Arrival {
+                reply: replayed?,
+                left_open: false,
+                saved: None,
+            });
+        }
+        let protocol = protocol::of(&self.draft.step.request);
+        let context = execution.protocol_context(self.draft.step)?;
+        let mut request = readable.clone();
+        protocol.frame(&context, &mut request)?;
+
+        let session = self.session_for(&request.url)?;
+        let is_a_stranger = session.is_none() && !request.headers.contains_key(AUTHORIZATION);
+
+        self.set_write(Written::Maybe);
+        let started = match session {
+            Some(session) => session.send(execution.connector, request).await,
+            None => execution.connector.http.start(request).await,
+        };
+        let mut incoming = match started {
+            Ok(incoming) => incoming,
+            Err(failure) => {
+                // Every other failure comes before the request leaves.
+                if failure.code != ErrorCode::OutcomeUnknown {
+                    self.set_write(Written::Nothing);
+                }
+                return Err(failure);
+            }
+        };
+        execution.journal.set_status(incoming.head.status);
+        self.forbidden_to_a_stranger =
+            is_a_stranger && incoming.head.status == StatusCode::FORBIDDEN;
+        if let Some(session) = session {
+            execution.journal.add_secrets(&session.masker);
+        }
+        if let Some(saved) = self.save_if_a_file(&mut incoming).await? {
+            return Ok(Arrival {
+                reply: incoming.head,
+                left_open: false,
+                saved: Some(saved),
+            });
+        }
+        let received = protocol.receive(&context, incoming).await?;
+        if let Some(exchange) = stand_in {
+            let masker = execution.journal.masker();
+            let request = masker.request(readable.clone());
+            exchange.observe(&request, &masker.reply(&received.reply));
+        }
+        Ok(Arrival {
+            reply: received.reply,
+            left_open: received.left_open,
+            saved: None,
+        })
+    }
+
+    fn follows(&mut self, redirect: &Redirect<'_>) -> Result<bool, Failure> {
+        let from = &redirect.from.url;
+        let to = &redirect.to.url;
+        // A GET that acts has moved if it gets a 301, like one that reads.
+        let was_not_carried_out = redirect.repeats_the_request()
+            || (redirect.status == StatusCode::MOVED_PERMANENTLY
+                && redirect.from.method == redirect.to.method);
+        if was_not_carried_out {
+            self.set_write(Written::Nothing);
+        }
+        let says_done = self.carries_the_write && redirect.status == StatusCode::SEE_OTHER;
+        if is_login_address(to, from) && !is_login_address(from, from) {
+            // Some login filters answer 303 too, so only the page that it leads to can tell.
+            if !says_done || !self.execution.is_permitted(redirect.to)? {
+                let message = format!("the API redirects to a login page, {}", without_query(to));
+                let failure = Failure::new(ErrorCode::AuthRequired, message);
+                return Err(failure.because(Cause::LoginSuspected));
+            }
+        } else if says_done {
+            self.set_write(Written::Done);
+        }
+        if redirect.from.method != redirect.to.method {
+            self.check_change_to_get(redirect)?;
+        }
+        let body_holds_the_login =
+            redirect.to.body.is_some() && self.session.is_some_and(|it| it.fills_anything());
+        if body_holds_the_login && to.origin() != from.origin() {
+            let target = without_query(to);
+            let message = format!("the API redirects to {target}, and the body holds the login");
+            return Err(Failure::upstream(message));
+        }
+        if self.carries_the_write && !was_not_carried_out {
+            self.carries_the_write = false;
+            self.result_location = Some(to.clone());
+        }
+        let execution = self.execution;
+        let link_is_the_answer = self.draft.reply_is_the_result
+            && redirect.to.method == Method::GET
+            && execution.redactions.is_empty()
+            && !self.carries_the_write
+            && execution.journal.current_write() != Written::Maybe;
+        if link_is_the_answer && !execution.is_permitted(redirect.to)? {
+            self.unfollowed = Some(to.clone());
+            return Ok(false);
+        }
+        execution.check_endpoint(redirect.to, "the API redirects to")?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,219 @@
+//! Asking a person before a call, and taking their answer.
+
+use serde_json::{Value, json};
+use tenon_bundle::{ErrorCode, text::sha256_hex};
+use tenon_profiles::{
+    Decision, Kept,
+    audit::{Event, Record},
+};
+
+use super::Call;
+use crate::{
+    Approval, Engine, Failure,
+    error::Remedy,
+    exec::{self, Arguments, Execution},
+    protocol::Uploads,
+    store::{Keep, Store},
+};
+
+impl Approval {
+    /// The approval that waits under `id`, with its owner.
+    pub async fn find(store: &dyn Store, id: &str) -> Result<Option<(Self, String)>, Failure> {
+        let Some(kept) = store.kept(Keep::Approval, id).await? else {
+            return Ok(None);
+        };
+        Ok(Self::from_kept(&kept).map(|approval| (approval, kept.owner)))
+    }
+
+    /// Takes the person's answer. Gives the record of it, for the audit log.
+    pub async fn answer(
+        mut self,
+        store: &dyn Store,
+        granted: bool,
+        how: &str,
+    ) -> Result<Record, Failure> {
+        // Taken first, so that one answer cannot be given twice.
+        let waiting = Self::take(store, &self.id).await?;
+        if waiting.is_none_or(|waiting| waiting.nonce != self.nonce) {
+            let message = "the approval has expired, or was already used";
+            return Err(
+                Failure::new(ErrorCode::ApprovalRequired, message).hint("Make the call again.")
+            );
+        }
+        let mut record = self.record.clone();
+        record.event = Event::Approval;
+        if granted {
+            self.granted = true;
+            self.nonce = tenon_profiles::random_id()?;
+            self.keep(store).await?;
+            record.outcome = format!("approved {how}");
+            record.decision = Decision::Approve;
+        } else {
+            record.outcome = format!("declined {how}");
+            record.decision = Decision::Deny;
+        }
+        Ok(record)
+    }
+
+    fn from_kept(kept: &Kept) -> Option<Self> {
+        serde_json::from_str(&kept.text).ok()
+    }
+
+    /// Of several callers, one gets it.
+    async fn take(store: &dyn Store, id: &str) -> Result<Option<Self>, Failure> {
+        let kept = store.take(Keep::Approval, id).await?;
+        Ok(kept.as_ref().and_then(Self::from_kept))
+    }
+
+    async fn keep(&self, store: &dyn Store) -> Result<(), Failure> {
+        let text = serde_json::to_string(self).map_err(Failure::internal)?;
+        let item = Keep::Approval.item(&self.record.subject, text);
+        store.keep(Keep::Approval, &self.id, item).await
+    }
+}
+
+impl Engine {
+    /// Takes a person's answer to a request for approval, and puts it on record.
+    pub async fn answer(
+        &self,
+        approval: Approval,
+        granted: bool,
+        how: &str,
+    ) -> Result<(), Failure> {
+        let mut record = approval.answer(self.store.as_ref(), granted, how).await?;
+        self.audit(&mut record, false).await
+    }
+}
+
+/// Uses up the approval for this very call, or else fails with the question to ask.
+pub(super) async fn require(
+    call: &Call<'_>,
+    execution: &Execution<'_>,
+    arguments: &Arguments,
+) -> Result<(), Failure> {
+    let store = execution.store;
+    let mut request = exec::preview(execution, arguments).await?;
+    let mut files = Vec::new();
+    for value in arguments.values() {
+        find_files(value, &execution.uploads, &mut files);
+    }
+    request["files"] = files.into();
+    let mut record = call.record.lock().clone();
+    if let Some(arguments) = &mut record.arguments {
+        call.journal.masker().value(arguments);
+    }
+    let binding = binding(&record, execution, arguments, &request);
+    let id = format!("{binding:.20}");
+
+    match Approval::find(store, &id).await? {
+        Some((waiting, _)) if waiting.binding == binding && !waiting.granted => {
+            return Err(needs_approval(waiting));
+        }
+        Some((granted, _)) if granted.binding == binding => {
+            let taken = Approval::take(store, &id).await?;
+            if taken.is_some_and(|taken| taken.granted) {
+                return Ok(());
+            }
+        }
+        _ => {}
+    }
+    let approval = Approval {
+        id,
+        question: question(&record, &request, arguments),
+        nonce: tenon_profiles::random_id()?,
+        binding,
+        granted: false,
+        record,
+    };
+    approval.keep(store).await?;
+    Err(needs_approval(approval))
+}
+
+/// A digest of everything that decides what is sent, and by whom.
+fn binding(
+    record: &Record,
+    execution: &Execution<'_>,
+    arguments: &Arguments,
+    request: &Value,
+) -> String {
+    let mut facts = json!([
+        record.subject,
+        record.role,
+        record.connector,
+        record.bundle,
+        record.tool,
+        arguments,
+        request["url"],
+        request["files"],
+        execution.connector.scope
+    ]);
+    facts.sort_all_objects();
+    sha256_hex(facts.to_string())
+}
+
+/// Describes each file that an argument names by its path, for whichever step sends it.
+fn find_files(value: &Value, uploads: &Uploads, files: &mut Vec<Value>) {
+    if let Some(path) = value["path"].as_str()
+        && let Ok(contents) = uploads.read(path)
+    {
+        files.push(json!({"path": path, "bytes": contents.len(), "sha256": sha256_hex(&contents)}));
+    }
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                find_files(item, uploads, files);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values() {
+                find_files(field, uploads, files);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn needs_approval(approval: Approval) -> Failure {
+    let record = &approval.record;
+    let rule = record.rule.as_deref().unwrap_or_default();
+    let message = format!("`{}` needs a person's approval ({rule})", record.tool);
+    let remedy = Remedy::Approve {
+        id: approval.id.clone(),
+        profile: record.profile.clone(),
+    };
+    let mut failure = Failure::new(ErrorCode::ApprovalRequired, message).remedy(remedy);
+    failure.approval_id = Some(approval.id.clone());
+    failure.approval = Some(approval);
+    failure
+}
+
+/// Values are shown as JSON, so that none can draw lines of its own.
+fn question(record: &Record, request: &Value, arguments: &Arguments) -> String {
+    let text = |key: &str| request[key].as_str().unwrap_or_default();
+    let mut lines = vec![
+        format!("Allow `{}` on {}?", record.tool, record.connector),
+        String::new(),
+        format!("{} {}", text("method"), text("url")),
+    ];
+    if let Some(method) = request.get("rpc") {
+        lines.push(format!("Method: {method}"));
+    }
+    if let Some(headers) = request["headers"].as_object() {
+        for (name, value) in headers {
+            if name != "accept" && name != "content-type" {
+                lines.push(format!("{name}: {value}"));
+            }
+        }
+    }
+    if let Some(body) = request.get("fields").or(request.get("body")) {
+        lines.push(format!("{body:#}"));
+    }
+    for file in request["files"].as_array().into_iter().flatten() {
+        lines.push(format!("File: {file}"));
+    }
+    if let Some(later) = request.get("then") {
+        lines.push(format!("Then: {later}"));
+        lines.push(format!("With the arguments {}", json!(arguments)));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,212 @@
+//! A call of a connector's tool: what policy and approval say, and the guard on each request.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tenon_bundle::{Effect, ErrorCode, text::sha256_hex};
+use tenon_profiles::{Decision, audit::Event};
+use wildmatch::WildMatch;
+
+use super::{Call, Gate, approval, audit, routes};
+use crate::{
+    Cause, Connector, Failure, arguments,
+    connector::Tool,
+    error::Written,
+    exec::{self, Arguments, Execution, Guard, Outcome, Pages, Prepared},
+    protocol::Uploads,
+    reply::{Data, Destination, redact},
+};
+
+pub(super) struct ToolCall<'a> {
+    pub call: Call<'a>,
+    pub connector: &'a Connector,
+    pub tool: &'a Tool,
+    /// The fields that the caller's role must not see.
+    pub redactions: Vec<WildMatch>,
+}
+
+impl<'a> ToolCall<'a> {
+    pub fn new(gate: Gate<'a>, connector: &'a Connector, tool: &'a Tool) -> Self {
+        let stated = tool
+            .plan
+            .time_limit()
+            .or(connector.mount.settings.time_limit());
+        let time_limit = stated.unwrap_or(gate.engine.options.timeout);
+        let redactions = match &gate.caller.role {
+            Some((_, role)) => role.redactions(connector.name()),
+            None => Vec::new(),
+        };
+        Self {
+            call: Call::new(gate, Some(connector), &tool.entry.name, time_limit),
+            connector,
+            tool,
+            redactions,
+        }
+    }
+
+    /// Runs `work` within the call's bounds, and ends the call.
+    pub async fn supervise<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let outcome = self.call.within_bounds(work).await;
+        let outcome = outcome.map_err(|failure| self.explained(failure));
+        self.call.end(outcome).await
+    }
+
+    /// The arguments as the plan will use them, if policy lets the call through.
+    pub fn admit(&self, given: Arguments, only_reads: Option<&str>) -> Result<Arguments, Failure> {
+        let gate = self.call.gate;
+        let name = &self.tool.entry.name;
+        let verdict = gate
+            .engine
+            .judge(gate.caller, self.connector, &self.tool.entry);
+        {
+            let mut record = self.call.record.lock();
+            record.decision = verdict.decision;
+            record.rule = verdict.rule.clone();
+            if gate.engine.policy.audit.arguments {
+                let mut arguments = Value::Object(given.clone());
+                redact(&mut arguments, &self.redactions);
+                record.arguments = Some(arguments);
+            }
+        }
+        if verdict.decision == Decision::Deny {
+            let under = match &gate.caller.role {
+                Some((role, _)) => format!(" under the role `{role}`"),
+                None => String::new(),
+            };
+            let rule = verdict.rule.unwrap_or_default();
+            let message = format!("`{name}` is denied{under} ({rule})");
+            return Err(Failure::new(ErrorCode::PermissionDenied, message));
+        }
+        if let Some(reader) = only_reads
+            && self.tool.entry.effect != Effect::Read
+        {
+            self.call.deny(format!("{reader} only reads"));
+            let message = format!("`{name}` changes data, and {reader} only reads");
+            let hint = format!("Use {} for it.", reader.replace("read", "write"));
+            return Err(Failure::new(ErrorCode::PermissionDenied, message).hint(hint));
+        }
+        let arguments = arguments::accept(&self.tool.plan, &self.tool.checker, given)?;
+        self.call.trace("validated");
+        Ok(arguments)
+    }
+
+    /// Gets any approval that is needed, and runs the plan. A dry run gives the first request.
+    pub async fn run(
+        &self,
+        execution: &Execution<'_>,
+        arguments: &Arguments,
+        pages: Pages,
+    ) -> Result<Outcome, Failure> {
+        if pages == Pages::All && self.tool.entry.effect != Effect::Read {
+            return Err(Failure::invalid(
+                "only a tool that reads can be asked for all its pages",
+            ));
+        }
+        if execution.options.dry_run {
+            return Ok(Data::Json(exec::preview(execution, arguments).await?).into());
+        }
+        let decision = self.call.record.lock().decision;
+        if decision == Decision::Approve {
+            approval::require(&self.call, execution, arguments).await?;
+        }
+        let outcome = exec::run(execution, arguments, pages).await?;
+        self.call.trace("mapped");
+        Ok(outcome)
+    }
+
+    pub fn has_written(&self) -> bool {
+        self.call.journal.written() != Written::Nothing
+    }
+
+    pub fn execution(&self) -> Result<Execution<'_>, Failure> {
+        let gate = self.call.gate;
+        let options = &gate.engine.options;
+        let folder = self.downloads_folder();
+        let mut readable = [
+            options.files.as_slice(),
+            &self.connector.mount.settings.files,
+        ]
+        .concat();
+        readable.extend(folder.as_ref().and_then(|it| it.canonicalize().ok()));
+        let downloads = match &options.save_to {
+            // Nothing can be redacted in a file, and a recorded test needs the reply itself.
+            _ if !self.redactions.is_empty() || options.exchange.is_some() => None,
+            Some(path) => Some(Destination::File(path.clone())),
+            None => folder.map(Destination::Folder),
+        };
+        Ok(Execution {
+            connector: self.connector,
+            tool: self.tool,
+            options,
+            store: gate.engine.store.as_ref(),
+            logins: gate.engine.logins(self.connector)?,
+            subject: &gate.caller.subject,
+            redactions: &self.redactions,
+            uploads: Uploads::within(readable),
+            downloads,
+            guard: self,
+            journal: &self.call.journal,
+            deadline: &self.call.deadline,
+            progress: &gate.context.progress,
+        })
+    }
+
+    /// A role with redactions gets no files, and so cannot upload those of another role.
+    fn downloads_folder(&self) -> Option<PathBuf> {
+        if !self.redactions.is_empty() {
+            return None;
+        }
+        let gate = self.call.gate;
+        let own = self.connector.mount.settings.downloads.as_ref();
+        let folder = own.or(gate.engine.options.downloads.as_ref())?;
+        if gate.context.is_remote {
+            // A subject can be any text, so it is no name for a folder.
+            return Some(folder.join(format!("{:.16}", sha256_hex(&gate.caller.subject))));
+        }
+        Some(folder.clone())
+    }
+
+    /// Adds what only the tool's connector knows: how to log in, and how to allow more time.
+    fn explained(&self, mut failure: Failure) -> Failure {
+        let login_would_help = !matches!(failure.cause, Cause::KeyUnavailable | Cause::PlainHttp);
+        if failure.code == ErrorCode::AuthRequired && login_would_help {
+            failure = failure.remedy(self.connector.login_remedy());
+            failure.login_for = Some(self.connector.name().to_owned());
+        }
+        if failure.cause == Cause::DeadlinePassed && self.tool.plan.time_limit().is_none() {
+            let setting = self.connector.setting_hint("--timeout SECONDS");
+            failure = failure.hint(format!(
+                "Call again, asking for less if you can. If the API is just slow, tell the user: {setting}"
+            ));
+        }
+        let has_named_steps = self.tool.plan.steps.iter().any(|step| step.id.is_some());
+        if has_named_steps && !self.call.record.lock().requests.is_empty() {
+            failure.completed_steps = Some(self.call.journal.completed_steps());
+        }
+        failure
+    }
+}
+
+#[async_trait]
+impl Guard for ToolCall<'_> {
+    fn check(&self, prepared: &Prepared<'_>) -> Result<(), Failure> {
+        routes::check(self, prepared)
+    }
+
+    async fn record(&self, prepared: &Prepared<'_>) -> Result<(), Failure> {
+        audit::note_request(self, prepared)?;
+        if prepared.step.effect == Effect::Read {
+            return Ok(());
+        }
+        // A write that is not on record is not sent.
+        let recorded = self.call.audit(Event::Sending, "sending".to_owned()).await;
+        recorded.map_err(|cause| {
+            let message = format!("the write was not sent, because the audit log failed: {cause}");
+            Failure::new(ErrorCode::ServiceUnavailable, message)
+        })
+    }
+}

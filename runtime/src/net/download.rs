@@ -1,0 +1,92 @@
+//! Fetching a spec or a bundle, which may be large.
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use http::{HeaderMap, Method};
+use tokio::time::timeout;
+use url::Url;
+
+use super::{
+    Http, Incoming, Outgoing, Redirect, Route, SIDE_REQUEST_TIMEOUT, fault, follow, no_answer,
+};
+use crate::Failure;
+
+/// A large body on its way in.
+pub struct Download(Incoming);
+
+impl Download {
+    /// The size that the server announced.
+    pub fn length(&self) -> Option<u64> {
+        self.0.length
+    }
+
+    /// The declared `Content-Type`.
+    pub fn media_type(&self) -> Option<mime::Mime> {
+        self.0.head.media_type()
+    }
+
+    /// The URL that answered, after any redirects.
+    pub fn url(&self) -> &Url {
+        &self.0.url
+    }
+
+    /// The next part of the body, or nothing at its end.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
+        match timeout(SIDE_REQUEST_TIMEOUT, self.0.chunk()).await {
+            Ok(chunk) => chunk,
+            Err(_) => Err(no_answer(&self.0.url)),
+        }
+    }
+}
+
+struct DownloadRoute<'a> {
+    http: &'a Http,
+    first_url: &'a Url,
+    headers: &'a HeaderMap,
+}
+
+#[async_trait]
+impl Route for DownloadRoute<'_> {
+    type Answer = Incoming;
+
+    async fn send(&mut self, request: &Outgoing) -> Result<Incoming, Failure> {
+        let mut hop = request.clone();
+        if hop.url.origin() == self.first_url.origin() {
+            hop.headers = self.headers.clone();
+        }
+        // A server may generate a big spec before it says anything.
+        match timeout(4 * SIDE_REQUEST_TIMEOUT, self.http.start(hop)).await {
+            Ok(incoming) => incoming,
+            Err(_) => Err(no_answer(&request.url)),
+        }
+    }
+
+    fn follows(&mut self, _: &Redirect<'_>) -> Result<bool, Failure> {
+        Ok(true)
+    }
+}
+
+impl Http {
+    /// Starts a GET that follows redirects. `headers` go to the first origin alone.
+    pub async fn download(&self, url: &Url, headers: &HeaderMap) -> Result<Download, Failure> {
+        let mut route = DownloadRoute {
+            http: self,
+            first_url: url,
+            headers,
+        };
+        let request = Outgoing::new(Method::GET, url.clone());
+        let (incoming, last_url) = follow(&mut route, request).await?;
+        let mut download = Download(incoming);
+        if download.0.head.status.is_success() {
+            return Ok(download);
+        }
+        let mut refusal = download.0.head.clone();
+        if let Ok(Some(start)) = download.chunk().await {
+            refusal.body = start;
+        }
+        fault::check_client_certificate(&refusal, &last_url)?;
+        let mut failure = Failure::upstream(format!("the server answered {}", refusal.status));
+        failure.status = Some(refusal.status.as_u16());
+        Err(failure)
+    }
+}

@@ -1,0 +1,20 @@
+//! The one HTTP client, and the one loop that follows redirects. Nothing here retries.
+
+mod body;
+mod client;
+mod deadline;
+mod download;
+mod fault;
+mod message;
+mod redirect;
+mod tls;
+
+pub(crate) use body::{Incoming, MAX_REPLY_BYTES, Received, StreamBounds, stream_end};
+pub use client::Http;
+pub(crate) use client::{GRPC_MEDIA_TYPE, SIDE_REQUEST_TIMEOUT};
+pub(crate) use deadline::Deadline;
+pub use download::Download;
+pub(crate) use fault::{no_answer, too_large};
+pub(crate) use message::{ALL_BUT_UNRESERVED, escaped, origin_of, without_query};
+pub use message::{Exchange, Outgoing, Reply, is_loopback};
+pub(crate) use redirect::{Redirect, Route, follow};

@@ -1,0 +1,230 @@
+//! A whole value in, what the model sees out. Only here is anything shortened.
+
+mod grep;
+mod handles;
+mod select;
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+pub(crate) use handles::ReadRequest;
+use serde_json::{Map, Value, json};
+use tenon_bundle::{ErrorCode, Expr};
+
+use crate::{
+    Caller, Engine, Failure,
+    reply::{Content, Cut, Data, Destination, Notes, shorten},
+};
+
+/// As base64. Clients hang up on a message of 10 MiB.
+const MAX_INLINE_FILE_BYTES: usize = 6 << 20;
+/// As base64. Model APIs refuse a whole conversation that holds a larger image, or another format.
+const MAX_IMAGE_BYTES: usize = 5 << 20;
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const CUTS_SHOWN: usize = 5;
+
+/// The first block of a result.
+pub enum Block {
+    /// JSON or plain text.
+    Text(String),
+    /// A picture that a model can look at.
+    Image {
+        /// Its true format.
+        media_type: String,
+        /// Its bytes.
+        base64: String,
+    },
+    /// Any other file.
+    File {
+        /// Its format.
+        media_type: String,
+        /// Its bytes.
+        base64: String,
+    },
+}
+
+/// A call's result, as the model gets it.
+pub struct Output {
+    /// The answer itself.
+    pub first: Block,
+    /// What the model needs besides: guidance, headers, what was left out and how to get it.
+    pub note: Option<Value>,
+    /// The answer again, for a tool that declares an `outputSchema`.
+    pub structured: Option<Value>,
+}
+
+impl Output {
+    pub(crate) fn json(value: &Value) -> Self {
+        Self {
+            first: Block::Text(value.to_string()),
+            note: None,
+            structured: None,
+        }
+    }
+}
+
+/// How one result is to be shown.
+#[derive(Default)]
+pub(crate) struct Wishes<'a> {
+    pub select: Option<&'a Expr>,
+    /// The call cannot be made again to see its reply, so that reply must never be lost.
+    pub has_written: bool,
+    pub guidance: &'a str,
+    /// The tool's `outputSchema`, if it declares one.
+    pub schema: Option<&'a Map<String, Value>>,
+}
+
+/// Shows results to one caller.
+#[derive(Clone, Copy)]
+pub(crate) struct Presenter<'a> {
+    pub engine: &'a Engine,
+    pub caller: &'a Caller,
+}
+
+impl Presenter<'_> {
+    /// Applies `select`, then fits what is left to the budget and keeps the rest behind a handle.
+    pub async fn present(self, content: Content, wishes: Wishes<'_>) -> Result<Output, Failure> {
+        let mut data = content.data;
+        let mut notes = content.notes;
+        if !wishes.guidance.is_empty() {
+            notes.insert("guidance".into(), wishes.guidance.into());
+        }
+        if let Some(expr) = wishes.select {
+            data = self
+                .select(data, expr, wishes.has_written, &mut notes)
+                .await?;
+        }
+        if let Some(path) = &self.engine.options.save_to {
+            data = saved(data, &Destination::File(path.clone()))?;
+        }
+        let is_json = !matches!(data, Data::Text(_));
+        let first = match data {
+            Data::Empty(status) => Block::Text(json!({"ok": true, "status": status}).to_string()),
+            Data::Saved(file) => Block::Text(file.to_json().to_string()),
+            Data::Bytes { media_type, bytes } => inline_file(media_type, &bytes)?,
+            Data::Text(text) => Block::Text(self.fit_text(text, &mut notes).await?),
+            json => Block::Text(self.fit_json(json.into_json_text()?, &mut notes).await?),
+        };
+        let note = (!notes.is_empty()).then_some(Value::Object(notes));
+        let structured = wishes
+            .schema
+            .map(|schema| structured(schema, &first, is_json, note.as_ref()));
+        Ok(Output {
+            first,
+            note,
+            structured,
+        })
+    }
+
+    async fn fit_json(self, json: String, notes: &mut Notes) -> Result<String, Failure> {
+        let budget = self.engine.options.max_result_bytes;
+        if json.len() <= budget {
+            return Ok(json);
+        }
+        let shortened = shorten(&json, budget);
+        self.note_cuts(&shortened.cuts, json, notes).await?;
+        Ok(shortened.text)
+    }
+
+    async fn fit_text(self, text: String, notes: &mut Notes) -> Result<String, Failure> {
+        let budget = self.engine.options.max_result_bytes;
+        if text.len() <= budget {
+            return Ok(text);
+        }
+        let start = text[..text.floor_char_boundary(budget)].to_owned();
+        let cut = Cut {
+            select: "@".into(),
+            shown: start.chars().count(),
+            total: text.chars().count(),
+            unit: "characters",
+            bytes: text.len() - start.len(),
+        };
+        let whole = Value::from(text).to_string();
+        self.note_cuts(&[cut], whole, notes).await?;
+        Ok(start)
+    }
+
+    async fn note_cuts(
+        self,
+        cuts: &[Cut],
+        whole: String,
+        notes: &mut Notes,
+    ) -> Result<(), Failure> {
+        let handle = self.keep(whole).await?;
+        let shown = &cuts[..cuts.len().min(CUTS_SHOWN)];
+        notes.insert("left_out".into(), json!(shown));
+        if let Some(largest) = cuts.first() {
+            let next = json!({"handle": handle, "select": largest.select, "offset": largest.shown});
+            let hint = format!(
+                "This result was shortened. For more, call read_result with {next}; `select` takes \
+                 any JMESPath, and `grep` finds lines or items."
+            );
+            notes.insert("hint".into(), hint.into());
+        }
+        notes.insert("handle".into(), handle.into());
+        Ok(())
+    }
+}
+
+/// A person who names a file gets the whole result in it, whatever its kind.
+fn saved(data: Data, destination: &Destination) -> Result<Data, Failure> {
+    let file = match data {
+        Data::Saved(_) | Data::Empty(_) => return Ok(data),
+        Data::Bytes { media_type, bytes } => destination.write(&bytes, &media_type)?,
+        Data::Text(text) => destination.write(text.as_bytes(), "text/plain")?,
+        json => destination.write(json.into_json_text()?.as_bytes(), "application/json")?,
+    };
+    Ok(Data::Saved(file))
+}
+
+fn inline_file(media_type: String, bytes: &[u8]) -> Result<Block, Failure> {
+    let encoded_bytes = bytes.len().div_ceil(3) * 4;
+    if encoded_bytes > MAX_INLINE_FILE_BYTES {
+        let size = bytes.len();
+        let message = format!("the file has {size} bytes, which is too many to pass on");
+        return Err(Failure::new(ErrorCode::ResponseTooLarge, message).hint(
+            "Ask the user to give Tenon a folder for files, with `--downloads DIR`, then call again.",
+        ));
+    }
+    let base64 = BASE64_STANDARD.encode(bytes);
+    let is_a_picture = IMAGE_TYPES.contains(&media_type.as_str()) && infer::is_image(bytes);
+    if is_a_picture && encoded_bytes <= MAX_IMAGE_BYTES {
+        Ok(Block::Image { media_type, base64 })
+    } else {
+        Ok(Block::File { media_type, base64 })
+    }
+}
+
+/// Always an object, and the schema names no types, so no reply can violate it.
+fn structured(
+    schema: &Map<String, Value>,
+    first: &Block,
+    is_json: bool,
+    note: Option<&Value>,
+) -> Value {
+    let value = match first {
+        Block::Text(text) if is_json => {
+            serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into())
+        }
+        Block::Text(text) => text.as_str().into(),
+        Block::Image { media_type, .. } | Block::File { media_type, .. } => {
+            json!({"media_type": media_type})
+        }
+    };
+    let wants_wrapping = schema.get("properties").is_some_and(has_only_a_result);
+    let is_in_shape = value.is_object() && (!wants_wrapping || has_only_a_result(&value));
+    let mut object = if is_in_shape {
+        value
+    } else {
+        json!({"result": value})
+    };
+    // Some clients show this alone, and drop the text.
+    if let Some(note) = note {
+        object["_note"] = note.clone();
+    }
+    object
+}
+
+fn has_only_a_result(value: &Value) -> bool {
+    value
+        .as_object()
+        .is_some_and(|keys| keys.len() == 1 && keys.contains_key("result"))
+}
