@@ -28,10 +28,8 @@ pub fn plain_text(text: &str, limit: usize) -> String {
     // Markup can be most of a text, so more is read than is kept.
     let mut text = Cow::Borrowed(&text[..text.floor_char_boundary(limit * 8)]);
     if text.contains('<') {
-        text = INLINE_TAG
-            .replace_all(&BLOCK_TAG.replace_all(&text, " "), "")
-            .into_owned()
-            .into();
+        let without_blocks = BLOCK_TAG.replace_all(&text, " ");
+        text = Cow::Owned(INLINE_TAG.replace_all(&without_blocks, "").into_owned());
     }
     if text.contains('&') {
         text = htmlize::unescape_attribute(text);
@@ -75,29 +73,43 @@ fn without_link_targets(mut text: &str) -> String {
     kept + text
 }
 
+/// The text up to its first full stop, clipped to the length of a summary.
 pub fn first_sentence(text: &str) -> String {
-    let end = [". ", "。"]
-        .iter()
-        .filter_map(|stop| text.find(stop))
-        .min()
-        .unwrap_or(text.len());
-    clip(&text[..end], 120).into_owned()
+    let mut sentence = text;
+    for stop in [". ", "。"] {
+        if let Some((before, _)) = sentence.split_once(stop) {
+            sentence = before;
+        }
+    }
+    clip(sentence, 120).into_owned()
 }
 
 /// Joins the parts that say something, ending each as a sentence if another follows.
 pub fn sentences<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let mut text = String::new();
-    for part in parts.into_iter().filter(|part| !part.is_empty()) {
-        if !text.is_empty() {
-            text.push_str(if text.ends_with(['.', '。', '!', '?', ':', '…']) {
-                " "
-            } else {
-                ". "
-            });
+    for part in parts {
+        if part.is_empty() {
+            continue;
+        }
+        if text.ends_with(['.', '。', '!', '?', ':', '…']) {
+            text.push(' ');
+        } else if !text.is_empty() {
+            text.push_str(". ");
         }
         text.push_str(part);
     }
     text
+}
+
+/// Both texts, unless one holds the other.
+pub fn both_descriptions(first: &str, second: &str) -> String {
+    if second.contains(first.trim_end_matches('.')) {
+        second.to_owned()
+    } else if first.contains(second.trim_end_matches('.')) {
+        first.to_owned()
+    } else {
+        sentences([first, second])
+    }
 }
 
 #[cfg(test)]

@@ -1,40 +1,46 @@
 //! The front end for Swagger 2.0 and OpenAPI 3.0 to 3.2.
 //!
-//! `openapiv3` refuses most real documents whole, so each operation, parameter, server and scheme
-//! is normalised and typed on its own: a defect costs only its part.
+//! The document is read as JSON, one operation at a time, so that a defect costs only its part.
+//! `openapiv3` refuses most real documents whole and every schema of Swagger 2 or 3.1, so it types
+//! only parameters, form encodings and security schemes, each on its own.
 
 mod body;
-mod keywords;
+mod media;
 mod naming;
 mod operation;
 mod parameter;
 mod path;
+mod reply;
+mod route;
 mod schema;
 mod security;
 mod servers;
 
-use std::{borrow::Cow, collections::HashMap};
+use std::collections::{HashMap, HashSet};
 
-pub use keywords::as_type;
 use serde_json::Value;
-use tenon_bundle::{Shape, ShapeId, text::plain};
+use tenon_bundle::{Shape, ShapeId};
 
+use self::operation::Listed;
+pub use crate::source::json::as_type;
 use crate::{
-    diagnostics::{Code, Diagnostic, Diagnostics, Place},
+    diagnostics::{Code, Diagnostics, Place},
     ir::Api,
     prose::plain_text,
-    source::{Document, Documents, References},
+    source::{
+        Document, Documents, References,
+        json::{entries, flag, items, text},
+    },
 };
 
+/// The methods that are keys of a Path Item Object.
 pub const METHODS: [&str; 9] = [
     "get", "put", "post", "delete", "options", "head", "patch", "trace", "query",
 ];
 
+/// Whether a document is a spec, even one that forgot to say which version.
 pub fn recognises(root: &Value) -> bool {
-    ["openapi", "swagger"]
-        .iter()
-        .any(|key| root.get(key).is_some())
-        || root["paths"].is_object()
+    root.get("openapi").is_some() || root.get("swagger").is_some() || root["paths"].is_object()
 }
 
 /// What reading one spec keeps between its operations.
@@ -44,10 +50,12 @@ struct Reader<'d> {
     diagnostics: &'d Diagnostics,
     schemas: schema::Schemas<'d>,
     servers: servers::Servers<'d>,
+    security: security::Security<'d>,
     /// Shared parameters are typed once.
     parameters: HashMap<Place, Option<parameter::Typed>>,
 }
 
+/// The API that a spec describes. What is wrong with it goes to `diagnostics`.
 pub fn read<'d>(
     spec: &'d Document,
     documents: &'d Documents<'d>,
@@ -65,6 +73,7 @@ pub fn read<'d>(
         diagnostics,
         schemas: schema::Schemas::new(&references),
         servers: servers::Servers::new(spec, diagnostics),
+        security: security::Security::new(&references),
         parameters: HashMap::new(),
     };
     let mut api = Api {
@@ -73,30 +82,18 @@ pub fn read<'d>(
         version: prose(&root["info"]["version"], 60),
         ..Api::default()
     };
-    let mut security = security::Security::new(&references);
-    let paths = ["paths", "x-ms-paths"]
-        .into_iter()
-        .filter_map(|key| references.resolve(root.get(key)?));
-    for (path, item) in paths
-        .flat_map(entries)
-        .filter(|(path, _)| !path.starts_with("x-"))
-    {
-        let Some(item) = references.resolve(item) else {
-            continue;
-        };
-        for (method, node) in operations(item) {
-            let read = reader
-                .operation(&method, path, item, node)
-                .inspect(|(_, node)| security.note_use(node));
-            api.add(
-                format!("{method} {path}"),
-                read.map(|(operation, _)| operation),
-                diagnostics,
-            );
+    for key in ["paths", "x-ms-paths"] {
+        let paths = references.resolve(&root[key]).unwrap_or(&Value::Null);
+        for (path, item) in entries(paths) {
+            if !path.starts_with("x-")
+                && let Some(item) = references.resolve(item)
+            {
+                reader.add_operations(&mut api, path, item);
+            }
         }
     }
     report_duplicate_ids(&api, diagnostics);
-    api.auth = security.methods();
+    api.auth = reader.security.methods();
     if api.auth.is_empty() {
         api.auth.extend(security::undeclared_token(&api.operations));
     }
@@ -105,9 +102,43 @@ pub fn read<'d>(
     api
 }
 
+impl<'d> Reader<'d> {
+    fn add_operations(&mut self, api: &mut Api, path: &str, item: &'d Value) {
+        let usual = entries(item).filter(|(key, _)| METHODS.contains(&&*key.to_lowercase()));
+        for (method, node) in usual.chain(entries(&item["additionalOperations"])) {
+            let method = method.to_ascii_uppercase();
+            let label = format!("{method} {path}");
+            let node = match self.references.try_resolve(node) {
+                Ok(node) => node,
+                Err(fault) => {
+                    api.add(label, Err(fault), self.diagnostics);
+                    continue;
+                }
+            };
+            let read = self.operation(Listed {
+                method: &method,
+                path,
+                item,
+                node,
+            });
+            if read.is_ok() {
+                self.security.note_use(node);
+            }
+            api.add(label, read, self.diagnostics);
+        }
+    }
+
+    /// Swagger's `consumes` or `produces`: the operation's own, or else the document's.
+    fn swagger_media_types(&self, operation: &'d Value, key: &str) -> Vec<&'d str> {
+        let listed = operation.get(key).unwrap_or(&self.root[key]);
+        items(listed).iter().filter_map(Value::as_str).collect()
+    }
+}
+
 /// Adds a schema that stands outside any spec. Gives its shape, and what is wrong with it.
 pub fn lone_schema(schema: &Value, shapes: &mut Vec<Shape>) -> (ShapeId, Vec<String>) {
-    let (options, diagnostics) = (crate::Options::default(), Diagnostics::default());
+    let options = crate::Options::default();
+    let diagnostics = Diagnostics::default();
     let documents = Documents::new(&crate::Offline, &options);
     let references = References {
         documents: &documents,
@@ -118,81 +149,26 @@ pub fn lone_schema(schema: &Value, shapes: &mut Vec<Shape>) -> (ShapeId, Vec<Str
     std::mem::swap(&mut schemas.shapes, shapes);
     let shape = schemas.shape_of(&references.spec.root);
     *shapes = schemas.shapes;
-    (
-        shape,
-        diagnostics
-            .finish(&documents, false)
-            .into_iter()
-            .map(|finding| finding.message)
-            .collect(),
-    )
-}
-
-fn operations(item: &Value) -> impl Iterator<Item = (String, &Value)> {
-    let usual = entries(item).filter(|(key, _)| {
-        METHODS
-            .iter()
-            .any(|method| key.eq_ignore_ascii_case(method))
-    });
-    usual
-        .chain(entries(&item["additionalOperations"]))
-        .map(|(method, node)| (method.to_ascii_uppercase(), node))
+    let findings = diagnostics.finish(&documents, false).into_iter();
+    (shape, findings.map(|finding| finding.message).collect())
 }
 
 fn report_duplicate_ids(api: &Api, diagnostics: &Diagnostics) {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     for operation in &api.operations {
-        if let Some(id) = operation.id.as_ref().filter(|id| !seen.insert(*id)) {
-            let fault: Diagnostic = Code::DuplicateOperationId.at(
-                operation.place,
-                format!("the operationId `{id}` is used more than once"),
-            );
-            diagnostics.push(
-                fault.hint(
-                    "each such tool's name ends in a digest; name them yourself under `tools`",
-                ),
-            );
+        if let Some(id) = &operation.id
+            && !seen.insert(id)
+        {
+            let message = format!("the operationId `{id}` is used more than once");
+            let hint = "each such tool's name ends in a digest; name them yourself under `tools`";
+            let fault = Code::DuplicateOperationId.at(operation.place, message);
+            diagnostics.push(fault.hint(hint));
         }
-    }
-}
-
-fn entries(node: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    node.as_object().into_iter().flatten()
-}
-
-/// The items of a list; a lone value is a list of one.
-pub fn items(node: &Value) -> &[Value] {
-    match node {
-        Value::Array(list) => list,
-        Value::Null => &[],
-        single => std::slice::from_ref(single),
-    }
-}
-
-/// A scalar as text, whether or not it was quoted; empty for anything else.
-fn text(node: &Value) -> Cow<'_, str> {
-    if node.is_object() || node.is_array() {
-        "".into()
-    } else {
-        plain(node)
     }
 }
 
 fn prose(node: &Value, limit: usize) -> String {
     plain_text(&text(node), limit)
-}
-
-/// A boolean, whether or not it was quoted.
-pub fn flag(node: &Value) -> Option<bool> {
-    match node {
-        Value::Bool(flag) => Some(*flag),
-        Value::String(word) => match word.to_ascii_lowercase().as_str() {
-            "true" | "yes" => Some(true),
-            "false" | "no" => Some(false),
-            _ => None,
-        },
-        _ => None,
-    }
 }
 
 fn is_set(node: &Value) -> bool {

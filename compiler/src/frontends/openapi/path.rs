@@ -1,125 +1,163 @@
 //! Path templates as frameworks really write them: `{id:\d+}`, `{+name}`, `:id`, `?a={a}`, `#x`.
 
-/// A path reduced to literal text and plain `{name}` variables.
-#[derive(Debug, Default, PartialEq)]
+use tenon_bundle::Location;
+
+/// A path reduced to literal text and `{variables}`.
+#[derive(Default)]
 pub struct PathTemplate {
     pub text: String,
-    /// Each variable, and whether it may span segments.
-    pub variables: Vec<(String, bool)>,
+    pub variables: Vec<Variable>,
     /// Names from `{?a,b}`, which belong in the query.
     pub query_variables: Vec<String>,
 }
 
-/// `is_declared` says whether the operation has a parameter with this location and name.
-pub fn parse(path: &str, is_declared: impl Fn(&str, &str) -> bool) -> PathTemplate {
+#[derive(Debug, PartialEq)]
+pub struct Variable {
+    pub name: String,
+    /// What stands between its braces in the template. That is `name`, except where a pattern has
+    /// capitals: released tools are named after the whole of `name=keyRings/*`.
+    pub written: String,
+    /// Its value may span segments.
+    pub spans: bool,
+    /// Google's `shelves/*/books/*`.
+    pub form: Option<String>,
+}
+
+/// Says whether the operation has a parameter with this location and name.
+type IsDeclared<'a> = &'a dyn Fn(Location, &str) -> bool;
+
+pub fn parse(path: &str, is_declared: IsDeclared<'_>) -> PathTemplate {
     let mut template = PathTemplate::default();
     let mut rest = path.trim();
-    let mut text = if rest.starts_with('/') {
-        String::new()
-    } else {
-        "/".to_owned()
-    };
+    if !rest.starts_with('/') {
+        template.text.push('/');
+    }
     while let Some(start) = rest.find(['{', ':', '#']) {
-        text.push_str(&rest[..start]);
+        template.text.push_str(&rest[..start]);
         let (opener, after) = rest[start..].split_at(1);
         rest = after;
-        match opener {
-            "#" => rest = "",
-            ":" => {
-                let name = after.split('/').next().unwrap_or_default();
-                if text.ends_with('/') && is_declared("path", name) {
-                    template.add_variable(name, &mut text);
-                    rest = &after[name.len()..];
-                } else {
-                    text.push(':');
-                }
+        if opener == "#" {
+            rest = "";
+        } else if opener == ":" {
+            let name = after.split('/').next().unwrap_or_default();
+            if template.text.ends_with('/') && is_declared(Location::Path, name) {
+                template.add_variable(name);
+                rest = &after[name.len()..];
+            } else {
+                template.text.push(':');
             }
-            _ => match closing_brace(after) {
-                Some(end) => {
-                    template.add_variable(&after[..end], &mut text);
-                    rest = &after[end + 1..];
-                }
-                None => text.push_str("%7B"),
-            },
+        } else if let Some(end) = closing_brace(after) {
+            template.add_variable(&after[..end]);
+            rest = &after[end + 1..];
+        } else {
+            template.text.push_str("%7B");
         }
     }
-    text.push_str(rest);
-    template.text = match text.split_once('?') {
-        Some((route, query)) => template.with_literal_query(route, query, is_declared),
-        None => text,
-    };
+    template.text.push_str(rest);
+    template.drop_templated_query(is_declared);
     template
+}
+
+/// Whether a parameter's pattern is that of a name with several segments: `shelves/[^/]+`.
+pub fn is_resource_name(pattern: &str) -> bool {
+    let pattern = pattern.replace(r"\/", "/");
+    ["/[^/]", "[^/]+/", "/.+", "/.*"]
+        .iter()
+        .any(|segment| pattern.contains(segment))
 }
 
 fn closing_brace(text: &str) -> Option<usize> {
     let mut depth = 1;
-    text.find(|character| {
-        depth += i32::from(character == '{') - i32::from(character == '}');
-        depth == 0
-    })
+    for (index, character) in text.char_indices() {
+        match character {
+            '{' => depth += 1,
+            '}' if depth == 1 => return Some(index),
+            '}' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+impl Variable {
+    fn new(inside: &str) -> Self {
+        let (name, pattern) = inside.split_once([':', '=']).unwrap_or((inside, ""));
+        let is_google_form = inside[name.len()..].starts_with('=') && pattern.contains('*');
+        let has_capitals = pattern.contains(char::is_uppercase);
+        let written = if has_capitals { inside } else { name };
+        let name = if is_google_form { name } else { written };
+        let spans = name.starts_with(['+', '*'])
+            || name.ends_with(['+', '*'])
+            || matches!(pattern, "path" | ".*" | ".+" | "**")
+            || pattern.contains("*/")
+            || pattern.contains("/*");
+        Self {
+            name: plain_name(name),
+            written: plain_name(written),
+            spans,
+            form: (is_google_form && pattern.contains('/')).then(|| pattern.to_owned()),
+        }
+    }
+}
+
+fn plain_name(name: &str) -> String {
+    match name.trim_matches(['+', '*', '?', ' ', '{', '}']) {
+        "" => "value".to_owned(),
+        name => name.replace(['{', '}', '?'], "_"),
+    }
 }
 
 impl PathTemplate {
-    fn add_variable(&mut self, inside: &str, text: &mut String) {
+    fn add_variable(&mut self, inside: &str) {
         if let Some(names) = inside.strip_prefix(['?', '&']) {
-            return self.query_variables.extend(
-                names
-                    .split(',')
-                    .map(|name| name.trim_end_matches('*').to_owned()),
-            );
+            for name in names.split(',') {
+                let name = name.trim_end_matches('*');
+                self.query_variables.push(name.to_owned());
+            }
+            return;
         }
-        let (name, pattern) = inside
-            .split_once([':', '='])
-            .filter(|(_, pattern)| !pattern.contains(|c: char| c.is_uppercase()))
-            .unwrap_or((inside, ""));
-        let spans = name.starts_with(['+', '*'])
-            || name.ends_with(['+', '*'])
-            || matches!(pattern, "path" | ".*" | ".+")
-            || pattern.contains("*/")
-            || pattern.contains("/*");
-        let name = name
-            .trim_matches(['+', '*', '?', ' ', '{', '}'])
-            .replace(['{', '}', '?'], "_");
-        let name = if name.is_empty() { "value" } else { &name };
-        text.extend(["{", name, "}"]);
-        if !self.variables.iter().any(|(known, _)| known == name) {
-            self.variables.push((name.to_owned(), spans));
+        let variable = Variable::new(inside);
+        self.text.extend(["{", &variable.written, "}"]);
+        let mut known = self.variables.iter();
+        if !known.any(|known| known.written == variable.written) {
+            self.variables.push(variable);
         }
     }
 
     /// Keeps the literal pairs. `a={a}` is left to the query parameter of that name.
-    fn with_literal_query(
-        &mut self,
-        route: &str,
-        query: &str,
-        is_declared: impl Fn(&str, &str) -> bool,
-    ) -> String {
-        let templated = |pair: &&str| {
-            pair.split_once("={")
-                .is_some_and(|(name, _)| is_declared("query", name))
+    fn drop_templated_query(&mut self, is_declared: IsDeclared<'_>) {
+        let Some((route, query)) = self.text.split_once('?') else {
+            return;
         };
-        let pairs: Vec<_> = query
-            .split('&')
-            .filter(|pair| !pair.is_empty() && !templated(pair))
-            .collect();
-        let text = if pairs.is_empty() {
-            route.to_owned()
-        } else {
-            format!("{route}?{}", pairs.join("&"))
+        let mut pairs: Vec<&str> = query.split('&').collect();
+        pairs.retain(|pair| match pair.split_once("={") {
+            Some((name, _)) => !is_declared(Location::Query, name),
+            None => !pair.is_empty(),
+        });
+        self.text = match pairs.is_empty() {
+            true => route.to_owned(),
+            false => format!("{route}?{}", pairs.join("&")),
         };
         self.variables
-            .retain(|(name, _)| text.contains(&format!("{{{name}}}")));
-        text
+            .retain(|variable| self.text.contains(&format!("{{{}}}", variable.written)));
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    fn parsed(path: &str) -> PathTemplate {
+        parse(path, &|location, name| {
+            matches!(
+                (location, name),
+                (Location::Path, "id") | (Location::Query, "q")
+            )
+        })
+    }
+
     #[test]
     fn framework_spellings_become_plain_variables() {
-        let declared = |location: &str, name: &str| {
-            matches!((location, name), ("path", "id") | ("query", "q"))
-        };
         for (written, expected) in [
             (r"orders/{id:\d{3}}", "/orders/{id}"),
             ("/orders/:id/lines", "/orders/{id}/lines"),
@@ -127,11 +165,19 @@ mod tests {
             ("/find?beta=true&q={q}#v2", "/find?beta=true"),
             ("/find{?q,page}", "/find"),
         ] {
-            assert_eq!(super::parse(written, declared).text, expected);
+            assert_eq!(parsed(written).text, expected);
         }
-        assert_eq!(
-            super::parse("/files/{path*}", declared).variables,
-            [("path".to_owned(), true)]
-        );
+        assert!(parsed("/files/{path*}").variables[0].spans);
+    }
+
+    #[test]
+    fn a_google_variable_has_a_name_and_a_form() {
+        let expected = Variable {
+            name: "name".to_owned(),
+            written: "name=keyRings/".to_owned(),
+            spans: true,
+            form: Some("keyRings/*".to_owned()),
+        };
+        assert_eq!(parsed("/v1/{name=keyRings/*}").variables, [expected]);
     }
 }

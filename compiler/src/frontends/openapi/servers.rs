@@ -1,7 +1,7 @@
 //! Where the API is: `servers`, or Swagger's `schemes`, `host` and `basePath`.
 
-use openapiv3::Server;
-use serde_json::{Map, Value, json};
+use indexmap::IndexSet;
+use serde_json::Value;
 use url::Url;
 
 use super::{entries, items, text};
@@ -16,7 +16,7 @@ pub struct Servers<'d> {
     diagnostics: &'d Diagnostics,
     /// Absolute, or a bare path where no host is known.
     main: String,
-    others: Vec<String>,
+    others: IndexSet<String>,
 }
 
 impl<'d> Servers<'d> {
@@ -25,10 +25,12 @@ impl<'d> Servers<'d> {
             spec,
             diagnostics,
             main: String::new(),
-            others: Vec::new(),
+            others: IndexSet::new(),
         };
-        let listed = servers.first_of(&spec.root["servers"]);
-        servers.main = listed.unwrap_or_else(|| servers.resolve(&servers.swagger_url()));
+        servers.main = match servers.first_of(&spec.root["servers"]) {
+            Some(listed) => listed,
+            None => servers.resolve(&servers.swagger_url()),
+        };
         servers
     }
 
@@ -40,17 +42,12 @@ impl<'d> Servers<'d> {
         if url == self.main {
             return None;
         }
-        self.others
-            .iter()
-            .position(|known| *known == url)
-            .or_else(|| {
-                self.others.push(url);
-                Some(self.others.len() - 1)
-            })
+        let (index, _) = self.others.insert_full(url);
+        Some(index)
     }
 
     pub fn finish(self, api: &mut Api) {
-        api.other_servers = self.others;
+        api.other_servers = self.others.into_iter().collect();
         match Url::parse(&self.main) {
             Ok(_) => api.base_url = Some(self.main),
             Err(_) => api.base_path = self.main,
@@ -58,24 +55,10 @@ impl<'d> Servers<'d> {
     }
 
     fn swagger_url(&self) -> String {
-        let root = &self.spec.root;
-        let (host, base_path) = (text(&root["host"]), text(&root["basePath"]));
+        let host = text(&self.spec.root["host"]);
+        let base_path = text(&self.spec.root["basePath"]);
+        let scheme = self.swagger_scheme(&host);
         let path = format!("/{}", base_path.trim_matches('/'));
-        let schemes: Vec<_> = items(&root["schemes"])
-            .iter()
-            .map(|scheme| text(scheme).to_lowercase())
-            .collect();
-        let served_by = self
-            .spec
-            .origin
-            .url()
-            .filter(|url| url.authority() == host)
-            .map(Url::scheme);
-        let scheme = served_by.unwrap_or(match schemes.iter().any(|scheme| scheme == "https") {
-            false if schemes.iter().any(|scheme| scheme == "http") => "http",
-            false => self.spec.origin.url().map_or("https", Url::scheme),
-            true => "https",
-        });
         match host.trim_end_matches('/') {
             // Some servers fill `basePath` with their whole URL.
             "" if base_path.contains("://") => base_path.into_owned(),
@@ -85,28 +68,41 @@ impl<'d> Servers<'d> {
         }
     }
 
+    /// The scheme that this host served the spec with, or else the safest one that it lists.
+    fn swagger_scheme(&self, host: &str) -> &str {
+        let fetched_from = self.spec.origin.url();
+        if let Some(url) = fetched_from
+            && url.authority() == host
+        {
+            return url.scheme();
+        }
+        let listed = items(&self.spec.root["schemes"]);
+        for scheme in ["https", "http"] {
+            if listed
+                .iter()
+                .any(|one| text(one).eq_ignore_ascii_case(scheme))
+            {
+                return scheme;
+            }
+        }
+        fetched_from.map_or("https", Url::scheme)
+    }
+
     fn first_of(&self, list: &Value) -> Option<String> {
         let node = items(list).first()?;
-        let variables = entries(&node["variables"]).map(|(name, variable)| {
+        let mut url = text(node.get("url").unwrap_or(node)).into_owned();
+        for (name, variable) in entries(&node["variables"]) {
             let default = variable.get("default").unwrap_or(&variable["enum"][0]);
-            (name.clone(), json!({"default": text(default)}))
-        });
-        let url = text(node.get("url").unwrap_or(node));
-        let server: Server = serde_json::from_value(
-            json!({"url": url, "variables": variables.collect::<Map<_, _>>()}),
-        )
-        .ok()?;
-        let variables = server.variables.into_iter().flatten();
-        let url = variables.fold(server.url, |url, (name, variable)| {
-            url.replace(&format!("{{{name}}}"), &variable.default)
-        });
+            url = url.replace(&format!("{{{name}}}"), &text(default));
+        }
         let url = self.resolve(url.trim());
-        let usable = Url::parse(&url).map_or(!url.contains("://"), |url| {
-            matches!(url.scheme(), "http" | "https")
-        });
-        if url.contains('{') || !usable {
-            let fault =
-                Code::InvalidServer.at(node, format!("`{url}` is not a complete http(s) URL"));
+        let is_usable = match Url::parse(&url) {
+            Ok(parsed) => matches!(parsed.scheme(), "http" | "https"),
+            Err(_) => !url.contains("://"),
+        };
+        if url.contains('{') || !is_usable {
+            let message = format!("`{url}` is not a complete http(s) URL");
+            let fault = Code::InvalidServer.at(node, message);
             self.diagnostics
                 .push(fault.hint("set `base_url` in connector.yaml, or pass --base-url"));
             return None;
@@ -114,20 +110,22 @@ impl<'d> Servers<'d> {
         Some(url)
     }
 
+    /// The URL made absolute where that can be done, without a last slash.
     fn resolve(&self, url: &str) -> String {
-        let first = url.split('/').next().unwrap_or_default();
-        let bare_host =
-            !url.contains("://") && first.contains(['.', ':']) && !first.starts_with('.');
-        let resolved = match self.spec.origin.url() {
-            _ if bare_host => format!("https://{url}"),
-            Some(base) if !url.contains("://") => base
-                .join(if url.is_empty() { "/" } else { url })
-                .map_or_else(
-                    |_| url.to_owned(),
-                    |joined| format!("{}{}", joined.origin().ascii_serialization(), joined.path()),
-                ),
-            None if url.starts_with("//") => format!("https:{url}"),
-            _ => url.to_owned(),
+        let first_segment = url.split('/').next().unwrap_or_default();
+        let resolved = if url.contains("://") {
+            url.to_owned()
+        } else if first_segment.contains(['.', ':']) && !first_segment.starts_with('.') {
+            format!("https://{url}")
+        } else if let Some(base) = self.spec.origin.url() {
+            match base.join(if url.is_empty() { "/" } else { url }) {
+                Ok(joined) => joined.origin().ascii_serialization() + joined.path(),
+                Err(_) => url.to_owned(),
+            }
+        } else if url.starts_with("//") {
+            format!("https:{url}")
+        } else {
+            url.to_owned()
         };
         resolved.trim_end_matches('/').to_owned()
     }
