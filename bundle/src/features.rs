@@ -6,7 +6,7 @@
 //!
 //! To add a feature, add a row. A name is stored in bundles, so it never changes.
 
-use crate::{Manifest, Plan, Request, ResponseRules, Target};
+use crate::{Manifest, Plan, Request, ResponseRules, Shape, Target};
 
 /// Something that a part of a bundle may use, and that the first release of Tenon lacks.
 struct Feature<Part> {
@@ -43,7 +43,16 @@ const IN_PLANS: &[Feature<Plan>] = &[
         name: "loose-validation",
         is_used: |plan| plan.loose_validation,
     },
+    Feature {
+        name: "parameter-defaults",
+        is_used: has_parameter_defaults,
+    },
 ];
+
+const IN_SHAPES: &[Feature<Shape>] = &[Feature {
+    name: "sent-as",
+    is_used: |shape| shape.sent_as.is_some(),
+}];
 
 const IN_MANIFEST: &[Feature<Manifest>] = &[
     Feature {
@@ -70,9 +79,15 @@ pub(crate) fn used_by_manifest(manifest: &Manifest) -> impl Iterator<Item = &'st
     used(IN_MANIFEST, manifest)
 }
 
+/// The features that one shape uses.
+pub(crate) fn used_by_shape(shape: &Shape) -> impl Iterator<Item = &'static str> {
+    used(IN_SHAPES, shape)
+}
+
 /// Whether this build has the feature.
 pub(crate) fn is_known(name: &str) -> bool {
     IN_PLANS.iter().any(|feature| feature.name == name)
+        || IN_SHAPES.iter().any(|feature| feature.name == name)
         || IN_MANIFEST.iter().any(|feature| feature.name == name)
 }
 
@@ -87,6 +102,13 @@ fn calls_json_rpc(plan: &Plan) -> bool {
     plan.steps
         .iter()
         .any(|step| matches!(step.request, Request::JsonRpc(_)))
+}
+
+fn has_parameter_defaults(plan: &Plan) -> bool {
+    plan.steps.iter().any(|step| {
+        let request = step.request.as_http();
+        request.parameters.iter().any(|one| one.default.is_some())
+    })
 }
 
 fn reads_xml(rules: &Option<ResponseRules>) -> bool {

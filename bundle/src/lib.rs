@@ -29,9 +29,9 @@ pub use plan::{
     Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, JsonRpcRequest, Mapping,
     PageStyle, Paging, Plan, Request, ResponseRules, Step, Supply,
 };
-pub use schema::{Direction, MAX_SCHEMA_BYTES, json_len, json_schema};
+pub use schema::{Direction, MAX_SCHEMA_BYTES, json_len, json_schema, widen_for_model};
 pub use search::{SearchIndex, SearchText};
-pub use shape::{Extra, Field, Shape, ShapeId, Shapes, Type, XmlHints};
+pub use shape::{Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints};
 pub use target::{Location, Segment, Target};
 pub use template::{JsonTemplate, Template};
 pub use tool::{Definition, Effect, Entry, StepUse};

@@ -94,6 +94,9 @@ impl BundleWriter {
     /// The file's bytes. The manifest's format, `requires`, tool count and digest are set here.
     pub fn finish(mut self, mut manifest: Manifest, shapes: &[Shape]) -> io::Result<Vec<u8>> {
         self.features.extend(features::used_by_manifest(&manifest));
+        for shape in shapes {
+            self.features.extend(features::used_by_shape(shape));
+        }
         manifest.requires = self.features.into_iter().map(str::to_owned).collect();
         manifest.format_version = if manifest.requires.is_empty() {
             FORMAT_VERSION
