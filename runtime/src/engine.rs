@@ -168,6 +168,28 @@ impl Engine {
         }
     }
 
+    /// An engine with the same options and store, for when connectors or the policy have changed.
+    /// A connector that stays keeps the logins that it has in use.
+    #[must_use]
+    pub fn successor(&self, connectors: Vec<Arc<Connector>>, policy: Policy) -> Self {
+        let mut logins = Vec::new();
+        for connector in &connectors {
+            logins.push(match self.logins(connector) {
+                Ok(in_use) => in_use.clone(),
+                Err(_) => Arc::new(Logins::new(connector.clone(), self.store.clone())),
+            });
+        }
+        Self {
+            connectors,
+            options: self.options.clone(),
+            policy,
+            store: self.store.clone(),
+            logins,
+            names: OnceLock::new(),
+            bundles_on_record: Mutex::default(),
+        }
+    }
+
     /// The one decision behind every entry point, and behind what is listed.
     pub fn judge(&self, caller: &Caller, connector: &Connector, tool: &Entry) -> Verdict {
         if self.options.read_only && tool.effect != Effect::Read {
