@@ -17,3 +17,9 @@ pub fn fill(template: &str, value_of: impl Fn(&str) -> Option<String>) -> Result
     }
     Ok(filled)
 }
+
+/// `template` without the names of its variables: `/orders/{}`.
+pub fn skeleton(template: &str) -> String {
+    let literals: Vec<_> = template.split(['{', '}']).step_by(2).collect();
+    literals.join("{}")
+}

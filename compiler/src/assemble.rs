@@ -2,18 +2,18 @@
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use tenon_bundle::{BundleWriter, Manifest, SourceDigest, Template, Var, text::suggest};
+use tenon_bundle::{BundleWriter, SourceDigest};
 
 use crate::{
     Options, Report,
     config::{
         self, Syntax,
-        keys::{AuthProfile, Config, Spec},
+        keys::{Config, Spec},
     },
     diagnostics::{Code, Diagnostic, Diagnostics, Place, Trail},
     frontends::{self, Reading, WrittenDocument},
     ir::Api,
-    names,
+    manifest::manifest,
     source::{Document, Documents, Origin, overlay},
     tools,
 };
@@ -21,6 +21,7 @@ use crate::{
 /// A rough figure for JSON, in every current tokeniser.
 const BYTES_PER_TOKEN: usize = 4;
 
+/// The bundle, unless a fault stops the work. Lesser faults are left in `diagnostics`.
 pub fn assemble<'d>(
     source: &Origin,
     options: &Options,
@@ -31,296 +32,228 @@ pub fn assemble<'d>(
     documents.trust_folder_of(source);
     let first = diagnostics.ok(frontends::load(source, Place::Nowhere, documents, |_| ()))?;
     let is_connector = config::recognises(first);
-    let config = if is_connector {
-        config::read(first, diagnostics)?
-    } else {
-        Config::default()
-    };
-    let at = Trail(if is_connector {
-        &first.root
-    } else {
-        &Value::Null
-    });
+    let mut config = Config::default();
+    let mut at = Trail(&Value::Null);
+    if is_connector {
+        config = config::read(first, diagnostics)?;
+        at = Trail(&first.root);
+    }
     let syntax = Syntax::new(&config.vars, diagnostics);
-    syntax
-        .allowed_codes(&config.allow, at.key("allow"))
-        .into_iter()
-        .for_each(|code| diagnostics.allow(code));
-
-    let spec = if is_connector {
-        load_spec(&config, first, options, documents, &syntax)?
-    } else {
-        first
-    };
-    spec.report_duplicate_keys(Code::DuplicateKey, diagnostics);
-    let mut api = diagnostics.ok(frontends::read(&Reading {
-        spec,
+    for code in syntax.allowed_codes(&config.allow, at.key("allow")) {
+        diagnostics.allow(code);
+    }
+    let stages = Stages {
+        config: &config,
+        at,
+        syntax: &syntax,
+        options,
         documents,
-        diagnostics,
-        written: &written_documents(&config, at),
-        vars: &var_values(&config, options),
-        base_url: options.base_url.as_deref().or(config.base_url.as_deref()),
-    }))?;
-    report.openapi = api.as_openapi.take();
-    report.operations = api.operations.len() + api.skipped.len();
-    report.skipped = api.skipped.clone();
-    if report.operations == 0 {
-        diagnostics.push(Code::NoOperations.at(spec.start(), "the spec describes no operations"));
-    }
-
-    let mut manifest = manifest(&config, &mut api, spec, &syntax, at);
-    for name in &api.vars {
-        // It has done its work, so whoever adds the bundle is not asked for it.
-        let spent = Var {
-            default: Some(String::new()),
-            ..Var::default()
-        };
-        manifest.vars.entry(name.clone()).or_insert(spent);
-    }
-    let mut writer = BundleWriter::new(options.packing);
-    let unwritable = |error: std::io::Error| {
-        Code::LimitExceeded.at(Place::Nowhere, format!("cannot write the bundle: {error}"))
     };
-    let built = tools::build(&config, at, &mut api, &manifest, &syntax, |tool| {
-        tool.write(&mut writer)
-    });
-    (report.tools, manifest.pinned) = diagnostics.ok(built.map_err(unwritable))?;
-    report.list_tokens = writer.listing_bytes() / BYTES_PER_TOKEN;
-    let digest = |document: &Document| SourceDigest {
-        name: document.origin.file_name(),
-        sha256: document.sha256.clone(),
+
+    let has_spec = config.spec.is_some() || options.spec.is_some();
+    let spec = if !is_connector {
+        Some(first)
+    } else if has_spec {
+        Some(stages.load_spec(first)?)
+    } else {
+        diagnostics.ok(check_without_spec(&config, first))?;
+        None
     };
-    manifest.sources = documents.all().map(digest).collect();
-    diagnostics.ok(writer.add_descriptors(&api.descriptors).map_err(unwritable))?;
-    diagnostics.ok(writer.finish(manifest, &api.shapes).map_err(unwritable))
-}
-
-/// The value of each variable that has one.
-fn var_values(config: &Config, options: &Options) -> IndexMap<String, String> {
-    let mut values = IndexMap::new();
-    for (name, var) in &config.vars {
-        values.extend(var.default.clone().map(|default| (name.clone(), default)));
-    }
-    values.extend(options.vars.clone());
-    values
-}
-
-/// The GraphQL document of each tool that has one.
-fn written_documents<'c>(config: &'c Config, at: Trail<'_>) -> Vec<WrittenDocument<'c>> {
-    let mut written = Vec::new();
-    for (tool, config) in &config.tools {
-        if let Some(text) = &config.document {
-            let place = at.key("tools").key(tool).key("document").into();
-            written.push(WrittenDocument { tool, text, place });
+    let mut api = match spec {
+        Some(spec) => diagnostics.ok(stages.read(spec))?,
+        None => Api::empty(),
+    };
+    report.skipped.clone_from(&api.skipped);
+    match stages.write(&mut api, spec, first, report) {
+        Ok(bytes) => Some(bytes),
+        Err(error) => {
+            let message = format!("cannot write the bundle: {error}");
+            diagnostics.push(Code::LimitExceeded.at(Place::Nowhere, message));
+            None
         }
     }
-    written
 }
 
-/// The spec that a connector names, with its overlays applied.
-fn load_spec<'d>(
-    config: &Config,
-    connector: &'d Document,
-    options: &Options,
+/// A connector with no spec is made of its own tools alone.
+fn check_without_spec(config: &Config, connector: &Document) -> Result<(), Diagnostic> {
+    if !config.tools.is_empty() && config.include.is_none() && config.overlays.is_empty() {
+        return Ok(());
+    }
+    let fault = Code::InvalidValue.at(connector.start(), "`spec` is missing");
+    Err(fault.hint(
+        "add `spec:` with the API description's path or URL, or pass --spec; an API with no spec needs `tools`, and no `include` or `overlays`",
+    ))
+}
+
+/// What every stage after reading connector.yaml shares.
+struct Stages<'a, 'd> {
+    config: &'a Config,
+    /// The root of `config`.
+    at: Trail<'a>,
+    syntax: &'a Syntax<'a>,
+    options: &'a Options,
     documents: &'d Documents<'d>,
-    syntax: &Syntax<'_>,
-) -> Option<&'d Document> {
-    let (diagnostics, at) = (syntax.diagnostics, Trail(&connector.root));
-    let beside = |name: &str, at: Trail<'_>| {
-        connector.origin.join(name).ok_or_else(|| {
-            Code::Unreadable
-                .at(at, "a remote connector cannot read files")
-                .hint("use a URL")
-        })
-    };
-    let overlays = config
-        .overlays
-        .iter()
-        .enumerate()
-        .filter_map(|(index, name)| {
-            let at = at.key("overlays").index(index);
-            diagnostics.ok(beside(name, at).and_then(|origin| documents.load(&origin, at.into())))
-        });
-    let overlays: Vec<_> = overlays.collect();
+}
 
-    let at = at.key("spec");
-    let (origin, named_at, digest) = match (&options.spec, &config.spec) {
-        (Some(origin), _) => (origin.clone(), Place::Nowhere, None),
-        (None, Some(spec @ (Spec::Name(name) | Spec::Pinned { url: name, .. }))) => {
-            let name =
-                diagnostics.ok(with_vars(&syntax.template(name, at)?, config, options, at))?;
-            let digest = if let Spec::Pinned { sha256, .. } = spec {
-                sha256.as_ref()
-            } else {
-                None
-            };
-            (diagnostics.ok(beside(&name, at))?, at.into(), digest)
+impl<'d> Stages<'_, 'd> {
+    /// The spec that a connector names, with its overlays applied.
+    fn load_spec(&self, connector: &Document) -> Option<&'d Document> {
+        let diagnostics = self.syntax.diagnostics;
+        let mut overlays = Vec::new();
+        for (index, name) in self.config.overlays.iter().enumerate() {
+            let at = self.at.key("overlays").index(index);
+            if let Some(origin) = diagnostics.ok(beside(connector, name, at)) {
+                overlays.extend(diagnostics.ok(self.documents.load(&origin, at.into())));
+            }
         }
-        (None, None) => {
-            diagnostics.push(
-                Code::InvalidValue
-                    .at(connector.start(), "`spec` is missing")
-                    .hint("add `spec:` with the API description's path or URL, or pass --spec"),
-            );
+        let apply_overlays = |root: &mut Value| {
+            for changes in overlays {
+                overlay::apply(&changes.root, root, diagnostics);
+            }
+        };
+        if let Some(origin) = &self.options.spec {
+            self.documents.trust_folder_of(origin);
+            let loaded = frontends::load(origin, Place::Nowhere, self.documents, apply_overlays);
+            return diagnostics.ok(loaded);
+        }
+
+        let at = self.at.key("spec");
+        let written = self.config.spec.as_ref()?;
+        let (Spec::Name(name) | Spec::Pinned { url: name, .. }) = written;
+        let origin = diagnostics.ok(beside(connector, &self.with_vars(name, at)?, at))?;
+        self.documents.trust_folder_of(&origin);
+        let loaded = frontends::load(&origin, at.into(), self.documents, apply_overlays);
+        let spec = diagnostics.ok(loaded)?;
+        if let Spec::Pinned {
+            sha256: Some(digest),
+            ..
+        } = written
+            && !digest.eq_ignore_ascii_case(&spec.sha256)
+        {
+            let message = format!("{origin} has the digest {}", spec.sha256);
+            let fault = Code::DigestMismatch.at(at.key("sha256"), message);
+            diagnostics.push(fault.hint("the spec has changed; review it, then update `sha256`"));
             return None;
         }
-    };
-    documents.trust_folder_of(&origin);
-    let apply = |root: &mut Value| {
-        overlays
-            .iter()
-            .for_each(|changes| overlay::apply(&changes.root, root, diagnostics))
-    };
-    let spec = diagnostics.ok(frontends::load(&origin, named_at, documents, apply))?;
-    if digest.is_some_and(|digest| !digest.eq_ignore_ascii_case(&spec.sha256)) {
-        let fault = Code::DigestMismatch.at(
-            at.key("sha256"),
-            format!("{origin} has the digest {}", spec.sha256),
-        );
-        diagnostics.push(fault.hint("the spec has changed; review it, then update `sha256`"));
-        return None;
+        Some(spec)
     }
-    Some(spec)
-}
 
-fn with_vars(
-    name: &Template,
-    config: &Config,
-    options: &Options,
-    at: Trail<'_>,
-) -> Result<String, Diagnostic> {
-    let values = config.vars.iter().filter_map(|(var, declared)| {
-        Some((
-            var.clone(),
-            json!(options.vars.get(var).or(declared.default.as_ref())?),
-        ))
-    });
-    let data = json!({"vars": values.collect::<serde_json::Map<_, _>>()});
-    name.render_url(&data).map_err(|cause| {
-        let unset = name
-            .paths()
-            .iter()
-            .filter_map(|path| path.strip_prefix("vars."))
-            .filter(|var| data["vars"].get(var).is_none());
-        let flags: Vec<_> = unset.map(|var| format!("--set {var}=VALUE")).collect();
-        Code::InvalidTemplate.at(at, cause).hint(format!(
-            "pass {}, or name the spec with --spec",
-            flags.join(" ")
-        ))
-    })
-}
+    /// The spec's name, with its variables filled in.
+    fn with_vars(&self, name: &str, at: Trail<'_>) -> Option<String> {
+        let template = self.syntax.template(name, at)?;
+        let values = self.var_values();
+        let cause = match template.render_url(&json!({"vars": values})) {
+            Ok(name) => return Some(name),
+            Err(cause) => cause,
+        };
+        let mut flags = Vec::new();
+        for path in template.paths() {
+            if let Some(var) = path.strip_prefix("vars.")
+                && !values.contains_key(var)
+            {
+                flags.push(format!("--set {var}=VALUE"));
+            }
+        }
+        let hint = format!("pass {}, or name the spec with --spec", flags.join(" "));
+        let fault = Code::InvalidTemplate.at(at, cause);
+        self.syntax.diagnostics.push(fault.hint(hint));
+        None
+    }
 
-fn manifest(
-    config: &Config,
-    api: &mut Api,
-    spec: &Document,
-    syntax: &Syntax<'_>,
-    at: Trail<'_>,
-) -> Manifest {
-    let diagnostics = syntax.diagnostics;
-    let own_base_url = config
-        .base_url
-        .as_ref()
-        .and_then(|url| syntax.template(url, at.key("base_url")));
-    if let Some(url) = own_base_url.as_ref().filter(|url| {
-        !["http://", "https://", "{{"]
-            .iter()
-            .any(|start| url.as_str().starts_with(start))
-    }) {
-        diagnostics.push(
-            Code::InvalidValue
-                .at(at.key("base_url"), format!("`{url}` is not an http(s) URL"))
-                .hint("start it with https://"),
-        );
+    /// The value of each variable that has one.
+    fn var_values(&self) -> IndexMap<String, String> {
+        let mut values = IndexMap::new();
+        for (name, var) in &self.config.vars {
+            if let Some(default) = &var.default {
+                values.insert(name.clone(), default.clone());
+            }
+        }
+        values.extend(self.options.vars.clone());
+        values
     }
-    if config.base_url.is_none() && api.base_url.is_none() {
-        let note = Code::NoServer.at(spec.start(), "the spec does not say where the API is");
-        diagnostics.push(
-            note.hint(
-                "pass --base-url when you add or serve it, or set `base_url` in connector.yaml",
-            ),
-        );
+
+    /// Hands the spec to its front end.
+    fn read(&self, spec: &Document) -> Result<Api, Diagnostic> {
+        let diagnostics = self.syntax.diagnostics;
+        spec.report_duplicate_keys(Code::DuplicateKey, diagnostics);
+        let mut written = Vec::new();
+        for (tool, config) in &self.config.tools {
+            if let Some(text) = &config.document {
+                let place = self.at.key("tools").key(tool).key("document").into();
+                written.push(WrittenDocument { tool, text, place });
+            }
+        }
+        let base_url = self
+            .options
+            .base_url
+            .as_ref()
+            .or(self.config.base_url.as_ref());
+        let api = frontends::read(&Reading {
+            spec,
+            documents: self.documents,
+            diagnostics,
+            written: &written,
+            vars: &self.var_values(),
+            base_url: base_url.map(String::as_str),
+        })?;
+        if api.operations.is_empty() && api.skipped.is_empty() {
+            diagnostics
+                .push(Code::NoOperations.at(spec.start(), "the spec describes no operations"));
+        }
+        Ok(api)
     }
-    let fixed = config.fixed.iter().filter_map(|(target, value)| {
-        let at = at.key("fixed").key(target);
-        syntax
-            .target(target, at)
-            .zip(syntax.json_template(value, at))
-    });
-    let endpoints = config
-        .endpoints
-        .iter()
-        .enumerate()
-        .filter_map(|(index, text)| {
-            let invalid = |cause: String| {
-                Code::InvalidValue
-                    .at(at.key("endpoints").index(index), cause)
-                    .hint("write it as `GET /orders/*`")
+
+    /// Builds the tools, and writes them out. `first` is the document that the user named.
+    fn write(
+        &self,
+        api: &mut Api,
+        spec: Option<&Document>,
+        first: &Document,
+        report: &mut Report,
+    ) -> std::io::Result<Vec<u8>> {
+        let mut manifest = manifest(self.config, api, spec, self.syntax, self.at);
+        if manifest.base_url.is_none() && self.config.base_url.is_none() {
+            let message = match spec {
+                Some(_) => "the spec does not say where the API is",
+                None => "the connector does not say where the API is",
             };
-            diagnostics.ok(text.parse().map_err(invalid))
-        });
-    let mut manifest = Manifest {
-        name: config.name.clone().unwrap_or_else(|| default_name(spec)),
-        title: api.title.clone(),
-        description: config
-            .description
-            .clone()
-            .unwrap_or_else(|| api.description.clone()),
-        api_version: api.version.clone(),
-        base_path: api.base_path.clone(),
-        // `base_url` replaces every server, as --base-url does.
-        other_servers: if own_base_url.is_some() {
-            Vec::new()
-        } else {
-            api.other_servers.clone()
-        },
-        base_url: own_base_url.or_else(|| api.base_url.as_deref().map(Template::literal)),
-        endpoints: endpoints.collect(),
-        vars: config.vars.clone(),
-        fixed: fixed.collect(),
-        auth: config::methods(
-            &config.auth,
-            std::mem::take(&mut api.auth),
-            syntax,
-            at.key("auth"),
-        ),
-        response: config
-            .response
-            .as_ref()
-            .map(|rules| syntax.response(rules, at.key("response"))),
-        limits: config.limits,
-        title_case_headers: config.title_case_headers,
-        check: config
-            .check
-            .as_ref()
-            .map(|check| (check.tool.clone(), check.arguments.clone().into())),
-        ..Manifest::default()
-    };
-    match &config.auth_profile {
-        Some(AuthProfile::Expected(profile)) => manifest.expected_profile = Some(profile.clone()),
-        Some(AuthProfile::Methods(methods)) => manifest.auth_profiles = methods.clone(),
-        None => {}
+            let note = Code::NoServer.at(spec.unwrap_or(first).start(), message);
+            let hint =
+                "pass --base-url when you add or serve it, or set `base_url` in connector.yaml";
+            self.syntax.diagnostics.push(note.hint(hint));
+        }
+        let mut writer = BundleWriter::new(self.options.packing);
+        let counts = tools::build(
+            self.config,
+            self.at,
+            api,
+            &manifest,
+            self.syntax,
+            &mut writer,
+        )?;
+        report.operations = api.operations.len() + api.skipped.len();
+        report.tools = counts.tools;
+        report.list_tokens = writer.listing_bytes() / BYTES_PER_TOKEN;
+        report.openapi = api.as_openapi.take();
+        manifest.pinned = counts.named;
+        for document in self.documents.all() {
+            manifest.sources.push(SourceDigest {
+                name: document.origin.file_name(),
+                sha256: document.sha256.clone(),
+            });
+        }
+        writer.add_descriptors(&api.descriptors)?;
+        writer.finish(manifest, &api.shapes)
     }
-    let known = manifest.auth.iter().map(|method| method.name.as_str());
-    for (profile, method) in manifest
-        .auth_profiles
-        .iter()
-        .filter(|(_, method)| !known.clone().any(|name| name == *method))
-    {
-        let fault = Code::InvalidValue.at(
-            at.key("auth_profile").key(profile),
-            format!("there is no login method `{method}`"),
-        );
-        diagnostics.push(fault.hint(suggest(method, known.clone())));
-    }
-    manifest
 }
 
-fn default_name(spec: &Document) -> String {
-    let file = spec.origin.file_name();
-    Some(names::snake_case(
-        file.split('.').next().unwrap_or_default(),
-    ))
-    .filter(|name| !name.is_empty())
-    .unwrap_or("api".into())
+/// What `name` means in the connector.
+fn beside(connector: &Document, name: &str, at: Trail<'_>) -> Result<Origin, Diagnostic> {
+    match connector.origin.join(name) {
+        Some(origin) => Ok(origin),
+        None => {
+            let fault = Code::Unreadable.at(at, "a remote connector cannot read files");
+            Err(fault.hint("use a URL"))
+        }
+    }
 }

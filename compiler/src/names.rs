@@ -1,12 +1,13 @@
 //! Names that every client accepts, for tools and for their arguments.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use heck::ToSnakeCase;
 use tenon_bundle::text::with_digest;
 
 use crate::ir::Operation;
 
+/// Leaves room for the prefix that a client adds with the server's name.
 pub const MAX_TOOL_NAME: usize = 40;
 const MAX_KEY: usize = 64;
 
@@ -19,6 +20,7 @@ pub const RESERVED: [&str; 5] = [
     "read_result",
 ];
 
+/// Words in any script or case, as ASCII joined by `_`.
 pub fn snake_case(text: &str) -> String {
     if text.is_ascii() {
         text.to_snake_case()
@@ -33,18 +35,16 @@ pub fn tool_names(operations: &[Operation]) -> Vec<String> {
     for operation in operations {
         *uses.entry(&operation.name).or_default() += 1;
     }
-    let name = |operation: &Operation| {
-        let unique = uses.get(operation.name.as_str()) == Some(&1);
-        if unique && (1..=MAX_TOOL_NAME).contains(&operation.name.len()) {
-            return operation.name.clone();
+    let mut names = Vec::new();
+    for Operation { name, label, .. } in operations {
+        let is_unique = uses.get(name.as_str()) == Some(&1);
+        if is_unique && (1..=MAX_TOOL_NAME).contains(&name.len()) {
+            names.push(name.clone());
+        } else {
+            names.push(with_digest(&without_middle(name), label, MAX_TOOL_NAME));
         }
-        with_digest(
-            &without_middle(&operation.name),
-            &operation.label,
-            MAX_TOOL_NAME,
-        )
-    };
-    operations.iter().map(name).collect()
+    }
+    names
 }
 
 /// Long names repeat themselves, start with the verb or the area, and end with what tells them apart.
@@ -52,11 +52,8 @@ fn without_middle(name: &str) -> String {
     let mut words: Vec<&str> = name.split('_').take(64).collect();
     let is_long = |words: &[&str]| words.join("_").len() > MAX_TOOL_NAME - 7;
     if is_long(&words) {
-        words = words
-            .into_iter()
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .collect();
+        let mut seen = HashSet::new();
+        words.retain(|word| seen.insert(*word));
     }
     while words.len() > 3 && is_long(&words) {
         words.remove(1);
@@ -68,6 +65,7 @@ fn is_key_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '.' | '-')
 }
 
+/// Whether every client accepts this as an argument's name.
 pub fn is_safe_key(name: &str) -> bool {
     (1..=MAX_KEY).contains(&name.len()) && name.chars().all(is_key_character)
 }

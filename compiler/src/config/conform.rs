@@ -4,62 +4,14 @@
 //! boolean, one value where a list belongs.
 
 use serde_json::{Map, Value};
-use tenon_bundle::{
-    Type,
-    text::{plain, suggest},
+use tenon_bundle::{Type, text::suggest};
+
+use crate::{
+    diagnostics::{Code, Diagnostic, Diagnostics},
+    source::json,
 };
 
-use crate::diagnostics::{Code, Diagnostics};
-
-/// A copy of `node` that fits `schema`, without the parts that cannot.
-pub fn conform(node: &Value, schema: &Value, diagnostics: &Diagnostics) -> Option<Value> {
-    let mut choices = Vec::new();
-    flatten(schema, &mut choices);
-    if choices.iter().any(|choice| choice.get("type").is_none()) {
-        return Some(node.clone());
-    }
-    let accepting = |kind: &str| choices.iter().copied().find(|choice| accepts(choice, kind));
-    let mended = match node {
-        Value::Object(object) => {
-            accepting("object").map(|schema| fields(node, object, schema, diagnostics))
-        }
-        Value::Null => {
-            accepting("object").map(|schema| fields(node, &Map::new(), schema, diagnostics))
-        }
-        Value::Array(list) => accepting("array").map(|schema| {
-            Some(
-                list.iter()
-                    .filter_map(|item| conform(item, &schema["items"], diagnostics))
-                    .collect(),
-            )
-        }),
-        _ => scalar(node, &choices, diagnostics),
-    };
-    let as_list = || {
-        let schema = accepting("array").filter(|_| !node.is_null())?;
-        Some(conform(node, &schema["items"], diagnostics).map(|item| Value::Array(vec![item])))
-    };
-    mended.or_else(as_list).unwrap_or_else(|| {
-        let wanted = WORDS
-            .iter()
-            .filter(|(kind, _)| accepting(kind).is_some())
-            .map(|(_, words)| *words);
-        let wanted = wanted.collect::<Vec<_>>().join(" or ");
-        let fault = Code::InvalidValue.at(
-            node,
-            format!("expected {wanted}, found {}", Type::of(node).as_str()),
-        );
-        let is_bare_template = node.is_object() && accepting("string").is_some();
-        let hint = if is_bare_template {
-            "put quotes around text that starts with `{` or holds `: `"
-        } else {
-            ""
-        };
-        diagnostics.push(fault.hint(hint));
-        None
-    })
-}
-
+/// Each JSON type, and what a message calls it.
 const WORDS: [(&str, &str); 5] = [
     ("string", "text"),
     ("integer", "a whole number"),
@@ -68,135 +20,182 @@ const WORDS: [(&str, &str); 5] = [
     ("object", "keys and values"),
 ];
 
-fn flatten<'s>(schema: &'s Value, choices: &mut Vec<&'s Value>) {
-    match schema
-        .get("anyOf")
-        .or(schema.get("oneOf"))
-        .and_then(Value::as_array)
+/// A copy of `node` that fits `schema`, without the parts that cannot.
+pub fn conform(node: &Value, schema: &Value, diagnostics: &Diagnostics) -> Option<Value> {
+    let choices = Choices::of(schema);
+    if choices.takes_anything() {
+        return Some(node.clone());
+    }
+    if node.is_object() || node.is_null() {
+        if let Some(schema) = choices.accepting("object") {
+            return fields(node, schema, diagnostics);
+        }
+    } else if !node.is_array()
+        && let Some(scalar) = choices.scalar(node)
     {
-        Some(union) => union.iter().for_each(|choice| flatten(choice, choices)),
-        None => choices.push(schema),
+        return diagnostics.ok(scalar);
+    }
+    if !node.is_null()
+        && let Some(schema) = choices.accepting("array")
+    {
+        let mut list = Vec::new();
+        for item in json::items(node) {
+            list.extend(conform(item, &schema["items"], diagnostics));
+        }
+        return Some(list.into());
+    }
+    diagnostics.push(choices.wrong_type(node));
+    None
+}
+
+/// The schemas that a value may fit, with every union spelled out.
+struct Choices<'s>(Vec<&'s Value>);
+
+impl<'s> Choices<'s> {
+    fn of(schema: &'s Value) -> Self {
+        let Some(Value::Array(union)) = schema.get("anyOf").or(schema.get("oneOf")) else {
+            return Self(vec![schema]);
+        };
+        let mut choices = Vec::new();
+        for choice in union {
+            choices.extend(Self::of(choice).0);
+        }
+        Self(choices)
+    }
+
+    fn takes_anything(&self) -> bool {
+        self.0.iter().any(|choice| choice.get("type").is_none())
+    }
+
+    fn accepting(&self, kind: &str) -> Option<&'s Value> {
+        self.0.iter().copied().find(|choice| accepts(choice, kind))
+    }
+
+    /// The mended value or its fault; nothing if no choice takes such a scalar.
+    fn scalar(&self, node: &Value) -> Option<Result<Value, Diagnostic>> {
+        let text = json::text(node);
+        let mut words = Vec::new();
+        for choice in &self.0 {
+            words.extend(
+                json::items(&choice["enum"])
+                    .iter()
+                    .filter_map(Value::as_str),
+            );
+            words.extend(choice["const"].as_str());
+        }
+        if !words.is_empty() {
+            return Some(one_of(node, words));
+        }
+        for choice in &self.0 {
+            if accepts(choice, "string") {
+                return Some(Ok(text.into()));
+            }
+            if accepts(choice, "boolean")
+                && let Some(flag) = json::flag(node)
+            {
+                return Some(Ok(flag.into()));
+            }
+            if accepts(choice, "integer")
+                && let Ok(number) = text.trim_end_matches(".0").parse()
+            {
+                return Some(in_range(node, number, choice));
+            }
+        }
+        None
+    }
+
+    fn wrong_type(&self, node: &Value) -> Diagnostic {
+        let mut wanted = Vec::new();
+        for (kind, words) in WORDS {
+            if self.accepting(kind).is_some() {
+                wanted.push(words);
+            }
+        }
+        let found = Type::of(node).as_str();
+        let message = format!("expected {}, found {found}", wanted.join(" or "));
+        let fault = Code::InvalidValue.at(node, message);
+        if node.is_object() && self.accepting("string").is_some() {
+            return fault.hint("put quotes around text that starts with `{` or holds `: `");
+        }
+        fault
     }
 }
 
 fn accepts(schema: &Value, kind: &str) -> bool {
-    schema["type"] == kind
-        || schema["type"]
-            .as_array()
-            .is_some_and(|kinds| kinds.iter().any(|one| one == kind))
+    json::items(&schema["type"]).iter().any(|one| one == kind)
 }
 
 fn folded(word: &str) -> String {
     word.replace(['-', '_'], "").to_lowercase()
 }
 
-/// Nothing if no choice takes such a scalar; an inner nothing if its fault was reported.
-fn scalar(node: &Value, choices: &[&Value], diagnostics: &Diagnostics) -> Option<Option<Value>> {
-    let text = plain(node);
-    let invalid = |message: String, hint: String| {
-        diagnostics.push(Code::InvalidValue.at(node, message).hint(hint));
-        None
-    };
-    let listed = choices.iter().flat_map(|choice| {
-        choice["enum"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain(choice.get("const"))
-    });
-    let words: Vec<&str> = listed.filter_map(Value::as_str).collect();
-    if !words.is_empty() {
-        let word = words
-            .iter()
-            .find(|word| folded(word) == folded(&text))
-            .map(|word| Value::from(*word));
-        return Some(word.or_else(|| {
-            invalid(
-                format!("`{text}` is not allowed here"),
-                suggest(&text, words.clone()),
-            )
-        }));
-    }
-    choices.iter().find_map(|choice| {
-        if accepts(choice, "string") {
-            Some(Some(text.as_ref().into()))
-        } else if accepts(choice, "boolean") {
-            crate::source::json::flag(node).map(|flag| Some(flag.into()))
-        } else if accepts(choice, "integer") {
-            let number: u64 = text.trim_end_matches(".0").parse().ok()?;
-            let (low, high) = (
-                choice["minimum"].as_u64().unwrap_or(0),
-                choice["maximum"].as_u64().unwrap_or(u32::MAX.into()),
-            );
-            let in_range = (low..=high).contains(&number).then(|| number.into());
-            Some(in_range.or_else(|| {
-                invalid(
-                    format!("{number} is out of range"),
-                    format!("use {low} to {high}"),
-                )
-            }))
-        } else {
-            None
+fn one_of(node: &Value, words: Vec<&str>) -> Result<Value, Diagnostic> {
+    let text = json::text(node);
+    for word in &words {
+        if folded(word) == folded(&text) {
+            return Ok(Value::from(*word));
         }
-    })
+    }
+    let fault = Code::InvalidValue.at(node, format!("`{text}` is not allowed here"));
+    Err(fault.hint(suggest(&text, words)))
 }
 
-fn fields(
-    node: &Value,
-    object: &Map<String, Value>,
-    schema: &Value,
-    diagnostics: &Diagnostics,
-) -> Option<Value> {
-    let known = schema["properties"].as_object().into_iter().flatten();
+fn in_range(node: &Value, number: u64, schema: &Value) -> Result<Value, Diagnostic> {
+    let low = schema["minimum"].as_u64().unwrap_or(0);
+    let high = schema["maximum"].as_u64().unwrap_or(u32::MAX.into());
+    if (low..=high).contains(&number) {
+        return Ok(number.into());
+    }
+    let fault = Code::InvalidValue.at(node, format!("{number} is out of range"));
+    Err(fault.hint(format!("use {low} to {high}")))
+}
+
+/// The object with each known key spelled as the schema does; nothing if a required one is lost.
+fn fields(node: &Value, schema: &Value, diagnostics: &Diagnostics) -> Option<Value> {
+    let properties = &schema["properties"];
+    let known: Vec<&str> = json::entries(properties).map(|(name, _)| &**name).collect();
+    let others = &schema["additionalProperties"];
     let mut clean = Map::new();
     let mut given = Vec::new();
-    for (key, value) in object {
-        match (
-            known.clone().find(|(name, _)| folded(name) == folded(key)),
-            &schema["additionalProperties"],
-        ) {
+    for (key, value) in json::entries(node) {
+        match known
+            .iter()
+            .copied()
+            .find(|name| folded(name) == folded(key))
+        {
             // A key with nothing after it is as good as absent.
-            (Some(_), _) if value.is_null() => {}
-            (Some((name, _)), _) if given.contains(&name) => {
-                diagnostics.push(
-                    Code::UnknownKey
-                        .at(value, format!("`{name}` is given twice"))
-                        .hint("remove one"),
-                );
+            Some(_) if value.is_null() => {}
+            Some(name) if given.contains(&name) => {
+                let fault = Code::UnknownKey.at(value, format!("`{name}` is given twice"));
+                diagnostics.push(fault.hint("remove one"));
             }
-            (Some((name, schema)), _) => {
+            Some(name) => {
                 given.push(name);
-                clean
-                    .extend(conform(value, schema, diagnostics).map(|value| (name.clone(), value)));
+                if let Some(value) = conform(value, &properties[name], diagnostics) {
+                    clean.insert(name.to_owned(), value);
+                }
             }
-            (None, Value::Bool(false)) => {
-                let hint = suggest(key, known.clone().map(|(name, _)| name.as_str()));
-                diagnostics.push(
-                    Code::UnknownKey
-                        .at(value, format!("unknown key `{key}`"))
-                        .hint(hint),
-                );
+            None if *others == false => {
+                let fault = Code::UnknownKey.at(value, format!("unknown key `{key}`"));
+                diagnostics.push(fault.hint(suggest(key, known.clone())));
             }
-            (None, schema) => {
-                clean.extend(conform(value, schema, diagnostics).map(|value| (key.clone(), value)))
+            None => {
+                if let Some(value) = conform(value, others, diagnostics) {
+                    clean.insert(key.clone(), value);
+                }
             }
         }
     }
-    let required = schema["required"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    let missing: Vec<_> = required.filter(|name| !clean.contains_key(*name)).collect();
-    for name in missing
+    let mut is_whole = true;
+    for name in json::items(&schema["required"])
         .iter()
-        .filter(|name| !given.iter().any(|given| given == *name))
+        .filter_map(Value::as_str)
     {
-        diagnostics.push(
-            Code::InvalidValue
-                .at(node, format!("`{name}` is missing"))
-                .hint(format!("add `{name}:` here")),
-        );
+        is_whole &= clean.contains_key(name);
+        if !given.contains(&name) {
+            let fault = Code::InvalidValue.at(node, format!("`{name}` is missing"));
+            diagnostics.push(fault.hint(format!("add `{name}:` here")));
+        }
     }
-    missing.is_empty().then_some(clean.into())
+    is_whole.then_some(clean.into())
 }

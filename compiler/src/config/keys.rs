@@ -3,12 +3,13 @@
 use std::num::NonZeroU32;
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tenon_bundle::{Effect, ErrorCode, Limits, PageStyle, Var};
 
 use super::auth::AuthConfig;
+use crate::source::json;
 
 /// Turns an API description into MCP tools.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -17,9 +18,12 @@ use super::auth::AuthConfig;
 pub struct Config {
     /// This file's format. Only 1 exists.
     pub version: Option<u32>,
+    /// A short name, for the bundle and for the tools of several connectors.
     pub name: Option<String>,
+    /// What the API is for. The model reads it.
     pub description: Option<String>,
-    /// The API description: a path from this file's folder, or a URL.
+    /// The API description: a path from this file's folder, or a URL. Without one, each
+    /// `operation` declares itself.
     pub spec: Option<Spec>,
     /// OpenAPI Overlay documents, applied in order.
     pub overlays: Vec<String>,
@@ -35,14 +39,19 @@ pub struct Config {
     pub auth_profile: Option<AuthProfile>,
     /// Operations to serve besides `tools`: `all`, or globs.
     pub include: Option<Include>,
+    /// Operations never to serve as they are.
     pub exclude: Option<Filter>,
+    /// Sets the effects of many operations at once.
+    pub effects: Effects,
     /// How to read an API that reports failure inside HTTP 200.
     pub response: Option<Response>,
+    /// Tools of your own, by name.
     pub tools: IndexMap<String, ToolConfig>,
     /// Codes of warnings to accept anywhere.
     pub allow: Vec<String>,
     /// Where requests may go, such as `GET /orders/*`. The default is anywhere under the servers.
     pub endpoints: Vec<String>,
+    /// How hard the API may be called.
     pub limits: Limits,
     /// `loose` for a spec that refuses arguments which its API takes.
     pub validation: Option<Validation>,
@@ -93,11 +102,26 @@ pub enum Validation {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Filter {
+    /// Globs over tags.
     pub tags: Vec<String>,
     /// An operationId, a tool name, or `GET /path`.
     pub operations: Vec<String>,
+    /// Globs over paths.
     pub paths: Vec<String>,
+    /// HTTP methods.
     pub methods: Vec<String>,
+}
+
+/// Globs over an operationId, a tool name, or `POST /path`. Of several, the strongest holds.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Effects {
+    /// Operations that change nothing.
+    pub read: Vec<String>,
+    /// Operations that add or change data.
+    pub write: Vec<String>,
+    /// Operations that may lose data.
+    pub destructive: Vec<String>,
 }
 
 /// JMESPath expressions over the whole reply body.
@@ -107,6 +131,7 @@ pub struct Response {
     /// True when the call succeeded.
     pub ok: Option<String>,
     /// For each error code, when it applies.
+    #[schemars(schema_with = "errors_schema")]
     pub errors: IndexMap<ErrorCode, String>,
     /// The API's reason for a failure.
     pub message: Option<String>,
@@ -116,14 +141,31 @@ pub struct Response {
     pub xml: Option<bool>,
 }
 
+/// The codes as known keys, which schemars does not make of an enum whose variants have comments.
+fn errors_schema(generator: &mut SchemaGenerator) -> Schema {
+    let codes = ErrorCode::json_schema(generator).to_value();
+    let mut properties = Map::new();
+    for code in json::items(&codes["oneOf"]) {
+        let rule = json!({"type": "string", "description": code["description"]});
+        properties.insert(json::text(&code["const"]).into_owned(), rule);
+    }
+    json_schema!({"type": "object", "properties": properties, "additionalProperties": false})
+}
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolConfig {
-    /// `GET /orders/{id}`, or an operationId.
+    /// `GET /orders/{id}`, an operationId, or `RPC order.read` for JSON-RPC.
     pub operation: Option<String>,
+    /// The spec lacks this tool's operations, and they declare themselves.
+    pub declared: bool,
+    /// The real method, where one endpoint serves them all. `{name}` takes that argument's value.
+    pub identity: Option<String>,
     /// A GraphQL query or mutation, in place of `operation`. Its variables are the inputs.
     pub document: Option<String>,
+    /// When a model should use the tool. It replaces the spec's.
     pub description: Option<String>,
+    /// What the tool does, where the guess is wrong.
     pub effect: Option<Effect>,
     /// What the model sees, and where it goes.
     pub input_mapping: IndexMap<String, InputMapping>,
@@ -139,7 +181,9 @@ pub struct ToolConfig {
     pub with: IndexMap<String, String>,
     /// Several calls as one tool.
     pub steps: Vec<StepConfig>,
+    /// Each rule here replaces the connector's.
     pub response: Option<Response>,
+    /// How to walk through the pages of a list.
     pub paginate: Option<Paginate>,
     /// What the model sees, and the JMESPath that it comes from; or one expression.
     #[schemars(extend("type" = ["string", "object"]))]
@@ -171,8 +215,11 @@ pub enum InputMapping {
 pub struct InputDetails {
     /// `path.`, `query.`, `header.`, `cookie.` or `body.` and a name.
     pub to: String,
+    /// Sent when the model gives no value.
     pub default: Option<Value>,
+    /// Replaces the spec's description.
     pub description: Option<String>,
+    /// Makes an optional input required.
     pub required: Option<bool>,
     /// Replaces the spec's schema, or declares a target that the spec omits.
     pub schema: Option<Map<String, Value>>,
@@ -186,19 +233,29 @@ pub struct InputDetails {
 pub struct StepConfig {
     /// Later steps read this one's data as `steps.ID`.
     pub id: String,
+    /// `GET /orders/{id}`, an operationId, or `RPC order.read` for JSON-RPC.
     pub operation: String,
+    /// The spec lacks this operation, and it declares itself.
+    #[serde(default)]
+    pub declared: bool,
+    /// The real method, where one endpoint serves them all. `{name}` takes that argument's value.
+    pub identity: Option<String>,
     /// Targets computed by JMESPath from `args`, `vars` and `steps`.
     #[serde(default)]
     pub with: IndexMap<String, String>,
+    /// Targets with a set value. Templates over `vars`.
     #[serde(default)]
     pub fixed: IndexMap<String, Value>,
+    /// What the step does, where the guess is wrong.
     pub effect: Option<Effect>,
+    /// Replaces the tool's.
     pub response: Option<Response>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Paginate {
+    /// What names the next page.
     pub style: PageStyle,
     /// The target that takes the page number, offset or cursor.
     pub param: Option<String>,
@@ -206,6 +263,7 @@ pub struct Paginate {
     pub start: Option<u64>,
     /// JMESPath to the list. The default is the data itself.
     pub items: Option<String>,
+    /// JMESPath to the count of all items.
     pub total: Option<String>,
     /// JMESPath to the next cursor or link. Links default to the `Link` header.
     pub next: Option<String>,
@@ -217,7 +275,9 @@ pub struct Paginate {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
+    /// A tool that reads.
     pub tool: String,
+    /// Its arguments.
     #[serde(default)]
     pub arguments: Map<String, Value>,
 }

@@ -29,23 +29,21 @@ pub fn connector_schema() -> Value {
 
 /// Whether the document is a connector.yaml rather than a spec.
 pub fn recognises(document: &Document) -> bool {
-    let has = |key| !std::ptr::eq(Trail(&document.root).key(key).0, &document.root);
-    let is_named_so = document
-        .origin
-        .file_name()
-        .to_lowercase()
-        .starts_with("connector.");
-    !(has("openapi") || has("swagger"))
-        && (has("spec") || (is_named_so && document.root.is_object()))
+    let root = Trail(&document.root);
+    let has = |key| root.child(key).is_some();
+    if has("openapi") || has("swagger") {
+        return false;
+    }
+    let file_name = document.origin.file_name().to_lowercase();
+    let is_named_so = file_name.starts_with("connector.") && document.root.is_object();
+    is_named_so || has("spec") || (has("tools") && !has("paths"))
 }
 
 /// The parts of the file that are well formed; the rest is reported.
 pub fn read(document: &Document, diagnostics: &Diagnostics) -> Option<Config> {
     let version = Trail(&document.root).key("version");
-    if let Some(newer) = version
-        .0
-        .as_u64()
-        .filter(|version| *version > FORMAT_VERSION.into())
+    if let Some(newer) = version.0.as_u64()
+        && newer > FORMAT_VERSION.into()
     {
         let message =
             format!("this file has format {newer}, and this Tenon reads up to {FORMAT_VERSION}");
@@ -57,8 +55,9 @@ pub fn read(document: &Document, diagnostics: &Diagnostics) -> Option<Config> {
         return None;
     }
     document.report_duplicate_keys(Code::InvalidValue, diagnostics);
-    let auth = Trail(&document.root).key("auth");
-    if auth.0["type"].is_string() && !std::ptr::eq(auth.0, &document.root) {
+    if let Some(auth) = Trail(&document.root).child("auth")
+        && auth.0["type"].is_string()
+    {
         let fault = Code::InvalidValue.at(
             auth,
             "`auth` holds login methods by name, and this one has none",
@@ -67,7 +66,11 @@ pub fn read(document: &Document, diagnostics: &Diagnostics) -> Option<Config> {
         return None;
     }
     let clean = conform::conform(&document.root, &connector_schema(), diagnostics)?;
-    let config = serde_path_to_error::deserialize(clean);
-    diagnostics
-        .ok(config.map_err(|error| Code::InvalidValue.at(document.start(), error.to_string())))
+    match serde_path_to_error::deserialize(clean) {
+        Ok(config) => Some(config),
+        Err(error) => {
+            diagnostics.push(Code::InvalidValue.at(document.start(), error.to_string()));
+            None
+        }
+    }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tenon_bundle::{Expr, JsonTemplate, ResponseRules, Target, Template, Var, text::suggest};
 
 use super::keys::Response;
-use crate::diagnostics::{Code, Diagnostics, Trail};
+use crate::diagnostics::{Code, Diagnostics, Severity, Trail};
 
 /// Parses one text at a time, and reports what is wrong with it.
 #[derive(Clone)]
@@ -16,6 +16,7 @@ pub struct Syntax<'a> {
 }
 
 impl<'a> Syntax<'a> {
+    /// For templates that may read `vars`.
     pub fn new(vars: &IndexMap<String, Var>, diagnostics: &'a Diagnostics) -> Self {
         Self {
             diagnostics,
@@ -23,6 +24,7 @@ impl<'a> Syntax<'a> {
         }
     }
 
+    /// The same, with one more root that templates may read.
     pub fn with_root(
         &self,
         root: &'static str,
@@ -35,85 +37,86 @@ impl<'a> Syntax<'a> {
         wider
     }
 
+    /// A place in a request.
     pub fn target(&self, text: &str, at: Trail<'_>) -> Option<Target> {
-        let target =
-            text.trim()
-                .parse::<Target>()
-                .and_then(|target| match target.is_framing_header() {
-                    true => Err(format!("`{target}` belongs to the HTTP client")),
-                    false => Ok(target),
-                });
-        self.diagnostics.ok(target.map_err(|cause| {
-            Code::UnknownTarget
-                .at(at, cause)
-                .hint("write a target such as `query.status` or `body.order.id`")
-        }))
+        let cause = match text.trim().parse::<Target>() {
+            Ok(target) if !target.is_framing_header() => return Some(target),
+            Ok(target) => format!("`{target}` belongs to the HTTP client"),
+            Err(cause) => cause,
+        };
+        let hint = "write a target such as `query.status`, `body.order.id` or `body[0]`";
+        self.diagnostics
+            .push(Code::UnknownTarget.at(at, cause).hint(hint));
+        None
     }
 
+    /// A JMESPath expression.
     pub fn expr(&self, text: &str, at: Trail<'_>) -> Option<Expr> {
-        if ["==", "!="]
-            .iter()
-            .flat_map(|operator| text.split(operator).skip(1))
-            .any(|right| right.trim_start().starts_with('"'))
-        {
-            let fault = Code::SuspectMapping.at(
-                at,
-                "in JMESPath, double quotes name a field, so this compares two fields",
-            );
+        if compares_with_double_quotes(text) {
+            let message = "in JMESPath, double quotes name a field, so this compares two fields";
+            let hint = "to compare with text, put it in 'single quotes'";
             self.diagnostics
-                .push(fault.hint("to compare with text, put it in 'single quotes'"));
+                .push(Code::SuspectMapping.at(at, message).hint(hint));
         }
-        let hint = "text goes in 'single quotes', and a number in `backticks`";
-        self.diagnostics.ok(text
-            .parse()
-            .map_err(|cause: String| Code::InvalidExpression.at(at, cause).hint(hint)))
+        match text.parse() {
+            Ok(expr) => Some(expr),
+            Err(cause) => {
+                let hint = "text goes in 'single quotes', and a number in `backticks`";
+                self.diagnostics
+                    .push(Code::InvalidExpression.at(at, cause).hint(hint));
+                None
+            }
+        }
     }
 
     /// A template whose paths the caller checks.
     pub fn free_template(&self, text: &str, at: Trail<'_>) -> Option<Template> {
-        self.diagnostics.ok(text
-            .parse()
-            .map_err(|cause: String| Code::InvalidTemplate.at(at, cause)))
+        self.checked_template(text.parse(), at)
     }
 
+    /// A template over the roots that may be read here.
     pub fn template(&self, text: &str, at: Trail<'_>) -> Option<Template> {
-        self.free_template(text, at)
-            .inspect(|template| self.check_roots(template, at))
+        let template = self.free_template(text, at)?;
+        self.check_roots(&template, at);
+        Some(template)
     }
 
+    /// A template for each key.
     pub fn templates(
         &self,
         texts: &IndexMap<String, String>,
         at: Trail<'_>,
     ) -> IndexMap<String, Template> {
-        texts
-            .iter()
-            .filter_map(|(key, text)| Some((key.clone(), self.template(text, at.key(key))?)))
-            .collect()
+        let mut templates = IndexMap::new();
+        for (key, text) in texts {
+            if let Some(template) = self.template(text, at.key(key)) {
+                templates.insert(key.clone(), template);
+            }
+        }
+        templates
     }
 
+    /// A value whose texts are templates.
     pub fn json_template(&self, value: &Value, at: Trail<'_>) -> Option<JsonTemplate> {
-        let parsed =
-            JsonTemplate::parse(value).map_err(|cause| Code::InvalidTemplate.at(at, cause));
-        let parsed = self.diagnostics.ok(parsed)?;
-        parsed
-            .templates()
-            .into_iter()
-            .for_each(|template| self.check_roots(template, at));
+        let parsed = self.checked_template(JsonTemplate::parse(value), at)?;
+        for template in parsed.templates() {
+            self.check_roots(template, at);
+        }
         Some(parsed)
     }
 
+    /// The rules under `response`.
     pub fn response(&self, rules: &Response, at: Trail<'_>) -> ResponseRules {
+        let mut errors = IndexMap::new();
+        for (code, text) in &rules.errors {
+            if let Some(expr) = self.expr(text, at.key("errors").key(&code.to_string())) {
+                errors.insert(*code, expr);
+            }
+        }
         let expr = |text: &Option<String>, key| self.expr(text.as_ref()?, at.key(key));
-        let errors = rules.errors.iter().filter_map(|(code, text)| {
-            Some((
-                *code,
-                self.expr(text, at.key("errors").key(&code.to_string()))?,
-            ))
-        });
         ResponseRules {
             ok: expr(&rules.ok, "ok"),
-            errors: errors.collect(),
+            errors,
             message: expr(&rules.message, "message"),
             data: expr(&rules.data, "data"),
             xml: rules.xml == Some(true),
@@ -122,42 +125,53 @@ impl<'a> Syntax<'a> {
 
     /// The warnings that an `allow` list names.
     pub fn allowed_codes(&self, names: &[String], at: Trail<'_>) -> Vec<Code> {
-        let allowable = Code::ALL
-            .iter()
-            .copied()
-            .filter(|code| code.severity() != crate::Severity::Error);
-        let code = |(index, name): (usize, &String)| {
-            let found = allowable
-                .clone()
-                .find(|code| code.as_str() == name.to_lowercase().replace('_', "-"));
-            self.diagnostics.ok(found.ok_or_else(|| {
-                let fault = Code::InvalidValue.at(
-                    at.index(index),
-                    format!("`{name}` is not the code of a warning"),
-                );
-                fault.hint(suggest(name, allowable.clone().map(Code::as_str)))
-            }))
-        };
-        names.iter().enumerate().filter_map(code).collect()
+        let mut allowable = IndexMap::new();
+        for &code in Code::ALL {
+            if code.severity() != Severity::Error {
+                allowable.insert(code.as_str(), code);
+            }
+        }
+        let mut codes = Vec::new();
+        for (index, name) in names.iter().enumerate() {
+            if let Some(code) = allowable.get(name.to_lowercase().replace('_', "-").as_str()) {
+                codes.push(*code);
+                continue;
+            }
+            let message = format!("`{name}` is not the code of a warning");
+            let hint = suggest(name, allowable.keys().copied());
+            self.diagnostics
+                .push(Code::InvalidValue.at(at.index(index), message).hint(hint));
+        }
+        codes
+    }
+
+    fn checked_template<T>(&self, parsed: Result<T, String>, at: Trail<'_>) -> Option<T> {
+        let located = parsed.map_err(|cause| Code::InvalidTemplate.at(at, cause));
+        self.diagnostics.ok(located)
     }
 
     fn check_roots(&self, template: &Template, at: Trail<'_>) {
         for path in template.paths() {
             let mut parts = path.split('.');
-            let (root, name) = (parts.next().unwrap_or_default(), parts.next());
-            let fault = match (self.roots.get(root), name) {
-                (None, _) => (
-                    format!("`{root}` cannot be read here"),
-                    suggest(root, self.roots.keys().copied()),
-                ),
-                (Some(names), Some(name)) if !names.iter().any(|known| known == name) => (
-                    format!("`{root}` has no `{name}`"),
-                    suggest(name, names.iter().map(String::as_str)),
-                ),
-                _ => continue,
+            let root = parts.next().unwrap_or_default();
+            let Some(names) = self.roots.get(root) else {
+                let fault = Code::UnknownRoot.at(at, format!("`{root}` cannot be read here"));
+                self.diagnostics
+                    .push(fault.hint(suggest(root, self.roots.keys().copied())));
+                continue;
             };
-            self.diagnostics
-                .push(Code::UnknownRoot.at(at, fault.0).hint(fault.1));
+            if let Some(name) = parts.next()
+                && !names.iter().any(|known| known == name)
+            {
+                let fault = Code::UnknownRoot.at(at, format!("`{root}` has no `{name}`"));
+                self.diagnostics
+                    .push(fault.hint(suggest(name, names.iter().map(String::as_str))));
+            }
         }
     }
+}
+
+fn compares_with_double_quotes(expression: &str) -> bool {
+    let packed = expression.replace(char::is_whitespace, "");
+    packed.contains("==\"") || packed.contains("!=\"")
 }

@@ -10,6 +10,7 @@ use crate::{
     diagnostics::{Diagnostic, Diagnostics, Place},
 };
 
+/// Everything that a front end read.
 #[derive(Default)]
 pub struct Api {
     pub title: String,
@@ -35,6 +36,14 @@ pub struct Api {
 }
 
 impl Api {
+    /// The API of a connector that has no spec.
+    pub fn empty() -> Self {
+        Self {
+            shapes: vec![Shape::default()],
+            ..Self::default()
+        }
+    }
+
     /// Adds the operation, or reports why it is skipped.
     pub fn add(
         &mut self,
@@ -56,6 +65,7 @@ impl Api {
     }
 }
 
+/// One thing that the API can be asked to do.
 pub struct Operation {
     /// `GET /orders/{id}`. Unique within the API.
     pub label: String,
@@ -82,7 +92,6 @@ pub struct Operation {
 
 impl Operation {
     /// An operation with no inputs and no prose. Its name, method and path are left empty too.
-    #[allow(dead_code, reason = "for front ends to come")]
     pub fn new(label: String, effect: Effect, request: Request) -> Self {
         Self {
             label,
@@ -103,11 +112,13 @@ impl Operation {
         }
     }
 
+    /// Whether a second call does no more than the first.
     pub fn is_idempotent(&self) -> bool {
         self.effect == Effect::Read || matches!(self.method.as_str(), "PUT" | "DELETE")
     }
 }
 
+/// One parameter of an operation, or its body, or a field of that.
 #[derive(Clone)]
 pub struct Input {
     pub target: Target,
@@ -128,6 +139,7 @@ impl Input {
 
 /// Adding to a list of shapes.
 pub trait AddShape {
+    /// Adds a shape, and gives its id.
     fn add(&mut self, shape: Shape) -> ShapeId;
 
     /// Adds a changed copy; the original may be shared.

@@ -1,176 +1,183 @@
-//! One call to an operation: what the connector supplies, and whether anything required is left.
+//! One call to an operation: what policy knows it as, and the step that sends it.
 
 use indexmap::IndexMap;
-use serde_json::Value;
-use tenon_bundle::{Assignment, JsonTemplate, Request, Shapes, Supply, Target, Template, Type};
-
-use super::{Builder, infer::Scope, inputs};
-use crate::{
-    diagnostics::{Code, Trail},
-    ir::{Input, Operation},
+use tenon_bundle::{
+    Assignment, BodyFormat, Effect, HttpRequest, JsonTemplate, Location, Request, Step, Supply,
+    Target, route,
 };
 
-impl Builder<'_> {
-    /// The input that `text` names in the operation.
-    pub(super) fn input(&self, operation: &Operation, text: &str, at: Trail<'_>) -> Option<Input> {
-        let target = self.syntax.target(text, at)?;
-        let found = inputs::resolve(operation, &target, self.shapes);
-        self.syntax.diagnostics.ok(found.map_err(|mut hint| {
-            if !hint.ends_with('?') {
-                hint += "; a target that the spec omits goes in the connector's own `fixed`, or has a `schema` under `input_mapping`";
-            }
-            Code::UnknownTarget.at(at, format!("`{}` has no input `{target}`", operation.label)).hint(hint)
-        }))
-    }
+use super::{
+    Builder,
+    arguments::Offers,
+    declared::{self, RPC},
+    effects,
+};
+use crate::{
+    diagnostics::{Code, Trail},
+    effect::{named_effect, rpc_effect},
+    ir::Operation,
+};
 
-    /// The connector's `fixed`, then the owner's `fixed` and `with`. `at` is the tool or the step.
-    pub(super) fn assignments(
-        &mut self,
-        operation: &Operation,
-        fixed: &IndexMap<String, Value>,
-        with: &IndexMap<String, String>,
-        scope: Option<&Scope>,
-        at: Trail<'_>,
-    ) -> Vec<Assignment> {
-        let mut assignments = Vec::new();
-        for (target, value) in &self.manifest.fixed {
-            let body = inputs::body_of(operation).map(|body| self.shapes.shape(body.shape));
-            // A message or a document has no room for a field that it does not declare.
-            let takes_fields = matches!(operation.request, Request::Http(_))
-                && body.is_some_and(|body| body.types.is_empty() || body.is(Type::Object));
-            match (inputs::resolve(operation, target, self.shapes), target) {
-                (Ok(input), _) => assignments.push(self.fixed(input, value.clone())),
-                (Err(_), Target::Body(_)) if !takes_fields => {}
-                (Err(_), Target::Parameter(tenon_bundle::Location::Path, _)) => {}
-                (Err(_), _) => assignments.push(Assignment {
-                    to: target.clone(),
-                    value: Supply::Fixed(value.clone()),
-                    required: false,
-                }),
-            }
-        }
-        for (text, value) in fixed {
-            let at = at.key("fixed").key(text);
-            // The connector's own `fixed` declares its target for every tool.
-            let declared = text
-                .parse::<Target>()
-                .ok()
-                .filter(|target| self.manifest.fixed.iter().any(|(own, _)| own == target));
-            let Some(value) = self.syntax.json_template(value, at) else {
-                continue;
-            };
-            match declared.filter(|target| inputs::resolve(operation, target, self.shapes).is_err())
-            {
-                Some(to) => assignments.push(Assignment {
-                    to,
-                    value: Supply::Fixed(value),
-                    required: false,
-                }),
-                None => {
-                    let input = self
-                        .input(operation, text, at)
-                        .inspect(|input| self.report_unfit_fixed(&value, input.shape, at));
-                    assignments.extend(input.map(|input| self.fixed(input, value)));
-                }
-            }
-        }
-        for (text, source) in with {
-            let at = at.key("with").key(text);
-            let (Some(input), Some(expr)) = (
-                self.input(operation, text, at),
-                self.syntax.expr(source, at),
-            ) else {
-                continue;
-            };
-            if fixed.contains_key(text) {
-                self.conflict(&input.target, "`fixed`", at);
-            }
-            if let Some(scope) = scope {
-                self.infer(&expr, scope, at);
-            }
-            assignments.push(Assignment {
-                to: input.target,
-                value: Supply::With(expr),
-                required: input.required,
-            });
-        }
-        // A value that is overridden must not ask for its variables.
-        let overridden = |index: usize| {
-            assignments[index + 1..]
-                .iter()
-                .any(|later| later.to == assignments[index].to)
-        };
-        (0..assignments.len())
-            .filter(|index| !overridden(*index))
-            .map(|index| assignments[index].clone())
-            .collect()
-    }
+/// An operation, as one tool or step calls it.
+pub struct Call<'a> {
+    pub operation: &'a Operation,
+    /// The real method, where the operation's own label does not tell calls apart.
+    pub identity: Option<String>,
+    /// What policy and audit go by.
+    pub label: String,
+    pub effect: Effect,
+}
 
-    /// YAML and templates do not know the type that the API wants; the spec does.
-    fn fixed(&self, input: Input, value: JsonTemplate) -> Assignment {
-        let shape = self.shapes.shape(input.shape);
-        let wants_scalar = [Type::Integer, Type::Number, Type::Boolean]
-            .iter()
-            .any(|kind| shape.is(*kind));
-        let value = match value {
-            JsonTemplate::Text(text) if wants_scalar && !shape.is(Type::String) => {
-                Supply::Scalar(text)
-            }
-            JsonTemplate::Number(number) if shape.is(Type::String) && !wants_scalar => {
-                Supply::Fixed(JsonTemplate::Text(Template::literal(number.as_str())))
-            }
-            other => Supply::Fixed(other),
-        };
-        Assignment {
-            to: input.target,
-            value,
-            required: input.required,
-        }
+/// The label of a call to `operation`, given its `identity`.
+pub fn label(operation: &Operation, identity: Option<&str>) -> String {
+    match identity {
+        Some(identity) => rpc_label(identity),
+        None => operation.label.clone(),
     }
+}
 
-    pub(super) fn conflict(&self, target: &Target, other: &str, at: Trail<'_>) {
-        let fault = Code::ConflictingTarget.at(at, format!("`{target}` is also set by {other}"));
-        self.syntax
-            .diagnostics
-            .push(fault.hint("a target takes one value; remove one of the two"));
-    }
+/// The label of a remote procedure.
+pub fn rpc_label(method: &str) -> String {
+    format!("{RPC} {}", method.trim())
+}
 
-    /// Reports each required input that neither a login nor one of `supplied` sets.
-    pub(super) fn report_unsupplied(
+impl<'a> Builder<'a> {
+    /// `at` is the tool or the step, which is called `name` and may state an effect.
+    pub(super) fn call(
         &self,
-        operation: &Operation,
-        supplied: &[Target],
+        name: &str,
+        operation: &'a Operation,
+        identity: Option<&str>,
+        stated: Option<Effect>,
+        at: Trail<'_>,
+    ) -> Call<'a> {
+        let label = label(operation, identity);
+        let is_undescribed = identity.is_some() || self.is_declared(operation);
+        let mut effect = operation.effect;
+        if let Some(identity) = identity {
+            let checked = declared::check_variables(identity, at.key("identity"));
+            self.syntax.diagnostics.ok(checked);
+            effect = effect.max(rpc_effect(identity));
+        }
+        if is_undescribed {
+            // With no spec to say more, the name is the best word on what the call does.
+            effect = effect.max(named_effect(name));
+            effect = effects::stated(&self.config.effects, &[&label]).unwrap_or(effect);
+        }
+        Call {
+            operation,
+            identity: identity.map(|identity| identity.trim().to_owned()),
+            label,
+            effect: stated.unwrap_or(effect),
+        }
+    }
+
+    /// Gives each `{variable}` of the call that nothing else sets the argument of the same name.
+    pub(super) fn bind_variables(
+        &self,
+        call: &Call<'_>,
+        offers: &Offers,
+        assignments: &mut Vec<Assignment>,
         at: Trail<'_>,
     ) {
-        let mut pending = operation.inputs.clone();
-        while let Some(input) = pending.pop() {
-            if supplied
-                .iter()
-                .chain(&self.credentials)
-                .any(|target| target.contains(&input.target))
-            {
+        let operation = call.operation;
+        let mut variables = Vec::new();
+        if self.is_declared(operation) {
+            variables.extend(route::variables(&operation.path));
+        }
+        if let Some(identity) = &call.identity {
+            variables.extend(route::variables(identity));
+        }
+        for name in variables {
+            let to = Target::Parameter(Location::Path, name.to_owned());
+            let is_set = offers.targets().any(|target| *target == to)
+                || assignments.iter().any(|assignment| assignment.to == to);
+            if is_set {
                 continue;
             }
-            let in_part = supplied.iter().any(|target| input.target.contains(target));
-            let fields = inputs::fields_of(&input, self.shapes);
-            if in_part
-                || (input.required
-                    && input.target == Target::Body(Vec::new())
-                    && !self.shapes.shape(input.shape).fields.is_empty())
-            {
-                pending.extend(fields);
-            } else if input.required {
-                let fault = Code::MissingInput.at(
-                    at,
-                    format!(
-                        "`{}` needs `{}`, and nothing supplies it",
-                        operation.label, input.target
-                    ),
-                );
-                self.syntax.diagnostics.push(
-                    fault.hint("give it a value under `fixed` or `with`, or let the model set it"),
-                );
+            if offers.0.contains_key(name) {
+                let argument = format!("args.{}", serde_json::Value::from(name));
+                if let Some(expr) = self.syntax.expr(&argument, at) {
+                    assignments.push(Assignment {
+                        to,
+                        value: Supply::With(expr),
+                        required: true,
+                    });
+                }
+            } else if !operation.inputs.iter().any(|input| input.target == to) {
+                let message = format!("nothing gives `{{{name}}}` a value");
+                let hint = format!("add an argument called `{name}`, or set `{to}` under `with`");
+                self.report(Code::MissingInput, at.key("identity"), message, hint);
             }
         }
     }
+
+    /// The step that makes `call`, with what its arguments and assignments declare about it.
+    pub(super) fn step(
+        &self,
+        call: &Call<'_>,
+        offers: &Offers,
+        assignments: Vec<Assignment>,
+    ) -> Step {
+        let mut step = Step::new(call.effect, call.operation.request.clone());
+        step.identity.clone_from(&call.identity);
+        step.assignments = assignments;
+        let Request::Http(request) = &mut step.request else {
+            return step;
+        };
+        let assigned = step.assignments.iter().map(|assignment| &assignment.to);
+        let has_body = offers.targets().chain(assigned).any(Target::is_in_body);
+        if has_body && request.body.is_none() {
+            request.body = Some(declared::json_body());
+        }
+        for offer in offers.0.values() {
+            if let Some(Target::Parameter(location, name)) = &offer.to
+                && offer.multi_segment
+            {
+                allow_reserved(request, *location, name);
+            }
+        }
+        if self.is_declared(call.operation) {
+            take_media_type(request, &mut step.assignments);
+        }
+        step
+    }
+}
+
+fn allow_reserved(request: &mut HttpRequest, location: Location, name: &str) {
+    for parameter in &mut request.parameters {
+        if parameter.location == location && parameter.name == name {
+            parameter.allow_reserved = true;
+        }
+    }
+}
+
+/// With no spec, a fixed `Content-Type` is what says how the body is written.
+fn take_media_type(request: &mut HttpRequest, assignments: &mut Vec<Assignment>) {
+    let header = Target::Parameter(Location::Header, "Content-Type".to_owned());
+    let Some(position) = assignments.iter().position(|given| given.to == header) else {
+        return;
+    };
+    let Some(body) = &mut request.body else {
+        return;
+    };
+    let Supply::Fixed(JsonTemplate::Text(text)) = &assignments[position].value else {
+        return;
+    };
+    let Ok(media_type) = text.as_str().parse::<mime::Mime>() else {
+        return;
+    };
+    let is_json = media_type.subtype() == mime::JSON || media_type.suffix() == Some(mime::JSON);
+    body.format = if is_json {
+        BodyFormat::Json
+    } else if media_type.subtype() == mime::WWW_FORM_URLENCODED {
+        BodyFormat::Form(IndexMap::new())
+    } else if media_type.type_() == mime::MULTIPART {
+        BodyFormat::Multipart(IndexMap::new())
+    } else {
+        BodyFormat::Text
+    };
+    body.media_type = text.as_str().to_owned();
+    // The encoder writes the header, with a boundary if it needs one.
+    assignments.remove(position);
 }

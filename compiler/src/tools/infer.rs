@@ -1,15 +1,16 @@
 //! Follows an expression through shapes, to find the fields that it reads in vain.
 
 use tenon_bundle::{
-    Ast, Expr, Field, KeyValuePair, Shape, ShapeId, Shapes, Template, Type, text::suggest,
+    Ast, Expr, Extra, Field, KeyValuePair, Shape, ShapeId, Shapes, Template, Type, text::suggest,
 };
 
 use super::{
     Builder,
+    find::and_then,
     inputs::{Lookup, look_up},
 };
 use crate::{
-    diagnostics::{Code, Trail},
+    diagnostics::{Code, Diagnostic, Place, Trail},
     ir::AddShape,
 };
 
@@ -33,25 +34,24 @@ impl From<Option<ShapeId>> for Scope {
 struct Walk<'w> {
     shapes: &'w mut Vec<Shape>,
     closed: &'w [ShapeId],
-    faults: Vec<(Code, String, String)>,
+    /// Each is given its place once the walk is over.
+    faults: Vec<Diagnostic>,
 }
 
 impl Builder<'_> {
     /// A scope of named roots, each an object with known keys.
     pub(super) fn scope(&mut self, roots: Vec<(&str, Shape)>) -> Scope {
-        let closed_shape = |shape: Shape| Shape {
-            extra: tenon_bundle::Extra::Refused,
-            ..shape
-        };
-        let fields: Vec<_> = roots
-            .into_iter()
-            .map(|(name, shape)| Field {
-                name: name.to_owned(),
-                shape: self.shapes.add(closed_shape(shape)),
+        let mut fields = Vec::new();
+        let mut closed = Vec::new();
+        for (name, mut shape) in roots {
+            shape.extra = Extra::Refused;
+            let shape = self.shapes.add(shape);
+            closed.push(shape);
+            fields.push(Field {
                 required: true,
-            })
-            .collect();
-        let mut closed: Vec<_> = fields.iter().map(|field| field.shape).collect();
+                ..Field::optional(name, shape)
+            });
+        }
         let root = self.shapes.add(Shape::object(fields));
         closed.push(root);
         Scope {
@@ -62,54 +62,57 @@ impl Builder<'_> {
 
     /// The shape of the expression's value.
     pub(super) fn infer(&mut self, expr: &Expr, scope: &Scope, at: Trail<'_>) -> Option<ShapeId> {
-        self.walk(scope, Some(at), |walk| walk.node(expr.ast(), scope.root))
+        let mut walk = Walk::new(self.shapes, scope);
+        let found = walk.node(expr.ast(), scope.root);
+        let faults = walk.faults;
+        if faults.is_empty() {
+            return found;
+        }
+        self.report_all(faults, at);
+        // Saying "null" lets `tenon diff` see that a new spec lost the field.
+        Some(found.unwrap_or(self.shapes.add(Shape::of_type(Type::Null))))
     }
 
     /// As [`Self::infer`], but unknown where that would report.
     pub(super) fn infer_quietly(&mut self, expr: &Expr, root: Option<ShapeId>) -> Option<ShapeId> {
-        self.walk(&root.into(), None, |walk| {
-            walk.node(expr.ast(), root)
-                .filter(|_| walk.faults.is_empty())
-        })
+        let scope = Scope::from(root);
+        let mut walk = Walk::new(self.shapes, &scope);
+        let found = walk.node(expr.ast(), root);
+        if walk.faults.is_empty() { found } else { None }
     }
 
+    /// Reports each path of the template that leads nowhere.
     pub(super) fn check_template(&mut self, template: &Template, scope: &Scope, at: Trail<'_>) {
+        let mut walk = Walk::new(self.shapes, scope);
         for path in template.paths() {
-            self.walk(scope, Some(at), |walk| {
-                path.split('.')
-                    .try_fold(scope.root?, |shape, key| match key.parse::<usize>() {
-                        Ok(_) => walk.item(Some(shape)),
-                        Err(_) => walk.field(Some(shape), key),
-                    })
-            });
+            let mut shape = scope.root;
+            for key in path.split('.') {
+                shape = match key.parse::<usize>() {
+                    Ok(_) => walk.item(shape),
+                    Err(_) => walk.field(shape, key),
+                };
+            }
         }
+        let faults = walk.faults;
+        self.report_all(faults, at);
     }
 
-    fn walk(
-        &mut self,
-        scope: &Scope,
-        at: Option<Trail<'_>>,
-        work: impl FnOnce(&mut Walk<'_>) -> Option<ShapeId>,
-    ) -> Option<ShapeId> {
-        let mut walk = Walk {
-            shapes: self.shapes,
-            closed: &scope.closed,
-            faults: Vec::new(),
-        };
-        let found = work(&mut walk);
-        let Some(at) = at else { return found };
-        let reads_in_vain = !walk.faults.is_empty();
-        for (code, message, hint) in walk.faults {
-            self.syntax
-                .diagnostics
-                .push(code.at(at, message).hint(hint));
+    fn report_all(&self, faults: Vec<Diagnostic>, at: Trail<'_>) {
+        for fault in faults {
+            self.report(fault.code, at, fault.message, fault.hint);
         }
-        // Saying "null" lets `tenon diff` see that a new spec lost the field.
-        found.or_else(|| reads_in_vain.then(|| self.shapes.add(Shape::of_type(Type::Null))))
     }
 }
 
-impl Walk<'_> {
+impl<'w> Walk<'w> {
+    fn new(shapes: &'w mut Vec<Shape>, scope: &'w Scope) -> Self {
+        Self {
+            shapes,
+            closed: &scope.closed,
+            faults: Vec::new(),
+        }
+    }
+
     fn node(&mut self, node: &Ast, current: Option<ShapeId>) -> Option<ShapeId> {
         match node {
             Ast::Identity { .. } => current,
@@ -127,9 +130,10 @@ impl Walk<'_> {
             }
             Ast::Flatten { node, .. } => {
                 let list = self.node(node, current);
-                self.item(list)
-                    .filter(|item| self.shapes.shape(*item).is(Type::Array))
-                    .or(list)
+                match self.item(list) {
+                    Some(item) if self.shapes.shape(item).is(Type::Array) => Some(item),
+                    _ => list,
+                }
             }
             Ast::Condition {
                 predicate, then, ..
@@ -138,8 +142,9 @@ impl Walk<'_> {
                 self.node(then, current)
             }
             Ast::And { lhs, rhs, .. } | Ast::Or { lhs, rhs, .. } => {
-                let (left, right) = (self.node(lhs, current), self.node(rhs, current));
-                left.filter(|_| left == right)
+                let left = self.node(lhs, current);
+                let right = self.node(rhs, current);
+                if left == right { left } else { None }
             }
             Ast::Comparison { lhs, rhs, .. } => {
                 self.visit([&**lhs, rhs], current, Some(Type::Boolean))
@@ -148,15 +153,11 @@ impl Walk<'_> {
             Ast::ObjectValues { node, .. } => self.visit([&**node], current, None),
             Ast::MultiList { elements, .. } => self.visit(elements, current, Some(Type::Array)),
             Ast::MultiHash { elements, .. } => {
-                let field = |KeyValuePair { key, value }: &KeyValuePair| {
+                let mut fields = Vec::new();
+                for KeyValuePair { key, value } in elements {
                     let shape = self.node(value, current).unwrap_or(ShapeId::ANYTHING);
-                    Field {
-                        name: key.clone(),
-                        shape,
-                        required: false,
-                    }
-                };
-                let fields = elements.iter().map(field).collect();
+                    fields.push(Field::optional(key, shape));
+                }
                 Some(self.shapes.add(Shape::object(fields)))
             }
             Ast::Function { name, args, .. } => self.function(name, args, current),
@@ -173,7 +174,7 @@ impl Walk<'_> {
         for node in nodes {
             self.node(node, current);
         }
-        gives.map(|kind| self.shapes.add(Shape::of_type(kind)))
+        Some(self.shapes.add(Shape::of_type(gives?)))
     }
 
     fn function(
@@ -182,11 +183,11 @@ impl Walk<'_> {
         arguments: &[Ast],
         current: Option<ShapeId>,
     ) -> Option<ShapeId> {
-        let values: Vec<_> = arguments
-            .iter()
-            .map(|argument| self.node(argument, current))
-            .collect();
-        let list = values.iter().copied().flatten().next();
+        let mut list = None;
+        for argument in arguments {
+            let value = self.node(argument, current);
+            list = list.or(value);
+        }
         for argument in arguments {
             if let Ast::Expref { ast, .. } = argument {
                 self.node(ast, self.item(list));
@@ -218,23 +219,17 @@ impl Walk<'_> {
         if self.shapes.shape(object).is(Type::Array) {
             hint = format!("this is a list; write `[].{name}` or `[0].{name}`");
         }
-        self.faults.push(if self.closed.contains(&object) {
-            (
-                Code::UnknownRoot,
-                format!("there is no `{name}` to read here"),
-                hint,
-            )
+        let fault = if self.closed.contains(&object) {
+            Code::UnknownRoot.at(Place::Nowhere, format!("there is no `{name}` to read here"))
         } else {
-            let hint = format!(
-                "{hint}{} If the API does send it, add `allow: [unknown-output-field]`",
-                if hint.ends_with('?') { "" } else { "." }
-            );
-            (
-                Code::UnknownOutputField,
-                format!("the reply's schema has no field `{name}` here"),
+            hint = and_then(
                 hint,
-            )
-        });
+                "If the API does send it, add `allow: [unknown-output-field]`",
+            );
+            let message = format!("the reply's schema has no field `{name}` here");
+            Code::UnknownOutputField.at(Place::Nowhere, message)
+        };
+        self.faults.push(fault.hint(hint));
         None
     }
 }

@@ -1,29 +1,39 @@
 //! An operation's inputs, seen as targets: which exist, and what is left once some are taken.
 
-use tenon_bundle::{Extra, Location, Request, Shape, ShapeId, Shapes, Target, Type, text::suggest};
+use std::collections::HashSet;
+
+use tenon_bundle::{
+    Extra, Location, Request, Segment, Shape, ShapeId, Shapes, Target, Type, text::suggest,
+};
 
 use crate::ir::{AddShape, Input, Operation};
 
 /// Unions within unions are followed this far.
 const MAX_UNION_DEPTH: usize = 4;
 
+/// The whole body, if the operation has one.
 pub fn body_of(operation: &Operation) -> Option<&Input> {
     operation
         .inputs
         .iter()
-        .find(|input| matches!(input.target, Target::Body(_)))
+        .find(|input| input.target.is_in_body())
 }
 
 fn is_plain_object(shape: &Shape) -> bool {
-    !shape.fields.is_empty()
-        && shape.variants.is_empty()
-        && (shape.types.is_empty() || shape.is(Type::Object))
+    !shape.fields.is_empty() && shape.variants.is_empty() && may_be(shape, Type::Object)
+}
+
+fn may_be(shape: &Shape, kind: Type) -> bool {
+    shape.types.is_empty() || shape.is(kind)
 }
 
 /// Whether the body is flattened, and takes fields beyond those that it names.
 pub fn has_open_body(operation: &Operation, shapes: &Vec<Shape>) -> bool {
-    let body = body_of(operation).map(|body| shapes.shape(body.shape));
-    body.is_some_and(|body| is_plain_object(&body) && matches!(body.extra, Extra::Allowed(_)))
+    let Some(body) = body_of(operation) else {
+        return false;
+    };
+    let body = shapes.shape(body.shape);
+    is_plain_object(&body) && matches!(body.extra, Extra::Allowed(_))
 }
 
 /// The parameters, and the body's top-level fields or else the body. A required field of an
@@ -31,15 +41,13 @@ pub fn has_open_body(operation: &Operation, shapes: &Vec<Shape>) -> bool {
 pub fn flattened(operation: &Operation, shapes: &Vec<Shape>, in_use: bool) -> Vec<Input> {
     let mut inputs = Vec::new();
     for input in &operation.inputs {
-        match &input.target {
-            Target::Body(_) if is_plain_object(&shapes.shape(input.shape)) => {
-                let fields = fields_of(input, shapes).into_iter();
-                inputs.extend(fields.map(|field| Input {
-                    required: field.required && (input.required || in_use),
-                    ..field
-                }));
-            }
-            _ => inputs.push(input.clone()),
+        if !input.target.is_in_body() || !is_plain_object(&shapes.shape(input.shape)) {
+            inputs.push(input.clone());
+            continue;
+        }
+        for mut field in fields_of(input, shapes) {
+            field.required &= input.required || in_use;
+            inputs.push(field);
         }
     }
     inputs
@@ -50,23 +58,35 @@ pub fn fields_of(input: &Input, shapes: &Vec<Shape>) -> Vec<Input> {
     let Target::Body(keys) = &input.target else {
         return Vec::new();
     };
-    let shape = shapes.shape(input.shape);
-    let writable = shape
-        .fields
-        .iter()
-        .filter(|field| !shapes.shape(field.shape).read_only);
-    let target = |name: &String| Target::Body(keys.iter().chain([name]).cloned().collect());
-    writable
-        .map(|field| Input {
-            target: target(&field.name),
+    let mut fields = Vec::new();
+    for field in &shapes.shape(input.shape).fields {
+        if shapes.shape(field.shape).read_only {
+            continue;
+        }
+        let mut path = keys.clone();
+        path.push(field.name.clone());
+        fields.push(Input {
+            target: Target::Body(path),
             shape: field.shape,
             required: field.required,
-        })
-        .collect()
+        });
+    }
+    fields
+}
+
+/// The places in the body that hold `target`, the whole body first.
+pub fn ancestors(target: &Target) -> Vec<Target> {
+    let path = target.body_path().unwrap_or_default();
+    let mut ancestors = Vec::new();
+    for length in 0..path.len() {
+        ancestors.push(Target::in_body(path[..length].to_vec()));
+    }
+    ancestors
 }
 
 /// What an object, or a union of objects, says of one key.
 pub enum Lookup {
+    /// Its shape, and whether it is required.
     Found(ShapeId, bool),
     /// The shape does not say which keys there are.
     Unknown,
@@ -74,28 +94,29 @@ pub enum Lookup {
     Missing(Vec<String>),
 }
 
+/// Looks for `key` in `object`, and then in its variants.
 pub fn look_up(shapes: &Vec<Shape>, object: ShapeId, key: &str) -> Lookup {
-    let (mut level, mut names, mut unknown) = (vec![object], Vec::new(), false);
+    let mut level = vec![object];
+    let mut names = Vec::new();
+    let mut takes_any_key = false;
     for depth in 0..MAX_UNION_DEPTH {
-        for shape in std::mem::take(&mut level)
-            .into_iter()
-            .map(|id| shapes.shape(id))
-        {
+        for id in std::mem::take(&mut level) {
+            let shape = shapes.shape(id);
             if let Some(field) = shape.field(key) {
                 return Lookup::Found(field.shape, field.required && depth == 0);
             }
-            let may_be_object = shape.types.is_empty() || shape.is(Type::Object);
             let is_free = shape.fields.is_empty()
                 && shape.variants.is_empty()
                 && shape.extra != Extra::Refused;
-            unknown |= may_be_object && (is_free || matches!(shape.extra, Extra::Allowed(_)));
+            let is_open = is_free || matches!(shape.extra, Extra::Allowed(_));
+            takes_any_key |= is_open && may_be(&shape, Type::Object);
             names.extend(shape.fields.iter().map(|field| field.name.clone()));
             level.extend(&shape.variants);
         }
         level.sort_by_key(|id| id.0);
         level.dedup();
     }
-    if unknown || !level.is_empty() {
+    if takes_any_key || !level.is_empty() {
         Lookup::Unknown
     } else {
         Lookup::Missing(names)
@@ -108,71 +129,154 @@ pub fn resolve(
     target: &Target,
     shapes: &Vec<Shape>,
 ) -> Result<Input, String> {
-    let hint = |shapes: &Vec<Shape>| {
-        let inputs = flattened(operation, shapes, false);
-        match inputs
-            .iter()
-            .find(|input| input.target.leaf() == target.leaf())
-        {
-            Some(elsewhere) => format!("did you mean `{}`?", elsewhere.target),
-            None => {
-                let targets: Vec<_> = inputs
-                    .iter()
-                    .map(|input| input.target.to_string())
-                    .collect();
-                suggest(&target.to_string(), targets.iter().map(String::as_str))
-            }
-        }
-    };
+    if let Some(field) = field_with_brackets(operation, target, shapes) {
+        return Ok(field);
+    }
     // OpenAPI forbids describing `Accept` as a parameter, so no spec can declare it.
-    let accept = Target::Parameter(Location::Header, "Accept".to_owned());
     let accept = Input {
-        target: accept,
+        target: Target::Parameter(Location::Header, "Accept".to_owned()),
         shape: ShapeId::ANYTHING,
         required: false,
     };
-    let mut input = operation
-        .inputs
-        .iter()
-        .chain(matches!(operation.request, Request::Http(_)).then_some(&accept))
-        .find(|input| input.target.contains(target))
-        .cloned()
-        .ok_or_else(|| hint(shapes))?;
-    if let Target::Body(keys) = target {
-        // Whoever maps a field of an optional body means to send that body.
-        input.required |= !keys.is_empty();
-        for (depth, key) in keys.iter().enumerate() {
-            (input.shape, input.required) = match look_up(shapes, input.shape, key) {
-                Lookup::Found(shape, required) => (shape, required && input.required),
-                Lookup::Unknown => (ShapeId::ANYTHING, false),
-                Lookup::Missing(_) if depth == 0 => return Err(hint(shapes)),
-                Lookup::Missing(names) => {
-                    return Err(suggest(key, names.iter().map(String::as_str)));
-                }
-            };
+    let implied = matches!(operation.request, Request::Http(_)).then_some(&accept);
+    let mut known = operation.inputs.iter().chain(implied);
+    let Some(mut input) = known.find(|input| input.target.contains(target)).cloned() else {
+        return Err(nearest_input(operation, target, shapes));
+    };
+    let Some(mut path) = target.body_path() else {
+        return Ok(input);
+    };
+    // Whoever maps a field of an optional body means to send that body.
+    input.required |= !path.is_empty();
+    for (depth, segment) in path.iter_mut().enumerate() {
+        match look_inside(shapes, input.shape, segment) {
+            Lookup::Found(shape, required) => {
+                input.shape = shape;
+                input.required &= required;
+            }
+            Lookup::Unknown => {
+                input.shape = ShapeId::ANYTHING;
+                input.required = false;
+            }
+            Lookup::Missing(names) => {
+                return Err(match segment {
+                    Segment::Index(_) => "it has no list there to index".to_owned(),
+                    Segment::Key(_) if depth == 0 => nearest_input(operation, target, shapes),
+                    Segment::Key(key) => suggest(key, names.iter().map(String::as_str)),
+                });
+            }
         }
-        input.target = target.clone();
     }
+    input.target = Target::in_body(path);
     Ok(input)
 }
 
-/// What remains of `input` for the model once the `taken` targets are gone.
-pub fn remainder(mut input: Input, taken: &[Target], shapes: &mut Vec<Shape>) -> Option<Input> {
+/// What `parent` holds at `segment`. Where it is a list, a key that is a number becomes an index.
+fn look_inside(shapes: &Vec<Shape>, parent: ShapeId, segment: &mut Segment) -> Lookup {
+    let shape = shapes.shape(parent);
+    if let Segment::Key(key) = segment {
+        match key.parse::<u8>() {
+            Ok(index) if shape.is(Type::Array) => *segment = Segment::Index(index.into()),
+            _ => return look_up(shapes, parent, key),
+        }
+    }
+    match shape.items {
+        Some(item) => Lookup::Found(item, false),
+        None if may_be(&shape, Type::Array) && shape.fields.is_empty() => Lookup::Unknown,
+        None => Lookup::Missing(Vec::new()),
+    }
+}
+
+/// A form may have a field whose very name is `items[0]`.
+fn field_with_brackets(
+    operation: &Operation,
+    target: &Target,
+    shapes: &Vec<Shape>,
+) -> Option<Input> {
+    if !target.indexes_a_list() {
+        return None;
+    }
+    let literal = Target::parse_literally(&target.to_string()).ok()?;
+    let Target::Body(keys) = &literal else {
+        return None;
+    };
+    let mut shape = body_of(operation)?.shape;
+    for key in keys {
+        let Lookup::Found(inner, _) = look_up(shapes, shape, key) else {
+            return None;
+        };
+        shape = inner;
+    }
+    resolve(operation, &literal, shapes).ok()
+}
+
+fn nearest_input(operation: &Operation, target: &Target, shapes: &Vec<Shape>) -> String {
+    let mut known = Vec::new();
+    for input in flattened(operation, shapes, false) {
+        if input.target.leaf() == target.leaf() {
+            return format!("did you mean `{}`?", input.target);
+        }
+        known.push(input.target.to_string());
+    }
+    suggest(&target.to_string(), known.iter().map(String::as_str))
+}
+
+/// The target that the model loses once `target` is taken. A list goes whole with any of its
+/// items, since a schema cannot leave out one position.
+pub fn taken_with(target: &Target) -> Target {
+    let Target::Indexed(path) = target else {
+        return target.clone();
+    };
+    let mut keys = Vec::new();
+    for segment in path {
+        match segment {
+            Segment::Key(key) => keys.push(key.clone()),
+            Segment::Index(_) => break,
+        }
+    }
+    Target::Body(keys)
+}
+
+/// What remains of `inputs` for the model once the `taken` targets are gone.
+pub fn remainder(inputs: Vec<Input>, taken: &[Target], shapes: &mut Vec<Shape>) -> Vec<Input> {
+    let is_taken: HashSet<&Target> = taken.iter().collect();
+    let mut taken_in_part = HashSet::new();
     for target in taken {
-        match (&input.target, target) {
-            _ if target.contains(&input.target) => return None,
-            (Target::Body(outer), Target::Body(inner)) if inner.starts_with(outer) => {
-                input.shape = without(shapes, input.shape, &inner[outer.len()..], MAX_UNION_DEPTH)?;
-                input.required &= shapes
-                    .shape(input.shape)
-                    .fields
-                    .iter()
-                    .any(|field| field.required);
-            }
-            _ => {}
+        taken_in_part.extend(ancestors(target));
+    }
+    let body_is_taken = is_taken.contains(&Target::Body(Vec::new()));
+    let mut rest = Vec::new();
+    for input in inputs {
+        if is_taken.contains(&input.target) || (body_is_taken && input.target.is_in_body()) {
+            continue;
+        }
+        if taken_in_part.contains(&input.target) {
+            rest.extend(without_taken_fields(input, taken, shapes));
+        } else {
+            rest.push(input);
+        }
+    }
+    rest
+}
+
+fn without_taken_fields(
+    mut input: Input,
+    taken: &[Target],
+    shapes: &mut Vec<Shape>,
+) -> Option<Input> {
+    for target in taken {
+        if let (Target::Body(outer), Target::Body(inner)) = (&input.target, target)
+            && let Some(keys) = inner.strip_prefix(outer.as_slice())
+        {
+            input.shape = without(shapes, input.shape, keys, MAX_UNION_DEPTH)?;
+            input.required &= requires_a_field(&shapes.shape(input.shape));
         }
     }
     Some(input)
+}
+
+fn requires_a_field(shape: &Shape) -> bool {
+    shape.fields.iter().any(|field| field.required)
 }
 
 /// The shape less the field at `keys`; nothing if that was its last.
@@ -180,28 +284,26 @@ fn without(
     shapes: &mut Vec<Shape>,
     id: ShapeId,
     keys: &[String],
-    unions: usize,
+    unions_left: usize,
 ) -> Option<ShapeId> {
     let (key, deeper) = keys.split_first()?;
     let mut shape = shapes.shape(id).into_owned();
-    if let Some(unions) = unions.checked_sub(1) {
-        shape.variants = shape
-            .variants
-            .iter()
-            .filter_map(|variant| without(shapes, *variant, keys, unions))
-            .collect();
+    if unions_left > 0 {
+        for variant in std::mem::take(&mut shape.variants) {
+            shape
+                .variants
+                .extend(without(shapes, variant, keys, unions_left - 1));
+        }
     }
     if let Some(index) = shape.fields.iter().position(|field| field.name == *key) {
-        match without(shapes, shape.fields[index].shape, deeper, unions) {
+        let is_the_last = shape.fields.len() == 1 && !matches!(shape.extra, Extra::Allowed(_));
+        match without(shapes, shape.fields[index].shape, deeper, unions_left) {
             Some(rest) => {
                 shape.fields[index].shape = rest;
-                shape.fields[index].required &=
-                    shapes.shape(rest).fields.iter().any(|field| field.required);
+                shape.fields[index].required &= requires_a_field(&shapes.shape(rest));
             }
-            None if shape.fields.len() == 1 && !matches!(shape.extra, Extra::Allowed(_)) => {
-                return None;
-            }
-            None => drop(shape.fields.remove(index)),
+            None if is_the_last => return None,
+            None => _ = shape.fields.remove(index),
         }
     }
     Some(shapes.add(shape))

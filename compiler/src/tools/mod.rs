@@ -1,10 +1,15 @@
 //! Operations and connector.yaml become tools: a schema for the model, and a checked plan.
 
 mod arguments;
+mod assignments;
 mod call;
+mod declared;
+mod effects;
+mod find;
 mod infer;
 mod inputs;
 mod output;
+mod routes;
 mod search;
 mod select;
 mod single;
@@ -12,17 +17,21 @@ mod steps;
 mod suspects;
 mod tool;
 
-use std::{collections::HashMap, io};
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+};
 
 use tenon_bundle::{
     BundleWriter, Definition, Effect, Entry, Manifest, Plan, SearchText, Shape, Target,
     text::suggest,
 };
 
+use self::routes::WithheldRoutes;
 use crate::{
     config::{
         Syntax,
-        keys::{Config, ToolConfig},
+        keys::{Config, ToolConfig, Validation},
     },
     diagnostics::{Code, Trail},
     ir::{Api, Operation},
@@ -30,7 +39,8 @@ use crate::{
     prose::first_sentence,
 };
 
-pub struct Tool<'a> {
+/// A finished tool.
+struct Tool<'a> {
     entry: Entry,
     definition: Definition,
     plan: Plan,
@@ -40,13 +50,11 @@ pub struct Tool<'a> {
 }
 
 impl Tool<'_> {
-    pub fn write(&self, writer: &mut BundleWriter) -> io::Result<()> {
-        let arguments: Vec<_> = self
-            .plan
-            .arguments
-            .iter()
-            .map(|argument| argument.name.as_str())
-            .collect();
+    fn write(&self, writer: &mut BundleWriter) -> io::Result<()> {
+        let mut arguments = Vec::new();
+        for argument in &self.plan.arguments {
+            arguments.push(argument.name.as_str());
+        }
         let was_shortened = self.operation.name.len() > names::MAX_TOOL_NAME;
         let text = SearchText {
             method: &self.operation.method,
@@ -72,91 +80,166 @@ struct Builder<'a> {
     config: &'a Config,
     manifest: &'a Manifest,
     syntax: &'a Syntax<'a>,
+    /// The spec's operations, then those that connector.yaml declares.
     operations: &'a [Operation],
+    /// How many of `operations` are the spec's.
+    described: usize,
     written: &'a HashMap<String, Option<Operation>>,
     /// Each operation's tool name, were it served as it is.
     names: &'a [String],
     shapes: &'a mut Vec<Shape>,
     /// Targets that carry a login.
     credentials: Vec<Target>,
+    /// For each label that policy goes by, the tools of connector.yaml that make that one call.
+    mapped_tools: HashMap<String, Vec<String>>,
+    withheld: WithheldRoutes,
+    /// For a tool that does not say.
+    validation: Validation,
 }
 
-/// Hands each tool to `emit`, named ones first. Gives the count of all, and of the named.
+/// How many tools were written.
+pub struct Counts {
+    /// All of them.
+    pub tools: usize,
+    /// Those at the front, which connector.yaml names.
+    pub named: usize,
+}
+
+/// Writes each tool, named ones first. `at` is the root of `config`.
 pub fn build(
     config: &Config,
     at: Trail<'_>,
     api: &mut Api,
     manifest: &Manifest,
     syntax: &Syntax<'_>,
-    mut emit: impl FnMut(&Tool<'_>) -> io::Result<()>,
-) -> io::Result<(usize, usize)> {
-    let (operations, names) = (&api.operations, &names::tool_names(&api.operations));
-    let credentials = manifest
-        .auth
-        .iter()
-        .flat_map(|method| method.covers.iter().cloned())
-        .collect();
-    let (written, shapes) = (&api.written, &mut api.shapes);
+    writer: &mut BundleWriter,
+) -> io::Result<Counts> {
+    // Declared operations are named apart, so that declaring one renames none of the spec's.
+    let described = api.operations.len();
+    let mut names = names::tool_names(&api.operations);
+    declared::add_operations(config, at, api, syntax.diagnostics);
+    names.extend(names::tool_names(&api.operations[described..]));
+    effects::apply(config, at, &mut api.operations, &names, syntax.diagnostics);
+
+    let mut credentials = Vec::new();
+    for method in &manifest.auth {
+        credentials.extend_from_slice(&method.covers);
+    }
+    // Schemas that were inferred from examples only advise.
+    let usual_validation = match api.as_openapi {
+        Some(_) => Validation::Loose,
+        None => Validation::Strict,
+    };
     let mut builder = Builder {
         config,
         manifest,
         syntax,
-        operations,
-        written,
-        names,
-        shapes,
+        operations: &api.operations,
+        described,
+        written: &api.written,
+        names: &names,
+        shapes: &mut api.shapes,
         credentials,
+        mapped_tools: HashMap::new(),
+        withheld: WithheldRoutes::default(),
+        validation: config.validation.unwrap_or(usual_validation),
     };
-    let mut included = builder.included(at);
-    let mut served = Vec::new();
-    for (name, tool_config) in &config.tools {
-        let at = at.key("tools").key(name);
-        let allowed = syntax.allowed_codes(&tool_config.allow, at.key("allow"));
-        let Some(tool) = syntax
-            .diagnostics
-            .allowing(&allowed, || builder.named_tool(name, tool_config, at))
-        else {
-            continue;
+    builder.write_tools(at, writer)
+}
+
+impl Builder<'_> {
+    fn write_tools(&mut self, at: Trail<'_>, writer: &mut BundleWriter) -> io::Result<Counts> {
+        let raw = self.choose_raw_operations(at);
+        let mut reads = Vec::new();
+        let mut counts = Counts { tools: 0, named: 0 };
+        let mut write = |tool: Tool<'_>| {
+            if tool.entry.effect == Effect::Read {
+                reads.push(tool.entry.name.clone());
+            }
+            tool.write(writer)
         };
-        // A raw twin would let the model set what this tool fixes or hides.
-        if tool_config.steps.is_empty()
-            && !(tool_config.fixed.is_empty() && tool_config.hide.is_empty())
-        {
-            included.retain(|index| !std::ptr::eq(&operations[*index], tool.operation));
+        let syntax = self.syntax;
+        for (name, config) in &self.config.tools {
+            let at = at.key("tools").key(name);
+            let allowed = syntax.allowed_codes(&config.allow, at.key("allow"));
+            let build = || self.named_tool(name, config, at);
+            if let Some(tool) = syntax.diagnostics.allowing(&allowed, build) {
+                write(tool)?;
+                counts.named += 1;
+            }
         }
-        emit(&tool)?;
-        served.push((name.as_str(), tool.entry.effect));
+        let as_it_is = ToolConfig::default();
+        for &index in &raw {
+            write(self.single(&self.names[index], &self.operations[index], &as_it_is, at))?;
+        }
+        counts.tools = counts.named + raw.len();
+        self.report_unfit_check(&reads, at.key("check").key("tool"));
+        Ok(counts)
     }
-    let pinned = served.len();
-    for index in included
-        .into_iter()
-        .filter(|index| !config.tools.contains_key(&names[*index]))
-    {
-        let tool = builder.single(
-            &names[index],
-            &operations[index],
-            &ToolConfig::default(),
-            at,
-        );
-        emit(&tool)?;
-        served.push((&names[index], tool.entry.effect));
+
+    /// The operations to serve as they are. Also notes which are mapped, and which are withheld.
+    fn choose_raw_operations(&mut self, at: Trail<'_>) -> Vec<usize> {
+        let mut mapped = HashSet::new();
+        let mut narrowed = HashSet::new();
+        for (name, config) in &self.config.tools {
+            let Some(wanted) = &config.operation else {
+                continue;
+            };
+            let [index] = self.matching(wanted)[..] else {
+                continue;
+            };
+            let label = call::label(&self.operations[index], config.identity.as_deref());
+            self.mapped_tools
+                .entry(label)
+                .or_default()
+                .push(name.clone());
+            mapped.insert(index);
+            // A raw twin would let the model set what this tool fixes or hides.
+            if !config.fixed.is_empty() || !config.hide.is_empty() {
+                narrowed.insert(index);
+            }
+        }
+        let selection = self.selection(at);
+        let mut raw = Vec::new();
+        for (index, operation) in self.operations[..self.described].iter().enumerate() {
+            let choice = selection.choice(operation, &self.names[index]);
+            let is_replaced =
+                narrowed.contains(&index) || self.config.tools.contains_key(&self.names[index]);
+            if choice == select::Choice::Included && !is_replaced {
+                raw.push(index);
+            } else if !mapped.contains(&index) {
+                self.withheld
+                    .add(operation, choice == select::Choice::Excluded);
+            }
+        }
+        raw
     }
-    if let Some(check) = config
-        .check
-        .as_ref()
-        .filter(|check| !served.contains(&(&check.tool, Effect::Read)))
-    {
-        let reads = served
-            .iter()
-            .filter(|(_, effect)| *effect == Effect::Read)
-            .map(|(name, _)| *name);
-        let fault = Code::InvalidValue.at(
-            at.key("check").key("tool"),
-            format!("`{}` is not a tool that reads", check.tool),
-        );
-        syntax
+
+    fn report_unfit_check(&self, reads: &[String], at: Trail<'_>) {
+        if let Some(check) = &self.config.check
+            && !reads.contains(&check.tool)
+        {
+            let message = format!("`{}` is not a tool that reads", check.tool);
+            let hint = suggest(&check.tool, reads.iter().map(String::as_str));
+            self.report(Code::InvalidValue, at, message, hint);
+        }
+    }
+
+    fn report(
+        &self,
+        code: Code,
+        at: Trail<'_>,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) {
+        self.syntax
             .diagnostics
-            .push(fault.hint(suggest(&check.tool, reads)));
+            .push(code.at(at, message).hint(hint));
     }
-    Ok((served.len(), pinned))
+
+    /// Whether connector.yaml declares the operation, so that any target is accepted.
+    fn is_declared(&self, operation: &Operation) -> bool {
+        let declared = &self.operations[self.described..];
+        declared.iter().any(|other| other.label == operation.label)
+    }
 }

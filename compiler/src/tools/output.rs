@@ -1,8 +1,9 @@
 //! What becomes of a reply: its envelope, its pages, its mapping and its declared schema.
 
+use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 use tenon_bundle::{
-    Field, Mapping, PageStyle, Paging, ResponseRules, Shape, ShapeId, Shapes, Type,
+    Expr, Field, Mapping, PageStyle, Paging, Plan, ResponseRules, Shape, ShapeId, Shapes, Type,
 };
 
 use super::{Builder, infer::Scope};
@@ -10,39 +11,45 @@ use crate::{
     config::keys::{InputMapping, Paginate, Response, ToolConfig},
     diagnostics::{Code, Trail},
     ir::{AddShape, Operation},
+    prose::sentences,
 };
 
+/// How an operation's replies are read.
+pub struct Envelope {
+    pub rules: Option<ResponseRules>,
+    /// The shape of what the rules leave.
+    pub data: Option<ShapeId>,
+}
+
 impl Builder<'_> {
-    /// The rules for an operation's replies, and the shape of their data. Each rule that `own`
-    /// gives replaces the connector's, and each of those the protocol's.
+    /// Each rule that `own` gives replaces the connector's, and each of those the protocol's.
     pub(super) fn envelope(
         &mut self,
         operation: &Operation,
         own: Option<&Response>,
         at: Trail<'_>,
-    ) -> (Option<ResponseRules>, Option<ShapeId>) {
-        let own = own.map(|rules| self.syntax.response(rules, at.key("response")));
-        let layers = [
-            operation.response.clone(),
-            self.manifest.response.clone(),
-            own,
-        ];
-        let rules = layers.into_iter().flatten().reduce(|mut under, over| {
-            under.errors.extend(over.errors);
-            ResponseRules {
-                ok: over.ok.or(under.ok),
-                errors: under.errors,
-                message: over.message.or(under.message),
-                data: over.data.or(under.data),
-                xml: over.xml || under.xml,
+    ) -> Envelope {
+        let mut rules = operation.response.clone();
+        if let Some(connectors) = &self.manifest.response {
+            overlay(rules.get_or_insert_default(), connectors.clone());
+        }
+        if let Some(own) = own {
+            let rules = rules.get_or_insert_default();
+            overlay(rules, self.syntax.response(own, at.key("response")));
+            rules.xml = own.xml.unwrap_or(rules.xml);
+        }
+        let mut data = operation.reply;
+        if let Some(rules) = &rules {
+            // A spec's schema leaves out the root element, and cannot say what repeats.
+            if rules.xml {
+                data = None;
             }
-        });
-        // Many specs describe the data and leave the envelope out.
-        let data = rules.as_ref().and_then(|rules| rules.data.as_ref());
-        let shape = data
-            .and_then(|data| self.infer_quietly(data, operation.reply))
-            .or(operation.reply);
-        (rules, shape)
+            // Many specs describe the data and leave the envelope out.
+            if let Some(expr) = &rules.data {
+                data = self.infer_quietly(expr, data).or(data);
+            }
+        }
+        Envelope { rules, data }
     }
 
     /// The protocol's own paging, unless the connector moves its data or has a use for its cursor.
@@ -52,23 +59,19 @@ impl Builder<'_> {
         config: &ToolConfig,
     ) -> Option<&'o Paginate> {
         let paginate = operation.paginate.as_ref()?;
-        let mapped = config.input_mapping.values().map(|mapping| match mapping {
-            InputMapping::Target(to) => to,
-            InputMapping::Detailed(details) => &details.to,
-        });
-        let mut targets = mapped
-            .chain(config.fixed.keys())
-            .chain(config.with.keys())
-            .chain(&config.hide);
-        let is_taken = targets.any(|target| paginate.param.as_deref() == Some(target.trim()))
-            || config.input_mapping.contains_key("cursor")
-            || config.inputs.contains_key("cursor");
-        let moves_data = config
-            .response
-            .iter()
-            .chain(&self.config.response)
-            .any(|rules| rules.data.is_some());
-        (!is_taken && !moves_data).then_some(paginate)
+        for rules in config.response.iter().chain(&self.config.response) {
+            if rules.data.is_some() {
+                return None;
+            }
+        }
+        for target in named_targets(config) {
+            if paginate.param.as_deref() == Some(target.trim()) {
+                return None;
+            }
+        }
+        let has_cursor =
+            config.input_mapping.contains_key("cursor") || config.inputs.contains_key("cursor");
+        (!has_cursor).then_some(paginate)
     }
 
     /// The paging plan, and the shape of one item.
@@ -79,53 +82,57 @@ impl Builder<'_> {
         data: Option<ShapeId>,
         at: Trail<'_>,
     ) -> Option<(Paging, Option<ShapeId>)> {
-        let needs = [
-            (
-                "param",
-                config.param.is_none() && config.style != PageStyle::Link,
-            ),
-            (
-                "next",
-                config.next.is_none() && config.style == PageStyle::Cursor,
-            ),
-        ];
-        for (key, _) in needs.iter().filter(|(_, missing)| *missing) {
-            self.syntax.diagnostics.push(
-                Code::InvalidValue
-                    .at(at, format!("this style of paging needs `{key}`"))
-                    .hint(format!("add `{key}:`")),
-            );
+        if config.param.is_none() && config.style != PageStyle::Link {
+            self.report_missing_paging_key("param", at);
         }
-        let param = config
-            .param
-            .as_ref()
-            .and_then(|text| self.input(operation, text, at.key("param")));
-        let mut checked = |text: Option<&str>, key| {
-            let expr = self.syntax.expr(text?, at.key(key))?;
-            Some((self.infer(&expr, &data.into(), at.key(key)), expr))
+        if config.next.is_none() && config.style == PageStyle::Cursor {
+            self.report_missing_paging_key("next", at);
+        }
+        let mut param = None;
+        let mut shape = Shape::default();
+        if let Some(text) = &config.param
+            && let Some(input) = self.input(operation, text, at.key("param"))
+        {
+            shape = self.shapes.shape(input.shape).into_owned();
+            param = Some(input.target);
+        }
+        let page = Scope::from(data);
+        let total = self.checked_expr(config.total.as_deref(), &page, at.key("total"));
+        let next = self.checked_expr(config.next.as_deref(), &page, at.key("next"));
+        let items = config.items.as_deref().unwrap_or("@");
+        let items = self.syntax.expr(items, at.key("items"))?;
+        let list = self.infer(&items, &page, at.key("items"));
+
+        let counts_from_one =
+            config.style == PageStyle::Page && shape.keywords.get("default") != Some(&json!(0));
+        let is_described = !shape.types.is_empty() && !self.is_declared(operation);
+        let numeric = if is_described {
+            shape.is(Type::Integer) || shape.is(Type::Number)
+        } else {
+            config.style != PageStyle::Cursor
         };
-        let total = checked(config.total.as_deref(), "total").map(|(_, expr)| expr);
-        let next = checked(config.next.as_deref(), "next").map(|(_, expr)| expr);
-        let (list, items) = checked(Some(config.items.as_deref().unwrap_or("@")), "items")?;
-        let shape = param
-            .as_ref()
-            .map(|input| self.shapes.shape(input.shape))
-            .unwrap_or_default();
-        let counts_from_zero =
-            config.style != PageStyle::Page || shape.keywords.get("default") == Some(&json!(0));
         let paging = Paging {
             style: config.style,
-            numeric: shape.is(Type::Integer)
-                || shape.is(Type::Number)
-                || (shape.types.is_empty() && config.style != PageStyle::Cursor),
-            param: param.map(|input| input.target),
-            start: config.start.unwrap_or(u64::from(!counts_from_zero)),
-            max_pages: config.max_pages.unwrap_or(1),
+            param,
+            numeric,
+            start: config.start.unwrap_or(counts_from_one.into()),
             items,
             total,
             next,
+            max_pages: config.max_pages.unwrap_or(1),
         };
         Some((paging, list.and_then(|list| self.shapes.shape(list).items)))
+    }
+
+    fn report_missing_paging_key(&self, key: &str, at: Trail<'_>) {
+        let message = format!("this style of paging needs `{key}`");
+        self.report(Code::InvalidValue, at, message, format!("add `{key}:`"));
+    }
+
+    fn checked_expr(&mut self, text: Option<&str>, scope: &Scope, at: Trail<'_>) -> Option<Expr> {
+        let expr = self.syntax.expr(text?, at)?;
+        self.infer(&expr, scope, at);
+        Some(expr)
     }
 
     /// An `output_mapping`, and the shape that it gives.
@@ -135,103 +142,95 @@ impl Builder<'_> {
         scope: &Scope,
         at: Trail<'_>,
     ) -> Option<(Mapping, Option<ShapeId>)> {
-        match written {
-            Value::String(text) => {
-                let expr = self.syntax.expr(text, at)?;
-                Some((Mapping::Whole(expr.clone()), self.infer(&expr, scope, at)))
-            }
-            Value::Object(keys) => {
-                let (mut mappings, mut fields) = (indexmap::IndexMap::new(), Vec::new());
-                for (name, written) in keys {
-                    let Some((mapping, shape)) = self.mapping(written, scope, at.key(name)) else {
-                        continue;
-                    };
-                    let shape = self
-                        .shapes
-                        .derive(shape.unwrap_or(ShapeId::ANYTHING), |shape| {
-                            shape.write_only = false
-                        });
-                    fields.push(Field {
-                        name: name.clone(),
-                        shape,
-                        required: false,
-                    });
-                    mappings.insert(name.clone(), mapping);
-                }
-                Some((
-                    Mapping::Fields(mappings),
-                    Some(self.shapes.add(Shape::object(fields))),
-                ))
-            }
-            _ => {
-                let fault = Code::InvalidValue.at(
-                    at,
-                    "expected a JMESPath expression, or keys that each have one",
-                );
-                self.syntax.diagnostics.push(
-                    fault.hint("put quotes around an expression that starts with `[` or `{`"),
-                );
-                None
-            }
+        if let Value::String(text) = written {
+            let expr = self.syntax.expr(text, at)?;
+            let shape = self.infer(&expr, scope, at);
+            return Some((Mapping::Whole(expr), shape));
         }
+        let Value::Object(keys) = written else {
+            let message = "expected a JMESPath expression, or keys that each have one";
+            let hint = "put quotes around an expression that starts with `[` or `{`";
+            self.report(Code::InvalidValue, at, message, hint);
+            return None;
+        };
+        let mut mappings = IndexMap::new();
+        let mut fields = Vec::new();
+        for (name, written) in keys {
+            let Some((mapping, shape)) = self.mapping(written, scope, at.key(name)) else {
+                continue;
+            };
+            let shape = shape.unwrap_or(ShapeId::ANYTHING);
+            let shape = self.shapes.derive(shape, |shape| shape.write_only = false);
+            fields.push(Field::optional(name, shape));
+            mappings.insert(name.clone(), mapping);
+        }
+        let shape = self.shapes.add(Shape::object(fields));
+        Some((Mapping::Fields(mappings), Some(shape)))
     }
 
+    /// The shape of a paged tool's result.
     pub(super) fn page_shape(&mut self, item: Option<ShapeId>) -> ShapeId {
-        let parts = [
-            ("items", Shape::array(item)),
-            (
-                "total",
-                Shape::of_type(Type::Integer)
-                    .described("How many there are in all, where the API says."),
-            ),
-            (
-                "next_cursor",
-                Shape::of_type(Type::String)
-                    .described("Pass it as `cursor` for more. Null at the end."),
-            ),
+        let total = Shape::of_type(Type::Integer)
+            .described("How many there are in all, where the API says.");
+        let next_cursor = Shape::of_type(Type::String)
+            .described("Pass it as `cursor` for more. Null at the end.");
+        let fields = vec![
+            Field::optional("items", self.shapes.add(Shape::array(item))),
+            Field::optional("total", self.shapes.add(total)),
+            Field::optional("next_cursor", self.shapes.add(next_cursor)),
         ];
-        let fields = parts.map(|(name, shape)| Field {
-            name: name.to_owned(),
-            shape: self.shapes.add(shape),
-            required: false,
-        });
-        self.shapes.add(Shape::object(fields.into()))
+        self.shapes.add(Shape::object(fields))
     }
 
     /// Keys and their meanings, with no types: a declared schema binds, and APIs depart from their
     /// specs. A result that may not be an object travels as `result`.
-    pub(super) fn output_schema(&self, object: Option<ShapeId>) -> Map<String, Value> {
-        let described = |field: &Field| {
-            let shape = self.shapes.shape(field.shape);
-            let words = [
-                shape.description.as_str(),
-                &shape
-                    .types
-                    .first()
-                    .map(|kind| format!("Usually of type {}.", kind.as_str()))
-                    .unwrap_or_default(),
-            ];
-            (
-                field.name.clone(),
-                json!({"description": crate::prose::sentences(words)}),
-            )
-        };
-        let properties: Map<_, _> = match object {
-            Some(object) => self
-                .shapes
-                .shape(object)
-                .fields
-                .iter()
-                .map(described)
-                .collect(),
-            None => Map::from_iter([(
-                "result".to_owned(),
-                json!({"description": "The API's answer."}),
-            )]),
-        };
+    pub(super) fn output_schema(&self, plan: &Plan) -> Map<String, Value> {
+        let is_object = plan.paging.is_some() || matches!(plan.mapping, Some(Mapping::Fields(_)));
+        let mut properties = Map::new();
+        if is_object && let Some(object) = plan.result {
+            for field in &self.shapes.shape(object).fields {
+                let description = with_usual_type(&self.shapes.shape(field.shape));
+                properties.insert(field.name.clone(), json!({"description": description}));
+            }
+        } else {
+            let result = json!({"description": "The API's answer."});
+            properties.insert("result".to_owned(), result);
+        }
         Map::from_iter([
             ("type".to_owned(), "object".into()),
             ("properties".to_owned(), properties.into()),
         ])
     }
+}
+
+/// Lays each rule that `over` gives on `rules`.
+fn overlay(rules: &mut ResponseRules, over: ResponseRules) {
+    rules.ok = over.ok.or(rules.ok.take());
+    rules.errors.extend(over.errors);
+    rules.message = over.message.or(rules.message.take());
+    rules.data = over.data.or(rules.data.take());
+    rules.xml |= over.xml;
+}
+
+/// Every target that the tool maps, sets or hides, as it is written.
+fn named_targets(config: &ToolConfig) -> Vec<&String> {
+    let mut targets = Vec::new();
+    for mapping in config.input_mapping.values() {
+        targets.push(match mapping {
+            InputMapping::Target(to) => to,
+            InputMapping::Detailed(details) => &details.to,
+        });
+    }
+    targets.extend(config.fixed.keys());
+    targets.extend(config.with.keys());
+    targets.extend(&config.hide);
+    targets
+}
+
+fn with_usual_type(shape: &Shape) -> String {
+    let Some(kind) = shape.types.first() else {
+        return shape.description.clone();
+    };
+    let usual = format!("Usually of type {}.", kind.as_str());
+    sentences([shape.description.as_str(), &usual])
 }

@@ -1,180 +1,183 @@
-//! Finds operations: by `include` and `exclude`, or by the name that a tool gives.
+//! Which operations are served as they are: `include` and `exclude`.
 
+use indexmap::IndexSet;
 use tenon_bundle::text::{glob_matches, suggest};
 
 use super::Builder;
 use crate::{
     config::keys::{Filter, Include},
-    diagnostics::{Code, Trail},
+    diagnostics::{Code, Diagnostics, Trail},
     frontends::openapi,
     ir::Operation,
 };
 
-impl<'a> Builder<'a> {
-    /// The operations to serve as they are.
-    pub(super) fn included(&self, at: Trail<'_>) -> Vec<usize> {
-        let all = 0..self.operations.len();
-        let mut included: Vec<_> = match &self.config.include {
-            Some(Include::Some(filter)) => {
-                self.report_unused(filter, at.key("include"));
-                let is_included = |index: &usize| {
-                    let [picks @ .., method] = self.fits(filter, *index);
-                    (picks.contains(&Some(true)) || picks == [None; 3]) && method != Some(false)
-                };
-                all.filter(is_included).collect()
-            }
-            None if !self.config.tools.is_empty() => Vec::new(),
-            _ => all.collect(),
-        };
-        if let Some(filter) = &self.config.exclude {
-            self.report_unused(filter, at.key("exclude"));
-            // Any one glob excludes: of the two readings, this one exposes less.
-            included.retain(|index| !self.fits(filter, *index).contains(&Some(true)));
-        }
-        included
-    }
+/// What the connector says of one operation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Choice {
+    Included,
+    /// `exclude` names it, or `include` leaves it out.
+    Excluded,
+    /// The connector has only `tools`, and no word on the rest.
+    Unmentioned,
+}
 
-    /// For each key that the filter gives, whether one of its globs fits the operation.
-    fn fits(&self, filter: &Filter, index: usize) -> [Option<bool>; 4] {
-        globs(filter).map(|(key, globs)| {
-            let texts = self.texts(key, index);
-            (!globs.is_empty()).then(|| {
-                globs
-                    .iter()
-                    .any(|glob| texts.iter().any(|text| glob_matches(glob, text)))
-            })
-        })
-    }
+/// The connector's `include` and `exclude`.
+pub struct Selection<'c> {
+    include: Included<'c>,
+    exclude: Option<&'c Filter>,
+}
 
-    fn texts(&self, key: &str, index: usize) -> Vec<&'a str> {
-        let operation = &self.operations[index];
-        match key {
-            "tags" => operation.tags.iter().map(String::as_str).collect(),
-            "paths" => vec![&operation.path],
-            "methods" => vec![&operation.method],
-            _ => [&operation.label, &self.names[index]]
-                .into_iter()
-                .chain(&operation.id)
-                .map(String::as_str)
-                .collect(),
-        }
-    }
+enum Included<'c> {
+    All,
+    Matching(&'c Filter),
+    /// An `include` that names nothing.
+    Nothing,
+    Unmentioned,
+}
 
-    fn report_unused(&self, filter: &Filter, at: Trail<'_>) {
-        // No operation need have the method, but a misspelt one would leave deletions exposed.
-        let methods = || {
-            openapi::METHODS.into_iter().chain(
-                self.operations
-                    .iter()
-                    .map(|operation| operation.method.as_str()),
-            )
-        };
-        for (index, glob) in filter
-            .methods
-            .iter()
-            .enumerate()
-            .filter(|(_, glob)| !methods().any(|method| glob_matches(glob, method)))
+impl Selection<'_> {
+    /// `name` is the operation's tool name.
+    pub fn choice(&self, operation: &Operation, name: &str) -> Choice {
+        // Any one glob excludes: of the two readings, this one exposes less.
+        if let Some(filter) = self.exclude
+            && (is_picked(filter, operation, name) || any_fits(&filter.methods, &operation.method))
         {
-            let fault = Code::InvalidValue.at(
-                at.key("methods").index(index),
-                format!("`{glob}` is not an HTTP method"),
-            );
-            self.syntax
-                .diagnostics
-                .push(fault.hint(suggest(glob, openapi::METHODS)));
+            return Choice::Excluded;
         }
-        for (key, globs) in globs(filter)
-            .into_iter()
-            .filter(|(key, globs)| *key != "methods" && !globs.is_empty())
-        {
-            let texts: indexmap::IndexSet<_> = (0..self.operations.len())
-                .flat_map(|index| self.texts(key, index))
-                .collect();
-            for (index, glob) in globs
-                .iter()
-                .enumerate()
-                .filter(|(_, glob)| !texts.iter().any(|text| glob_matches(glob, text)))
-            {
-                let fault = Code::UnusedFilter.at(
-                    at.key(key).index(index),
-                    format!("`{glob}` matches no operation"),
-                );
-                self.syntax
-                    .diagnostics
-                    .push(fault.hint(suggest(glob, texts.iter().copied())));
-            }
+        match self.include {
+            Included::All => Choice::Included,
+            Included::Matching(filter) if includes(filter, operation, name) => Choice::Included,
+            Included::Matching(_) | Included::Nothing => Choice::Excluded,
+            Included::Unmentioned => Choice::Unmentioned,
         }
-    }
-
-    /// The index of the operation that `wanted` names: by method and path, id, or tool name.
-    pub(super) fn find(&self, wanted: &str, at: Trail<'_>) -> Option<usize> {
-        let wanted = wanted.trim();
-        let label = wanted
-            .split_once(' ')
-            .map_or(wanted.to_owned(), |(method, path)| {
-                format!("{} {}", method.to_uppercase(), path.trim())
-            });
-        let matching = |is_it: &dyn Fn(usize, &Operation) -> bool| -> Vec<usize> {
-            (0..self.operations.len())
-                .filter(|index| is_it(*index, &self.operations[*index]))
-                .collect()
-        };
-        let mut found = matching(&|_, operation| {
-            operation.label == label || operation.id.as_deref() == Some(wanted)
-        });
-        if found.is_empty() {
-            found = matching(&|index, _| self.names[index] == wanted);
-        }
-        let (message, hint) = match found.as_slice() {
-            [only] => return Some(*only),
-            [] => {
-                let written_alike = |operation: &'a Operation| {
-                    if wanted.contains('/') {
-                        &operation.label
-                    } else {
-                        operation.id.as_ref().unwrap_or(&operation.label)
-                    }
-                };
-                let known = self
-                    .operations
-                    .iter()
-                    .map(written_alike)
-                    .map(String::as_str);
-                let route = |label: &'_ str| {
-                    label
-                        .split(['{', '}'])
-                        .step_by(2)
-                        .collect::<Vec<_>>()
-                        .join("{}")
-                };
-                let twin = known.clone().find(|known| route(known) == route(&label));
-                (
-                    format!("the spec has no operation `{wanted}`"),
-                    suggest(twin.unwrap_or(wanted), known),
-                )
-            }
-            several => {
-                let labels = several
-                    .iter()
-                    .map(|index| self.operations[*index].label.as_str());
-                (
-                    format!("several operations have the id `{wanted}`"),
-                    suggest("", labels),
-                )
-            }
-        };
-        self.syntax
-            .diagnostics
-            .push(Code::UnknownOperation.at(at, message).hint(hint));
-        None
     }
 }
 
-fn globs(filter: &Filter) -> [(&'static str, &[String]); 4] {
-    [
-        ("tags", &filter.tags),
-        ("operations", &filter.operations),
-        ("paths", &filter.paths),
-        ("methods", &filter.methods),
-    ]
+/// Tags, operations and paths add up, and methods narrow them.
+fn includes(filter: &Filter, operation: &Operation, name: &str) -> bool {
+    let has_its_method = filter.methods.is_empty() || any_fits(&filter.methods, &operation.method);
+    has_its_method && (!has_picks(filter) || is_picked(filter, operation, name))
+}
+
+fn has_picks(filter: &Filter) -> bool {
+    !(filter.tags.is_empty() && filter.operations.is_empty() && filter.paths.is_empty())
+}
+
+fn is_picked(filter: &Filter, operation: &Operation, name: &str) -> bool {
+    any_fits(&filter.paths, &operation.path)
+        || operation.tags.iter().any(|tag| any_fits(&filter.tags, tag))
+        || spellings(operation, name)
+            .iter()
+            .any(|text| any_fits(&filter.operations, text))
+}
+
+fn any_fits(globs: &[String], text: &str) -> bool {
+    globs.iter().any(|glob| glob_matches(glob, text))
+}
+
+/// What a glob under `operations` is tried on: the label, the tool name and the id.
+pub fn spellings<'o>(operation: &'o Operation, name: &'o str) -> Vec<&'o str> {
+    let mut spellings = vec![operation.label.as_str(), name];
+    spellings.extend(operation.id.as_deref());
+    spellings
+}
+
+/// Warns of each glob in the list at `at` that fits none of `texts`.
+pub fn report_unused(globs: &[String], texts: &[&str], at: Trail<'_>, diagnostics: &Diagnostics) {
+    for (index, glob) in globs.iter().enumerate() {
+        if texts.iter().any(|text| glob_matches(glob, text)) {
+            continue;
+        }
+        let message = format!("`{glob}` matches no operation");
+        let choices: IndexSet<&str> = texts.iter().copied().collect();
+        let fault = Code::UnusedFilter.at(at.index(index), message);
+        diagnostics.push(fault.hint(suggest(glob, choices)));
+    }
+}
+
+impl<'a> Builder<'a> {
+    /// The connector's filters, with their faults reported.
+    pub(super) fn selection(&self, at: Trail<'_>) -> Selection<'a> {
+        let include = match (&self.config.include, at.child("include")) {
+            (Some(Include::All(_)), _) => Included::All,
+            (Some(Include::Some(filter)), _) => self.checked_include(filter, at.key("include")),
+            (None, _) if !self.config.tools.is_empty() => Included::Unmentioned,
+            (None, Some(at)) if at.0.is_null() => self.empty_include(at),
+            (None, _) => Included::All,
+        };
+        let exclude = self.config.exclude.as_ref();
+        if let Some(filter) = exclude {
+            self.check_filter(filter, at.key("exclude"));
+        }
+        Selection { include, exclude }
+    }
+
+    /// A list whose last entry was commented out must not come to mean "everything".
+    fn checked_include(&self, filter: &'a Filter, at: Trail<'_>) -> Included<'a> {
+        self.check_filter(filter, at);
+        if !has_picks(filter) {
+            for key in ["tags", "operations", "paths"] {
+                if let Some(empty) = at.child(key) {
+                    return self.empty_include(empty);
+                }
+            }
+            if filter.methods.is_empty() {
+                return self.empty_include(at);
+            }
+        }
+        if filter.methods.is_empty()
+            && let Some(empty) = at.child("methods")
+        {
+            let message = "`methods` is empty, so every method is included";
+            self.report(
+                Code::UnusedFilter,
+                empty,
+                message,
+                "name some, or remove the key",
+            );
+        }
+        Included::Matching(filter)
+    }
+
+    fn empty_include(&self, at: Trail<'_>) -> Included<'a> {
+        let message = "`include` names nothing here, so it includes no operation";
+        let hint = "name some, or write `include: all`";
+        self.report(Code::UnusedFilter, at, message, hint);
+        Included::Nothing
+    }
+
+    fn check_filter(&self, filter: &Filter, at: Trail<'_>) {
+        let mut methods = openapi::METHODS.to_vec();
+        let mut tags = Vec::new();
+        let mut names = Vec::new();
+        let mut paths = Vec::new();
+        for (operation, name) in self.operations[..self.described].iter().zip(self.names) {
+            methods.push(&operation.method);
+            tags.extend(operation.tags.iter().map(String::as_str));
+            names.extend(spellings(operation, name));
+            paths.push(operation.path.as_str());
+        }
+        // No operation need have the method, but a misspelt one would leave deletions exposed.
+        for (index, glob) in filter.methods.iter().enumerate() {
+            if !methods.iter().any(|method| glob_matches(glob, method)) {
+                let at = at.key("methods").index(index);
+                let message = format!("`{glob}` is not an HTTP method");
+                self.report(
+                    Code::InvalidValue,
+                    at,
+                    message,
+                    suggest(glob, openapi::METHODS),
+                );
+            }
+        }
+        let diagnostics = self.syntax.diagnostics;
+        report_unused(&filter.tags, &tags, at.key("tags"), diagnostics);
+        report_unused(
+            &filter.operations,
+            &names,
+            at.key("operations"),
+            diagnostics,
+        );
+        report_unused(&filter.paths, &paths, at.key("paths"), diagnostics);
+    }
 }

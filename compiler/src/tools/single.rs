@@ -1,6 +1,8 @@
 //! A tool that is one operation.
 
-use tenon_bundle::{Body, BodyFormat, Effect, Entry, Request, Shape, Shapes, Step, Target, Type};
+use std::collections::HashSet;
+
+use tenon_bundle::{Assignment, Entry, Paging, Plan, Shape, ShapeId, Shapes, Supply, Target, Type};
 
 use super::{
     Builder, Tool,
@@ -15,6 +17,9 @@ use crate::{
     prose::sentences,
 };
 
+/// How many of an optional body's required fields the description names.
+const NEEDED_SHOWN: usize = 20;
+
 impl<'a> Builder<'a> {
     pub(super) fn single(
         &mut self,
@@ -23,85 +28,25 @@ impl<'a> Builder<'a> {
         config: &ToolConfig,
         at: Trail<'_>,
     ) -> Tool<'a> {
+        let identity = config.identity.as_deref();
+        let call = self.call(name, operation, identity, config.effect, at);
         let mut offers = self.mapped(operation, config, at);
         self.offer_extras(&mut offers, config, at);
-        let (response, mut data) = self.envelope(operation, config.response.as_ref(), at);
-        let paging = config
-            .paginate
-            .as_ref()
-            .or(self.protocol_paging(operation, config))
-            .and_then(|paginate| self.paging(operation, paginate, data, at.key("paginate")));
-        let paging = paging.map(|(paging, item)| {
-            data = item;
-            let shape = self.shapes.add(
-                Shape::of_type(Type::String)
-                    .described("The `next_cursor` of the last result. Leave it out at first."),
-            );
-            self.offer_named(
-                &mut offers,
-                "cursor",
-                Offer {
-                    to: None,
-                    shape,
-                    required: false,
-                    default: None,
-                    multi_segment: false,
-                },
-                at.key("paginate"),
-            );
-            paging
-        });
+        let envelope = self.envelope(operation, config.response.as_ref(), at);
+        let mut data = envelope.data;
+        let paging = self.paged(operation, config, &mut data, &mut offers, at);
+        let mut assignments = self.assignments(operation, &config.fixed, &config.with, None, at);
+        self.bind_variables(&call, &offers, &mut assignments, at);
 
-        let assignments = self.assignments(operation, &config.fixed, &config.with, None, at);
-        let mut supplied: Vec<_> = assignments
-            .iter()
-            .map(|assignment| assignment.to.clone())
-            .collect();
-        supplied.extend(paging.as_ref().and_then(|paging| paging.param.clone()));
-        let hidden =
-            config.hide.iter().enumerate().filter_map(|(index, text)| {
-                self.input(operation, text, at.key("hide").index(index))
-            });
-        let mut reserved: Vec<_> = hidden
-            .map(|input| input.target)
-            .chain(supplied.iter().cloned())
-            .collect();
-        for (argument, target) in offers
-            .0
-            .iter()
-            .filter_map(|(name, offer)| Some((name, offer.to.as_ref()?)))
-        {
-            if reserved.iter().any(|other| other.contains(target)) {
-                self.conflict(
-                    target,
-                    "`fixed`, `with`, `hide` or `paginate`",
-                    at.key("input_mapping").key(argument),
-                );
-            }
+        let mut supplied: Vec<Target> = Vec::new();
+        supplied.extend(assignments.iter().map(|assignment| assignment.to.clone()));
+        if let Some(paging) = &paging {
+            supplied.extend(paging.param.clone());
         }
-        supplied.extend(offers.targets());
-        reserved.extend(offers.targets().chain(self.credentials.iter().cloned()));
-
-        if let Some(body) =
-            inputs::body_of(operation).filter(|_| inputs::has_open_body(operation, self.shapes))
-        {
-            let shape = self.shapes.shape(body.shape);
-            let read_only = shape
-                .fields
-                .iter()
-                .filter(|field| self.shapes.shape(field.shape).read_only);
-            reserved.extend(read_only.map(|field| Target::Body(vec![field.name.clone()])));
-        }
+        let reserved = self.reserved(operation, config, &supplied, &offers, at);
+        supplied.extend(offers.targets().cloned());
         if !config.only_mapped {
-            let body_in_use = supplied
-                .iter()
-                .any(|target| matches!(target, Target::Body(_)));
-            let all = inputs::flattened(operation, self.shapes, body_in_use).into_iter();
-            let rest: Vec<_> = all
-                .filter_map(|input| inputs::remainder(input, &reserved, self.shapes))
-                .collect();
-            supplied.extend(rest.iter().map(|input| input.target.clone()));
-            self.offer_rest(&mut offers, rest);
+            supplied.extend(self.offer_unmapped(operation, &supplied, &reserved, &mut offers));
         }
         if config.only_mapped || !config.hide.is_empty() {
             self.report_unsupplied(operation, &supplied, at);
@@ -110,52 +55,121 @@ impl<'a> Builder<'a> {
             self.check_with(&assignments, &offers, at);
         }
 
-        let effect = config.effect.unwrap_or(operation.effect);
-        let needed_with_body = self.needed_with_body(operation, &offers);
+        let mut step = self.step(&call, &offers, assignments);
+        step.response = envelope.rules;
+        let mut plan = Plan::new(vec![step]);
+        plan.needed_with_body = self.needed_with_body(operation, &offers);
+        plan.open_body = !config.only_mapped && inputs::has_open_body(operation, self.shapes);
+        plan.reserved = reserved;
+        plan.paging = paging;
+
+        let mut entry = Entry::new(name, &call.label, call.effect);
+        entry.summary.clone_from(&operation.summary);
+        entry.idempotent |= identity.is_none() && operation.is_idempotent();
+        entry.tag = operation.tags.first().cloned().unwrap_or_default();
+        let note = optional_body_note(&plan.needed_with_body);
         let draft = Draft {
             operation,
-            entry: Entry {
-                name: name.to_owned(),
-                operation: operation.label.clone(),
-                summary: operation.summary.clone(),
-                effect,
-                idempotent: effect == Effect::Read || operation.is_idempotent(),
-                tag: operation.tags.first().cloned().unwrap_or_default(),
-                steps: Vec::new(),
-                mapped_as: Vec::new(),
-            },
-            description: sentences([
-                operation.description.as_str(),
-                &optional_body_note(&needed_with_body),
-            ]),
-            needed_with_body,
-            open_body: !config.only_mapped && inputs::has_open_body(operation, self.shapes),
-            steps: vec![Step {
-                id: None,
-                effect,
-                request: request_for(operation, &offers),
-                assignments,
-                response,
-                identity: None,
-            }],
-            data: data.into(),
+            entry,
+            description: sentences([operation.description.as_str(), &note]),
             offers,
-            reserved,
-            paging,
+            plan,
+            data: data.into(),
         };
         self.finish(draft, config, at)
     }
 
-    /// `with` can read every argument, and they are known only once its own targets are taken.
-    fn check_with(
+    /// The tool's paging, if any. It adds the `cursor` argument, and `data` becomes one item.
+    fn paged(
         &mut self,
-        assignments: &[tenon_bundle::Assignment],
+        operation: &Operation,
+        config: &ToolConfig,
+        data: &mut Option<ShapeId>,
+        offers: &mut Offers,
+        at: Trail<'_>,
+    ) -> Option<Paging> {
+        let at = at.key("paginate");
+        let own = config.paginate.as_ref();
+        let paginate = own.or(self.protocol_paging(operation, config))?;
+        let (paging, item) = self.paging(operation, paginate, *data, at)?;
+        *data = item;
+        let cursor = Shape::of_type(Type::String)
+            .described("The `next_cursor` of the last result. Leave it out at first.");
+        let cursor = Offer::optional(self.shapes.add(cursor));
+        self.offer_named(offers, "cursor", cursor, at);
+        Some(paging)
+    }
+
+    /// Every target that an argument under its default name must not reach.
+    fn reserved(
+        &mut self,
+        operation: &Operation,
+        config: &ToolConfig,
+        supplied: &[Target],
         offers: &Offers,
         at: Trail<'_>,
-    ) {
+    ) -> Vec<Target> {
+        let mut reserved = Vec::new();
+        for (index, text) in config.hide.iter().enumerate() {
+            if let Some(hidden) = self.input(operation, text, at.key("hide").index(index)) {
+                reserved.push(hidden.target);
+            }
+        }
+        reserved.extend_from_slice(supplied);
+        for (argument, offer) in &offers.0 {
+            if let Some(target) = &offer.to
+                && reserved.iter().any(|other| other.contains(target))
+            {
+                let at = at.key("input_mapping").key(argument);
+                self.conflict(target, "`fixed`, `with`, `hide` or `paginate`", at);
+            }
+        }
+        reserved.extend(offers.targets().cloned());
+        reserved.extend_from_slice(&self.credentials);
+        if let Some(body) = inputs::body_of(operation)
+            && inputs::has_open_body(operation, self.shapes)
+        {
+            for field in &self.shapes.shape(body.shape).fields {
+                if self.shapes.shape(field.shape).read_only {
+                    reserved.push(Target::Body(vec![field.name.clone()]));
+                }
+            }
+        }
+        reserved.iter().map(inputs::taken_with).collect()
+    }
+
+    /// Offers the inputs that nothing else takes, under their default names. Gives their targets.
+    fn offer_unmapped(
+        &mut self,
+        operation: &Operation,
+        supplied: &[Target],
+        reserved: &[Target],
+        offers: &mut Offers,
+    ) -> Vec<Target> {
+        let body_in_use = supplied.iter().any(Target::is_in_body);
+        let mut all = inputs::flattened(operation, self.shapes, body_in_use);
+        if self.is_declared(operation) {
+            // A body that nothing describes is offered whole only until the tool says what is in it.
+            let is_the_tools =
+                |target: &Target| !self.manifest.fixed.iter().any(|(to, _)| to == target);
+            if supplied
+                .iter()
+                .any(|target| target.is_in_body() && is_the_tools(target))
+            {
+                all.retain(|input| !input.target.is_in_body());
+            }
+        }
+        let rest = inputs::remainder(all, reserved, self.shapes);
+        let targets = rest.iter().map(|input| input.target.clone()).collect();
+        self.offer_rest(offers, rest);
+        targets
+    }
+
+    /// `with` can read every argument, and they are known only once its own targets are taken.
+    fn check_with(&mut self, assignments: &[Assignment], offers: &Offers, at: Trail<'_>) {
         let scope = self.scope(vec![("args", offers.shape()), ("vars", self.vars_shape())]);
         for assignment in assignments {
-            if let tenon_bundle::Supply::With(expr) = &assignment.value {
+            if let Supply::With(expr) = &assignment.value {
                 self.infer(expr, &scope, at.key("with").key(&assignment.to.to_string()));
             }
         }
@@ -163,54 +177,32 @@ impl<'a> Builder<'a> {
 
     /// A flat schema cannot say "if any of these, then those".
     fn needed_with_body(&self, operation: &Operation, offers: &Offers) -> Vec<String> {
-        let Some(body) = inputs::body_of(operation).filter(|body| !body.required) else {
-            return Vec::new();
-        };
-        let needed: Vec<_> = inputs::fields_of(body, self.shapes)
-            .into_iter()
-            .filter(|field| field.required)
-            .collect();
-        let named = offers.0.iter().filter(|(_, offer)| {
-            !offer.required
-                && needed
-                    .iter()
-                    .any(|field| offer.to.as_ref() == Some(&field.target))
-        });
-        named.map(|(name, _)| name.clone()).collect()
+        let mut needed = HashSet::new();
+        if let Some(body) = inputs::body_of(operation)
+            && !body.required
+        {
+            for field in inputs::fields_of(body, self.shapes) {
+                if field.required {
+                    needed.insert(field.target);
+                }
+            }
+        }
+        let mut names = Vec::new();
+        for (name, offer) in &offers.0 {
+            if let Some(target) = &offer.to
+                && !offer.required
+                && needed.contains(target)
+            {
+                names.push(name.clone());
+            }
+        }
+        names
     }
 }
 
 fn optional_body_note(needed: &[String]) -> String {
-    match &needed[..needed.len().min(20)] {
+    match &needed[..needed.len().min(NEEDED_SHOWN)] {
         [] => String::new(),
         names => format!("A request with a body needs: {}.", names.join(", ")),
     }
-}
-
-/// The operation's request, with what the mapped arguments declare about it.
-fn request_for(operation: &Operation, offers: &Offers) -> Request {
-    let mut request = operation.request.clone();
-    let Request::Http(http) = &mut request else {
-        return request;
-    };
-    for offer in offers.0.values() {
-        match &offer.to {
-            Some(Target::Body(_)) if http.body.is_none() => {
-                http.body = Some(Body {
-                    media_type: "application/json".to_owned(),
-                    format: BodyFormat::Json,
-                    required: false,
-                });
-            }
-            Some(Target::Parameter(location, name)) if offer.multi_segment => {
-                let named = http
-                    .parameters
-                    .iter_mut()
-                    .filter(|parameter| parameter.location == *location && parameter.name == *name);
-                named.for_each(|parameter| parameter.allow_reserved = true);
-            }
-            _ => {}
-        }
-    }
-    request
 }

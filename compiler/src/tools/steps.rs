@@ -1,13 +1,20 @@
 //! A tool that is several operations in turn.
 
-use tenon_bundle::{Effect, Entry, Field, Shape, ShapeId, Step, StepUse};
+use tenon_bundle::{Effect, Entry, Field, Plan, Shape, ShapeId, Step, StepUse};
 
-use super::{Builder, Tool, arguments::Offers, tool::Draft};
+use super::{Builder, Tool, arguments::Offers, call::Call, declared::RPC, tool::Draft};
 use crate::{
-    config::keys::ToolConfig,
+    config::keys::{StepConfig, ToolConfig},
     diagnostics::{Code, Trail},
-    ir::Operation,
 };
+
+/// One step, and what the tool's entry and the later steps need to know of it.
+struct Built<'a> {
+    call: Call<'a>,
+    step: Step,
+    names: Vec<String>,
+    data: Option<ShapeId>,
+}
 
 impl<'a> Builder<'a> {
     pub(super) fn stepped(
@@ -16,149 +23,143 @@ impl<'a> Builder<'a> {
         config: &ToolConfig,
         at: Trail<'_>,
     ) -> Option<Tool<'a>> {
-        let misplaced = [
+        self.report_keys_of_a_single_call(config, at);
+        let mut offers = Offers::default();
+        self.offer_extras(&mut offers, config, at);
+        let mut built = Vec::new();
+        let mut done = Shape::object(Vec::new());
+        for (position, step) in config.steps.iter().enumerate() {
+            let at = at.key("steps").index(position);
+            if done.field(&step.id).is_some() {
+                let message = format!("two steps are called `{}`", step.id);
+                self.report(Code::InvalidValue, at.key("id"), message, "rename one");
+            }
+            let mut data = ShapeId::ANYTHING;
+            if let Some(step) = self.build_step(step, config, &offers, &done, at) {
+                data = step.data.unwrap_or(data);
+                built.push(step);
+            }
+            done.fields.push(Field::optional(&step.id, data));
+        }
+        let operation = built.last()?.call.operation;
+        let mut entry = entry(name, &built, config.effect);
+        entry.tag = operation.tags.first().cloned().unwrap_or_default();
+        self.report_ignored_effect(config, entry.effect, at);
+
+        let mut plan = Plan::new(built.into_iter().map(|built| built.step).collect());
+        plan.reserved.clone_from(&self.credentials);
+        let draft = Draft {
+            operation,
+            description: entry.summary.clone(),
+            entry,
+            data: self.scope(vec![("args", offers.shape()), ("steps", done)]),
+            offers,
+            plan,
+        };
+        Some(self.finish(draft, config, at))
+    }
+
+    fn report_keys_of_a_single_call(&self, config: &ToolConfig, at: Trail<'_>) {
+        let keys = [
             ("input_mapping", !config.input_mapping.is_empty()),
             ("fixed", !config.fixed.is_empty()),
             ("with", !config.with.is_empty()),
             ("hide", !config.hide.is_empty()),
             ("paginate", config.paginate.is_some()),
+            ("identity", config.identity.is_some()),
         ];
-        for (key, _) in misplaced.iter().filter(|(_, given)| *given) {
-            let fault = Code::InvalidValue.at(
-                at.key(key),
-                format!("a tool with `steps` cannot have `{key}`"),
-            );
-            self.syntax.diagnostics.push(
-                fault.hint("declare `inputs`, and give each step its own `with` and `fixed`"),
-            );
-        }
-        let mut offers = Offers::default();
-        self.offer_extras(&mut offers, config, at);
-        let (mut steps, mut uses, mut operations, mut done) = (
-            Vec::new(),
-            Vec::new(),
-            Vec::new(),
-            Shape::object(Vec::new()),
-        );
-        for (position, step) in config.steps.iter().enumerate() {
-            let at = at.key("steps").index(position);
-            if done.field(&step.id).is_some() {
-                self.syntax.diagnostics.push(
-                    Code::InvalidValue
-                        .at(at.key("id"), format!("two steps are called `{}`", step.id))
-                        .hint("rename one"),
-                );
+        for (key, is_given) in keys {
+            if is_given {
+                let message = format!("a tool with `steps` cannot have `{key}`");
+                let hint = "declare `inputs`, and give each step its own `with` and `fixed`";
+                self.report(Code::InvalidValue, at.key(key), message, hint);
             }
-            let mut data = None;
-            if let Some(index) = self.find(&step.operation, at.key("operation")) {
-                let operation = &self.operations[index];
-                let scope = self.scope(vec![
-                    ("args", offers.shape()),
-                    ("vars", self.vars_shape()),
-                    ("steps", done.clone()),
-                ]);
-                let assignments =
-                    self.assignments(operation, &step.fixed, &step.with, Some(&scope), at);
-                self.report_unsupplied(
-                    operation,
-                    &assignments
-                        .iter()
-                        .map(|given| given.to.clone())
-                        .collect::<Vec<_>>(),
-                    at,
-                );
-                let (response, shape) = self.envelope(
-                    operation,
-                    step.response.as_ref().or(config.response.as_ref()),
-                    at,
-                );
-                let effect = step.effect.unwrap_or(operation.effect);
-                steps.push(Step {
-                    id: Some(step.id.clone()),
-                    effect,
-                    request: operation.request.clone(),
-                    assignments,
-                    response,
-                    identity: None,
-                });
-                uses.push(StepUse {
-                    names: self.names_of(index),
-                    effect,
-                });
-                operations.push(operation);
-                data = shape;
-            }
-            done.fields.push(Field {
-                name: step.id.clone(),
-                shape: data.unwrap_or(ShapeId::ANYTHING),
-                required: false,
-            });
         }
-        let last = *operations.last()?;
-        let strongest = steps
-            .iter()
-            .map(|step| step.effect)
-            .chain(config.effect)
-            .max()?;
-        self.report_ignored_effect(config, strongest, at);
-        let words = |part: fn(&Operation) -> &str, joint| {
-            operations
-                .iter()
-                .map(|operation| part(operation))
-                .collect::<Vec<_>>()
-                .join(joint)
-        };
-        let entry = Entry {
-            name: name.to_owned(),
-            operation: words(|operation| &operation.label, ", "),
-            summary: words(|operation| &operation.summary, ", then "),
-            effect: strongest,
-            idempotent: strongest == Effect::Read,
-            tag: last.tags.first().cloned().unwrap_or_default(),
-            steps: uses,
-            mapped_as: Vec::new(),
-        };
-        let data = self.scope(vec![("args", offers.shape()), ("steps", done)]);
-        let (description, reserved) = (entry.summary.clone(), self.credentials.clone());
-        Some(self.finish(
-            Draft {
-                operation: last,
-                entry,
-                description,
-                offers,
-                open_body: false,
-                needed_with_body: Vec::new(),
-                reserved,
-                steps,
-                paging: None,
-                data,
-            },
-            config,
-            at,
-        ))
     }
 
-    /// Every name by which the operation is, or would be, a tool.
-    fn names_of(&self, index: usize) -> Vec<String> {
+    /// `done` holds the data of the steps before this one.
+    fn build_step(
+        &mut self,
+        config: &StepConfig,
+        tool: &ToolConfig,
+        offers: &Offers,
+        done: &Shape,
+        at: Trail<'_>,
+    ) -> Option<Built<'a>> {
+        let index = self.find(&config.operation, at.key("operation"))?;
         let operation = &self.operations[index];
-        let is_it = |written: &str| {
-            [
-                Some(&operation.label),
-                operation.id.as_ref(),
-                Some(&self.names[index]),
-            ]
-            .into_iter()
-            .flatten()
-            .any(|own| own.eq_ignore_ascii_case(written.trim()))
+        let identity = config.identity.as_deref();
+        let call = self.call(&config.id, operation, identity, config.effect, at);
+        let scope = self.scope(vec![
+            ("args", offers.shape()),
+            ("vars", self.vars_shape()),
+            ("steps", done.clone()),
+        ]);
+        let mut assignments =
+            self.assignments(operation, &config.fixed, &config.with, Some(&scope), at);
+        self.bind_variables(&call, offers, &mut assignments, at);
+        let supplied: Vec<_> = assignments.iter().map(|given| given.to.clone()).collect();
+        self.report_unsupplied(operation, &supplied, at);
+
+        let rules = config.response.as_ref().or(tool.response.as_ref());
+        let envelope = self.envelope(operation, rules, at);
+        let mut step = self.step(&call, offers, assignments);
+        step.id = Some(config.id.clone());
+        step.response = envelope.rules;
+        let names = match &call.identity {
+            Some(identity) => self.with_mapped_names(identity, &call.label),
+            None => self.names_of(index),
         };
-        let mapped = self
-            .config
-            .tools
-            .iter()
-            .filter(|(_, tool)| tool.operation.as_deref().is_some_and(is_it));
-        std::iter::once(&self.names[index])
-            .chain(mapped.map(|(name, _)| name))
-            .cloned()
-            .collect()
+        Some(Built {
+            call,
+            step,
+            names,
+            data: envelope.data,
+        })
     }
+
+    /// Every name by which the operation is, or would be, a tool. An RPC goes by its method.
+    pub(super) fn names_of(&self, index: usize) -> Vec<String> {
+        let operation = &self.operations[index];
+        let own = if operation.method == RPC {
+            &operation.path
+        } else {
+            &self.names[index]
+        };
+        self.with_mapped_names(own, &operation.label)
+    }
+
+    fn with_mapped_names(&self, own: &str, label: &str) -> Vec<String> {
+        let mut names = vec![own.to_owned()];
+        if let Some(mapped) = self.mapped_tools.get(label) {
+            names.extend_from_slice(mapped);
+        }
+        names
+    }
+}
+
+/// A stated effect can raise the tool's above its steps', and cannot lower it.
+fn entry(name: &str, steps: &[Built<'_>], stated: Option<Effect>) -> Entry {
+    let mut effect = stated.unwrap_or(Effect::Read);
+    let mut labels = Vec::new();
+    let mut summaries = Vec::new();
+    let mut uses = Vec::new();
+    for Built { call, names, .. } in steps {
+        effect = effect.max(call.effect);
+        labels.push(call.label.as_str());
+        // With an identity, the operation's summary describes only the endpoint that all share.
+        if call.operation.summary.is_empty() || call.identity.is_some() {
+            summaries.push(call.label.as_str());
+        } else {
+            summaries.push(&call.operation.summary);
+        }
+        uses.push(StepUse {
+            names: names.clone(),
+            effect: call.effect,
+        });
+    }
+    let mut entry = Entry::new(name, &labels.join(", "), effect);
+    entry.summary = summaries.join(", then ");
+    entry.steps = uses;
+    entry
 }

@@ -1,12 +1,11 @@
 //! What every tool goes through: the check of its name, then its output, its schema and its plan.
 
-use serde_json::Map;
+use serde_json::{Map, Value};
 use tenon_bundle::{
-    Definition, Direction, Entry, Extra, Field, Mapping, Paging, Plan, Shape, ShapeId, Step,
-    Target, json_schema,
+    Definition, Direction, Entry, Extra, Field, Mapping, Plan, Shape, ShapeId, json_schema,
 };
 
-use super::{Builder, Tool, arguments::Offers, infer::Scope};
+use super::{Builder, Tool, arguments::Offers, infer::Scope, search};
 use crate::{
     config::keys::{ToolConfig, Validation},
     diagnostics::{Code, Trail},
@@ -17,70 +16,43 @@ use crate::{
 
 /// A tool whose requests are settled, and whose output is not yet.
 pub struct Draft<'a> {
+    /// The operation that search knows it by.
     pub operation: &'a Operation,
     pub entry: Entry,
+    /// For a tool that has no description of its own.
     pub description: String,
     pub offers: Offers,
-    pub open_body: bool,
-    pub needed_with_body: Vec<String>,
-    pub reserved: Vec<Target>,
-    pub steps: Vec<Step>,
-    pub paging: Option<Paging>,
+    /// Its arguments and all that concerns its output are still to be set.
+    pub plan: Plan,
     /// What `output_mapping` sees.
     pub data: Scope,
 }
 
 impl<'a> Builder<'a> {
+    /// A tool of connector.yaml; nothing if it has a fault that leaves no tool to check further.
     pub(super) fn named_tool(
         &mut self,
         name: &str,
         config: &ToolConfig,
         at: Trail<'_>,
     ) -> Option<Tool<'a>> {
-        let invalid = |at: Trail<'_>, message: String, hint: &str| {
-            self.syntax
-                .diagnostics
-                .push(Code::InvalidValue.at(at, message).hint(hint))
-        };
-        if RESERVED.contains(&name) {
-            invalid(
-                at,
-                format!("`{name}` is one of Tenon's own tools"),
-                "choose another name",
-            );
-        } else if !names::is_safe_key(name)
-            || name.contains('.')
-            || name.len() > names::MAX_TOOL_NAME
-        {
-            invalid(
-                at,
-                format!("clients refuse the tool name `{name}`"),
-                "use up to 40 ASCII letters, digits, `_` and `-`",
-            );
-        }
+        self.check_name(name, at);
         self.report_unread_inputs(config, at);
-        match (&config.operation, config.steps.is_empty()) {
-            _ if config.document.is_some() => {
-                let written = self
-                    .written
-                    .get(name)
-                    .filter(|_| config.operation.is_none() && config.steps.is_empty());
-                if written.is_none() {
-                    let message =
-                        "`document` needs a GraphQL spec, and no `operation` or `steps`".to_owned();
-                    invalid(at.key("document"), message, "keep one of the three");
-                }
-                Some(self.single(name, written?.as_ref()?, config, at))
-            }
-            (Some(operation), true) => {
+        if config.document.is_some() {
+            return self.with_document(name, config, at);
+        }
+        match &config.operation {
+            Some(operation) if config.steps.is_empty() => {
                 let index = self.find(operation, at.key("operation"))?;
                 Some(self.single(name, &self.operations[index], config, at))
             }
-            (None, false) => self.stepped(name, config, at),
+            None if !config.steps.is_empty() => self.stepped(name, config, at),
             _ => {
-                invalid(
+                let message = "a tool needs one of `operation` and `steps`";
+                self.report(
+                    Code::InvalidValue,
                     at,
-                    "a tool needs one of `operation` and `steps`".to_owned(),
+                    message,
                     "add `operation: GET /path`",
                 );
                 None
@@ -88,111 +60,130 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(super) fn vars_shape(&self) -> Shape {
-        let anything = ShapeId::ANYTHING;
-        Shape::object(
-            self.config
-                .vars
-                .keys()
-                .map(|name| Field {
-                    name: name.clone(),
-                    shape: anything,
-                    required: false,
-                })
-                .collect(),
-        )
+    fn check_name(&self, name: &str, at: Trail<'_>) {
+        let is_portable =
+            names::is_safe_key(name) && !name.contains('.') && name.len() <= names::MAX_TOOL_NAME;
+        if RESERVED.contains(&name) {
+            let message = format!("`{name}` is one of Tenon's own tools");
+            self.report(Code::InvalidValue, at, message, "choose another name");
+        } else if !is_portable {
+            let message = format!("clients refuse the tool name `{name}`");
+            let hint = "use up to 40 ASCII letters, digits, `_` and `-`";
+            self.report(Code::InvalidValue, at, message, hint);
+        }
     }
 
+    /// A tool that brings its own GraphQL document.
+    fn with_document(
+        &mut self,
+        name: &str,
+        config: &ToolConfig,
+        at: Trail<'_>,
+    ) -> Option<Tool<'a>> {
+        match self.written.get(name) {
+            Some(operation) if config.operation.is_none() && config.steps.is_empty() => {
+                Some(self.single(name, operation.as_ref()?, config, at))
+            }
+            _ => {
+                let message = "`document` needs a GraphQL spec, and no `operation` or `steps`";
+                let hint = "keep one of the three";
+                self.report(Code::InvalidValue, at.key("document"), message, hint);
+                None
+            }
+        }
+    }
+
+    /// What expressions see as `vars`.
+    pub(super) fn vars_shape(&self) -> Shape {
+        let mut fields = Vec::new();
+        for name in self.config.vars.keys() {
+            fields.push(Field::optional(name, ShapeId::ANYTHING));
+        }
+        Shape::object(fields)
+    }
+
+    /// Settles the output, the schemas and the description.
     pub(super) fn finish(
         &mut self,
-        mut draft: Draft<'a>,
+        draft: Draft<'a>,
         config: &ToolConfig,
         at: Trail<'_>,
     ) -> Tool<'a> {
-        let has_steps = !config.steps.is_empty();
-        let written = Some(&config.output_mapping).filter(|written| !written.is_null());
-        let (mapping, mut result) = match written
-            .and_then(|written| self.mapping(written, &draft.data, at.key("output_mapping")))
-        {
-            Some((mapping, shape)) => (Some(mapping), shape),
-            None => (None, draft.data.root.filter(|_| !has_steps)),
-        };
-        if draft.paging.is_some() {
-            result = Some(self.page_shape(result));
+        let mut plan = draft.plan;
+        self.plan_output(&mut plan, draft.data, config, at);
+        let mut input = draft.offers.shape();
+        if !plan.open_body {
+            input.extra = Extra::Refused;
         }
-        let template = config
-            .output_template
-            .as_ref()
-            .and_then(|text| self.syntax.free_template(text, at.key("output_template")));
-        if let Some(template) = &template {
-            let own_keys = result.filter(|_| matches!(mapping, Some(Mapping::Fields(_))));
-            let scope = if has_steps && mapping.is_none() {
-                draft.data
-            } else {
-                Scope {
-                    root: result,
-                    closed: own_keys.into_iter().collect(),
-                }
-            };
-            // With steps, a template sees them beside the mapped keys, so either may hold a path.
-            if !(has_steps && mapping.is_some()) {
-                self.check_template(template, &scope, at.key("output_template"));
-            }
-            result = None;
-        }
-        let is_object = draft.paging.is_some() || matches!(mapping, Some(Mapping::Fields(_)));
-        let output_schema = config
-            .output_schema
-            .then(|| self.output_schema(result.filter(|_| is_object)));
+        plan.input = self.shapes.add(input);
+        plan.arguments = draft.offers.into_arguments();
+        plan.guidance = config.guidance.trim().to_owned();
+        plan.timeout = config.timeout;
+        plan.loose_validation = config.validation.unwrap_or(self.validation) == Validation::Loose;
+        plan.excluded_routes = self.withheld.reached_by(&plan.steps);
 
-        let extra = if draft.open_body {
-            Extra::Unstated
-        } else {
-            Extra::Refused
-        };
-        let input = self.shapes.add(Shape {
-            extra,
-            ..draft.offers.shape()
-        });
-        let mut input_schema = json_schema(self.shapes, input, Direction::Request);
-        input_schema
-            .entry("properties")
-            .or_insert(Map::new().into());
-        if let Some(description) = &config.description {
-            draft.entry.summary = first_sentence(description.trim());
-            draft.description = description.trim().to_owned();
+        let mut entry = draft.entry;
+        let mut description = draft.description;
+        if let Some(own) = &config.description {
+            description = own.trim().to_owned();
+            entry.summary = first_sentence(&description);
         }
-        let description = if draft.description.is_empty() {
-            draft.entry.operation.clone()
-        } else {
-            draft.description
-        };
-        let plan = Plan {
-            arguments: draft.offers.into_arguments(),
-            open_body: draft.open_body,
-            needed_with_body: draft.needed_with_body,
-            reserved: draft.reserved,
-            paging: draft.paging,
-            guidance: config.guidance.trim().to_owned(),
-            mapping,
-            template,
-            input,
-            result,
-            timeout: config.timeout,
-            loose_validation: config.validation.or(self.config.validation)
-                == Some(Validation::Loose),
-            ..Plan::new(draft.steps)
+        if description.is_empty() {
+            description.clone_from(&entry.operation);
+        }
+        let definition = Definition {
+            description,
+            input_schema: self.input_schema(plan.input),
+            output_schema: config.output_schema.then(|| self.output_schema(&plan)),
         };
         Tool {
-            search_details: super::search::details(self.shapes, input, result),
-            entry: draft.entry,
-            definition: Definition {
-                description,
-                input_schema,
-                output_schema,
-            },
+            search_details: search::details(self.shapes, plan.input, plan.result),
+            entry,
+            definition,
             plan,
             operation: draft.operation,
         }
+    }
+
+    fn input_schema(&self, input: ShapeId) -> Map<String, Value> {
+        let mut schema = json_schema(self.shapes, input, Direction::Request);
+        schema.entry("properties").or_insert(Map::new().into());
+        schema
+    }
+
+    /// Sets the plan's mapping and template, and the shape of what they give.
+    fn plan_output(&mut self, plan: &mut Plan, data: Scope, config: &ToolConfig, at: Trail<'_>) {
+        let has_steps = !config.steps.is_empty();
+        if !has_steps {
+            plan.result = data.root;
+        }
+        if !config.output_mapping.is_null()
+            && let Some((mapping, shape)) =
+                self.mapping(&config.output_mapping, &data, at.key("output_mapping"))
+        {
+            plan.mapping = Some(mapping);
+            plan.result = shape;
+        }
+        if plan.paging.is_some() {
+            plan.result = Some(self.page_shape(plan.result));
+        }
+        let Some(text) = &config.output_template else {
+            return;
+        };
+        let at = at.key("output_template");
+        let Some(template) = self.syntax.free_template(text, at) else {
+            return;
+        };
+        let mut mapped = Scope::from(plan.result.take());
+        if let Some(Mapping::Fields(_)) = plan.mapping {
+            mapped.closed.extend(mapped.root);
+        }
+        // With steps, a template sees them beside the mapped keys, so either may hold a path.
+        if !has_steps {
+            self.check_template(&template, &mapped, at);
+        } else if plan.mapping.is_none() {
+            self.check_template(&template, &data, at);
+        }
+        plan.template = Some(template);
     }
 }

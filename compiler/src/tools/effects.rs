@@ -1,0 +1,72 @@
+//! The connector's `effects`, by which a person sets the effects of many operations at once.
+
+use tenon_bundle::{Effect, text::glob_matches};
+
+use super::{call, select};
+use crate::{
+    config::keys::{Config, Effects},
+    diagnostics::{Diagnostics, Trail},
+    ir::Operation,
+};
+
+/// Gives each operation the effect that is set for it. `names` are the operations' tool names.
+pub fn apply(
+    config: &Config,
+    at: Trail<'_>,
+    operations: &mut [Operation],
+    names: &[String],
+    diagnostics: &Diagnostics,
+) {
+    let effects = &config.effects;
+    if Effect::ALL
+        .iter()
+        .all(|effect| globs(effects, *effect).is_empty())
+    {
+        return;
+    }
+    let identities = identity_labels(config);
+    let mut known: Vec<&str> = identities.iter().map(String::as_str).collect();
+    for (operation, name) in operations.iter().zip(names) {
+        known.extend(select::spellings(operation, name));
+    }
+    for effect in Effect::ALL {
+        let at = at.key("effects").key(effect.as_str());
+        select::report_unused(globs(effects, effect), &known, at, diagnostics);
+    }
+    for (operation, name) in operations.iter_mut().zip(names) {
+        if let Some(effect) = stated(effects, &select::spellings(operation, name)) {
+            operation.effect = effect;
+        }
+    }
+}
+
+/// The effect set for an operation that goes by these names. Of several, the strongest holds.
+pub fn stated(effects: &Effects, spellings: &[&str]) -> Option<Effect> {
+    for effect in Effect::ALL.into_iter().rev() {
+        for glob in globs(effects, effect) {
+            if spellings.iter().any(|text| glob_matches(glob, text)) {
+                return Some(effect);
+            }
+        }
+    }
+    None
+}
+
+fn globs(effects: &Effects, effect: Effect) -> &[String] {
+    match effect {
+        Effect::Read => &effects.read,
+        Effect::Write => &effects.write,
+        Effect::Destructive => &effects.destructive,
+    }
+}
+
+fn identity_labels(config: &Config) -> Vec<String> {
+    let mut identities = Vec::new();
+    for tool in config.tools.values() {
+        identities.extend(tool.identity.as_deref());
+        for step in &tool.steps {
+            identities.extend(step.identity.as_deref());
+        }
+    }
+    identities.into_iter().map(call::rpc_label).collect()
+}
