@@ -111,6 +111,8 @@ pub(crate) async fn run(
     let plan = &execution.tool.plan;
     if let Some(paging) = &plan.paging {
         paging::gather(execution, paging, arguments, pages).await
+    } else if pages == Pages::All {
+        paging::all_pages(execution, arguments).await
     } else if plan.steps.iter().any(|step| step.id.is_some()) {
         steps::run_named(execution, arguments).await
     } else {

@@ -7,6 +7,7 @@ use super::{
     answer::{Answer, merge_notes},
     exchange::exchange,
     mapping::{mapped, rendered, reshapes},
+    paging::note_further_pages,
     prepare::Draft,
 };
 use crate::{
@@ -21,15 +22,13 @@ pub(super) async fn run_one(
 ) -> Result<Outcome, Failure> {
     let mut draft = Draft::first(execution, arguments)?;
     draft.reply_is_the_result = !reshapes(execution);
-    let answer = exchange(execution, &draft).await?;
+    let mut answer = exchange(execution, &draft).await?;
+    note_further_pages(execution, draft.step, arguments, &mut answer);
     reshaped(execution, answer).await
 }
 
 /// The reply of a single operation, after the tool's mapping and template.
-pub(super) async fn reshaped(
-    execution: &Execution<'_>,
-    answer: Answer,
-) -> Result<Outcome, Failure> {
+async fn reshaped(execution: &Execution<'_>, answer: Answer) -> Result<Outcome, Failure> {
     let head = answer.head;
     let data = match answer.data {
         data if !reshapes(execution) => data,
@@ -76,11 +75,12 @@ pub(super) async fn run_named(
         let id = step.id.as_deref().unwrap_or_default();
         let mut draft = Draft::new(execution, step, arguments, &done)?;
         draft.reply_is_the_result = index + 1 == steps.len() && !reshapes(execution);
-        let answer = exchange(execution, &draft).await.map_err(|mut failure| {
+        let mut answer = exchange(execution, &draft).await.map_err(|mut failure| {
             failure.message = format!("step `{id}`: {failure}");
             failure
         })?;
         execution.journal.complete_step(id);
+        note_further_pages(execution, step, arguments, &mut answer);
         merge_notes(&mut notes, answer.notes);
         head = answer.head;
         let data = answer.data;

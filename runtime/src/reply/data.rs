@@ -43,6 +43,15 @@ impl Data {
         }
     }
 
+    /// Nothing, unless the data is JSON.
+    pub fn json_text(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Raw(text) => Some(text.into()),
+            Self::Json(value) => Some(value.to_string().into()),
+            _ => None,
+        }
+    }
+
     /// The same value as JSON text.
     pub fn into_json_text(self) -> Result<String, Failure> {
         match self {

@@ -1,0 +1,294 @@
+//! Reads every page of a tool that has no `paginate`. It ends at the API's own last page, or fails.
+
+use serde_json::Value;
+use tenon_bundle::{ErrorCode, InferredPaging, PageStyle};
+use url::Url;
+
+use super::{
+    further::{Page, id_of, set_at, value_at},
+    link,
+    one_page::discount_for_a_record,
+    rows::{Rows, items_of, repeats_a_page, shortfall},
+    signs::{Signs, whole_number},
+};
+use crate::{
+    Failure, Reply,
+    exec::{
+        Arguments, Execution, Outcome,
+        answer::{Answer, merge_notes},
+        exchange::exchange,
+        mapping::mapped,
+        prepare::Draft,
+    },
+    reply::{Data, Notes},
+};
+
+/// Filtered lists can have empty pages on the way, but not without end.
+const MAX_EMPTY_PAGES: usize = 100;
+
+pub(in crate::exec) async fn all_pages(
+    execution: &Execution<'_>,
+    arguments: &Arguments,
+) -> Result<Outcome, Failure> {
+    let plan = &execution.tool.plan;
+    if plan.template.is_some() || plan.steps.iter().any(|step| step.id.is_some()) {
+        return Err(Failure::invalid(
+            "this tool's result is not a page of a list",
+        ));
+    }
+    let paging = plan.inferred_paging.as_ref();
+    let mut walk = Walk {
+        execution,
+        paging,
+        arguments: from_the_start(execution, paging, arguments),
+        link: None,
+        list_path: paging.and_then(|paging| paging.items.clone()),
+        rows: Rows::default(),
+        page_sizes: Vec::new(),
+        rows_read: 0,
+        first_ids: None,
+        total: None,
+        is_guessing: false,
+    };
+    let mut notes = Notes::new();
+    let mut head = Reply::default();
+    loop {
+        let mut draft = Draft::first(execution, &walk.arguments)?;
+        draft.link = walk.link.take();
+        let mut answer = match exchange(execution, &draft).await {
+            Ok(answer) => answer,
+            Err(failure) if walk.is_past_the_end(&failure) => break,
+            Err(mut failure) => {
+                if walk.rows.count() > 0 {
+                    failure.message = format!("after {} items, {failure}", walk.rows.count());
+                }
+                return Err(failure);
+            }
+        };
+        merge_notes(&mut notes, std::mem::take(&mut answer.notes));
+        let goes_on = walk.take(&answer)?;
+        head = answer.head;
+        if !goes_on {
+            break;
+        }
+        execution.deadline.renew();
+        execution.progress.set_items(walk.rows.count());
+    }
+    // They describe the last page, and not this result.
+    notes.shift_remove("headers");
+    let mut total = walk.rows.count() as u64;
+    if let Some(counted) = walk.total
+        && let Some(warning) = shortfall(walk.rows_read, counted)
+    {
+        notes.insert("incomplete".into(), warning.into());
+        total = counted;
+    }
+    let data = Data::Raw(walk.rows.into_json(&[("total", &total.into())]));
+    Ok(Outcome { data, notes, head })
+}
+
+/// The arguments for the first page, whichever page they named, with pages as large as may be.
+fn from_the_start(
+    execution: &Execution<'_>,
+    paging: Option<&InferredPaging>,
+    given: &Arguments,
+) -> Arguments {
+    let mut arguments = given.clone();
+    let Some(paging) = paging else {
+        return arguments;
+    };
+    if let Some(named) = value_at(given, &paging.argument) {
+        let mut without = given.clone();
+        set_at(&mut without, &paging.argument, None);
+        let is_required = execution.tool.checker.check(without).is_err();
+        let first = match paging.start {
+            None if is_required => Some(whole_number(named).unwrap_or(1).min(1)),
+            known => known,
+        };
+        if paging.style != PageStyle::Cursor || !is_required {
+            set_at(&mut arguments, &paging.argument, first.map(Value::from));
+        }
+    }
+    if let Some(largest) = paging.largest_size
+        && value_at(given, &paging.size).is_none()
+    {
+        set_at(&mut arguments, &paging.size, Some(largest.into()));
+    }
+    arguments
+}
+
+struct Walk<'a> {
+    execution: &'a Execution<'a>,
+    paging: Option<&'a InferredPaging>,
+    /// For the next request.
+    arguments: Arguments,
+    link: Option<Url>,
+    list_path: Option<Vec<String>>,
+    rows: Rows,
+    /// How many rows each page so far had.
+    page_sizes: Vec<usize>,
+    /// Their sum. A mapping may have kept fewer.
+    rows_read: usize,
+    /// The ids of the first page's rows, while the next request may be for that page again.
+    first_ids: Option<Vec<Value>>,
+    total: Option<u64>,
+    /// No reply has said that the page now being asked for exists.
+    is_guessing: bool,
+}
+
+impl Walk<'_> {
+    /// Gathers a page's rows, and gets ready for the next. Says whether there is one.
+    fn take(&mut self, answer: &Answer) -> Result<bool, Failure> {
+        let json = match &answer.data {
+            Data::Empty(_) => return Ok(false),
+            data => data.json_text().ok_or_else(not_a_list)?,
+        };
+        let mut signs = Signs::read(&json, &answer.head, self.list_path.as_deref());
+        if self.paging.is_none() {
+            discount_for_a_record(&mut signs, answer);
+        }
+        let rows = self.rows_in(&signs)?;
+        let is_the_first_again = self
+            .first_ids
+            .take()
+            .is_some_and(|ids| ids == identities(&rows));
+        if !is_the_first_again {
+            if self.rows.has_seen(&rows) {
+                return self.after_a_repeat();
+            }
+            self.gather(&rows, answer)?;
+            self.page_sizes.push(rows.len());
+            self.rows_read += rows.len();
+        }
+        let arguments = self.arguments.clone();
+        let page = Page {
+            paging: self.paging,
+            arguments: &arguments,
+            signs: &signs,
+            rows: &rows,
+            rows_before: Some(self.rows_read.saturating_sub(rows.len()) as u64),
+        };
+        self.total = page.total().or(self.total);
+        let has_more = page.has_more();
+        self.is_guessing = has_more.is_none();
+        if has_more == Some(false) {
+            return Ok(false);
+        }
+        self.advance(&page, answer)?;
+        Ok(true)
+    }
+
+    fn rows_in<'j>(&mut self, signs: &Signs<'j>) -> Result<Vec<&'j str>, Failure> {
+        let is_first = self.page_sizes.is_empty();
+        match &signs.list {
+            Some(list) if is_first || Some(&list.path) == self.list_path.as_ref() => {
+                self.list_path = Some(list.path.clone());
+                items_of(list.json).ok_or_else(not_a_list)
+            }
+            None if is_first && (self.list_path.is_none() && signs.total != Some(0)) => {
+                Err(not_a_list())
+            }
+            // Many APIs leave the list out when it is empty.
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// A tool's mapping is for a whole page, so the rows are those of the list that it gives.
+    fn gather(&mut self, rows: &[&str], answer: &Answer) -> Result<(), Failure> {
+        let mapped_page;
+        let mut rows = rows.to_vec();
+        if self.execution.tool.plan.mapping.is_some() && !rows.is_empty() {
+            let page = Data::Raw(answer.data.json_text().unwrap_or_default().into_owned());
+            mapped_page = mapped(self.execution, page.into_value()?, &answer.head)?.to_string();
+            let list = Signs::read(&mapped_page, &Reply::default(), None).list;
+            rows = list
+                .and_then(|list| items_of(list.json))
+                .ok_or_else(not_a_list)?;
+        }
+        for row in rows {
+            self.rows.push(row)?;
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, page: &Page<'_>, answer: &Answer) -> Result<(), Failure> {
+        let empty_pages = self.page_sizes.iter().rev().take_while(|rows| **rows == 0);
+        if empty_pages.count() > MAX_EMPTY_PAGES {
+            return Err(self.out_of_reach("it gives empty pages without end"));
+        }
+        if let Some(stated) = &page.signs.next_link {
+            self.link = link::resolve(self.execution, answer, stated)?;
+            return match self.link {
+                Some(_) => Ok(()),
+                None => Err(self.out_of_reach("its link to the next page leads to the same page")),
+            };
+        }
+        // Where the first page's number is not known, 1 is tried: it is the next or the same.
+        let (Some(paging), Some(next)) = (self.paging, page.next_value(0)) else {
+            return Err(self.out_of_reach("Tenon cannot tell how to ask for the next page"));
+        };
+        if paging.style == PageStyle::Page && next == 1 {
+            self.first_ids = Some(identities(page.rows));
+        }
+        set_at(&mut self.arguments, &paging.argument, Some(next));
+        Ok(())
+    }
+
+    /// Some servers answer a page past the end with their last page, or with an error.
+    fn has_had_a_short_page(&self) -> bool {
+        let asked = self
+            .paging
+            .and_then(|paging| value_at(&self.arguments, &paging.size));
+        match self.page_sizes.as_slice() {
+            [] => false,
+            // A server may cap the size without saying so, but not at so few rows.
+            [only] => {
+                asked
+                    .and_then(whole_number)
+                    .is_some_and(|asked| asked > *only as u64)
+                    && *only < 10
+            }
+            [first, .., last] => last < first,
+        }
+    }
+
+    fn after_a_repeat(&self) -> Result<bool, Failure> {
+        if self.is_guessing && self.has_had_a_short_page() {
+            return Ok(false);
+        }
+        Err(Failure::upstream(repeats_a_page(self.rows.count()))
+            .hint("Call without all_pages, and tell the user that the list may be longer."))
+    }
+
+    fn is_past_the_end(&self, failure: &Failure) -> bool {
+        let says_so = match failure.code {
+            ErrorCode::ResourceNotFound => true,
+            ErrorCode::ValidationError => {
+                failure.status == Some(416) || self.has_had_a_short_page()
+            }
+            _ => false,
+        };
+        self.is_guessing && says_so
+    }
+
+    fn out_of_reach(&self, reason: &str) -> Failure {
+        let count = self.rows.count();
+        Failure::upstream(format!(
+            "the API may have more than {count} items, but {reason}"
+        ))
+        .hint(
+            "Call without all_pages and page by hand, or ask the user to give the tool `paginate`.",
+        )
+    }
+}
+
+/// What tells rows apart, even if fields such as a time of reading differ.
+fn identities(rows: &[&str]) -> Vec<Value> {
+    let identity = |row: &&str| id_of(row).unwrap_or_else(|| Value::from(*row));
+    rows.iter().map(identity).collect()
+}
+
+fn not_a_list() -> Failure {
+    Failure::invalid("this tool's result holds no list, so it has no pages")
+        .hint("Call again without all_pages.")
+}
