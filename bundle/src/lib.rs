@@ -9,6 +9,7 @@ mod file;
 mod functions;
 mod http;
 mod manifest;
+mod paging;
 mod plan;
 pub mod route;
 mod schema;
@@ -25,6 +26,7 @@ pub use file::{Bundle, BundleError, BundleWriter, Packing};
 pub use functions::{FUNCTIONS, NoReply, ReplyHead, parse_instant};
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
+pub use paging::{InferredPaging, PageField, plain_name};
 pub use plan::{
     Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, JsonRpcRequest, Mapping,
     PageStyle, Paging, Plan, Request, ResponseRules, Step, Supply,

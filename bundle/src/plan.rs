@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Body, BodyFormat, Effect, Expr, HttpRequest, JsonTemplate, ShapeId, Target, Template,
-    is_default,
+    Body, BodyFormat, Effect, Expr, HttpRequest, InferredPaging, JsonTemplate, ShapeId, Target,
+    Template, is_default,
 };
 
 /// All that the runtime needs to run one tool.
@@ -31,6 +31,9 @@ pub struct Plan {
     /// How to gather pages into `{items, total, next_cursor}`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paging: Option<Paging>,
+    /// For a tool without `paging`: which of its own arguments asks for a page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inferred_paging: Option<InferredPaging>,
     /// The connector's `output_mapping`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mapping: Option<Mapping>,
@@ -67,6 +70,7 @@ impl Plan {
             reserved: Vec::new(),
             steps,
             paging: None,
+            inferred_paging: None,
             mapping: None,
             template: None,
             guidance: String::new(),

@@ -9,6 +9,7 @@ mod find;
 mod infer;
 mod inputs;
 mod output;
+mod paging;
 mod routes;
 mod search;
 mod select;

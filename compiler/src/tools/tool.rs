@@ -121,6 +121,7 @@ impl<'a> Builder<'a> {
         plan.timeout = config.timeout;
         plan.loose_validation = config.validation.unwrap_or(self.validation) == Validation::Loose;
         plan.excluded_routes = self.withheld.reached_by(&plan.steps);
+        plan.inferred_paging = super::paging::infer(&plan, self.shapes);
 
         let mut entry = draft.entry;
         let mut description = draft.description;
