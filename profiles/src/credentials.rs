@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File, Metadata},
+    fs::{self, File},
     path::PathBuf,
     sync::Arc,
     time::SystemTime,
@@ -13,7 +13,14 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tenon_bundle::text::sha256_hex;
 
-use crate::{Cipher, Error, KeySource, KeyStore, Login, Profile, files};
+use crate::{
+    cipher::Cipher,
+    error::Error,
+    files,
+    key::{KeySource, KeyStore},
+    login::Login,
+    profile::Profile,
+};
 
 /// The subject of everyone who uses a profile on this machine.
 const LOCAL: &str = "local";
@@ -21,8 +28,11 @@ const LOCAL: &str = "local";
 /// What can be said of a login without its key.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LoginSummary {
+    /// The name of the bundle's method that made it.
     pub method: String,
+    /// What the provider granted.
     pub scopes: Vec<String>,
+    /// When its token ends, if that is known.
     pub expires_at: Option<Timestamp>,
     /// It has a refresh token.
     #[serde(default)]
@@ -31,12 +41,11 @@ pub struct LoginSummary {
 
 impl From<&Login> for LoginSummary {
     fn from(login: &Login) -> Self {
-        let renews = login.session.contains_key("refresh_token");
         Self {
             method: login.method.clone(),
             scopes: login.scopes.clone(),
             expires_at: login.expires_at,
-            renews,
+            renews: login.session.contains_key("refresh_token"),
         }
     }
 }
@@ -51,21 +60,36 @@ struct LoginFile {
 /// Held while a login is renewed or replaced.
 pub struct LoginLock(#[expect(dead_code, reason = "dropping the file ends the lock")] File);
 
-/// Tells one version of a file from the next; each save is a new inode.
-type Stamp = (Option<SystemTime>, u64, u64);
+/// Tells one version of a file from the next.
+#[derive(PartialEq)]
+struct Stamp {
+    modified: Option<SystemTime>,
+    length: u64,
+    /// Each save is a new inode.
+    #[cfg(unix)]
+    inode: u64,
+}
 
+/// A login as it was last read.
+struct CachedLogin {
+    stamp: Stamp,
+    login: Arc<Login>,
+}
+
+/// The logins of one profile, each in a slot.
 pub struct Credentials {
     profile: Profile,
     cipher: Mutex<Option<(KeySource, Cipher)>>,
-    read: Mutex<HashMap<String, (Stamp, Arc<Login>)>>,
+    cache: Mutex<HashMap<String, CachedLogin>>,
 }
 
 impl Credentials {
+    /// Reads nothing until it is asked to.
     pub fn new(profile: Profile) -> Self {
         Self {
             profile,
             cipher: Mutex::default(),
-            read: Mutex::default(),
+            cache: Mutex::default(),
         }
     }
 
@@ -78,23 +102,36 @@ impl Credentials {
         }
     }
 
+    fn folder(&self) -> PathBuf {
+        self.profile.folder.join("credentials")
+    }
+
+    fn key_file(&self) -> PathBuf {
+        self.profile.folder.join("key")
+    }
+
     fn path(&self, slot: &str, extension: &str) -> PathBuf {
-        self.profile
-            .folder
-            .join("credentials")
-            .join(format!("{slot}.{extension}"))
+        self.folder().join(format!("{slot}.{extension}"))
     }
 
     fn stamp(&self, slot: &str) -> Result<Option<Stamp>, Error> {
         let path = self.path(slot, "json");
-        Ok(files::if_present(path.metadata(), &path)?
-            .map(|metadata| (metadata.modified().ok(), metadata.len(), inode(&metadata))))
+        let Some(metadata) = files::if_present(path.metadata(), &path)? else {
+            return Ok(None);
+        };
+        Ok(Some(Stamp {
+            modified: metadata.modified().ok(),
+            length: metadata.len(),
+            #[cfg(unix)]
+            inode: std::os::unix::fs::MetadataExt::ino(&metadata),
+        }))
     }
 
     fn file(&self, slot: &str) -> Result<Option<LoginFile>, Error> {
         files::load_json(&self.path(slot, "json"), "log in again")
     }
 
+    /// What the slot holds, without reading the key.
     pub fn summary(&self, slot: &str) -> Result<Option<LoginSummary>, Error> {
         Ok(self.file(slot)?.map(|file| file.summary))
     }
@@ -104,24 +141,31 @@ impl Credentials {
         let Some(stamp) = self.stamp(slot).ok()? else {
             return Some(None);
         };
-        self.read
-            .lock()
-            .get(slot)
-            .filter(|(seen, _)| *seen == stamp)
-            .map(|(_, login)| Some(login.clone()))
+        match self.cache.lock().get(slot) {
+            Some(cached) if cached.stamp == stamp => Some(Some(cached.login.clone())),
+            _ => None,
+        }
     }
 
+    /// Opens the login in the slot. This may wait for the keyring.
     pub fn load(&self, slot: &str) -> Result<Option<Arc<Login>>, Error> {
-        let (Some(stamp), Some(file)) = (self.stamp(slot)?, self.file(slot)?) else {
+        // The stamp is taken first, so that a save in between is read next time.
+        let Some(stamp) = self.stamp(slot)? else {
             return Ok(None);
         };
-        let source = self.profile.settings()?.key.ok_or_else(|| {
-            Error::Key("the profile has lost track of its key; log in again".to_owned())
-        })?;
+        let Some(file) = self.file(slot)? else {
+            return Ok(None);
+        };
+        let Some(source) = self.profile.settings()?.key else {
+            let message = "the profile has lost track of its key; log in again";
+            return Err(Error::Key(message.to_owned()));
+        };
         let login = Arc::new(self.cipher(source)?.open_login(slot, &file.sealed)?);
-        self.read
-            .lock()
-            .insert(slot.to_owned(), (stamp, login.clone()));
+        let cached = CachedLogin {
+            stamp,
+            login: login.clone(),
+        };
+        self.cache.lock().insert(slot.to_owned(), cached);
         Ok(Some(login))
     }
 
@@ -129,50 +173,61 @@ impl Credentials {
     pub fn prepare_key(&self, wanted: Option<KeyStore>) -> Result<KeySource, Error> {
         let source = match self.profile.settings()?.key {
             Some(source) => source,
-            None => self.profile.update(|settings| {
-                let source = settings
-                    .key
-                    .clone()
-                    .map_or_else(|| KeySource::create(&self.profile, wanted), Ok)?;
-                Ok(settings.key.insert(source).clone())
-            })?,
+            None => self.create_key(wanted)?,
         };
         self.cipher(source.clone())?;
         Ok(source)
     }
 
-    pub fn lock(&self, slot: &str) -> Result<LoginLock, Error> {
-        files::lock(&self.path(slot, "lock")).map(LoginLock)
+    fn create_key(&self, wanted: Option<KeyStore>) -> Result<KeySource, Error> {
+        self.profile.update(|settings| {
+            // Another process may have made one before this one got the lock.
+            if let Some(source) = &settings.key {
+                return Ok(source.clone());
+            }
+            let source = KeySource::create(&self.profile.name, &self.key_file(), wanted)?;
+            settings.key = Some(source.clone());
+            Ok(source)
+        })
     }
 
+    /// Waits until no other process is changing the slot.
+    pub fn lock(&self, slot: &str) -> Result<LoginLock, Error> {
+        files::wait_for_lock(|| self.try_lock(slot))
+    }
+
+    /// Like [`Self::lock`], but fails with [`Error::Locked`] in place of waiting.
+    pub fn try_lock(&self, slot: &str) -> Result<LoginLock, Error> {
+        let path = self.path(slot, "lock");
+        let file = files::open_private(&path)?;
+        files::try_lock(&file, &path)?;
+        Ok(LoginLock(file))
+    }
+
+    /// Seals the login, and puts it in the slot.
     pub fn save(&self, slot: &str, login: &Login, _held: &LoginLock) -> Result<(), Error> {
-        let sealed = self
-            .cipher(self.prepare_key(None)?)?
-            .seal_login(slot, login)?;
-        files::save_json(
-            &self.path(slot, "json"),
-            &LoginFile {
-                summary: login.into(),
-                sealed,
-            },
-        )
+        let cipher = self.cipher(self.prepare_key(None)?)?;
+        let file = LoginFile {
+            summary: login.into(),
+            sealed: cipher.seal_login(slot, login)?,
+        };
+        files::save_json(&self.path(slot, "json"), &file)
     }
 
     /// Says whether there was a login in the slot.
     pub fn remove_slot(&self, slot: &str, _held: &LoginLock) -> Result<bool, Error> {
-        let path = self.path(slot, "json");
-        Ok(files::if_present(fs::remove_file(&path), &path)?.is_some())
+        files::remove(&self.path(slot, "json"))
     }
 
     /// Removes every caller's login to the connector. Says whether there was any.
     pub fn remove(&self, connector: &str) -> Result<bool, Error> {
-        let stored = files::list(&self.profile.folder.join("credentials"))?;
-        let slots = stored
-            .iter()
-            .filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".json"));
         let mut removed = false;
-        for slot in slots.filter(|slot| slot.split('@').next() == Some(connector)) {
-            removed |= self.remove_slot(slot, &self.lock(slot)?)?;
+        for path in files::list(&self.folder())? {
+            if let Some(slot) = files::name_of(&path).strip_suffix(".json")
+                && slot.split('@').next() == Some(connector)
+            {
+                removed |= self.remove_slot(slot, &self.lock(slot)?)?;
+            }
         }
         Ok(removed)
     }
@@ -180,38 +235,27 @@ impl Credentials {
     /// Drops the key with every login that it sealed: the way out when the key is lost.
     pub fn forget_key(&self) -> Result<(), Error> {
         self.profile.update(|settings| {
-            let (folder, key_file) = (
-                self.profile.folder.join("credentials"),
-                self.profile.folder.join("key"),
-            );
+            let folder = self.folder();
             files::if_present(fs::remove_dir_all(&folder), &folder)?;
-            files::if_present(fs::remove_file(&key_file), &key_file)?;
-            settings.key.take().iter().for_each(KeySource::forget);
+            files::remove(&self.key_file())?;
+            if let Some(source) = settings.key.take() {
+                source.forget();
+            }
             Ok(())
         })
     }
 
     fn cipher(&self, source: KeySource) -> Result<Cipher, Error> {
         let mut known = self.cipher.lock();
-        match &*known {
-            // Reading a key file again is cheap, and it may have been replaced.
-            Some((same, cipher)) if *same == source && source != KeySource::File => {
-                Ok(cipher.clone())
-            }
-            _ => {
-                let cipher = source.cipher(&self.profile)?;
-                Ok(known.insert((source, cipher)).1.clone())
-            }
+        // Reading a key file again is cheap, and it may have been replaced.
+        if source != KeySource::File
+            && let Some((known_source, cipher)) = &*known
+            && *known_source == source
+        {
+            return Ok(cipher.clone());
         }
+        let cipher = source.cipher(&self.profile.name, &self.key_file())?;
+        *known = Some((source, cipher.clone()));
+        Ok(cipher)
     }
-}
-
-#[cfg(unix)]
-fn inode(metadata: &Metadata) -> u64 {
-    std::os::unix::fs::MetadataExt::ino(metadata)
-}
-
-#[cfg(not(unix))]
-fn inode(_: &Metadata) -> u64 {
-    0
 }

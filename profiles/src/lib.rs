@@ -3,23 +3,29 @@
 //! Nothing here opens a connection. This crate is internal to Tenon; its files are stable.
 
 pub mod audit;
+mod cipher;
 mod credentials;
 mod error;
 mod files;
 mod key;
 mod keyring;
 mod login;
+mod names;
+mod pending;
 mod policy;
 mod profile;
 mod settings;
-mod shelf;
 
+pub use cipher::Cipher;
 pub use credentials::{Credentials, LoginLock, LoginSummary};
 pub use error::Error;
 pub use files::{random_id, write_atomically};
-pub use key::{Cipher, KeySource, KeyStore};
+pub use key::{KeySource, KeyStore};
 pub use login::{Login, Refusal, StoredCookie};
-pub use policy::{AuditSettings, Decision, Policy, Role, Verdict};
-pub use profile::{Home, Profile, check_name};
+pub use names::check_name;
+#[doc(hidden)]
+pub use pending::PendingItems as Shelf;
+pub use pending::{Kept, PendingItems};
+pub use policy::{AuditSettings, Decision, Gap, Policy, Role, Served, Verdict};
+pub use profile::{Home, Profile};
 pub use settings::{ConnectorSettings, Network, Preference, ProxyChoice, Settings};
-pub use shelf::{Kept, Shelf};

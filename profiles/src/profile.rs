@@ -1,28 +1,19 @@
 //! The home folder, and each profile's registry of connectors.
 
 use std::{
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
 };
 
 use tenon_bundle::text::sha256_hex;
 
-use crate::{ConnectorSettings, Error, Preference, Settings, error::AtPath, files};
-
-const MAX_NAME: usize = 40;
-
-/// Names become file names and parts of tool names.
-pub fn check_name(name: &str) -> Result<(), Error> {
-    let is_plain = name
-        .chars()
-        .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
-        && !name.starts_with('-');
-    if is_plain && (1..=MAX_NAME).contains(&name.chars().count()) {
-        Ok(())
-    } else {
-        Err(Error::BadName(name.to_owned()))
-    }
-}
+use crate::{
+    error::{AtPath, Error},
+    files,
+    names::{check_name, check_new_name},
+    settings::{ConnectorSettings, Preference, Settings},
+};
 
 /// Where all state lives.
 #[derive(Clone, Debug)]
@@ -31,15 +22,14 @@ pub struct Home(PathBuf);
 impl Home {
     /// `$TENON_HOME`, or else `~/.tenon`: MCP clients strip the XDG variables.
     pub fn find() -> Result<Self, Error> {
-        let chosen = std::env::var_os("TENON_HOME")
-            .filter(|path| !path.is_empty())
-            .map(PathBuf::from);
-        let path = chosen
-            .or_else(|| Some(std::env::home_dir()?.join(".tenon")))
-            .ok_or(Error::NoHome)?;
+        let path = match std::env::var_os("TENON_HOME") {
+            Some(chosen) if !chosen.is_empty() => PathBuf::from(chosen),
+            _ => std::env::home_dir().ok_or(Error::NoHome)?.join(".tenon"),
+        };
         std::path::absolute(&path).at(&path).map(Self)
     }
 
+    /// The folder, as an absolute path.
     pub fn path(&self) -> &Path {
         &self.0
     }
@@ -53,30 +43,44 @@ impl Home {
         })
     }
 
+    /// The profiles that exist, in order.
     pub fn profiles(&self) -> Result<Vec<Profile>, Error> {
-        let folders = files::list(&self.0.join("profiles"))?
-            .into_iter()
-            .filter(|folder| folder.is_dir());
-        Ok(folders
-            .filter_map(|folder| self.profile(folder.file_name()?.to_str()?).ok())
-            .collect())
+        let mut profiles = Vec::new();
+        for folder in files::list(&self.0.join("profiles"))? {
+            if folder.is_dir()
+                && let Ok(profile) = self.profile(files::name_of(&folder))
+            {
+                profiles.push(profile);
+            }
+        }
+        Ok(profiles)
     }
 }
 
+/// A set of connectors with its own logins, policy and audit log.
 #[derive(Clone, Debug)]
 pub struct Profile {
+    /// What the user calls it.
     pub name: String,
+    /// Where all of it is kept.
     pub folder: PathBuf,
 }
 
 impl Profile {
+    /// Whether anything has been stored in it.
     pub fn exists(&self) -> bool {
         self.folder.is_dir()
     }
 
+    /// Reads `profile.json`. A profile without one has the default settings.
     pub fn settings(&self) -> Result<Settings, Error> {
         let remedy = "mend it, or delete it and add the connectors again";
-        Ok(files::load_json(&self.folder.join("profile.json"), remedy)?.unwrap_or_default())
+        Ok(files::load_json(&self.settings_path(), remedy)?.unwrap_or_default())
+    }
+
+    /// Where `profile.json` is.
+    pub fn settings_path(&self) -> PathBuf {
+        self.folder.join("profile.json")
     }
 
     /// Changes the settings under a lock, so that two commands never lose each other's change.
@@ -84,24 +88,41 @@ impl Profile {
         &self,
         change: impl FnOnce(&mut Settings) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        if !self.exists() {
+            self.check_own_name()?;
+        }
         let _lock = files::lock(&self.folder.join("profile.lock"))?;
         let mut settings = self.settings()?;
         let result = change(&mut settings)?;
-        files::save_json(&self.folder.join("profile.json"), &settings)?;
+        files::save_json(&self.settings_path(), &settings)?;
         self.remove_unused_bundles(&settings);
         Ok(result)
     }
 
+    fn check_own_name(&self) -> Result<(), Error> {
+        let siblings = files::list(self.folder.parent().unwrap_or(&self.folder))?;
+        let in_use: Vec<_> = siblings.iter().map(|path| files::name_of(path)).collect();
+        check_new_name(&self.name, &in_use)
+    }
+
+    /// The kind of login to pick: the one in the settings, or else the one that the name suggests.
     pub fn preference(&self, settings: &Settings) -> Option<Preference> {
-        settings.login.or(match self.name.as_str() {
+        let suggested = match self.name.as_str() {
             "web" => Some(Preference::Browser),
             "cli" => Some(Preference::Token),
             _ => None,
-        })
+        };
+        settings.login.or(suggested)
     }
 
+    /// Where a connector's bundle is.
     pub fn bundle_path(&self, connector: &ConnectorSettings) -> PathBuf {
         self.folder.join("bundles").join(&connector.bundle)
+    }
+
+    /// Refuses a name that [`Self::install`] would refuse, before any work is done for it.
+    pub fn check_new_connector(&self, name: &str) -> Result<(), Error> {
+        check_connector_name(name, &self.settings()?)
     }
 
     /// Adds or replaces a connector. The new bundle gets a new file, so one rename switches both.
@@ -114,6 +135,7 @@ impl Profile {
         check_name(name)?;
         connector.bundle = format!("{name}-{:.12}.tenon", sha256_hex(bundle));
         self.update(|settings| {
+            check_connector_name(name, settings)?;
             files::write_private(&self.bundle_path(&connector), bundle)?;
             settings.connectors.insert(name.to_owned(), connector);
             Ok(())
@@ -122,25 +144,27 @@ impl Profile {
 
     /// Removes the profile with all that it holds, its key in the keyring too.
     pub fn remove(&self) -> Result<(), Error> {
-        if let Some(key) = self.settings().ok().and_then(|settings| settings.key) {
+        if let Ok(Settings { key: Some(key), .. }) = self.settings() {
             key.forget();
         }
         fs::remove_dir_all(&self.folder).at(&self.folder)
     }
 
     fn remove_unused_bundles(&self, settings: &Settings) {
-        let used: Vec<_> = settings
-            .connectors
-            .values()
-            .map(|connector| self.bundle_path(connector))
-            .collect();
-        for unused in files::list(&self.folder.join("bundles"))
-            .unwrap_or_default()
-            .iter()
-            .filter(|path| !used.contains(path))
-        {
-            // Windows refuses while a server has it open; the next change tries again.
-            fs::remove_file(unused).ok();
+        let mut used = HashSet::new();
+        for connector in settings.connectors.values() {
+            used.insert(self.bundle_path(connector));
+        }
+        for path in files::list(&self.folder.join("bundles")).unwrap_or_default() {
+            if !used.contains(&path) {
+                // Windows may refuse while a server has it open; the next change tries again.
+                fs::remove_file(path).ok();
+            }
         }
     }
+}
+
+fn check_connector_name(name: &str, settings: &Settings) -> Result<(), Error> {
+    let in_use: Vec<_> = settings.connectors.keys().map(String::as_str).collect();
+    check_new_name(name, &in_use)
 }

@@ -60,6 +60,9 @@ pub struct ConnectorSettings {
     pub limits: Limits,
     /// Credentials may travel over plain HTTP beyond this machine.
     pub allow_http: bool,
+    /// What tells this install from another of the same API, such as `production`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The seconds that a call may take.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,

@@ -11,19 +11,27 @@ use jiff::{Span, Timestamp, civil::Date, tz::TimeZone};
 use parking_lot::Mutex;
 
 use super::{Record, chained, split_hash};
-use crate::{Error, Profile, error::AtPath, files};
+use crate::{
+    error::{AtPath, Error},
+    files,
+    profile::Profile,
+};
 
-/// Holds the hash of the last record that retention removed.
-pub(super) const ANCHOR: &str = "pruned";
+/// The file that holds the hash of the last record that retention removed.
+const PRUNED: &str = "pruned";
 
+/// A profile's audit folder.
 pub struct Log {
     folder: PathBuf,
+    lock_path: PathBuf,
     retention_days: Option<u16>,
-    open: Mutex<Option<Open>>,
+    open: Mutex<OpenFiles>,
 }
 
-struct Open {
-    lock: File,
+/// What stays open between records. Each is taken out while in use, so a failure closes it.
+#[derive(Default)]
+struct OpenFiles {
+    lock: Option<File>,
     today: Option<Day>,
 }
 
@@ -36,9 +44,12 @@ struct Day {
 }
 
 impl Log {
+    /// With `retention_days`, older files are removed as records are added.
     pub fn new(profile: &Profile, retention_days: Option<u16>) -> Self {
+        let folder = profile.folder.join("audit");
         Self {
-            folder: profile.folder.join("audit"),
+            lock_path: folder.join("lock"),
+            folder,
             retention_days,
             open: Mutex::default(),
         }
@@ -46,96 +57,104 @@ impl Log {
 
     /// Stamps and appends the record. Gives the file, for a caller who must wait for the disk.
     pub fn append(&self, record: &mut Record) -> Result<Arc<File>, Error> {
-        let mut guard = self.open.lock();
-        // After a failure everything is opened afresh, which also releases the lock.
-        let mut open = match guard.take() {
-            Some(open) => open,
-            None => Open {
-                lock: files::open_private(&self.folder.join("lock"))?,
-                today: None,
-            },
+        files::wait_for_lock(|| self.try_append(record))
+    }
+
+    /// Like [`Self::append`], but fails with [`Error::Locked`] while another process is writing.
+    pub fn try_append(&self, record: &mut Record) -> Result<Arc<File>, Error> {
+        let mut open = self.open.lock();
+        let lock = match open.lock.take() {
+            Some(lock) => lock,
+            None => files::open_private(&self.lock_path)?,
         };
-        open.lock.lock().at(&self.folder)?;
+        files::try_lock(&lock, &self.lock_path)?;
+
         record.time = Timestamp::now();
         let date = TimeZone::UTC.to_datetime(record.time).date();
         let mut day = match open.today.take() {
             Some(day) if day.date == date && day.is_as_left() => day,
-            _ => self.newest(date)?,
+            _ => self.open_day(date)?,
         };
-        let (line, hash) = chained(record, &day.hash);
-        let line = line + "\n";
+        let (mut line, hash) = chained(record, &day.hash);
+        line.push('\n');
         (&*day.file).write_all(line.as_bytes()).at(&self.folder)?;
-        (day.length, day.hash) = (day.length + line.len() as u64, hash);
-        open.lock.unlock().at(&self.folder)?;
-        let file = open.today.insert(day).file.clone();
-        *guard = Some(open);
-        Ok(file)
+        day.length += line.len() as u64;
+        day.hash = hash;
+
+        // The record is written either way. Where unlocking fails, as under Wine, closing does it.
+        if lock.unlock().is_ok() {
+            open.lock = Some(lock);
+        }
+        Ok(open.today.insert(day).file.clone())
     }
 
-    /// Keeps a manifest or a policy that records refer to.
-    pub fn keep_exhibit(&self, name: &str, text: &str) -> Result<(), Error> {
+    /// Keeps a manifest or a policy that records refer to. An existing one is never replaced, which
+    /// would hide that it was changed.
+    pub fn keep_snapshot(&self, name: &str, text: &str) -> Result<(), Error> {
         let path = self.folder.join(name);
         if path.exists() {
-            Ok(())
-        } else {
-            files::write_private(&path, text.as_bytes())
+            return Ok(());
         }
+        files::write_private(&path, text.as_bytes())
     }
 
-    pub fn exhibit(&self, name: &str) -> Result<Option<String>, Error> {
+    /// What [`Self::keep_snapshot`] kept under `name`.
+    pub fn snapshot(&self, name: &str) -> Result<Option<String>, Error> {
         files::read_text(&self.folder.join(name))
     }
 
-    fn newest(&self, date: Date) -> Result<Day, Error> {
-        let (days, named) = (
-            days(&self.folder)?,
-            self.folder.join(format!("{date}.jsonl")),
-        );
+    /// The former name of [`Self::keep_snapshot`].
+    #[doc(hidden)]
+    pub fn keep_exhibit(&self, name: &str, text: &str) -> Result<(), Error> {
+        self.keep_snapshot(name, text)
+    }
+
+    /// The former name of [`Self::snapshot`].
+    #[doc(hidden)]
+    pub fn exhibit(&self, name: &str) -> Result<Option<String>, Error> {
+        self.snapshot(name)
+    }
+
+    fn day_path(&self, date: Date) -> PathBuf {
+        self.folder.join(format!("{date}.jsonl"))
+    }
+
+    fn open_day(&self, date: Date) -> Result<Day, Error> {
+        let days = day_files(&self.folder)?;
+        let mut path = self.day_path(date);
         // If the clock has gone back, the chain still runs forward.
-        let path = days.last().filter(|last| **last > named).unwrap_or(&named);
-        let hash = match self.last_hash(&days)? {
+        if let Some(last) = days.last()
+            && *last > path
+        {
+            path = last.clone();
+        }
+        let hash = match last_hash(&days)? {
             Some(hash) => hash,
-            None => files::read_text(&self.folder.join(ANCHOR))?.unwrap_or_default(),
+            None => first_link(&self.folder)?,
         };
         self.prune(&days, date)?;
-        let file = files::open_private(path)?;
+        let file = files::open_private(&path)?;
         Ok(Day {
             date,
-            length: file.metadata().at(path)?.len(),
+            length: file.metadata().at(&path)?.len(),
             file: Arc::new(file),
             hash,
         })
     }
 
-    fn last_hash(&self, days: &[PathBuf]) -> Result<Option<String>, Error> {
-        for path in days.iter().rev() {
-            if let Some(line) = last_whole_line(path).at(path)? {
-                // After a damaged line the chain goes on, and `verify` names the break.
-                return Ok(Some(
-                    split_hash(&line)
-                        .map(|(_, hash)| hash.to_owned())
-                        .unwrap_or_default(),
-                ));
-            }
-        }
-        Ok(None)
-    }
-
     fn prune(&self, days: &[PathBuf], today: Date) -> Result<(), Error> {
-        let Some(kept) = self.retention_days else {
+        let Some(retention_days) = self.retention_days else {
             return Ok(());
         };
-        let oldest = self.folder.join(format!(
-            "{}.jsonl",
-            today.saturating_sub(Span::new().days(kept))
-        ));
+        let oldest = self.day_path(today.saturating_sub(Span::new().days(retention_days)));
         let expired = &days[..days.partition_point(|path| *path < oldest)];
-        if let Some(hash) = self.last_hash(expired)? {
-            files::write_private(&self.folder.join(ANCHOR), hash.as_bytes())?;
+        if let Some(hash) = last_hash(expired)? {
+            files::write_private(&self.folder.join(PRUNED), hash.as_bytes())?;
         }
-        expired
-            .iter()
-            .try_for_each(|path| fs::remove_file(path).at(path))
+        for path in expired {
+            fs::remove_file(path).at(path)?;
+        }
+        Ok(())
     }
 }
 
@@ -154,34 +173,52 @@ impl Day {
 }
 
 /// The log's files, oldest first.
-pub(super) fn days(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let is_day = |path: &PathBuf| {
-        path.file_name()
-            .and_then(|name| name.to_str()?.strip_suffix(".jsonl")?.parse::<Date>().ok())
-            .is_some()
-    };
-    Ok(files::list(folder)?.into_iter().filter(is_day).collect())
+pub(super) fn day_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let mut paths = files::list(folder)?;
+    paths.retain(|path| match files::name_of(path).strip_suffix(".jsonl") {
+        Some(stem) => stem.parse::<Date>().is_ok(),
+        None => false,
+    });
+    Ok(paths)
+}
+
+/// What the oldest record must have as its `previous`.
+pub(super) fn first_link(folder: &Path) -> Result<String, Error> {
+    Ok(files::read_text(&folder.join(PRUNED))?.unwrap_or_default())
+}
+
+fn last_hash(days: &[PathBuf]) -> Result<Option<String>, Error> {
+    for path in days.iter().rev() {
+        if let Some(line) = last_whole_line(path).at(path)? {
+            // After a damaged line the chain goes on, and `verify` names the break.
+            let (_, hash) = split_hash(&line).unwrap_or_default();
+            return Ok(Some(hash.to_owned()));
+        }
+    }
+    Ok(None)
 }
 
 /// Also removes a line that a crash left unfinished: nothing was sent on the strength of it.
 fn last_whole_line(path: &Path) -> io::Result<Option<String>> {
     let mut file = File::open(path)?;
-    let (length, mut window) = (file.metadata()?.len(), 4096);
+    let length = file.metadata()?.len();
+    let mut window = 4096;
     loop {
         let start = file.seek(SeekFrom::Start(length.saturating_sub(window)))?;
         let mut tail = Vec::new();
         file.read_to_end(&mut tail)?;
         let mut pieces = tail.rsplit(|byte| *byte == b'\n');
-        let (unfinished, last) = (pieces.next().unwrap_or_default(), pieces.next());
-        if start == 0 || pieces.next().is_some() {
-            if !unfinished.is_empty() {
-                File::options()
-                    .write(true)
-                    .open(path)?
-                    .set_len(length - unfinished.len() as u64)?;
-            }
-            return Ok(last.map(|line| String::from_utf8_lossy(line).into_owned()));
+        let unfinished = pieces.next().unwrap_or_default();
+        let last = pieces.next();
+        let holds_its_start = start == 0 || pieces.next().is_some();
+        if !holds_its_start {
+            window *= 8;
+            continue;
         }
-        window *= 8;
+        if !unfinished.is_empty() {
+            let writable = File::options().write(true).open(path)?;
+            writable.set_len(length - unfinished.len() as u64)?;
+        }
+        return Ok(last.map(|line| String::from_utf8_lossy(line).into_owned()));
     }
 }

@@ -12,32 +12,32 @@ use super::{Fault, SERVICE};
 
 /// Nothing, if no service answers at the last known address or at the usual one.
 pub fn get(account: &str, last_address: Option<&str>) -> Option<Result<String, Fault>> {
-    let connect = |bus: zbus::Result<Builder<'_>>| {
-        SecretService::connect_with_existing(EncryptionType::Dh, bus.ok()?.build().ok()?).ok()
+    let service = match last_address.map(Builder::address).and_then(connect) {
+        Some(service) => service,
+        None => connect(Builder::session())?,
     };
-    let service = last_address
-        .map(Builder::address)
-        .and_then(connect)
-        .or_else(|| connect(Builder::session()))?;
-    let secret = read(&service, account).map_err(|cause| Fault::Locked(cause.to_string()));
-    Some(
-        secret.and_then(|bytes| {
-            Ok(String::from_utf8_lossy(&bytes.ok_or(Fault::Missing)?).into_owned())
-        }),
-    )
+    Some(match read(&service, account) {
+        Ok(Some(bytes)) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        Ok(None) => Err(Fault::Missing),
+        Err(cause) => Err(Fault::Locked(cause.to_string())),
+    })
+}
+
+fn connect(bus: zbus::Result<Builder<'_>>) -> Option<SecretService<'static>> {
+    let connection = bus.ok()?.build().ok()?;
+    SecretService::connect_with_existing(EncryptionType::Dh, connection).ok()
 }
 
 /// If the item is locked, the desktop asks the person to unlock it.
 fn read(service: &SecretService<'_>, account: &str) -> Result<Option<Vec<u8>>, Error> {
-    let mut found =
-        service.search_items(HashMap::from([("service", SERVICE), ("username", account)]))?;
-    let item = match found.unlocked.pop() {
-        Some(item) => Some(item),
-        None => found
-            .locked
-            .pop()
-            .map(|item| item.unlock().map(|()| item))
-            .transpose()?,
+    let attributes = HashMap::from([("service", SERVICE), ("username", account)]);
+    let mut found = service.search_items(attributes)?;
+    if let Some(item) = found.unlocked.pop() {
+        return item.get_secret().map(Some);
+    }
+    let Some(item) = found.locked.pop() else {
+        return Ok(None);
     };
-    item.map(|item| item.get_secret()).transpose()
+    item.unlock()?;
+    item.get_secret().map(Some)
 }
