@@ -37,7 +37,7 @@ pub enum Preference {
 }
 
 /// One installed connector.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ConnectorSettings {
     /// The bundle's file in the profile's `bundles` folder.

@@ -195,7 +195,8 @@ fn no_such_connector<T>(rule: &Rule<T>) -> String {
 
 /// What to do about a field that is written in some other notation.
 fn mend_spelling(field: &str) -> Option<String> {
-    let is_a_path = field.starts_with("$.") || field.starts_with(['.', '/']) || field.contains("].");
+    let is_a_path =
+        field.starts_with("$.") || field.starts_with(['.', '/']) || field.contains("].");
     let fix = if field.contains([',', '，', ';', '、']) {
         "write a list, such as [salary, phone]"
     } else if field.contains('：') {

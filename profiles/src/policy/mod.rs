@@ -24,7 +24,7 @@ const MAX_BYTES: usize = 1 << 20;
 const MAX_BRACKETS: usize = 20_000;
 
 /// A profile's roles and audit settings. The default one restricts nothing.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     #[serde(alias = "Version")]

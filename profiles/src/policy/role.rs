@@ -127,6 +127,9 @@ impl Rule<Tools> {
     pub(super) fn bears_on(&self, connector: &str, tool: &Entry) -> bool {
         let covers = |names, effect| self.covers(connector, names, effect, Decision::Deny);
         covers(slice::from_ref(&tool.name), tool.effect)
-            || tool.steps.iter().any(|step| covers(&step.names, step.effect))
+            || tool
+                .steps
+                .iter()
+                .any(|step| covers(&step.names, step.effect))
     }
 }

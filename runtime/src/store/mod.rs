@@ -1,9 +1,15 @@
 //! All that outlives a call: logins, handles, approvals and the audit log.
+//!
+//! [`Store`] is the whole of it, so no caller needs to know whether it has files or a database.
 
+#[cfg(test)]
+mod contract;
 mod files;
 mod postgres;
+mod results;
 
 use std::{
+    fmt::Display,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -13,10 +19,16 @@ pub use files::FileStore;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 pub use postgres::Postgres;
-use tenon_profiles::{Kept, Login, audit::Record};
+use tenon_profiles::{
+    Kept, KeySource, KeyStore, Login, LoginSummary,
+    audit::{Event, Record, Verified},
+};
 
 use crate::Failure;
 
+/// The longest wait for a login that another process is renewing, which holds its lock while a
+/// provider answers. A call's own deadline usually ends the wait first.
+const RENEWAL_PATIENCE: Duration = Duration::from_secs(90);
 const SWEEP_EVERY: Duration = Duration::from_secs(300);
 
 /// What is being kept for a while.
@@ -26,6 +38,7 @@ pub enum Keep {
     Result,
     /// A next-page link.
     Link,
+    /// A call that waits for a person, or has their consent.
     Approval,
     /// A link by which one person can log in to a shared server's connector.
     LoginLink,
@@ -34,6 +47,7 @@ pub enum Keep {
 }
 
 impl Keep {
+    /// The name that stores file it under.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Result => "result",
@@ -44,8 +58,12 @@ impl Keep {
         }
     }
 
+    /// How long it is kept.
     pub fn lifetime(self) -> Duration {
-        Duration::from_secs(60 * if self == Self::Link { 60 } else { 15 })
+        match self {
+            Self::Link => Duration::from_mins(60),
+            _ => Duration::from_mins(15),
+        }
     }
 
     /// `text`, as `owner`'s from now until its lifetime ends.
@@ -77,6 +95,12 @@ impl Sweeps {
     }
 }
 
+/// Takes a line of the audit log, after its place in words.
+pub type LineVisitor<'a> = dyn FnMut(&dyn Display, &str) + Send + 'a;
+
+/// Where one profile keeps its state.
+///
+/// The methods with defaults are those that serving calls can do without.
 #[async_trait]
 pub trait Store: Send + Sync {
     /// Fails while a store that is elsewhere cannot be used.
@@ -84,15 +108,48 @@ pub trait Store: Send + Sync {
         Ok(())
     }
 
+    /// Where the key of the logins is, or nothing before the first login. Fails if the key cannot
+    /// be read.
+    async fn key(&self) -> Result<Option<KeySource>, Failure> {
+        Err(unsupported("show its key"))
+    }
+
+    /// Like [`Self::key`], but makes the key if there is none: in `wanted`, where there is a choice.
+    async fn prepare_key(&self, _wanted: Option<KeyStore>) -> Result<KeySource, Failure> {
+        self.key().await?.ok_or_else(|| unsupported("make a key"))
+    }
+
+    /// Drops the key with all that it sealed: the way out when the key is lost.
+    async fn forget_key(&self) -> Result<(), Failure> {
+        Err(unsupported("forget its key"))
+    }
+
+    /// The login of `subject` to `connector`, in the clear.
     async fn login(&self, connector: &str, subject: &str) -> Result<Option<Arc<Login>>, Failure>;
 
-    /// Waits until no other process is changing this login.
+    /// What can be shown of that login. Files give it without asking the keyring.
+    async fn login_summary(
+        &self,
+        connector: &str,
+        subject: &str,
+    ) -> Result<Option<LoginSummary>, Failure> {
+        let login = self.login(connector, subject).await?;
+        Ok(login.as_deref().map(LoginSummary::from))
+    }
+
+    /// Waits until no other process is changing this login. Dropping the future ends the wait.
     async fn lock_login(
         &self,
         connector: &str,
         subject: &str,
     ) -> Result<Box<dyn LockedLogin>, Failure>;
 
+    /// Removes every subject's login to the connector, which needs no key. Says whether there was any.
+    async fn remove_logins(&self, _connector: &str) -> Result<bool, Failure> {
+        Err(unsupported("remove a connector's logins"))
+    }
+
+    /// Adds or replaces an item.
     async fn keep(&self, kind: Keep, id: &str, item: Kept) -> Result<(), Failure>;
 
     /// The item, unless it has expired. The caller checks its owner.
@@ -104,17 +161,56 @@ pub trait Store: Send + Sync {
     /// Stamps and appends a record. A `durable` one survives a power cut once this returns.
     async fn record(&self, record: &mut Record, durable: bool) -> Result<(), Failure>;
 
-    /// Keeps a manifest or a policy that records refer to.
+    /// Hands `visit` each line of the audit log, in order.
+    async fn audit_lines(&self, _visit: &mut LineVisitor<'_>) -> Result<(), Failure> {
+        Err(unsupported("read its audit log"))
+    }
+
+    /// Checks the audit log's chain, and the snapshots that its records name.
+    async fn verify_audit(&self) -> Result<Verified, Failure> {
+        Err(unsupported("read its audit log"))
+    }
+
+    /// Keeps a manifest or a policy that records refer to, unless it has one of that name.
+    async fn keep_snapshot(&self, name: &str, text: &str) -> Result<(), Failure> {
+        self.keep_exhibit(name, text).await
+    }
+
+    /// The former name of [`Self::keep_snapshot`].
     async fn keep_exhibit(&self, name: &str, text: &str) -> Result<(), Failure>;
+
+    /// What [`Self::keep_snapshot`] kept under `name`.
+    async fn snapshot(&self, _name: &str) -> Result<Option<String>, Failure> {
+        Err(unsupported("read its audit log"))
+    }
+}
+
+fn unsupported(what: &str) -> Failure {
+    Failure::internal(format!("this store cannot {what}"))
 }
 
 /// A login that nobody else can change until this is dropped.
 #[async_trait]
 pub trait LockedLogin: Send {
+    /// The login as it is now.
     async fn current(&mut self) -> Result<Option<Arc<Login>>, Failure>;
 
+    /// Replaces the login, and ends the lock.
     async fn save(self: Box<Self>, login: Arc<Login>) -> Result<(), Failure>;
 
-    /// Says whether there was one.
+    /// Removes the login, and ends the lock. Says whether there was one.
     async fn remove(self: Box<Self>) -> Result<bool, Failure>;
+}
+
+/// The audit record of a login or a logout that went well.
+pub fn login_record(event: Event, profile: &str, connector: &str, subject: &str) -> Record {
+    Record {
+        event,
+        call_id: format!("{:016x}", fastrand::u64(..)),
+        profile: profile.to_owned(),
+        subject: subject.to_owned(),
+        connector: connector.to_owned(),
+        outcome: "ok".to_owned(),
+        ..Record::default()
+    }
 }

@@ -23,23 +23,28 @@ impl Address {
     pub fn parse(url: &str) -> Result<Self, Failure> {
         let (start, query) = url.rsplit_once('?').unwrap_or((url, ""));
         // The driver knows neither `sslrootcert` nor the modes that verify.
-        let (own, others): (Vec<_>, Vec<_>) = query
-            .split('&')
-            .partition(|pair| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert="));
-        let option = |name: &str| {
-            own.iter()
-                .find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
-        };
+        let mut ssl_mode = None;
+        let mut root_file = None;
+        let mut others = Vec::new();
+        for pair in query.split('&') {
+            match pair.split_once('=') {
+                Some(("sslmode", value)) => ssl_mode = Some(value),
+                Some(("sslrootcert", value)) => root_file = Some(value),
+                _ => others.push(pair),
+            }
+        }
         let rest = format!("{start}?{}", others.join("&"));
-        let config = rest.trim_end_matches('?').parse::<Config>().ok();
         let is_url = url.starts_with("postgres://") || url.starts_with("postgresql://");
-        let mut config =
-            config.filter(|config| is_url && !config.get_hosts().is_empty()).ok_or_else(|| {
-                Failure::invalid("the store is not a PostgreSQL URL").hint(
-                    "Write postgres://USER:PASSWORD@HOST/DATABASE, with special characters percent-encoded.",
-                )
-            })?;
-        let mode = match option("sslmode") {
+        let mut config = match rest.trim_end_matches('?').parse::<Config>() {
+            Ok(config) if is_url && !config.get_hosts().is_empty() => config,
+            _ => {
+                return Err(Failure::invalid("the store is not a PostgreSQL URL").hint(
+                    "Write postgres://USER:PASSWORD@HOST/DATABASE, \
+                     with special characters percent-encoded.",
+                ));
+            }
+        };
+        let mode = match ssl_mode {
             None if config.get_hosts().iter().all(is_local) => SslMode::Disable,
             Some("disable") => SslMode::Disable,
             Some("prefer") => SslMode::Prefer,
@@ -50,12 +55,15 @@ impl Address {
             }
         };
         config.ssl_mode(mode).application_name("tenon");
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+        if config.get_password().is_none()
+            && let Ok(password) = std::env::var("PGPASSWORD")
+        {
             config.password(password);
         }
-        let tls = (mode != SslMode::Disable)
-            .then(|| verified_tls(option("sslrootcert")))
-            .transpose()?;
+        let tls = match mode {
+            SslMode::Disable => None,
+            _ => Some(verified_tls(root_file)?),
+        };
         Ok(Self { config, tls })
     }
 
@@ -85,8 +93,8 @@ fn verified_tls(root_file: Option<&str>) -> Result<MakeRustlsConnect, Failure> {
     let builder =
         rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let builder = builder.map_err(Failure::internal)?;
-    let builder = match root_file.filter(|path| *path != "system") {
-        None => builder
+    let builder = match root_file {
+        None | Some("system") => builder
             .with_platform_verifier()
             .map_err(Failure::internal)?,
         Some(path) => {

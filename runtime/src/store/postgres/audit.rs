@@ -12,9 +12,9 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{
     Postgres,
-    pool::{Lease, Pool, column, silence},
+    pool::{Lease, Pool, column, timed_out},
 };
-use crate::Failure;
+use crate::{Failure, store::Store};
 
 const MAX_BATCH: usize = 512;
 const PRUNE_EVERY: Duration = Duration::from_secs(60);
@@ -40,22 +40,21 @@ impl Writer {
                 tracing::warn!("old audit records were not removed: {cause}");
             }
             let outcome = self.append(&batch).await;
-            batch
-                .drain(..)
-                .for_each(|entry| drop(entry.done.send(outcome.clone())));
+            for entry in batch.drain(..) {
+                // A caller who has gone needs no answer.
+                entry.done.send(outcome.clone()).ok();
+            }
         }
     }
 
     async fn append(&self, batch: &[Entry]) -> Result<(), Failure> {
         let mut database = self.pool.lease().await?;
         let is_durable = batch.iter().any(|entry| entry.durable);
-        database
-            .begin(if is_durable {
-                ""
-            } else {
-                "SET LOCAL synchronous_commit = off"
-            })
-            .await?;
+        if is_durable {
+            database.begin("").await?;
+        } else {
+            database.begin("SET LOCAL synchronous_commit = off").await?;
+        }
         let (length, mut head) = self.lock_chain(&mut database).await?;
         let mut lines = Vec::with_capacity(batch.len());
         for entry in batch {
@@ -81,16 +80,18 @@ impl Writer {
             .query(lock, &[&self.profile])
             .await?
             .pop()
-            .ok_or_else(silence)?;
+            .ok_or_else(timed_out)?;
         Ok((column(&row, 0)?, column(&row, 1)?))
     }
 
     /// Removes some of the records that are past retention, and notes where the chain now starts.
     async fn prune(&mut self) -> Result<(), Failure> {
-        let is_due = self.pruned.is_none_or(|last| last.elapsed() > PRUNE_EVERY);
-        let Some(days) = self.retention_days.filter(|_| is_due) else {
+        let Some(days) = self.retention_days else {
             return Ok(());
         };
+        if self.pruned.is_some_and(|last| last.elapsed() < PRUNE_EVERY) {
+            return Ok(());
+        }
         self.pruned = Some(Instant::now());
         let prune = "WITH oldest AS (SELECT * FROM tenon_audit WHERE profile = $1 ORDER BY number LIMIT 50000),
             last AS (SELECT * FROM oldest WHERE added_at < now() - make_interval(days => $2) ORDER BY number DESC LIMIT 1),
@@ -111,38 +112,33 @@ impl Postgres {
         let pool = self.pool().await?;
         let queue = self.audit_queue.get_or_init(|| {
             let (queue, entries) = mpsc::channel(MAX_BATCH);
-            let (pool, profile, retention_days) =
-                (pool.clone(), self.profile.clone(), self.retention_days);
-            tokio::spawn(
-                Writer {
-                    pool,
-                    profile,
-                    retention_days,
-                    pruned: None,
-                }
-                .run(entries),
-            );
+            let writer = Writer {
+                pool: pool.clone(),
+                profile: self.profile.clone(),
+                retention_days: self.retention_days,
+                pruned: None,
+            };
+            tokio::spawn(writer.run(entries));
             queue
         });
         let (done, outcome) = oneshot::channel();
-        queue
-            .send(Entry {
-                record,
-                durable,
-                done,
-            })
-            .await
-            .map_err(Failure::internal)?;
+        let entry = Entry {
+            record,
+            durable,
+            done,
+        };
+        queue.send(entry).await.map_err(Failure::internal)?;
         outcome.await.map_err(Failure::internal)?
     }
 
     /// Hands `visit` each line in order, with its place.
     pub async fn audit_lines(&self, visit: impl FnMut(&dyn Display, &str)) -> Result<(), Failure> {
-        self.read_lines(&mut self.snapshot().await?, visit).await
+        self.read_lines(&mut self.frozen_log().await?, visit).await
     }
 
+    /// Checks the chain, its recorded end, and the snapshots that its records name.
     pub async fn verify_audit(&self) -> Result<Verified, Failure> {
-        let mut database = self.snapshot().await?;
+        let mut database = self.frozen_log().await?;
         let ends = "SELECT ARRAY[last_pruned, head] FROM tenon_audit_chains WHERE profile = $1";
         let ends: Vec<String> = database
             .value(ends, &[&self.profile])
@@ -160,19 +156,22 @@ impl Postgres {
                 .faults
                 .push("tenon_audit: the last records were removed or changed".to_owned());
         }
+        drop(database);
+        for snapshot in verified.snapshots.clone() {
+            let text = self.snapshot(&snapshot.name).await?;
+            verified.check_snapshot(&snapshot, text.as_deref());
+        }
         Ok(verified)
     }
 
+    /// The former name of [`Store::snapshot`].
+    #[doc(hidden)]
     pub async fn exhibit(&self, name: &str) -> Result<Option<String>, Failure> {
-        let read = "SELECT contents FROM tenon_exhibits WHERE profile = $1 AND name = $2";
-        self.lease()
-            .await?
-            .value(read, &[&self.profile, &name])
-            .await
+        self.snapshot(name).await
     }
 
     /// The log as it is now, whatever replicas add or prune meanwhile.
-    async fn snapshot(&self) -> Result<Lease, Failure> {
+    async fn frozen_log(&self) -> Result<Lease, Failure> {
         let mut database = self.lease().await?;
         database
             .begin("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")

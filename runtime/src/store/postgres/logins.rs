@@ -35,10 +35,11 @@ impl Slot {
     }
 
     fn open(&self, sealed: Option<&str>) -> Result<Option<Arc<Login>>, Failure> {
-        Ok(sealed
-            .map(|sealed| self.cipher.open_login(&self.name(), sealed))
-            .transpose()?
-            .map(Arc::new))
+        let Some(sealed) = sealed else {
+            return Ok(None);
+        };
+        let login = self.cipher.open_login(&self.name(), sealed)?;
+        Ok(Some(Arc::new(login)))
     }
 
     pub async fn load(&self, mut database: Lease) -> Result<Option<Arc<Login>>, Failure> {

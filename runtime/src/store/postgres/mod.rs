@@ -8,26 +8,29 @@ mod pool;
 
 use std::{
     sync::{Arc, OnceLock},
-    time::{Duration, SystemTime},
+    time::SystemTime,
 };
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use pool::{Lease, PATIENCE, Pool, column};
+use pool::{Lease, PATIENCE, Parameters, Pool, column};
 use serde_json::json;
 use tenon_bundle::{ErrorCode, text::sha256_hex};
-use tenon_profiles::{Cipher, Kept, Login, Policy, Profile, audit::Record};
+use tenon_profiles::{
+    Cipher, Kept, KeySource, Login, Policy, Profile,
+    audit::{Record, Verified},
+};
 use tokio::sync::{OnceCell, mpsc};
 
-use super::{Keep, LockedLogin, Store, Sweeps};
+use super::{Keep, LineVisitor, LockedLogin, RENEWAL_PATIENCE, Store, Sweeps};
 use crate::Failure;
 
 const CONNECTIONS: usize = 12;
 /// A renewal holds its connection while a provider answers. With a pool of their own, slow ones
 /// cannot stop other calls.
 const RENEWAL_CONNECTIONS: usize = 4;
-const RENEWAL_PATIENCE: Duration = Duration::from_secs(90);
 
+/// One profile's rows in a PostgreSQL database, sealed with `TENON_KEY`.
 pub struct Postgres {
     profile: String,
     retention_days: Option<i32>,
@@ -61,11 +64,8 @@ impl Postgres {
         let forget = "WITH logins AS (DELETE FROM tenon_logins WHERE profile = $1),
             kept AS (DELETE FROM tenon_kept WHERE profile = $1)
             DELETE FROM tenon_keys WHERE profile = $1";
-        self.lease()
-            .await?
-            .query(forget, &[&self.profile])
-            .await
-            .map(drop)
+        self.lease().await?.query(forget, &[&self.profile]).await?;
+        Ok(())
     }
 
     async fn pool(&self) -> Result<&Pool, Failure> {
@@ -79,71 +79,68 @@ impl Postgres {
         self.pool().await?.lease().await
     }
 
-    /// `TENON_KEY`, if it is the one that the profile's rows are sealed with.
     async fn cipher(&self) -> Result<&Cipher, Failure> {
-        let refusal = |message: &str, hint: &str| {
-            Failure::new(ErrorCode::ServiceUnavailable, message).hint(hint)
+        self.cipher.get_or_try_init(|| self.proven_cipher()).await
+    }
+
+    /// `TENON_KEY`, if it is the one that the profile's rows are sealed with.
+    async fn proven_cipher(&self) -> Result<Cipher, Failure> {
+        let Ok(cipher) = Cipher::from_environment() else {
+            let message = "the store is sealed with TENON_KEY, which is not set";
+            return Err(Failure::new(ErrorCode::ServiceUnavailable, message).hint(
+                "Set it to the same secret wherever the store is used; \
+                 `openssl rand -hex 32` makes one.",
+            ));
         };
-        let prove = || async {
-            let cipher = Cipher::from_environment().map_err(|_| {
-                let hint =
-                    "Set it to the same secret wherever the store is used; `openssl rand -hex 32` makes one.";
-                refusal("the store is sealed with TENON_KEY, which is not set", hint)
-            })?;
-            let first = "INSERT INTO tenon_keys (profile, proof) VALUES ($1, $2)
-                ON CONFLICT (profile) DO UPDATE SET profile = $1 RETURNING proof";
-            let own = cipher.seal(&self.profile, b"tenon")?;
-            let proof: Option<Vec<u8>> = self
-                .lease()
-                .await?
-                .value(first, &[&self.profile, &own])
-                .await?;
-            proof.and_then(|proof| cipher.open(&self.profile, &proof)).map(|_| cipher).ok_or_else(|| {
-                let hint = format!(
-                    "Set the key that the other replicas have, or drop every login with `tenon logout --forget-key --profile {}`.",
-                    self.profile
-                );
-                refusal("TENON_KEY is not the key that the store is sealed with", &hint)
-            })
-        };
-        self.cipher.get_or_try_init(prove).await
+        let first = "INSERT INTO tenon_keys (profile, proof) VALUES ($1, $2)
+            ON CONFLICT (profile) DO UPDATE SET profile = $1 RETURNING proof";
+        let own = cipher.seal(&self.profile, b"tenon")?;
+        let mut database = self.lease().await?;
+        let proof: Option<Vec<u8>> = database.value(first, &[&self.profile, &own]).await?;
+        if cipher
+            .open(&self.profile, &proof.unwrap_or_default())
+            .is_some()
+        {
+            return Ok(cipher);
+        }
+        let message = "TENON_KEY is not the key that the store is sealed with";
+        let hint = format!(
+            "Set the key that the other replicas have, \
+             or drop every login with `tenon logout --forget-key --profile {}`.",
+            self.profile
+        );
+        Err(Failure::new(ErrorCode::ServiceUnavailable, message).hint(hint))
     }
 
     async fn slot(&self, connector: &str, subject: &str) -> Result<logins::Slot, Failure> {
-        let (profile, cipher) = (self.profile.clone(), self.cipher().await?.clone());
         Ok(logins::Slot {
-            profile,
+            profile: self.profile.clone(),
             connector: connector.to_owned(),
             subject: subject.to_owned(),
-            cipher,
+            cipher: self.cipher().await?.clone(),
         })
     }
 
     /// The item in the row that `sql` gives, unless it has expired or was tampered with.
     async fn item(&self, sql: &str, kind: Keep, id: &str) -> Result<Option<Kept>, Failure> {
-        let (cipher, digest) = (self.cipher().await?, digest(kind, id));
-        let Some(row) = self
-            .lease()
-            .await?
-            .query(sql, &[&self.profile, &digest])
-            .await?
-            .pop()
-        else {
+        let cipher = self.cipher().await?;
+        let digest = digest(kind, id);
+        let mut database = self.lease().await?;
+        let Some(row) = database.query(sql, &[&self.profile, &digest]).await?.pop() else {
             return Ok(None);
         };
-        let (owner, sealed): (String, Vec<u8>) = (column(&row, 0)?, column(&row, 2)?);
-        let expires_at =
-            Timestamp::try_from(column::<SystemTime>(&row, 1)?).map_err(Failure::internal)?;
-        let text = cipher
-            .open(&self.binding(&digest, &owner), &sealed)
-            .and_then(|text| String::from_utf8(text).ok());
-        Ok(text
-            .map(|text| Kept {
-                owner,
-                expires_at,
-                text: text.into(),
-            })
-            .filter(Kept::is_live))
+        let owner: String = column(&row, 0)?;
+        let expires_at: SystemTime = column(&row, 1)?;
+        let sealed: Vec<u8> = column(&row, 2)?;
+        let Some(bytes) = cipher.open(&self.binding(&digest, &owner), &sealed) else {
+            return Ok(None);
+        };
+        let item = Kept {
+            owner,
+            expires_at: Timestamp::try_from(expires_at).map_err(Failure::internal)?,
+            text: String::from_utf8_lossy(&bytes).into(),
+        };
+        Ok(item.is_live().then_some(item))
     }
 
     /// What keeps a sealed item from being moved to another row or owner.
@@ -161,14 +158,22 @@ fn digest(kind: Keep, id: &str) -> String {
 impl Store for Postgres {
     async fn check(&self) -> Result<(), Failure> {
         self.cipher().await?;
-        self.lease().await?.query("SELECT", &[]).await.map(drop)
+        self.lease().await?.query("SELECT", &[]).await?;
+        Ok(())
+    }
+
+    async fn key(&self) -> Result<Option<KeySource>, Failure> {
+        self.check().await?;
+        Ok(Some(KeySource::Environment))
+    }
+
+    async fn forget_key(&self) -> Result<(), Failure> {
+        Postgres::forget_key(self).await
     }
 
     async fn login(&self, connector: &str, subject: &str) -> Result<Option<Arc<Login>>, Failure> {
-        self.slot(connector, subject)
-            .await?
-            .load(self.lease().await?)
-            .await
+        let slot = self.slot(connector, subject).await?;
+        slot.load(self.lease().await?).await
     }
 
     async fn lock_login(
@@ -176,40 +181,32 @@ impl Store for Postgres {
         connector: &str,
         subject: &str,
     ) -> Result<Box<dyn LockedLogin>, Failure> {
-        Ok(Box::new(
-            self.slot(connector, subject)
-                .await?
-                .lock(&self.renewals)
-                .await?,
-        ))
+        let slot = self.slot(connector, subject).await?;
+        Ok(Box::new(slot.lock(&self.renewals).await?))
+    }
+
+    /// A renewal that is under way cannot bring a row back: it writes only over the one it found.
+    async fn remove_logins(&self, connector: &str) -> Result<bool, Failure> {
+        let remove = "DELETE FROM tenon_logins WHERE profile = $1 AND connector = $2 RETURNING 1";
+        let mut database = self.lease().await?;
+        let removed = database.query(remove, &[&self.profile, &connector]).await?;
+        Ok(!removed.is_empty())
     }
 
     async fn keep(&self, kind: Keep, id: &str, item: Kept) -> Result<(), Failure> {
         let digest = digest(kind, id);
-        let sealed = self
-            .cipher()
-            .await?
-            .seal(&self.binding(&digest, &item.owner), item.text.as_bytes())?;
-        let (mut database, expires_at) = (
-            self.lease().await?,
-            SystemTime::try_from(item.expires_at).map_err(Failure::internal)?,
-        );
-        let put =
-            "INSERT INTO tenon_kept (profile, digest, owner, expires_at, sealed) VALUES ($1, $2, $3, $4, $5)
+        let binding = self.binding(&digest, &item.owner);
+        let sealed = self.cipher().await?.seal(&binding, item.text.as_bytes())?;
+        let expires_at = SystemTime::try_from(item.expires_at).map_err(Failure::internal)?;
+        let put = "INSERT INTO tenon_kept (profile, digest, owner, expires_at, sealed)
+            VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (profile, digest) DO UPDATE SET owner = $3, expires_at = $4, sealed = $5";
-        database
-            .query(
-                put,
-                &[&self.profile, &digest, &item.owner, &expires_at, &sealed],
-            )
-            .await?;
+        let mut database = self.lease().await?;
+        let row: Parameters<'_> = &[&self.profile, &digest, &item.owner, &expires_at, &sealed];
+        database.query(put, row).await?;
         if self.sweeps.is_due() {
-            let sweep = async move {
-                database
-                    .script("DELETE FROM tenon_kept WHERE expires_at < now()")
-                    .await
-            };
-            tokio::spawn(sweep);
+            let sweep = "DELETE FROM tenon_kept WHERE expires_at < now()";
+            tokio::spawn(async move { database.script(sweep).await });
         }
         Ok(())
     }
@@ -230,12 +227,29 @@ impl Store for Postgres {
         self.append(record.clone(), durable).await
     }
 
+    async fn audit_lines(&self, visit: &mut LineVisitor<'_>) -> Result<(), Failure> {
+        Postgres::audit_lines(self, visit).await
+    }
+
+    async fn verify_audit(&self) -> Result<Verified, Failure> {
+        Postgres::verify_audit(self).await
+    }
+
+    async fn keep_snapshot(&self, name: &str, text: &str) -> Result<(), Failure> {
+        let put = "INSERT INTO tenon_exhibits (profile, name, contents) VALUES ($1, $2, $3)
+            ON CONFLICT DO NOTHING";
+        let mut database = self.lease().await?;
+        database.query(put, &[&self.profile, &name, &text]).await?;
+        Ok(())
+    }
+
     async fn keep_exhibit(&self, name: &str, text: &str) -> Result<(), Failure> {
-        let put = "INSERT INTO tenon_exhibits (profile, name, contents) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-        self.lease()
-            .await?
-            .query(put, &[&self.profile, &name, &text])
-            .await
-            .map(drop)
+        self.keep_snapshot(name, text).await
+    }
+
+    async fn snapshot(&self, name: &str) -> Result<Option<String>, Failure> {
+        let read = "SELECT contents FROM tenon_exhibits WHERE profile = $1 AND name = $2";
+        let mut database = self.lease().await?;
+        database.value(read, &[&self.profile, &name]).await
     }
 }

@@ -15,7 +15,7 @@ use crate::Failure;
 
 pub const PATIENCE: Duration = Duration::from_secs(5);
 
-type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 #[derive(Clone)]
 pub struct Pool {
@@ -35,13 +35,11 @@ impl Pool {
     }
 
     pub async fn lease(&self) -> Result<Lease, Failure> {
-        let client = match timeout(self.patience, self.connections.get())
-            .await
-            .map_err(|_| silence())?
-        {
-            Ok(client) => client,
-            Err(PoolError::Backend(error)) => return Err(unavailable(&error)),
-            Err(other) => return Err(unavailable(&other)),
+        let client = match timeout(self.patience, self.connections.get()).await {
+            Ok(Ok(client)) => client,
+            Ok(Err(PoolError::Backend(error))) => return Err(unavailable(&error)),
+            Ok(Err(other)) => return Err(unavailable(&other)),
+            Err(_) => return Err(timed_out()),
         };
         Ok(Lease {
             client: Some(client),
@@ -67,7 +65,7 @@ impl Lease {
         sql: &str,
         parameters: Parameters<'_>,
     ) -> Result<Vec<Row>, Failure> {
-        let client = self.client.as_ref().ok_or_else(silence)?;
+        let client = self.client.as_ref().ok_or_else(timed_out)?;
         let work = async {
             client
                 .query(&client.prepare_cached(sql).await?, parameters)
@@ -82,15 +80,14 @@ impl Lease {
         sql: &str,
         parameters: Parameters<'_>,
     ) -> Result<Option<T>, Failure> {
-        self.query(sql, parameters)
-            .await?
-            .first()
-            .map(|row| column(row, 0))
-            .transpose()
+        match self.query(sql, parameters).await?.first() {
+            Some(row) => Ok(Some(column(row, 0)?)),
+            None => Ok(None),
+        }
     }
 
     pub async fn script(&mut self, sql: &str) -> Result<(), Failure> {
-        let client = self.client.as_ref().ok_or_else(silence)?;
+        let client = self.client.as_ref().ok_or_else(timed_out)?;
         bounded(
             self.patience,
             &mut self.is_waiting,
@@ -144,19 +141,21 @@ async fn bounded<T>(
     work: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T, Failure> {
     *is_waiting = true;
-    let done = timeout(patience, work)
-        .await
-        .map_err(|_| silence())?
-        .map_err(|error| unavailable(&error))?;
-    *is_waiting = false;
-    Ok(done)
+    match timeout(patience, work).await {
+        Ok(Ok(done)) => {
+            *is_waiting = false;
+            Ok(done)
+        }
+        Ok(Err(error)) => Err(unavailable(&error)),
+        Err(_) => Err(timed_out()),
+    }
 }
 
 pub fn column<T: FromSqlOwned>(row: &Row, index: usize) -> Result<T, Failure> {
     row.try_get(index).map_err(|error| unavailable(&error))
 }
 
-pub fn silence() -> Failure {
+pub fn timed_out() -> Failure {
     unavailable(&std::io::Error::from(std::io::ErrorKind::TimedOut))
 }
 
