@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::Failure;
 
+/// A connection to a server that was started for it.
 pub struct Client(RunningService<RoleClient, ()>);
 
 impl Client {
@@ -15,41 +16,37 @@ impl Client {
     pub async fn start(command: std::process::Command) -> Result<Self, Failure> {
         let transport = TokioChildProcess::new(tokio::process::Command::from(command))
             .map_err(Failure::internal)?;
-        ().serve(transport)
-            .await
-            .map(Self)
-            .map_err(Failure::internal)
+        let service = ().serve(transport).await.map_err(Failure::internal)?;
+        Ok(Self(service))
     }
 
+    /// The names on every page of the list.
     pub async fn tool_names(&self) -> Result<Vec<String>, Failure> {
-        Ok(self
-            .0
-            .list_all_tools()
-            .await
-            .map_err(Failure::internal)?
-            .into_iter()
-            .map(|tool| tool.name.into_owned())
-            .collect())
+        let mut names = Vec::new();
+        for tool in self.0.list_all_tools().await.map_err(Failure::internal)? {
+            names.push(tool.name.into_owned());
+        }
+        Ok(names)
     }
 
     /// The text of the result's first block. A tool's failure is an error here.
     pub async fn call(&self, tool: &str, arguments: &Value) -> Result<String, Failure> {
-        let request = CallToolRequestParams::new(tool.to_owned())
-            .with_arguments(arguments.as_object().cloned().unwrap_or_default());
+        let arguments = arguments.as_object().cloned().unwrap_or_default();
+        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let result = self.0.call_tool(request).await.map_err(Failure::internal)?;
-        let text = result
-            .content
-            .first()
-            .and_then(|block| block.as_text())
-            .map(|block| block.text.clone())
-            .unwrap_or_default();
-        if result.is_error == Some(true) {
-            Err(Failure::upstream(text))
-        } else {
-            Ok(text)
+        let mut text = String::new();
+        if let Some(first) = result.content.first()
+            && let Some(block) = first.as_text()
+        {
+            text = block.text.clone();
         }
+        if result.is_error == Some(true) {
+            return Err(Failure::upstream(text));
+        }
+        Ok(text)
     }
 
+    /// Ends the connection, and with it the server.
     pub async fn stop(self) {
         // The server is killed when the transport is dropped, if it has not gone by then.
         self.0.cancel().await.ok();

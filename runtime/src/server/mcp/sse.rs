@@ -22,9 +22,9 @@ use rmcp::{
     transport::Transport,
 };
 use serde::Deserialize;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
-use super::Server;
+use super::{Server, connection::Connection};
 use crate::Caller;
 
 pub(crate) const SSE_MESSAGES: &str = "/messages";
@@ -36,7 +36,7 @@ pub(crate) struct SseSessions(Mutex<HashMap<String, Session>>);
 
 #[derive(Clone)]
 struct Session {
-    caller: Arc<Caller>,
+    server: watch::Sender<Server>,
     inbox: mpsc::Sender<ClientJsonRpcMessage>,
 }
 
@@ -50,35 +50,29 @@ impl SseSessions {
         State(sessions): State<Arc<Self>>,
         Extension(server): Extension<Server>,
     ) -> Response {
-        let Some(id) = tenon_profiles::random_id()
-            .ok()
-            .filter(|_| sessions.0.lock().len() < MAX_SESSIONS)
-        else {
-            return (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "There is no room for another session; use /mcp.",
-            )
-                .into_response();
+        let has_room = sessions.0.lock().len() < MAX_SESSIONS;
+        let id = match tenon_profiles::random_id() {
+            Ok(id) if has_room => id,
+            _ => {
+                let refusal = "There is no room for another session; use /mcp.";
+                return (StatusCode::SERVICE_UNAVAILABLE, refusal).into_response();
+            }
         };
-        let ((inbox, input), (output, mut outbox)) = (
-            mpsc::channel(QUEUED_MESSAGES),
-            mpsc::channel(QUEUED_MESSAGES),
-        );
-        sessions.0.lock().insert(
-            id.clone(),
-            Session {
-                caller: server.caller.clone(),
-                inbox,
-            },
-        );
+        let (inbox, input) = mpsc::channel(QUEUED_MESSAGES);
+        let (output, mut outbox) = mpsc::channel(QUEUED_MESSAGES);
+        let (server, servers) = watch::channel(server);
+        let session = Session { server, inbox };
+        sessions.0.lock().insert(id.clone(), session);
         let endpoint = Event::default()
             .event("endpoint")
             .data(format!("{SSE_MESSAGES}?session={id}"));
         tokio::spawn(async move {
-            rmcp::service::serve_directly(server, Channels { input, output }, None)
-                .waiting()
-                .await
-                .ok();
+            let connection = Connection::new(servers);
+            let transport = Channels { input, output };
+            let service = rmcp::service::serve_directly(connection.clone(), transport, None);
+            tokio::spawn(connection.clone().announce_changes(service.peer().clone()));
+            service.waiting().await.ok();
+            connection.input_ended.cancel();
             sessions.0.lock().remove(&id);
         });
         let events =
@@ -98,36 +92,35 @@ impl SseSessions {
         let message = match serde_json::from_slice(&body) {
             Ok(message) => message,
             Err(cause) => {
-                return (
-                    StatusCode::BAD_REQUEST,
-                    format!("Not a valid MCP message: {cause}"),
-                )
-                    .into_response();
+                let refusal = format!("Not a valid MCP message: {cause}");
+                return (StatusCode::BAD_REQUEST, refusal).into_response();
             }
         };
-        let who = |caller: &Caller| {
-            (
-                caller.subject.clone(),
-                caller.role.as_ref().map(|(name, _)| name.clone()),
-            )
-        };
         let session = sessions.0.lock().get(&address.session).cloned();
-        if let Some(session) = session.filter(|session| who(&session.caller) == who(&server.caller))
-            && session.inbox.send(message).await.is_ok()
+        if let Some(session) = session
+            && is_same_caller(&session.server.borrow().caller, &server.caller)
         {
-            return StatusCode::ACCEPTED.into_response();
+            // A session must not outlast the policy that it was opened under.
+            if !Arc::ptr_eq(&session.server.borrow().engine, &server.engine) {
+                session.server.send_replace(server);
+            }
+            if session.inbox.send(message).await.is_ok() {
+                return StatusCode::ACCEPTED.into_response();
+            }
         }
-        (
-            StatusCode::NOT_FOUND,
-            "There is no such session; open /sse again.",
-        )
-            .into_response()
+        let refusal = "There is no such session; open /sse again.";
+        (StatusCode::NOT_FOUND, refusal).into_response()
     }
 
     /// Each stream ends once it has sent what it owes.
     pub fn close_all(&self) {
         self.0.lock().clear();
     }
+}
+
+fn is_same_caller(one: &Caller, other: &Caller) -> bool {
+    let role_name = |caller: &Caller| caller.role.as_ref().map(|(name, _)| name.clone());
+    one.subject == other.subject && role_name(one) == role_name(other)
 }
 
 struct Channels {

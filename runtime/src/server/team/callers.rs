@@ -9,28 +9,39 @@ use tenon_bundle::{ErrorCode, text::sha256_hex};
 use tenon_profiles::{Policy, Role};
 
 use super::{Issuer, site::text_of};
-use crate::{Caller, Failure};
+use crate::{Caller, Failure, server::mcp::Server};
 
 /// OpenID Connect's limit.
 const MAX_SUBJECT_BYTES: usize = 255;
 
 /// Who may call.
 pub enum Callers {
+    /// Whoever can connect, as this caller.
     Anyone(Arc<Caller>),
     /// Whoever has the token with this digest.
     TokenHolders {
+        /// The SHA-256 of the token.
         digest: String,
+        /// Who they all act as.
         caller: Arc<Caller>,
     },
+    /// People who are told apart by their tokens.
     People(People),
 }
 
 /// People with a JWT from the company's identity provider.
 pub struct People {
+    /// The provider.
     pub issuer: Arc<Issuer>,
+    /// The `aud` that a token must have.
     pub audience: String,
+    /// The scopes that clients are told to ask the provider for.
+    pub scopes: Vec<String>,
+    /// The claim that tells people apart.
     pub subject_claim: String,
+    /// The claims that may name a role.
     pub role_claims: Vec<String>,
+    /// For the audit record of each call.
     pub ticket: Option<String>,
 }
 
@@ -47,49 +58,47 @@ impl Callers {
         }
     }
 
+    /// The caller of a request, in the role that the `current` policy gives them.
     pub(super) async fn identify(
         &self,
         headers: &HeaderMap,
-        policy: &Policy,
-    ) -> Result<Arc<Caller>, Failure> {
-        match self {
-            Self::Anyone(caller) => Ok(caller.clone()),
-            // Comparing digests hides the token's length too.
-            Self::TokenHolders { digest, caller } => {
-                let is_same = sha256_hex(bearer_token(headers)?)
-                    .as_bytes()
-                    .ct_eq(digest.as_bytes());
-                bool::from(is_same)
-                    .then(|| caller.clone())
-                    .ok_or_else(|| bad_token("is not this server's"))
-            }
+        current: &Server,
+    ) -> Result<Caller, Failure> {
+        let everyone = match self {
             Self::People(people) => {
-                let claims = people
-                    .issuer
-                    .verify(bearer_token(headers)?, &people.audience)
-                    .await?;
-                let (subject, role) = (people.subject(&claims)?, people.role(&claims, policy)?);
-                Ok(Arc::new(Caller {
-                    subject,
-                    role,
+                let token = bearer_token(headers)?;
+                let claims = people.issuer.verify(token, &people.audience).await?;
+                return Ok(Caller {
+                    subject: people.subject(&claims)?,
+                    role: people.role(&claims, &current.engine.policy)?,
                     ticket: people.ticket.clone(),
-                }))
+                });
             }
-        }
+            Self::TokenHolders { digest, caller } => {
+                // Comparing digests hides the token's length too.
+                let given = sha256_hex(bearer_token(headers)?);
+                if !bool::from(given.as_bytes().ct_eq(digest.as_bytes())) {
+                    return Err(bad_token("is not this server's"));
+                }
+                caller
+            }
+            Self::Anyone(caller) => caller,
+        };
+        let mut caller = Caller::clone(everyone);
+        caller.role = current.caller.role.clone();
+        Ok(caller)
     }
 }
 
 impl People {
     /// Prefixed, so that no claim can spell `local` or `shared`.
     pub(super) fn subject(&self, claims: &Value) -> Result<String, Failure> {
-        let is_usable = |name: &&str| {
-            (1..=MAX_SUBJECT_BYTES).contains(&name.len()) && !name.contains(char::is_control)
-        };
-        let name = claim(claims, &self.subject_claim)
-            .as_str()
-            .filter(is_usable);
-        name.map(|name| format!("user:{name}"))
-            .ok_or_else(|| bad_token(&format!("has no usable `{}` claim", self.subject_claim)))
+        let key = &self.subject_claim;
+        let name = claim(claims, key).as_str().unwrap_or_default();
+        if !(1..=MAX_SUBJECT_BYTES).contains(&name.len()) || name.contains(char::is_control) {
+            return Err(bad_token(&format!("has no usable `{key}` claim")));
+        }
+        Ok(format!("user:{name}"))
     }
 
     /// The policy's first role that a claim names, else its default. A caller with no role may do
@@ -102,45 +111,47 @@ impl People {
         if policy.roles.is_empty() {
             return Ok(None);
         }
-        let is_claimed = |role: &&String| {
-            self.role_claims
-                .iter()
-                .any(|name| match claim(claims, name) {
-                    Value::Array(several) => several.iter().any(|one| one == *role),
-                    one => one == *role,
-                })
+        let mut claimed = Vec::new();
+        for key in &self.role_claims {
+            match claim(claims, key) {
+                Value::Array(several) => claimed.extend(several.iter().filter_map(Value::as_str)),
+                one => claimed.extend(one.as_str()),
+            }
+        }
+        for (name, role) in &policy.roles {
+            if claimed.contains(&name.as_str()) {
+                return Ok(Some((name.clone(), role.clone())));
+            }
+        }
+        let Some(name) = &policy.default_role else {
+            let keys = self.role_claims.join("` or `");
+            let message = format!("the token's `{keys}` claim names no role here");
+            let hint =
+                "Ask the server's operator for a role, or for a `default_role` in policy.yaml.";
+            return Err(Failure::new(ErrorCode::PermissionDenied, message).hint(hint));
         };
-        let name = policy
-            .roles
-            .keys()
-            .find(is_claimed)
-            .or(policy.default_role.as_ref())
-            .ok_or_else(|| {
-                let message = format!(
-                    "the token's `{}` claim names no role here",
-                    self.role_claims.join("` or `")
-                );
-                Failure::new(ErrorCode::PermissionDenied, message).hint(
-                    "Ask the server's operator for a role, or for a `default_role` in policy.yaml.",
-                )
-            })?;
         Ok(Some((name.clone(), policy.role(name)?)))
     }
 }
 
 /// By its whole name, which may be a URL, or else by a path such as `realm_access.roles`.
 fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
-    claims
-        .get(name)
-        .unwrap_or_else(|| name.split('.').fold(claims, |parent, key| &parent[key]))
+    if let Some(value) = claims.get(name) {
+        return value;
+    }
+    let mut value = claims;
+    for key in name.split('.') {
+        value = &value[key];
+    }
+    value
 }
 
 fn bearer_token(headers: &HeaderMap) -> Result<&str, Failure> {
-    let parts = text_of(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let token = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    token
-        .map(|(_, token)| token.trim())
-        .ok_or_else(|| bad_token("is missing"))
+    let value = text_of(headers, header::AUTHORIZATION).unwrap_or_default();
+    match value.split_once(' ') {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
+        _ => Err(bad_token("is missing")),
+    }
 }
 
 pub(super) fn bad_token(fault: &str) -> Failure {

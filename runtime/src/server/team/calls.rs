@@ -5,45 +5,44 @@ use std::time::Instant;
 use tenon_bundle::{ErrorCode, text::clip};
 
 use super::Team;
-use crate::{Caller, Connector, Failure, Output};
+use crate::{Failure, Output, server::mcp::Server};
 
 const MAX_CALLS_IN_FLIGHT: usize = 4096;
 
 impl Team {
     /// Makes the call if there is room and the store answers, and counts it either way.
-    pub(crate) async fn attend(
+    pub(crate) async fn run_call(
         &self,
-        caller: &Caller,
+        server: &Server,
         tool: &str,
         call: impl Future<Output = Result<Output, Failure>>,
     ) -> Result<Output, Failure> {
-        let (started, in_flight) = (Instant::now(), self.metrics.begin_call(MAX_CALLS_IN_FLIGHT));
-        let result = async {
-            in_flight
-                .as_ref()
-                .ok_or_else(|| Failure::new(ErrorCode::ServiceUnavailable, "the server is full"))?;
+        let started = Instant::now();
+        let in_flight = self.metrics.begin_call(MAX_CALLS_IN_FLIGHT);
+        let result = if in_flight.is_none() {
+            let message = "the server is full";
+            Err(Failure::new(ErrorCode::ServiceUnavailable, message))
+        } else if let Err(failure) = server.engine.store.check().await {
             // Not even a read goes out when it could not be put on record.
-            self.engine.store.check().await?;
+            Err(failure)
+        } else {
             call.await
-        }
-        .await;
-        let outcome = result
-            .as_ref()
-            .map_or_else(|failure| failure.code.to_string(), |_| "ok".to_owned());
-        let (subject, tool, took) = (&caller.subject, &*clip(tool, 80), started.elapsed());
-        match result {
-            Ok(_) => tracing::debug!(subject, tool, outcome, ms = took.as_millis() as u64, "call"),
-            Err(_) => tracing::info!(subject, tool, outcome, ms = took.as_millis() as u64, "call"),
+        };
+
+        let took = started.elapsed();
+        let ms = took.as_millis() as u64;
+        let subject = &server.caller.subject;
+        let tool = &*clip(tool, 80);
+        let outcome = match &result {
+            Ok(_) => "ok".to_owned(),
+            Err(failure) => failure.code.to_string(),
+        };
+        if result.is_ok() {
+            tracing::debug!(subject, tool, outcome, ms, "call");
+        } else {
+            tracing::info!(subject, tool, outcome, ms, "call");
         }
         self.metrics.count_call(outcome, took);
         result
-    }
-
-    pub(super) fn connector(&self, name: &str) -> Option<&Connector> {
-        self.engine
-            .connectors
-            .iter()
-            .find(|connector| connector.name() == name)
-            .map(|found| &**found)
     }
 }

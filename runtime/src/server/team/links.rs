@@ -12,20 +12,19 @@ use axum::{
 };
 use cookie::{Cookie, SameSite};
 use http::{HeaderMap, StatusCode, header};
-use quick_xml::escape::escape;
 use serde::{Deserialize, Serialize};
 use tenon_bundle::{AuthMethod, ErrorCode, Flow, text::sha256_hex};
-use tenon_profiles::{Login, random_id};
+use tenon_profiles::{Login, audit::Event, random_id};
 
-use super::{Callers, People, Team, site::text_of};
+use super::{Callers, People, Team, form, site::text_of};
 use crate::{
     Caller, Connector, Failure,
     auth::{
-        browser::{code_in, outcome_page, page_with, query_fields},
+        browser::{code_in, outcome_page, query_fields},
         oauth::Provider,
     },
     secret_variable,
-    store::Keep,
+    store::{Keep, login_record},
 };
 
 pub const START: &str = "/connect";
@@ -45,12 +44,13 @@ struct Visit {
     connector: String,
     /// The digest of the browser's cookie.
     browser: String,
-    awaits: Step,
+    awaits: Awaited,
 }
 
+/// What the browser is to come back with.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Step {
+enum Awaited {
     /// The identity provider's word on who this is.
     Identity { verifier: String },
     /// Consent at the API's own provider. The login has no secret in it yet.
@@ -61,48 +61,37 @@ enum Step {
 
 /// Refuses a connector with which people could not each have their own login.
 pub fn check_fit(connector: &Connector) -> Result<(), Failure> {
-    let (name, method) = (connector.name(), connector.choose_method(None)?);
-    let lacking = questions(connector, &method).find(|ask| !method.optional.contains(ask));
-    let (fault, hint) = match (method.oauth().map(|oauth| oauth.flow), lacking) {
-        _ if !connector.mount.installed => (
-            "is not in the profile",
-            format!(
-                "Add it with `{} --from SOURCE`.",
-                connector.command("connector add")
-            ),
-        ),
-        _ if connector
-            .unattended_method()
-            .is_some_and(|method| !method.ask.is_empty()) =>
-        {
-            (
-                "has one login for everyone in the environment",
-                "Unset TENON_TOKEN and its TENON_SECRET_ variables, or use --logins shared."
-                    .to_owned(),
-            )
-        }
-        (Some(Flow::Device), _) => (
-            "logs in with the device flow",
-            "Name another method in its `auth_profile`.".to_owned(),
-        ),
-        (Some(Flow::Browser), Some(ask)) => (
-            "lacks its OAuth client's details",
-            format!("Set {}.", secret_variable(name, ask)),
-        ),
-        _ => return Ok(()),
+    let name = connector.name();
+    let unfit = |fault: &str, hint: &str| {
+        let message = format!("`{name}` cannot have personal logins: it {fault}");
+        Err(Failure::invalid(message).hint(hint))
     };
-    Err(Failure::invalid(format!("`{name}` cannot have personal logins: it {fault}")).hint(hint))
-}
-
-/// What the method asks and the environment does not answer.
-fn questions<'a>(
-    connector: &'a Connector,
-    method: &'a AuthMethod,
-) -> impl Iterator<Item = &'a String> {
-    method
-        .ask
-        .iter()
-        .filter(|name| !connector.mount.secrets.contains_key(*name))
+    let method = connector.choose_method(None)?;
+    if !connector.mount.installed {
+        let add = connector.command("connector add");
+        let hint = format!("Add it with `{add} --from SOURCE`.");
+        return unfit("is not in the profile", &hint);
+    }
+    if let Some(shared) = connector.unattended_method()
+        && !shared.ask.is_empty()
+    {
+        let hint = "Unset TENON_TOKEN and its TENON_SECRET_ variables, or use --logins shared.";
+        return unfit("has one login for everyone in the environment", hint);
+    }
+    let flow = method.oauth().map(|oauth| oauth.flow);
+    if flow == Some(Flow::Device) {
+        let hint = "Name another method in its `auth_profile`.";
+        return unfit("logs in with the device flow", hint);
+    }
+    if flow == Some(Flow::Browser) {
+        for ask in form::questions(connector, &method) {
+            if !method.optional.contains(ask) {
+                let hint = format!("Set {}.", secret_variable(name, ask));
+                return unfit("lacks its OAuth client's details", &hint);
+            }
+        }
+    }
+    Ok(())
 }
 
 pub async fn open(
@@ -110,25 +99,21 @@ pub async fn open(
     Path(link): Path<String>,
     headers: HeaderMap,
 ) -> Response {
-    team.begin_visit(link, &headers)
-        .await
-        .unwrap_or_else(failed)
+    let outcome = team.begin_visit(link, &headers).await;
+    outcome.unwrap_or_else(failed)
 }
 
 pub async fn come_back(
-    State(team): State<Arc<Team>>,
+    state: State<Arc<Team>>,
     RawQuery(query): RawQuery,
     headers: HeaderMap,
 ) -> Response {
-    team.continue_visit(query_fields(&query.unwrap_or_default()), &headers)
-        .await
-        .unwrap_or_else(failed)
+    submit(state, headers, query.unwrap_or_default()).await
 }
 
 pub async fn submit(State(team): State<Arc<Team>>, headers: HeaderMap, form: String) -> Response {
-    team.continue_visit(query_fields(&form), &headers)
-        .await
-        .unwrap_or_else(failed)
+    let outcome = team.continue_visit(query_fields(&form), &headers).await;
+    outcome.unwrap_or_else(failed)
 }
 
 fn failed(failure: Failure) -> Response {
@@ -156,76 +141,58 @@ impl Team {
         caller: &Caller,
         failure: &Failure,
     ) -> Result<Option<Link>, Failure> {
-        let Some(connector) = failure
-            .login_for
-            .as_deref()
-            .filter(|_| self.engine.options.personal_logins)
-        else {
+        let engine = self.engine();
+        let Some(connector) = failure.login_for.as_deref() else {
             return Ok(None);
         };
+        if !engine.options.personal_logins {
+            return Ok(None);
+        }
         let id = random_id()?;
-        self.engine
-            .store
-            .keep(
-                Keep::LoginLink,
-                &id,
-                Keep::LoginLink.item(&caller.subject, connector),
-            )
-            .await?;
-        Ok(Some(Link {
-            url: self.site.url(&format!("{START}/{id}")),
-            id,
-        }))
+        let item = Keep::LoginLink.item(&caller.subject, connector);
+        engine.store.keep(Keep::LoginLink, &id, item).await?;
+        let url = self.site.url(&format!("{START}/{id}"));
+        Ok(Some(Link { id, url }))
     }
 
     /// Gives a person who has just opened a link as long as a call may take to finish with it.
     pub(crate) async fn wait_for_link(&self, id: &str) {
+        let engine = self.engine();
         let used = async {
-            while let Ok(Some(_)) = self.engine.store.kept(Keep::LoginLink, id).await {
+            while let Ok(Some(_)) = engine.store.kept(Keep::LoginLink, id).await {
                 tokio::time::sleep(POLL_EVERY).await;
             }
         };
-        tokio::time::timeout(self.engine.options.timeout, used)
-            .await
-            .ok();
+        let patience = engine.options.timeout;
+        tokio::time::timeout(patience, used).await.ok();
     }
 
     async fn begin_visit(&self, link: String, headers: &HeaderMap) -> Result<Response, Failure> {
-        let kept = self
-            .engine
-            .store
-            .kept(Keep::LoginLink, &link)
-            .await?
-            .ok_or_else(expired)?;
-        let secret = self.cookie_in(headers).map_or_else(random_id, Ok)?;
-        let sign_in = self
-            .people()?
-            .issuer
-            .ask_who(&self.site.url(CALLBACK))
-            .await?;
-        let (browser, awaits) = (
-            sha256_hex(&secret),
-            Step::Identity {
-                verifier: sign_in.verifier,
-            },
-        );
+        let kept = self.engine().store.kept(Keep::LoginLink, &link).await?;
+        let kept = kept.ok_or_else(expired)?;
+        let secret = match self.cookie_in(headers) {
+            Some(secret) => secret,
+            None => random_id()?,
+        };
+        let issuer = &self.people()?.issuer;
+        let sign_in = issuer.begin_sign_in(&self.site.url(CALLBACK)).await?;
         let visit = Visit {
             link,
             subject: kept.owner,
             connector: kept.text.to_string(),
-            browser,
-            awaits,
+            browser: sha256_hex(&secret),
+            awaits: Awaited::Identity {
+                verifier: sign_in.verifier,
+            },
         };
         self.keep_visit(&sign_in.state, &visit).await?;
         let cookie = Cookie::build((self.cookie_name(), secret))
             .path("/")
-            .http_only(true);
-        let cookie = cookie.same_site(SameSite::Lax).secure(self.site.has_tls());
-        Ok((
-            [(header::SET_COOKIE, cookie.to_string())],
-            redirect(&sign_in.url),
-        )
-            .into_response())
+            .http_only(true)
+            .same_site(SameSite::Lax)
+            .secure(self.site.has_tls());
+        let set_cookie = [(header::SET_COOKIE, cookie.to_string())];
+        Ok((set_cookie, redirect(&sign_in.url)).into_response())
     }
 
     async fn continue_visit(
@@ -233,122 +200,112 @@ impl Team {
         fields: HashMap<String, String>,
         headers: &HeaderMap,
     ) -> Result<Response, Failure> {
-        let visit = self
-            .take_visit(fields.get("state").map_or("", String::as_str), headers)
-            .await?;
-        let connector = self.connector(&visit.connector).ok_or_else(expired)?;
-        let (method, callback) = (connector.choose_method(None)?, self.site.url(CALLBACK));
+        let state = fields.get("state").map_or("", String::as_str);
+        let visit = self.take_visit(state, headers).await?;
+        let engine = self.engine();
+        let mut connectors = engine.connectors.iter();
+        let connector = connectors.find(|connector| connector.name() == visit.connector);
+        let connector = connector.ok_or_else(expired)?;
+        let method = connector.choose_method(None)?;
+        let callback = self.site.url(CALLBACK);
         let login = match visit.awaits.clone() {
-            Step::Identity { verifier } => {
+            Awaited::Identity { verifier } => {
                 let people = self.people()?;
-                let claims = people
-                    .issuer
-                    .redeem(code_in(&fields)?, &verifier, &callback)
-                    .await?;
-                if people.subject(&claims)? != visit.subject {
+                let code = code_in(&fields)?;
+                let signed_in = people.issuer.finish_sign_in(code, &verifier, &callback);
+                if people.subject(&signed_in.await?)? != visit.subject {
                     return Err(not_yours("This link was made for someone else"));
                 }
                 return self.ask_for_login(visit, connector, &method).await;
             }
-            Step::Consent {
-                verifier,
-                begun: mut login,
-            } => {
+            Awaited::Consent { verifier, begun } => {
+                let mut login = *begun;
                 let provider = Provider::new(connector, &method, &login)?;
                 let tokens = provider
                     .redeem(code_in(&fields)?, &verifier, &callback)
                     .await?;
+                let request = method.request.as_ref();
                 connector
-                    .settle(
-                        &method,
-                        &mut login,
-                        Some(tokens),
-                        method.request.as_ref(),
-                        None,
-                    )
+                    .settle(&method, &mut login, Some(tokens), request, None)
                     .await?;
-                *login
+                login
             }
-            Step::Answers => {
-                let secrets = answers(connector, &method, &fields)?;
-                let login = Login {
-                    secrets,
-                    ..connector.begin_login(&method).await?
-                };
+            Awaited::Answers => {
+                let secrets = form::answers(connector, &method, &fields)?;
+                let mut login = connector.begin_login(&method).await?;
+                login.secrets = secrets;
                 connector.finish_login(&method, login, None).await?
             }
         };
-        let store = &self.engine.store;
-        store
-            .lock_login(connector.name(), &visit.subject)
-            .await?
-            .save(Arc::new(login))
-            .await?;
-        store.take(Keep::LoginLink, &visit.link).await?;
-        tracing::info!(
-            subject = visit.subject,
-            connector = visit.connector,
-            "logged in"
-        );
+        self.end_visit(&visit, connector, login).await?;
         Ok(outcome_page(connector.name(), None))
     }
 
     /// For a browser that has proved to be the owner's.
     async fn ask_for_login(
         &self,
-        visit: Visit,
+        mut visit: Visit,
         connector: &Connector,
         method: &AuthMethod,
     ) -> Result<Response, Failure> {
         let begun = connector.begin_login(method).await?;
         if !method.needs_a_person() {
             let state = random_id()?;
-            self.keep_visit(
-                &state,
-                &Visit {
-                    awaits: Step::Answers,
-                    ..visit
-                },
-            )
-            .await?;
-            return Ok(form(connector, method, &begun, &state));
+            visit.awaits = Awaited::Answers;
+            self.keep_visit(&state, &visit).await?;
+            return Ok(form::page(connector, method, &begun, CALLBACK, &state));
         }
-        let consent =
-            Provider::new(connector, method, &begun)?.ask_consent(&self.site.url(CALLBACK))?;
-        let awaits = Step::Consent {
+        let provider = Provider::new(connector, method, &begun)?;
+        let consent = provider.ask_consent(&self.site.url(CALLBACK))?;
+        visit.awaits = Awaited::Consent {
             verifier: consent.verifier,
             begun: Box::new(begun),
         };
-        self.keep_visit(&consent.state, &Visit { awaits, ..visit })
-            .await?;
+        self.keep_visit(&consent.state, &visit).await?;
         Ok(redirect(&consent.url))
+    }
+
+    /// Saves the login, uses the link up, and puts both on record.
+    async fn end_visit(
+        &self,
+        visit: &Visit,
+        connector: &Connector,
+        login: Login,
+    ) -> Result<(), Failure> {
+        let engine = self.engine();
+        let name = connector.name();
+        let subject = &visit.subject;
+        let locked = engine.store.lock_login(name, subject).await?;
+        locked.save(Arc::new(login)).await?;
+        engine.store.take(Keep::LoginLink, &visit.link).await?;
+        tracing::info!(subject, connector = name, "logged in");
+        let mut record = login_record(Event::Login, &connector.mount.profile, name, subject);
+        if engine.policy.audit.enabled
+            && let Err(failure) = engine.store.record(&mut record, true).await
+        {
+            tracing::warn!("a login is not in the audit log: {failure}");
+        }
+        Ok(())
     }
 
     async fn keep_visit(&self, state: &str, visit: &Visit) -> Result<(), Failure> {
         let text = serde_json::to_string(visit).map_err(Failure::internal)?;
-        self.engine
-            .store
-            .keep(
-                Keep::LoginVisit,
-                state,
-                Keep::LoginVisit.item(&visit.subject, text),
-            )
-            .await
+        let item = Keep::LoginVisit.item(&visit.subject, text);
+        let engine = self.engine();
+        engine.store.keep(Keep::LoginVisit, state, item).await
     }
 
     /// Another browser uses the visit up too: the code that it brought must serve nobody.
     async fn take_visit(&self, state: &str, headers: &HeaderMap) -> Result<Visit, Failure> {
-        let kept = self.engine.store.take(Keep::LoginVisit, state).await?;
-        let visit: Visit = kept
-            .and_then(|kept| serde_json::from_str(&kept.text).ok())
-            .ok_or_else(expired)?;
-        if self
-            .cookie_in(headers)
-            .is_none_or(|secret| sha256_hex(secret) != visit.browser)
-        {
-            return Err(not_yours("This login was started in another browser"));
+        let kept = self.engine().store.take(Keep::LoginVisit, state).await?;
+        let kept = kept.ok_or_else(expired)?;
+        let Ok(visit) = serde_json::from_str::<Visit>(&kept.text) else {
+            return Err(expired());
+        };
+        match self.cookie_in(headers) {
+            Some(secret) if sha256_hex(&secret) == visit.browser => Ok(visit),
+            _ => Err(not_yours("This login was started in another browser")),
         }
-        Ok(visit)
     }
 
     /// With the prefix, a browser lets no other host set it.
@@ -361,10 +318,12 @@ impl Team {
     }
 
     fn cookie_in(&self, headers: &HeaderMap) -> Option<String> {
-        let mut cookies = Cookie::split_parse(text_of(headers, header::COOKIE)?).flatten();
-        let own = cookies
-            .find(|cookie| cookie.name() == self.cookie_name() && !cookie.value().is_empty());
-        own.map(|cookie| cookie.value().to_owned())
+        for cookie in Cookie::split_parse(text_of(headers, header::COOKIE)?).flatten() {
+            if cookie.name() == self.cookie_name() && !cookie.value().is_empty() {
+                return Some(cookie.value().to_owned());
+            }
+        }
+        None
     }
 
     fn people(&self) -> Result<&People, Failure> {
@@ -390,60 +349,4 @@ fn redirect(to: &url::Url) -> Response {
         Redirect::to(to.as_str()),
     )
         .into_response()
-}
-
-fn form(connector: &Connector, method: &AuthMethod, begun: &Login, state: &str) -> Response {
-    let field = |name: &String| {
-        let kind = if matches!(name.as_str(), "username" | "user" | "email") {
-            "text"
-        } else {
-            "password"
-        };
-        let (required, name) = (
-            if method.optional.contains(name) {
-                ""
-            } else {
-                " required"
-            },
-            escape(name),
-        );
-        format!(
-            "<p><label>{name}<br><input name=\"ask.{name}\" type=\"{kind}\"{required}></label></p>"
-        )
-    };
-    let fields: String = questions(connector, method).map(field).collect();
-    let form = format!(
-        "<form method=\"post\" action=\"{CALLBACK}\"><input type=\"hidden\" name=\"state\" value=\"{state}\">\
-         {fields}<button>Log in</button></form>"
-    );
-    let text = format!(
-        "What you enter goes only to {}. Your assistant never sees it.",
-        begun.origins.join(", ")
-    );
-    page_with(
-        StatusCode::OK,
-        &format!("Log in to {}", connector.name()),
-        &text,
-        &form,
-    )
-}
-
-fn answers(
-    connector: &Connector,
-    method: &AuthMethod,
-    fields: &HashMap<String, String>,
-) -> Result<indexmap::IndexMap<String, String>, Failure> {
-    let answer =
-        |name: &String| {
-            let given = fields
-                .get(&format!("ask.{name}"))
-                .map(|text| if name == "token" { text.trim() } else { text });
-            match given.filter(|text| !text.is_empty()) {
-                Some(text) => Some(Ok((name.clone(), text.to_owned()))),
-                None if method.optional.contains(name) => None,
-                None => Some(Err(Failure::invalid(format!("The login needs `{name}`"))
-                    .hint("Open the link again."))),
-            }
-        };
-    questions(connector, method).filter_map(answer).collect()
 }

@@ -35,10 +35,17 @@ impl Drop for InFlight<'_> {
 impl Metrics {
     /// Nothing, if `limit` calls are in flight already.
     pub fn begin_call(&self, limit: usize) -> Option<InFlight<'_>> {
-        let has_room = self
-            .in_flight
-            .send_if_modified(|calls| (*calls < limit).then(|| *calls += 1).is_some());
-        has_room.then(|| InFlight(&self.in_flight))
+        let has_room = self.in_flight.send_if_modified(|calls| {
+            if *calls >= limit {
+                return false;
+            }
+            *calls += 1;
+            true
+        });
+        if !has_room {
+            return None;
+        }
+        Some(InFlight(&self.in_flight))
     }
 
     pub async fn no_call_in_flight(&self) {
@@ -50,16 +57,13 @@ impl Metrics {
     }
 
     pub fn count_response(&self, status: StatusCode) {
-        *self
-            .counts
-            .lock()
-            .responses
-            .entry(status.as_u16())
-            .or_default() += 1;
+        let mut counts = self.counts.lock();
+        *counts.responses.entry(status.as_u16()).or_default() += 1;
     }
 
     pub fn count_call(&self, outcome: String, took: Duration) {
-        let (mut counts, seconds) = (self.counts.lock(), took.as_secs_f64());
+        let seconds = took.as_secs_f64();
+        let mut counts = self.counts.lock();
         *counts.outcomes.entry(outcome).or_default() += 1;
         counts.seconds += seconds;
         for (count, bound) in counts.within.iter_mut().zip(BUCKET_SECONDS) {
@@ -71,63 +75,42 @@ impl Metrics {
 /// Prometheus's text format.
 impl fmt::Display for Metrics {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Counts {
-            responses,
-            outcomes,
-            within,
-            seconds,
-        } = self.counts.lock().clone();
-        let head = |name: &str, kind: &str, help: &str| {
-            format!("# HELP {name} {help}\n# TYPE {name} {kind}")
-        };
+        let counts = self.counts.lock().clone();
 
         let name = "tenon_http_responses_total";
-        writeln!(
+        describe(
             out,
-            "{}",
-            head(name, "counter", "Responses to MCP clients and browsers.")
+            name,
+            "counter",
+            "Responses to MCP clients and browsers.",
         )?;
-        responses.iter().try_for_each(|(status, count)| {
-            writeln!(out, "{name}{{status=\"{status}\"}} {count}")
-        })?;
+        for (status, count) in &counts.responses {
+            writeln!(out, "{name}{{status=\"{status}\"}} {count}")?;
+        }
 
         let name = "tenon_calls_total";
-        writeln!(
-            out,
-            "{}",
-            head(name, "counter", "Tool calls that have ended.")
-        )?;
-        outcomes.iter().try_for_each(|(outcome, count)| {
-            writeln!(out, "{name}{{outcome=\"{outcome}\"}} {count}")
-        })?;
+        describe(out, name, "counter", "Tool calls that have ended.")?;
+        for (outcome, count) in &counts.outcomes {
+            writeln!(out, "{name}{{outcome=\"{outcome}\"}} {count}")?;
+        }
 
-        let (name, calls) = (
-            "tenon_call_duration_seconds",
-            outcomes.values().sum::<u64>(),
-        );
-        writeln!(
-            out,
-            "{}",
-            head(
-                name,
-                "histogram",
-                "How long tool calls took, the API's time included."
-            )
-        )?;
-        for (bound, count) in BUCKET_SECONDS.iter().zip(within) {
+        let name = "tenon_call_duration_seconds";
+        let help = "How long tool calls took, the API's time included.";
+        describe(out, name, "histogram", help)?;
+        for (bound, count) in BUCKET_SECONDS.iter().zip(counts.within) {
             writeln!(out, "{name}_bucket{{le=\"{bound}\"}} {count}")?;
         }
-        writeln!(
-            out,
-            "{name}_bucket{{le=\"+Inf\"}} {calls}\n{name}_sum {seconds}\n{name}_count {calls}"
-        )?;
+        let calls: u64 = counts.outcomes.values().sum();
+        writeln!(out, "{name}_bucket{{le=\"+Inf\"}} {calls}")?;
+        writeln!(out, "{name}_sum {}", counts.seconds)?;
+        writeln!(out, "{name}_count {calls}")?;
 
         let name = "tenon_calls_in_flight";
-        writeln!(
-            out,
-            "{}\n{name} {}",
-            head(name, "gauge", "Tool calls under way."),
-            *self.in_flight.borrow()
-        )
+        describe(out, name, "gauge", "Tool calls under way.")?;
+        writeln!(out, "{name} {}", *self.in_flight.borrow())
     }
+}
+
+fn describe(out: &mut fmt::Formatter<'_>, name: &str, kind: &str, help: &str) -> fmt::Result {
+    writeln!(out, "# HELP {name} {help}\n# TYPE {name} {kind}")
 }

@@ -5,11 +5,13 @@
 
 mod callers;
 mod calls;
+mod form;
 mod issuer;
 mod links;
 mod metrics;
 mod rate;
 mod routes;
+mod sign_in;
 mod site;
 
 use std::{net::SocketAddr, num::NonZeroU32, sync::Arc, time::Duration};
@@ -18,32 +20,49 @@ use axum::serve::ListenerExt;
 pub use callers::{Callers, People};
 pub use issuer::{Issuer, Registration};
 use tenon_bundle::ErrorCode;
-use tokio::net::{TcpListener, TcpSocket};
+use tenon_profiles::Policy;
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::watch,
+    task::JoinHandle,
+};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{Engine, Failure, server::mcp::SseSessions};
+use crate::{
+    Caller, Engine, Failure,
+    server::mcp::{Server, SseSessions, stop_signal},
+};
 
 /// The usual 128 would make a crowd that connects at once wait for a second try.
 const BACKLOG: u32 = 4096;
 /// What a call may need after its deadline, to reach the audit log and its client.
 const DRAIN_MARGIN: Duration = Duration::from_secs(10);
 
+/// Where a team's server listens, and whom it lets in.
 pub struct TeamOptions {
+    /// What to listen on.
     pub address: SocketAddr,
+    /// Who may call.
     pub callers: Callers,
     /// Where people reach the server, if not at `address`.
     pub public_url: Option<Url>,
+    /// Other names that requests may have as their `Host`.
     pub allowed_hosts: Vec<String>,
+    /// The web origins whose pages may call the server.
     pub allowed_origins: Vec<Url>,
+    /// A request with a bigger body is refused.
     pub max_body_bytes: usize,
     /// For each caller, on each replica.
     pub requests_per_minute: Option<NonZeroU32>,
+    /// Serve the older HTTP+SSE transport too.
     pub legacy_sse: bool,
 }
 
+/// A running team server.
 pub struct Team {
-    engine: Arc<Engine>,
+    /// The engine in force, and the caller whose role goes to callers who cannot be told apart.
+    servers: watch::Receiver<Server>,
     callers: Callers,
     site: site::Site,
     max_body_bytes: usize,
@@ -52,24 +71,81 @@ pub struct Team {
     sse: Option<Arc<SseSessions>>,
 }
 
+impl Team {
+    fn engine(&self) -> Arc<Engine> {
+        self.servers.borrow().engine.clone()
+    }
+
+    /// Waits for the calls under way, for as long as the slowest of them may take.
+    async fn drain(&self, connections: JoinHandle<std::io::Result<()>>) {
+        let engine = self.engine();
+        let mut longest = engine.options.timeout;
+        for connector in &engine.connectors {
+            longest = longest.max(connector.mount.settings.time_limit().unwrap_or_default());
+        }
+        let ended = async {
+            self.metrics.no_call_in_flight().await;
+            if let Some(sessions) = &self.sse {
+                sessions.close_all();
+            }
+            connections.await.ok();
+            // A call whose client has gone is still on its way to the audit log.
+            self.metrics.no_call_in_flight().await;
+        };
+        let patience = longest + DRAIN_MARGIN;
+        if tokio::time::timeout(patience, ended).await.is_err() {
+            tracing::warn!("some connections did not end in time");
+        }
+        engine.finish().await;
+    }
+}
+
+/// Refuses an engine that is to have personal logins, if one of its connectors cannot.
+pub fn check_logins(engine: &Engine) -> Result<(), Failure> {
+    if engine.options.personal_logins {
+        for connector in &engine.connectors {
+            links::check_fit(connector)?;
+        }
+    }
+    Ok(())
+}
+
 /// Serves until SIGTERM or Ctrl-C, and then until the calls under way have ended.
 pub async fn serve_http(engine: Engine, options: TeamOptions) -> Result<(), Failure> {
-    if engine.options.personal_logins {
-        engine
-            .connectors
-            .iter()
-            .try_for_each(|connector| links::check_fit(connector))?;
-    }
-    engine.store.check().await?;
+    let caller = match &options.callers {
+        Callers::Anyone(caller) | Callers::TokenHolders { caller, .. } => caller.clone(),
+        // People's roles come from their tokens, so this one is never used.
+        Callers::People(_) => Arc::new(Caller::local(&Policy::default(), None, None)?),
+    };
+    let (_, unchanging) = watch::channel(Server {
+        engine: Arc::new(engine),
+        caller,
+        team: None,
+    });
+    serve_http_with_updates(unchanging, options).await
+}
+
+/// Like [`serve_http`], answering each request with the newest of `servers`.
+pub async fn serve_http_with_updates(
+    servers: watch::Receiver<Server>,
+    options: TeamOptions,
+) -> Result<(), Failure> {
+    let first = servers.borrow().engine.clone();
+    check_logins(&first)?;
+    first.store.check().await?;
+    let logins = if first.options.personal_logins {
+        "personal"
+    } else {
+        "shared"
+    };
+    drop(first);
     let (listener, address) = listen(options.address).map_err(|cause| {
-        Failure::new(
-            ErrorCode::Conflict,
-            format!("cannot listen on {}: {cause}", options.address),
-        )
-        .hint("Close the program that uses the port, or give --http another address.")
+        let message = format!("cannot listen on {}: {cause}", options.address);
+        Failure::new(ErrorCode::Conflict, message)
+            .hint("Close the program that uses the port, or give --http another address.")
     })?;
     let team = Arc::new(Team {
-        engine: Arc::new(engine),
+        servers,
         site: site::Site::new(address, &options),
         callers: options.callers,
         max_body_bytes: options.max_body_bytes,
@@ -81,39 +157,19 @@ pub async fn serve_http(engine: Engine, options: TeamOptions) -> Result<(), Fail
         tokio::spawn(people.issuer.clone().follow_keys());
     }
 
-    let (told_to_stop, stopping) = (
-        stop_signal().map_err(Failure::internal)?,
-        CancellationToken::new(),
-    );
+    let told_to_stop = stop_signal()?;
+    let stopping = CancellationToken::new();
     // Without it, a reply in two parts waits 40 ms for the client's delayed ACK.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let server = axum::serve(listener, routes::router(team.clone()))
         .with_graceful_shutdown(stopping.clone().cancelled_owned());
     let connections = tokio::spawn(server.into_future());
-    let logins = if team.engine.options.personal_logins {
-        "personal"
-    } else {
-        "shared"
-    };
     tracing::info!(%address, url = team.site.url("/mcp"), logins, "listening");
 
     told_to_stop.await;
     stopping.cancel();
     tracing::info!("draining");
-    let drain = async {
-        team.metrics.no_call_in_flight().await;
-        team.sse.iter().for_each(|sessions| sessions.close_all());
-        connections.await.ok();
-        // A call whose client has gone is still on its way to the audit log.
-        team.metrics.no_call_in_flight().await;
-    };
-    if tokio::time::timeout(team.engine.options.timeout + DRAIN_MARGIN, drain)
-        .await
-        .is_err()
-    {
-        tracing::warn!("some connections did not end in time");
-    }
-    team.engine.finish().await;
+    team.drain(connections).await;
     tracing::info!("stopped");
     Ok(())
 }
@@ -129,25 +185,4 @@ fn listen(address: SocketAddr) -> std::io::Result<(TcpListener, SocketAddr)> {
     socket.bind(address)?;
     let bound = socket.local_addr()?;
     Ok((socket.listen(BACKLOG)?, bound))
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }

@@ -53,7 +53,8 @@ mod tests {
 
     #[test]
     fn an_allowance_comes_back_bit_by_bit() {
-        let (limit, start) = (RateLimit::new(NonZeroU32::new(2).unwrap()), Instant::now());
+        let limit = RateLimit::new(NonZeroU32::new(2).unwrap());
+        let start = Instant::now();
         let waits = [0, 0, 0, 29, 30, 30, 600, 600, 600].map(|second| {
             limit
                 .admit("ann", start + Duration::from_secs(second))

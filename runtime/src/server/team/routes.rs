@@ -6,7 +6,7 @@ use std::{
 };
 
 use axum::{
-    Extension, Json, Router,
+    Json, Router,
     body::{Body, HttpBody},
     extract::{DefaultBodyLimit, Request, State},
     middleware::{self, Next},
@@ -20,8 +20,8 @@ use tenon_bundle::ErrorCode;
 
 use super::{Callers, Team, links};
 use crate::{
-    Failure,
-    server::mcp::{SSE_MESSAGES, Server, SseSessions, answer_http},
+    Caller, Failure,
+    server::mcp::{SSE_MESSAGES, Server, SseSessions, answer_http, batch_size},
 };
 
 /// RFC 9728.
@@ -32,25 +32,21 @@ const MAX_FORM_BYTES: usize = 64 << 10;
 type Shared = State<Arc<Team>>;
 
 pub fn router(team: Arc<Team>) -> Router {
-    let mut mcp = Router::new().route(
-        "/mcp",
-        any(|Extension(server): Extension<Server>, request: Request| answer_http(server, request)),
-    );
+    let mut mcp = Router::new().route("/mcp", any(answer_http));
     if let Some(sessions) = &team.sse {
         let sse = Router::new()
             .route("/sse", get(SseSessions::open))
             .route(SSE_MESSAGES, post(SseSessions::deliver));
-        mcp = mcp.merge(
-            sse.layer(DefaultBodyLimit::disable())
-                .with_state(sessions.clone()),
-        );
+        mcp = mcp.merge(sse.with_state(sessions.clone()));
     }
     let mut site = mcp
+        // `admit` has a limit of its own.
+        .layer(DefaultBodyLimit::disable())
         .route_layer(middleware::from_fn_with_state(team.clone(), admit))
         .route(METADATA, get(metadata))
         .route(&format!("{METADATA}/mcp"), get(metadata))
         .route_layer(middleware::from_fn_with_state(team.clone(), check_origin));
-    if team.engine.options.personal_logins {
+    if team.engine().options.personal_logins {
         let callback = get(links::come_back)
             .post(links::submit)
             .layer(DefaultBodyLimit::max(MAX_FORM_BYTES));
@@ -85,16 +81,15 @@ async fn check_origin(State(team): Shared, request: Request, next: Next) -> Resp
         return next.run(request).await;
     };
     let mut response = if request.method() == Method::OPTIONS {
-        let wanted = request
+        let mut preflight = StatusCode::NO_CONTENT.into_response();
+        if let Some(names) = request
             .headers()
             .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
-            .cloned();
-        (
-            StatusCode::NO_CONTENT,
-            wanted.map(|names| [(header::ACCESS_CONTROL_ALLOW_HEADERS, names)]),
-            (),
-        )
-            .into_response()
+        {
+            let allowed = header::ACCESS_CONTROL_ALLOW_HEADERS;
+            preflight.headers_mut().insert(allowed, names.clone());
+        }
+        preflight
     } else {
         next.run(request).await
     };
@@ -112,38 +107,43 @@ async fn check_origin(State(team): Shared, request: Request, next: Next) -> Resp
 /// Finds the caller, holds them to the limits, and hands on a server that acts for them.
 async fn admit(State(team): Shared, request: Request, next: Next) -> Response {
     let (mut head, body) = request.into_parts();
-    let caller = match team
-        .callers
-        .identify(&head.headers, &team.engine.policy)
-        .await
-    {
+    let current = team.servers.borrow().clone();
+    let caller = match team.callers.identify(&head.headers, &current).await {
         Ok(caller) => caller,
         Err(failure) => {
-            return challenge(
-                &team,
-                &failure,
-                head.headers.contains_key(header::AUTHORIZATION),
-            );
+            let had_token = head.headers.contains_key(header::AUTHORIZATION);
+            return challenge(&team, &failure, had_token);
         }
     };
-    if let Some(Err(failure)) = team
-        .rate
-        .as_ref()
-        .map(|rate| rate.admit(&caller.subject, Instant::now()))
-    {
+    if let Err(failure) = charge(&team, &caller, 1) {
         return refusal(&failure);
     }
     let body = match read_body(body, team.max_body_bytes).await {
         Ok(body) => body,
         Err((status, failure)) => return (status, refusal(&failure)).into_response(),
     };
+    if let Some(size) = batch_size(&head, &body)
+        && let Err(failure) = charge(&team, &caller, size - 1)
+    {
+        return refusal(&failure);
+    }
     head.headers.remove(header::AUTHORIZATION);
     head.extensions.insert(Server {
-        engine: team.engine.clone(),
-        caller,
+        engine: current.engine,
+        caller: Arc::new(caller),
         team: Some(team),
     });
     next.run(Request::from_parts(head, body.into())).await
+}
+
+/// Counts `requests` against the caller's allowance.
+fn charge(team: &Team, caller: &Caller, requests: usize) -> Result<(), Failure> {
+    if let Some(rate) = &team.rate {
+        for _ in 0..requests {
+            rate.admit(&caller.subject, Instant::now())?;
+        }
+    }
+    Ok(())
 }
 
 async fn read_body(body: Body, limit: usize) -> Result<Bytes, (StatusCode, Failure)> {
@@ -189,28 +189,35 @@ fn challenge(team: &Team, failure: &Failure, had_token: bool) -> Response {
     if had_token {
         challenge += ", error=\"invalid_token\"";
     }
-    if let Callers::People(_) = team.callers {
+    if let Callers::People(people) = &team.callers {
         challenge += &format!(", resource_metadata=\"{}/mcp\"", team.site.url(METADATA));
+        if !people.scopes.is_empty() {
+            challenge += &format!(", scope=\"{}\"", people.scopes.join(" "));
+        }
     }
-    let header = (failure.code == ErrorCode::AuthRequired)
-        .then_some([(header::WWW_AUTHENTICATE, challenge)]);
-    (header, refusal(failure)).into_response()
+    if failure.code != ErrorCode::AuthRequired {
+        return refusal(failure);
+    }
+    ([(header::WWW_AUTHENTICATE, challenge)], refusal(failure)).into_response()
 }
 
 async fn metadata(State(team): Shared) -> Response {
     let Callers::People(people) = &team.callers else {
         return not_found().await;
     };
-    Json(json!({
+    let mut metadata = json!({
         "resource": team.site.url("/mcp"),
         "authorization_servers": [people.issuer.name],
         "bearer_methods_supported": ["header"],
-    }))
-    .into_response()
+    });
+    if !people.scopes.is_empty() {
+        metadata["scopes_supported"] = json!(people.scopes);
+    }
+    Json(metadata).into_response()
 }
 
 async fn readiness(State(team): Shared) -> (StatusCode, &'static str) {
-    match team.engine.store.check().await {
+    match team.engine().store.check().await {
         Ok(()) => (StatusCode::OK, "ok\n"),
         Err(_) => (
             StatusCode::SERVICE_UNAVAILABLE,

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 
 use http::{HeaderMap, header};
 use tenon_bundle::{ErrorCode, text::clip};
-use url::{Host, Url};
+use url::Host;
 
 use super::TeamOptions;
 use crate::{Failure, net::origin_of};
@@ -20,24 +20,21 @@ pub struct Site {
 
 impl Site {
     pub fn new(bound: SocketAddr, options: &TeamOptions) -> Self {
-        let public = options
-            .public_url
-            .as_ref()
-            .map_or_else(|| format!("http://{bound}"), origin_of);
-        let hosts = options.allowed_hosts.iter().map(String::as_str);
+        let mut public = format!("http://{bound}");
+        let mut hosts = vec!["localhost".to_owned()];
+        if let Some(url) = &options.public_url {
+            public = origin_of(url);
+            hosts.extend(url.host_str().map(str::to_lowercase));
+        }
+        for host in &options.allowed_hosts {
+            hosts.push(host.to_lowercase());
+        }
+        let mut origins = vec![public.clone()];
+        origins.extend(options.allowed_origins.iter().map(origin_of));
         Self {
-            hosts: (hosts
-                .chain(options.public_url.as_ref().and_then(Url::host_str))
-                .chain(["localhost"]))
-            .map(str::to_lowercase)
-            .collect(),
-            origins: options
-                .allowed_origins
-                .iter()
-                .map(origin_of)
-                .chain([public.clone()])
-                .collect(),
             public,
+            hosts,
+            origins,
         }
     }
 
@@ -52,13 +49,10 @@ impl Site {
     /// Stops DNS rebinding. That needs a name, so any IP address passes.
     pub fn check_host(&self, headers: &HeaderMap) -> Result<(), Failure> {
         let stated = text_of(headers, header::HOST).unwrap_or_default();
-        let host = stated
-            .parse::<http::uri::Authority>()
-            .ok()
-            .and_then(|host| Host::parse(host.host()).ok());
-        match host {
-            Some(Host::Ipv4(_) | Host::Ipv6(_)) => Ok(()),
-            Some(Host::Domain(name)) if self.hosts.contains(&name) => Ok(()),
+        let authority = stated.parse::<http::uri::Authority>();
+        match authority.map(|authority| Host::parse(authority.host())) {
+            Ok(Ok(Host::Ipv4(_) | Host::Ipv6(_))) => Ok(()),
+            Ok(Ok(Host::Domain(name))) if self.hosts.contains(&name) => Ok(()),
             _ => Err(unwelcome("Host", stated, "--public-url or --allow-host")),
         }
     }

@@ -38,7 +38,10 @@ impl<R: AsyncRead + Unpin> Inbox<R> {
         loop {
             let buffered = self.input.fill_buf().await.unwrap_or_default();
             if buffered.is_empty() {
-                return (!self.line.is_empty()).then(|| self.take());
+                if self.line.is_empty() {
+                    return None;
+                }
+                return Some(self.take());
             }
             let end = memchr::memchr(b'\n', buffered);
             let length = end.map_or(buffered.len(), |end| end + 1);
@@ -91,9 +94,8 @@ async fn write_lines(
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
     while let Some(mut lines) = waiting.recv().await {
-        while let Some(more) = (lines.len() < BUFFER_BYTES)
-            .then(|| waiting.try_recv().ok())
-            .flatten()
+        while lines.len() < BUFFER_BYTES
+            && let Ok(more) = waiting.try_recv()
         {
             lines.extend(more);
         }
