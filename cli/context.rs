@@ -1,10 +1,10 @@
 //! What every command starts from: the global flags, the home folder and the profile.
 
 use anyhow::Result;
-use tenon_bundle::text::suggest;
+use tenon_bundle::text::{nearest, suggest};
 use tenon_profiles::{ConnectorSettings, Home, Profile, Settings};
 
-use crate::{store::without_database_url, ui::problem};
+use crate::ui::{command_line, problem};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -26,6 +26,7 @@ pub struct Globals {
     pub verbose: bool,
 }
 
+#[derive(Clone)]
 pub struct Context {
     pub home: Home,
     pub profile: Profile,
@@ -54,24 +55,17 @@ impl Context {
 
     /// The settings of a profile that must exist already.
     pub fn existing_settings(&self) -> Result<Settings> {
-        if !self.profile.exists() && self.profile.name != "default" {
-            let profiles = self.home.profiles()?;
-            let hint = match profiles.is_empty() {
-                true => format!(
-                    "make it by adding a connector: {}",
-                    self.command("connector add NAME --spec SPEC")
-                ),
-                false => suggest(
-                    &self.profile.name,
-                    profiles.iter().map(|profile| profile.name.as_str()),
-                ),
-            };
-            return Err(problem(
-                format!("there is no profile `{}`", self.profile.name),
-                hint,
-            ));
+        let name = &self.profile.name;
+        if self.profile.exists() || name == "default" {
+            return Ok(self.profile.settings()?);
         }
-        Ok(self.profile.settings()?)
+        let profiles = self.home.profiles()?;
+        let hint = if profiles.is_empty() {
+            format!("make it by adding a connector: {}", self.add("NAME"))
+        } else {
+            suggest(name, profiles.iter().map(|profile| profile.name.as_str()))
+        };
+        Err(problem(format!("there is no profile `{name}`"), hint))
     }
 
     /// A connector's own settings, or the way to get it.
@@ -79,69 +73,71 @@ impl Context {
         if let Some(found) = settings.connectors.get(name) {
             return Ok(found.clone());
         }
-        let hint = self
-            .elsewhere(|settings| settings.connectors.contains_key(name))
-            .unwrap_or_else(|| {
-                match tenon_bundle::text::nearest(
-                    name,
-                    settings.connectors.keys().map(String::as_str),
-                ) {
-                    Some(near) => format!("did you mean `{near}`?"),
-                    None => {
-                        format!(
-                            "add it with `{}`",
-                            self.command(&format!("connector add {name} --spec SPEC"))
-                        )
-                    }
-                }
-            });
-        Err(problem(
-            format!(
-                "the profile `{}` has no connector `{name}`",
-                self.profile.name
-            ),
-            hint,
-        ))
+        let known = settings.connectors.keys().map(String::as_str);
+        let hint = if let Some(hint) = self.elsewhere(Some(name)) {
+            hint
+        } else if let Some(near) = nearest(name, known) {
+            format!("did you mean `{near}`?")
+        } else {
+            format!("add it with `{}`", self.add(name))
+        };
+        let profile = &self.profile.name;
+        let message = format!("the profile `{profile}` has no connector `{name}`");
+        Err(problem(message, hint))
     }
 
     /// The names of all connectors, of which there must be some.
     pub fn all_installed(&self, settings: &Settings) -> Result<Vec<String>> {
-        if settings.connectors.is_empty() {
-            let hint = self.elsewhere(|settings| !settings.connectors.is_empty());
-            let hint = hint.unwrap_or_else(|| {
-                format!(
-                    "add one with `{}`",
-                    self.command("connector add NAME --spec SPEC")
-                )
-            });
-            return Err(problem(
-                format!("the profile `{}` has no connectors", self.profile.name),
-                hint,
-            ));
+        if !settings.connectors.is_empty() {
+            return Ok(settings.connectors.keys().cloned().collect());
         }
-        Ok(settings.connectors.keys().cloned().collect())
+        let hint = match self.elsewhere(None) {
+            Some(hint) => hint,
+            None => format!("add one with `{}`", self.add("NAME")),
+        };
+        let message = format!("the profile `{}` has no connectors", self.profile.name);
+        Err(problem(message, hint))
     }
 
-    /// This very command, for another profile that has what is wanted.
-    fn elsewhere(&self, has_it: impl Fn(&Settings) -> bool) -> Option<String> {
-        let other = self
-            .home
-            .profiles()
-            .ok()?
-            .into_iter()
-            .find(|profile| profile.settings().is_ok_and(|settings| has_it(&settings)))?;
-        let mut words: Vec<_> = std::env::args_os()
-            .skip(1)
-            .map(|word| without_database_url(word.to_string_lossy().into_owned()))
-            .collect();
-        words.retain(|word| !word.starts_with("--profile="));
-        if let Some(at) = words.iter().position(|word| word == "--profile") {
-            words.drain(at..words.len().min(at + 2));
-        }
-        Some(format!(
-            "the profile `{0}` does; run `tenon {1} --profile {0}`",
-            other.name,
-            shell_words::join(words)
-        ))
+    /// The command that adds a connector called `name`.
+    pub fn add(&self, name: &str) -> String {
+        self.command(&format!("connector add {name} --spec SPEC"))
     }
+
+    /// This very command, for another profile that has `connector`, or else has any.
+    fn elsewhere(&self, connector: Option<&str>) -> Option<String> {
+        for profile in self.home.profiles().ok()? {
+            let connectors = profile.settings().unwrap_or_default().connectors;
+            let has_it = match connector {
+                Some(name) => connectors.contains_key(name),
+                None => !connectors.is_empty(),
+            };
+            if has_it {
+                let name = profile.name;
+                let words = command_line(&words_without_profile());
+                return Some(format!(
+                    "the profile `{name}` does; run `tenon {words} --profile {name}`"
+                ));
+            }
+        }
+        None
+    }
+}
+
+/// The words of this command line that may be shown again, apart from `--profile`.
+fn words_without_profile() -> Vec<String> {
+    let mut words = Vec::new();
+    let mut given = std::env::args_os().skip(1);
+    while let Some(word) = given.next() {
+        let word = word.to_string_lossy();
+        if word == "--profile" {
+            given.next();
+        } else if let Some(start) = word.find("postgres://").or(word.find("postgresql://")) {
+            // A database's URL may hold its password.
+            words.push(format!("{}URL", &word[..start]));
+        } else if !word.starts_with("--profile=") {
+            words.push(word.into_owned());
+        }
+    }
+    words
 }

@@ -5,6 +5,7 @@ mod clients;
 mod commands;
 mod context;
 mod loader;
+mod policy;
 mod source;
 mod store;
 mod targets;
@@ -13,6 +14,7 @@ mod ui;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::Parser;
 use commands::Cli;
 
@@ -25,24 +27,35 @@ const STACK_BYTES: usize = 32 << 20;
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let shows_json = cli.globals.json && !cli.command.owns_stdout();
-    let worker = std::thread::Builder::new()
-        .stack_size(STACK_BYTES)
-        .spawn(move || run(cli));
-    match worker.map(std::thread::JoinHandle::join) {
-        Ok(Ok(Ok(()))) => return ExitCode::SUCCESS,
-        Ok(Ok(Err(error))) => ui::report(&error, shows_json),
-        Ok(Err(_)) => {}
-        Err(error) => ui::report(&error.into(), shows_json),
+    let outcome = run_on_a_big_stack(cli);
+    if let Err(error) = &outcome {
+        ui::report(error, shows_json);
     }
-    ExitCode::FAILURE
+    if let Some(error) = ui::lost_output() {
+        ui::report(&error, false);
+        return ExitCode::FAILURE;
+    }
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    }
 }
 
-fn run(cli: Cli) -> anyhow::Result<()> {
+fn run_on_a_big_stack(cli: Cli) -> Result<()> {
+    let worker = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || run(cli))?;
+    // A panic has printed its own message.
+    worker.join().unwrap_or_else(|_| Err(ui::reported()))
+}
+
+fn run(cli: Cli) -> Result<()> {
     let context = context::Context::new(cli.globals)?;
     // One thread answers a single client fastest; a shared server wants them all.
-    let mut builder = match cli.command.is_shared_server() {
-        true => tokio::runtime::Builder::new_multi_thread(),
-        false => tokio::runtime::Builder::new_current_thread(),
+    let mut builder = if cli.command.is_shared_server() {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
     };
     let runtime = builder
         .enable_all()

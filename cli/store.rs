@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use tenon_profiles::Policy;
-use tenon_runtime::store::{FileStore, Postgres, Store};
+use tenon_profiles::{Policy, audit::Event};
+use tenon_runtime::store::{self, FileStore, Postgres, Store};
 
-use crate::context::Context;
+use crate::{context::Context, ui};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct StoreFlag {
@@ -22,38 +22,55 @@ pub struct StoreFlag {
 }
 
 impl StoreFlag {
-    pub fn database(&self, context: &Context, policy: &Policy) -> Result<Option<Postgres>> {
-        let url = self
-            .store
-            .as_deref()
-            .map(str::trim)
-            .filter(|url| !url.is_empty());
-        Ok(url
-            .map(|url| Postgres::new(url, &context.profile, policy))
-            .transpose()?)
+    /// The database's URL, if one was given.
+    pub fn url(&self) -> Option<&str> {
+        let url = self.store.as_deref()?.trim();
+        if url.is_empty() { None } else { Some(url) }
     }
 
+    pub fn database(&self, context: &Context, policy: &Policy) -> Result<Option<Postgres>> {
+        match self.url() {
+            Some(url) => Ok(Some(Postgres::new(url, &context.profile, policy)?)),
+            None => Ok(None),
+        }
+    }
+
+    /// The store, which removes old audit records as `policy` says.
     pub fn open(&self, context: &Context, policy: &Policy) -> Result<Arc<dyn Store>> {
-        Ok(match self.database(context, policy)? {
-            Some(database) => Arc::new(database),
+        Ok(match self.url() {
+            Some(url) => Arc::new(Postgres::new(url, &context.profile, policy)?),
             None => Arc::new(FileStore::new(&context.profile, policy)),
         })
     }
 }
 
-/// A word of the command line as it may be shown again.
-pub fn without_database_url(word: String) -> String {
-    let start = word
-        .find("postgres://")
-        .or_else(|| word.find("postgresql://"));
-    start.map_or(word.clone(), |start| format!("{}URL", &word[..start]))
+/// Puts a login or a logout on record. It has happened by now, so a failure here only warns.
+pub async fn record_login(
+    context: &Context,
+    store: &dyn Store,
+    event: Event,
+    connector: &str,
+    subject: &str,
+    outcome: &str,
+) {
+    // A policy that cannot be read has not turned the log off.
+    if Policy::load(&context.profile).is_ok_and(|policy| !policy.audit.enabled) {
+        return;
+    }
+    let mut record = store::login_record(event, &context.profile.name, connector, subject);
+    record.outcome = outcome.to_owned();
+    if let Err(failure) = store.record(&mut record, true).await {
+        ui::warn(format_args!("this is not in the audit log: {failure}"));
+    }
 }
 
 /// A person as the audit log names them, or by their claim alone.
 pub fn subject(text: &str) -> Result<String, String> {
-    match text {
-        "" => Err("give a subject, such as user:ann".to_owned()),
-        _ if text == "local" || text.starts_with("user:") => Ok(text.to_owned()),
-        _ => Ok(format!("user:{text}")),
+    if text.is_empty() {
+        Err("give a subject, such as user:ann".to_owned())
+    } else if text == "local" || text.starts_with("user:") {
+        Ok(text.to_owned())
+    } else {
+        Ok(format!("user:{text}"))
     }
 }

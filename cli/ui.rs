@@ -1,10 +1,15 @@
 //! Talking to the person: data on standard output, everything else on standard error.
 //!
-//! Colour and table rules appear on a terminal only. A closed pipe is not a failure.
+//! Colour and table rules appear on a terminal only. Output that cannot be written fails the
+//! command, but a closed pipe does not: its reader has all that it wanted.
 
 use std::{
     fmt::{self, Display},
-    io::{IsTerminal, Read, Write},
+    io::{self, IsTerminal, Read, Write},
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use anstyle::{AnsiColor, Style};
@@ -18,6 +23,11 @@ pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 const MAX_INPUT_BYTES: u64 = 96 << 20;
+
+/// Why standard output first refused a write.
+static OUTPUT_FAULT: OnceLock<io::Error> = OnceLock::new();
+/// Standard error is a log of JSON lines, which a warning must not break.
+static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
 /// An error that knows the next step.
 #[derive(Debug)]
@@ -43,24 +53,38 @@ pub fn problem(message: impl Into<String>, hint: impl Into<String>) -> anyhow::E
 }
 
 /// A failure that has been shown already; only the exit code is left.
+#[derive(Debug)]
+struct Reported;
+
+impl Display for Reported {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+}
+
+impl std::error::Error for Reported {}
+
 pub fn reported() -> anyhow::Error {
-    problem("", "")
+    Reported.into()
 }
 
 /// What went wrong, and the next step if it is known.
 pub fn explain(error: &anyhow::Error) -> (String, &str) {
-    let hint = error
-        .downcast_ref::<Problem>()
-        .map(|problem| &problem.hint)
-        .or_else(|| Some(&error.downcast_ref::<Failure>()?.recovery_hint));
-    (format!("{error:#}"), hint.map_or("", String::as_str))
+    let hint = if let Some(problem) = error.downcast_ref::<Problem>() {
+        &problem.hint
+    } else if let Some(failure) = error.downcast_ref::<Failure>() {
+        &failure.recovery_hint
+    } else {
+        ""
+    };
+    (format!("{error:#}"), hint)
 }
 
 pub fn report(error: &anyhow::Error, as_json: bool) {
-    let (message, hint) = explain(error);
-    if message.is_empty() {
+    if error.is::<Reported>() {
         return;
     }
+    let (message, hint) = explain(error);
     tell(format_args!("{BAD}error:{BAD:#} {message}"));
     if !hint.is_empty() {
         tell(format_args!("{BOLD}hint:{BOLD:#} {hint}"));
@@ -71,12 +95,30 @@ pub fn report(error: &anyhow::Error, as_json: bool) {
 }
 
 pub fn say(line: impl Display) {
-    writeln!(anstream::stdout(), "{line}").ok();
+    note_outcome(writeln!(anstream::stdout(), "{line}"));
 }
 
 /// Data, byte for byte.
 pub fn print(text: &str) {
-    writeln!(std::io::stdout(), "{text}").ok();
+    note_outcome(writeln!(io::stdout(), "{text}"));
+}
+
+fn note_outcome(written: io::Result<()>) {
+    if let Err(fault) = written
+        && fault.kind() != io::ErrorKind::BrokenPipe
+    {
+        OUTPUT_FAULT.get_or_init(|| fault);
+    }
+}
+
+/// The error to end with, if any of the output could not be written.
+pub fn lost_output() -> Option<anyhow::Error> {
+    note_outcome(io::stdout().flush());
+    let fault = OUTPUT_FAULT.get()?;
+    Some(problem(
+        format!("cannot write the output: {fault}"),
+        "only the output is lost; whatever the command changed stays changed",
+    ))
 }
 
 pub fn json(value: &impl Serialize) {
@@ -88,58 +130,77 @@ pub fn tell(line: impl Display) {
 }
 
 pub fn warn(line: impl Display) {
+    if LOGS_JSON.load(Ordering::Relaxed) {
+        tracing::warn!("{line}");
+        return;
+    }
     tell(format_args!("{WARNING}warning:{WARNING:#} {line}"));
 }
 
 /// Text from a spec or an API, unable to steer the terminal.
 pub fn harmless(text: &str) -> String {
-    text.replace(
-        |c: char| {
-            (c.is_control() && c != '\n')
-                || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        },
-        "\u{fffd}",
-    )
+    text.replace(steers_the_terminal, "\u{fffd}")
+}
+
+fn steers_the_terminal(c: char) -> bool {
+    let turns_text_around = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    turns_text_around || (c.is_control() && c != '\n')
+}
+
+/// Words as they can be pasted into this system's shell.
+pub fn command_line(words: &[impl AsRef<str>]) -> String {
+    if !cfg!(windows) {
+        return shell_words::join(words);
+    }
+    // cmd knows no single quotes. Double ones work there and in PowerShell.
+    let mut quoted = Vec::new();
+    for word in words {
+        let word = word.as_ref();
+        let is_bare = |c: char| c.is_alphanumeric() || "-_.:/\\=".contains(c);
+        if !word.is_empty() && word.chars().all(is_bare) {
+            quoted.push(word.to_owned());
+        } else {
+            quoted.push(format!("\"{}\"", word.replace('"', "\\\"")));
+        }
+    }
+    quoted.join(" ")
 }
 
 /// A table on a terminal; tab-separated lines without a header in a pipe.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-    let rows = rows
-        .into_iter()
-        .map(|row| row.map(|cell| harmless(&cell.replace('\n', " "))));
-    if !std::io::stdout().is_terminal() {
-        return rows.for_each(|row| say(row.join("\t")));
+    use comfy_table::{Attribute, Cell, ContentArrangement, Table, presets};
+
+    let one_line = |cell: String| harmless(&cell.replace('\n', " "));
+    if !io::stdout().is_terminal() {
+        for row in rows {
+            say(row.map(one_line).join("\t"));
+        }
+        return;
     }
-    let mut table = comfy_table::Table::new();
-    table
-        .load_style(comfy_table::presets::NOTHING)
-        .set_content_arrangement(comfy_table::ContentArrangement::Dynamic);
-    say(table
-        .set_header(
-            header.map(|title| {
-                comfy_table::Cell::new(title).add_attribute(comfy_table::Attribute::Bold)
-            }),
-        )
-        .add_rows(rows)
-        .trim_fmt());
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_content_arrangement(ContentArrangement::Dynamic);
+    table.set_header(header.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
+    for row in rows {
+        table.add_row(row.map(one_line));
+    }
+    say(table.trim_fmt());
 }
 
 pub fn has_terminal() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-pub fn ask(question: &str) -> std::io::Result<String> {
+pub fn ask(question: &str) -> io::Result<String> {
     write!(anstream::stderr(), "{question}")?;
     let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
+    io::stdin().read_line(&mut answer)?;
     Ok(answer.trim().to_owned())
 }
 
 pub fn agrees(question: &str) -> Result<bool> {
-    Ok(matches!(
-        ask(&format!("{question} [y/N] "))?.to_lowercase().as_str(),
-        "y" | "yes"
-    ))
+    let answer = ask(&format!("{question} [y/N] "))?.to_lowercase();
+    Ok(answer == "y" || answer == "yes")
 }
 
 /// Goes on if `yes` was passed or the person agrees.
@@ -155,23 +216,33 @@ pub fn confirm(yes: bool, what: &str) -> Result<()> {
 
 /// All of standard input, as text.
 pub fn read_input() -> Result<String> {
+    read_text(io::stdin())
+}
+
+/// UTF-8, or what a BOM names: PowerShell 5 writes UTF-16.
+pub fn read_text(source: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    std::io::stdin()
-        .take(MAX_INPUT_BYTES)
-        .read_to_end(&mut bytes)?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_INPUT_BYTES {
+        anyhow::bail!("the input is over {} MiB", MAX_INPUT_BYTES >> 20);
+    }
+    let (text, _encoding, _was_lossy) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned())
 }
 
 /// Sends Tenon's own log lines to standard error. Libraries stay quiet: theirs may hold URLs.
 pub fn start_logging(verbose: bool, as_json: bool) {
     use tracing_subscriber::{filter::Targets, prelude::*};
-    let level = match (verbose, as_json) {
-        (true, _) => tracing::Level::DEBUG,
-        (false, true) => tracing::Level::INFO,
-        (false, false) => tracing::Level::WARN,
+    LOGS_JSON.store(as_json, Ordering::Relaxed);
+    let level = if verbose {
+        tracing::Level::DEBUG
+    } else if as_json {
+        tracing::Level::INFO
+    } else {
+        tracing::Level::WARN
     };
     let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
+        .with_writer(io::stderr)
         .with_target(false);
     let lines = if as_json {
         lines.json().flatten_event(true).boxed()

@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, io::ErrorKind, path::PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use indexmap::IndexMap;
 use tenon_profiles::write_atomically;
 
@@ -31,20 +31,20 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// A file that does not exist is an empty one.
     pub fn open(client: Client, path: PathBuf) -> Result<Self> {
-        let text = match std::fs::read_to_string(&path) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(String::new()),
-            read => read.map_err(|cause| anyhow!(cause)),
+        let read = match std::fs::read_to_string(&path) {
+            Ok(text) => Self::parse(client, path.clone(), text),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => {
+                Self::parse(client, path.clone(), String::new())
+            }
+            Err(cause) => Err(cause.into()),
         };
-        text.and_then(|text| Self::parse(client, path.clone(), text))
-            .map_err(|cause| {
-                ui::problem(
-                    format!(
-                        "cannot read {}, so it is left as it is: {cause}",
-                        path.display()
-                    ),
-                    format!("mend it, or add by hand what `tenon install {client} --print` shows"),
-                )
-            })
+        read.map_err(|cause| {
+            let path = path.display();
+            ui::problem(
+                format!("cannot read {path}, so it is left as it is: {cause}"),
+                format!("mend it, or add by hand what `tenon install {client} --print` shows"),
+            )
+        })
     }
 
     pub fn parse(client: Client, path: PathBuf, original: String) -> Result<Self> {

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use indexmap::IndexMap;
 use jsonc_parser::{
     ParseOptions,
-    cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode},
+    cst::{CstInputValue, CstObject, CstRootNode},
 };
 
 use super::{Launch, config::Servers};
@@ -39,11 +39,11 @@ impl JsonServers {
             root.value().is_none() || root.object_value().is_some(),
             "it is not a JSON object"
         );
-        let servers = root.object_value().and_then(|settings| settings.get(key));
-        ensure!(
-            servers.is_none_or(|servers| servers.object_value().is_some()),
-            "`{key}` is not an object"
-        );
+        if let Some(settings) = root.object_value()
+            && let Some(servers) = settings.get(key)
+        {
+            ensure!(servers.object_value().is_some(), "`{key}` is not an object");
+        }
         Ok(Self {
             root,
             key,
@@ -58,17 +58,17 @@ impl JsonServers {
 
 impl Servers for JsonServers {
     fn entries(&self) -> IndexMap<String, Launch> {
-        let entry = |property: CstObjectProp| {
-            let launch = property
-                .to_serde_value()
-                .and_then(|value| serde_json::from_value(value).ok());
-            Some((property.decoded_name()?, launch.unwrap_or_default()))
+        let mut entries = IndexMap::new();
+        let Some(servers) = self.servers() else {
+            return entries;
         };
-        self.servers()
-            .iter()
-            .flat_map(CstObject::properties)
-            .filter_map(entry)
-            .collect()
+        for property in servers.properties() {
+            if let Some(name) = property.decoded_name() {
+                let value = property.to_serde_value().unwrap_or_default();
+                entries.insert(name, serde_json::from_value(value).unwrap_or_default());
+            }
+        }
+        entries
     }
 
     fn set(&mut self, name: &str, launch: &Launch) -> Result<()> {
@@ -89,15 +89,16 @@ impl Servers for JsonServers {
         let env = entry
             .object_value_or_create("env")
             .context("`env` is not an object")?;
-        launch
-            .env
-            .iter()
-            .for_each(|(variable, value)| put(&env, variable, value.as_str().into()));
+        for (variable, value) in &launch.env {
+            put(&env, variable, value.as_str().into());
+        }
         Ok(())
     }
 
     fn remove(&mut self, name: &str) {
-        if let Some(entry) = self.servers().and_then(|servers| servers.get(name)) {
+        if let Some(servers) = self.servers()
+            && let Some(entry) = servers.get(name)
+        {
             entry.remove();
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -20,31 +20,24 @@ pub struct Launch {
 impl Launch {
     /// Serves `connector`, or else the whole profile, whatever the client's folder and environment.
     pub fn serving(context: &Context, connector: Option<&str>) -> Result<Self> {
-        let text = |path: &Path| {
-            let text = path.to_str().map(str::to_owned);
-            text.with_context(|| {
-                format!("{} is not UTF-8, so no client can name it", path.display())
-            })
-        };
-        let args = ["serve"]
-            .into_iter()
-            .chain(connector)
-            .chain(["--profile", &context.profile.name]);
+        let mut args = vec!["serve"];
+        args.extend(connector);
+        args.extend(["--profile", &context.profile.name]);
         Ok(Self {
-            command: text(&std::env::current_exe()?)?,
-            args: args.map(str::to_owned).collect(),
-            env: IndexMap::from([("TENON_HOME".to_owned(), text(context.home.path())?)]),
+            command: as_text(&std::env::current_exe()?)?,
+            args: args.into_iter().map(str::to_owned).collect(),
+            env: IndexMap::from([("TENON_HOME".to_owned(), as_text(context.home.path())?)]),
         })
     }
 
     /// Whether this is a Tenon, from any folder, that serves the profile.
     pub fn serves_profile(&self, profile: &str) -> bool {
         let command = Path::new(&self.command);
-        let is_tenon = command.file_stem().is_some_and(|stem| stem == "tenon")
+        let program = command.file_stem().unwrap_or_default();
+        let is_tenon = program.eq_ignore_ascii_case("tenon")
             || std::env::current_exe().is_ok_and(|own| own == command);
-        is_tenon
-            && self.args.first().is_some_and(|verb| verb == "serve")
-            && self.profile() == profile
+        let serves = self.args.first().is_some_and(|verb| verb == "serve");
+        is_tenon && serves && self.profile() == profile
     }
 
     /// The names after `serve`. None means the whole profile.
@@ -58,15 +51,26 @@ impl Launch {
     }
 
     fn profile(&self) -> &str {
-        let flag = self
-            .args
-            .iter()
-            .enumerate()
-            .find_map(|(at, word)| match word.as_str() {
-                "--profile" => self.args.get(at + 1).map(String::as_str),
-                word => word.strip_prefix("--profile="),
-            });
-        flag.or(self.env.get("TENON_PROFILE").map(String::as_str))
-            .unwrap_or("default")
+        let mut words = self.args.iter();
+        while let Some(word) = words.next() {
+            if let Some(name) = word.strip_prefix("--profile=") {
+                return name;
+            }
+            if word == "--profile"
+                && let Some(name) = words.next()
+            {
+                return name;
+            }
+        }
+        self.env
+            .get("TENON_PROFILE")
+            .map_or("default", String::as_str)
+    }
+}
+
+fn as_text(path: &Path) -> Result<String> {
+    match path.to_str() {
+        Some(text) => Ok(text.to_owned()),
+        None => bail!("{} is not UTF-8, so no client can name it", path.display()),
     }
 }

@@ -46,7 +46,7 @@ impl Client {
             }
             (Self::ClaudeCode, Scope::Project) => root.join(".mcp.json"),
             (Self::ClaudeDesktop, Scope::User) => {
-                app_data(root).join("Claude/claude_desktop_config.json")
+                claude_desktop_folder(root).join("claude_desktop_config.json")
             }
             (Self::ClaudeDesktop, Scope::Project) => return Ok(None),
             (Self::Vscode, Scope::User) => app_data(root).join("Code/User/mcp.json"),
@@ -56,23 +56,63 @@ impl Client {
             }
             (Self::Codex, Scope::Project) => root.join(".codex/config.toml"),
             (Self::Cursor, _) => root.join(".cursor/mcp.json"),
-            (Self::Gemini, _) => root.join(".gemini/settings.json"),
+            (Self::Gemini, Scope::User) => {
+                moved_by("GEMINI_CLI_HOME", root).join(".gemini/settings.json")
+            }
+            (Self::Gemini, Scope::Project) => root.join(".gemini/settings.json"),
         };
-        Ok(Some(path))
+        // Put together again, the path has this system's separator throughout.
+        Ok(Some(path.components().collect()))
+    }
+
+    /// What must be said where the client would ignore an entry without a word.
+    pub fn trust_note(self, scope: Scope) -> Option<&'static str> {
+        match (self, scope) {
+            (Self::Gemini, _) => Some(
+                "Gemini CLI starts no MCP server in a folder that is not trusted; \
+                 trust the folder when it asks.",
+            ),
+            (Self::Codex, Scope::Project) => Some(
+                "Codex ignores this file until the project is trusted; \
+                 trust the folder when it asks.",
+            ),
+            _ => None,
+        }
     }
 }
 
 impl fmt::Display for Client {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_possible_value()
-            .map_or(Ok(()), |value| out.write_str(value.get_name()))
+        match self.to_possible_value() {
+            Some(value) => out.write_str(value.get_name()),
+            None => Ok(()),
+        }
     }
 }
 
 fn moved_by(variable: &str, usual: PathBuf) -> PathBuf {
-    std::env::var_os(variable)
-        .filter(|folder| !folder.is_empty())
-        .map_or(usual, PathBuf::from)
+    match std::env::var_os(variable) {
+        Some(folder) if !folder.is_empty() => folder.into(),
+        _ => usual,
+    }
+}
+
+/// Windows gives a program that came as an MSIX package a private view of `APPDATA`, and the
+/// program reads its settings from there.
+fn claude_desktop_folder(home: PathBuf) -> PathBuf {
+    if cfg!(windows) {
+        let packages = moved_by("LOCALAPPDATA", home.join("AppData/Local")).join("Packages");
+        for package in packages.read_dir().into_iter().flatten().flatten() {
+            // The name ends in a digest of the publisher.
+            let name = package.file_name().to_string_lossy().into_owned();
+            let is_claude = name.starts_with("Claude_") || name.starts_with("Anthropic.Claude");
+            let folder = package.path().join("LocalCache/Roaming/Claude");
+            if is_claude && folder.is_dir() {
+                return folder;
+            }
+        }
+    }
+    app_data(home).join("Claude")
 }
 
 /// Where Electron programs keep their settings.

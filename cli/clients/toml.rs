@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use indexmap::IndexMap;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
@@ -14,18 +14,16 @@ pub struct TomlServers(DocumentMut);
 
 impl TomlServers {
     pub fn parse(text: &str) -> Result<Self> {
-        // The library's own report quotes the line, which may hold a secret.
-        let document: DocumentMut = text.parse().map_err(|fault: toml_edit::TomlError| {
-            let before = fault
-                .span()
-                .and_then(|span| text.get(..span.start))
-                .unwrap_or_default();
-            anyhow!(
-                "{} on line {}",
-                fault.message(),
-                before.matches('\n').count() + 1
-            )
-        })?;
+        let document = match text.parse::<DocumentMut>() {
+            Ok(document) => document,
+            // The library's own report quotes the line, which may hold a secret.
+            Err(fault) => {
+                let start = fault.span().unwrap_or_default().start;
+                let before = text.get(..start).unwrap_or_default();
+                let line = before.matches('\n').count() + 1;
+                bail!("{} on line {line}", fault.message());
+            }
+        };
         ensure!(
             document.get(KEY).is_none_or(Item::is_table_like),
             "`{KEY}` is not a table"
@@ -36,15 +34,13 @@ impl TomlServers {
 
 impl Servers for TomlServers {
     fn entries(&self) -> IndexMap<String, Launch> {
-        let servers = self
-            .0
-            .get(KEY)
-            .and_then(Item::as_table_like)
-            .into_iter()
-            .flat_map(TableLike::iter);
-        servers
-            .map(|(name, entry)| (name.to_owned(), launch_of(entry)))
-            .collect()
+        let mut entries = IndexMap::new();
+        if let Some(servers) = self.0.get(KEY).and_then(Item::as_table_like) {
+            for (name, entry) in servers.iter() {
+                entries.insert(name.to_owned(), launch_of(entry));
+            }
+        }
+        entries
     }
 
     fn set(&mut self, name: &str, launch: &Launch) -> Result<()> {
@@ -61,58 +57,44 @@ impl Servers for TomlServers {
         put(entry, "command", launch.command.as_str().into());
         put(entry, "args", Array::from_iter(&launch.args).into());
         let env = table(entry.entry("env").or_insert(InlineTable::new().into()))?;
-        launch
-            .env
-            .iter()
-            .for_each(|(variable, value)| put(env, variable, value.into()));
+        for (variable, value) in &launch.env {
+            put(env, variable, value.into());
+        }
         Ok(())
     }
 
     fn remove(&mut self, name: &str) {
-        let removed = self
-            .0
-            .get_mut(KEY)
-            .and_then(Item::as_table_like_mut)
-            .and_then(|all| all.remove(name));
+        let Some(servers) = self.0.get_mut(KEY).and_then(Item::as_table_like_mut) else {
+            return;
+        };
         // The library counts the comments above a header as the table's own.
-        let above = removed
-            .as_ref()
-            .and_then(Item::as_table)
-            .and_then(|table| table.decor().prefix());
-        if let Some(comments) = above
-            .and_then(RawString::as_str)
-            .filter(|text| text.contains('#'))
+        if let Some(Item::Table(removed)) = servers.remove(name)
+            && let Some(above) = removed.decor().prefix().and_then(RawString::as_str)
+            && above.contains('#')
         {
-            self.0.set_trailing(format!(
-                "{comments}{}",
-                self.0.trailing().as_str().unwrap_or_default()
-            ));
+            let trailing = self.0.trailing().as_str().unwrap_or_default();
+            self.0.set_trailing(format!("{above}{trailing}"));
         }
     }
 }
 
 fn launch_of(entry: &Item) -> Launch {
-    let args = entry
-        .get("args")
-        .and_then(Item::as_array)
-        .into_iter()
-        .flatten();
-    let env = entry
-        .get("env")
-        .and_then(Item::as_table_like)
-        .into_iter()
-        .flat_map(TableLike::iter);
-    Launch {
-        command: entry
-            .get("command")
-            .and_then(Item::as_str)
-            .unwrap_or_default()
-            .to_owned(),
-        args: args.filter_map(Value::as_str).map(str::to_owned).collect(),
-        env: env
-            .filter_map(|(name, value)| Some((name.to_owned(), value.as_str()?.to_owned())))
-            .collect(),
+    let mut launch = Launch::default();
+    if let Some(command) = entry.get("command").and_then(Item::as_str) {
+        launch.command = command.to_owned();
     }
+    if let Some(args) = entry.get("args").and_then(Item::as_array) {
+        let words = args.iter().filter_map(Value::as_str);
+        launch.args = words.map(str::to_owned).collect();
+    }
+    if let Some(env) = entry.get("env").and_then(Item::as_table_like) {
+        for (name, value) in env.iter() {
+            if let Some(value) = value.as_str() {
+                launch.env.insert(name.to_owned(), value.to_owned());
+            }
+        }
+    }
+    launch
 }
 
 fn table(item: &mut Item) -> Result<&mut dyn TableLike> {

@@ -1,5 +1,7 @@
 //! `tenon approve`.
 
+use std::io::IsTerminal;
+
 use anyhow::Result;
 use tenon_profiles::Policy;
 use tenon_runtime::{Approval, Engine, Options};
@@ -24,33 +26,27 @@ impl Approve {
     pub async fn run(self, context: &Context) -> Result<()> {
         let policy = Policy::load(&context.profile)?;
         let store = self.store.open(context, &policy)?;
-        let Some((approval, owner)) =
-            Approval::find(store.as_ref(), &self.id.trim().to_lowercase()).await?
-        else {
-            let message = format!(
-                "no approval `{}` is waiting in the profile `{}`",
-                self.id, context.profile.name
-            );
+        let id = self.id.trim().to_lowercase();
+        let Some((approval, owner)) = Approval::find(store.as_ref(), &id).await? else {
+            let profile = &context.profile.name;
             return Err(ui::problem(
-                message,
-                "check --profile and --store; approvals expire after 15 minutes, so have the agent make the call again",
+                format!("no approval `{id}` is waiting in the profile `{profile}`"),
+                "check --profile and --store; approvals expire after 15 minutes, \
+                 so have the agent make the call again",
             ));
         };
         // No flag stands in for the person: an agent with a shell could pass it.
-        if !std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+        if !std::io::stdin().is_terminal() {
             return Err(ui::problem(
                 "an approval needs a person at a terminal",
                 "run this command in your own terminal",
             ));
         }
-        ui::tell(ui::harmless(&format!(
-            "Asked for by {owner}.\n{}\n",
-            approval.question
-        )));
+        let request = format!("Asked for by {owner}.\n{}\n", approval.question);
+        ui::tell(ui::harmless(&request));
         let granted = ui::agrees("Allow it once?")?;
-        Engine::new(Vec::new(), Options::default(), policy, store)
-            .answer(approval, granted, "at a terminal")
-            .await?;
+        let engine = Engine::new(Vec::new(), Options::default(), policy, store);
+        engine.answer(approval, granted, "at a terminal").await?;
         if !granted {
             return Err(ui::problem("declined; nothing was sent", ""));
         }

@@ -1,25 +1,43 @@
 //! `tenon call`.
 
-use anyhow::Result;
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    pin::pin,
+    time::Duration,
+};
+
+use anyhow::{Context as _, Result};
+use indicatif::ProgressBar;
 use serde_json::{Map, Value};
-use tenon_bundle::ErrorCode;
-use tenon_runtime::Failure;
+use tenon_bundle::{ErrorCode, text::plain};
+use tenon_runtime::{CallContext, Caller, Engine, Failure, Output, mcp::stop_signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::{context::Context, targets::RunFlags, ui};
+use crate::{context::Context, source::name_and_value, targets::RunFlags, ui};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 
 /// Call one tool, as a model would
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  tenon call erp get_order --args '{\"order_id\": \"OD20240530001\"}'"
-)]
+#[command(after_help = "\
+Examples:
+  tenon call erp get_order --arg order_id=OD20240530001
+  tenon call erp get_invoice_pdf --arg id=17 -o invoice.pdf
+  tenon call erp create_order --args \"@order.json\"")]
 pub struct Call {
     /// A connector's name, or a source
     target: String,
     tool: String,
-    /// The arguments as a JSON object, or `-` to read them from standard input
+    /// The arguments as a JSON object, or `@FILE` to read them from a file, or `-` from standard input
     #[arg(long, value_name = "JSON", default_value = "{}")]
     args: String,
+    /// One argument, over those of --args; its value takes the type that the tool asks for
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    arg: Vec<(String, String)>,
+    /// Save the whole result as this new file
+    #[arg(long, short, value_name = "FILE", conflicts_with = "dry_run")]
+    output: Option<PathBuf>,
     /// Print the request, with secrets masked, and send nothing
     #[arg(long)]
     dry_run: bool,
@@ -29,52 +47,108 @@ pub struct Call {
 
 impl Call {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (mut engine, caller) = self
-            .flags
-            .engine(context, std::slice::from_ref(&self.target))?;
+        let targets = [self.target.clone()];
+        let (mut engine, caller) = self.flags.engine(context, &targets)?;
         engine.options.dry_run = self.dry_run;
-        let text = if self.args == "-" {
-            ui::read_input()?
-        } else {
-            self.args
-        };
-        let outcome = match arguments(&text) {
-            Ok(arguments) => {
-                engine
-                    .call(&caller, &self.tool, arguments, &CancellationToken::new())
-                    .await
-            }
-            Err(failure) => Err(failure),
-        };
+        if let Some(path) = &self.output {
+            engine.options.save_to = Some(new_file(path)?);
+        }
+        let outcome = self.call(&engine, &caller, &self.arguments_text()?).await;
         engine.finish().await;
         match outcome {
             Ok(output) => {
-                ui::print(&output.first.into_text());
-                let note = output.note.unwrap_or_default();
-                note["guidance"].as_str().into_iter().for_each(ui::tell);
-                if note.get("left_out").is_some() {
-                    ui::warn("the result was shortened; --max-result-bytes shows more");
-                }
+                show(output);
                 Ok(())
             }
             Err(failure) => {
                 ui::print(&failure.to_json().to_string());
-                Err(if failure.is_unknown_tool && !context.json {
-                    failure.into()
-                } else {
-                    ui::reported()
-                })
+                if failure.is_unknown_tool && !context.json {
+                    return Err(failure.into());
+                }
+                Err(ui::reported())
+            }
+        }
+    }
+
+    fn arguments_text(&self) -> Result<String> {
+        if self.args == "-" {
+            return ui::read_input();
+        }
+        let Some(path) = self.args.strip_prefix('@') else {
+            return Ok(self.args.clone());
+        };
+        let read = || ui::read_text(File::open(path)?);
+        read().with_context(|| format!("cannot read the arguments in {path}"))
+    }
+
+    /// Ctrl-C cancels the call and lets it end, so that it is on record and loses no login.
+    async fn call(&self, engine: &Engine, caller: &Caller, text: &str) -> Result<Output, Failure> {
+        let mut arguments = arguments(text)?;
+        for (name, value) in &self.arg {
+            arguments.insert(name.clone(), value.as_str().into());
+        }
+        let mut told_to_stop = pin!(stop_signal()?);
+        let context = CallContext::new(CancellationToken::new());
+        let mut call = pin!(engine.call_in(caller, &self.tool, arguments, &context));
+        // It draws nothing unless standard error is a terminal, and clears itself when dropped.
+        let spinner = ProgressBar::new_spinner();
+        loop {
+            tokio::select! {
+                outcome = &mut call => return outcome,
+                () = &mut told_to_stop => {
+                    context.cancel.cancel();
+                    return call.await;
+                }
+                () = tokio::time::sleep(PROGRESS_EVERY) => {
+                    if let Some(words) = context.progress.describe() {
+                        spinner.set_message(words);
+                    }
+                }
             }
         }
     }
 }
 
+/// Refused before the call, since a write's reply cannot be fetched again.
+fn new_file(path: &Path) -> Result<PathBuf> {
+    if path.symlink_metadata().is_ok() {
+        let message = format!("{} exists already", path.display());
+        return Err(ui::problem(message, "remove it, or give -o another name"));
+    }
+    let path = std::path::absolute(path)?;
+    tempfile::tempfile_in(path.parent().unwrap_or(&path))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path)
+}
+
+/// The result goes to standard output, and its second block to standard error.
+fn show(output: Output) {
+    ui::print(&output.first.into_text());
+    let Some(Value::Object(mut notes)) = output.note else {
+        return;
+    };
+    if let Some(Value::String(guidance)) = notes.shift_remove("guidance") {
+        ui::tell(guidance);
+    }
+    if notes.shift_remove("left_out").is_some() {
+        ui::warn(
+            "the result was shortened; -o FILE saves it whole, and --max-result-bytes shows more",
+        );
+        // These tell a model how to read the rest from a server, and this process is ending.
+        notes.shift_remove("handle");
+        notes.shift_remove("hint");
+    }
+    for (key, note) in &notes {
+        ui::tell(ui::harmless(&format!("{key}: {}", plain(note))));
+    }
+}
+
 pub fn arguments(text: &str) -> Result<Map<String, Value>, Failure> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-        Failure::new(
-            ErrorCode::ValidationError,
-            format!("--args is not a JSON object: {cause}"),
+        let message = format!("--args is not a JSON object: {cause}");
+        Failure::new(ErrorCode::ValidationError, message).hint(
+            "A shell may have removed its quotes. Give each argument as `--arg NAME=VALUE`, \
+             or put the JSON in a file and give `--args \"@FILE\"`.",
         )
-        .hint("Write it as '{\"name\": \"value\"}', or pipe it to `--args -`.")
     })
 }

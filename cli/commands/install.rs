@@ -6,11 +6,13 @@ use anyhow::{Context as _, Result};
 use indexmap::IndexMap;
 use serde_json::json;
 use tenon_bundle::text::with_digest;
-use tenon_profiles::{KeySource, Policy};
+use tenon_profiles::{KeySource, Policy, Settings};
 
 use crate::{
     clients::{Client, ConfigFile, Launch, Scope},
     context::Context,
+    policy::{self, Roles},
+    targets,
     ui::{self, GOOD},
 };
 
@@ -55,39 +57,46 @@ impl Install {
         }
         let launches = self.launches(context)?;
         if self.print {
-            let mut blank = ConfigFile::parse(self.client, PathBuf::new(), String::new())?;
-            register(context, &mut blank, &launches)?;
-            match context.json && self.client == Client::Codex {
-                true => ui::json(&json!({"toml": blank.servers.to_string()})),
-                false => ui::print(blank.servers.to_string().trim()),
-            }
-            return Ok(());
+            return self.print_entries(context, &launches);
         }
         let mut file = self.file()?;
         let names = register(context, &mut file, &launches)?;
         file.save()?;
-        match context.json {
-            true => {
-                ui::json(&json!({"file": file.path.display().to_string(), "registered": names}))
-            }
-            false => ui::say(format_args!(
-                "{GOOD}Registered {}{GOOD:#} in {}.\nNext: restart {}. If its tools do not appear, run `{}`.",
+        let path = file.path.display().to_string();
+        if context.json {
+            ui::json(&json!({"file": path, "registered": names}));
+        } else {
+            ui::say(format_args!(
+                "{GOOD}Registered {}{GOOD:#} in {path}.\n\
+                 Next: restart {}. If its tools do not appear, run `{}`.",
                 names.join(", "),
-                file.path.display(),
                 self.client,
                 context.command("doctor")
-            )),
+            ));
+        }
+        if let Some(note) = self.client.trust_note(self.scope) {
+            ui::tell(note);
+        }
+        Ok(())
+    }
+
+    fn print_entries(&self, context: &Context, launches: &[Launch]) -> Result<()> {
+        let mut blank = ConfigFile::parse(self.client, PathBuf::new(), String::new())?;
+        register(context, &mut blank, launches)?;
+        let text = blank.servers.to_string();
+        if context.json && self.client == Client::Codex {
+            ui::json(&json!({"toml": text}));
+        } else {
+            ui::print(text.trim());
         }
         Ok(())
     }
 
     fn file(&self) -> Result<ConfigFile> {
-        let path = self.client.config_path(self.scope)?.ok_or_else(|| {
-            ui::problem(
-                format!("{} has no settings for a project", self.client),
-                "leave out --scope",
-            )
-        })?;
+        let Some(path) = self.client.config_path(self.scope)? else {
+            let message = format!("{} has no settings for a project", self.client);
+            return Err(ui::problem(message, "leave out --scope"));
+        };
         ConfigFile::open(self.client, path)
     }
 
@@ -97,12 +106,7 @@ impl Install {
         for name in &self.names {
             context.installed(&settings, name)?;
         }
-        context.all_installed(&settings)?;
-        let mut flags = Vec::from_iter(self.read_only.then(|| "--read-only".to_owned()));
-        if let Some(role) = &self.role {
-            Policy::load(&context.profile)?.role(role)?;
-            flags.push(format!("--role={role}"));
-        }
+        self.check_policy(context, &settings)?;
         if settings.key == Some(KeySource::Environment) {
             ui::warn(
                 "this profile's logins need TENON_KEY, which is a secret; add it to the entry's `env`",
@@ -113,44 +117,61 @@ impl Install {
                 "this Tenon is in a cache that may be emptied; use `uv tool install` or `pipx install`",
             );
         }
-        let connectors = self.names.iter().map(|name| Some(name.as_str()));
-        let launch = |connector| {
-            let mut launch = Launch::serving(context, connector)?;
-            launch.args.extend(flags.clone());
-            Ok(launch)
-        };
-        connectors
-            .chain(self.names.is_empty().then_some(None))
-            .map(launch)
-            .collect()
+        let mut launches = Vec::new();
+        for name in &self.names {
+            launches.push(Launch::serving(context, Some(name))?);
+        }
+        if launches.is_empty() {
+            launches.push(Launch::serving(context, None)?);
+        }
+        for launch in &mut launches {
+            if self.read_only {
+                launch.args.push("--read-only".to_owned());
+            }
+            if let Some(role) = &self.role {
+                launch.args.push(format!("--role={role}"));
+            }
+        }
+        Ok(launches)
+    }
+
+    /// A client hides its servers' warnings, so this is the last place where a person sees them.
+    fn check_policy(&self, context: &Context, settings: &Settings) -> Result<()> {
+        context.all_installed(settings)?;
+        let policy = Policy::load(&context.profile)?;
+        if let Some(role) = &self.role {
+            policy.role(role)?;
+        }
+        let connectors = targets::all_readable(context, settings);
+        let roles = Roles::Given(self.role.as_deref());
+        policy::warn_of_gaps(context, &policy, roles, &connectors);
+        Ok(())
     }
 
     fn unregister(&self, context: &Context) -> Result<()> {
+        let profile = &context.profile.name;
         let mut file = self.file()?;
-        let is_wanted = |launch: &Launch| {
-            launch.serves_profile(&context.profile.name)
-                && (self.names.is_empty()
-                    || self.names.iter().any(|name| launch.targets() == [name]))
-        };
-        let entries = file.servers.entries().into_iter();
-        let names: Vec<_> = entries
-            .filter(|(_, launch)| is_wanted(launch))
-            .map(|(name, _)| name)
-            .collect();
-        if !names.is_empty() {
-            names.iter().for_each(|name| file.servers.remove(name));
+        let mut removed = Vec::new();
+        for (entry, launch) in file.servers.entries() {
+            let is_named = self.names.iter().any(|name| launch.targets() == [name]);
+            if launch.serves_profile(profile) && (is_named || self.names.is_empty()) {
+                file.servers.remove(&entry);
+                removed.push(entry);
+            }
+        }
+        if !removed.is_empty() {
             file.save()?;
         }
-        let (path, profile) = (file.path.display(), &context.profile.name);
-        match names.as_slice() {
-            _ if context.json => ui::json(&json!({"file": path.to_string(), "removed": names})),
-            [] => ui::say(format_args!(
+        let path = file.path.display().to_string();
+        if context.json {
+            ui::json(&json!({"file": path, "removed": removed}));
+        } else if removed.is_empty() {
+            ui::say(format_args!(
                 "{path} has no such entry for the profile `{profile}`."
-            )),
-            _ => ui::say(format_args!(
-                "{GOOD}Removed {}{GOOD:#} from {path}.",
-                names.join(", ")
-            )),
+            ));
+        } else {
+            let removed = removed.join(", ");
+            ui::say(format_args!("{GOOD}Removed {removed}{GOOD:#} from {path}."));
         }
         Ok(())
     }
@@ -158,24 +179,20 @@ impl Install {
 
 /// Puts each launch in place of the entry that serves the same, or else under a free name.
 fn register(context: &Context, file: &mut ConfigFile, launches: &[Launch]) -> Result<Vec<String>> {
-    let (profile, mut names) = (&context.profile.name, Vec::new());
+    let profile = &context.profile.name;
+    let mut names = Vec::new();
     for launch in launches {
         let entries = file.servers.entries();
         let same = entries
             .iter()
             .find(|(_, old)| old.serves_profile(profile) && old.targets() == launch.targets());
-        let name = same.map_or_else(
-            || free_name(launch, profile, &entries),
-            |(name, _)| name.clone(),
-        );
-        let old_args = same.iter().flat_map(|(_, old)| &old.args);
-        let lost = old_args.filter(|word| word.starts_with("--") && !launch.args.contains(word));
-        // A flag's value may be a secret.
-        for flag in lost.filter_map(|word| word.split('=').next()) {
-            ui::warn(ui::harmless(&format!(
-                "`{name}` no longer has its earlier {flag}"
-            )));
-        }
+        let name = match same {
+            Some((name, old)) => {
+                warn_of_lost_flags(name, old, launch);
+                name.clone()
+            }
+            None => free_name(launch, profile, &entries),
+        };
         file.servers
             .set(&name, launch)
             .with_context(|| format!("`{name}` in {}", file.path.display()))?;
@@ -184,23 +201,37 @@ fn register(context: &Context, file: &mut ConfigFile, launches: &[Launch]) -> Re
     Ok(names)
 }
 
+fn warn_of_lost_flags(entry: &str, old: &Launch, new: &Launch) {
+    for word in &old.args {
+        if word.starts_with("--") && !new.args.contains(word) {
+            // A flag's value may be a secret.
+            let (flag, _value) = word.split_once('=').unwrap_or((word, ""));
+            let warning = format!("`{entry}` no longer has its earlier {flag}");
+            ui::warn(ui::harmless(&warning));
+        }
+    }
+}
+
 /// The connector's name if every client takes it and no other server has it; else one like it.
 fn free_name(launch: &Launch, profile: &str, taken: &IndexMap<String, Launch>) -> String {
+    let is_usable =
+        |name: &str| name.is_ascii() && name.len() <= MAX_ENTRY_NAME && !taken.contains_key(name);
     let wanted = launch.targets().first().copied().unwrap_or("tenon");
-    let suffix = if profile == "default" {
-        "tenon"
-    } else {
-        profile
+    if is_usable(wanted) {
+        return wanted.to_owned();
+    }
+    let mut name = match profile {
+        "default" => format!("{wanted}-tenon"),
+        profile => format!("{wanted}-{profile}"),
     };
     let stem = if wanted.is_ascii() { wanted } else { "tenon" };
-    let digested =
-        (0..).map(|n: u32| with_digest(stem, &format!("{wanted} {profile} {n}"), MAX_ENTRY_NAME));
-    let mut candidates = [wanted.to_owned(), format!("{wanted}-{suffix}")]
-        .into_iter()
-        .chain(digested);
-    candidates
-        .find(|name| name.is_ascii() && name.len() <= MAX_ENTRY_NAME && !taken.contains_key(name))
-        .unwrap_or_default()
+    let mut attempt = 0;
+    while !is_usable(&name) {
+        let identity = format!("{wanted} {profile} {attempt}");
+        name = with_digest(stem, &identity, MAX_ENTRY_NAME);
+        attempt += 1;
+    }
+    name
 }
 
 /// `uvx` and `pipx run` put `VENV/bin/tenon` in a tagged folder. A lasting VENV has a tag of its own.

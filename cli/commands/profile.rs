@@ -2,13 +2,17 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tenon_bundle::text::counted;
-use tenon_profiles::{KeySource, Preference};
+use tenon_bundle::{Limits, text::counted};
+use tenon_profiles::{
+    KeySource, Network, Policy, Preference,
+    audit::{self, Event, Record},
+};
 
 use super::connector::{self, LimitFlags};
 use crate::{
     context::Context,
     source::NetworkFlags,
+    store::StoreFlag,
     ui::{self, BOLD, GOOD},
 };
 
@@ -35,7 +39,11 @@ pub enum Profile {
     },
     /// Show a profile's settings, connectors and logins
     #[command(after_help = "Example:\n  tenon profile show web")]
-    Show { name: Option<String> },
+    Show {
+        name: Option<String>,
+        #[command(flatten)]
+        store: StoreFlag,
+    },
     /// Remove a profile with its connectors, logins, policy and audit log
     #[command(after_help = "Example:\n  tenon profile remove ci --yes")]
     Remove {
@@ -55,6 +63,8 @@ pub struct Changes {
     #[arg(long)]
     reset: bool,
     #[command(flatten)]
+    store: StoreFlag,
+    #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
     network: NetworkFlags,
@@ -67,89 +77,103 @@ enum Login {
     Device,
 }
 
+impl From<Login> for Preference {
+    fn from(login: Login) -> Self {
+        match login {
+            Login::Browser => Self::Browser,
+            Login::Token => Self::Token,
+            Login::Device => Self::Device,
+        }
+    }
+}
+
 impl Profile {
-    pub fn run(self, context: &Context) -> Result<()> {
-        let about = |name: Option<&String>| {
-            let profile = context
-                .home
-                .profile(name.unwrap_or(&context.profile.name))?;
-            Ok::<_, anyhow::Error>(Context {
-                profile,
-                home: context.home.clone(),
-                ..*context
-            })
-        };
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let mut context = context.clone();
+        if let Some(name) = self.name() {
+            context.profile = context.home.profile(name)?;
+        }
         match self {
-            Self::List => list(context),
-            Self::Create { name, changes } => match about(Some(&name))? {
-                taken if taken.profile.folder.join("profile.json").exists() => Err(ui::problem(
+            Self::List => list(&context),
+            Self::Create { name, .. } if context.profile.settings_path().exists() => {
+                Err(ui::problem(
                     format!("the profile `{name}` exists already"),
                     format!("change it with `tenon profile set {name}`"),
-                )),
-                new => changes.apply(&new),
-            },
-            Self::Set { name, changes } => changes.apply(&about(name.as_ref())?),
-            Self::Show { name } => show(&about(name.as_ref())?),
-            Self::Remove { name, yes } => remove(&about(Some(&name))?, yes),
+                ))
+            }
+            Self::Create { changes, .. } | Self::Set { changes, .. } => {
+                changes.apply(&context)?;
+                show(&context, &changes.store).await
+            }
+            Self::Show { store, .. } => show(&context, &store).await,
+            Self::Remove { yes, .. } => remove(&context, yes),
+        }
+    }
+
+    /// The profile that the command is about, if not the one of `--profile`.
+    fn name(&self) -> Option<&str> {
+        match self {
+            Self::List => None,
+            Self::Create { name, .. } | Self::Remove { name, .. } => Some(name),
+            Self::Set { name, .. } | Self::Show { name, .. } => name.as_deref(),
         }
     }
 }
 
 impl Changes {
     fn apply(&self, context: &Context) -> Result<()> {
-        let network = self.network.over(&Default::default())?;
-        let login = self.login.map(|login| match login {
-            Login::Browser => Preference::Browser,
-            Login::Token => Preference::Token,
-            Login::Device => Preference::Device,
-        });
+        let network = self.network.over(&Network::default())?;
         context.profile.update(|settings| {
             if self.reset {
-                (settings.network, settings.limits) = Default::default();
+                settings.network = Network::default();
+                settings.limits = Limits::default();
             }
-            (settings.login, settings.limits, settings.network) = (
-                login.or(settings.login),
-                self.limits.over(settings.limits),
-                network.or(&settings.network),
-            );
+            if let Some(login) = self.login {
+                settings.login = Some(login.into());
+            }
+            settings.limits = self.limits.over(settings.limits);
+            settings.network = network.or(&settings.network);
             Ok(())
         })?;
-        show(context)
+        Ok(())
     }
 }
 
+/// The names of a profile's connectors, or none if its settings cannot be read.
+fn connector_names(profile: &tenon_profiles::Profile) -> Vec<String> {
+    let settings = profile.settings().unwrap_or_default();
+    settings.connectors.into_keys().collect()
+}
+
 fn list(context: &Context) -> Result<()> {
-    let profiles = context.home.profiles()?;
-    let connectors = |profile: &tenon_profiles::Profile| {
-        profile
-            .settings()
-            .map(|settings| settings.connectors.into_keys().collect::<Vec<_>>())
-            .unwrap_or_default()
-    };
-    match context.json {
-        true => ui::json(
-            &json!({"profiles": profiles.iter().map(|profile| json!({"name": profile.name, "connectors": connectors(profile)})).collect::<Vec<_>>()}),
-        ),
-        false => ui::table(
-            ["NAME", "CONNECTORS"],
-            profiles
-                .iter()
-                .map(|profile| [profile.name.clone(), connectors(profile).join(", ")]),
-        ),
+    let mut facts = Vec::new();
+    let mut rows = Vec::new();
+    for profile in context.home.profiles()? {
+        let connectors = connector_names(&profile);
+        facts.push(json!({"name": profile.name, "connectors": connectors}));
+        rows.push([profile.name, connectors.join(", ")]);
+    }
+    if context.json {
+        ui::json(&json!({"profiles": facts}));
+    } else {
+        ui::table(["NAME", "CONNECTORS"], rows);
     }
     Ok(())
 }
 
-fn show(context: &Context) -> Result<()> {
-    let (profile, settings) = (&context.profile, context.existing_settings()?);
-    let (login, key) = (
-        json!(profile.preference(&settings)),
-        settings.key.as_ref().map(KeySource::label),
-    );
+async fn show(context: &Context, store: &StoreFlag) -> Result<()> {
+    let profile = &context.profile;
+    let settings = context.existing_settings()?;
+    let login = json!(profile.preference(&settings));
+    let key = settings.key.as_ref().map(KeySource::label);
     if context.json {
-        ui::json(
-            &json!({"name": profile.name, "folder": profile.folder, "login": login, "key": key, "connectors": connector::all_facts(context)?}),
-        );
+        ui::json(&json!({
+            "name": profile.name,
+            "folder": profile.folder,
+            "login": login,
+            "key": key,
+            "connectors": connector::all_facts(context, store).await?,
+        }));
         return Ok(());
     }
     ui::say(format_args!(
@@ -162,38 +186,41 @@ fn show(context: &Context) -> Result<()> {
         login.as_str().unwrap_or("the connector's first"),
         key.unwrap_or("none yet")
     ));
-    connector::list(context)
+    connector::list(context, store).await
+}
+
+/// Whether the audit log has more than logins and logouts, or cannot be read.
+fn has_calls_on_record(profile: &tenon_profiles::Profile) -> bool {
+    let mut has_calls = false;
+    let read = audit::lines(profile, |_, line| {
+        if !has_calls {
+            let record: Record = serde_json::from_str(line).unwrap_or_default();
+            has_calls = !matches!(record.event, Event::Login | Event::Logout);
+        }
+    });
+    has_calls || read.is_err()
 }
 
 fn remove(context: &Context, yes: bool) -> Result<()> {
     let profile = &context.profile;
-    let connectors = if profile.exists() {
-        profile
-            .settings()
-            .map_or(0, |settings| settings.connectors.len())
-    } else {
-        context.existing_settings()?.connectors.len()
-    };
+    if !profile.exists() {
+        context.existing_settings()?;
+    }
+    let connectors = connector_names(profile);
     // Connectors can be added again; a record of what was done cannot.
-    if ["audit", "policy.yaml"]
-        .iter()
-        .any(|name| profile.folder.join(name).exists())
-    {
-        ui::confirm(
-            yes,
-            &format!(
-                "this removes {}, with the profile's logins, policy and audit log",
-                counted(connectors, "connector")
-            ),
-        )?;
+    let has_policy = Policy::paths(profile).iter().any(|path| path.exists());
+    if has_policy || has_calls_on_record(profile) {
+        let connectors = counted(connectors.len(), "connector");
+        let what =
+            format!("this removes {connectors}, with the profile's logins, policy and audit log");
+        ui::confirm(yes, &what)?;
     }
     profile.remove()?;
-    match context.json {
-        true => ui::json(&json!({"removed": profile.name})),
-        false => ui::say(format_args!(
-            "{GOOD}Removed{GOOD:#} the profile `{}`.",
-            profile.name
-        )),
+    let name = &profile.name;
+    if context.json {
+        ui::json(&json!({"removed": name}));
+    } else {
+        ui::say(format_args!("{GOOD}Removed{GOOD:#} the profile `{name}`."));
     }
     Ok(())
 }

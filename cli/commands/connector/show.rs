@@ -1,14 +1,18 @@
 //! What a profile's connectors are, and where their logins stand.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenon_bundle::text::plain;
-use tenon_profiles::{Credentials, LoginSummary};
+use tenon_profiles::{Credentials, LoginSummary, Policy, Settings};
+use tenon_runtime::{Connector, store::Store};
 
+use super::secrets::{public_proxy, public_url, public_vars};
 use crate::{
-    catalogue,
     context::Context,
+    store::StoreFlag,
     targets,
     ui::{self, BOLD},
 };
@@ -18,232 +22,236 @@ pub fn login_state(summary: Option<&LoginSummary>) -> String {
     let Some(login) = summary else {
         return "not logged in".to_owned();
     };
-    let scopes = (!login.scopes.is_empty()).then(|| format!("scopes {}", login.scopes.join(" ")));
-    let end = login.expires_at.map(|end| {
-        format!(
-            "{} {}",
-            if end > Timestamp::now() {
-                "until"
-            } else {
-                "ended"
-            },
-            end.strftime("%F %R UTC")
-        )
-    });
-    let parts = [
-        Some(login.method.clone()),
-        scopes,
-        end,
-        login.renews.then(|| "renews itself".to_owned()),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    let mut parts = vec![login.method.clone()];
+    if !login.scopes.is_empty() {
+        parts.push(format!("scopes {}", login.scopes.join(" ")));
+    }
+    if let Some(end) = login.expires_at {
+        let has_ended = end <= Timestamp::now();
+        let word = if has_ended { "ended" } else { "until" };
+        parts.push(format!("{word} {}", end.strftime("%F %R UTC")));
+    }
+    if login.renews {
+        parts.push("renews itself".to_owned());
+    }
+    parts.join(", ")
 }
 
-/// A connector whose bundle cannot be read is still listed, with its `error`.
+/// Asks a store for the logins of one connector after another.
+struct Logins(Option<Arc<dyn Store>>);
+
+impl Logins {
+    fn open(context: &Context, flag: &StoreFlag) -> Result<Self> {
+        Ok(Self(Some(flag.open(context, &Policy::default())?)))
+    }
+
+    /// A store that fails does not stop the listing. One that is down is not asked again.
+    async fn of(&mut self, connector: &str) -> Option<LoginSummary> {
+        let store = self.0.as_ref()?;
+        match store.login_summary(connector, "local").await {
+            Ok(summary) => summary,
+            Err(failure) => {
+                ui::warn(format_args!(
+                    "the login to {connector} is unknown: {failure}"
+                ));
+                if store.check().await.is_err() {
+                    self.0 = None;
+                }
+                None
+            }
+        }
+    }
+}
+
+/// A connector that has just been added or updated.
 pub fn facts(context: &Context, name: &str) -> Result<Value> {
     let settings = context.profile.settings()?;
-    let own = context.installed(&settings, name)?;
-    let login = Credentials::new(context.profile.clone())
-        .summary(name)
-        .unwrap_or_default();
-    let mut facts = json!({"name": name, "profile": context.profile.name, "source": own.from.as_ref().or(own.spec.as_ref()), "login": login});
-    match targets::installed(context, &settings, name) {
+    describe(context, &settings, name, own_login(context, name))
+}
+
+/// The login in the profile's own files, for the commands that take no `--store`.
+fn own_login(context: &Context, name: &str) -> Option<LoginSummary> {
+    let credentials = Credentials::new(context.profile.clone());
+    credentials.summary(name).unwrap_or_default()
+}
+
+/// A connector whose bundle cannot be read is still described, with its `error`.
+fn describe(
+    context: &Context,
+    settings: &Settings,
+    name: &str,
+    login: Option<LoginSummary>,
+) -> Result<Value> {
+    let own = context.installed(settings, name)?;
+    let source = own.from.as_deref().or(own.spec.as_deref());
+    let mut facts = json!({
+        "name": name,
+        "profile": context.profile.name,
+        "label": own.label,
+        "source": source.map(public_url),
+        "login": login,
+    });
+    match targets::installed(context, settings, name) {
+        Ok(connector) => add_details(&mut facts, &connector),
         Err(error) => facts["error"] = format!("{error:#}").into(),
-        Ok(connector) => {
-            let (manifest, mut network) = (
-                &connector.bundle.manifest,
-                connector.mount.settings.network.clone(),
-            );
-            // A proxy's URL may hold its password.
-            network.proxy = network
-                .proxy
-                .map(|proxy| proxy.rsplit('@').next().unwrap_or_default().to_owned());
-            let methods: Vec<_> = connector
-                .methods()
-                .iter()
-                .map(|method| format!("{} ({})", method.name, method.label()))
-                .collect();
-            let more = json!({
-                "description": manifest.description,
-                "api_version": manifest.api_version,
-                "tools": manifest.tools,
-                "base_url": connector.base_url().ok().map(|url| url.as_str().trim_end_matches('/')),
-                "endpoints": connector.endpoints().unwrap_or_default(),
-                "vars": own.vars,
-                "unset_vars": connector.unset_vars(),
-                "methods": methods,
-                "network": network,
-                "limits": connector.mount.settings.limits.or(manifest.limits),
-                "digest": connector.bundle.digest,
-            });
-            more.as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(key, value)| facts[key] = value.clone());
-        }
     }
     Ok(facts)
 }
 
-pub fn all_facts(context: &Context) -> Result<Vec<Value>> {
-    context
-        .existing_settings()?
-        .connectors
-        .keys()
-        .map(|name| facts(context, name))
-        .collect()
+fn add_details(facts: &mut Value, connector: &Connector) {
+    let manifest = &connector.bundle.manifest;
+    let settings = &connector.mount.settings;
+    let mut network = settings.network.clone();
+    network.proxy = network.proxy.as_deref().map(public_proxy);
+    let mut methods = Vec::new();
+    for method in connector.methods() {
+        methods.push(format!("{} ({})", method.name, method.label()));
+    }
+    let mut endpoints = Vec::new();
+    for endpoint in connector.endpoints().unwrap_or_default() {
+        endpoints.push(public_url(&endpoint));
+    }
+    facts["description"] = json!(manifest.description);
+    facts["api_version"] = json!(manifest.api_version);
+    facts["tools"] = json!(manifest.tools);
+    facts["base_url"] = match connector.base_url() {
+        Ok(url) => json!(public_url(url.as_str().trim_end_matches('/'))),
+        Err(_) => Value::Null,
+    };
+    facts["endpoints"] = json!(endpoints);
+    facts["vars"] = json!(public_vars(&settings.vars));
+    facts["unset_vars"] = json!(connector.unset_vars());
+    facts["methods"] = json!(methods);
+    facts["timeout"] = json!(settings.timeout);
+    facts["files"] = json!(settings.files);
+    facts["downloads"] = json!(settings.downloads);
+    facts["encoding"] = json!(settings.encoding);
+    facts["network"] = json!(network);
+    facts["limits"] = json!(settings.limits.or(manifest.limits));
+    facts["digest"] = json!(connector.bundle.digest);
+}
+
+pub async fn all_facts(context: &Context, store: &StoreFlag) -> Result<Vec<Value>> {
+    let settings = context.profile.settings()?;
+    let mut logins = Logins::open(context, store)?;
+    let mut all = Vec::new();
+    for name in settings.connectors.keys() {
+        all.push(describe(context, &settings, name, logins.of(name).await)?);
+    }
+    Ok(all)
 }
 
 fn login_in(facts: &Value) -> String {
-    login_state(
-        serde_json::from_value::<Option<LoginSummary>>(facts["login"].clone())
-            .unwrap_or_default()
-            .as_ref(),
-    )
+    let summary = serde_json::from_value(facts["login"].clone()).ok();
+    login_state(summary.as_ref())
 }
 
-pub fn list(context: &Context) -> Result<()> {
-    let all = if context.profile.exists() {
-        all_facts(context)?
-    } else {
-        Vec::new()
-    };
+pub async fn list(context: &Context, store: &StoreFlag) -> Result<()> {
+    let all = all_facts(context, store).await?;
     if context.json {
         ui::json(&json!({"connectors": all}));
     } else if all.is_empty() {
         ui::tell(format_args!(
             "The profile `{}` has no connectors. Add one with `{}`.",
             context.profile.name,
-            context.command("connector add NAME --spec SPEC")
+            context.add("NAME")
         ));
-    } else {
-        let row = |facts: &Value| {
-            [
-                words(&facts["name"]),
-                words(&facts["tools"]),
-                words(facts.get("error").unwrap_or(&facts["base_url"])),
-                login_in(facts),
-            ]
-        };
+    } else if all.iter().all(|facts| facts["label"].is_null()) {
         ui::table(["NAME", "TOOLS", "BASE URL", "LOGIN"], all.iter().map(row));
+    } else {
+        let header = ["NAME", "TOOLS", "BASE URL", "LOGIN", "LABEL"];
+        ui::table(header, all.iter().map(labelled_row));
     }
     Ok(())
 }
 
-pub fn one(context: &Context, name: &str) -> Result<()> {
-    let mut facts = facts(context, name)?;
+fn row(facts: &Value) -> [String; 4] {
+    [
+        words(&facts["name"]),
+        words(&facts["tools"]),
+        words(facts.get("error").unwrap_or(&facts["base_url"])),
+        login_in(facts),
+    ]
+}
+
+fn labelled_row(facts: &Value) -> [String; 5] {
+    let [name, tools, base_url, login] = row(facts);
+    [name, tools, base_url, login, words(&facts["label"])]
+}
+
+pub async fn one(context: &Context, store: &StoreFlag, name: &str) -> Result<()> {
+    let settings = context.profile.settings()?;
+    context.installed(&settings, name)?;
+    let login = Logins::open(context, store)?.of(name).await;
+    let mut facts = describe(context, &settings, name, login)?;
     if context.json {
         ui::json(&facts);
         return Ok(());
     }
     facts["login"] = login_in(&facts).into();
-    for (key, text) in facts
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, value)| (key.replace('_', " "), words(value)))
-        .filter(|(_, text)| !text.is_empty())
-    {
-        ui::say(format_args!(
-            "{BOLD}{key:<12}{BOLD:#} {}",
-            ui::harmless(&text)
-        ));
+    for (key, value) in facts.as_object().into_iter().flatten() {
+        let title = key.replace('_', " ");
+        let text = ui::harmless(&words(value));
+        if !text.is_empty() {
+            ui::say(format_args!("{BOLD}{title:<12}{BOLD:#} {text}"));
+        }
     }
     Ok(())
 }
 
+/// A value on one line, without JSON's punctuation.
 fn words(value: &Value) -> String {
+    let mut parts = Vec::new();
     match value {
-        Value::Array(items) => items.iter().map(words).collect::<Vec<_>>().join(", "),
-        Value::Object(fields) => words(
-            &fields
-                .iter()
-                .filter(|(_, value)| !value.is_null())
-                .map(|(key, value)| format!("{key}={}", plain(value)))
-                .collect(),
-        ),
-        scalar => plain(scalar).into_owned(),
+        Value::Array(items) => parts.extend(items.iter().map(words)),
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                if !value.is_null() {
+                    parts.push(format!("{key}={}", plain(value)));
+                }
+            }
+        }
+        scalar => return plain(scalar).into_owned(),
     }
+    parts.join(", ")
 }
 
+/// After a connector is added: what it lacks, where it may go, and the command to run next.
 pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
     let connector = targets::installed(context, &context.profile.settings()?, name)?;
     let manifest = &connector.bundle.manifest;
-    if let Some(expected) = manifest
-        .expected_profile
-        .as_ref()
-        .filter(|expected| **expected != context.profile.name)
+    if let Some(expected) = &manifest.expected_profile
+        && *expected != context.profile.name
     {
+        let expected = ui::harmless(expected);
         ui::warn(format_args!(
-            "this connector was written for the profile `{}`",
-            ui::harmless(expected)
+            "this connector was written for the profile `{expected}`"
         ));
     }
     for var in connector.unset_vars() {
-        let about = manifest
-            .vars
-            .get(var)
-            .map(|var| var.description.as_str())
-            .unwrap_or_default();
-        ui::warn(ui::harmless(&format!(
-            "`{var}` has no value. {about} Set it with `{}`",
-            context.command(&format!("connector set {name} --set {var}=VALUE"))
-        )));
+        let about = manifest.vars.get(var).map_or("", |var| &var.description);
+        let set = context.command(&format!("connector set {name} --set {var}=VALUE"));
+        let warning = format!("`{var}` has no value. {about} Set it with `{set}`");
+        ui::warn(ui::harmless(&warning));
     }
-    let is_logged_in = Credentials::new(context.profile.clone())
-        .summary(name)
-        .is_ok_and(|login| login.is_some());
     let next = match connector.endpoints() {
         Ok(endpoints) => {
-            ui::say(format_args!(
-                "It may reach: {}",
-                ui::harmless(&endpoints.join(", "))
-            ));
-            format!(
-                "{} {name}",
-                if manifest.auth.is_empty() || is_logged_in {
-                    "serve"
-                } else {
-                    "login"
-                }
-            )
+            let endpoints = ui::harmless(&endpoints.join(", "));
+            ui::say(format_args!("It may reach: {endpoints}"));
+            if manifest.auth.is_empty() || own_login(context, name).is_some() {
+                format!("serve {name}")
+            } else {
+                format!("login {name}")
+            }
         }
+        // The warnings above have said which variable the URL lacks.
         Err(_) if manifest.base_url.is_some() => return Ok(()),
         Err(_) => {
             ui::warn("the spec does not say where the API is");
-            format!(
-                "connector set {name} --base-url https://HOST{}",
-                manifest.base_path
-            )
+            let path = &manifest.base_path;
+            format!("connector set {name} --base-url https://HOST{path}")
         }
     };
     ui::say(format_args!("Next: {}", context.command(&next)));
-    Ok(())
-}
-
-pub fn catalogue(context: &Context) -> Result<()> {
-    let entry = |name: &str| {
-        let config = catalogue::file(&format!("{name}/connector.yaml"))
-            .and_then(|text| tenon_compiler::parse_data(text).ok())
-            .unwrap_or_default();
-        let keys = |key: &str| {
-            config[key]
-                .as_object()
-                .into_iter()
-                .flat_map(|map| map.keys().cloned())
-                .collect::<Vec<_>>()
-        };
-        json!({"name": name, "description": config["description"], "methods": keys("auth"), "vars": keys("vars")})
-    };
-    let entries: Vec<_> = catalogue::names().map(entry).collect();
-    match context.json {
-        true => ui::json(&json!({"connectors": entries})),
-        false => ui::table(
-            ["NAME", "DESCRIPTION", "LOGINS"],
-            entries
-                .iter()
-                .map(|entry| ["name", "description", "methods"].map(|key| words(&entry[key]))),
-        ),
-    }
     Ok(())
 }

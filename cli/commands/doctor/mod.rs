@@ -1,15 +1,25 @@
 //! `tenon doctor`: each link from the home folder to the client, in the order that a call needs them.
 
 mod connector;
+mod handshake;
 mod registration;
 mod report;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 use registration::Registrations;
 use report::{Finding, Report};
-use tenon_profiles::{Credentials, Policy, Settings};
+use tenon_bundle::text::counted;
+use tenon_profiles::{Policy, Settings};
+use tenon_runtime::{Cause, store::Store};
 
-use crate::context::Context;
+use crate::{
+    context::Context,
+    policy::{self, Roles},
+    store::StoreFlag,
+    targets::{self, RunFlags},
+};
 
 /// Check each link from the home folder to the MCP client, and say how to mend it
 #[derive(clap::Args)]
@@ -17,13 +27,25 @@ use crate::context::Context;
 pub struct Doctor {
     /// A connector [default: all in the profile]
     name: Option<String>,
+    /// Check as a caller in this role, where clients name one or the policy has no default
+    #[arg(long, value_name = "ROLE")]
+    role: Option<String>,
+    #[command(flatten)]
+    store: StoreFlag,
+}
+
+/// What every later check stands on.
+struct Home {
+    settings: Settings,
+    policy: Policy,
+    store: Arc<dyn Store>,
 }
 
 impl Doctor {
     pub async fn run(self, context: &Context) -> Result<()> {
         let mut report = Report::new(context.json);
-        match home(context) {
-            Ok(settings) => self.examine(context, &settings, &mut report).await,
+        match self.open_home(context) {
+            Ok(home) => self.examine(context, &home, &mut report).await,
             Err(error) => {
                 let fix = "mend that file or folder, or set TENON_HOME to one that is yours";
                 report.add("home", Finding::of_error(&error, fix));
@@ -32,58 +54,106 @@ impl Doctor {
         report.finish()
     }
 
-    async fn examine(self, context: &Context, settings: &Settings, report: &mut Report) {
-        // This may start the program over, so nothing has been printed yet.
-        let (folder, profile) = (context.home.path().display(), &context.profile.name);
-        report.add(
-            "home",
-            Finding::ok(format!("{folder}, profile `{profile}`")),
-        );
-        report.add("keyring", keyring(context, settings));
-        let names = match self
-            .name
-            .map_or_else(|| context.all_installed(settings), |name| Ok(vec![name]))
+    fn open_home(&self, context: &Context) -> Result<Home> {
+        let settings = context.existing_settings()?;
+        let policy = Policy::load(&context.profile)?;
+        // Each call writes to the audit log, unless that is in a database.
+        if context.profile.exists() && self.store.url().is_none() {
+            tempfile::NamedTempFile::new_in(&context.profile.folder)?;
+        }
+        let store = self.store.open(context, &policy)?;
+        Ok(Home {
+            settings,
+            policy,
+            store,
+        })
+    }
+
+    async fn examine(self, context: &Context, home: &Home, report: &mut Report) {
+        let folder = context.home.path().display();
+        let profile = &context.profile.name;
+        let found = Finding::ok(format!("{folder}, profile `{profile}`"));
+        report.add("home", found);
+        report.add("keyring", key(context, home.store.as_ref()).await);
+        if let Some(role) = &self.role
+            && let Err(unknown) = home.policy.role(role)
         {
+            report.add(
+                "policy",
+                Finding::failed(unknown.to_string(), "correct --role"),
+            );
+            return;
+        }
+        for finding in self.policy_findings(context, home) {
+            report.add("policy", finding);
+        }
+
+        let names = match self.name {
+            Some(name) => Ok(vec![name]),
+            None => context.all_installed(&home.settings),
+        };
+        let names = match names {
             Ok(names) => names,
             Err(error) => {
                 report.add("bundle", Finding::of_error(&error, ""));
                 return;
             }
         };
+        let flags = RunFlags {
+            role: self.role,
+            store: self.store,
+            ..RunFlags::default()
+        };
         let registrations = Registrations::find(context);
         for name in &names {
             report.connector = Some(name.clone());
-            connector::examine(context, name, &registrations.variables(name), report).await;
+            let declared = registrations.variables(name);
+            connector::examine(context, &flags, name, &declared, report).await;
         }
         report.connector = None;
-        for finding in registrations.findings(context, settings, &names) {
+        for finding in registrations.findings(context, &home.settings, &names) {
             report.add("clients", finding);
         }
     }
-}
 
-fn home(context: &Context) -> Result<Settings> {
-    let settings = context.existing_settings()?;
-    Policy::load(&context.profile)?;
-    // Each call writes to the audit log.
-    if context.profile.exists() {
-        tempfile::NamedTempFile::new_in(&context.profile.folder)?;
-    }
-    Ok(settings)
-}
-
-fn keyring(context: &Context, settings: &Settings) -> Finding {
-    if settings.key.is_none() {
-        return Finding::ok("no key yet; the first login makes one");
-    }
-    match Credentials::new(context.profile.clone()).prepare_key(None) {
-        Ok(key) => Finding::ok(format!("the key is from {}", key.label())),
-        Err(cause) => {
-            let fix = format!(
-                "if the key is lost, run `{}`",
-                context.command("logout --forget-key")
-            );
-            Finding::failed(cause.to_string(), fix)
+    /// About every role, since any of them may be in use. Nothing, where no policy was meant.
+    fn policy_findings(&self, context: &Context, home: &Home) -> Vec<Finding> {
+        let policy = &home.policy;
+        let mut connectors = Vec::new();
+        if !policy.roles.is_empty() {
+            connectors = targets::all_readable(context, &home.settings);
         }
+        let mut gaps = policy::gaps(context, policy, Roles::Claimed, &connectors);
+        if self.role.is_none()
+            && let Some(mut gap) = policy.default_role_gap()
+        {
+            gap.fix += "; if every caller has a role, check with `--role ROLE`";
+            gaps.insert(0, gap);
+        }
+        let mut findings = Vec::new();
+        for gap in gaps {
+            findings.push(if gap.fails_open {
+                Finding::failed(gap.problem, gap.fix)
+            } else {
+                Finding::warning(gap.problem, gap.fix)
+            });
+        }
+        if findings.is_empty() && policy.source.is_some() {
+            findings.push(Finding::ok(counted(policy.roles.len(), "role")));
+        }
+        findings
+    }
+}
+
+async fn key(context: &Context, store: &dyn Store) -> Finding {
+    match store.key().await {
+        Ok(None) => Finding::ok("no key yet; the first login makes one"),
+        Ok(Some(key)) => Finding::ok(format!("the key is from {}", key.label())),
+        Err(failure) if failure.cause == Cause::KeyUnavailable => {
+            let forget = context.command("logout --forget-key");
+            let fix = format!("if the key is lost, run `{forget}`");
+            Finding::failed(failure.to_string(), fix)
+        }
+        Err(failure) => Finding::of_error(&failure.into(), ""),
     }
 }

@@ -29,54 +29,59 @@ pub struct Registrations {
 
 impl Registrations {
     pub fn find(context: &Context) -> Self {
-        let (mut found, mut seen) = (Self::default(), Vec::new());
-        let is_ours = |launch: &Launch| {
-            launch.serves_profile(&context.profile.name)
-                && launch
-                    .env
-                    .get("TENON_HOME")
-                    .is_none_or(|home| Path::new(home) == context.home.path())
-        };
+        let mut found = Self::default();
+        let mut seen = Vec::new();
         for &client in Client::value_variants() {
             for &scope in Scope::value_variants() {
                 // In the home folder, both scopes can be one file.
-                let path = client.config_path(scope).unwrap_or_default();
-                let Some(file) = path.filter(|path| !seen.contains(path)) else {
-                    continue;
-                };
-                seen.push(file.clone());
-                match ConfigFile::open(client, file.clone()) {
-                    Ok(config) => found.entries.extend(
-                        (config.servers.entries().into_iter())
-                            .filter(|(_, launch)| is_ours(launch))
-                            .map(|(name, launch)| Entry {
-                                client,
-                                scope,
-                                file: file.clone(),
-                                name,
-                                launch,
-                            }),
-                    ),
-                    Err(error) => {
-                        let (message, hint) = ui::explain(&error);
-                        found.unreadable.push(Finding::warning(message, hint));
-                    }
+                if let Ok(Some(file)) = client.config_path(scope)
+                    && !seen.contains(&file)
+                {
+                    found.read(context, client, scope, &file);
+                    seen.push(file);
                 }
             }
         }
         found
     }
 
+    fn read(&mut self, context: &Context, client: Client, scope: Scope, file: &Path) {
+        let config = match ConfigFile::open(client, file.to_owned()) {
+            Ok(config) => config,
+            Err(error) => {
+                let (message, hint) = ui::explain(&error);
+                self.unreadable.push(Finding::warning(message, hint));
+                return;
+            }
+        };
+        for (name, launch) in config.servers.entries() {
+            let home = launch.env.get("TENON_HOME");
+            let has_this_home = home.is_none_or(|home| Path::new(home) == context.home.path());
+            if has_this_home && launch.serves_profile(&context.profile.name) {
+                self.entries.push(Entry {
+                    client,
+                    scope,
+                    file: file.to_owned(),
+                    name,
+                    launch,
+                });
+            }
+        }
+    }
+
     /// The variables that the connector's entries set. Their values stay unused: a project's file
     /// may come from anyone.
     pub fn variables(&self, connector: &str) -> Vec<&str> {
-        let entries = self.entries.iter().filter(|entry| entry.serves(connector));
-        entries
-            .flat_map(|entry| entry.launch.env.keys())
-            .map(String::as_str)
-            .collect()
+        let mut variables = Vec::new();
+        for entry in &self.entries {
+            if entry.serves(connector) {
+                variables.extend(entry.launch.env.keys().map(String::as_str));
+            }
+        }
+        variables
     }
 
+    /// About the connectors with these `names`.
     pub fn findings(
         self,
         context: &Context,
@@ -84,27 +89,19 @@ impl Registrations {
         names: &[String],
     ) -> Vec<Finding> {
         let mut findings = self.unreadable;
-        let is_relevant = |entry: &&Entry| {
-            names.len() == settings.connectors.len() || names.iter().any(|name| entry.serves(name))
-        };
-        findings.extend(
-            self.entries
-                .iter()
-                .filter(is_relevant)
-                .map(|entry| entry.check(context, settings)),
-        );
-        for name in names
-            .iter()
-            .filter(|name| settings.connectors.contains_key(*name))
-        {
-            if !self.entries.iter().any(|entry| entry.serves(name)) {
-                let fix = format!(
-                    "run `{}`",
-                    context.command(&format!("install CLIENT {name}"))
-                );
+        let is_whole_profile = names.len() == settings.connectors.len();
+        for entry in &self.entries {
+            if is_whole_profile || names.iter().any(|name| entry.serves(name)) {
+                findings.push(entry.check(context, settings));
+            }
+        }
+        for name in names {
+            let is_registered = self.entries.iter().any(|entry| entry.serves(name));
+            if !is_registered && settings.connectors.contains_key(name) {
+                let install = context.command(&format!("install CLIENT {name}"));
                 findings.push(Finding::warning(
                     format!("no client is known to start `{name}`"),
-                    fix,
+                    format!("run `{install}`"),
                 ));
             }
         }
@@ -119,34 +116,34 @@ impl Entry {
     }
 
     fn check(&self, context: &Context, settings: &Settings) -> Finding {
-        let (place, targets) = (
-            format!("`{}` in {}", self.name, self.file.display()),
-            self.launch.targets(),
-        );
-        let install = |more: &[&str]| {
-            let (client, scope) = (self.client.to_string(), self.scope == Scope::Project);
-            let words = [&["install", &client], &targets[..], more].concat();
-            let words = shell_words::join(words) + if scope { " --scope project" } else { "" };
-            format!("run `{}`", context.command(&words))
-        };
-        let command = Path::new(&self.launch.command);
-        let gone = targets
-            .iter()
-            .find(|name| !is_source(name) && !settings.connectors.contains_key(**name));
-        match gone {
-            Some(name) => Finding::failed(
-                format!("{place} serves `{name}`, which the profile lacks"),
-                install(&["--remove"]),
-            ),
-            None if command.is_relative() => Finding::warning(
-                format!("{place} depends on the client's PATH"),
-                install(&[]),
-            ),
-            None if !command.is_file() => Finding::failed(
-                format!("{place} starts {}, which is gone", command.display()),
-                install(&[]),
-            ),
-            None => Finding::ok(format!("{}: {place}", self.client)),
+        let place = format!("`{}` in {}", self.name, self.file.display());
+        for name in self.launch.targets() {
+            if !is_source(name) && !settings.connectors.contains_key(name) {
+                let detail = format!("{place} serves `{name}`, which the profile lacks");
+                return Finding::failed(detail, self.install(context, &["--remove"]));
+            }
         }
+        let command = Path::new(&self.launch.command);
+        if command.is_relative() {
+            let detail = format!("{place} depends on the client's PATH");
+            return Finding::warning(detail, self.install(context, &[]));
+        }
+        if !command.is_file() {
+            let detail = format!("{place} starts {}, which is gone", command.display());
+            return Finding::failed(detail, self.install(context, &[]));
+        }
+        Finding::ok(format!("{}: {place}", self.client))
+    }
+
+    /// The advice to run `tenon install` for this entry, with `flags`.
+    fn install(&self, context: &Context, flags: &[&str]) -> String {
+        let client = self.client.to_string();
+        let mut words = vec!["install", &client];
+        words.extend(self.launch.targets());
+        words.extend(flags);
+        if self.scope == Scope::Project {
+            words.extend(["--scope", "project"]);
+        }
+        format!("run `{}`", context.command(&ui::command_line(&words)))
     }
 }

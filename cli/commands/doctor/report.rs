@@ -105,23 +105,18 @@ impl Report {
     }
 
     pub fn finish(self) -> Result<()> {
-        let failed = self
-            .lines
-            .iter()
-            .filter(|line| line.finding.status == Status::Failed)
-            .count();
-        match self.as_json {
-            true => ui::json(&json!({"failed": failed, "checks": self.lines})),
-            false => ui::say(format_args!(
-                "{}, {failed} failed.",
-                counted(self.lines.len(), "check")
-            )),
-        }
-        if failed == 0 {
-            Ok(())
+        let is_failed = |line: &&Line| line.finding.status == Status::Failed;
+        let failed = self.lines.iter().filter(is_failed).count();
+        if self.as_json {
+            ui::json(&json!({"failed": failed, "checks": self.lines}));
         } else {
-            Err(ui::reported())
+            let checks = counted(self.lines.len(), "check");
+            ui::say(format_args!("{checks}, {failed} failed."));
         }
+        if failed > 0 {
+            return Err(ui::reported());
+        }
+        Ok(())
     }
 }
 
@@ -133,12 +128,10 @@ impl Line {
             Status::Warning => (WARNING, "warning"),
             Status::Failed => (BAD, "FAILED"),
         };
-        let about = self
-            .connector
-            .as_ref()
-            .map(|name| format!("{name}: "))
-            .unwrap_or_default();
-        let detail = ui::harmless(&format!("{about}{}", self.finding.detail));
+        let detail = ui::harmless(&match &self.connector {
+            Some(name) => format!("{name}: {}", self.finding.detail),
+            None => self.finding.detail.clone(),
+        });
         ui::say(format_args!(
             "{style}{word:<7}{style:#} {:<9} {detail}",
             self.check

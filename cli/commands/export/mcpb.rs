@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use heck::{ToSnakeCase, ToTitleCase};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use tenon_bundle::{AuthMethod, text::clip};
+use tenon_bundle::{AuthMethod, Effect, text::clip};
 use tenon_profiles::{Network, write_atomically};
 use tenon_runtime::{Connector, Mount, secret_variable};
 use zip::{ZipWriter, write::SimpleFileOptions};
@@ -118,10 +118,8 @@ impl Mcpb {
         let binary =
             std::fs::read(&binary).with_context(|| format!("cannot read {}", binary.display()))?;
 
-        let (mut archive, text) = (
-            ZipWriter::new(Cursor::new(Vec::new())),
-            format!("{manifest:#}\n"),
-        );
+        let text = format!("{manifest:#}\n");
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
         for (name, mode, bytes) in [
             ("manifest.json", 0o644, text.as_bytes()),
             (BUNDLE, 0o644, &exported.bytes),
@@ -137,74 +135,94 @@ impl Mcpb {
             );
         }
         let file = self.output.display().to_string();
-        match context.json {
-            true => ui::json(&json!({"file": file, "manifest": manifest})),
-            false => ui::say(format_args!(
+        if context.json {
+            ui::json(&json!({"file": file, "manifest": manifest}));
+        } else {
+            ui::say(format_args!(
                 "{GOOD}Wrote {file}{GOOD:#}. Open it with a desktop client."
-            )),
+            ));
         }
         Ok(())
     }
 
     fn manifest(&self, exported: &Exported, platform: Platform, program: &str) -> Result<Value> {
-        let (api, settings, mut form) = (
-            &exported.bundle.manifest,
-            &exported.settings,
-            Form::default(),
-        );
-        let (method, mut env) = (self.method(exported)?, Map::new());
+        let api = &exported.bundle.manifest;
+        let mut form = Form::default();
+        let env = self.environment(exported, &mut form)?;
+        let args = self.arguments(exported, &mut form);
+        let mut tools = Vec::new();
+        for tool in exported.bundle.entries(0..api.pinned)? {
+            if !self.read_only || tool.effect == Effect::Read {
+                tools.push(json!({"name": tool.name, "description": tool.summary}));
+            }
+        }
+        let description = match api.description.trim() {
+            "" => exported.title(),
+            text => text,
+        };
+        let command = format!("${{__dirname}}/{program}");
+        Ok(json!({
+            "manifest_version": "0.3",
+            "name": exported.slug(),
+            "display_name": exported.title(),
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": clip(description, 200),
+            "author": {"name": self.author},
+            "server": {
+                "type": "binary",
+                "entry_point": program,
+                "mcp_config": {"command": command, "args": args, "env": env},
+            },
+            "tools": tools,
+            "tools_generated": true,
+            "compatibility": {"platforms": [platform]},
+            "user_config": form.0,
+        }))
+    }
+
+    /// The server's variables: the login's secrets, which `form` asks for.
+    fn environment(&self, exported: &Exported, form: &mut Form) -> Result<Map<String, Value>> {
+        let api = &exported.bundle.manifest;
+        let method = self.method(exported)?;
+        let mut env = Map::new();
         for name in &method.ask {
             let is_optional = method.optional.contains(name) || api.auth.is_empty();
             let about = format!("Your {} for {}.", name.replace('_', " "), exported.title());
             let answer = form.ask(name, &about, is_optional.then_some(""), true);
             env.insert(secret_variable(&api.name, name), answer.into());
         }
+        Ok(env)
+    }
 
+    /// The server's command line, with the settings that `form` asks for.
+    fn arguments(&self, exported: &Exported, form: &mut Form) -> Vec<String> {
+        let api = &exported.bundle.manifest;
+        let settings = &exported.settings;
         let mut args = vec!["serve".to_owned(), format!("${{__dirname}}/{BUNDLE}")];
         let base_url = self.base_url.as_deref().or(settings.base_url.as_deref());
         if base_url.is_some() || api.base_url.is_none() {
-            let answer = form.ask(
-                "base_url",
-                "The API's address, with its base path.",
-                base_url,
-                false,
-            );
+            let about = "The API's address, with its base path.";
+            let answer = form.ask("base_url", about, base_url, false);
             args.push(format!("--base-url={answer}"));
         }
         for (name, var) in &api.vars {
-            let value = settings
-                .vars
-                .get(name)
-                .or(var.default.as_ref())
-                .map(String::as_str);
-            args.push(format!(
-                "--set={name}={}",
-                form.ask(name, &var.description, value, false)
-            ));
+            let value = settings.vars.get(name).or(var.default.as_ref());
+            let answer = form.ask(name, &var.description, value.map(String::as_str), false);
+            args.push(format!("--set={name}={answer}"));
         }
-        args.extend(self.read_only.then(|| "--read-only".to_owned()));
-        args.extend(settings.allow_http.then(|| "--allow-http".to_owned()));
-
-        let main = exported.bundle.entries(0..api.pinned)?.into_iter();
-        let main = main.filter(|tool| !self.read_only || tool.effect == tenon_bundle::Effect::Read);
-        let description = Some(api.description.trim()).filter(|text| !text.is_empty());
-        Ok(json!({
-            "manifest_version": "0.3",
-            "name": exported.slug(),
-            "display_name": exported.title(),
-            "version": env!("CARGO_PKG_VERSION"),
-            "description": clip(description.unwrap_or(exported.title()), 200),
-            "author": {"name": self.author},
-            "server": {
-                "type": "binary",
-                "entry_point": program,
-                "mcp_config": {"command": format!("${{__dirname}}/{program}"), "args": args, "env": env},
-            },
-            "tools": main.map(|tool| json!({"name": tool.name, "description": tool.summary})).collect::<Vec<_>>(),
-            "tools_generated": true,
-            "compatibility": {"platforms": [platform]},
-            "user_config": form.0,
-        }))
+        if let Some(seconds) = settings.timeout {
+            args.push(format!("--timeout={seconds}"));
+        }
+        if let Some(encoding) = &settings.encoding {
+            args.push(format!("--encoding={encoding}"));
+        }
+        if self.read_only {
+            args.push("--read-only".to_owned());
+        }
+        if settings.allow_http {
+            args.push("--allow-http".to_owned());
+        }
+        args
     }
 
     /// An extension has only its form to log in with.

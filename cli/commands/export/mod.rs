@@ -38,45 +38,54 @@ struct Exported {
 
 impl Exported {
     fn open(context: &Context, target: &str, flags: &SourceFlags) -> Result<Self> {
-        let (bytes, settings) = if is_source(target) {
-            let source = Source::new(context, target, flags, ConnectorSettings::default())?;
-            (source.build_aloud(context)?.0, source.settings)
+        let exported = if is_source(target) {
+            Self::compile(context, target, flags)?
         } else {
-            let all = context.profile.settings()?;
-            let own = all.completed(flags.over(context.installed(&all, target)?)?);
-            targets::open_installed(context, target, &own)?
-                .verify()
-                .with_context(|| target.to_owned())?;
-            (std::fs::read(context.profile.bundle_path(&own))?, own)
+            Self::installed(context, target, flags)?
         };
+        targets::check_vars(&exported.bundle, &flags.set)?;
+        Ok(exported)
+    }
+
+    fn compile(context: &Context, target: &str, flags: &SourceFlags) -> Result<Self> {
+        let source = Source::new(context, target, flags, ConnectorSettings::default())?;
+        let (bytes, _) = source.build_aloud(context)?;
         let bundle = Bundle::from_bytes(bytes.clone())?;
-        targets::check_vars(&bundle, &flags.set)?;
-        let name = if is_source(target) {
-            &bundle.manifest.name
-        } else {
-            target
-        }
-        .to_owned();
         Ok(Self {
-            name,
+            name: bundle.manifest.name.clone(),
             bundle,
             bytes,
+            settings: source.settings,
+        })
+    }
+
+    fn installed(context: &Context, name: &str, flags: &SourceFlags) -> Result<Self> {
+        let all = context.profile.settings()?;
+        let settings = all.completed(flags.over(context.installed(&all, name)?)?);
+        let bundle = targets::open_installed(context, name, &settings)?;
+        bundle.verify().with_context(|| name.to_owned())?;
+        Ok(Self {
+            name: name.to_owned(),
+            bundle,
+            bytes: std::fs::read(context.profile.bundle_path(&settings))?,
             settings,
         })
     }
 
     /// Its name in lower-case ASCII letters, digits and single hyphens, as both formats want.
     fn slug(&self) -> String {
-        let ascii = any_ascii::any_ascii(&self.name);
-        Some(slug(&ascii))
-            .filter(|slug| !slug.is_empty())
-            .unwrap_or_else(|| "api".to_owned())
+        let slug = slug(&any_ascii::any_ascii(&self.name));
+        if slug.is_empty() {
+            return "api".to_owned();
+        }
+        slug
     }
 
     fn title(&self) -> &str {
-        Some(self.bundle.manifest.title.trim())
-            .filter(|title| !title.is_empty())
-            .unwrap_or(&self.name)
+        match self.bundle.manifest.title.trim() {
+            "" => &self.name,
+            title => title,
+        }
     }
 }
 

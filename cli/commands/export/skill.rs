@@ -73,116 +73,136 @@ impl Skill {
             self.output.join(&name)
         };
         let pages = pages(&exported, &folder)?;
-        let differs = |(path, text): &(&PathBuf, &String)| {
-            std::fs::read(path).is_ok_and(|old| old != text.as_bytes())
-        };
-        if let Some((path, _)) = pages.iter().find(differs).filter(|_| !self.force) {
-            return Err(ui::problem(
-                format!("{} exists already, with other contents", path.display()),
-                "name another folder with -o, or replace it with --force",
-            ));
-        }
-        pages
-            .iter()
-            .try_for_each(|(path, text)| write_atomically(path, text.as_bytes()))?;
-        stale_pages(&folder)
-            .filter(|path| !pages.contains_key(path))
-            .try_for_each(std::fs::remove_file)?;
-        match context.json {
-            true => {
-                ui::json(&json!({"folder": folder.display().to_string(), "pages": pages.len()}))
+        for (path, text) in &pages {
+            let differs = std::fs::read(path).is_ok_and(|old| old != text.as_bytes());
+            if differs && !self.force {
+                return Err(ui::problem(
+                    format!("{} exists already, with other contents", path.display()),
+                    "name another folder with -o, or replace it with --force",
+                ));
             }
-            false => ui::say(format_args!(
-                "{GOOD}Wrote {}{GOOD:#}: SKILL.md and {}.",
-                folder.display(),
-                counted(pages.len() - 1, "reference page")
-            )),
+        }
+        for (path, text) in &pages {
+            write_atomically(path, text.as_bytes())?;
+        }
+        for path in reference_pages(&folder) {
+            if !pages.contains_key(&path) {
+                std::fs::remove_file(path)?;
+            }
+        }
+        let folder = folder.display().to_string();
+        if context.json {
+            ui::json(&json!({"folder": folder, "pages": pages.len()}));
+        } else {
+            let references = counted(pages.len() - 1, "reference page");
+            ui::say(format_args!(
+                "{GOOD}Wrote {folder}{GOOD:#}: SKILL.md and {references}."
+            ));
         }
         Ok(())
     }
 }
 
-/// The reference pages of an earlier export, known by their first line.
-fn stale_pages(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let paths = folder
-        .join("references")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|file| file.path());
-    paths.filter(|path| {
-        std::fs::read_to_string(path).is_ok_and(|text| text.lines().next() == TOPIC.lines().next())
-    })
+/// The reference pages of this and any earlier export, known by their first line.
+fn reference_pages(folder: &Path) -> Vec<PathBuf> {
+    let mut pages = Vec::new();
+    let Ok(files) = folder.join("references").read_dir() else {
+        return pages;
+    };
+    for file in files.flatten() {
+        let text = std::fs::read_to_string(file.path()).unwrap_or_default();
+        if text.lines().next() == TOPIC.lines().next() {
+            pages.push(file.path());
+        }
+    }
+    pages
 }
 
 fn pages(exported: &Exported, folder: &Path) -> Result<IndexMap<PathBuf, String>> {
-    let (bundle, manifest) = (&exported.bundle, &exported.bundle.manifest);
-    let tools: Vec<_> = std::iter::zip(
-        bundle.entries(0..manifest.tools)?,
-        bundle.plans(0..manifest.tools)?,
-    )
-    .map(|(entry, plan)| Tool {
-        entry,
-        is_paged: plan.paging.is_some(),
-        guidance: plan.guidance,
-    })
-    .collect();
-    let (topics, templates) = (topics(&tools), templates());
-    let main = &tools[..manifest.pinned.min(MAX_LISTED).min(tools.len())];
-    let those = |keep: fn(&&Tool) -> bool| main.iter().filter(keep).collect::<Vec<_>>();
-    let title = clip(exported.title(), 80);
-    let about = clip(manifest.description.trim(), MAX_ABOUT);
-    let skill = json!({
-        "name": exported.slug(),
-        "description": format!("Use when a task reads or changes data in {title}, through the MCP tools of `{}`. {about}", exported.slug()),
-        "title": title,
-        "about": about,
-        "api_version": clip(&manifest.api_version, 80),
-        "bundle": clip(&bundle.digest, 12).trim_end_matches('…'),
-        "count": counted(tools.len(), "tool"),
-        "main": main,
-        "chained": those(|tool| !tool.entry.steps.is_empty()),
-        "guided": those(|tool| !tool.guidance.is_empty()),
-        "has_pages": tools.iter().any(|tool| tool.is_paged),
-        "topics": topics.iter().map(|topic| json!({"slug": topic.slug, "title": topic.title, "count": counted(topic.tools.len(), "tool")})).collect::<Vec<_>>(),
-    });
+    let bundle = &exported.bundle;
+    let all = 0..bundle.manifest.tools;
+    let mut tools = Vec::new();
+    for (entry, plan) in std::iter::zip(bundle.entries(all.clone())?, bundle.plans(all)?) {
+        tools.push(Tool {
+            entry,
+            is_paged: plan.paging.is_some(),
+            guidance: plan.guidance,
+        });
+    }
+    let topics = topics(&tools);
+    let templates = templates();
     let mut pages = IndexMap::new();
     for topic in &topics {
         let path = folder.join("references").join(format!("{}.md", topic.slug));
         pages.insert(path, templates.render_template(TOPIC, topic)?);
     }
     // Last, so that it never links to a page that is not there.
-    pages.insert(
-        folder.join("SKILL.md"),
-        templates.render_template(SKILL, &skill)?,
-    );
+    let skill = templates.render_template(SKILL, &overview(exported, &tools, &topics))?;
+    pages.insert(folder.join("SKILL.md"), skill);
     Ok(pages)
+}
+
+/// What SKILL.md is filled in with.
+fn overview(exported: &Exported, tools: &[Tool], topics: &[Topic<'_>]) -> Value {
+    let manifest = &exported.bundle.manifest;
+    let main = &tools[..manifest.pinned.min(MAX_LISTED).min(tools.len())];
+    let mut chained = Vec::new();
+    let mut guided = Vec::new();
+    for tool in main {
+        if !tool.entry.steps.is_empty() {
+            chained.push(tool);
+        }
+        if !tool.guidance.is_empty() {
+            guided.push(tool);
+        }
+    }
+    let mut links = Vec::new();
+    for topic in topics {
+        let count = counted(topic.tools.len(), "tool");
+        links.push(json!({"slug": topic.slug, "title": topic.title, "count": count}));
+    }
+    let name = exported.slug();
+    let title = clip(exported.title(), 80);
+    let about = clip(manifest.description.trim(), MAX_ABOUT);
+    let description = format!(
+        "Use when a task reads or changes data in {title}, through the MCP tools of `{name}`. {about}"
+    );
+    json!({
+        "name": name,
+        "description": description,
+        "title": title,
+        "about": about,
+        "api_version": clip(&manifest.api_version, 80),
+        "bundle": clip(&exported.bundle.digest, 12).trim_end_matches('…'),
+        "count": counted(tools.len(), "tool"),
+        "main": main,
+        "chained": chained,
+        "guided": guided,
+        "has_pages": tools.iter().any(|tool| tool.is_paged),
+        "topics": links,
+    })
 }
 
 /// The tools by tag, largest first. Untagged tools and the smallest tags share the last topic.
 fn topics(tools: &[Tool]) -> Vec<Topic<'_>> {
     let mut by_slug: IndexMap<String, Topic<'_>> = IndexMap::new();
     for tool in tools {
-        let (slug, title) = (slug(&tool.entry.tag), tool.entry.tag.as_str());
-        by_slug
-            .entry(slug.clone())
-            .or_insert(Topic {
-                slug,
-                title,
-                tools: Vec::new(),
-            })
-            .tools
-            .push(tool);
+        let slug = slug(&tool.entry.tag);
+        let topic = by_slug.entry(slug.clone()).or_insert(Topic {
+            slug,
+            title: &tool.entry.tag,
+            tools: Vec::new(),
+        });
+        topic.tools.push(tool);
     }
     by_slug.sort_by_key(|_, topic| Reverse(topic.tools.len()));
-    let (mut topics, mut rest) = (Vec::new(), Vec::new());
+    let mut topics = Vec::new();
+    let mut rest = Vec::new();
     for topic in by_slug.into_values() {
-        match topic.slug.as_str() {
-            slug if ["", OTHER_TOPIC].contains(&slug) || topics.len() == MAX_LISTED => {
-                rest.extend(topic.tools)
-            }
-            _ => topics.push(topic),
+        if topic.slug.is_empty() || topic.slug == OTHER_TOPIC || topics.len() == MAX_LISTED {
+            rest.extend(topic.tools);
+        } else {
+            topics.push(topic);
         }
     }
     if !rest.is_empty() {
@@ -213,11 +233,14 @@ fn one_line(text: &str) -> String {
 
 /// Text that makes no link, image or tag.
 fn as_markdown(text: &str) -> String {
-    ["\\", "<", "[", "]"]
-        .iter()
-        .fold(one_line(text), |text, mark| {
-            text.replace(mark, &format!("\\{mark}"))
-        })
+    let mut escaped = String::new();
+    for c in one_line(text).chars() {
+        if matches!(c, '\\' | '<' | '[' | ']') {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
 /// A quoted scalar. The format forbids tags in it, and some readers end the front matter at any `---`.

@@ -7,13 +7,14 @@ use std::{
 };
 
 use anyhow::Result;
+use tenon_profiles::Policy;
 use tenon_runtime::{
-    Caller, Engine, Http, is_loopback,
-    team::{Callers, Issuer, People, Registration, TeamOptions, serve_http},
+    Caller, Http, is_loopback,
+    team::{Callers, Issuer, People, Registration, TeamOptions},
 };
 use url::Url;
 
-use crate::{context::Context, ui::problem};
+use crate::{context::Context, targets, ui::problem};
 
 const TOKEN: &str = "TENON_HTTP_TOKEN";
 const CLIENT_SECRET: &str = "TENON_HTTP_CLIENT_SECRET";
@@ -34,6 +35,9 @@ pub struct HttpFlags {
     /// The `aud` that those JWTs must have
     #[arg(long, requires = "issuer")]
     audience: Option<String>,
+    /// A scope that clients must ask the issuer for, such as api://tenon/mcp; Entra ID needs one
+    #[arg(long, value_name = "SCOPE", requires = "issuer", value_delimiter = ' ', value_parser = scope)]
+    scope: Vec<String>,
     /// The claim that tells people apart
     #[arg(long, value_name = "CLAIM", requires = "issuer", default_value = "sub")]
     subject_claim: String,
@@ -83,74 +87,98 @@ enum Logins {
 
 /// A port alone is on loopback.
 fn address(text: &str) -> Result<SocketAddr, String> {
-    let port = text
-        .trim_start_matches(':')
-        .parse()
-        .ok()
-        .map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
-    port.or_else(|| text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6))
-        .ok_or_else(|| {
-            "write it as 127.0.0.1:8080, or as 0.0.0.0:8080 for every interface".to_owned()
-        })
+    if let Ok(port) = text.trim_start_matches(':').parse::<u16>() {
+        return Ok((Ipv4Addr::LOCALHOST, port).into());
+    }
+    if let Ok(found) = text.to_socket_addrs()
+        && let Some(address) = found.min_by_key(SocketAddr::is_ipv6)
+    {
+        return Ok(address);
+    }
+    Err("write it as 127.0.0.1:8080, or as 0.0.0.0:8080 for every interface".to_owned())
 }
 
 fn origin(text: &str) -> Result<Url, String> {
-    let is_origin =
-        |url: &Url| matches!(url.scheme(), "http" | "https") && matches!(url.path(), "/" | "/mcp");
-    Url::parse(text)
-        .ok()
-        .filter(is_origin)
-        .ok_or_else(|| "write it as https://HOST, with no path".to_owned())
+    if let Ok(url) = Url::parse(text)
+        && matches!(url.scheme(), "http" | "https")
+        && matches!(url.path(), "/" | "/mcp")
+    {
+        return Ok(url);
+    }
+    Err("write it as https://HOST, with no path".to_owned())
 }
 
 fn host(text: &str) -> Result<String, String> {
-    url::Host::parse(text)
-        .map(|host| host.to_string())
-        .map_err(|_| "give a name, with no scheme or port".to_owned())
+    match url::Host::parse(text) {
+        Ok(host) => Ok(host.to_string()),
+        Err(_) => Err("give a name, with no scheme or port".to_owned()),
+    }
+}
+
+/// RFC 6749, section 3.3. It goes into a header, between quotes.
+fn scope(text: &str) -> Result<String, String> {
+    let is_allowed = |c: char| c.is_ascii_graphic() && c != '"' && c != '\\';
+    if text.is_empty() || !text.chars().all(is_allowed) {
+        return Err("a scope is ASCII, with no quote or backslash".to_owned());
+    }
+    Ok(text.to_owned())
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name)
-        .ok()
-        .map(|value| value.trim().to_owned())
-        .filter(|value| !value.is_empty())
+    Some(targets::variable(name)?.trim().to_owned())
 }
 
 impl HttpFlags {
-    pub async fn serve(
-        self,
-        address: SocketAddr,
+    pub fn has_personal_logins(&self) -> bool {
+        self.logins == Logins::Personal
+    }
+
+    pub fn takes_roles_from_tokens(&self) -> bool {
+        self.issuer.is_some()
+    }
+
+    /// Nothing without `--http`. `own` is the caller that the other flags describe.
+    pub fn options(
+        &self,
         context: &Context,
-        mut engine: Engine,
-        own: Caller,
-    ) -> Result<()> {
-        engine.options.personal_logins = self.logins == Logins::Personal;
-        let callers = match self.issuer.as_deref().zip(self.audience.clone()) {
-            Some((issuer, audience)) => Callers::People(People {
+        policy: &Policy,
+        own: &Caller,
+    ) -> Result<Option<TeamOptions>> {
+        let Some(address) = self.http else {
+            return Ok(None);
+        };
+        let callers = if let Some(issuer) = &self.issuer
+            && let Some(audience) = &self.audience
+        {
+            Callers::People(People {
                 issuer: Arc::new(self.identity_provider(issuer, address, context)?),
-                audience,
-                subject_claim: self.subject_claim,
-                role_claims: self.role_claim,
-                ticket: own.ticket,
-            }),
-            None => self.callers_as_one(address, &engine, own)?,
+                audience: audience.clone(),
+                scopes: self.scope.clone(),
+                subject_claim: self.subject_claim.clone(),
+                role_claims: self.role_claim.clone(),
+                ticket: own.ticket.clone(),
+            })
+        } else {
+            self.callers_as_one(address, policy, own.clone())?
         };
         if variable(TOKEN).is_some() && !matches!(callers, Callers::TokenHolders { .. }) {
             tracing::warn!("{TOKEN} is ignored with --issuer or --no-auth");
         }
-        // A shared token is a whole team, of a size that only its operator knows.
-        let usual_limit = self.issuer.map(|_| REQUESTS_PER_PERSON_MINUTE);
-        let options = TeamOptions {
+        let usual_limit = match callers {
+            Callers::People(_) => REQUESTS_PER_PERSON_MINUTE,
+            // A shared token is a whole team, of a size that only its operator knows.
+            _ => 0,
+        };
+        Ok(Some(TeamOptions {
             address,
             callers,
-            public_url: self.public_url,
-            allowed_hosts: self.allow_host,
-            allowed_origins: self.allow_origin,
+            public_url: self.public_url.clone(),
+            allowed_hosts: self.allow_host.clone(),
+            allowed_origins: self.allow_origin.clone(),
             max_body_bytes: self.max_body_bytes,
-            requests_per_minute: self.rate_limit.or(usual_limit).and_then(NonZeroU32::new),
+            requests_per_minute: NonZeroU32::new(self.rate_limit.unwrap_or(usual_limit)),
             legacy_sse: self.legacy_sse,
-        };
-        Ok(serve_http(engine, options).await?)
+        }))
     }
 
     fn identity_provider(
@@ -159,12 +187,11 @@ impl HttpFlags {
         address: SocketAddr,
         context: &Context,
     ) -> Result<Issuer> {
-        let is_private = |url: &Url| url.scheme() == "https" || is_loopback(url);
-        if !self
-            .public_url
-            .as_ref()
-            .map_or(address.ip().is_loopback(), is_private)
-        {
+        let is_private = match &self.public_url {
+            Some(url) => url.scheme() == "https" || is_loopback(url),
+            None => address.ip().is_loopback(),
+        };
+        if !is_private {
             return Err(problem(
                 "with --issuer, people must reach the server over https",
                 "put a proxy with TLS before it, and give its address as --public-url",
@@ -188,37 +215,39 @@ impl HttpFlags {
     }
 
     /// Callers who cannot be told apart all act as `own`.
-    fn callers_as_one(&self, address: SocketAddr, engine: &Engine, own: Caller) -> Result<Callers> {
+    fn callers_as_one(&self, address: SocketAddr, policy: &Policy, own: Caller) -> Result<Callers> {
         if self.logins == Logins::Personal {
             return Err(problem(
                 "personal logins need callers who can be told apart",
                 "give --issuer and --audience",
             ));
         }
-        if own.role.is_none() && !engine.policy.roles.is_empty() {
+        if own.role.is_none() && !policy.roles.is_empty() {
             return Err(problem(
                 "the policy has roles, and callers would have none",
                 "name theirs with --role, or with `default_role` in policy.yaml",
             ));
         }
-        match (self.no_auth, variable(TOKEN)) {
-            (true, _) if address.ip().is_loopback() => Ok(Callers::Anyone(Arc::new(own))),
-            (true, _) => Err(problem(
-                format!(
-                    "--no-auth works on loopback only, and {} is not",
-                    address.ip()
-                ),
-                format!("listen on 127.0.0.1, or set {TOKEN}"),
-            )),
-            (false, Some(token)) if token.is_ascii() => Ok(Callers::sharing(&token, own)),
-            (false, Some(_)) => Err(problem(
-                format!("{TOKEN} is not ASCII"),
-                "make one with `openssl rand -hex 32`",
-            )),
-            (false, None) => Err(problem(
+        if self.no_auth {
+            let ip = address.ip();
+            if !ip.is_loopback() {
+                return Err(problem(
+                    format!("--no-auth works on loopback only, and {ip} is not"),
+                    format!("listen on 127.0.0.1, or set {TOKEN}"),
+                ));
+            }
+            return Ok(Callers::Anyone(Arc::new(own)));
+        }
+        let Some(token) = variable(TOKEN) else {
+            return Err(problem(
                 "--http needs a way to know its callers",
                 format!("set {TOKEN}, or give --issuer and --audience, or --no-auth on loopback"),
-            )),
+            ));
+        };
+        if !token.is_ascii() {
+            let hint = "make one with `openssl rand -hex 32`";
+            return Err(problem(format!("{TOKEN} is not ASCII"), hint));
         }
+        Ok(Callers::sharing(&token, own))
     }
 }

@@ -1,13 +1,24 @@
 //! `tenon serve`.
 
 mod http;
+mod reload;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use tenon_runtime::mcp::{Server, serve_stdio};
+use reload::{Reloader, Stamp};
+use tenon_runtime::{
+    mcp::{Server, serve_stdio_with_updates},
+    team::serve_http_with_updates,
+};
+use tokio::sync::watch;
 
-use crate::{context::Context, targets::RunFlags, ui};
+use crate::{
+    context::Context,
+    policy::{self, Roles},
+    targets::RunFlags,
+    ui,
+};
 
 /// Serve tools over MCP, on standard input and output or over HTTP
 #[derive(clap::Args)]
@@ -30,21 +41,49 @@ impl Serve {
     }
 
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (engine, caller) = self.flags.engine(context, &self.targets)?;
-        if let Some(address) = self.team.http {
-            return self.team.serve(address, context, engine, caller).await;
-        }
-        if ui::has_terminal() {
+        // Taken first, so that a change while the server starts is not missed.
+        let loaded = Stamp::of(&context.profile);
+        let (mut engine, caller) = self.flags.quiet_engine(context, &self.targets)?;
+        engine.options.personal_logins = self.team.has_personal_logins();
+        let team = self.team.options(context, &engine.policy, &caller)?;
+        let roles = if self.team.takes_roles_from_tokens() {
+            Roles::Claimed
+        } else {
+            Roles::Given(self.flags.role.as_deref())
+        };
+        policy::warn_of_gaps(context, &engine.policy, roles, &engine.connectors);
+        if team.is_none() && ui::has_terminal() {
             ui::tell(format_args!(
                 "Waiting for an MCP client on standard input. To register with one, run `{}`.",
                 context.command("install CLIENT")
             ));
         }
-        Ok(serve_stdio(Server {
+
+        let (sender, servers) = watch::channel(Server {
             engine: Arc::new(engine),
             caller: Arc::new(caller),
             team: None,
-        })
-        .await?)
+        });
+        let mut reloader = Reloader {
+            context,
+            flags: &self.flags,
+            targets: &self.targets,
+            roles,
+            is_shared: self.is_shared(),
+            servers: sender,
+            retired: Vec::new(),
+        };
+        let serving = async {
+            match team {
+                Some(options) => serve_http_with_updates(servers, options).await,
+                None => serve_stdio_with_updates(servers).await,
+            }
+        };
+        let outcome = tokio::select! {
+            outcome = serving => outcome,
+            never = reloader.follow(loaded) => match never {},
+        };
+        reloader.finish().await;
+        Ok(outcome?)
     }
 }
