@@ -23,16 +23,6 @@ fn log_file(machine: &Machine) -> PathBuf {
         .unwrap()
 }
 
-fn records(machine: &Machine, filter: &[&str]) -> Vec<Value> {
-    machine
-        .run(&[&["audit", "show", "--json"], filter].concat())
-        .ok()
-        .json()["records"]
-        .as_array()
-        .unwrap()
-        .clone()
-}
-
 #[test]
 fn calls_and_refusals_are_recorded_without_values_unless_asked() {
     let machine = audited();
@@ -48,7 +38,7 @@ fn calls_and_refusals_are_recorded_without_values_unless_asked() {
     machine
         .call("api", "cancel_order", json!({}))
         .error("PERMISSION_DENIED");
-    let all = records(&machine, &[]);
+    let all = machine.records(&[]);
     let facts = |record: &Value| {
         json!([
             record["subject"],
@@ -94,7 +84,7 @@ fn calls_and_refusals_are_recorded_without_values_unless_asked() {
         .call("api", "get_order", json!({"orderNo": "OD-wanted"}))
         .ok();
     assert_eq!(
-        records(&machine, &["--tool", "get_*", "--limit", "1"])[0]["arguments"],
+        machine.records(&["--tool", "get_*", "--limit", "1"])[0]["arguments"],
         json!({"orderNo": "OD-wanted"})
     );
 }
@@ -112,7 +102,7 @@ fn a_write_is_on_record_before_it_is_sent_or_is_not_sent() {
     }
     call.kill().unwrap();
     call.wait().unwrap();
-    assert_eq!(records(&machine, &[])[0]["outcome"], "sending");
+    assert_eq!(machine.records(&[])[0]["outcome"], "sending");
 
     let folder = machine.home().join("profiles/default/audit");
     std::fs::remove_dir_all(&folder).unwrap();
@@ -126,8 +116,11 @@ fn a_write_is_on_record_before_it_is_sent_or_is_not_sent() {
 #[test]
 fn verify_finds_a_changed_or_removed_record_and_forgives_a_torn_one() {
     let machine = audited();
-    (0..3).for_each(|_| drop(machine.call("api", "list_orders", json!({})).ok()));
-    let (file, whole) = (log_file(&machine), machine.read(log_file(&machine)));
+    for _ in 0..3 {
+        machine.call("api", "list_orders", json!({})).ok();
+    }
+    let file = log_file(&machine);
+    let whole = machine.read(&file);
     let lines: Vec<_> = whole.split_inclusive('\n').collect();
     for (text, words) in [
         (
@@ -177,13 +170,16 @@ fn evidence_holds_the_policy_and_manifest_of_the_time() {
     machine
         .run(&["audit", "evidence", "T-1", "-o", "T-1.zip"])
         .ok();
-    let (mut archive, mut text) = (
-        zip::ZipArchive::new(std::fs::File::open(machine.folder().join("T-1.zip")).unwrap())
-            .unwrap(),
-        String::new(),
-    );
-    (0..archive.len())
-        .for_each(|index| drop(archive.by_index(index).unwrap().read_to_string(&mut text)));
+    let file = std::fs::File::open(machine.folder().join("T-1.zip")).unwrap();
+    let mut archive = zip::ZipArchive::new(file).unwrap();
+    let mut text = String::new();
+    for index in 0..archive.len() {
+        archive
+            .by_index(index)
+            .unwrap()
+            .read_to_string(&mut text)
+            .unwrap();
+    }
     assert!(
         ["cancel_order", "in force for T-1", "contents_sha256"]
             .iter()
@@ -209,4 +205,62 @@ fn eight_processes_leave_eight_thousand_calls_that_verify() {
         machine.run(&["audit", "verify", "--json"]).ok().json()["calls"],
         8000
     );
+}
+
+#[test]
+fn a_changed_or_removed_copy_of_the_policy_or_manifest_is_found() {
+    let machine = audited();
+    machine.policy("default_role: r\nroles: {r: {allow: '*'}}");
+    machine
+        .call_with("api", "list_orders", json!({}), &["--ticket", "T-1"])
+        .ok();
+    for kind in ["policies", "manifests"] {
+        let folder = machine.home().join("profiles/default/audit").join(kind);
+        let copy = folder.read_dir().unwrap().next().unwrap().unwrap().path();
+        let original = machine.read(&copy);
+        machine.write(&copy, format!("{original} "));
+        machine
+            .run(&["audit", "verify"])
+            .fails_saying(&[kind, "this copy was changed"]);
+        machine
+            .run(&["audit", "evidence", "T-1", "-o", "T-1.zip"])
+            .fails_saying(&[kind, "was changed"]);
+        assert!(!machine.folder().join("T-1.zip").exists());
+        std::fs::remove_file(&copy).unwrap();
+        machine
+            .run(&["audit", "verify"])
+            .fails_saying(&[kind, "this copy was removed"]);
+        machine.write(&copy, original);
+        machine.run(&["audit", "verify"]).ok();
+    }
+}
+
+#[test]
+fn a_log_that_another_process_holds_stops_a_write_but_not_the_server() {
+    let machine = audited();
+    let lock = machine.write(machine.home().join("profiles/default/audit/lock"), "");
+    let lock = std::fs::File::open(lock).unwrap();
+    lock.lock().unwrap();
+    let mut server = machine.serve(&["api"]);
+    let call = server.begin("tools/call", json!({"name": "cancel_order"}));
+    assert_eq!(server.request("ping", json!({}))["id"], call + 1);
+    let error = block(&server.receive()["result"], 0)["error"].take();
+    assert_eq!(error["code"], "SERVICE_UNAVAILABLE", "{error}");
+    assert!(machine.api.requests().is_empty());
+
+    drop(lock);
+    assert_eq!(server.ask("cancel_order", json!({})), json!({"done": true}));
+}
+
+#[test]
+fn removing_a_connector_records_that_its_login_went() {
+    let machine = audited();
+    machine.log_in();
+    machine.run(&["connector", "remove", "api"]).ok();
+    let last = machine.records(&[]).pop().unwrap();
+    assert_eq!(last["event"], "logout");
+    assert_eq!(last["connector"], "api");
+    machine.run(&["audit", "verify"]).ok();
+    // Logins alone are not worth a question.
+    machine.run(&["profile", "remove", "default"]).ok();
 }

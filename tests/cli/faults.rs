@@ -284,7 +284,7 @@ fn malformed_messages_are_answered() {
         ),
         (
             r#"["2.0", "tools/call", 47, {"name": "list_orders"}]"#,
-            -32700,
+            -32600,
             Value::Null,
         ),
     ] {

@@ -251,3 +251,39 @@ fn every_command_has_an_example_and_a_completion() {
     }
     assert!(seen > 30, "{seen}");
 }
+
+#[test]
+fn gemini_can_be_moved_and_clients_that_need_trust_say_so() {
+    let machine = machine();
+    let moved = machine.folder().join("moved");
+    let machine = machine.env("GEMINI_CLI_HOME", moved.to_str().unwrap());
+    assert!(
+        machine
+            .run(&["install", "gemini"])
+            .ok()
+            .err
+            .contains("trust")
+    );
+    assert!(
+        machine
+            .read("moved/.gemini/settings.json")
+            .contains("serve")
+    );
+    assert!(install(&machine, "codex", &[]).ok().err.contains("trust"));
+    assert_eq!(machine.run(&["install", "codex"]).ok().err, "");
+}
+
+#[test]
+#[cfg(windows)]
+fn claude_desktop_from_the_store_is_registered_in_its_package() {
+    let machine = machine();
+    let folder = "AppData/Local/Packages/Claude_abc123/LocalCache/Roaming/Claude";
+    let folder = in_home(&machine, folder);
+    std::fs::create_dir_all(&folder).unwrap();
+    machine.run(&["install", "claude-desktop"]).ok();
+    assert!(
+        machine
+            .read(folder.join("claude_desktop_config.json"))
+            .contains("serve")
+    );
+}

@@ -45,10 +45,8 @@ fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
         ),
     ] {
         let machine = under(rules, STEPS);
-        let (mut alone, mut whole_profile) = (
-            machine.serve(&["api", "--tools", "search"]),
-            machine.serve(&[]),
-        );
+        let mut alone = machine.serve(&["api", "--tools", "search"]);
+        let mut whole_profile = machine.serve(&[]);
         let answers = [
             machine.call("api", "cancel_order", json!({})).json(),
             machine
@@ -237,8 +235,8 @@ fn an_answer_in_the_newest_protocol_is_bound_to_its_call_and_used_once() {
         let mut params =
             json!({"_meta": meta, "name": "cancel_order", "arguments": {"orderNo": order}});
         if !state.is_null() {
-            (params["requestState"], params["inputResponses"]) =
-                (state.clone(), json!({"approval": {"action": "accept"}}));
+            params["requestState"] = state.clone();
+            params["inputResponses"] = json!({"approval": {"action": "accept"}});
         }
         server.request("tools/call", params)["result"].take()
     };
@@ -292,4 +290,92 @@ fn a_redaction_can_name_a_path() {
         machine.call("api", "list_orders", json!({})).json(),
         json!({"name": "n", "phone": "555-0100", "rows": [{"Phone": "[redacted]"}]})
     );
+}
+
+/// Asserts that each command which starts to use the policy says `words`, and that doctor fails.
+#[track_caller]
+fn assert_is_loud(machine: &Machine, words: &str) {
+    for command in [
+        ["call", "api", "list_orders"].as_slice(),
+        &["serve", "api"],
+        &["install", "cursor", "api"],
+    ] {
+        let ran = machine.run(command).ok();
+        assert!(ran.err.contains(words), "{words} in {command:?}: {ran:?}");
+    }
+    let checks = machine.run(&["doctor", "--json"]).json()["checks"].take();
+    let mut checks = checks.as_array().unwrap().iter();
+    let check = checks.find(|check| check["check"] == "policy").unwrap();
+    assert_eq!(check["status"], "failed");
+    assert!(check.to_string().contains(words), "{words} in {check}");
+}
+
+#[test]
+fn a_rule_that_matches_nothing_is_said_loudly() {
+    let machine = under("{allow: '*'}", "");
+    for (rule, words) in [
+        ("deny: api:deleteOrder", "did you mean `delete_order`?"),
+        (
+            "approve: 'apy:effect=write'",
+            "no connector is called `apy`",
+        ),
+        ("redact: 'name, phone'", "write a list"),
+        ("redact: 'api：phone'", "full-width"),
+        ("redact: '$.phone'", "its last keys"),
+        ("redact: 'cbc:Phone'", "`*:cbc:Phone`"),
+        ("redact: phone_number", "did you mean `phone`?"),
+    ] {
+        machine.policy(&format!(
+            "default_role: r\nroles: {{r: {{allow: '*', {rule}}}}}"
+        ));
+        assert_is_loud(&machine, words);
+    }
+}
+
+#[test]
+fn a_policy_that_applies_to_nobody_is_said_loudly() {
+    let machine = under("{allow: '*'}", "");
+    machine.policy("# to do");
+    assert_is_loud(&machine, "has no roles");
+    machine.policy("default_role:\nroles: {r: {allow: '*'}}");
+    assert_is_loud(&machine, "no `default_role`");
+    machine.log_in();
+    machine.run(&["doctor", "--role", "r"]).ok();
+
+    let mut path = machine.home().join("profiles/default/policy.yaml");
+    for near in ["policy.yaml.txt", "polices.yaml", "../../policy.yaml"] {
+        let moved = path.with_file_name(near);
+        std::fs::rename(&path, &moved).unwrap();
+        assert_is_loud(&machine, "is not read");
+        path = moved;
+    }
+}
+
+#[test]
+fn sound_rules_raise_no_alarm() {
+    let deny = "['api:delete_*', 'other:cancel_order', 'api:effect=destructive']";
+    let redact = "[phone, 'rows.Phone', 'api:*hon*', undocumented]";
+    let machine = under(
+        &format!("{{allow: '*', deny: {deny}, redact: {redact}}}"),
+        "",
+    );
+    machine
+        .run(&["connector", "add", "other", "--from", "connector.yaml"])
+        .ok();
+    machine.write(machine.home().join("profiles/default/policy.yaml.bak"), "");
+    assert_eq!(machine.call("api", "list_orders", json!({})).ok().err, "");
+}
+
+#[test]
+fn a_raw_tool_is_held_by_the_rules_on_its_mapped_twin() {
+    let mapped = "include: all\ntools: {call_off: {operation: cancelOrder}}";
+    for (rules, code) in [
+        ("{allow: '*', deny: call_off}", "PERMISSION_DENIED"),
+        ("{allow: '*', approve: call_off}", "APPROVAL_REQUIRED"),
+    ] {
+        let machine = under(rules, mapped);
+        let error = machine.call("api", "cancel_order", json!({})).error(code);
+        assert!(error.to_string().contains("call_off"), "{error}");
+        assert!(machine.api.requests().is_empty());
+    }
 }

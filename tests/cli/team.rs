@@ -616,3 +616,58 @@ fn no_message_repeats_the_stores_password() {
         assert!(!format!("{ran:?}").contains("hunter2"), "{ran:?}");
     }
 }
+
+#[test]
+fn the_scopes_are_in_the_challenge_and_the_metadata() {
+    let provider = Provider::start();
+    let machine = shop_machine(Machine::new());
+    let server = provider.serve(&machine, &["--scope", "api://tenon/mcp offline_access"]);
+    let challenge = &server.ping("").headers["www-authenticate"];
+    assert!(
+        challenge.ends_with(r#"scope="api://tenon/mcp offline_access""#),
+        "{challenge}"
+    );
+    let metadata = server
+        .get("/.well-known/oauth-protected-resource/mcp")
+        .json();
+    assert_eq!(
+        metadata["scopes_supported"],
+        json!(["api://tenon/mcp", "offline_access"])
+    );
+}
+
+#[test]
+fn a_batch_is_answered_as_one_and_counts_as_many() {
+    let (machine, server) = shared_server(Machine::new(), &["--rate-limit", "6"]);
+    let notice = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    let call = |id: u8| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "list_orders"}});
+    let batch = format!("{:#}", json!([call(1), notice, call(2)]));
+    let answers = server.post(SHARED, &[], &batch).json();
+    assert_eq!(answers.as_array().unwrap().len(), 2);
+    assert_eq!(block(&answers[1]["result"], 0), json!({"done": true}));
+    assert_eq!(
+        server
+            .post(SHARED, &[], &json!([notice]).to_string())
+            .status,
+        202
+    );
+
+    let newer = [("MCP-Protocol-Version", "2025-06-18")];
+    assert_ne!(server.post(SHARED, &newer, &batch).status, 200);
+    let many = Value::from_iter((0..50).map(call));
+    assert_eq!(server.post(SHARED, &[], &many.to_string()).status, 429);
+    assert_eq!(machine.api.requests().len(), 2);
+}
+
+#[test]
+fn a_changed_policy_reaches_callers_who_share_a_token() {
+    let machine = Machine::new();
+    machine.policy(&format!("{ROLES}default_role: clerk"));
+    let (machine, server) = shared_server(machine, &[]);
+    assert_eq!(server.ask(SHARED, "cancel_order", json!({}))["done"], true);
+    machine.policy(&format!("{ROLES}default_role: reader"));
+    server.logged("reloaded");
+    let refusal = server.ask(SHARED, "cancel_order", json!({}));
+    assert_eq!(refusal["error"]["code"], "PERMISSION_DENIED");
+    assert_eq!(machine.api.requests().len(), 1);
+}

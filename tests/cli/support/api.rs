@@ -120,10 +120,12 @@ impl Api {
             url: format!("http://{}", listener.local_addr().unwrap()),
             requests: Arc::default(),
         };
-        let (answer, requests) = (Arc::new(answer), api.requests.clone());
+        let answer = Arc::new(answer);
+        let requests = api.requests.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (answer, requests) = (answer.clone(), requests.clone());
+                let answer = answer.clone();
+                let requests = requests.clone();
                 std::thread::spawn(move || converse(stream, &*answer, &requests));
             }
         });

@@ -1,16 +1,14 @@
 //! A bare MCP client: JSON lines over a child's pipes.
 
 use std::{
-    io::{BufRead, BufReader, Write},
+    io::Write,
     process::{Child, Command, Stdio},
     sync::mpsc,
-    time::Duration,
 };
 
 use serde_json::{Value, json};
 
-/// Only so that a broken server fails its test rather than hanging it.
-const PATIENCE: Duration = Duration::from_secs(120);
+use super::{PATIENCE, lines_of};
 
 pub struct Mcp {
     pub child: Child,
@@ -21,16 +19,7 @@ pub struct Mcp {
 impl Mcp {
     pub fn start(mut command: Command) -> Self {
         let mut child = command.stderr(Stdio::null()).spawn().unwrap();
-        let (output, (sender, lines)) = (
-            BufReader::new(child.stdout.take().unwrap()),
-            mpsc::channel(),
-        );
-        std::thread::spawn(move || {
-            output
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
-        });
+        let lines = lines_of(child.stdout.take().unwrap());
         Self {
             child,
             lines,
@@ -111,7 +100,8 @@ impl Mcp {
     }
 
     pub fn tools(&mut self) -> Vec<Value> {
-        let (mut tools, mut params) = (Vec::new(), json!({}));
+        let mut tools = Vec::new();
+        let mut params = json!({});
         loop {
             let page = self.request("tools/list", params)["result"].take();
             tools.extend(page["tools"].as_array().unwrap().clone());
@@ -148,4 +138,12 @@ pub fn block(result: &Value, index: usize) -> Value {
         .as_str()
         .unwrap_or_else(|| panic!("no block {index} in {result}"));
     serde_json::from_str(text).unwrap_or_else(|_| text.into())
+}
+
+/// The `_meta` of a request in protocol 2026-07-28, which has no handshake.
+pub fn newest_meta(capabilities: Value) -> Value {
+    json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": capabilities,
+    })
 }

@@ -7,9 +7,11 @@ mod mcp;
 mod specs;
 
 use std::{
-    io::Write,
+    io::{BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
+    sync::mpsc,
+    time::{Duration, Instant},
 };
 
 pub use api::*;
@@ -18,6 +20,44 @@ pub use serde_json::{Value, json};
 pub use specs::*;
 
 pub const TOKEN: &str = "tok-51c0ffee+/=";
+
+/// Only so that a broken program fails its test rather than hanging it.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+#[track_caller]
+pub fn wait_for(mut has_happened: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !has_happened() {
+        assert!(started.elapsed() < PATIENCE, "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// The lines that `source` gives, read by a thread so that a test can stop waiting for them.
+pub fn lines_of(source: impl Read + Send + 'static) -> mpsc::Receiver<String> {
+    let (sender, lines) = mpsc::channel();
+    std::thread::spawn(move || {
+        for line in BufReader::new(source).lines().map_while(Result::ok) {
+            if sender.send(line).is_err() {
+                break;
+            }
+        }
+    });
+    lines
+}
+
+/// Sends SIGTERM.
+#[cfg(unix)]
+pub fn terminate(child: &Child) {
+    let kill = format!("kill {}", child.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+}
 
 pub struct Machine {
     root: tempfile::TempDir,
@@ -154,20 +194,26 @@ impl Machine {
     /// Any request for a real host goes to the mock, as its proxy.
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tenon"));
+        command.args(words).current_dir(self.folder()).env_clear();
+        // Windows needs the first to open a socket, and the second to find a temporary folder.
+        for name in ["SYSTEMROOT", "TEMP"] {
+            if let Some(value) = std::env::var_os(name) {
+                command.env(name, value);
+            }
+        }
+        // Without all of these, a test would edit the real client files of whoever runs it.
+        let user = self.root.path();
         command
-            .args(words)
-            .current_dir(self.folder())
-            .env_clear()
-            .envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
+            .env("HOME", user)
+            .env("USERPROFILE", user)
+            .env("APPDATA", user.join("AppData").join("Roaming"))
+            .env("LOCALAPPDATA", user.join("AppData").join("Local"));
         command
-            .env("HOME", self.root.path())
             .env("TENON_HOME", self.home())
-            .env("TENON_KEY_STORE", "file");
-        command
+            .env("TENON_KEY_STORE", "file")
             .env("HTTP_PROXY", &self.api.url)
             .env("HTTPS_PROXY", &self.api.url)
-            .envs(self.env.clone());
-        command
+            .envs(self.env.clone())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -202,6 +248,12 @@ impl Machine {
     /// `tenon serve WORDS`, after the handshake.
     pub fn serve(&self, words: &[&str]) -> Mcp {
         Mcp::start(self.command(&[&["serve"], words].concat())).initialized(json!({}))
+    }
+
+    /// What `tenon audit show FILTER` lists.
+    pub fn records(&self, filter: &[&str]) -> Vec<Value> {
+        let words = [&["audit", "show", "--json"], filter].concat();
+        serde_json::from_value(self.run(&words).ok().json()["records"].take()).unwrap()
     }
 
     /// The contents of every file in the home folder.

@@ -49,9 +49,8 @@ pub fn shop() -> Value {
     let order = object(
         json!({"id": integer(), "name": text(), "status": integer(), "shipmentId": text(), "phone": text()}),
     );
-    let (number, query) = (parameter("orderNo", "path", text()), |name, schema| {
-        parameter(name, "query", schema)
-    });
+    let number = parameter("orderNo", "path", text());
+    let query = |name, schema| parameter(name, "query", schema);
     let cancellation = object(
         json!({"orderNo": text(), "source": text(), "audit": object(json!({"by": text(), "note": text()}))}),
     );

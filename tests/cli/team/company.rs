@@ -26,10 +26,8 @@ impl Provider {
         let key = Arc::new(AtomicU8::new(1));
         let current = key.clone();
         let api = Api::start(move |request| {
-            let (url, key) = (
-                format!("http://{}", request.header("host")),
-                current.load(Ordering::SeqCst),
-            );
+            let url = format!("http://{}", request.header("host"));
+            let key = current.load(Ordering::SeqCst);
             Reply::json(match request.path() {
                 "/keys" => {
                     let mut public =

@@ -2,17 +2,13 @@
 
 use std::{
     collections::HashMap,
-    io::{BufRead, BufReader, Read, Write},
+    io::{BufReader, Read, Write},
     net::TcpStream,
     process::Child,
     sync::{Mutex, mpsc},
-    time::Duration,
 };
 
 use crate::support::*;
-
-/// Only so that a broken server fails its test rather than hanging it.
-const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Served {
     pub child: Child,
@@ -26,16 +22,7 @@ impl Served {
             .command(&[&["serve", "--http", "127.0.0.1:0"], words].concat())
             .spawn()
             .unwrap();
-        let (errors, (sender, log)) = (
-            BufReader::new(child.stderr.take().unwrap()),
-            mpsc::channel(),
-        );
-        std::thread::spawn(move || {
-            errors
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
-        });
+        let log = lines_of(child.stderr.take().unwrap());
         let mut served = Self {
             child,
             url: String::new(),
