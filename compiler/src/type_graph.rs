@@ -8,7 +8,7 @@ use std::{collections::HashMap, hash::Hash};
 use serde_json::{Map, Value};
 use tenon_bundle::{Shape, ShapeId, Type};
 
-use crate::ir::AddShape;
+use crate::{ir::AddShape, prose::both_descriptions};
 
 /// Fields and enum values that all uses together may copy; past this, a use points at its type.
 const MAX_COPIED: usize = 1_000_000;
@@ -31,12 +31,19 @@ impl Usage {
     }
 }
 
+/// The shapes of one API while its types are named, used and defined.
 pub struct TypeGraph<Name> {
     shapes: Vec<Shape>,
     known: HashMap<Name, ShapeId>,
     undefined: Vec<(ShapeId, Name)>,
-    /// Each use, and the type that it is a use of.
-    uses: Vec<(ShapeId, ShapeId, Usage)>,
+    uses: Vec<Use>,
+}
+
+/// A shape that is a named type with a field's own words and rules.
+struct Use {
+    id: ShapeId,
+    kind: ShapeId,
+    usage: Usage,
 }
 
 impl<Name: Clone + Eq + Hash> TypeGraph<Name> {
@@ -57,20 +64,24 @@ impl<Name: Clone + Eq + Hash> TypeGraph<Name> {
         self.add(Shape::array(Some(item)))
     }
 
+    /// The id of a type, which [`Self::finish`] will ask to have defined.
     pub fn named(&mut self, name: Name) -> ShapeId {
-        *self.known.entry(name).or_insert_with_key(|name| {
-            let id = self.shapes.add(Shape::default());
-            self.undefined.push((id, name.clone()));
-            id
-        })
+        if let Some(known) = self.known.get(&name) {
+            return *known;
+        }
+        let id = self.add(Shape::default());
+        self.known.insert(name.clone(), id);
+        self.undefined.push((id, name));
+        id
     }
 
+    /// The type `kind`, as one field or argument uses it.
     pub fn used(&mut self, kind: ShapeId, usage: Usage) -> ShapeId {
         if usage == Usage::default() {
             return kind;
         }
         let id = self.add(Shape::default());
-        self.uses.push((id, kind, usage));
+        self.uses.push(Use { id, kind, usage });
         id
     }
 
@@ -81,7 +92,7 @@ impl<Name: Clone + Eq + Hash> TypeGraph<Name> {
         }
         let null = self.add(Shape::of_type(Type::Null));
         let mut copied = 0;
-        for (id, kind, usage) in self.uses {
+        for Use { id, kind, usage } in self.uses {
             let original = &self.shapes[kind.0];
             let size = original.fields.len() + original.choices.len();
             copied += size;
@@ -100,29 +111,20 @@ impl<Name: Clone + Eq + Hash> TypeGraph<Name> {
 
 impl Usage {
     fn apply(self, mut shape: Shape, null: ShapeId) -> Shape {
-        // A type that JSON Schema cannot describe keeps its words: they are all that the model has.
-        shape.description = match (
-            self.description,
-            shape.types.is_empty() || shape.is(Type::String),
-        ) {
-            (own, _) if own.is_empty() => shape.description,
-            (own, true) if shape.choices.is_empty() => {
-                crate::prose::sentences([own.as_str(), &shape.description])
-            }
-            (own, _) => own,
-        };
+        shape.description = both_descriptions(&self.description, &shape.description);
         shape.read_only |= self.read_only;
         shape.keywords.extend(self.keywords);
-        if self.nullable {
-            shape
-                .types
-                .extend((!shape.types.is_empty()).then_some(Type::Null));
-            shape
-                .choices
-                .extend((!shape.choices.is_empty()).then_some(Value::Null));
-            shape
-                .variants
-                .extend((!shape.variants.is_empty()).then_some(null));
+        if !self.nullable {
+            return shape;
+        }
+        if !shape.types.is_empty() {
+            shape.types.push(Type::Null);
+        }
+        if !shape.choices.is_empty() {
+            shape.choices.push(Value::Null);
+        }
+        if !shape.variants.is_empty() {
+            shape.variants.push(null);
         }
         shape
     }

@@ -19,7 +19,7 @@ pub const QUERY: &str = "query IntrospectionQuery { __schema { \
     types { kind name description \
       fields(includeDeprecated: true) { name description isDeprecated args { ...Input } type { ...Type } } \
       inputFields { ...Input } interfaces { name } possibleTypes { name } \
-      enumValues(includeDeprecated: true) { name } } \
+      enumValues(includeDeprecated: true) { name description } } \
     directives { name locations args { ...Input } } } } \
     fragment Input on __InputValue { name description defaultValue type { ...Type } } \
     fragment Type on __Type { kind name ofType { kind name ofType { kind name ofType { kind name \
@@ -38,6 +38,7 @@ struct Schema {
 #[derive(Deserialize)]
 struct Named {
     name: Name,
+    description: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -73,6 +74,7 @@ struct Directive {
     args: Option<Vec<Member>>,
 }
 
+/// Whether a JSON document is a server's answer to introspection.
 pub fn is_result(root: &Value) -> bool {
     schema_in(root).is_object()
 }
@@ -104,48 +106,39 @@ pub fn definitions(spec: &Document) -> Result<ast::Document, Diagnostic> {
         (OperationType::Mutation, schema.mutation_type),
         (OperationType::Subscription, schema.subscription_type),
     ];
-    let root_operations = roots
-        .into_iter()
-        .filter_map(|(kind, root)| Some((kind, root?.name).into()))
-        .collect();
+    let mut root_operations = Vec::new();
+    for (kind, root) in roots {
+        if let Some(root) = root {
+            root_operations.push(Node::new((kind, root.name)));
+        }
+    }
     let head = ast::SchemaDefinition {
         description: None,
         directives: DirectiveList::new(),
         root_operations,
     };
-    let types = schema
-        .types
-        .into_iter()
-        .filter(|kind| !kind.name.starts_with("__"));
     let mut document = ast::Document::new();
-    document
-        .definitions
-        .push(Definition::SchemaDefinition(head.into()));
-    document
-        .definitions
-        .extend(types.map(TypeDefinition::lower));
-    document.definitions.extend(
-        schema
-            .directives
-            .into_iter()
-            .flatten()
-            .map(Directive::lower),
-    );
+    let definitions = &mut document.definitions;
+    definitions.push(Definition::SchemaDefinition(head.into()));
+    for kind in schema.types {
+        if !kind.name.starts_with("__") {
+            definitions.push(kind.lower());
+        }
+    }
+    for directive in schema.directives.unwrap_or_default() {
+        definitions.push(directive.lower());
+    }
     Ok(document)
 }
 
 impl TypeDefinition {
     fn lower(self) -> Definition {
-        let (name, description) = (self.name, self.description.map(Node::from));
+        let name = self.name;
+        let description = self.description.map(Node::from);
         let directives = DirectiveList::new();
-        let names = |list: Option<Vec<Named>>| list.into_iter().flatten().map(|named| named.name);
-        let implements_interfaces = names(self.interfaces).collect();
-        let fields = self
-            .fields
-            .into_iter()
-            .flatten()
-            .map(Member::into_field)
-            .collect();
+        let implements_interfaces = names(self.interfaces);
+        let members = self.fields.unwrap_or_default();
+        let fields = members.into_iter().map(Member::into_field).collect();
         match self.kind.as_str() {
             "OBJECT" => ast::ObjectTypeDefinition {
                 description,
@@ -164,7 +157,7 @@ impl TypeDefinition {
             }
             .into(),
             "UNION" => {
-                let members = names(self.possible_types).collect();
+                let members = names(self.possible_types);
                 ast::UnionTypeDefinition {
                     description,
                     name,
@@ -174,14 +167,14 @@ impl TypeDefinition {
                 .into()
             }
             "ENUM" => {
-                let value = |value| ast::EnumValueDefinition {
-                    description: None,
-                    value,
-                    directives: DirectiveList::new(),
-                };
-                let values = names(self.enum_values)
-                    .map(|name| value(name).into())
-                    .collect();
+                let mut values = Vec::new();
+                for value in self.enum_values.unwrap_or_default() {
+                    values.push(Node::new(ast::EnumValueDefinition {
+                        description: value.description.map(Node::from),
+                        value: value.name,
+                        directives: DirectiveList::new(),
+                    }));
+                }
                 ast::EnumTypeDefinition {
                     description,
                     name,
@@ -207,6 +200,10 @@ impl TypeDefinition {
     }
 }
 
+fn names(list: Option<Vec<Named>>) -> Vec<Name> {
+    list.into_iter().flatten().map(|named| named.name).collect()
+}
+
 impl Directive {
     /// Written documents may use the server's own directives, so their places in a document are kept.
     fn lower(self) -> Definition {
@@ -214,11 +211,10 @@ impl Directive {
         let named = self.locations.unwrap_or_default();
         let mut locations = vec![Query, Mutation, Field, FragmentSpread, InlineFragment];
         locations.retain(|location| named.iter().any(|name| name == location.name()));
-        let (name, arguments) = (self.name, inputs(self.args));
         ast::DirectiveDefinition {
             description: None,
-            name,
-            arguments,
+            name: self.name,
+            arguments: inputs(self.args),
             repeatable: false,
             locations,
         }
@@ -228,14 +224,14 @@ impl Directive {
 
 impl Member {
     fn directives(&self) -> DirectiveList {
-        let deprecated = || ast::Directive {
-            name: name!("deprecated"),
-            arguments: Vec::new(),
-        };
-        (self.is_deprecated == Some(true))
-            .then(deprecated)
-            .into_iter()
-            .collect()
+        let mut directives = DirectiveList::new();
+        if self.is_deprecated == Some(true) {
+            directives.push(ast::Directive {
+                name: name!("deprecated"),
+                arguments: Vec::new(),
+            });
+        }
+        directives
     }
 
     fn into_field(self) -> Node<ast::FieldDefinition> {
@@ -250,21 +246,19 @@ impl Member {
 }
 
 fn inputs(members: Option<Vec<Member>>) -> Vec<Node<ast::InputValueDefinition>> {
-    let input = |member: Member| ast::InputValueDefinition {
-        directives: member.directives(),
-        description: member.description.map(Node::from),
-        name: member.name,
-        ty: member.kind.into(),
+    let mut inputs = Vec::new();
+    for member in members.unwrap_or_default() {
         // A default that cannot be read still makes the input optional.
-        default_value: member
-            .default_value
-            .map(|text| value(&text).unwrap_or(ast::Value::Null.into())),
-    };
-    members
-        .into_iter()
-        .flatten()
-        .map(|member| input(member).into())
-        .collect()
+        let default = |text: &str| value(text).unwrap_or(ast::Value::Null.into());
+        inputs.push(Node::new(ast::InputValueDefinition {
+            directives: member.directives(),
+            default_value: member.default_value.as_deref().map(default),
+            description: member.description.map(Node::from),
+            name: member.name,
+            ty: member.kind.into(),
+        }));
+    }
+    inputs
 }
 
 /// The parser reads a value only as part of a document.

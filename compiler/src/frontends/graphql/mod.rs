@@ -3,13 +3,16 @@
 //! The schema is not validated whole. Real ones use directives and scalars that only their server
 //! defines, so a defect costs only the fields that it touches.
 
+mod draft;
 mod introspection;
 mod operation;
 mod selection;
 mod types;
 mod written;
 
-use apollo_compiler::{Schema, ast, diagnostic::ToCliReport, parser::SourceSpan};
+use apollo_compiler::{
+    Schema, ast, diagnostic::ToCliReport, parser::SourceSpan, schema::ExtendedType,
+};
 pub use introspection::{QUERY as INTROSPECTION_QUERY, is_result as is_introspection_result};
 pub use written::WrittenDocument;
 
@@ -37,6 +40,7 @@ struct Source<'s> {
     diagnostics: &'s Diagnostics,
 }
 
+/// The API that a schema describes, and the operations of the documents in `written`.
 pub fn read(
     spec: &Document,
     written: &[WrittenDocument<'_>],
@@ -46,20 +50,7 @@ pub fn read(
         Language::Graphql => parse(spec)?,
         _ => introspection::definitions(spec)?,
     };
-    let builder = Schema::builder()
-        .adopt_orphan_extensions()
-        .ignore_builtin_redefinitions();
-    let schema = builder
-        .add_ast(&definitions)
-        .build()
-        .unwrap_or_else(|faulty| {
-            for fault in faulty.errors.iter() {
-                let fault = Code::InvalidSchema
-                    .at(place(spec, fault.error.location()), fault.error.to_string());
-                diagnostics.push(fault.hint("this part is left out; mend it in the schema"));
-            }
-            faulty.partial
-        });
+    let schema = build_schema(&definitions, spec, diagnostics);
     let source = Source {
         schema: &schema,
         spec,
@@ -70,22 +61,16 @@ pub fn read(
         selections: selection::Selections::new(source),
         source,
     };
+    let endpoint = spec.origin.graphql_endpoint();
     let mut api = Api {
         description: types::prose(&schema.schema_definition.description, 400),
-        base_url: spec
-            .origin
-            .graphql_endpoint()
-            .as_ref()
-            .map(without_credentials),
+        base_url: endpoint.as_ref().map(without_credentials),
         ..Api::default()
     };
     for (kind, root) in schema.schema_definition.iter_root_operations() {
         for field in source.fields_of(root) {
-            api.add(
-                format!("{kind}.{}", field.name),
-                reader.operation(kind, field),
-                diagnostics,
-            );
+            let label = format!("{kind}.{}", field.name);
+            api.add(label, reader.operation(kind, field), diagnostics);
         }
     }
     for document in written {
@@ -96,23 +81,42 @@ pub fn read(
     Ok(api)
 }
 
+/// The schema without its faulty parts, which are reported.
+fn build_schema(definitions: &ast::Document, spec: &Document, diagnostics: &Diagnostics) -> Schema {
+    let builder = Schema::builder()
+        .adopt_orphan_extensions()
+        .ignore_builtin_redefinitions();
+    let faulty = match builder.add_ast(definitions).build() {
+        Ok(schema) => return schema,
+        Err(faulty) => faulty,
+    };
+    for fault in faulty.errors.iter() {
+        let at = place(spec, fault.error.location());
+        let fault = Code::InvalidSchema.at(at, fault.error.to_string());
+        diagnostics.push(fault.hint("this part is left out; mend it in the schema"));
+    }
+    faulty.partial
+}
+
 fn parser() -> apollo_compiler::parser::Parser {
     apollo_compiler::parser::Parser::new().recursion_limit(MAX_NESTING)
 }
 
 /// Only the first syntax error is reported: the rest are usually its echoes.
 fn parse(spec: &Document) -> Result<ast::Document, Diagnostic> {
-    parser().parse_ast(&spec.text, "").map_err(|faulty| {
-        let first = faulty
-            .errors
-            .iter()
-            .next()
-            .map(|fault| (fault.error.location(), fault.error.to_string()));
-        let (location, cause) = first.unwrap_or_default();
-        let cause = cause.trim_start_matches("syntax error: ");
-        let fault = Code::Syntax.at(place(spec, location), format!("not valid GraphQL: {cause}"));
-        fault.hint("mend the file here or just before, and try again")
-    })
+    let faulty = match parser().parse_ast(&spec.text, "") {
+        Ok(document) => return Ok(document),
+        Err(faulty) => faulty,
+    };
+    let mut at = spec.start();
+    let mut message = "not valid GraphQL".to_owned();
+    if let Some(first) = faulty.errors.iter().next() {
+        at = place(spec, first.error.location());
+        let cause = first.error.to_string();
+        message = format!("{message}: {}", cause.trim_start_matches("syntax error: "));
+    }
+    let fault = Code::Syntax.at(at, message);
+    Err(fault.hint("mend the file here or just before, and try again"))
 }
 
 fn place(spec: &Document, location: Option<SourceSpan>) -> Place {
@@ -125,37 +129,31 @@ impl<'s> Source<'s> {
     }
 
     /// The fields of an object or an interface; none for any other type.
-    fn fields_of(
-        self,
-        name: &str,
-    ) -> impl Iterator<Item = &'s ast::FieldDefinition> + Clone + use<'s> {
-        let object = self.schema.get_object(name).map(|object| &object.fields);
-        let fields = object.or_else(|| Some(&self.schema.get_interface(name)?.fields));
-        fields
-            .into_iter()
-            .flat_map(|fields| fields.values())
-            .map(|field| &***field)
+    fn fields_of(self, name: &str) -> Vec<&'s ast::FieldDefinition> {
+        let fields = match self.schema.types.get(name) {
+            Some(ExtendedType::Object(object)) => &object.fields,
+            Some(ExtendedType::Interface(interface)) => &interface.fields,
+            _ => return Vec::new(),
+        };
+        fields.values().map(|field| &***field).collect()
     }
 
     fn field(self, owner: &str, name: &str) -> Option<&'s ast::FieldDefinition> {
-        self.schema
-            .type_field(owner, name)
-            .ok()
-            .map(|field| &***field)
+        let field = self.schema.type_field(owner, name).ok()?;
+        Some(field)
     }
 
     /// Whether the schema defines the type. If not, that is reported.
     fn defines(self, name: &ast::NamedType) -> bool {
-        let defined = self.schema.types.contains_key(name);
-        if !defined {
-            let fault = Code::UnknownType.at(
-                self.place(name.location()),
-                format!("`{name}` is not defined"),
-            );
-            self.diagnostics.push(fault.hint(format!(
-                "define it, for example as `scalar {name}`; until then it accepts any value and is not selected"
-            )));
+        if self.schema.types.contains_key(name) {
+            return true;
         }
-        defined
+        let message = format!("`{name}` is not defined");
+        let hint = format!(
+            "define it, for example as `scalar {name}`; until then it accepts any value and is not selected"
+        );
+        let fault = Code::UnknownType.at(self.place(name.location()), message);
+        self.diagnostics.push(fault.hint(hint));
+        false
     }
 }

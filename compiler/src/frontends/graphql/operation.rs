@@ -40,7 +40,8 @@ impl<'s> Reader<'s> {
         kind: OperationType,
         field: &'s FieldDefinition,
     ) -> Result<Operation, Diagnostic> {
-        let (name, place) = (&field.name, self.source.place(field.name.location()));
+        let name = &field.name;
+        let place = self.source.place(name.location());
         if kind.is_subscription() {
             let fault = Code::StreamingOperation
                 .at(place, "a subscription is not a tool: it has no one answer");
@@ -55,36 +56,24 @@ impl<'s> Reader<'s> {
                 .at(place, cause)
                 .hint("add its definition to the schema"));
         }
-        let paginate = self.relay_paging(field).filter(|_| kind.is_query());
-        let arguments = if paginate.is_some() {
-            forward_arguments(field)
-        } else {
-            field.arguments.clone()
+        let paginate = match kind {
+            OperationType::Query => self.relay_paging(field),
+            _ => None,
+        };
+        let arguments = match paginate {
+            Some(_) => forward_arguments(field),
+            None => field.arguments.clone(),
         };
         let selection = self.selections.of_result(type_of(field), &mut self.types);
-        let list = |item: fn(&InputValueDefinition) -> String| {
-            let items: Vec<_> = arguments.iter().map(|argument| item(argument)).collect();
-            if items.is_empty() {
-                String::new()
-            } else {
-                format!("({})", items.join(", "))
-            }
-        };
-        let (declared, passed) = (
-            list(declaration),
-            list(|argument| format!("{0}: ${0}", argument.name)),
-        );
         let result = self.types.selected(name, field, selection.shape);
+        let mut variables = Vec::new();
+        for argument in &arguments {
+            variables.push(self.types.argument(argument));
+        }
         let call = Call {
             kind,
-            document: format!(
-                "{kind} {name}{declared} {{ {name}{passed}{} }}",
-                selection.text
-            ),
-            variables: arguments
-                .iter()
-                .map(|argument| self.types.argument(argument))
-                .collect(),
+            document: document(kind, name, &arguments, &selection.text),
+            variables,
             data: self.types.graph.add(Shape::object(vec![result])),
             roots: vec![name.to_string()],
         };
@@ -111,17 +100,19 @@ impl<'s> Reader<'s> {
             roots,
         } = call;
         let method = if kind.is_query() { "GET" } else { "POST" };
-        let effects = roots.iter().map(|root| effect(Some(root), method, ""));
+        let mut strongest = effect(None, method, "");
+        for root in &roots {
+            strongest = strongest.max(effect(Some(root), method, ""));
+        }
         let graph = &mut self.types.graph;
-        let variables = (!variables.is_empty()).then(|| Shape {
-            extra: Extra::Refused,
-            ..Shape::object(variables)
-        });
-        let reply = Shape::object(vec![Field {
-            name: "data".to_owned(),
-            shape: data,
-            required: false,
-        }]);
+        let mut inputs = Vec::new();
+        if !variables.is_empty() {
+            inputs.push(Input::body(graph.add(Shape {
+                extra: Extra::Refused,
+                ..Shape::object(variables)
+            })));
+        }
+        let reply = Shape::object(vec![Field::optional("data", data)]);
         let id = roots.join("+");
         Operation {
             label: format!("{kind}.{id}"),
@@ -130,12 +121,9 @@ impl<'s> Reader<'s> {
             path: String::new(),
             summary: first_sentence(&description),
             tags: vec![kind.to_string()],
-            effect: effects.fold(effect(None, method, ""), Ord::max),
+            effect: strongest,
             request: Request::Graphql(GraphqlRequest { document }),
-            inputs: variables
-                .map(|shape| Input::body(graph.add(shape)))
-                .into_iter()
-                .collect(),
+            inputs,
             reply: Some(graph.add(reply)),
             response: Some(ResponseRules {
                 ok: HAS_DATA.parse().ok(),
@@ -150,16 +138,12 @@ impl<'s> Reader<'s> {
     }
 
     fn relay_paging(&self, field: &FieldDefinition) -> Option<Paginate> {
-        let connection = self
-            .selections
-            .connection(type_of(field))
-            .filter(|_| !field.ty.is_list())?;
-        field
-            .argument_by_name("first")
-            .filter(|first| first.ty.inner_named_type() == "Int")?;
-        field
-            .argument_by_name("after")
-            .filter(|after| !after.is_required())?;
+        let connection = self.selections.connection(type_of(field))?;
+        let first = field.argument_by_name("first")?;
+        let after = field.argument_by_name("after")?;
+        if field.ty.is_list() || first.ty.inner_named_type() != "Int" || after.is_required() {
+            return None;
+        }
         Some(Paginate {
             style: PageStyle::Cursor,
             param: Some("body.after".to_owned()),
@@ -178,16 +162,33 @@ fn forward_arguments(field: &FieldDefinition) -> Vec<Node<InputValueDefinition>>
     arguments.retain(|argument| {
         argument.is_required() || !matches!(argument.name.as_str(), "last" | "before")
     });
-    for first in arguments
-        .iter_mut()
-        .filter(|argument| argument.name == "first")
-    {
-        first
-            .make_mut()
-            .default_value
-            .get_or_insert(ast::Value::from(PAGE_SIZE).into());
+    for argument in &mut arguments {
+        if argument.name == "first" && argument.default_value.is_none() {
+            argument.make_mut().default_value = Some(ast::Value::from(PAGE_SIZE).into());
+        }
     }
     arguments
+}
+
+/// `query name($a: Int) { name(a: $a) { … } }`
+fn document(
+    kind: OperationType,
+    name: &str,
+    arguments: &[Node<InputValueDefinition>],
+    selection: &str,
+) -> String {
+    if arguments.is_empty() {
+        return format!("{kind} {name} {{ {name}{selection} }}");
+    }
+    let mut declared = Vec::new();
+    let mut passed = Vec::new();
+    for argument in arguments {
+        declared.push(declaration(argument));
+        passed.push(format!("{0}: ${0}", argument.name));
+    }
+    let declared = declared.join(", ");
+    let passed = passed.join(", ");
+    format!("{kind} {name}({declared}) {{ {name}({passed}){selection} }}")
 }
 
 /// A variable that is left out takes the argument's own default, so only ours is written.

@@ -8,14 +8,15 @@ use std::{collections::HashMap, rc::Rc, sync::LazyLock};
 use apollo_compiler::{
     Name,
     ast::FieldDefinition,
-    name,
     schema::{ExtendedType, Implementers},
 };
-use indexmap::IndexMap;
 use regex::Regex;
-use tenon_bundle::{Field, Shape, ShapeId};
 
-use super::{Source, types::Types};
+use super::{
+    Source,
+    draft::{Draft, Pick, Selection},
+    types::Types,
+};
 use crate::prose::fixed_regex;
 
 const MAX_SCALARS: usize = 120;
@@ -43,6 +44,19 @@ pub enum Level {
 }
 
 impl Level {
+    /// The levels at which an object inside one of this level may be selected, richest first.
+    fn inner(self, field: &FieldDefinition, is_record: bool) -> Vec<Self> {
+        match self {
+            Self::Wrapper => vec![Self::Record, Self::Part, Self::Reference],
+            Self::Record if field.name == "node" => vec![Self::Part],
+            Self::Record | Self::Part if is_record && !field.ty.is_list() => vec![Self::Reference],
+            Self::Record => vec![Self::Part, Self::Reference],
+            Self::Part if !is_record => vec![Self::Detail(0)],
+            Self::Detail(depth @ 0..2) if !is_record => vec![Self::Detail(depth + 1)],
+            _ => Vec::new(),
+        }
+    }
+
     /// The most fields, nested ones included. Servers price a query by its size.
     fn room(self) -> usize {
         match self {
@@ -52,14 +66,6 @@ impl Level {
             Self::Detail(_) | Self::Reference => 24,
         }
     }
-}
-
-pub struct Selection {
-    /// ` { id name }`, or nothing for a scalar.
-    pub text: String,
-    pub shape: ShapeId,
-    /// Its fields, `__typename` aside.
-    size: usize,
 }
 
 /// A Relay connection, by the fields that hold its items and its total.
@@ -80,17 +86,6 @@ impl Connection<'_> {
     }
 }
 
-/// A selection while it is put together.
-#[derive(Default)]
-struct Draft {
-    text: String,
-    /// Each key of the reply, with the field and selection that it stands for.
-    fields: IndexMap<String, (Field, String)>,
-    size: usize,
-}
-
-type Pick<'s> = (&'s FieldDefinition, Rc<Selection>);
-
 pub struct Selections<'s> {
     source: Source<'s>,
     implementers: apollo_compiler::collections::HashMap<Name, Implementers>,
@@ -110,37 +105,36 @@ impl<'s> Selections<'s> {
     pub fn of_result(&mut self, name: &'s Name, types: &mut Types<'s>) -> Rc<Selection> {
         match self.connection(name) {
             Some(connection) => self.of_connection(name, &connection, types),
-            None => self.of(
-                name,
-                if self.has_id(name) {
-                    Level::Record
-                } else {
-                    Level::Wrapper
-                },
-                types,
-            ),
+            None if self.has_id(name) => self.of(name, Level::Record, types),
+            None => self.of(name, Level::Wrapper, types),
         }
     }
 
     pub fn connection(&self, name: &str) -> Option<Connection<'s>> {
-        let field = |owner: &str, name| {
-            self.source
-                .field(owner, name)
-                .filter(|field| needs_nothing(field))
-        };
-        let page = field(name, "pageInfo")?.ty.inner_named_type();
-        field(page, "hasNextPage").and(field(page, "endCursor"))?;
-        let edges = field(name, "edges").filter(|_| field(name, "nodes").is_none());
-        let items = match edges {
-            Some(edges) => field(edges.ty.inner_named_type(), "node")?,
-            None => field(name, "nodes")?,
-        };
-        let has_total = field(name, "totalCount").is_some_and(|total| self.is_leaf(total));
+        let page = type_of(self.free_field(name, "pageInfo")?);
+        self.free_field(page, "hasNextPage")?;
+        self.free_field(page, "endCursor")?;
+        let total = self.free_field(name, "totalCount");
+        let has_total = total.is_some_and(|total| self.is_leaf(total));
+        if let Some(items) = self.free_field(name, "nodes") {
+            return Some(Connection {
+                edges: None,
+                items,
+                has_total,
+            });
+        }
+        let edges = self.free_field(name, "edges")?;
         Some(Connection {
-            edges,
-            items,
+            edges: Some(edges),
+            items: self.free_field(type_of(edges), "node")?,
             has_total,
         })
+    }
+
+    /// The field, if it can be selected without arguments.
+    fn free_field(&self, owner: &str, name: &str) -> Option<&'s FieldDefinition> {
+        let field = self.source.field(owner, name)?;
+        needs_nothing(field).then_some(field)
     }
 
     fn of_connection(
@@ -149,21 +143,27 @@ impl<'s> Selections<'s> {
         connection: &Connection<'s>,
         types: &mut Types<'s>,
     ) -> Rc<Selection> {
-        let mut items = (
-            connection.items,
-            self.of(type_of(connection.items), Level::Record, types),
-        );
+        let mut items = Pick {
+            field: connection.items,
+            inner: self.of(type_of(connection.items), Level::Record, types),
+        };
         if let Some(edges) = connection.edges {
-            items = (edges, Draft::of([items], types).finish(types));
+            items = Pick {
+                field: edges,
+                inner: Selection::of(type_of(edges), vec![items], types),
+            };
         }
         let mut picks = self.leaves(name, Level::Record, types);
         picks.push(items);
         if let Some(page) = self.source.field(name, "pageInfo") {
             let mut cursors = self.leaves(type_of(page), Level::Record, types);
-            cursors.retain(|(field, _)| matches!(field.name.as_str(), "hasNextPage" | "endCursor"));
-            picks.push((page, Draft::of(cursors, types).finish(types)));
+            cursors.retain(|pick| matches!(pick.field.name.as_str(), "hasNextPage" | "endCursor"));
+            picks.push(Pick {
+                field: page,
+                inner: Selection::of(type_of(page), cursors, types),
+            });
         }
-        Draft::of(picks, types).finish(types)
+        Selection::of(name, picks, types)
     }
 
     fn of(&mut self, name: &'s Name, level: Level, types: &mut Types<'s>) -> Rc<Selection> {
@@ -172,7 +172,8 @@ impl<'s> Selections<'s> {
         }
         let selection = match self.source.schema.types.get(name) {
             Some(ExtendedType::Object(_)) => {
-                Draft::of(self.picks(name, level, types), types).finish(types)
+                let picks = self.picks(name, level, types);
+                Selection::of(name, picks, types)
             }
             Some(ExtendedType::Interface(_) | ExtendedType::Union(_)) => {
                 self.of_abstract(name, level, types)
@@ -196,137 +197,123 @@ impl<'s> Selections<'s> {
     ) -> Rc<Selection> {
         let mut draft = Draft::default();
         draft.add_typename(types);
-        self.picks(name, level, types)
-            .into_iter()
-            .for_each(|pick| draft.add(pick, None, types));
-        let (source, possible) = (self.source, self.possible_types(name));
-        let shared_fields_will_do = level >= Level::Part && source.fields_of(name).next().is_some();
-        if possible.len() > MAX_POSSIBLE_TYPES || shared_fields_will_do {
-            return draft.finish(types);
+        for pick in self.picks(name, level, types) {
+            draft.add(pick, None, types);
         }
-        let room = level.room();
-        for level in [Level::Wrapper, Level::Record, Level::Part, Level::Reference]
-            .into_iter()
-            .filter(|poorer| *poorer >= level)
-        {
-            let own_picks = |member: &&'s Name| {
-                let is_record = level == Level::Wrapper && self.has_id(member);
-                let mut picks =
-                    self.picks(member, if is_record { Level::Record } else { level }, types);
-                picks.retain(|(field, _)| source.field(name, &field.name).is_none());
-                (*member, picks)
-            };
-            let fragments: Vec<_> = possible.iter().map(own_picks).collect();
-            if draft.size
-                + fragments
-                    .iter()
-                    .map(|(_, picks)| size(picks))
-                    .sum::<usize>()
-                <= room
-            {
-                fragments
-                    .into_iter()
-                    .for_each(|(member, picks)| draft.add_fragment(member, picks, types));
+        let members = self.possible_types(name);
+        let shared_fields_will_do = level >= Level::Part && !self.source.fields_of(name).is_empty();
+        if members.len() > MAX_POSSIBLE_TYPES || shared_fields_will_do {
+            return draft.finish(name, types);
+        }
+        for poorer in [Level::Wrapper, Level::Record, Level::Part, Level::Reference] {
+            if poorer < level {
+                continue;
+            }
+            let mut fragments = Vec::new();
+            for member in &members {
+                fragments.push(self.own_picks(member, name, poorer, types));
+            }
+            let added: usize = fragments.iter().flatten().map(Pick::size).sum();
+            if draft.size + added <= level.room() {
+                for (member, picks) in members.iter().zip(fragments) {
+                    draft.add_fragment(member, picks, types);
+                }
                 break;
             }
         }
-        draft.finish(types)
+        draft.finish(name, types)
+    }
+
+    /// The picks of one possible type, less the fields that the abstract type has.
+    fn own_picks(
+        &mut self,
+        member: &str,
+        shared: &str,
+        mut level: Level,
+        types: &mut Types<'s>,
+    ) -> Vec<Pick<'s>> {
+        if level == Level::Wrapper && self.has_id(member) {
+            level = Level::Record;
+        }
+        let mut picks = self.picks(member, level, types);
+        picks.retain(|pick| self.source.field(shared, &pick.field.name).is_none());
+        picks
     }
 
     fn possible_types(&self, name: &str) -> Vec<&'s Name> {
         let schema = self.source.schema;
-        let members = schema
-            .get_union(name)
-            .into_iter()
-            .flat_map(|union| &union.members);
-        let implementers = self
-            .implementers
-            .get(name)
-            .into_iter()
-            .flat_map(|all| &all.objects);
-        let names = members.map(|member| &member.name).chain(implementers);
-        names
-            .filter_map(|name| Some(&schema.get_object(name)?.name))
-            .collect()
+        let mut names = Vec::new();
+        if let Some(union) = schema.get_union(name) {
+            names.extend(union.members.iter().map(|member| &member.name));
+        }
+        if let Some(implementers) = self.implementers.get(name) {
+            names.extend(&implementers.objects);
+        }
+        let objects = names.into_iter().filter_map(|name| schema.get_object(name));
+        objects.map(|object| &object.name).collect()
     }
 
     /// The scalars of a type, then as many of its objects as fit.
     fn picks(&mut self, owner: &str, level: Level, types: &mut Types<'s>) -> Vec<Pick<'s>> {
         let mut picks = self.leaves(owner, level, types);
         let mut used = picks.len();
-        let objects = self
-            .offered(owner)
-            .filter(|field| !self.is_leaf(field) && !self.may_be_huge(field));
-        let mut objects: Vec<_> = objects.collect();
+        let mut objects = self.offered(owner);
+        objects.retain(|field| !self.is_leaf(field) && !self.may_be_huge(field));
         // A payload's list of errors must never lose its room to the record.
         objects.sort_by_key(|field| !field.name.to_lowercase().ends_with("errors"));
         for field in objects {
-            let is_record = self.has_id(type_of(field));
-            let levels: &[Level] = match level {
-                Level::Wrapper => &[Level::Record, Level::Part, Level::Reference],
-                Level::Record if field.name == "node" => &[Level::Part],
-                Level::Record | Level::Part if is_record && !field.ty.is_list() => {
-                    &[Level::Reference]
+            for inner_level in level.inner(field, self.has_id(type_of(field))) {
+                let inner = self.of(type_of(field), inner_level, types);
+                if inner.size > 0 && used + inner.size < level.room() {
+                    used += inner.size + 1;
+                    picks.push(Pick { field, inner });
+                    break;
                 }
-                Level::Record => &[Level::Part, Level::Reference],
-                Level::Part if !is_record => &[Level::Detail(0)],
-                Level::Detail(depth @ 0..2) if !is_record => &[Level::Detail(depth + 1)],
-                _ => &[],
-            };
-            let mut candidates = levels
-                .iter()
-                .map(|level| self.of(type_of(field), *level, types));
-            if let Some(fitting) =
-                candidates.find(|inner| inner.size > 0 && used + inner.size < level.room())
-            {
-                used += fitting.size + 1;
-                picks.push((field, fitting));
             }
         }
         picks
     }
 
+    /// The scalars that fit the level, those that name the object first.
     fn leaves(&mut self, owner: &str, level: Level, types: &mut Types<'s>) -> Vec<Pick<'s>> {
-        let mut leaves: Vec<_> = self
-            .offered(owner)
-            .filter(|field| self.is_leaf(field))
-            .collect();
-        leaves.sort_by_key(|field| !NAMING_FIELDS.contains(&field.name.as_str()));
-        let naming = leaves.partition_point(|field| NAMING_FIELDS.contains(&field.name.as_str()));
-        leaves.truncate(match level {
+        let mut leaves = self.offered(owner);
+        leaves.retain(|field| self.is_leaf(field));
+        let (naming, others): (Vec<_>, Vec<_>) = leaves
+            .into_iter()
+            .partition(|field| NAMING_FIELDS.contains(&field.name.as_str()));
+        let most = match level {
             Level::Wrapper | Level::Record => MAX_SCALARS,
             Level::Part | Level::Detail(_) => MAX_NESTED_SCALARS,
-            Level::Reference => naming.max(1),
-        });
-        leaves
-            .into_iter()
-            .map(|field| (field, self.of(type_of(field), level, types)))
-            .collect()
+            Level::Reference => naming.len().max(1),
+        };
+        let mut picks = Vec::new();
+        for field in naming.into_iter().chain(others).take(most) {
+            let inner = self.of(type_of(field), level, types);
+            picks.push(Pick { field, inner });
+        }
+        picks
     }
 
-    fn offered(&self, owner: &str) -> impl Iterator<Item = &'s FieldDefinition> + use<'s> {
-        let source = self.source;
-        source.fields_of(owner).filter(move |field| {
+    /// The fields that are safe to ask for unbidden.
+    fn offered(&self, owner: &str) -> Vec<&'s FieldDefinition> {
+        let mut fields = self.source.fields_of(owner);
+        fields.retain(|field| {
             needs_nothing(field)
                 && !field.directives.has("deprecated")
                 && !may_sink_its_parent(field)
-                && source.defines(type_of(field))
-        })
+                && self.source.defines(type_of(field))
+        });
+        fields
     }
 
     /// A page of a list, or the query root that Relay payloads offer: each needs a call of its own.
     fn may_be_huge(&self, field: &FieldDefinition) -> bool {
-        self.source.field(type_of(field), "pageInfo").is_some()
-            || field
-                .arguments
-                .iter()
-                .any(|argument| LIMITING_ARGUMENTS.contains(&argument.name.as_str()))
-            || self
-                .source
-                .schema
-                .schema_definition
-                .iter_root_operations()
-                .any(|(_, root)| root.name == *type_of(field))
+        let kind = type_of(field);
+        let mut roots = self.source.schema.schema_definition.iter_root_operations();
+        let takes = |name: &&str| field.argument_by_name(name).is_some();
+        self.source.field(kind, "pageInfo").is_some()
+            || LIMITING_ARGUMENTS.iter().any(takes)
+            || roots.any(|(_, root)| root.name == *kind)
     }
 
     fn is_leaf(&self, field: &FieldDefinition) -> bool {
@@ -341,77 +328,6 @@ impl<'s> Selections<'s> {
         ["id", "nodeId", "_id"]
             .iter()
             .any(|id| self.source.field(name, id).is_some())
-    }
-}
-
-impl Draft {
-    fn of<'s>(picks: impl IntoIterator<Item = Pick<'s>>, types: &mut Types<'s>) -> Self {
-        let mut draft = Self::default();
-        picks
-            .into_iter()
-            .for_each(|pick| draft.add(pick, None, types));
-        draft
-    }
-
-    fn add(&mut self, (field, inner): Pick<'_>, member: Option<&Name>, types: &mut Types<'_>) {
-        let (mut key, meaning) = (
-            field.name.to_string(),
-            format!("{}{}", field.ty, inner.text),
-        );
-        // Fragments may share a key only where it has one type (GraphQL, section 5.3.2).
-        while self
-            .fields
-            .get(&key)
-            .is_some_and(|(_, other)| *other != meaning)
-        {
-            key = format!("{key}_{}", member.map_or("", Name::as_str));
-        }
-        let alias = if key == field.name.as_str() {
-            String::new()
-        } else {
-            format!("{key}: ")
-        };
-        self.text += &format!(" {alias}{}{}", field.name, inner.text);
-        self.size += inner.size + 1;
-        self.fields
-            .entry(key)
-            .or_insert_with_key(|key| (types.selected(key, field, inner.shape), meaning));
-    }
-
-    fn add_fragment(&mut self, member: &Name, picks: Vec<Pick<'_>>, types: &mut Types<'_>) {
-        if !picks.is_empty() {
-            self.text += &format!(" ... on {member} {{");
-            picks
-                .into_iter()
-                .for_each(|pick| self.add(pick, Some(member), types));
-            self.text += " }";
-        }
-    }
-
-    fn add_typename(&mut self, types: &mut Types<'_>) {
-        let name = "__typename".to_owned();
-        let field = Field {
-            name: name.clone(),
-            shape: types.graph.named(name!("String")),
-            required: false,
-        };
-        self.text += " __typename";
-        self.fields.insert(name, (field, String::new()));
-    }
-
-    fn finish(mut self, types: &mut Types<'_>) -> Rc<Selection> {
-        // A selection may not be empty.
-        if self.fields.is_empty() {
-            self.add_typename(types);
-        }
-        let shape = types.graph.add(Shape::object(
-            self.fields.into_values().map(|(field, _)| field).collect(),
-        ));
-        Rc::new(Selection {
-            text: format!(" {{{} }}", self.text),
-            shape,
-            size: self.size,
-        })
     }
 }
 
@@ -435,8 +351,4 @@ fn may_sink_its_parent(field: &FieldDefinition) -> bool {
             .description
             .as_ref()
             .is_some_and(|words| GUARDED.is_match(words))
-}
-
-fn size(picks: &[Pick<'_>]) -> usize {
-    picks.iter().map(|(_, inner)| inner.size + 1).sum()
 }

@@ -1,8 +1,11 @@
 //! GraphQL's input types, enums and scalars as shapes.
 
-use apollo_compiler::{Name, Node, ast, schema::ExtendedType};
+use apollo_compiler::{
+    Name, Node, ast,
+    schema::{EnumType, ExtendedType, InputObjectType},
+};
 use serde_json::Value;
-use tenon_bundle::{Extra, Field, Shape, ShapeId, Type};
+use tenon_bundle::{Extra, Field, Shape, ShapeId, Type, text::clip};
 
 use super::Source;
 use crate::{
@@ -35,14 +38,8 @@ impl<'s> Types<'s> {
         inner: ShapeId,
     ) -> Field {
         let shape = within_lists(&mut self.graph, &definition.ty, inner);
-        let shape = self
-            .graph
-            .used(shape, Usage::described(prose(&definition.description, 200)));
-        Field {
-            name: key.to_owned(),
-            shape,
-            required: false,
-        }
+        let usage = Usage::described(prose(&definition.description, 200));
+        Field::optional(key, self.graph.used(shape, usage))
     }
 
     pub fn finish(self) -> Vec<Shape> {
@@ -81,19 +78,13 @@ fn input_field(
         ShapeId::ANYTHING
     };
     let shape = within_lists(graph, &input.ty, inner);
-    let default = input
-        .default_value
-        .as_deref()
-        .map(json)
-        .filter(|value| !value.is_null());
-    let usage = Usage {
-        nullable: !input.ty.is_non_null(),
-        keywords: default
-            .map(|value| ("default".to_owned(), value))
-            .into_iter()
-            .collect(),
-        ..Usage::described(description(&input.description, &input.directives, 600))
-    };
+    let mut usage = Usage::described(description(&input.description, &input.directives, 600));
+    usage.nullable = !input.ty.is_non_null();
+    if let Some(default) = input.default_value.as_deref()
+        && !default.is_null()
+    {
+        usage.keywords.insert("default".to_owned(), json(default));
+    }
     Field {
         name: input.name.to_string(),
         shape: graph.used(shape, usage),
@@ -106,13 +97,11 @@ fn within_lists(graph: &mut TypeGraph<Name>, kind: &ast::Type, inner: ShapeId) -
         return inner;
     }
     let item = within_lists(graph, kind.item_type(), inner);
-    let item = graph.used(
-        item,
-        Usage {
-            nullable: !kind.item_type().is_non_null(),
-            ..Usage::default()
-        },
-    );
+    let usage = Usage {
+        nullable: !kind.item_type().is_non_null(),
+        ..Usage::default()
+    };
+    let item = graph.used(item, usage);
     graph.list_of(item)
 }
 
@@ -126,30 +115,8 @@ fn define(graph: &mut TypeGraph<Name>, source: Source<'_>, name: &Name) -> Shape
         ("Int", _) => Shape::of_type(Type::Integer),
         ("Float", _) => Shape::of_type(Type::Number),
         ("Boolean", _) => Shape::of_type(Type::Boolean),
-        (_, Some(ExtendedType::Enum(definition))) => Shape {
-            choices: definition
-                .values
-                .keys()
-                .map(|value| value.as_str().into())
-                .collect(),
-            ..Shape::of_type(Type::String).described(prose(&definition.description, 600))
-        },
-        (_, Some(ExtendedType::InputObject(definition))) => {
-            let fields = definition
-                .fields
-                .values()
-                .map(|field| input_field(graph, source, field));
-            let rule = if definition.directives.has("oneOf") {
-                "Give exactly one field."
-            } else {
-                ""
-            };
-            let words = sentences([rule, &prose(&definition.description, 600)]);
-            Shape {
-                extra: Extra::Refused,
-                ..Shape::object(fields.collect()).described(words)
-            }
-        }
+        (_, Some(ExtendedType::Enum(definition))) => enumeration(definition),
+        (_, Some(ExtendedType::InputObject(definition))) => input_object(graph, source, definition),
         // Only the server knows what its own scalar takes, so its name and words must do.
         (_, Some(ExtendedType::Scalar(definition))) => Shape::default().described(sentences([
             format!("Type: {name}").as_str(),
@@ -157,6 +124,40 @@ fn define(graph: &mut TypeGraph<Name>, source: Source<'_>, name: &Name) -> Shape
         ])),
         _ => Shape::default(),
     }
+}
+
+fn enumeration(definition: &EnumType) -> Shape {
+    let mut shape = Shape::of_type(Type::String);
+    let mut meanings = Vec::new();
+    for (name, value) in &definition.values {
+        shape.choices.push(name.as_str().into());
+        let meaning = prose(&value.description, 80);
+        if !meaning.is_empty() {
+            meanings.push(format!("{name} = {}", meaning.trim_end_matches('.')));
+        }
+    }
+    let words = prose(&definition.description, 600);
+    shape.described(sentences([
+        words.as_str(),
+        &clip(&meanings.join("; "), 400),
+    ]))
+}
+
+fn input_object(
+    graph: &mut TypeGraph<Name>,
+    source: Source<'_>,
+    definition: &InputObjectType,
+) -> Shape {
+    let mut shape = Shape::of_type(Type::Object).described(prose(&definition.description, 600));
+    shape.name = definition.name.to_string();
+    shape.extra = Extra::Refused;
+    for field in definition.fields.values() {
+        shape.fields.push(input_field(graph, source, field));
+    }
+    if definition.directives.has("oneOf") {
+        shape.description = sentences(["Give exactly one field.", &shape.description]);
+    }
+    shape
 }
 
 fn json(value: &ast::Value) -> Value {

@@ -1,9 +1,9 @@
 //! A document that connector.yaml gives a tool, checked against the schema.
 
 use apollo_compiler::{
-    ExecutableDocument, Node, ast,
+    ExecutableDocument, ast,
     executable::{self, SelectionSet},
-    validation::{DiagnosticList, Valid, WithErrors},
+    validation::{DiagnosticList, Valid},
 };
 use indexmap::IndexMap;
 use tenon_bundle::{Shape, ShapeId};
@@ -19,62 +19,65 @@ use crate::{
 const MAX_DESCRIBED_FIELDS: usize = 5000;
 const MAX_DESCRIBED_DEPTH: usize = 24;
 
+/// A tool's own `document`.
 pub struct WrittenDocument<'a> {
+    /// The tool's name.
     pub tool: &'a str,
+    /// The GraphQL.
     pub text: &'a str,
+    /// Where connector.yaml holds it.
     pub place: Place,
 }
 
 impl Reader<'_> {
     /// Nothing if the document is invalid, which is reported.
     pub(super) fn written(&mut self, written: &WrittenDocument<'_>) -> Option<Operation> {
-        let schema = Valid::assume_valid_ref(self.source.schema);
-        let parsed = super::parser().parse_executable(schema, written.text, "");
-        let report = |faulty: WithErrors<_>| self.report(&faulty.errors, written.place);
-        let document = parsed
-            .map_err(report)
-            .ok()?
-            .validate(schema)
-            .map_err(report)
-            .ok()?;
-        let operation = document
-            .operations
-            .get(None)
-            .ok()
-            .filter(|operation| !operation.is_subscription());
-        let operation = self.source.diagnostics.ok(operation.ok_or_else(|| {
-            Code::InvalidDocument
-                .at(
-                    written.place,
-                    "a document must hold exactly one query or mutation",
-                )
-                .hint("give each operation a tool of its own; a subscription cannot be a tool")
-        }))?;
-        let roots: Vec<_> = operation.root_fields(&document).collect();
-        let words: Vec<_> = roots
-            .iter()
-            .map(|root| types::prose(&root.definition.description, 1000))
-            .collect();
+        let document = match self.validated(written.text) {
+            Ok(document) => document,
+            Err(faults) => {
+                self.report(&faults, written.place);
+                return None;
+            }
+        };
+        let operation = match document.operations.get(None) {
+            Ok(operation) if !operation.is_subscription() => operation,
+            _ => {
+                let message = "a document must hold exactly one query or mutation";
+                let hint = "give each operation a tool of its own; a subscription cannot be a tool";
+                let fault = Code::InvalidDocument.at(written.place, message);
+                self.source.diagnostics.push(fault.hint(hint));
+                return None;
+            }
+        };
+        let mut roots = Vec::new();
+        let mut description = String::new();
+        for root in operation.root_fields(&document) {
+            roots.push(root.name.to_string());
+            let words = types::prose(&root.definition.description, 1000);
+            description = sentences([description.as_str(), &words]);
+        }
+        let mut variables = Vec::new();
+        for variable in &operation.variables {
+            let argument = as_argument(variable, operation, &document);
+            variables.push(self.types.argument(&argument));
+        }
+        let mut budget = MAX_DESCRIBED_FIELDS;
         let call = Call {
             kind: operation.operation_type,
             document: document.serialize().no_indent().to_string(),
-            variables: (operation.variables.iter())
-                .map(|variable| {
-                    self.types
-                        .argument(&as_argument(variable, operation, &document))
-                })
-                .collect(),
-            data: self.shape_of(&[&operation.selection_set], &document, 0, &mut {
-                MAX_DESCRIBED_FIELDS
-            }),
-            roots: roots.iter().map(|root| root.name.to_string()).collect(),
+            data: self.shape_of(&[&operation.selection_set], &document, 0, &mut budget),
+            variables,
+            roots,
         };
-        Some(self.lower(
-            call,
-            "data",
-            sentences(words.iter().map(String::as_str)),
-            written.place,
-        ))
+        Some(self.lower(call, "data", description, written.place))
+    }
+
+    fn validated(&self, text: &str) -> Result<Valid<ExecutableDocument>, DiagnosticList> {
+        let schema = Valid::assume_valid_ref(self.source.schema);
+        match super::parser().parse_executable(schema, text, "") {
+            Ok(document) => document.validate(schema).map_err(|faulty| faulty.errors),
+            Err(faulty) => Err(faulty.errors),
+        }
     }
 
     fn report(&self, faults: &DiagnosticList, place: Place) {
@@ -103,27 +106,27 @@ impl Reader<'_> {
         if *budget == 0 || depth > MAX_DESCRIBED_DEPTH {
             return ShapeId::ANYTHING;
         }
-        let mut by_key: IndexMap<_, (&Node<executable::Field>, Vec<_>)> = IndexMap::new();
-        for field in sets.iter().flat_map(|set| set.root_fields(document)) {
-            by_key
-                .entry(field.response_key())
-                .or_insert((field, Vec::new()))
-                .1
-                .push(&field.selection_set);
-            *budget = budget.saturating_sub(1);
+        // Selections that share a key are one field, with all their subfields.
+        let mut by_key: IndexMap<_, Vec<&executable::Field>> = IndexMap::new();
+        for set in sets {
+            for field in set.root_fields(document) {
+                by_key.entry(field.response_key()).or_default().push(field);
+                *budget = budget.saturating_sub(1);
+            }
         }
-        let fields = by_key.into_iter().map(|(key, (field, sets))| {
-            let inner = match field.selection_set.is_empty() {
-                true => self
-                    .types
-                    .graph
-                    .named(field.ty().inner_named_type().clone()),
-                false => self.shape_of(&sets, document, depth + 1, budget),
+        let mut fields = Vec::new();
+        for (key, merged) in by_key {
+            let field = merged[0];
+            let inner = if field.selection_set.is_empty() {
+                let name = field.ty().inner_named_type();
+                self.types.graph.named(name.clone())
+            } else {
+                let sets: Vec<_> = merged.iter().map(|one| &one.selection_set).collect();
+                self.shape_of(&sets, document, depth + 1, budget)
             };
-            self.types.selected(key, &field.definition, inner)
-        });
-        let object = Shape::object(fields.collect());
-        self.types.graph.add(object)
+            fields.push(self.types.selected(key, &field.definition, inner));
+        }
+        self.types.graph.add(Shape::object(fields))
     }
 }
 
@@ -133,17 +136,17 @@ fn as_argument(
     operation: &executable::Operation,
     document: &ExecutableDocument,
 ) -> ast::InputValueDefinition {
-    let description = operation.all_fields(document).find_map(|field| {
-        let given = field
-            .arguments
-            .iter()
-            .find(|given| given.value.as_variable() == Some(&variable.name))?;
-        field
-            .definition
-            .argument_by_name(&given.name)?
-            .description
-            .clone()
-    });
+    let mut description = None;
+    for field in operation.all_fields(document) {
+        for given in &field.arguments {
+            if description.is_none()
+                && given.value.as_variable() == Some(&variable.name)
+                && let Some(argument) = field.definition.argument_by_name(&given.name)
+            {
+                description.clone_from(&argument.description);
+            }
+        }
+    }
     ast::InputValueDefinition {
         description,
         name: variable.name.clone(),

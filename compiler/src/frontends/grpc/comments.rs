@@ -9,46 +9,59 @@ use crate::prose::plain_text;
 /// By the index of the file, and the path of the definition in it.
 pub struct Comments<'p>(HashMap<(usize, &'p [i32]), &'p Location>);
 
+/// A place in a `.proto` file, counted from zero.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
 impl<'p> Comments<'p> {
     pub fn of(pool: &'p DescriptorPool) -> Self {
-        let files = pool.file_descriptor_protos().enumerate();
-        let locations = files.flat_map(|(index, file)| {
-            let all = file.source_code_info.iter().flat_map(|info| &info.location);
-            all.map(move |location| ((index, location.path.as_slice()), location))
-        });
-        Self(locations.collect())
+        let mut locations = HashMap::new();
+        for (index, file) in pool.file_descriptor_protos().enumerate() {
+            let Some(info) = &file.source_code_info else {
+                continue;
+            };
+            for location in &info.location {
+                locations.insert((index, location.path.as_slice()), location);
+            }
+        }
+        Self(locations)
     }
 
     pub fn text(&self, file: &FileDescriptor, path: &[i32], limit: usize) -> String {
-        let comment = self.0.get(&(file.index(), path)).and_then(|location| {
-            location
-                .leading_comments
-                .as_deref()
-                .or(location.trailing_comments.as_deref())
-        });
-        // `/**` and `///` leave their last mark behind.
-        let lines = comment
-            .unwrap_or_default()
-            .lines()
-            .map(|line| line.trim_start_matches(['*', '/']));
-        plain_text(&lines.collect::<Vec<_>>().join("\n"), limit)
+        let Some(location) = self.0.get(&(file.index(), path)) else {
+            return String::new();
+        };
+        let comment = match &location.leading_comments {
+            Some(leading) => leading,
+            None => location.trailing_comments(),
+        };
+        let mut text = String::new();
+        for line in comment.lines() {
+            // `/**` and `///` leave their last mark behind.
+            text.extend([line.trim_start_matches(['*', '/']), "\n"]);
+        }
+        plain_text(&text, limit)
     }
 
-    pub fn position(&self, file: &FileDescriptor, path: &[i32]) -> (usize, usize) {
-        self.0
-            .get(&(file.index(), path))
-            .map_or((0, 0), |location| start_of(location))
+    pub fn position(&self, file: &FileDescriptor, path: &[i32]) -> Position {
+        match self.0.get(&(file.index(), path)) {
+            Some(location) => Position::start_of(location),
+            None => Position::default(),
+        }
     }
 }
 
-/// The line and the column, both from zero.
-pub fn start_of(location: &Location) -> (usize, usize) {
-    let part = |index: usize| {
-        location
-            .span
-            .get(index)
-            .and_then(|at| usize::try_from(*at).ok())
-            .unwrap_or(0)
-    };
-    (part(0), part(1))
+impl Position {
+    pub fn start_of(location: &Location) -> Self {
+        let [line, column, ..] = location.span[..] else {
+            return Self::default();
+        };
+        Self {
+            line: usize::try_from(line).unwrap_or(0),
+            column: usize::try_from(column).unwrap_or(0),
+        }
+    }
 }

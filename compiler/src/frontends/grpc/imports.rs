@@ -8,7 +8,7 @@ use prost_reflect::{
 };
 use protox::file::File;
 
-use super::{comments::start_of, google, link, options};
+use super::{comments::Position, google, link, options};
 use crate::{
     diagnostics::{Code, Diagnostic, Diagnostics, Place},
     source::{Document, Documents, Origin},
@@ -50,10 +50,11 @@ impl<'d> Sources<'d> {
             .is_some_and(|document| document.index == self.spec.index)
     }
 
-    pub fn place(&self, file: &str, (line, column): (usize, usize)) -> Place {
-        self.by_name
-            .get(file)
-            .map_or(Place::Nowhere, |document| document.at_line(line, column))
+    pub fn place(&self, file: &str, position: Position) -> Place {
+        match self.by_name.get(file) {
+            Some(document) => document.at_line(position.line, position.column),
+            None => Place::Nowhere,
+        }
     }
 
     pub fn compile(&mut self, diagnostics: &Diagnostics) -> Result<DescriptorPool, Diagnostic> {
@@ -64,10 +65,8 @@ impl<'d> Sources<'d> {
             let may_be_for_options = options::drop_unread(file);
             let mut imported = Vec::new();
             for index in 0..file.dependency.len() {
-                let (name, place) = (
-                    file.dependency[index].clone(),
-                    self.place_of_import(file, index),
-                );
+                let name = file.dependency[index].clone();
+                let place = self.place_of_import(file, index);
                 match self.import(&name, place, &mut imported)? {
                     Some(known_as) => file.dependency[index] = known_as,
                     None => missing.push(MissingImport {
@@ -80,18 +79,19 @@ impl<'d> Sources<'d> {
             files.extend(imported);
             next += 1;
         }
-        let linked = link::link(
-            files
-                .iter()
-                .map(ReflectMessage::transcode_to_dynamic)
-                .collect(),
-            self,
-        );
-        let mut faults = missing.iter().map(|import| import.fault(linked.is_ok()));
-        // An unknown name is only the echo of a missing import.
-        let first_fault = linked.is_err().then(|| faults.next()).flatten();
-        faults.for_each(|fault| diagnostics.push(fault));
-        first_fault.map_or(linked, Err)
+        let files = files.iter().map(ReflectMessage::transcode_to_dynamic);
+        let mut linked = link::link(files.collect(), self);
+        let all_types_are_known = linked.is_ok();
+        for (index, import) in missing.iter().enumerate() {
+            let fault = import.fault(all_types_are_known);
+            if index == 0 && !all_types_are_known {
+                // An unknown name is only the echo of a missing import.
+                linked = Err(fault);
+            } else {
+                diagnostics.push(fault);
+            }
+        }
+        linked
     }
 
     /// The name under which the import is known; if it is new, its file is added to `imported`.
@@ -113,11 +113,11 @@ impl<'d> Sources<'d> {
             return Err(fault.hint("name the file of the one service that you need"));
         }
         let well_known = google::well_known(name);
-        for origin in self
-            .candidates(name)
-            .into_iter()
-            .filter(|_| well_known.is_none())
-        {
+        let candidates = match well_known {
+            Some(_) => Vec::new(),
+            None => self.candidates(name),
+        };
+        for origin in candidates {
             if let Some(known_as) = self.names.get(&origin) {
                 return Ok(Some(known_as.clone()));
             }
@@ -153,11 +153,12 @@ impl<'d> Sources<'d> {
         } else {
             2
         };
-        let tails =
-            (0..=parts.len().saturating_sub(shortest)).map(|dropped| parts[dropped..].join("/"));
-        tails
-            .flat_map(|tail| self.documents.proto_files_above(&self.spec.origin, &tail))
-            .collect()
+        let mut candidates = Vec::new();
+        for dropped in 0..=parts.len().saturating_sub(shortest) {
+            let tail = parts[dropped..].join("/");
+            candidates.extend(self.documents.proto_files_above(&self.spec.origin, &tail));
+        }
+        candidates
     }
 
     fn parse(
@@ -165,28 +166,8 @@ impl<'d> Sources<'d> {
         name: String,
         document: &'d Document,
     ) -> Result<FileDescriptorProto, Diagnostic> {
-        let file = File::from_source(&name, &document.text).map_err(|error| {
-            let offset = error
-                .labels()
-                .into_iter()
-                .flatten()
-                .map(|label| label.offset())
-                .max();
-            let hint = match document
-                .text
-                .lines()
-                .any(|line| line.starts_with("edition"))
-            {
-                true => {
-                    "editions are not read from source; name the server as grpc://HOST:PORT instead"
-                }
-                false => "mend the file here or just before, and try again",
-            };
-            let place = document.at(offset.unwrap_or(document.text.trim_end().len()));
-            Code::Syntax
-                .at(place, format!("not valid protobuf: {error}"))
-                .hint(hint)
-        })?;
+        let parsed = File::from_source(&name, &document.text);
+        let file = parsed.map_err(|cause| syntax_fault(document, &cause))?;
         self.names.insert(document.origin.canonical(), name.clone());
         self.by_name.insert(name, document);
         Ok(file.into())
@@ -195,8 +176,26 @@ impl<'d> Sources<'d> {
     fn place_of_import(&self, file: &FileDescriptorProto, index: usize) -> Place {
         let mut locations = file.source_code_info.iter().flat_map(|info| &info.location);
         let location = locations.find(|location| location.path == [DEPENDENCY, index as i32]);
-        self.place(file.name(), location.map_or((0, 0), start_of))
+        let position = location.map(Position::start_of).unwrap_or_default();
+        self.place(file.name(), position)
     }
+}
+
+fn syntax_fault(document: &Document, cause: &protox::Error) -> Diagnostic {
+    let labels = cause.labels().into_iter().flatten();
+    let offset = labels.map(|label| label.offset()).max();
+    let place = document.at(offset.unwrap_or(document.text.trim_end().len()));
+    let hint = if document
+        .text
+        .lines()
+        .any(|line| line.starts_with("edition"))
+    {
+        "editions are not read from source; name the server as grpc://HOST:PORT instead"
+    } else {
+        "mend the file here or just before, and try again"
+    };
+    let fault = Code::Syntax.at(place, format!("not valid protobuf: {cause}"));
+    fault.hint(hint)
 }
 
 impl MissingImport {

@@ -1,7 +1,7 @@
 //! Messages as shapes, by the proto3 JSON mapping.
 
-use prost_reflect::{DescriptorPool, FieldDescriptor, Kind, MessageDescriptor};
-use tenon_bundle::{Extra, Field, Shape, ShapeId, Type};
+use prost_reflect::{DescriptorPool, EnumDescriptor, FieldDescriptor, Kind, MessageDescriptor};
+use tenon_bundle::{Extra, Field, Shape, ShapeId, Type, text::clip};
 
 use super::{
     comments::Comments,
@@ -35,48 +35,59 @@ impl<'p> Messages<'p> {
     }
 
     pub fn finish(self) -> Vec<Shape> {
-        let Self {
-            graph,
-            pool,
-            comments,
-        } = self;
-        graph.finish(|graph, name| {
-            let enumeration = || {
-                let choices = pool
-                    .get_enum_by_name(name)?
-                    .values()
-                    .map(|value| value.name().into())
-                    .collect();
-                Some(Shape {
-                    choices,
-                    ..Shape::of_type(Type::String)
-                })
-            };
-            let message = || {
-                let fields = pool
-                    .get_message_by_name(name)?
-                    .fields()
-                    .map(|one| field(&one, graph, comments))
-                    .collect();
-                Some(Shape {
-                    extra: Extra::Refused,
-                    ..Shape::object(fields)
-                })
-            };
-            special(name)
-                .or_else(enumeration)
-                .or_else(message)
-                .unwrap_or_default()
-        })
+        self.graph
+            .finish(|graph, name| define(name, graph, self.pool, self.comments))
     }
+}
+
+fn define(
+    name: &str,
+    graph: &mut TypeGraph<String>,
+    pool: &DescriptorPool,
+    comments: &Comments<'_>,
+) -> Shape {
+    if let Some(shape) = special(name) {
+        return shape;
+    }
+    if let Some(definition) = pool.get_enum_by_name(name) {
+        return enumeration(&definition, comments);
+    }
+    let Some(message) = pool.get_message_by_name(name) else {
+        return Shape::default();
+    };
+    let mut shape = Shape::of_type(Type::Object);
+    shape.name = message.name().to_owned();
+    shape.extra = Extra::Refused;
+    for one in message.fields() {
+        shape.fields.push(field(&one, graph, comments));
+    }
+    shape
+}
+
+fn enumeration(definition: &EnumDescriptor, comments: &Comments<'_>) -> Shape {
+    let mut shape = Shape::of_type(Type::String);
+    let mut meanings = Vec::new();
+    for value in definition.values() {
+        shape.choices.push(value.name().into());
+        let meaning = comments.text(&definition.parent_file(), value.path(), 80);
+        if !meaning.is_empty() {
+            meanings.push(format!(
+                "{} = {}",
+                value.name(),
+                meaning.trim_end_matches('.')
+            ));
+        }
+    }
+    shape.described(clip(&meanings.join("; "), 400))
 }
 
 fn field(field: &FieldDescriptor, graph: &mut TypeGraph<String>, comments: &Comments<'_>) -> Field {
     let shape = match field.kind() {
         Kind::Message(entry) if field.is_map() => {
-            let values = entry.get_field(2).map_or(ShapeId::ANYTHING, |value| {
-                graph.named(type_name(&value.kind()))
-            });
+            let values = match entry.get_field(2) {
+                Some(value) => graph.named(type_name(&value.kind())),
+                None => ShapeId::ANYTHING,
+            };
             graph.add(Shape {
                 extra: Extra::Allowed(values),
                 ..Shape::of_type(Type::Object)
@@ -106,12 +117,13 @@ fn field(field: &FieldDescriptor, graph: &mut TypeGraph<String>, comments: &Comm
 
 /// Said in words, because clients refuse a union at a schema's root.
 fn oneof_rule(field: &FieldDescriptor) -> String {
-    let Some(oneof) = field
-        .containing_oneof()
-        .filter(|oneof| oneof.fields().len() > 1)
-    else {
+    let Some(oneof) = field.containing_oneof() else {
         return String::new();
     };
+    // An `optional` field is a `oneof` of one.
+    if oneof.fields().len() == 1 {
+        return String::new();
+    }
     if oneof.fields().len() > MAX_RIVALS_NAMED {
         return format!("Set only one `{}` field.", oneof.name());
     }

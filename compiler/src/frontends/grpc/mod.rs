@@ -31,31 +31,19 @@ struct Reader<'d> {
     messages: Messages<'d>,
 }
 
+/// The API of the services that a `.proto` file defines, or that a server lists.
 pub fn read<'d>(
     spec: &'d Document,
     documents: &'d Documents<'d>,
     diagnostics: &Diagnostics,
 ) -> Result<Api, Diagnostic> {
     let mut sources = Sources::new(spec, documents);
-    let (pool, served) = match &spec.language {
-        Language::Reflection(reflection) => (
-            link::reflected(reflection, &sources)?,
-            Some(&reflection.services),
-        ),
-        _ => (sources.compile(diagnostics)?, None),
+    let pool = match &spec.language {
+        Language::Reflection(reflection) => link::reflected(reflection, &sources)?,
+        _ => sources.compile(diagnostics)?,
     };
-    let is_served = |service: &ServiceDescriptor| match served {
-        Some(names) => names.iter().any(|name| name == service.full_name()),
-        // Google's own services come along with the files that define their types.
-        None => {
-            !service.full_name().starts_with("google.longrunning.")
-                || sources.is_main(&service.parent_file())
-        }
-    };
-    let services = pool
-        .services()
-        .filter(|service| !service.full_name().starts_with("grpc.reflection."));
-    let services: Vec<_> = services.filter(is_served).collect();
+    let mut services: Vec<_> = pool.services().collect();
+    services.retain(|service| is_served(service, spec, &sources));
 
     let comments = &Comments::of(&pool);
     let mut reader = Reader {
@@ -78,72 +66,79 @@ pub fn read<'d>(
     Ok(api)
 }
 
+fn is_served(service: &ServiceDescriptor, spec: &Document, sources: &Sources<'_>) -> bool {
+    let name = service.full_name();
+    if name.starts_with("grpc.reflection.") {
+        return false;
+    }
+    match &spec.language {
+        Language::Reflection(reflection) => reflection.services.iter().any(|one| one == name),
+        // Google's own services come along with the files that define their types.
+        _ => !name.starts_with("google.longrunning.") || sources.is_main(&service.parent_file()),
+    }
+}
+
 fn label(method: &MethodDescriptor) -> String {
     format!("{}/{}", method.parent_service().full_name(), method.name())
 }
 
 /// What the runtime needs to encode and decode messages: the files, less their comments.
 fn descriptors(pool: &DescriptorPool) -> Vec<u8> {
-    let bare = |file: &FileDescriptorProto| FileDescriptorProto {
-        source_code_info: None,
-        ..file.clone()
-    };
-    FileDescriptorSet {
-        file: pool.file_descriptor_protos().map(bare).collect(),
+    let mut set = FileDescriptorSet::default();
+    for file in pool.file_descriptor_protos() {
+        set.file.push(FileDescriptorProto {
+            source_code_info: None,
+            ..file.clone()
+        });
     }
-    .encode_to_vec()
+    set.encode_to_vec()
 }
 
 impl Reader<'_> {
     fn operation(&mut self, method: &MethodDescriptor) -> Result<Operation, Diagnostic> {
-        let (file, service) = (method.parent_file(), method.parent_service());
-        let place = self
-            .sources
-            .place(file.name(), self.comments.position(&file, method.path()));
+        let label = label(method);
+        let file = method.parent_file();
+        let position = self.comments.position(&file, method.path());
+        let place = self.sources.place(file.name(), position);
         if method.is_client_streaming() {
-            let message = format!(
-                "skipped `{}`: it streams its requests, and a call sends one",
-                label(method)
-            );
-            return Err(Code::StreamingOperation
-                .at(place, message)
-                .hint("use the service's unary methods"));
+            let message =
+                format!("skipped `{label}`: it streams its requests, and a call sends one");
+            let fault = Code::StreamingOperation.at(place, message);
+            return Err(fault.hint("use the service's unary methods"));
         }
-        let (label, verb) = (label(method), options::http_method(method));
-        let streams = method.is_server_streaming();
+        let mut reply = self.messages.message(&method.output());
+        if method.is_server_streaming() {
+            reply = stream_of(reply, &mut self.messages.graph);
+        }
+        let mut inputs = Vec::new();
+        if method.input().fields().len() > 0 {
+            inputs.push(Input::body(self.messages.message(&method.input())));
+        }
         let comment = self.comments.text(&file, method.path(), 1000);
-        let is_deprecated = method
-            .method_descriptor_proto()
-            .options
-            .as_ref()
-            .is_some_and(|all| all.deprecated());
-        let message = self.messages.message(&method.output());
+        let warning = match &method.method_descriptor_proto().options {
+            Some(options) if options.deprecated() => "Deprecated.",
+            _ => "",
+        };
+        let verb = options::http_method(method);
+        let service = method.parent_service();
         let area = service
             .name()
             .strip_suffix("Service")
             .unwrap_or(service.name());
-        let takes_nothing = method.input().fields().len() == 0;
         Ok(Operation {
             id: Some(method.name().to_owned()),
             name: snake_case(&format!("{area} {}", method.name())),
             method: verb.to_owned(),
             path: format!("/{label}"),
             summary: first_sentence(&comment),
-            description: sentences([if is_deprecated { "Deprecated." } else { "" }, &comment]),
+            description: sentences([warning, &comment]),
             tags: vec![service.name().to_owned()],
             effect: effect(Some(method.name()), verb, ""),
             request: Request::Grpc(GrpcRequest {
                 method: label.clone(),
             }),
-            inputs: (!takes_nothing)
-                .then(|| Input::body(self.messages.message(&method.input())))
-                .into_iter()
-                .collect(),
-            reply: Some(if streams {
-                stream_of(message, &mut self.messages.graph)
-            } else {
-                message
-            }),
+            inputs,
+            reply: Some(reply),
             response: None,
             paginate: None,
             label,
@@ -156,13 +151,9 @@ impl Reader<'_> {
 fn stream_of(message: ShapeId, graph: &mut TypeGraph<String>) -> ShapeId {
     let complete = Shape::of_type(Type::Boolean)
         .described("False if the stream was still open when it was left.");
-    let fields = [
-        ("messages", graph.list_of(message)),
-        ("complete", graph.add(complete)),
+    let fields = vec![
+        Field::optional("messages", graph.list_of(message)),
+        Field::optional("complete", graph.add(complete)),
     ];
-    graph.add(Shape::object(
-        fields
-            .map(|(name, shape)| Field::optional(name, shape))
-            .into(),
-    ))
+    graph.add(Shape::object(fields))
 }

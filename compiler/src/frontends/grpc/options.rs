@@ -36,29 +36,26 @@ pub enum Behavior {
 
 /// The HTTP method that says the same as this call.
 pub fn http_method(method: &MethodDescriptor) -> &'static str {
-    let options = method.method_descriptor_proto().options.as_ref();
-    if options.is_some_and(|options| options.idempotency_level() == IdempotencyLevel::NoSideEffects)
+    if let Some(options) = &method.method_descriptor_proto().options
+        && options.idempotency_level() == IdempotencyLevel::NoSideEffects
     {
         return "GET";
     }
-    let rule = extension(&method.options(), HTTP);
-    let is_bound_to = |verb: &&str| {
-        rule.as_ref()
-            .and_then(Value::as_message)
-            .is_some_and(|rule| rule.has_field_by_name(&verb.to_lowercase()))
-    };
-    ["GET", "PUT", "PATCH", "DELETE"]
-        .into_iter()
-        .find(is_bound_to)
-        .unwrap_or("POST")
+    if let Some(Value::Message(rule)) = extension(&method.options(), HTTP) {
+        for verb in ["GET", "PUT", "PATCH", "DELETE"] {
+            if rule.has_field_by_name(&verb.to_lowercase()) {
+                return verb;
+            }
+        }
+    }
+    "POST"
 }
 
 pub fn has_behavior(field: &FieldDescriptor, behavior: Behavior) -> bool {
-    let listed = extension(&field.options(), FIELD_BEHAVIOR);
-    listed
-        .as_ref()
-        .and_then(Value::as_list)
-        .is_some_and(|all| all.contains(&Value::EnumNumber(behavior as i32)))
+    match extension(&field.options(), FIELD_BEHAVIOR) {
+        Some(Value::List(listed)) => listed.contains(&Value::EnumNumber(behavior as i32)),
+        _ => false,
+    }
 }
 
 fn extension(options: &DynamicMessage, name: &str) -> Option<Value> {
@@ -70,86 +67,86 @@ fn extension(options: &DynamicMessage, name: &str) -> Option<Value> {
 
 /// Drops the options that nothing here reads. Tells whether one of them came from a third party.
 pub fn drop_unread(file: &mut FileDescriptorProto) -> bool {
-    let mut lists = Vec::new();
-    lists.extend(
-        file.options
-            .as_mut()
-            .map(|options| &mut options.uninterpreted_option),
-    );
+    let mut sweep = Sweep::default();
+    if let Some(options) = &mut file.options {
+        sweep.options(&mut options.uninterpreted_option);
+    }
     for service in &mut file.service {
-        lists.extend(
-            service
-                .options
-                .as_mut()
-                .map(|options| &mut options.uninterpreted_option),
-        );
-        let methods = service
-            .method
-            .iter_mut()
-            .filter_map(|method| method.options.as_mut());
-        lists.extend(methods.map(|options| &mut options.uninterpreted_option));
+        if let Some(options) = &mut service.options {
+            sweep.options(&mut options.uninterpreted_option);
+        }
+        for method in &mut service.method {
+            if let Some(options) = &mut method.options {
+                sweep.options(&mut options.uninterpreted_option);
+            }
+        }
     }
-    of_fields(&mut file.extension, &mut lists);
-    of_enums(&mut file.enum_type, &mut lists);
-    of_messages(&mut file.message_type, &mut lists);
-
-    let mut any_foreign = false;
-    for list in lists {
-        list.retain(|option| {
-            let first = option.name.first();
-            let name = first.map_or("", |part| part.name_part.trim_start_matches('.'));
-            any_foreign |=
-                first.is_some_and(|part| part.is_extension) && !name.starts_with("google.api.");
-            KEPT.contains(&name) && option.aggregate_value().len() <= MAX_OPTION_BYTES
-        });
-    }
-    any_foreign
+    sweep.fields(&mut file.extension);
+    sweep.enums(&mut file.enum_type);
+    sweep.messages(&mut file.message_type);
+    sweep.met_third_party
 }
 
-type Lists<'f> = Vec<&'f mut Vec<UninterpretedOption>>;
+/// One pass over every place in a file that can hold options.
+#[derive(Default)]
+struct Sweep {
+    met_third_party: bool,
+}
 
-fn of_messages<'f>(messages: &'f mut [DescriptorProto], lists: &mut Lists<'f>) {
-    for message in messages {
-        lists.extend(
-            message
-                .options
-                .as_mut()
-                .map(|options| &mut options.uninterpreted_option),
-        );
-        let oneofs = message
-            .oneof_decl
-            .iter_mut()
-            .filter_map(|oneof| oneof.options.as_mut());
-        lists.extend(oneofs.map(|options| &mut options.uninterpreted_option));
-        let ranges = message
-            .extension_range
-            .iter_mut()
-            .filter_map(|range| range.options.as_mut());
-        lists.extend(ranges.map(|options| &mut options.uninterpreted_option));
-        of_fields(&mut message.field, lists);
-        of_fields(&mut message.extension, lists);
-        of_enums(&mut message.enum_type, lists);
-        of_messages(&mut message.nested_type, lists);
+impl Sweep {
+    fn options(&mut self, list: &mut Vec<UninterpretedOption>) {
+        for option in std::mem::take(list) {
+            let Some(first) = option.name.first() else {
+                continue;
+            };
+            let name = first.name_part.trim_start_matches('.');
+            self.met_third_party |= first.is_extension && !name.starts_with("google.api.");
+            if KEPT.contains(&name) && option.aggregate_value().len() <= MAX_OPTION_BYTES {
+                list.push(option);
+            }
+        }
     }
-}
 
-fn of_fields<'f>(fields: &'f mut [FieldDescriptorProto], lists: &mut Lists<'f>) {
-    let options = fields.iter_mut().filter_map(|field| field.options.as_mut());
-    lists.extend(options.map(|options| &mut options.uninterpreted_option));
-}
+    fn messages(&mut self, messages: &mut [DescriptorProto]) {
+        for message in messages {
+            if let Some(options) = &mut message.options {
+                self.options(&mut options.uninterpreted_option);
+            }
+            for oneof in &mut message.oneof_decl {
+                if let Some(options) = &mut oneof.options {
+                    self.options(&mut options.uninterpreted_option);
+                }
+            }
+            for range in &mut message.extension_range {
+                if let Some(options) = &mut range.options {
+                    self.options(&mut options.uninterpreted_option);
+                }
+            }
+            self.fields(&mut message.field);
+            self.fields(&mut message.extension);
+            self.enums(&mut message.enum_type);
+            self.messages(&mut message.nested_type);
+        }
+    }
 
-fn of_enums<'f>(enums: &'f mut [EnumDescriptorProto], lists: &mut Lists<'f>) {
-    for definition in enums {
-        lists.extend(
-            definition
-                .options
-                .as_mut()
-                .map(|options| &mut options.uninterpreted_option),
-        );
-        let values = definition
-            .value
-            .iter_mut()
-            .filter_map(|value| value.options.as_mut());
-        lists.extend(values.map(|options| &mut options.uninterpreted_option));
+    fn fields(&mut self, fields: &mut [FieldDescriptorProto]) {
+        for field in fields {
+            if let Some(options) = &mut field.options {
+                self.options(&mut options.uninterpreted_option);
+            }
+        }
+    }
+
+    fn enums(&mut self, enums: &mut [EnumDescriptorProto]) {
+        for definition in enums {
+            if let Some(options) = &mut definition.options {
+                self.options(&mut options.uninterpreted_option);
+            }
+            for value in &mut definition.value {
+                if let Some(options) = &mut value.options {
+                    self.options(&mut options.uninterpreted_option);
+                }
+            }
+        }
     }
 }

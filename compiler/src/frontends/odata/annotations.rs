@@ -46,26 +46,23 @@ pub struct Annotations<'x> {
 
 impl<'x> Annotations<'x> {
     pub fn new(element: Node<'x>, external: &[Node<'x>]) -> Self {
-        let all = external
-            .iter()
-            .chain([&element])
-            .flat_map(|holder| children(*holder, "Annotation"));
-        Self {
-            element,
-            terms: all
-                .filter(|term| !term.has_attribute("Qualifier"))
-                .collect(),
+        let mut terms = Vec::new();
+        for holder in external.iter().chain([&element]) {
+            terms.extend(children(*holder, "Annotation"));
         }
+        terms.retain(|term| !term.has_attribute("Qualifier"));
+        Self { element, terms }
     }
 
     /// Each service picks its own aliases for the vocabularies, so a term goes by its last part.
     pub fn term(&self, name: &str) -> Option<Node<'x>> {
-        let is_it = |term: &&Node<'x>| {
-            term.attribute("Term")
-                .and_then(|term| term.rsplit('.').next())
-                == Some(name)
-        };
-        self.terms.iter().find(is_it).copied()
+        for term in &self.terms {
+            let qualified = term.attribute("Term").unwrap_or_default();
+            if qualified.rsplit('.').next() == Some(name) {
+                return Some(*term);
+            }
+        }
+        None
     }
 
     fn record_field(&self, term: &str, property: &str) -> Option<Node<'x>> {
@@ -105,39 +102,43 @@ impl<'x> Annotations<'x> {
 
     /// Whether the term's value is this member of its enumeration, and no other.
     pub fn is_member(&self, term: &str, member: &str) -> bool {
-        let value = self
-            .term(term)
-            .and_then(|term| constant(term, "EnumMember"));
-        value.is_some_and(|value| {
-            value
-                .split_once('/')
-                .is_some_and(|(_, name)| name == member)
-        })
+        if let Some(term) = self.term(term)
+            && let Some(value) = constant(term, "EnumMember")
+            && let Some((_, name)) = value.split_once('/')
+        {
+            return name == member;
+        }
+        false
     }
 
     pub fn label(&self) -> String {
-        plain_text(
-            self.text("Label")
-                .or(attribute(self.element, "label"))
-                .unwrap_or_default(),
-            120,
-        )
+        let label = self.text("Label").or(attribute(self.element, "label"));
+        plain_text(label.unwrap_or_default(), 120)
     }
 
     /// The label, and the shortest words that add to it.
     pub fn description(&self, limit: usize) -> String {
-        let documented =
-            children(self.element, "Documentation").flat_map(|node| children(node, "Summary"));
-        let words = (self.text("Description").or(self.text("QuickInfo")))
-            .or(attribute(self.element, "quickinfo"))
-            .or(documented.filter_map(|summary| summary.text()).next())
-            .or(self.text("LongDescription"));
-        let (label, words) = (self.label(), plain_text(words.unwrap_or_default(), limit));
+        let sources = [
+            self.text("Description"),
+            self.text("QuickInfo"),
+            attribute(self.element, "quickinfo"),
+            self.summary(),
+            self.text("LongDescription"),
+        ];
+        let words = sources.into_iter().flatten().next().unwrap_or_default();
+        let words = plain_text(words, limit);
+        let label = self.label();
         if words.to_lowercase().contains(&label.to_lowercase()) {
             words
         } else {
             sentences([label.as_str(), &words])
         }
+    }
+
+    /// How versions before 4 document an element.
+    fn summary(&self) -> Option<&'x str> {
+        let documentation = children(self.element, "Documentation").next()?;
+        children(documentation, "Summary").next()?.text()
     }
 
     fn text(&self, term: &str) -> Option<&'x str> {

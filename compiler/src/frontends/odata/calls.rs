@@ -4,14 +4,15 @@ use tenon_bundle::{Field, Location, Parameter, Shape, ShapeId, Style};
 
 use super::{
     Reader,
-    model::{Node, Property, TypeName, Version, attribute, children, full_name, name_of},
+    model::{Node, Property, Version, attribute, children, full_name, name_of},
     request::{Draft, Naming, is_identifier},
     resources::Resource,
 };
 
 impl<'x> Reader<'x> {
     pub(super) fn import(&mut self, node: Node<'x>) {
-        let (name, model) = (name_of(node), self.model);
+        let name = name_of(node);
+        let model = self.model;
         let draft = Draft {
             path: format!("/{name}"),
             ..Draft::default()
@@ -34,35 +35,22 @@ impl<'x> Reader<'x> {
 
     /// The calls that are bound to the resource's collection, or to one entity of it.
     pub(super) fn bound_calls(&mut self, resource: &Resource<'x>, address: &Draft, is_list: bool) {
-        let bound = |name: &String| {
-            self.model.bound.get(&TypeName {
-                name: name.clone(),
-                is_list,
-            })
-        };
-        let definitions: Vec<_> = resource
-            .structure
-            .lineage
-            .iter()
-            .filter_map(bound)
-            .flatten()
-            .collect();
-        for definition in definitions {
+        for definition in self.model.bound_to(&resource.structure, is_list) {
             let mut draft = Draft {
-                path: format!("{}/{}", address.path, full_name(*definition)),
+                path: format!("{}/{}", address.path, full_name(definition)),
                 ..address.clone()
             };
             if definition.has_tag_name("Action") && !is_list && resource.has_etag() {
-                self.offer_etag(&mut draft, false);
+                self.offer_etag(&mut draft, false, None);
             }
-            let own = self.naming(name_of(*definition), &[*definition]);
+            let own = self.naming(name_of(definition), &[definition]);
             let naming = Naming {
                 name: format!("{} {}", resource.name, own.name),
                 summary: format!("{}, on {}", own.summary, resource.name),
                 tag: resource.tag,
                 ..own
             };
-            self.call(*definition, draft, naming);
+            self.call(definition, draft, naming);
             self.reached.insert(definition.id());
         }
     }
@@ -110,31 +98,31 @@ impl<'x> Reader<'x> {
             draft.body = Some(self.parameters_as_body(&parameters));
             return self.add("POST", draft, naming);
         }
-        let owner = name_of(definition);
-        let arguments = parameters
-            .iter()
-            .map(|parameter| match self.shapes.literal(parameter) {
-                Some(literal) if is_required(parameter) => {
-                    format!(
-                        "{}={}",
-                        parameter.name,
-                        draft.take_in_path(parameter.name, owner, literal)
-                    )
-                }
-                // An alias can hold JSON, and is null when the argument is left out.
-                _ => {
-                    self.offer_in_query(
-                        &mut draft,
-                        &format!("@{}", parameter.name),
-                        parameter,
-                        is_required(parameter),
-                    );
-                    format!("{0}=@{0}", parameter.name)
-                }
-            });
-        let arguments = arguments.collect::<Vec<_>>().join(",");
-        draft.path += &format!("({arguments})");
+        let mut arguments = Vec::new();
+        for parameter in &parameters {
+            let value = self.offer_to_function(&mut draft, name_of(definition), parameter);
+            arguments.push(format!("{}={value}", parameter.name));
+        }
+        draft.path += &format!("({})", arguments.join(","));
         self.add("GET", draft, naming);
+    }
+
+    /// Gives what stands for the parameter in the path: its literal, or an alias.
+    fn offer_to_function(
+        &mut self,
+        draft: &mut Draft,
+        function: &str,
+        parameter: &Property<'_>,
+    ) -> String {
+        if is_required(parameter)
+            && let Some(literal) = self.shapes.literal(parameter)
+        {
+            return draft.take_in_path(parameter.name, function, literal);
+        }
+        // An alias can hold JSON, and is null when the argument is left out.
+        let alias = format!("@{}", parameter.name);
+        self.offer_in_query(draft, &alias, parameter, is_required(parameter));
+        alias
     }
 
     /// A function import from before version 4.
@@ -157,20 +145,22 @@ impl<'x> Reader<'x> {
             return self.skip(label, node, "its method or a name in it is not valid");
         }
         // Any other result comes wrapped in the function's name by some servers, and bare by others.
-        let result = node
-            .attribute("ReturnType")
-            .map(|written| self.model.type_name(written));
-        draft.gives = result.filter(|_| node.has_attribute("EntitySet"));
+        if let Some(written) = node.attribute("ReturnType")
+            && node.has_attribute("EntitySet")
+        {
+            draft.gives = Some(self.model.type_name(written));
+        }
         if is_action {
             draft.body = Some(self.parameters_as_body(&parameters));
-        }
-        for parameter in parameters.iter().filter(|_| !is_action) {
-            // SAP marks the optional ones, and others the required ones.
-            let required = parameter
-                .node
-                .attribute("Nullable")
-                .map_or(self.model.is_sap, |nullable| nullable == "false");
-            self.offer_in_query(&mut draft, parameter.name, parameter, required);
+        } else {
+            for parameter in &parameters {
+                // SAP marks the optional ones, and others the required ones.
+                let required = match parameter.node.attribute("Nullable") {
+                    Some(nullable) => nullable == "false",
+                    None => self.model.is_sap,
+                };
+                self.offer_in_query(&mut draft, parameter.name, parameter, required);
+            }
         }
         self.add(method, draft, self.naming(name_of(node), &[node]));
     }
@@ -182,37 +172,33 @@ impl<'x> Reader<'x> {
         parameter: &Property<'_>,
         required: bool,
     ) {
-        let plain = Parameter::new(Location::Query, name);
-        match self.shapes.literal(parameter) {
-            Some((shape, literal)) => draft.take(
-                Parameter {
-                    literal: Some(literal),
-                    ..plain
-                },
-                shape,
-                required,
-            ),
-            None => draft.take(
-                Parameter {
-                    style: Style::Json,
-                    ..plain
-                },
-                self.shapes.parameter(parameter),
-                required,
-            ),
-        }
+        let mut planned = Parameter::new(Location::Query, name);
+        let shape = match self.shapes.literal(parameter) {
+            Some(literal) => {
+                planned.literal = Some(literal.form);
+                literal.shape
+            }
+            None => {
+                planned.style = Style::Json;
+                self.shapes.parameter(parameter)
+            }
+        };
+        draft.take(planned, shape, required);
     }
 
     fn parameters_as_body(&mut self, parameters: &[Property<'_>]) -> ShapeId {
         if parameters.is_empty() {
             return ShapeId::ANYTHING;
         }
-        let field = |parameter: &Property<'_>| Field {
-            required: is_required(parameter) && !parameter.kind.is_list,
-            ..Field::optional(parameter.name, self.shapes.parameter(parameter))
-        };
-        let body = Shape::object(parameters.iter().map(field).collect());
-        self.shapes.graph.add(body)
+        let mut fields = Vec::new();
+        for parameter in parameters {
+            fields.push(Field {
+                name: parameter.name.to_owned(),
+                shape: self.shapes.parameter(parameter),
+                required: is_required(parameter) && !parameter.kind.is_list,
+            });
+        }
+        self.shapes.graph.add(Shape::object(fields))
     }
 }
 
@@ -221,8 +207,6 @@ fn is_required(parameter: &Property<'_>) -> bool {
 }
 
 fn has_valid_names(draft: &Draft, parameters: &[Property<'_>]) -> bool {
-    let own = draft.path.rsplit('/').next();
-    own.into_iter()
-        .chain(parameters.iter().map(|parameter| parameter.name))
-        .all(is_identifier)
+    let own = draft.path.rsplit('/').next().unwrap_or_default();
+    is_identifier(own) && parameters.iter().all(|one| is_identifier(one.name))
 }

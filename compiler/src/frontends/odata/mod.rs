@@ -3,6 +3,7 @@
 mod annotations;
 mod calls;
 mod model;
+mod options;
 mod primitives;
 mod request;
 mod resources;
@@ -13,6 +14,7 @@ mod size;
 use std::collections::HashSet;
 
 use roxmltree::{Error, Node, NodeId};
+use tenon_bundle::Parameter;
 
 use self::{model::Model, shapes::Shapes};
 use crate::{
@@ -30,8 +32,11 @@ struct Reader<'x> {
     /// The bound actions and functions that some resource offers.
     reached: HashSet<NodeId>,
     labels: HashSet<String>,
+    /// What every request carries unless it is told otherwise.
+    session_parameters: Vec<Parameter>,
 }
 
+/// The API that a service's `$metadata` describes.
 pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnostic> {
     let xml = roxmltree::Document::parse(&spec.text).map_err(|error| syntax_fault(spec, &error))?;
     let root = xml.root_element();
@@ -46,12 +51,11 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
             .hint(hint));
     }
     let model = &Model::new(root, spec, diagnostics);
-    let members = || {
-        model
-            .containers()
-            .flat_map(|container| container.children())
-    };
-    size::check(model, members())?;
+    let mut members = Vec::new();
+    for container in model.containers() {
+        members.extend(container.children());
+    }
+    size::check(model, &members)?;
     let api = service::describe(model, spec);
     let mut reader = Reader {
         model,
@@ -60,8 +64,9 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
         api,
         reached: HashSet::new(),
         labels: HashSet::new(),
+        session_parameters: service::session_parameters(spec),
     };
-    for member in members() {
+    for member in members {
         match member.tag_name().name() {
             "EntitySet" | "Singleton" => reader.entity_set(member),
             "ActionImport" | "FunctionImport" => reader.import(member),
@@ -80,29 +85,25 @@ fn place(spec: &Document, node: Node<'_, '_>) -> Place {
 }
 
 fn syntax_fault(spec: &Document, error: &Error) -> Diagnostic {
-    let (place, hint) = match error {
+    let cause = error.to_string();
+    let cause = cause.replace(&format!(" at {}", error.pos()), "");
+    let message = format!("not valid XML: {cause}");
+    match error {
         Error::DtdDetected => {
             let place = spec.at(spec.text.find("<!DOCTYPE").unwrap_or(0));
-            let fault = Code::Syntax.at(
-                place,
-                "the XML has a DOCTYPE, and entities are never expanded",
-            );
-            return fault.hint("remove it; `$metadata` needs none");
+            let message = "the XML has a DOCTYPE, and entities are never expanded";
+            let fault = Code::Syntax.at(place, message);
+            fault.hint("remove it; `$metadata` needs none")
         }
-        Error::UnclosedRootNode | Error::UnexpectedEndOfStream => (
-            spec.at(spec.text.trim_end().len()),
-            "the file is cut short; download or export it again",
-        ),
+        Error::UnclosedRootNode | Error::UnexpectedEndOfStream => {
+            let fault = Code::Syntax.at(spec.at(spec.text.trim_end().len()), message);
+            fault.hint("the file is cut short; download or export it again")
+        }
         _ => {
-            let (line, column) = (error.pos().row as usize, error.pos().col as usize);
-            let place = spec.at_line(line.saturating_sub(1), column.saturating_sub(1));
-            (place, "mend the file here or just before, and try again")
+            let line = error.pos().row.saturating_sub(1) as usize;
+            let column = error.pos().col.saturating_sub(1) as usize;
+            let fault = Code::Syntax.at(spec.at_line(line, column), message);
+            fault.hint("mend the file here or just before, and try again")
         }
-    };
-    let cause = error
-        .to_string()
-        .replace(&format!(" at {}", error.pos()), "");
-    Code::Syntax
-        .at(place, format!("not valid XML: {cause}"))
-        .hint(hint)
+    }
 }

@@ -3,7 +3,7 @@
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::annotations::Annotations;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 
 pub type Node<'x> = roxmltree::Node<'x, 'x>;
 
-/// Ends a cycle of base types.
+/// Base types beyond this many are not read.
 const MAX_LINEAGE: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -57,6 +57,10 @@ impl Property<'_> {
         self.node.attribute("ContainsTarget") == Some("true")
     }
 
+    pub fn is_text(&self) -> bool {
+        self.kind.name == "Edm.String" && !self.kind.is_list
+    }
+
     pub fn is_nullable(&self) -> bool {
         self.node.attribute("Nullable") != Some("false")
     }
@@ -87,11 +91,8 @@ impl<'x> Model<'x> {
             (_, Some("3.0")) => Version::V3,
             _ => Version::V2,
         };
-        let includes =
-            || children(root, "Reference").flat_map(|reference| children(reference, "Include"));
-        let alias = |node: Node<'x>| node.attribute("Alias").zip(node.attribute("Namespace"));
         let mut model = Self {
-            namespaces: schemas(root).chain(includes()).filter_map(alias).collect(),
+            namespaces: aliases(root),
             is_sap: root
                 .namespaces()
                 .any(|namespace| namespace.uri().contains("sap.com/Protocols"))
@@ -106,9 +107,11 @@ impl<'x> Model<'x> {
             spec,
             diagnostics,
         };
-        schemas(root)
-            .flat_map(|schema| schema.children())
-            .for_each(|node| model.index(node));
+        for schema in schemas(root) {
+            for node in schema.children() {
+                model.index(node);
+            }
+        }
         model
     }
 
@@ -118,13 +121,10 @@ impl<'x> Model<'x> {
                 self.types.insert(full_name(node), node);
             }
             "Action" | "Function" if node.attribute("IsBound") == Some("true") => {
-                let binding = children(node, "Parameter")
-                    .next()
-                    .and_then(|first| first.attribute("Type"));
-                self.bound
-                    .entry(self.type_name(binding.unwrap_or_default()))
-                    .or_default()
-                    .push(node);
+                let first = children(node, "Parameter").next();
+                let binding = first.and_then(|first| first.attribute("Type"));
+                let binding = self.type_name(binding.unwrap_or_default());
+                self.bound.entry(binding).or_default().push(node);
             }
             "Action" | "Function" => self.unbound.entry(full_name(node)).or_default().push(node),
             "Annotations" if !node.has_attribute("Qualifier") => {
@@ -147,26 +147,26 @@ impl<'x> Model<'x> {
     }
 
     fn qualified(&self, written: &str) -> String {
-        let aliased = written
-            .rsplit_once('.')
-            .and_then(|(alias, name)| Some((self.namespaces.get(alias)?, name)));
-        aliased.map_or_else(
-            || written.to_owned(),
-            |(namespace, name)| format!("{namespace}.{name}"),
-        )
+        if let Some((alias, name)) = written.rsplit_once('.')
+            && let Some(namespace) = self.namespaces.get(alias)
+        {
+            return format!("{namespace}.{name}");
+        }
+        written.to_owned()
     }
 
     pub fn type_name(&self, written: &str) -> TypeName {
         let item = written
             .strip_prefix("Collection(")
             .and_then(|rest| rest.strip_suffix(')'));
-        let name = self.qualified(item.unwrap_or(written));
-        let definition = self
-            .types
-            .get(&name)
-            .and_then(|node| node.attribute("UnderlyingType"));
+        let mut name = self.qualified(item.unwrap_or(written));
+        if let Some(definition) = self.types.get(&name)
+            && let Some(underlying) = definition.attribute("UnderlyingType")
+        {
+            name = underlying.to_owned();
+        }
         TypeName {
-            name: definition.map_or(name, str::to_owned),
+            name,
             is_list: item.is_some(),
         }
     }
@@ -186,10 +186,22 @@ impl<'x> Model<'x> {
 
     /// The overloads of the action or function that an import names.
     pub fn imported_by(&self, import: Node<'_>) -> &[Node<'x>] {
-        let written = import.attribute("Function").or(import.attribute("Action"));
-        written
-            .and_then(|written| self.unbound.get(&self.qualified(written)))
-            .map_or(&[], Vec::as_slice)
+        let Some(written) = import.attribute("Function").or(import.attribute("Action")) else {
+            return &[];
+        };
+        let overloads = self.unbound.get(&self.qualified(written));
+        overloads.map_or(&[], Vec::as_slice)
+    }
+
+    /// The actions and functions of a type and its base types, on one entity or on a list of them.
+    pub fn bound_to(&self, structure: &Structure<'_>, is_list: bool) -> Vec<Node<'x>> {
+        let mut definitions = Vec::new();
+        for name in structure.lineage.iter().cloned() {
+            if let Some(bound) = self.bound.get(&TypeName { name, is_list }) {
+                definitions.extend(bound);
+            }
+        }
+        definitions
     }
 
     pub fn annotations(&self, node: Node<'x>) -> Annotations<'x> {
@@ -206,24 +218,24 @@ impl<'x> Model<'x> {
         if let Some(known) = self.structures.borrow().get(name) {
             return Some(known.clone());
         }
-        let is_structured =
-            |node: &Node<'x>| matches!(node.tag_name().name(), "EntityType" | "ComplexType");
-        let own = self.definition(name).filter(is_structured)?;
-        let base = |node: &Node<'x>| self.definition(&self.qualified(node.attribute("BaseType")?));
-        let lineage: indexmap::IndexSet<_> = std::iter::successors(Some(own), base)
-            .take(MAX_LINEAGE)
-            .collect();
-        let members = lineage.iter().rev().flat_map(|node| node.children());
-        let properties = members.clone().filter(|node| {
-            node.has_tag_name("Property") || node.has_tag_name("NavigationProperty")
-        });
-        let keys = members
-            .filter(|node| node.has_tag_name("Key"))
-            .flat_map(|key| children(key, "PropertyRef"));
+        let own = self.definition(name)?;
+        if !matches!(own.tag_name().name(), "EntityType" | "ComplexType") {
+            return None;
+        }
+        let lineage = self.lineage(own);
+        let mut properties = Vec::new();
+        let mut keys = Vec::new();
+        for member in lineage.iter().rev().flat_map(Node::children) {
+            match member.tag_name().name() {
+                "Property" | "NavigationProperty" => properties.push(member),
+                "Key" => keys.extend(children(member, "PropertyRef").map(name_of)),
+                _ => {}
+            }
+        }
         let structure = Rc::new(Structure {
             annotations: self.annotations(own),
-            properties: self.properties(properties),
-            keys: keys.map(name_of).collect(),
+            properties: self.properties(properties.into_iter()),
+            keys,
             is_open: lineage
                 .iter()
                 .any(|node| node.attribute("OpenType") == Some("true")),
@@ -235,31 +247,46 @@ impl<'x> Model<'x> {
         Some(structure)
     }
 
+    /// A type, then its base types.
+    fn lineage(&self, own: Node<'x>) -> IndexSet<Node<'x>> {
+        let mut lineage = IndexSet::from([own]);
+        let mut last = own;
+        while lineage.len() < MAX_LINEAGE
+            && let Some(written) = last.attribute("BaseType")
+            && let Some(base) = self.definition(&self.qualified(written))
+            && lineage.insert(base)
+        {
+            last = base;
+        }
+        lineage
+    }
+
     /// Properties or parameters; of two with one name, the later wins.
     pub fn properties(&self, nodes: impl Iterator<Item = Node<'x>>) -> Vec<Property<'x>> {
         let by_name: IndexMap<_, _> = nodes.map(|node| (name_of(node), node)).collect();
-        let property =
-            |(name, node): (&'x str, Node<'x>)| {
-                let kind = self
-                    .far_end(node)
-                    .unwrap_or_else(|| self.type_name(node.attribute("Type").unwrap_or_default()));
-                if !kind.name.starts_with("Edm.") && !self.types.contains_key(&kind.name) {
-                    let fault = Code::UnknownType.at(
-                        self.place(node),
-                        format!("the type `{}` is not defined", kind.name),
-                    );
-                    self.diagnostics.push(fault.hint(
-                        "it accepts any value; documents that this one references are not read",
-                    ));
-                }
-                Property {
-                    name,
-                    kind,
-                    node,
-                    annotations: self.annotations(node),
-                }
-            };
-        by_name.into_iter().map(property).collect()
+        by_name
+            .into_values()
+            .map(|node| self.property(node))
+            .collect()
+    }
+
+    fn property(&self, node: Node<'x>) -> Property<'x> {
+        let kind = match self.far_end(node) {
+            Some(kind) => kind,
+            None => self.type_name(node.attribute("Type").unwrap_or_default()),
+        };
+        if !kind.name.starts_with("Edm.") && !self.types.contains_key(&kind.name) {
+            let message = format!("the type `{}` is not defined", kind.name);
+            let hint = "it accepts any value; documents that this one references are not read";
+            let fault = Code::UnknownType.at(self.place(node), message);
+            self.diagnostics.push(fault.hint(hint));
+        }
+        Property {
+            name: name_of(node),
+            kind,
+            node,
+            annotations: self.annotations(node),
+        }
     }
 
     /// Before version 4, a navigation property names one end of an association.
@@ -273,6 +300,19 @@ impl<'x> Model<'x> {
             is_list: end.attribute("Multiplicity") == Some("*"),
         })
     }
+}
+
+/// The namespace of each alias, whether of the document's own schemas or of those it includes.
+fn aliases<'x>(root: Node<'x>) -> HashMap<&'x str, &'x str> {
+    let mut declarations: Vec<_> = schemas(root).collect();
+    for reference in children(root, "Reference") {
+        declarations.extend(children(reference, "Include"));
+    }
+    let mut aliases = HashMap::new();
+    for node in declarations {
+        aliases.extend(node.attribute("Alias").zip(node.attribute("Namespace")));
+    }
+    aliases
 }
 
 pub fn schemas<'x>(root: Node<'x>) -> impl Iterator<Item = Node<'x>> {

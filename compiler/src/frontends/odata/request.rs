@@ -2,13 +2,14 @@
 
 use tenon_bundle::{
     Body, BodyFormat, HttpRequest, Location, PageStyle, Parameter, Request, ResponseRules, Shape,
-    ShapeId, Target, Type,
+    ShapeId, Target,
 };
 
 use super::{
     Reader,
     model::{Node, TypeName, Version},
-    shapes::View,
+    primitives::text,
+    shapes::{Literal, View},
 };
 use crate::{
     config::keys::Paginate,
@@ -23,7 +24,8 @@ use crate::{
 #[derive(Clone, Default)]
 pub struct Draft {
     pub path: String,
-    pub parameters: Vec<(Parameter, Input)>,
+    pub parameters: Vec<Parameter>,
+    pub inputs: Vec<Input>,
     pub body: Option<ShapeId>,
     /// The type of the result.
     pub gives: Option<TypeName>,
@@ -44,31 +46,28 @@ pub struct Naming<'a> {
 impl Draft {
     pub fn take(&mut self, parameter: Parameter, shape: ShapeId, required: bool) {
         let target = Target::Parameter(parameter.location, parameter.name.clone());
-        self.parameters.push((
-            parameter,
-            Input {
-                target,
-                shape,
-                required,
-            },
-        ));
+        self.parameters.push(parameter);
+        self.inputs.push(Input {
+            target,
+            shape,
+            required,
+        });
     }
 
     /// Adds a path variable, and gives its literal. An outer key of the same name keeps that name.
-    pub fn take_in_path(
-        &mut self,
-        name: &str,
-        owner: &str,
-        (shape, literal): (ShapeId, String),
-    ) -> String {
-        let is_taken = self.parameters.iter().any(|(other, _)| other.name == name);
+    pub fn take_in_path(&mut self, name: &str, owner: &str, literal: Literal) -> String {
+        let is_taken = self.parameters.iter().any(|other| other.name == name);
         let variable = if is_taken {
             format!("{owner}_{name}")
         } else {
             name.to_owned()
         };
-        self.take(Parameter::new(Location::Path, &variable), shape, true);
-        literal.replace("{}", &format!("{{{variable}}}"))
+        self.take(
+            Parameter::new(Location::Path, &variable),
+            literal.shape,
+            true,
+        );
+        literal.form.replace("{}", &format!("{{{variable}}}"))
     }
 }
 
@@ -83,22 +82,20 @@ impl Reader<'_> {
         draft.take(parameter, self.shapes.graph.add(shape), required);
     }
 
-    pub(super) fn offer_etag(&mut self, draft: &mut Draft, required: bool) {
-        let source = if self.model.version == Version::V4 {
-            "@odata.etag"
-        } else {
-            "__metadata.etag"
+    /// Offers `If-Match`. Without a value from the model, `default` is sent.
+    pub(super) fn offer_etag(&mut self, draft: &mut Draft, required: bool, default: Option<&str>) {
+        let source = match self.model.version {
+            Version::V4 => "@odata.etag",
+            _ => "__metadata.etag",
         };
         let words = format!(
             "The entity's `{source}` as last read, so that nobody's change is overwritten."
         );
-        let header = Parameter::new(Location::Header, "If-Match");
-        self.offer(
-            draft,
-            header,
-            Shape::of_type(Type::String).described(words),
-            required,
-        );
+        let header = Parameter {
+            default: default.map(str::to_owned),
+            ..Parameter::new(Location::Header, "If-Match")
+        };
+        self.offer(draft, header, text(&words), required);
     }
 
     pub(super) fn add(&mut self, method: &str, draft: Draft, naming: Naming<'_>) {
@@ -110,30 +107,29 @@ impl Reader<'_> {
         let is_v4 = self.model.version == Version::V4;
         let pages = method == "GET" && draft.gives.as_ref().is_some_and(|kind| kind.is_list);
         let reply = draft.gives.map(|kind| self.reply(&kind));
-        let (parameters, mut inputs): (Vec<_>, Vec<_>) = draft.parameters.into_iter().unzip();
-        inputs.extend(
-            draft
-                .body
-                .filter(|shape| *shape != ShapeId::ANYTHING)
-                .map(Input::body),
-        );
         let json = match self.model.version {
             Version::V3 => "application/json;odata=verbose",
             _ => "application/json",
         };
-        let request = HttpRequest {
+        let mut request = HttpRequest {
             method: method.to_owned(),
             path: draft.path.clone(),
-            server: None,
-            body: draft.body.map(|_| Body {
+            accept: Some(json.to_owned()),
+            parameters: [draft.parameters, self.session_parameters.clone()].concat(),
+            ..HttpRequest::default()
+        };
+        let mut inputs = draft.inputs;
+        if let Some(shape) = draft.body {
+            request.body = Some(Body {
                 media_type: json.to_owned(),
                 format: BodyFormat::Json,
                 required: true,
-            }),
-            accept: Some(json.to_owned()),
-            parameters,
-            reply_headers: Vec::new(),
-        };
+            });
+            // An action with no parameters still posts an empty object.
+            if shape != ShapeId::ANYTHING {
+                inputs.push(Input::body(shape));
+            }
+        }
         self.api.operations.push(Operation {
             id: naming.id.map(str::to_owned),
             name: snake_case(&naming.name),
@@ -157,42 +153,41 @@ impl Reader<'_> {
     }
 
     pub(super) fn skip(&mut self, label: String, node: Node<'_>, cause: &str) {
-        let fault = Code::UnsupportedOperation.at(
-            self.model.place(node),
-            format!("skipped `{label}`: {cause}"),
-        );
-        self.api.add(
-            label,
-            Err(fault.hint("the rest of the service is unaffected")),
-            self.diagnostics,
-        );
+        let message = format!("skipped `{label}`: {cause}");
+        let fault = Code::UnsupportedOperation.at(self.model.place(node), message);
+        let fault = fault.hint("the rest of the service is unaffected");
+        self.api.add(label, Err(fault), self.diagnostics);
     }
 
     /// The whole body of a reply that holds `kind`.
     fn reply(&mut self, kind: &TypeName) -> ShapeId {
-        let (value, any) = (self.shapes.of(kind, View::Reply), ShapeId::ANYTHING);
+        let value = self.shapes.of(kind, View::Reply);
         let is_object = !kind.is_list && self.model.structure(&kind.name).is_some();
         match self.model.version {
             Version::V4 if is_object => value,
-            Version::V4 => self.shapes.object(&[
-                ("value", value),
-                ("@odata.count", any),
-                ("@odata.nextLink", any),
-            ]),
-            _ if kind.is_list => {
-                let page =
-                    self.shapes
-                        .object(&[("results", value), ("__count", any), ("__next", any)]);
-                self.shapes.object(&[("d", page)])
+            Version::V4 => {
+                let annotations = ["@odata.count", "@odata.nextLink", "@count", "@nextLink"];
+                self.shapes.wrapper("value", value, &annotations)
             }
-            _ => self.shapes.object(&[("d", value)]),
+            _ if kind.is_list => {
+                let page = self
+                    .shapes
+                    .wrapper("results", value, &["__count", "__next"]);
+                self.shapes.wrapper("d", page, &[])
+            }
+            _ => self.shapes.wrapper("d", value, &[]),
         }
     }
 }
 
 fn next_links(is_v4: bool) -> Paginate {
     let (items, total, next) = match is_v4 {
-        true => ("value", r#""@odata.count""#, r#""@odata.nextLink""#),
+        // Version 4.01 leaves out the `odata.` prefix.
+        true => (
+            "value",
+            r#"not_null("@odata.count", "@count")"#,
+            r#"not_null("@odata.nextLink", "@nextLink")"#,
+        ),
         // A server that needs nothing of version 2 may answer with version 1's bare list.
         false => ("not_null(results, @)", "to_number(__count)", "__next"),
     };

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use tenon_bundle::{Location, Parameter, Shape, Type};
-
 use super::{
     Reader,
     annotations::{Annotations, Capability},
@@ -23,9 +21,11 @@ pub struct Resource<'x> {
     /// The entity set that it is, or is in.
     pub tag: &'x str,
     pub address: Draft,
+    /// The address of one entity: for a collection, `address` with a key.
+    entity: Draft,
     pub kind: TypeName,
     pub structure: Rc<Structure<'x>>,
-    annotations: Annotations<'x>,
+    pub annotations: Annotations<'x>,
     node: Node<'x>,
 }
 
@@ -38,81 +38,89 @@ impl<'x> Resource<'x> {
                 .any(|property| property.node.attribute("ConcurrencyMode") == Some("Fixed"))
     }
 
-    fn one(&self) -> Option<TypeName> {
-        Some(TypeName {
+    /// The type of one entity.
+    fn one(&self) -> TypeName {
+        TypeName {
             is_list: false,
             ..self.kind.clone()
-        })
+        }
     }
 
     fn naming(&self, verb: &str, summary: &str, details: &str) -> Naming<'x> {
-        let (own, of_type) = (&self.annotations, &self.structure.annotations);
-        let label = [own.label(), of_type.label()]
-            .into_iter()
-            .find(|label| !label.is_empty());
-        let subject = label.as_ref().map_or(self.name.clone(), |label| {
-            format!("{label} ({})", self.name)
-        });
-        let words = [own.description(400), of_type.description(400)];
-        let words = words
-            .iter()
-            .find(|words| !words.is_empty() && Some(*words) != label.as_ref());
+        let mut label = self.annotations.label();
+        if label.is_empty() {
+            label = self.structure.annotations.label();
+        }
+        let subject = match label.is_empty() {
+            true => self.name.clone(),
+            false => format!("{label} ({})", self.name),
+        };
+        let mut words = self.annotations.description(400);
+        if words.is_empty() || words == label {
+            words = self.structure.annotations.description(400);
+        }
+        if words == label {
+            words.clear();
+        }
         Naming {
             name: format!("{verb} {}", self.name),
             summary: format!("{summary} {subject}"),
-            details: sentences([words.map_or("", String::as_str), details]),
+            details: sentences([words.as_str(), details]),
             id: None,
             tag: self.tag,
             node: self.node,
         }
     }
 
-    fn property_names(&self, navigation: bool) -> String {
-        let mut room = MAX_NAMES_BYTES;
-        let properties = self
-            .structure
-            .properties
-            .iter()
-            .filter(|one| one.is_navigation() == navigation);
-        let mut names: Vec<_> = properties.map(|property| property.name).collect();
-        let fitting = names.iter().take_while(|name| {
-            room.checked_sub(name.len() + 2)
-                .map(|left| room = left)
-                .is_some()
-        });
-        let fitting = fitting.count();
-        if fitting < names.len() {
-            names.splice(fitting.., ["…"]);
+    /// The names of the navigation properties, or of the others, as many as fit.
+    pub fn property_names(&self, navigation: bool) -> String {
+        let mut names = Vec::new();
+        let mut bytes = 0;
+        for property in &self.structure.properties {
+            if property.is_navigation() != navigation {
+                continue;
+            }
+            bytes += property.name.len() + 2;
+            if bytes > MAX_NAMES_BYTES {
+                names.push("…");
+                break;
+            }
+            names.push(property.name);
         }
         names.join(", ")
+    }
+
+    /// `Get an entity in` for a collection, and `Get` for a singleton.
+    fn on_one(&self, verb: &str) -> String {
+        match self.kind.is_list {
+            true => format!("{verb} an entity in"),
+            false => verb.to_owned(),
+        }
     }
 }
 
 impl<'x> Reader<'x> {
     pub(super) fn entity_set(&mut self, node: Node<'x>) {
-        let (name, kind) = (name_of(node), self.model.entities_in(node));
-        let Some((set, entity)) =
-            self.resource(node, name.to_owned(), name, &Draft::default(), kind)
-        else {
+        let name = name_of(node);
+        let kind = self.model.entities_in(node);
+        let Some(set) = self.resource(node, name.to_owned(), name, &Draft::default(), kind) else {
             return;
         };
-        let inside = set
-            .structure
-            .properties
-            .iter()
-            .filter(|property| property.is_contained());
-        for property in inside {
-            self.resource(
-                property.node,
-                format!("{name} {}", property.name),
-                name,
-                &entity,
-                property.kind.clone(),
-            );
+        for property in &set.structure.properties {
+            if property.is_contained() {
+                let inner = format!("{name} {}", property.name);
+                self.resource(
+                    property.node,
+                    inner,
+                    name,
+                    &set.entity,
+                    property.kind.clone(),
+                );
+            }
         }
     }
 
-    /// Adds the operations of what `node` names under `parent`. Gives it, and one entity's address.
+    /// Adds the operations of what `node` names under `parent`. Gives it, if its entities have addresses.
     fn resource(
         &mut self,
         node: Node<'x>,
@@ -120,7 +128,7 @@ impl<'x> Reader<'x> {
         tag: &'x str,
         parent: &Draft,
         kind: TypeName,
-    ) -> Option<(Resource<'x>, Draft)> {
+    ) -> Option<Resource<'x>> {
         let address = Draft {
             path: format!("{}/{}", parent.path, name_of(node)),
             ..parent.clone()
@@ -134,7 +142,8 @@ impl<'x> Reader<'x> {
             self.skip(format!("GET {}", address.path), node, &cause);
             return None;
         };
-        let resource = Resource {
+        let mut resource = Resource {
+            entity: address.clone(),
             annotations: self.model.annotations(node),
             name,
             tag,
@@ -143,45 +152,44 @@ impl<'x> Reader<'x> {
             structure,
             node,
         };
-        let mut entity = resource.address.clone();
         if resource.kind.is_list {
             self.collection_operations(&resource);
             self.bound_calls(&resource, &resource.address, true);
-            if self.add_key(&mut entity, &resource).is_none() {
-                self.skip(
-                    format!("GET {}(KEY)", entity.path),
-                    node,
-                    "its type has no key that a URL can hold",
-                );
+            let Some(entity) = self.keyed_address(&resource) else {
+                let label = format!("GET {}(KEY)", resource.address.path);
+                self.skip(label, node, "its type has no key that a URL can hold");
                 return None;
-            }
+            };
+            resource.entity = entity;
         }
-        self.entity_operations(&resource, &entity);
-        self.bound_calls(&resource, &entity, false);
-        Some((resource, entity))
+        self.add_get(&resource);
+        self.add_update(&resource);
+        self.add_delete(&resource);
+        self.bound_calls(&resource, &resource.entity, false);
+        Some(resource)
     }
 
-    fn add_key(&mut self, address: &mut Draft, resource: &Resource<'_>) -> Option<()> {
+    /// `Orders(1)`, or `Lines(Order=1,Line=2)`.
+    fn keyed_address(&mut self, resource: &Resource<'_>) -> Option<Draft> {
         let Structure {
             keys, properties, ..
         } = &*resource.structure;
-        let parts = keys.iter().map(|key| {
-            let property = properties
-                .iter()
-                .find(|property| property.name == *key && is_identifier(key))?;
-            let literal =
-                address.take_in_path(key, name_of(resource.node), self.shapes.literal(property)?);
-            Some(if keys.len() == 1 {
-                literal
-            } else {
-                format!("{key}={literal}")
-            })
-        });
-        let parts = parts
-            .collect::<Option<Vec<_>>>()
-            .filter(|parts| !parts.is_empty())?;
+        if keys.is_empty() || !keys.iter().copied().all(is_identifier) {
+            return None;
+        }
+        let mut address = resource.address.clone();
+        let mut parts = Vec::new();
+        for key in keys {
+            let property = properties.iter().find(|property| property.name == *key)?;
+            let literal = self.shapes.literal(property)?;
+            let literal = address.take_in_path(key, name_of(resource.node), literal);
+            parts.push(match keys.len() {
+                1 => literal,
+                _ => format!("{key}={literal}"),
+            });
+        }
         address.path += &format!("({})", parts.join(","));
-        Some(())
+        Some(address)
     }
 
     fn collection_operations(&mut self, resource: &Resource<'_>) {
@@ -196,160 +204,59 @@ impl<'x> Reader<'x> {
             self.add("GET", draft, resource.naming("list", "List", &details));
         }
         if resource.annotations.allows(Capability::INSERT) {
-            let body = resource
-                .one()
-                .map(|kind| self.shapes.of(&kind, View::Create));
             let draft = Draft {
-                body,
-                gives: resource.one(),
+                body: Some(self.shapes.of(&resource.one(), View::Create)),
+                gives: Some(resource.one()),
                 ..resource.address.clone()
             };
-            self.add(
-                "POST",
-                draft,
-                resource.naming("create", "Create an entity in", ""),
-            );
+            let naming = resource.naming("create", "Create an entity in", "");
+            self.add("POST", draft, naming);
         }
     }
 
-    fn entity_operations(&mut self, resource: &Resource<'_>, entity: &Draft) {
-        let (said, structure) = (&resource.annotations, &resource.structure);
-        let one_of = |verb: &str| {
-            if resource.kind.is_list {
-                format!("{verb} an entity in")
-            } else {
-                verb.to_owned()
-            }
-        };
+    fn add_get(&mut self, resource: &Resource<'_>) {
+        let said = &resource.annotations;
         // SAP's `addressable` is about the list alone.
-        if said.allows(Capability::READ_BY_KEY)
-            && (self.model.version < Version::V4 || said.allows(Capability::READ))
-        {
-            let mut draft = Draft {
-                gives: resource.one(),
-                ..entity.clone()
-            };
-            self.offer_entity_options(&mut draft, resource);
-            self.add("GET", draft, resource.naming("get", &one_of("Get"), ""));
+        let is_readable = self.model.version < Version::V4 || said.allows(Capability::READ);
+        if !is_readable || !said.allows(Capability::READ_BY_KEY) {
+            return;
         }
-        let mut guarded = entity.clone();
-        self.offer_etag(&mut guarded, resource.has_etag());
+        let mut draft = resource.entity.clone();
+        draft.gives = Some(resource.one());
+        self.offer_entity_options(&mut draft, resource);
+        let naming = resource.naming("get", &resource.on_one("Get"), "");
+        self.add("GET", draft, naming);
+    }
+
+    fn add_update(&mut self, resource: &Resource<'_>) {
+        let structure = &resource.structure;
         let changes =
             |property| structure.shows(property, View::Update) && !property.is_navigation();
-        if said.allows(Capability::UPDATE) && structure.properties.iter().any(changes) {
-            // Version 2 has MERGE for this, but SAP takes PATCH too, and so do more proxies.
-            let method = if self.model.version == Version::V2 && !self.model.is_sap {
-                "MERGE"
-            } else {
-                "PATCH"
-            };
-            let draft = Draft {
-                body: resource
-                    .one()
-                    .map(|kind| self.shapes.of(&kind, View::Update)),
-                ..guarded.clone()
-            };
-            self.add(
-                method,
-                draft,
-                resource.naming(
-                    "update",
-                    &one_of("Update"),
-                    "Only the properties given change.",
-                ),
-            );
-        }
-        if resource.kind.is_list && said.allows(Capability::DELETE) {
-            self.add(
-                "DELETE",
-                guarded,
-                resource.naming("delete", "Delete an entity in", ""),
-            );
-        }
-    }
-
-    fn offer_list_options(&mut self, draft: &mut Draft, resource: &Resource<'_>) {
-        let (said, is_v4) = (&resource.annotations, self.model.version == Version::V4);
-        let text = |words: &str| Shape::of_type(Type::String).described(words);
-        let count = |words: &str| Shape::of_type(Type::Integer).described(words);
-        let (filter, total) = if is_v4 {
-            let filter = "An OData 4 filter, such as: Price gt 10 and contains(Name,'O''Neil') and Day ge 2030-01-31";
-            (filter, ("$count", Shape::of_type(Type::Boolean)))
-        } else {
-            let filter = "An OData 2 filter, such as: Price gt 10 and substringof('O''Neil',Name) and Day ge datetime'2030-01-31T00:00:00'";
-            (
-                filter,
-                (
-                    "$inlinecount",
-                    Shape {
-                        choices: vec!["allpages".into(), "none".into()],
-                        ..text("")
-                    },
-                ),
-            )
-        };
-        let options = [
-            (Capability::FILTER, "$filter", text(filter)),
-            (
-                Capability::SORT,
-                "$orderby",
-                text("Such as: Name asc,Price desc"),
-            ),
-            (
-                Capability::TOP,
-                "$top",
-                count("The most entities to return. Without it a server may send all."),
-            ),
-            (
-                Capability::SKIP,
-                "$skip",
-                count("How many entities to pass over."),
-            ),
-            (
-                Capability::COUNT,
-                total.0,
-                total.1.described("Asks for `total`."),
-            ),
-        ];
-        for (_, name, shape) in options
-            .into_iter()
-            .filter(|(capability, ..)| said.allows(*capability))
+        if !resource.annotations.allows(Capability::UPDATE)
+            || !structure.properties.iter().any(changes)
         {
-            let required =
-                name == "$filter" && said.states(Capability::FILTER_NEEDED) == Some(true);
-            self.offer(
-                draft,
-                Parameter::new(Location::Query, name),
-                shape,
-                required,
-            );
+            return;
         }
-        if said.states(Capability::SEARCH).unwrap_or(is_v4) {
-            let search = Parameter::new(Location::Query, if is_v4 { "$search" } else { "search" });
-            self.offer(draft, search, text("Words to search for."), false);
-        }
+        // Version 2 has MERGE for this, but SAP takes PATCH too, and so do more proxies.
+        let merges = self.model.version == Version::V2 && !self.model.is_sap;
+        // In version 4, an update with no `If-Match` may create the entity (Protocol, 11.4.4).
+        let may_insert =
+            self.model.version == Version::V4 && resource.kind.is_list && !resource.has_etag();
+        let mut draft = resource.entity.clone();
+        self.offer_etag(&mut draft, resource.has_etag(), may_insert.then_some("*"));
+        draft.body = Some(self.shapes.of(&resource.one(), View::Update));
+        let details = "Only the properties given change.";
+        let naming = resource.naming("update", &resource.on_one("Update"), details);
+        self.add(if merges { "MERGE" } else { "PATCH" }, draft, naming);
     }
 
-    fn offer_entity_options(&mut self, draft: &mut Draft, resource: &Resource<'_>) {
-        let related = resource.property_names(true);
-        let expand = format!("Related entities to include, joined by commas: {related}");
-        let options = [
-            (
-                Capability::SELECT,
-                "$select",
-                Some("The properties to return, joined by commas."),
-            ),
-            (
-                Capability::EXPAND,
-                "$expand",
-                (!related.is_empty()).then_some(expand.as_str()),
-            ),
-        ];
-        for (capability, name, words) in options {
-            if let Some(words) = words.filter(|_| resource.annotations.allows(capability)) {
-                let shape = Shape::of_type(Type::String).described(words);
-                self.offer(draft, Parameter::new(Location::Query, name), shape, false);
-            }
+    fn add_delete(&mut self, resource: &Resource<'_>) {
+        if !resource.kind.is_list || !resource.annotations.allows(Capability::DELETE) {
+            return;
         }
+        let mut draft = resource.entity.clone();
+        self.offer_etag(&mut draft, resource.has_etag(), None);
+        let naming = resource.naming("delete", "Delete an entity in", "");
+        self.add("DELETE", draft, naming);
     }
 }

@@ -17,6 +17,13 @@ pub enum View {
     Update,
 }
 
+/// A value as a URL holds it.
+pub struct Literal {
+    pub shape: ShapeId,
+    /// With `{}` for the value: `guid'{}'`.
+    pub form: String,
+}
+
 pub struct Shapes<'x> {
     pub graph: TypeGraph<(String, View)>,
     model: &'x Model<'x>,
@@ -39,60 +46,59 @@ impl<'x> Shapes<'x> {
         of_property(&mut self.graph, self.model, parameter, View::Create)
     }
 
-    /// The shape of a value that a URL can hold, and its literal with `{}` for the value.
-    pub fn literal(&mut self, property: &Property<'_>) -> Option<(ShapeId, String)> {
-        let TypeName {
-            name,
-            is_list: false,
-        } = &property.kind
-        else {
+    /// Nothing for a value that a URL cannot hold.
+    pub fn literal(&mut self, property: &Property<'_>) -> Option<Literal> {
+        let name = &property.kind.name;
+        if property.kind.is_list {
             return None;
-        };
-        let (shape, literal) = match primitives::in_url(name) {
-            Some(shape) => (
-                self.graph.add(shape),
-                primitives::literal(name, self.model.version).to_owned(),
-            ),
-            None => {
-                self.model
-                    .definition(name)
-                    .filter(|node| node.has_tag_name("EnumType"))?;
-                (
-                    self.of(&property.kind, View::Reply),
-                    format!("{name}'{{}}'"),
-                )
-            }
-        };
-        Some((
-            self.graph.used(
-                shape,
-                Usage::described(property.annotations.description(300)),
-            ),
-            literal,
-        ))
+        }
+        let usage = Usage::described(property.annotations.description(300));
+        if let Some(shape) = primitives::in_url(name) {
+            let shape = self.graph.add(shape);
+            return Some(Literal {
+                shape: self.graph.used(shape, usage),
+                form: primitives::literal(name, self.model.version).to_owned(),
+            });
+        }
+        if !self.model.definition(name)?.has_tag_name("EnumType") {
+            return None;
+        }
+        let shape = self.of(&property.kind, View::Reply);
+        Some(Literal {
+            shape: self.graph.used(shape, usage),
+            form: format!("{name}'{{}}'"),
+        })
     }
 
-    pub fn object(&mut self, fields: &[(&str, ShapeId)]) -> ShapeId {
-        self.graph.add(Shape::object(
-            fields
-                .iter()
-                .map(|(name, shape)| Field::optional(name, *shape))
-                .collect(),
-        ))
+    /// An object that holds `value` under `key`, and any value under each of `annotations`.
+    pub fn wrapper(&mut self, key: &str, value: ShapeId, annotations: &[&str]) -> ShapeId {
+        let mut fields = vec![Field::optional(key, value)];
+        for name in annotations {
+            fields.push(Field::optional(name, ShapeId::ANYTHING));
+        }
+        self.graph.add(Shape::object(fields))
     }
 
     pub fn finish(self) -> Vec<Shape> {
-        let model = self.model;
-        self.graph.finish(|graph, (name, view)| {
-            primitives::in_json(name, model.version)
-                .or_else(|| Some(structure(graph, model, &*model.structure(name)?, *view)))
-                .or_else(|| enumeration(model, name))
-                .unwrap_or_default()
-        })
+        self.graph
+            .finish(|graph, (name, view)| define(graph, self.model, name, *view))
     }
 }
 
 type Graph = TypeGraph<(String, View)>;
+
+fn define(graph: &mut Graph, model: &Model<'_>, name: &str, view: View) -> Shape {
+    if let Some(primitive) = primitives::in_json(name, model) {
+        return primitive;
+    }
+    match model.structure(name) {
+        Some(definition) => Shape {
+            name: name.rsplit('.').next().unwrap_or(name).to_owned(),
+            ..structure(graph, model, &definition, view)
+        },
+        None => enumeration(model, name).unwrap_or_default(),
+    }
+}
 
 fn of_type(graph: &mut Graph, kind: &TypeName, view: View) -> ShapeId {
     let one = graph.named((kind.name.clone(), view));
@@ -113,25 +119,15 @@ fn of_property(
     if view == View::Reply && model.version < Version::V4 && property.kind.is_list {
         shape = graph.add(Shape::object(vec![Field::optional("results", shape)]));
     }
-    let longest = property
-        .node
-        .attribute("MaxLength")
-        .and_then(|length| length.parse::<u32>().ok());
-    let longest = longest.filter(|length| {
-        *length > 0 && property.kind.name == "Edm.String" && !property.kind.is_list
-    });
-    let usage = Usage {
-        nullable: property.is_nullable() && !property.kind.is_list && !property.is_navigation(),
-        keywords: longest
-            .map(|length| ("maxLength".to_owned(), length.into()))
-            .into_iter()
-            .collect(),
-        ..Usage::described(property.annotations.description(if view == View::Reply {
-            100
-        } else {
-            300
-        }))
-    };
+    let words = if view == View::Reply { 100 } else { 300 };
+    let mut usage = Usage::described(property.annotations.description(words));
+    usage.nullable = property.is_nullable() && !property.kind.is_list && !property.is_navigation();
+    if property.is_text()
+        && let Some(written) = property.node.attribute("MaxLength")
+        && let Ok(length @ 1..) = written.parse::<u32>()
+    {
+        usage.keywords.insert("maxLength".to_owned(), length.into());
+    }
     graph.used(shape, usage)
 }
 
@@ -155,11 +151,10 @@ fn enumeration(model: &Model<'_>, name: &str) -> Option<Shape> {
 
 fn structure(graph: &mut Graph, model: &Model<'_>, structure: &Structure<'_>, view: View) -> Shape {
     let mut fields = Vec::new();
-    for property in structure
-        .properties
-        .iter()
-        .filter(|property| structure.shows(property, view))
-    {
+    for property in &structure.properties {
+        if !structure.shows(property, view) {
+            continue;
+        }
         let links = model.version == Version::V4 && view != View::Reply && property.is_navigation();
         if links && !property.kind.is_list && !property.is_contained() {
             let words = "The URL of the entity to link, such as Customers('C1').";
@@ -198,7 +193,8 @@ fn structure(graph: &mut Graph, model: &Model<'_>, structure: &Structure<'_>, vi
 
 impl Structure<'_> {
     pub fn shows(&self, property: &Property<'_>, view: View) -> bool {
-        let (said, is_key) = (&property.annotations, self.keys.contains(&property.name));
+        let said = &property.annotations;
+        let is_key = self.keys.contains(&property.name);
         // Services mark a key read-only to mean that it never changes, and still want it at first.
         let is_read_only =
             said.is("Computed") || (!is_key && said.is_member("Permissions", "Read"));
@@ -218,8 +214,7 @@ impl Structure<'_> {
             || property.annotations.is("ComputedDefaultValue")
             || attribute(property.node, "StoreGeneratedPattern").is_some()
             || self.keys.contains(&property.name);
-        let is_text = property.kind.name == "Edm.String" && !property.kind.is_list;
         property.annotations.is_member("FieldControl", "Mandatory")
-            || (is_text && !property.is_nullable() && !has_default && !model.is_sap)
+            || (property.is_text() && !property.is_nullable() && !has_default && !model.is_sap)
     }
 }

@@ -1,7 +1,9 @@
 //! Sets, containment and overloads multiply, so a small file can describe millions of operations.
 //! They are counted before any is made.
 
-use super::model::{Model, Node, TypeName};
+use std::rc::Rc;
+
+use super::model::{Model, Node, Structure};
 use crate::diagnostics::{Code, Diagnostic};
 
 /// Collections and calls together. A collection becomes up to five operations.
@@ -9,31 +11,15 @@ const MAX_PARTS: usize = 50_000;
 /// The properties of every collection together.
 const MAX_PROPERTIES: usize = 3_000_000;
 
-pub fn check<'x>(
-    model: &Model<'x>,
-    members: impl Iterator<Item = Node<'x>>,
-) -> Result<(), Diagnostic> {
-    let (mut parts, mut properties) = (0, 0);
-    for member in members {
+pub fn check<'x>(model: &Model<'x>, members: &[Node<'x>]) -> Result<(), Diagnostic> {
+    let mut parts = 0;
+    let mut properties = 0;
+    for member in members.iter().copied() {
         parts += model.imported_by(member).len();
-        let own = model.structure(&model.entities_in(member).name);
-        let contained = own
-            .iter()
-            .flat_map(|own| &own.properties)
-            .filter(|property| property.is_contained());
-        for structure in contained
-            .filter_map(|property| model.structure(&property.kind.name))
-            .chain(own.clone())
-        {
-            let bindings = structure.lineage.iter().flat_map(|name| {
-                [true, false].map(|is_list| {
-                    model.bound.get(&TypeName {
-                        name: name.clone(),
-                        is_list,
-                    })
-                })
-            });
-            parts += 1 + bindings.flatten().map(Vec::len).sum::<usize>();
+        for structure in collections_in(model, member) {
+            parts += 1;
+            parts += model.bound_to(&structure, true).len();
+            parts += model.bound_to(&structure, false).len();
             properties += structure.properties.len();
         }
         if parts > MAX_PARTS || properties > MAX_PROPERTIES {
@@ -45,4 +31,19 @@ pub fn check<'x>(
         }
     }
     Ok(())
+}
+
+/// The type of an entity set, and of each collection inside its entities.
+fn collections_in<'x>(model: &Model<'x>, member: Node<'x>) -> Vec<Rc<Structure<'x>>> {
+    let Some(own) = model.structure(&model.entities_in(member).name) else {
+        return Vec::new();
+    };
+    let mut structures = Vec::new();
+    for property in &own.properties {
+        if property.is_contained() {
+            structures.extend(model.structure(&property.kind.name));
+        }
+    }
+    structures.push(own);
+    structures
 }
