@@ -3,10 +3,13 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tenon_bundle::{ErrorCode, GraphqlRequest};
+use tenon_bundle::{ErrorCode, GraphqlRequest, Location, Target};
 
 use super::{Context, Decoded, Inputs, Protocol, http::post_json};
 use crate::{Failure, Outgoing, Reply};
+
+/// GraphQL over HTTP demands the first type, and older servers know only the second.
+const ACCEPT: &str = "application/graphql-response+json, application/json;q=0.9";
 
 /// Where servers put an error's kind; the specification names no place.
 const KIND_PLACES: [&str; 6] = [
@@ -76,6 +79,10 @@ impl Protocol for GraphqlRequest {
         let mut inputs = inputs.clone();
         let variables = inputs.body.take().unwrap_or_else(|| Map::new().into());
         inputs.body = Some(json!({"query": self.document, "variables": variables}));
+        let accept = Target::Parameter(Location::Header, "accept".to_owned());
+        if inputs.get(&accept).is_none() {
+            inputs.set(&accept, ACCEPT.into());
+        }
         post_json(String::new(), context, &inputs)
     }
 
@@ -111,14 +118,16 @@ fn errors_in(reply: &Reply) -> Vec<Value> {
 }
 
 fn code_of(error: &Value) -> Option<ErrorCode> {
-    KIND_PLACES
-        .iter()
-        .filter_map(|place| error.pointer(place)?.as_str())
-        .find_map(|kind| {
-            let kind = kind.to_ascii_lowercase().replace(['_', '-', ' '], "");
-            KINDS
-                .iter()
-                .find(|(_, parts)| parts.iter().any(|part| kind.contains(part)))
-                .map(|(code, _)| *code)
-        })
+    for place in KIND_PLACES {
+        let Some(Value::String(kind)) = error.pointer(place) else {
+            continue;
+        };
+        let kind = kind.to_ascii_lowercase().replace(['_', '-', ' '], "");
+        for (code, parts) in KINDS {
+            if parts.iter().any(|part| kind.contains(part)) {
+                return Some(code);
+            }
+        }
+    }
+    None
 }

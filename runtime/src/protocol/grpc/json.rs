@@ -46,17 +46,18 @@ fn make_payloads_readable(message: &mut DynamicMessage, depth: usize) {
     }
     let kind = message.descriptor();
     if kind.full_name() != "google.protobuf.Any" {
-        return message
-            .fields_mut()
-            .for_each(|(_, value)| visit(value, depth));
+        for (_, value) in message.fields_mut() {
+            visit(value, depth);
+        }
+        return;
     }
     let mut any = message.transcode_to::<Any>().unwrap_or_default();
-    match unpack(&any, kind.parent_pool()).filter(|_| depth < MAX_PAYLOAD_DEPTH) {
-        Some(mut payload) => {
+    match unpack(&any, kind.parent_pool()) {
+        Some(mut payload) if depth < MAX_PAYLOAD_DEPTH => {
             make_payloads_readable(&mut payload, depth + 1);
             any.value = payload.encode_to_vec();
         }
-        None => {
+        _ => {
             any = Any {
                 type_url: BYTES.to_owned(),
                 value: any.value.encode_to_vec(),
@@ -71,9 +72,10 @@ fn make_payloads_readable(message: &mut DynamicMessage, depth: usize) {
 fn as_machine_numbers(value: &mut Value) {
     match value {
         Value::Number(number) if !number.is_i64() && !number.is_u64() => {
-            *value = number
-                .as_f64()
-                .map_or_else(|| number.as_str().into(), Value::from);
+            *value = match number.as_f64() {
+                Some(float) => float.into(),
+                None => number.as_str().into(),
+            };
         }
         Value::Array(items) => items.iter_mut().for_each(as_machine_numbers),
         Value::Object(fields) => fields.values_mut().for_each(as_machine_numbers),

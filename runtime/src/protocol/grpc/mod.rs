@@ -72,7 +72,10 @@ impl Protocol for GrpcRequest {
     ) -> Result<Received, Failure> {
         let method = method(self, context)?;
         let streams = method.is_server_streaming();
-        let bounds = streams.then_some((MAX_MESSAGES, context.deadline));
+        let bounds = streams.then_some(wire::Bounds {
+            messages: MAX_MESSAGES,
+            deadline: context.deadline,
+        });
         let answer = wire::read(incoming, bounds).await?;
         let mut head = answer.head;
         if !head.status.is_success() {

@@ -104,11 +104,12 @@ impl Mirror<'_> {
                 ..Question::default()
             };
             if let Some(responses) = self.ask(version, &[question]).await? {
-                let services = responses
-                    .into_iter()
-                    .filter_map(|response| response.services)
-                    .flat_map(|list| list.all);
-                return Ok((version, services.map(|service| service.name).collect()));
+                let mut names = Vec::new();
+                for response in responses {
+                    let services = response.services.unwrap_or_default().all;
+                    names.extend(services.into_iter().map(|service| service.name));
+                }
+                return Ok((version, names));
             }
         }
         Err(Failure::upstream("the server does not offer reflection"))
@@ -116,34 +117,36 @@ impl Mirror<'_> {
 
     /// Most servers send a file's imports along with it; any that did not come are asked for.
     async fn files(&self, version: &str, services: &[String]) -> Result<Vec<Vec<u8>>, Failure> {
-        let of_symbol = |name: &String| Question {
-            file_of_symbol: Some(name.clone()),
-            ..Question::default()
-        };
-        let mut questions: Vec<_> = services.iter().map(of_symbol).collect();
-        let (mut files, mut wanted) = (BTreeMap::new(), BTreeSet::new());
+        let mut questions = Vec::new();
+        for name in services {
+            questions.push(Question {
+                file_of_symbol: Some(name.clone()),
+                ..Question::default()
+            });
+        }
+        let mut files = BTreeMap::new();
+        let mut asked_for = BTreeSet::new();
         while !questions.is_empty() {
-            let responses = self.ask(version, &questions).await?.into_iter().flatten();
             let mut imports = Vec::new();
-            for encoded in responses
-                .filter_map(|response| response.files)
-                .flat_map(|files| files.encoded)
-            {
-                let head = FileHead::decode(encoded.as_slice()).map_err(damaged)?;
-                imports.extend(head.imports);
-                files.insert(head.name, encoded);
+            for response in self.ask(version, &questions).await?.unwrap_or_default() {
+                for encoded in response.files.unwrap_or_default().encoded {
+                    let head = FileHead::decode(encoded.as_slice()).map_err(damaged)?;
+                    imports.extend(head.imports);
+                    files.insert(head.name, encoded);
+                }
             }
             if files.values().map(Vec::len).sum::<usize>() > MAX_REPLY_BYTES {
                 return Err(too_large());
             }
-            imports.retain(|name| !files.contains_key(name) && wanted.insert(name.clone()));
-            questions = imports
-                .into_iter()
-                .map(|name| Question {
-                    file_by_name: Some(name),
-                    ..Question::default()
-                })
-                .collect();
+            questions.clear();
+            for name in imports {
+                if !files.contains_key(&name) && asked_for.insert(name.clone()) {
+                    questions.push(Question {
+                        file_by_name: Some(name),
+                        ..Question::default()
+                    });
+                }
+            }
         }
         Ok(files.into_values().collect())
     }
@@ -165,13 +168,13 @@ impl Mirror<'_> {
         wire::frame(&mut request, questions, self.deadline)?;
         let answer = wire::read(self.http.start(request).await?, None).await?;
         match answer.status {
-            Some(status) if status.is_ok() => answer
-                .messages
-                .into_iter()
-                .map(Response::decode)
-                .collect::<Result<_, _>>()
-                .map(Some)
-                .map_err(damaged),
+            Some(status) if status.is_ok() => {
+                let mut responses = Vec::new();
+                for message in answer.messages {
+                    responses.push(Response::decode(message).map_err(damaged)?);
+                }
+                Ok(Some(responses))
+            }
             Some(status) if status.name == "UNIMPLEMENTED" => Ok(None),
             Some(status) => Err(Failure::upstream(format!(
                 "the server answered {}: {}",

@@ -1,7 +1,7 @@
 //! How a gRPC call ended.
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use percent_encoding::percent_decode;
 use prost::Message;
 use prost_reflect::{DescriptorPool, prost_types::Any};
@@ -47,31 +47,21 @@ struct RichStatus {
 impl Status {
     /// Takes the status out of the headers or trailers, if it is among them.
     pub fn take(headers: &mut HeaderMap) -> Option<Self> {
-        let number = headers
-            .remove("grpc-status")?
-            .to_str()
-            .ok()
-            .and_then(|text| text.parse::<usize>().ok());
-        let (name, http) = number
-            .and_then(|number| CODES.get(number).copied())
-            .unwrap_or(("UNKNOWN", 500));
-        let message = headers.remove("grpc-message").map(|text| {
-            percent_decode(text.as_bytes())
-                .decode_utf8_lossy()
-                .into_owned()
-        });
-        let rich = headers.remove("grpc-status-details-bin").and_then(|text| {
-            let bytes = BASE64_STANDARD_NO_PAD
-                .decode(text.to_str().ok()?.trim_end_matches('='))
-                .ok()?;
-            RichStatus::decode(bytes.as_slice()).ok()
-        });
-        Some(Self {
+        let number = headers.remove("grpc-status")?;
+        let (name, http) = code_of(&number).unwrap_or(("UNKNOWN", 500));
+        let mut status = Self {
             name,
             http,
-            message: message.unwrap_or_default(),
-            details: rich.unwrap_or_default().details,
-        })
+            message: String::new(),
+            details: Vec::new(),
+        };
+        if let Some(text) = headers.remove("grpc-message") {
+            status.message = percent_decode(text.as_bytes()).decode_utf8_lossy().into();
+        }
+        if let Some(encoded) = headers.remove("grpc-status-details-bin") {
+            status.details = details_in(&encoded).unwrap_or_default();
+        }
+        Some(status)
     }
 
     pub fn is_ok(&self) -> bool {
@@ -94,4 +84,15 @@ impl Status {
         }
         body
     }
+}
+
+fn code_of(header: &HeaderValue) -> Option<(&'static str, u16)> {
+    let number: usize = header.to_str().ok()?.parse().ok()?;
+    CODES.get(number).copied()
+}
+
+fn details_in(header: &HeaderValue) -> Option<Vec<Any>> {
+    let encoded = header.to_str().ok()?.trim_end_matches('=');
+    let bytes = BASE64_STANDARD_NO_PAD.decode(encoded).ok()?;
+    Some(RichStatus::decode(bytes.as_slice()).ok()?.details)
 }

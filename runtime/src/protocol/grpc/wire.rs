@@ -1,6 +1,9 @@
 //! gRPC's framing on HTTP/2: length-prefixed messages, then a status in the trailers.
 
+use std::io::Read;
+
 use bytes::{Buf, BufMut, Bytes, BytesMut};
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use prost::Message;
 use tenon_bundle::{ErrorCode, ReplyHead};
 use tokio::time::{Instant, timeout_at};
@@ -26,6 +29,7 @@ pub struct Answer {
     pub status: Option<Status>,
 }
 
+/// Makes `request` a call that sends `messages`.
 pub fn frame(
     request: &mut Outgoing,
     messages: &[impl Message],
@@ -33,13 +37,11 @@ pub fn frame(
 ) -> Result<(), Failure> {
     let mut body = BytesMut::new();
     for message in messages {
+        let Ok(length) = message.encoded_len().try_into() else {
+            return Err(Failure::invalid("the message is over 4 GiB"));
+        };
         body.put_u8(0);
-        body.put_u32(
-            message
-                .encoded_len()
-                .try_into()
-                .map_err(|_| Failure::invalid("the message is over 4 GiB"))?,
-        );
+        body.put_u32(length);
         message.encode(&mut body).map_err(Failure::internal)?;
     }
     request.body = Some(body.freeze());
@@ -52,89 +54,159 @@ pub fn frame(
     request.set_header("grpc-timeout", &format!("{time_left}m"))
 }
 
-/// A stream may never end, so it has `bounds`: the most messages, and the call's deadline.
-pub async fn read(
-    mut incoming: Incoming,
-    bounds: Option<(usize, Instant)>,
-) -> Result<Answer, Failure> {
+/// Where to leave a stream, which may never end.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub messages: usize,
+    /// The call's own deadline. The stream is left a little before it.
+    pub deadline: Instant,
+}
+
+/// Reads an answer to its end, or a stream as far as its `bounds`.
+pub async fn read(mut incoming: Incoming, bounds: Option<Bounds>) -> Result<Answer, Failure> {
     let mut status = Status::take(&mut incoming.head.headers);
-    let head = incoming.head.clone();
-    let is_grpc = head
-        .header("content-type")
-        .is_some_and(|media| media.starts_with(GRPC_MEDIA_TYPE));
-    if !head.status.is_success() {
+    if !incoming.head.status.is_success() {
         return Ok(Answer {
-            head,
+            head: incoming.head,
             messages: Vec::new(),
             status,
         });
-    } else if !is_grpc && status.is_none() {
+    }
+    let media_type = incoming.head.header("content-type").unwrap_or_default();
+    if !media_type.starts_with(GRPC_MEDIA_TYPE) && status.is_none() {
         return Err(Failure::upstream("the server does not answer in gRPC")
             .hint("Ask the user to check the base URL's port."));
     }
-    let bounds = bounds.map(|(most, deadline)| (most, stream_end(deadline)));
-    let (mut buffer, mut messages, mut size) = (BytesMut::new(), Vec::new(), 0);
+    let mut frames = Frames {
+        encoding: incoming
+            .head
+            .header("grpc-encoding")
+            .unwrap_or_default()
+            .to_string(),
+        ..Frames::default()
+    };
+    let until = bounds.map(|bounds| stream_end(bounds.deadline));
     while status.is_none() {
-        let next = match bounds {
-            Some((_, until)) => timeout_at(until, incoming.chunk()).await,
+        let next = match until {
+            Some(until) => timeout_at(until, incoming.chunk()).await,
             None => Ok(incoming.chunk().await),
         };
         let Ok(next) = next else { break };
-        let cut_short = || {
-            Failure::new(
-                ErrorCode::OutcomeUnknown,
-                "the answer ended before its status",
-            )
-            .transient()
-        };
         match next? {
-            Some(chunk) => {
-                size += chunk.len();
-                buffer.extend_from_slice(&chunk);
-            }
-            None => status = Some(Status::take(&mut incoming.head.headers).ok_or_else(cut_short)?),
+            Some(chunk) => frames.add(&chunk)?,
+            None => status = Some(final_status(&mut incoming.head)?),
         }
-        while let Some(message) = take_message(&mut buffer)? {
-            messages.push(message);
-        }
-        match bounds {
-            Some((most, _)) if messages.len() > most || size > MAX_REPLY_BYTES => {
-                messages.truncate(most);
-                break;
-            }
-            None if size > MAX_REPLY_BYTES || messages.len() > MAX_UNBOUNDED_MESSAGES => {
+        let most = bounds.map_or(MAX_UNBOUNDED_MESSAGES, |bounds| bounds.messages);
+        if frames.messages.len() > most || frames.size > MAX_REPLY_BYTES {
+            if bounds.is_none() {
                 return Err(too_large());
             }
-            _ => {}
+            frames.messages.truncate(most);
+            break;
         }
     }
-    if status.as_ref().is_some_and(Status::is_ok) && !buffer.is_empty() {
+    if status.as_ref().is_some_and(Status::is_ok) && !frames.buffer.is_empty() {
         return Err(Failure::upstream("the answer's last message is cut short"));
     }
     Ok(Answer {
         head: incoming.head,
-        messages,
+        messages: frames.messages,
         status,
     })
 }
 
-fn take_message(buffer: &mut BytesMut) -> Result<Option<Bytes>, Failure> {
-    let Some(mut prefix) = buffer.get(..PREFIX_BYTES) else {
-        return Ok(None);
-    };
-    let (is_compressed, length) = (prefix.get_u8() != 0, prefix.get_u32() as usize);
-    if is_compressed {
-        return Err(Failure::upstream(
-            "the server compressed its answer, though no compression was offered",
-        ));
-    } else if length > MAX_REPLY_BYTES {
-        return Err(too_large());
+fn final_status(head: &mut Reply) -> Result<Status, Failure> {
+    match Status::take(&mut head.headers) {
+        Some(status) => Ok(status),
+        None => {
+            let message = "the answer ended before its status";
+            Err(Failure::new(ErrorCode::OutcomeUnknown, message).transient())
+        }
     }
-    let is_whole = buffer.len() >= PREFIX_BYTES + length;
-    Ok(is_whole.then(|| {
-        buffer
-            .split_to(PREFIX_BYTES + length)
-            .freeze()
-            .slice(PREFIX_BYTES..)
-    }))
+}
+
+/// The messages of an answer, as its bytes arrive.
+#[derive(Default)]
+struct Frames {
+    /// How the server compresses. Some do, whether or not the client offers to read that.
+    encoding: String,
+    buffer: BytesMut,
+    messages: Vec<Bytes>,
+    /// The bytes of all the messages, uncompressed.
+    size: usize,
+}
+
+impl Frames {
+    fn add(&mut self, chunk: &[u8]) -> Result<(), Failure> {
+        self.buffer.extend_from_slice(chunk);
+        while self.size <= MAX_REPLY_BYTES
+            && let Some(mut prefix) = self.buffer.get(..PREFIX_BYTES)
+        {
+            let is_compressed = prefix.get_u8() != 0;
+            let length = prefix.get_u32() as usize;
+            if length > MAX_REPLY_BYTES {
+                return Err(too_large());
+            }
+            if self.buffer.len() < PREFIX_BYTES + length {
+                break;
+            }
+            self.buffer.advance(PREFIX_BYTES);
+            let mut message = self.buffer.split_to(length).freeze();
+            if is_compressed {
+                message = self.decompress(&message)?;
+            }
+            self.size += message.len();
+            self.messages.push(message);
+        }
+        Ok(())
+    }
+
+    fn decompress(&self, compressed: &[u8]) -> Result<Bytes, Failure> {
+        let decoder: Box<dyn Read> = match self.encoding.as_str() {
+            "gzip" => Box::new(MultiGzDecoder::new(compressed)),
+            "deflate" => Box::new(ZlibDecoder::new(compressed)),
+            other => {
+                let message =
+                    format!("the server's compression, `{other}`, is not gzip or deflate");
+                return Err(Failure::upstream(message));
+            }
+        };
+        let mut message = Vec::new();
+        let mut bounded = decoder.take(MAX_REPLY_BYTES as u64 + 1);
+        if let Err(cause) = bounded.read_to_end(&mut message) {
+            let message = format!("the server's compressed answer is damaged: {cause}");
+            return Err(Failure::upstream(message));
+        }
+        if message.len() > MAX_REPLY_BYTES {
+            return Err(too_large());
+        }
+        Ok(message.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use flate2::{Compression, write::GzEncoder};
+
+    use super::*;
+
+    #[test]
+    fn compressed_and_plain_messages_are_read_across_chunks() {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(b"first").unwrap();
+        let zipped = encoder.finish().unwrap();
+        let prefix = [1, 0, 0, 0, zipped.len() as u8];
+        let wire = [&prefix[..], &zipped, b"\0\0\0\0\x06second"].concat();
+
+        let mut frames = Frames {
+            encoding: "gzip".to_owned(),
+            ..Frames::default()
+        };
+        for chunk in wire.chunks(3) {
+            frames.add(chunk).unwrap();
+        }
+        assert_eq!(frames.messages, ["first", "second"]);
+    }
 }

@@ -1,6 +1,6 @@
 //! The files on this machine that one call may send.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 pub(crate) struct Uploads {
     /// With links resolved.
     folders: Vec<PathBuf>,
-    read: Mutex<HashMap<String, Bytes>>,
+    read: Mutex<BTreeMap<String, Bytes>>,
 }
 
 impl Uploads {
@@ -32,9 +32,7 @@ impl Uploads {
         }
         let Some(real) = self.locate(path) else {
             let message = format!("`{path}` is not a file in a folder that Tenon may read");
-            return Err(Failure::invalid(message).hint(
-                "Pass the content as base64, or ask the user to start Tenon with --files DIR.",
-            ));
+            return Err(Failure::invalid(message).hint(self.how_to_pass_a_file()));
         };
         let unreadable = |cause| Failure::invalid(format!("cannot read `{path}`: {cause}"));
         if real.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES {
@@ -44,6 +42,20 @@ impl Uploads {
         let bytes = Bytes::from(std::fs::read(&real).map_err(unreadable)?);
         self.read.lock().insert(path.to_owned(), bytes.clone());
         Ok(bytes)
+    }
+
+    /// Each file that this call has read, by the path that named it.
+    pub fn files_read(&self) -> BTreeMap<String, Bytes> {
+        self.read.lock().clone()
+    }
+
+    /// What to tell a model whose file was refused.
+    pub fn how_to_pass_a_file(&self) -> &'static str {
+        if self.folders.is_empty() {
+            return "Pass the content as {\"text\": …} or as base64. To pass a path, ask the user to \
+                    start Tenon with --files DIR.";
+        }
+        "Pass {\"path\": …} for a file in the user's folder, or the content as {\"text\": …} or as base64."
     }
 
     fn locate(&self, path: &str) -> Option<PathBuf> {

@@ -1,7 +1,5 @@
 //! JSON arguments as an XML document, laid out by the spec's `xml` hints.
 
-use std::io;
-
 use quick_xml::{
     Writer,
     events::{BytesEnd, BytesStart, BytesText, Event},
@@ -11,103 +9,140 @@ use tenon_bundle::{XmlLayout, text::plain};
 
 use crate::Failure;
 
-pub fn document(layout: &XmlLayout, value: &Value) -> Result<Vec<u8>, Failure> {
-    if let Some(written) = value
-        .as_str()
-        .filter(|text| text.trim_start().starts_with('<'))
+pub fn document(layout: &XmlLayout, value: &Value) -> Result<String, Failure> {
+    if let Value::String(written) = value
+        && written.trim_start().starts_with('<')
     {
-        return Ok(written.as_bytes().to_vec());
+        return Ok(written.clone());
     }
-    let mut writer = Writer::new(Vec::new());
     // A document has one root, so a list is always wrapped there.
     let mut root = layout.clone();
     root.hints.wrapped = true;
-    element(&mut writer, "root", &root, value)
-        .map_err(|cause| Failure::invalid(cause.to_string()))?;
-    Ok(writer.into_inner())
-}
-
-fn qualified(key: &str, layout: &XmlLayout) -> io::Result<String> {
-    let local = layout.hints.name.as_deref().unwrap_or(key);
-    let name = layout
-        .hints
-        .prefix
-        .as_ref()
-        .map_or_else(|| local.to_owned(), |prefix| format!("{prefix}:{local}"));
-    let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_-.:".contains(c));
-    if is_name {
-        Ok(name)
-    } else {
-        Err(io::Error::other(format!(
-            "`{name}` cannot be the name of an XML element"
-        )))
-    }
-}
-
-fn element(
-    writer: &mut Writer<Vec<u8>>,
-    key: &str,
-    layout: &XmlLayout,
-    value: &Value,
-) -> io::Result<()> {
-    let plain_layout = XmlLayout::default();
-    let items = |writer: &mut Writer<Vec<u8>>, list: &[Value]| {
-        let key = if layout.hints.wrapped {
-            layout.hints.name.as_deref().unwrap_or(key)
-        } else {
-            key
-        };
-        list.iter().try_for_each(|item| {
-            element(
-                writer,
-                key,
-                layout.items.as_deref().unwrap_or(&plain_layout),
-                item,
-            )
-        })
+    let mut document = Document {
+        writer: Writer::new(Vec::new()),
+        undescribed: &XmlLayout::default(),
     };
-    match value {
-        Value::Null => return Ok(()),
-        Value::Array(list) if !layout.hints.wrapped => return items(writer, list),
-        _ => {}
+    document.add(Member {
+        key: "root",
+        layout: &root,
+        value,
+    })?;
+    String::from_utf8(document.writer.into_inner()).map_err(Failure::internal)
+}
+
+/// A value that becomes an element or an attribute.
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    key: &'a str,
+    layout: &'a XmlLayout,
+    value: &'a Value,
+}
+
+impl Member<'_> {
+    fn name(&self) -> Result<String, Failure> {
+        let hints = &self.layout.hints;
+        let local = hints.name.as_deref().unwrap_or(self.key);
+        let name = match &hints.prefix {
+            Some(prefix) => format!("{prefix}:{local}"),
+            None => local.to_owned(),
+        };
+        let starts_well = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
+        if starts_well
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-.:".contains(c))
+        {
+            return Ok(name);
+        }
+        let message = format!("`{name}` cannot be the name of an XML element");
+        Err(Failure::invalid(message))
     }
-    let name = qualified(key, layout)?;
-    let mut start = BytesStart::new(&name);
-    if let Some(namespace) = &layout.hints.namespace {
-        let attribute = layout
-            .hints
-            .prefix
-            .as_ref()
-            .map_or("xmlns".to_owned(), |prefix| format!("xmlns:{prefix}"));
-        start.push_attribute((attribute.as_str(), namespace.as_str()));
+}
+
+struct Document<'a> {
+    writer: Writer<Vec<u8>>,
+    /// The layout of whatever the spec says nothing of.
+    undescribed: &'a XmlLayout,
+}
+
+impl<'a> Document<'a> {
+    fn add(&mut self, member: Member<'a>) -> Result<(), Failure> {
+        let hints = &member.layout.hints;
+        if member.value.is_null() {
+            return Ok(());
+        }
+        if let Value::Array(items) = member.value
+            && !hints.wrapped
+        {
+            return self.add_items(member.key, member.layout, items);
+        }
+        let name = member.name()?;
+        let mut start = BytesStart::new(&name);
+        if let Some(namespace) = &hints.namespace {
+            let attribute = match &hints.prefix {
+                Some(prefix) => format!("xmlns:{prefix}"),
+                None => "xmlns".to_owned(),
+            };
+            start.push_attribute((attribute.as_str(), namespace.as_str()));
+        }
+        let mut children = Vec::new();
+        for field in self.fields_of(member) {
+            if !field.layout.hints.attribute {
+                children.push(field);
+            } else if !field.value.is_null() {
+                start.push_attribute((field.name()?.as_str(), plain(field.value).as_ref()));
+            }
+        }
+        self.write(Event::Start(start))?;
+        match member.value {
+            Value::Object(_) => {
+                for child in children {
+                    self.add(child)?;
+                }
+            }
+            Value::Array(items) => {
+                let key = hints.name.as_deref().unwrap_or(member.key);
+                self.add_items(key, member.layout, items)?;
+            }
+            scalar => self.write(Event::Text(BytesText::new(&plain(scalar))))?,
+        }
+        self.write(Event::End(BytesEnd::new(&name)))
     }
-    let described = layout
-        .fields
-        .iter()
-        .filter_map(|(key, layout)| Some((key, layout, value.get(key)?)));
-    let others = value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !layout.fields.contains_key(*key));
-    let fields = described
-        .chain(others.map(|(key, value)| (key, &plain_layout, value)))
-        .filter(|(_, _, value)| !value.is_null());
-    let (attributes, children): (Vec<_>, Vec<_>) =
-        fields.partition(|(_, layout, _)| layout.hints.attribute);
-    for (key, layout, value) in attributes {
-        start.push_attribute((qualified(key, layout)?.as_str(), plain(value).as_ref()));
+
+    fn add_items(
+        &mut self,
+        key: &'a str,
+        list: &'a XmlLayout,
+        items: &'a [Value],
+    ) -> Result<(), Failure> {
+        let layout = list.items.as_deref().unwrap_or(self.undescribed);
+        for value in items {
+            self.add(Member { key, layout, value })?;
+        }
+        Ok(())
     }
-    writer.write_event(Event::Start(start))?;
-    match value {
-        Value::Object(_) => children
-            .into_iter()
-            .try_for_each(|(key, layout, value)| element(writer, key, layout, value))?,
-        Value::Array(list) => items(writer, list)?,
-        scalar => writer.write_event(Event::Text(BytesText::new(&plain(scalar))))?,
+
+    /// An object's fields in the schema's order, and then those that the schema lacks.
+    fn fields_of(&self, object: Member<'a>) -> Vec<Member<'a>> {
+        let mut fields = Vec::new();
+        let Value::Object(given) = object.value else {
+            return fields;
+        };
+        for (key, layout) in &object.layout.fields {
+            if let Some(value) = given.get(key) {
+                fields.push(Member { key, layout, value });
+            }
+        }
+        for (key, value) in given {
+            if !object.layout.fields.contains_key(key) {
+                let layout = self.undescribed;
+                fields.push(Member { key, layout, value });
+            }
+        }
+        fields
     }
-    writer.write_event(Event::End(BytesEnd::new(&name)))
+
+    fn write(&mut self, event: Event<'_>) -> Result<(), Failure> {
+        self.writer.write_event(event).map_err(Failure::internal)
+    }
 }

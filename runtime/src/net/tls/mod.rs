@@ -1,53 +1,52 @@
 //! TLS for a connector with certificates of its own. It takes what OpenSSL's usual commands make,
 //! as curl does and rustls alone does not.
 
+mod pinned;
+
 use std::{path::Path, sync::Arc};
 
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, SignatureScheme,
-    client::{
-        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-        verify_server_name,
-    },
-    crypto::CryptoProvider,
+    ClientConfig, DigitallySignedStruct, Error, SignatureScheme,
+    client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    crypto::{CryptoProvider, WebPkiSupportedAlgorithms},
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
-    server::ParsedCertificate,
     sign::{CertifiedKey, SingleCertAndKey},
 };
 use rustls_platform_verifier::Verifier;
 use tenon_profiles::Network;
 
+use self::pinned::Pinned;
+
+/// A client's configuration, which offers `protocols` by ALPN.
 pub fn config(network: &Network, protocols: &[&str]) -> Result<ClientConfig, String> {
     let unusable = |cause: Error| format!("cannot set up TLS: {cause}");
     #[expect(deprecated, reason = "the provider that every other connection uses")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let own = network
-        .ca_file
-        .as_deref()
-        .map(certificates)
-        .transpose()?
-        .unwrap_or_default();
-    let usual = Verifier::new_with_extra_roots(own.clone(), provider.clone()).map_err(unusable)?;
+    let own = match &network.ca_file {
+        Some(path) => certificates(path)?,
+        None => Vec::new(),
+    };
+    let trust = Trust {
+        usual: Verifier::new_with_extra_roots(own.clone(), provider.clone()).map_err(unusable)?,
+        algorithms: provider.signature_verification_algorithms,
+        own,
+    };
     let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
         .map_err(unusable)?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(Trust { usual, own }));
+        .with_custom_certificate_verifier(Arc::new(trust));
     let mut config = match &network.client_cert {
         Some(path) => {
-            let identity = identity(
-                path,
-                network.client_key.as_deref().unwrap_or(path),
-                &provider,
-            )?;
+            let key = network.client_key.as_deref().unwrap_or(path);
+            let identity = identity(path, key, &provider)?;
             builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))
         }
         None => builder.with_no_client_auth(),
     };
-    config.alpn_protocols = protocols
-        .iter()
-        .map(|name| name.as_bytes().to_vec())
-        .collect();
+    for name in protocols {
+        config.alpn_protocols.push(name.as_bytes().to_vec());
+    }
     Ok(config)
 }
 
@@ -56,12 +55,11 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let found: Option<Vec<_>> = CertificateDer::pem_slice_iter(&read(path)?)
-        .map(Result::ok)
-        .collect();
-    found
-        .filter(|found| !found.is_empty())
-        .ok_or_else(|| format!("{} holds no PEM certificate", path.display()))
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read(path)?).collect();
+    match found {
+        Ok(found) if !found.is_empty() => Ok(found),
+        _ => Err(format!("{} holds no PEM certificate", path.display())),
+    }
 }
 
 fn identity(
@@ -69,15 +67,17 @@ fn identity(
     key: &Path,
     provider: &CryptoProvider,
 ) -> Result<CertifiedKey, String> {
-    let signer = PrivateKeyDer::from_pem_slice(&read(key)?)
-        .ok()
-        .and_then(|key| provider.key_provider.load_private_key(key).ok())
-        .ok_or_else(|| {
-            format!(
-                "{} holds no unencrypted PEM key of a supported kind",
-                key.display()
-            )
-        })?;
+    let unusable = || {
+        format!(
+            "{} holds no unencrypted PEM key of a supported kind",
+            key.display()
+        )
+    };
+    let private = PrivateKeyDer::from_pem_slice(&read(key)?).map_err(|_| unusable())?;
+    let signer = provider
+        .key_provider
+        .load_private_key(private)
+        .map_err(|_| unusable())?;
     let identity = CertifiedKey::new(certificates(certificate)?, signer);
     match identity.keys_match() {
         Err(Error::InconsistentKeys(_)) => Err(format!(
@@ -90,11 +90,12 @@ fn identity(
     }
 }
 
-/// The system's verifier, which also takes a self-signed certificate that the CA file holds.
+/// The system's verifier, except for a server whose very certificate the CA file holds.
 #[derive(Debug)]
 struct Trust {
     usual: Verifier,
     own: Vec<CertificateDer<'static>>,
+    algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl ServerCertVerifier for Trust {
@@ -106,19 +107,13 @@ impl ServerCertVerifier for Trust {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        match self
-            .usual
-            .verify_server_cert(shown, intermediates, name, ocsp, now)
-        {
-            // `openssl req -x509` marks what it makes as a CA. The dates have passed by this error.
-            Err(Error::InvalidCertificate(CertificateError::Other(cause)))
-                if cause.to_string() == "CaUsedAsEndEntity" && self.own.contains(shown) =>
-            {
-                verify_server_name(&ParsedCertificate::try_from(shown)?, name)?;
-                Ok(ServerCertVerified::assertion())
-            }
-            verdict => verdict,
-        }
+        let Some(pinned) = Pinned::among(&self.own, shown) else {
+            return self
+                .usual
+                .verify_server_cert(shown, intermediates, name, ocsp, now);
+        };
+        pinned.verify(name, now)?;
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(
@@ -127,7 +122,10 @@ impl ServerCertVerifier for Trust {
         shown: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.usual.verify_tls12_signature(message, shown, signature)
+        match Pinned::among(&self.own, shown) {
+            Some(pinned) => pinned.verify_tls12_signature(message, signature, &self.algorithms),
+            None => self.usual.verify_tls12_signature(message, shown, signature),
+        }
     }
 
     fn verify_tls13_signature(
@@ -136,7 +134,10 @@ impl ServerCertVerifier for Trust {
         shown: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.usual.verify_tls13_signature(message, shown, signature)
+        match Pinned::among(&self.own, shown) {
+            Some(pinned) => pinned.verify_tls13_signature(message, signature, &self.algorithms),
+            None => self.usual.verify_tls13_signature(message, shown, signature),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
