@@ -56,6 +56,9 @@ tools:
       title: steps.issue.title
       state: steps.issue.state
       author: steps.issue.user.login
+      labels: steps.issue.labels[].name
+      assignees: steps.issue.assignees[].login || `[]`
+      milestone: steps.issue.milestone.title
       body: steps.issue.body
       comments: "steps.comments[].{author: user.login, body: body}"
 
@@ -63,8 +66,21 @@ tools:
     operation: issueCreateIssue
     description: Open an issue.
     only_mapped: true
-    input_mapping: {owner: path.owner, repo: path.repo, title: body.title, body: body.body}
-    output_mapping: {number: number, url: html_url}
+    input_mapping:
+      owner: path.owner
+      repo: path.repo
+      title: body.title
+      body: body.body
+      labels: {to: body.labels, description: The ids that issue_list_labels gives.}
+      assignees: {to: body.assignees, description: Their logins.}
+      milestone: {to: body.milestone, description: The id that issue_get_milestones_list gives.}
+    # Gitea drops what the user may not set, so the result shows what it kept.
+    output_mapping:
+      number: number
+      url: html_url
+      labels: labels[].name
+      assignees: assignees[].login || `[]`
+      milestone: milestone.title
 
   add_comment:
     operation: issueCreateComment

@@ -23,6 +23,11 @@ auth:
     client_auth: body
     scopes: [repo, "read:org"]
 
+# A secondary limit is a 403 whose headers may say that requests remain.
+response:
+  errors:
+    RATE_LIMIT_EXCEEDED: status() == `403` && contains(message || '', 'rate limit')
+
 include: all
 check: {tool: whoami}
 
@@ -128,7 +133,7 @@ tools:
 
   read_file:
     operation: repos/get-content
-    description: Read a text file in a repository, or list a folder.
+    description: Read a file in a repository, or list a folder.
     input_mapping:
       path: {to: path.path, multi_segment: true, description: "Such as src/main.rs."}
     # Otherwise the contents come as base64 inside JSON.

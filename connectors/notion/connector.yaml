@@ -4,6 +4,7 @@ description: Notion pages and databases
 spec:
   url: https://raw.githubusercontent.com/makenotion/notion-mcp-server/1d38420769c8a1fe2d583ff1e7d2d108d4eb0b30/scripts/notion-openapi.json
   sha256: d33548174dfc6ebad012fc73b1483532c7887d8c97fd6deb62d56c742e96baba
+overlays: [overlay.yaml]
 
 fixed:
   header.Notion-Version: "2025-09-03"

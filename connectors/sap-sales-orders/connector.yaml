@@ -2,7 +2,9 @@ version: 1
 name: sap-sales-orders
 description: Template for an SAP OData V2 service, on S/4HANA sales orders
 # There is no `spec`: SAP gives it only to those who log in. Download the JSON of
-# API_SALES_ORDER_SRV from the SAP Business Accelerator Hub, and pass it with --spec.
+# API_SALES_ORDER_SRV from the SAP Business Accelerator Hub, and then run:
+#   tenon connector add sap --from sap-sales-orders --spec FILE --set url=URL
+overlays: [overlay.yaml]
 vars:
   url: {description: "The system's address, such as https://s4.example.com."}
 base_url: "{{vars.url}}/sap/opu/odata/sap/API_SALES_ORDER_SRV"
@@ -71,8 +73,7 @@ tools:
     only_mapped: true
     input_mapping:
       order_id: path.SalesOrder
-      # SAP wants If-Match, and the spec leaves it out.
-      etag: {to: header.If-Match, required: true, schema: {type: string}, description: The etag that get_order gave.}
+      etag: {to: header.If-Match, required: true, description: The etag that get_order gave.}
       customer_reference: body.d.PurchaseOrderByCustomer
       delivery_block: body.d.DeliveryBlockReason
     guidance: A CONFLICT means that the order has changed since it was read.

@@ -4,6 +4,7 @@ description: Slack channels, messages and people
 spec:
   url: https://raw.githubusercontent.com/slackapi/slack-api-specs/bc08db49625630e3585bf2f1322128ea04f2a7f3/web-api/slack_web_openapi_v2.json
   sha256: 742a5c977180a829df8767cf57bc417d99b3713583aee83741efb9c08ca731e7
+overlays: [overlay.yaml]
 
 auth:
   token:
@@ -14,7 +15,9 @@ auth:
     flow: browser
     authorize_url: https://slack.com/oauth/v2/authorize
     token_url: https://slack.com/api/oauth.v2.access
+    # An application that has PKCE turned on needs no secret.
     ask: [client_secret]
+    optional: [client_secret]
     redirect_uri: http://localhost:8976/callback
     # `scopes` would ask for a bot's token. These ask for the user's own.
     params:
@@ -35,6 +38,15 @@ include: all
 # These make or end logins, and do it with GET.
 exclude:
   paths: [/oauth.*, /auth.revoke, /apps.uninstall]
+# These act, though they are GETs.
+effects:
+  write:
+    - GET /apps.permissions*.request
+    - GET /dialog.open
+    - GET /files.remote.share
+    - GET /rtm.connect
+    - GET /views.*
+    - GET /workflows.*
 check: {tool: whoami}
 
 tools:
@@ -72,8 +84,7 @@ tools:
     only_mapped: true
     input_mapping:
       channel_id: *channel_id
-      # The spec says number, which would lose the id's last zeros.
-      thread_ts: {to: query.ts, required: true, schema: {type: string}}
+      thread_ts: {to: query.ts, required: true}
     paginate: *messages
     output_mapping: {ts: ts, user_id: user, text: text}
     allow: [unknown-output-field]

@@ -5,6 +5,7 @@ vars:
   url: {description: "The back end's address, such as https://erp.example.com."}
   tenant: {description: The tenant's id., default: "1"}
 spec: "{{vars.url}}/v3/api-docs/all"
+overlays: [overlay.yaml]
 base_url: "{{vars.url}}"
 
 fixed:

@@ -1,24 +1,9 @@
 //! The exact request that reaches the API, for each style, body type and way of passing a value.
 
-use crate::support::*;
-
-/// Calls the one tool of `spec`, and gives what the API received.
-fn sent(spec: &Value, arguments: Value) -> Request {
-    let machine = Machine::new();
-    machine
-        .call(machine.connector(spec, ""), "op", arguments)
-        .ok();
-    machine.api.only()
-}
-
-fn refusal(spec: &Value, arguments: Value) -> String {
-    let machine = Machine::new();
-    let error = machine
-        .call(machine.connector(spec, ""), "op", arguments)
-        .error("VALIDATION_ERROR");
-    assert!(machine.api.requests().is_empty());
-    error["message"].as_str().unwrap().to_owned()
-}
+use crate::{
+    fidelity::{refusal, sent},
+    support::*,
+};
 
 fn posting(media_type: &str, schema: Value) -> Value {
     one(
@@ -224,7 +209,7 @@ fn wrong_arguments_are_refused_with_the_fix() {
     );
     spec["paths"]["/x"]["post"]["parameters"] = json!([parameter("X-Note", "header", text())]);
     assert!(refusal(&spec, json!({"quantty": 1})).contains("did you mean `quantity`"));
-    assert!(refusal(&spec, json!({"code": 7})).contains("pass \"7\""));
+    assert!(refusal(&spec, json!({"code": 7.5})).contains("in quotes"));
     assert!(refusal(&spec, json!({"unit": "lb"})).contains("kg"));
     assert!(refusal(&spec, json!({"X-Note": "a\r\nX-Admin: 1"})).contains("line break"));
 }
@@ -364,11 +349,9 @@ fn replies_keep_their_numbers_and_lose_their_padding() {
 
 #[test]
 fn a_file_reply_is_a_resource_even_with_a_charset() {
-    let machine = Machine::with(Api::start(|request| {
-        Reply::bytes(
-            ["application/pdf;charset=UTF-8", "image/png"][request.index],
-            [0xff, 0, 1],
-        )
+    let machine = Machine::with(Api::start(|request| match request.index {
+        0 => Reply::bytes("application/pdf;charset=UTF-8", [0xff, 0, 1]),
+        _ => Reply::bytes("image/png", *b"\x89PNG\r\n\x1a\n"),
     }));
     let mut server = machine.serve(&[machine.connector(&one("get", "/x", json!({})), "")]);
     assert_eq!(
@@ -377,7 +360,7 @@ fn a_file_reply_is_a_resource_even_with_a_charset() {
     );
     assert_eq!(
         server.call("op", json!({}))["content"][0],
-        json!({"type": "image", "data": "/wAB", "mimeType": "image/png"})
+        json!({"type": "image", "data": "iVBORw0KGgo=", "mimeType": "image/png"})
     );
 }
 

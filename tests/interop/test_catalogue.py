@@ -55,10 +55,14 @@ def test_each_gitea_tool_works_and_doctor_agrees(user, gitea):
     guide = {"content": base64.b64encode("# 指南".encode()).decode()}
     gitea.api("POST", f"/repos/{ACCOUNT}/{repo['repo']}/contents/docs/guide.md", guide)
 
-    issue = repo | {"number": user.call("gitea", "create_issue", repo | {"title": "Late"})["number"]}
+    label = user.call("gitea", "issue_create_label", repo | {"name": "bug", "color": "#ff0000"})
+    late = {"title": "Late", "labels": [label["id"]], "assignees": [ACCOUNT]}
+    issue = repo | {"number": user.call("gitea", "create_issue", repo | late)["number"]}
     user.call("gitea", "add_comment", issue | {"body": "By a day"})
 
-    assert user.call("gitea", "get_issue", issue)["comments"] == [{"author": ACCOUNT, "body": "By a day"}]
+    read_back = user.call("gitea", "get_issue", issue)
+    assert read_back["comments"] == [{"author": ACCOUNT, "body": "By a day"}]
+    assert (read_back["labels"], read_back["assignees"]) == (["bug"], [ACCOUNT])
     listed = user.call("gitea", "list_issues", repo)
     assert (listed["total"], listed["items"][0]["title"]) == (1, "Late")
     [found] = user.call("gitea", "search_repositories", {"query": repo["repo"]})["items"]

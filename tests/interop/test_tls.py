@@ -133,3 +133,19 @@ def test_a_self_signed_server_must_be_the_trusted_one_in_date_and_named(user, gi
             assert fault.lower() in user.failure("forge", "user_get_current")["message"].lower()
         else:
             assert user.call("forge", "user_get_current")["login"] == ACCOUNT
+
+
+@pytest.mark.parametrize("common_name", ["127.0.0.1", "elsewhere.test"])
+def test_a_pinned_server_with_no_alternative_name_goes_by_its_common_name(
+    user, gitea, authority, common_name
+):
+    server = self_signed(user.home / "server", f"-subj /CN={common_name}")
+    user.env["TENON_TOKEN"] = gitea.token
+
+    with running_gateway(server, authority, {"/": gitea.url}) as url:
+        forge = gitea.connector(base_url=f"{url}/api/v1", include=ACCOUNT_ONLY)
+        user.add("forge", forge, *flags(server, authority.issue("laptop", CLIENT)))
+        if common_name == "127.0.0.1":
+            assert user.call("forge", "user_get_current")["login"] == ACCOUNT
+        else:
+            assert "not valid for name" in user.failure("forge", "user_get_current")["message"]

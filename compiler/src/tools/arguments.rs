@@ -155,7 +155,11 @@ impl Builder<'_> {
         let mut shape = self.shapes.shape(input.shape).into_owned();
         let mut offer = Offer::from(input);
         offer.multi_segment = details.multi_segment;
-        offer.required |= details.required == Some(true);
+        if details.required == Some(true) {
+            offer.required = true;
+            // The connector wants a choice made, so the spec's default must not make it.
+            shape.keywords.shift_remove("default");
+        }
         shape.read_only = false;
         if let Some(description) = &details.description {
             shape.description.clone_from(description);

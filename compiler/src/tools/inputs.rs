@@ -27,6 +27,25 @@ fn may_be(shape: &Shape, kind: Type) -> bool {
     shape.types.is_empty() || shape.is(kind)
 }
 
+/// The top-level fields of a flattened body that the spec says only replies hold.
+pub fn read_only_fields(operation: &Operation, shapes: &Vec<Shape>) -> Vec<Input> {
+    let mut fields = Vec::new();
+    let Some(body) = body_of(operation) else {
+        return fields;
+    };
+    let body = shapes.shape(body.shape);
+    for field in &body.fields {
+        if is_plain_object(&body) && shapes.shape(field.shape).read_only {
+            fields.push(Input {
+                target: Target::Body(vec![field.name.clone()]),
+                shape: field.shape,
+                required: false,
+            });
+        }
+    }
+    fields
+}
+
 /// Whether the body is flattened, and takes fields beyond those that it names.
 pub fn has_open_body(operation: &Operation, shapes: &Vec<Shape>) -> bool {
     let Some(body) = body_of(operation) else {
@@ -132,14 +151,14 @@ pub fn resolve(
     if let Some(field) = field_with_brackets(operation, target, shapes) {
         return Ok(field);
     }
-    // OpenAPI forbids describing `Accept` as a parameter, so no spec can declare it.
+    // OpenAPI forbids describing `Accept` as a parameter, so a tool may set it to anything.
     let accept = Input {
         target: Target::Parameter(Location::Header, "Accept".to_owned()),
         shape: ShapeId::ANYTHING,
         required: false,
     };
     let implied = matches!(operation.request, Request::Http(_)).then_some(&accept);
-    let mut known = operation.inputs.iter().chain(implied);
+    let mut known = implied.into_iter().chain(&operation.inputs);
     let Some(mut input) = known.find(|input| input.target.contains(target)).cloned() else {
         return Err(nearest_input(operation, target, shapes));
     };

@@ -14,6 +14,7 @@ use crate::{
     config::keys::ToolConfig,
     diagnostics::Trail,
     ir::{AddShape, Operation},
+    names::is_safe_key,
     prose::sentences,
 };
 
@@ -43,11 +44,12 @@ impl<'a> Builder<'a> {
         if let Some(paging) = &paging {
             supplied.extend(paging.param.clone());
         }
-        let reserved = self.reserved(operation, config, &supplied, &offers, at);
+        let mut reserved = self.reserved(operation, config, &supplied, &offers, at);
         supplied.extend(offers.targets().cloned());
         if !config.only_mapped {
             supplied.extend(self.offer_unmapped(operation, &supplied, &reserved, &mut offers));
         }
+        self.settle_read_only(operation, config, &mut offers, &mut reserved);
         if config.only_mapped || !config.hide.is_empty() {
             self.report_unsupplied(operation, &supplied, at);
         }
@@ -67,7 +69,7 @@ impl<'a> Builder<'a> {
         entry.summary.clone_from(&operation.summary);
         entry.idempotent |= identity.is_none() && operation.is_idempotent();
         entry.tag = operation.tags.first().cloned().unwrap_or_default();
-        let note = optional_body_note(&plan.needed_with_body);
+        let note = self.tell_needed(operation, &plan.needed_with_body, &mut offers);
         let draft = Draft {
             operation,
             entry,
@@ -126,15 +128,6 @@ impl<'a> Builder<'a> {
         }
         reserved.extend(offers.targets().cloned());
         reserved.extend_from_slice(&self.credentials);
-        if let Some(body) = inputs::body_of(operation)
-            && inputs::has_open_body(operation, self.shapes)
-        {
-            for field in &self.shapes.shape(body.shape).fields {
-                if self.shapes.shape(field.shape).read_only {
-                    reserved.push(Target::Body(vec![field.name.clone()]));
-                }
-            }
-        }
         reserved.iter().map(inputs::taken_with).collect()
     }
 
@@ -163,6 +156,61 @@ impl<'a> Builder<'a> {
         let targets = rest.iter().map(|input| input.target.clone()).collect();
         self.offer_rest(offers, rest);
         targets
+    }
+
+    /// An update sends back the record that was read. Its version is offered; a PUT also takes its
+    /// other read-only fields, unlisted. Any that remain are kept out of an open body.
+    fn settle_read_only(
+        &mut self,
+        operation: &Operation,
+        config: &ToolConfig,
+        offers: &mut Offers,
+        reserved: &mut Vec<Target>,
+    ) {
+        let taken: HashSet<Target> = reserved.iter().cloned().collect();
+        let is_open = inputs::has_open_body(operation, self.shapes);
+        for mut field in inputs::read_only_fields(operation, self.shapes) {
+            let name = field.target.leaf().to_owned();
+            let is_version = names_a_version(&name);
+            let is_taken_back = match operation.method.as_str() {
+                "PUT" => true,
+                "PATCH" => is_version,
+                _ => false,
+            };
+            let is_free = is_safe_key(&name)
+                && !offers.0.contains_key(&name)
+                && !taken.contains(&field.target);
+            if config.only_mapped || !is_taken_back || !is_free {
+                if is_open {
+                    reserved.push(field.target);
+                }
+                continue;
+            }
+            if is_version {
+                field.shape = self.shapes.derive(field.shape, |shape| {
+                    shape.read_only = false;
+                    shape.description =
+                        sentences([shape.description.as_str(), "Send it back as it was read."]);
+                });
+            }
+            offers.0.insert(name, field.into());
+        }
+    }
+
+    /// Most specs just fail to say that a body is required, so its required fields are shown as
+    /// such; the runtime still takes a call with none of them. A body that may be null is truly
+    /// optional, and gets the words that this gives.
+    fn tell_needed(&self, operation: &Operation, needed: &[String], offers: &mut Offers) -> String {
+        let body = inputs::body_of(operation);
+        if body.is_some_and(|body| self.shapes.shape(body.shape).is(Type::Null)) {
+            return optional_body_note(needed);
+        }
+        for name in needed {
+            if let Some(offer) = offers.0.get_mut(name) {
+                offer.required = offer.default.is_none();
+            }
+        }
+        String::new()
     }
 
     /// `with` can read every argument, and they are known only once its own targets are taken.
@@ -198,6 +246,20 @@ impl<'a> Builder<'a> {
         }
         names
     }
+}
+
+/// Whether a field is what a server compares to see that nobody else has changed the record.
+fn names_a_version(field: &str) -> bool {
+    const ENDINGS: [&str; 6] = [
+        "version",
+        "revision",
+        "etag",
+        "concurrencystamp",
+        "synctoken",
+        "versionnumber",
+    ];
+    let name = field.replace(['_', '-'], "").to_ascii_lowercase();
+    name == "rev" || ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn optional_body_note(needed: &[String]) -> String {

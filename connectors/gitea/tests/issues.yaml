@@ -19,11 +19,26 @@ cases:
     exchanges:
       - request: {method: GET, path: /repos/acme/shop/issues/31}
         reply:
-          body: {title: Wrong total, state: open, user: {login: qa}, body: Off by a cent.}
+          body:
+            title: Wrong total
+            state: open
+            user: {login: qa}
+            labels: [{name: bug}]
+            assignees: [{login: dev}]
+            milestone: {title: v2}
+            body: Off by a cent.
       - request: {method: GET, path: /repos/acme/shop/issues/31/comments}
         reply:
           body: [{id: 1, user: {login: dev}, body: Fixed.}]
-    result: {title: Wrong total, state: open, author: qa, body: Off by a cent., comments: [{author: dev, body: Fixed.}]}
+    result:
+      title: Wrong total
+      state: open
+      author: qa
+      labels: [bug]
+      assignees: [dev]
+      milestone: v2
+      body: Off by a cent.
+      comments: [{author: dev, body: Fixed.}]
 
   - name: a missing issue stops at the first step
     tool: get_issue
@@ -35,11 +50,13 @@ cases:
 
   - name: an issue is opened
     tool: create_issue
-    arguments: {owner: acme, repo: shop, title: Slow search}
+    arguments: {owner: acme, repo: shop, title: Slow search, labels: [4], milestone: 2}
     exchanges:
-      - request: {method: POST, path: /repos/acme/shop/issues, body: {title: Slow search}}
-        reply: {status: 201, body: {id: 900, number: 32, html_url: "https://git.test/32"}}
-    result: {number: 32, url: "https://git.test/32"}
+      - request: {method: POST, path: /repos/acme/shop/issues, body: {title: Slow search, labels: [4], milestone: 2}}
+        reply:
+          status: 201
+          body: {number: 32, html_url: "https://git.test/32", labels: [{name: bug}], assignees: null, milestone: {title: v2}}
+    result: {number: 32, url: "https://git.test/32", labels: [bug], assignees: [], milestone: v2}
 
   - name: a file's path keeps its slashes
     tool: read_file

@@ -74,3 +74,14 @@ cases:
           headers: {accept: application/vnd.github.raw+json}
         reply: {headers: {content-type: application/vnd.github.raw+json; charset=utf-8}, body: "# Shop"}
     result: "# Shop"
+
+  - name: a secondary limit is a rate limit, though requests remain
+    tool: add_comment
+    arguments: {owner: acme, repo: shop, number: 8, body: Thanks}
+    exchanges:
+      - request: {method: POST, path: /repos/acme/shop/issues/8/comments}
+        reply:
+          status: 403
+          headers: {x-ratelimit-remaining: 4000}
+          body: {message: You have exceeded a secondary rate limit.}
+    error: RATE_LIMIT_EXCEEDED

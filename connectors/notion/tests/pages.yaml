@@ -79,3 +79,13 @@ cases:
         reply:
           body: {id: m1}
     result: {comment_id: m1}
+
+  - name: any kind of block can be appended, with styled text
+    tool: patch_block_children
+    arguments:
+      block_id: b1
+      children: &blocks [{type: to_do, to_do: {rich_text: [{text: {content: Pay}, annotations: {bold: true}}]}}]
+    exchanges:
+      - request: {method: PATCH, path: /v1/blocks/b1/children, body: {children: *blocks}}
+        reply: {body: {object: list}}
+    result: {object: list}

@@ -78,3 +78,15 @@ cases:
       - request: *change
         reply: {status: 412, body: {error: {message: {lang: en, value: Precondition failed}}}}
     error: CONFLICT
+
+  - name: a raw change can say which version it changes, and takes an ISO date
+    tool: patch_a_sales_order_by_sales_order
+    arguments: {SalesOrder: "7", If-Match: W/"1", d: {PricingDate: "2017-04-13"}}
+    exchanges:
+      - request:
+          method: PATCH
+          path: /A_SalesOrder('7')
+          headers: {if-match: W/"1"}
+          body: {d: {PricingDate: /Date(1492041600000)/}}
+        reply: {body: {d: done}}
+    result: done

@@ -66,3 +66,9 @@ cases:
         reply:
           body: {ok: true, channel: C1, ts: "1717056060.000200"}
     result: {channel_id: C1, ts: "1717056060.000200"}
+
+  - name: a message's id that may have lost its zeros is refused
+    tool: chat_delete
+    arguments: {channel: C1, ts: 1717056060.0002}
+    exchanges: []
+    error: VALIDATION_ERROR

@@ -55,3 +55,18 @@ cases:
         reply:
           body: {code: 1002004002, msg: 当前部门不存在}
     error: UPSTREAM_ERROR
+
+  - name: a time is sent as the milliseconds that the server reads
+    tool: tenant_update_tenant
+    arguments:
+      {id: 2, name: Acme, contactName: A, status: 0, packageId: 1, accountCount: 5, username: acme1,
+       password: pass1234, expireTime: "2027-01-31T12:00:00Z"}
+    exchanges:
+      - request:
+          method: PUT
+          path: /admin-api/system/tenant/update
+          body:
+            {id: 2, name: Acme, contactName: A, status: 0, packageId: 1, accountCount: 5, username: acme1,
+             password: pass1234, expireTime: 1801396800000}
+        reply: {body: {code: 0, data: true}}
+    result: true

@@ -18,7 +18,7 @@ use url::Url;
 
 pub use self::servers::parse_base_url;
 use self::{servers::Servers, throttle::Throttle};
-use crate::{Failure, Http, arguments::Checker, protocol};
+use crate::{Failure, Http, arguments::ToolChecker, protocol};
 
 /// How a bundle is being used.
 #[derive(Default)]
@@ -55,7 +55,7 @@ pub struct Connector {
 pub(crate) struct Tool {
     pub entry: Entry,
     pub plan: Plan,
-    pub checker: Checker,
+    pub checker: ToolChecker,
     pub output_schema: Option<Map<String, Value>>,
 }
 
@@ -255,10 +255,11 @@ impl Connector {
             .cloned()
             .ok_or_else(|| Failure::internal("the bundle lacks a tool"))?;
         let definition = self.bundle.definition(index)?;
-        let checker = Checker::new(definition.input_schema.into())?;
+        let plan = self.bundle.plan(index)?;
+        let checker = ToolChecker::new(&entry.name, &plan, definition.input_schema)?;
         let tool = Arc::new(Tool {
             entry,
-            plan: self.bundle.plan(index)?,
+            plan,
             checker,
             output_schema: definition.output_schema,
         });

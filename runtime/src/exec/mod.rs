@@ -45,7 +45,7 @@ pub(crate) struct Execution<'a> {
     pub subject: &'a str,
     /// The fields that the caller's role must not see.
     pub redactions: &'a [WildMatch],
-    pub uploads: Uploads,
+    pub uploads: &'a Uploads,
     /// Where a reply that is a file goes. Without one, it stays in memory.
     pub downloads: Option<Destination>,
     pub guard: &'a dyn Guard,

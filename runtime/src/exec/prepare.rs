@@ -182,7 +182,7 @@ impl<'a> Execution<'a> {
             server: self.server(step)?,
             bundle: &self.connector.bundle,
             loaded: &self.connector.loaded,
-            uploads: &self.uploads,
+            uploads: self.uploads,
             deadline: self.deadline.end(),
             max_stream_bytes: self.options.max_result_bytes,
         })

@@ -93,9 +93,12 @@ pub(super) async fn require(
 ) -> Result<(), Failure> {
     let store = execution.store;
     let mut request = exec::preview(execution, arguments).await?;
-    let mut files = Vec::new();
     for value in arguments.values() {
-        find_files(value, &execution.uploads, &mut files);
+        read_named_files(value, execution.uploads);
+    }
+    let mut files = Vec::new();
+    for (path, contents) in execution.uploads.files_read() {
+        files.push(json!({"path": path, "bytes": contents.len(), "sha256": sha256_hex(&contents)}));
     }
     request["files"] = files.into();
     let mut record = call.record.lock().clone();
@@ -151,22 +154,21 @@ fn binding(
     sha256_hex(facts.to_string())
 }
 
-/// Describes each file that an argument names by its path, for whichever step sends it.
-fn find_files(value: &Value, uploads: &Uploads, files: &mut Vec<Value>) {
-    if let Some(path) = value["path"].as_str()
-        && let Ok(contents) = uploads.read(path)
-    {
-        files.push(json!({"path": path, "bytes": contents.len(), "sha256": sha256_hex(&contents)}));
+/// Reads each file that an argument names by its path, for whichever step sends it.
+fn read_named_files(value: &Value, uploads: &Uploads) {
+    if let Some(path) = value["path"].as_str() {
+        // A key called `path` need not name a file.
+        uploads.read(path).ok();
     }
     match value {
         Value::Array(items) => {
             for item in items {
-                find_files(item, uploads, files);
+                read_named_files(item, uploads);
             }
         }
         Value::Object(fields) => {
             for field in fields.values() {
-                find_files(field, uploads, files);
+                read_named_files(field, uploads);
             }
         }
         _ => {}

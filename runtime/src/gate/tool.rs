@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 
 use super::{Call, Gate, approval, audit, routes};
 use crate::{
-    Cause, Connector, Failure, arguments,
+    Cause, Connector, Failure,
     connector::Tool,
     error::Written,
     exec::{self, Arguments, Execution, Guard, Outcome, Pages, Prepared},
@@ -24,6 +24,7 @@ pub(super) struct ToolCall<'a> {
     pub tool: &'a Tool,
     /// The fields that the caller's role must not see.
     pub redactions: Vec<WildMatch>,
+    uploads: Uploads,
 }
 
 impl<'a> ToolCall<'a> {
@@ -37,12 +38,15 @@ impl<'a> ToolCall<'a> {
             Some((_, role)) => role.redactions(connector.name()),
             None => Vec::new(),
         };
-        Self {
+        let mut call = Self {
             call: Call::new(gate, Some(connector), &tool.entry.name, time_limit),
             connector,
             tool,
             redactions,
-        }
+            uploads: Uploads::default(),
+        };
+        call.uploads = Uploads::within(call.readable_folders());
+        call
     }
 
     /// Runs `work` within the call's bounds, and ends the call.
@@ -89,7 +93,9 @@ impl<'a> ToolCall<'a> {
             let hint = format!("Use {} for it.", reader.replace("read", "write"));
             return Err(Failure::new(ErrorCode::PermissionDenied, message).hint(hint));
         }
-        let arguments = arguments::accept(&self.tool.plan, &self.tool.checker, given)?;
+        let Tool { plan, checker, .. } = self.tool;
+        let shapes = self.connector.bundle.shapes();
+        let arguments = checker.accept(plan, &shapes, &self.uploads, given)?;
         self.call.trace("validated");
         Ok(arguments)
     }
@@ -126,12 +132,6 @@ impl<'a> ToolCall<'a> {
         let gate = self.call.gate;
         let options = &gate.engine.options;
         let folder = self.downloads_folder();
-        let mut readable = [
-            options.files.as_slice(),
-            &self.connector.mount.settings.files,
-        ]
-        .concat();
-        readable.extend(folder.as_ref().and_then(|it| it.canonicalize().ok()));
         let downloads = match &options.save_to {
             // Nothing can be redacted in a file, and a recorded test needs the reply itself.
             _ if !self.redactions.is_empty() || options.exchange.is_some() => None,
@@ -146,13 +146,22 @@ impl<'a> ToolCall<'a> {
             logins: gate.engine.logins(self.connector)?,
             subject: &gate.caller.subject,
             redactions: &self.redactions,
-            uploads: Uploads::within(readable),
+            uploads: &self.uploads,
             downloads,
             guard: self,
             journal: &self.call.journal,
             deadline: &self.call.deadline,
             progress: &gate.context.progress,
         })
+    }
+
+    fn readable_folders(&self) -> Vec<PathBuf> {
+        let mut folders = self.call.gate.engine.options.files.clone();
+        folders.extend_from_slice(&self.connector.mount.settings.files);
+        if let Some(downloads) = self.downloads_folder() {
+            folders.extend(downloads.canonicalize());
+        }
+        folders
     }
 
     /// A role with redactions gets no files, and so cannot upload those of another role.

@@ -13,7 +13,7 @@ use url::{Host, Position, Url};
 use crate::Failure;
 
 /// RFC 3986, section 2.3.
-pub(crate) const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC
+const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
     .remove(b'_')

@@ -15,6 +15,6 @@ pub(crate) use client::{GRPC_MEDIA_TYPE, SIDE_REQUEST_TIMEOUT};
 pub(crate) use deadline::Deadline;
 pub use download::Download;
 pub(crate) use fault::{no_answer, too_large};
-pub(crate) use message::{ALL_BUT_UNRESERVED, escaped, origin_of, without_query};
 pub use message::{Exchange, Outgoing, Reply, is_loopback};
+pub(crate) use message::{escaped, origin_of, without_query};
 pub(crate) use redirect::{Redirect, Route, follow};

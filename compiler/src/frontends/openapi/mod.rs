@@ -22,7 +22,6 @@ use serde_json::Value;
 use tenon_bundle::{Shape, ShapeId};
 
 use self::operation::Listed;
-pub use crate::source::json::as_type;
 use crate::{
     diagnostics::{Code, Diagnostics, Place},
     ir::Api,
