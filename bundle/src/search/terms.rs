@@ -6,12 +6,13 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 /// Words that say nothing about which tool is meant.
 const STOP_WORDS: &str = "a an the of to in on at for from by with and or is are was were be been it its this that \
-    these those as i we us our you your they their them do does did can could will would should has have had \
+    these those as am we us our you your they their them do does did can could will would should has have had \
     there into about please s t not if when than then so any some each up out";
 
 /// Remembers stems, since an API says the same few thousand words again and again.
 pub(super) struct Analyser {
     stemmer: Stemmer,
+    /// A stop word has no stem.
     stems: HashMap<String, Option<String>>,
 }
 
@@ -59,7 +60,10 @@ impl Analyser {
 
     fn emit_stem(&mut self, word: &str, emit: &mut impl FnMut(&str)) {
         if let Some(known) = self.stems.get(word) {
-            return known.as_deref().into_iter().for_each(emit);
+            if let Some(stem) = known {
+                emit(stem);
+            }
+            return;
         }
         let stem = self.stemmer.stem(word).into_owned();
         emit(&stem);
