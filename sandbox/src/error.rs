@@ -36,7 +36,8 @@ pub enum Fault {
 }
 
 impl ScriptError {
-    pub(crate) fn new(fault: Fault, message: impl Into<String>) -> Self {
+    /// A failure with no line and no cause.
+    pub fn new(fault: Fault, message: impl Into<String>) -> Self {
         Self {
             fault,
             message: message.into(),

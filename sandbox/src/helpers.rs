@@ -49,13 +49,8 @@ pub fn fits_a_float(number: &str) -> bool {
 /// Whether any number in `json` is long enough to need more than the engine's own parser.
 pub fn has_long_number(json: &str) -> bool {
     let mut digits = 0;
-    let mut in_string = false;
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
+    for byte in outside_strings(json) {
         match byte {
-            b'"' => in_string = !in_string,
-            b'\\' => _ = bytes.next(),
-            _ if in_string => {}
             b'0'..=b'9' if digits + 1 == FLOAT_DIGITS => return true,
             b'0'..=b'9' => digits += 1,
             b'.' => {}
@@ -63,6 +58,39 @@ pub fn has_long_number(json: &str) -> bool {
         }
     }
     false
+}
+
+/// How many lists and objects of `json` are inside one another, at the most.
+pub fn depth(json: &str) -> usize {
+    let mut depth = 0_usize;
+    let mut deepest = 0;
+    for byte in outside_strings(json) {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+/// The bytes of `json`, with each string reduced to one quote.
+fn outside_strings(json: &str) -> impl Iterator<Item = u8> {
+    let mut bytes = json.bytes();
+    std::iter::from_fn(move || {
+        let byte = bytes.next()?;
+        if byte != b'"' {
+            return Some(byte);
+        }
+        loop {
+            match bytes.next()? {
+                b'"' => return Some(byte),
+                b'\\' => _ = bytes.next(),
+                _ => {}
+            }
+        }
+    })
 }
 
 /// The UTF-8 text in `encoded`. APIs wrap base64 in lines, and some use the URL alphabet.

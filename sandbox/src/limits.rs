@@ -14,6 +14,8 @@ use crate::{Fault, ScriptError};
 pub(crate) const MAX_CODE_BYTES: usize = 1 << 20;
 /// The most JSON that may leave the sandbox at once, as a result or as one call's arguments.
 pub(crate) const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// JSON readers recurse, and most refuse more than 128 levels.
+pub(crate) const MAX_RESULT_DEPTH: usize = 100;
 const MAX_LOG_BYTES: usize = 8000;
 
 /// What one script may use.

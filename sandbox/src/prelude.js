@@ -31,9 +31,11 @@
     return hasLongNumber ? parse(json, keepDigits) : parse(json);
   }
 
-  // JSON.stringify would write each of these as `{}`, and lose it in silence.
   function writable(_key, value) {
+    // Slicing a string can split a character, and half of one is not valid JSON to most readers.
+    if (typeof value === "string") return value.toWellFormed();
     if (typeof value !== "object") return value;
+    // JSON.stringify would write each of these as `{}`, and lose it in silence.
     if (value instanceof Map) return Object.fromEntries(value);
     if (value instanceof Set || value instanceof Iterator) return [...value];
     if (value instanceof Error) return { ...value, message: value.message };

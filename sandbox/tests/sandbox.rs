@@ -199,6 +199,11 @@ async fn bad_scripts_end_in_a_clear_error() {
             Fault::Stuck,
             "nothing will settle",
         ),
+        (
+            "let a = []; for (let i = 0; i < 200; i++) a = [a]; return a",
+            Fault::Result,
+            "nested",
+        ),
         ("await sleep(Infinity)", Fault::Limit, "600 seconds"),
         ("const a = {}; a.a = a; return a", Fault::Result, "circular"),
         (

@@ -13,7 +13,9 @@ use super::{
     exceptions,
 };
 use crate::{
-    Fault, Form, ScriptError, ToolCall, helpers::has_long_number, limits::MAX_OUTPUT_BYTES,
+    Fault, Form, ScriptError, ToolCall,
+    helpers::{depth, has_long_number},
+    limits::{MAX_OUTPUT_BYTES, MAX_RESULT_DEPTH},
 };
 
 pub(super) fn run(ctx: &Ctx<'_>, job: &Job) -> Outcome {
@@ -174,6 +176,10 @@ impl<'js> EventLoop<'js, '_> {
         match self.caught(self.driver.call::<Option<String>>("write", (returned,))) {
             Ok(Some(json)) if json.len() > MAX_OUTPUT_BYTES => {
                 Err(too_big(Fault::Result, "the result"))
+            }
+            Ok(Some(json)) if depth(&json) > MAX_RESULT_DEPTH => {
+                let message = format!("the result is nested more than {MAX_RESULT_DEPTH} deep");
+                Err(ScriptError::new(Fault::Result, message))
             }
             Ok(json) => Ok(json),
             Err(error) => {
