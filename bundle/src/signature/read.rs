@@ -158,7 +158,11 @@ impl<'a> Reader<'a> {
         let object = *self.known.entry(identity).or_insert(self.objects.len());
         if object == self.objects.len() {
             self.objects.push(Object {
-                name: label.to_owned(),
+                name: if shape.name.is_empty() {
+                    label.to_owned()
+                } else {
+                    shape.name.clone()
+                },
                 uses: 0,
                 members: None,
                 left_out: 0,
