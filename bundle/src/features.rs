@@ -16,6 +16,10 @@ struct Feature<Part> {
 
 const IN_PLANS: &[Feature<Plan>] = &[
     Feature {
+        name: "scripts",
+        is_used: |plan| plan.script.is_some(),
+    },
+    Feature {
         name: "json-rpc",
         is_used: calls_json_rpc,
     },
@@ -71,7 +75,9 @@ const IN_MANIFEST: &[Feature<Manifest>] = &[
 
 /// The features that one tool uses.
 pub(crate) fn used_by_plan(plan: &Plan) -> impl Iterator<Item = &'static str> {
-    used(IN_PLANS, plan)
+    plan.with_used_plans()
+        .into_iter()
+        .flat_map(|plan| used(IN_PLANS, plan))
 }
 
 /// The features that the connector as a whole uses.

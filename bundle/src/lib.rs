@@ -13,8 +13,10 @@ mod paging;
 mod plan;
 pub mod route;
 mod schema;
+mod script;
 mod search;
 mod shape;
+mod signature;
 mod target;
 mod template;
 pub mod text;
@@ -32,8 +34,10 @@ pub use plan::{
     PageStyle, Paging, Plan, Request, ResponseRules, Step, Supply,
 };
 pub use schema::{Direction, MAX_SCHEMA_BYTES, json_len, json_schema, widen_for_model};
-pub use search::{SearchIndex, SearchText};
+pub use script::{Script, Used, UsedOperation};
+pub use search::{Passage, SearchIndex, SearchText};
 pub use shape::{Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints};
+pub use signature::{Signature, Signatures};
 pub use target::{Location, Segment, Target};
 pub use template::{JsonTemplate, Template};
 pub use tool::{Definition, Effect, Entry, StepUse};

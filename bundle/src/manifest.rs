@@ -31,6 +31,9 @@ pub struct Manifest {
     pub title: String,
     /// What the API is for.
     pub description: String,
+    /// The English name of the language that the tools are described in. Empty if it is not known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub language: String,
     /// The version that the spec gives its API.
     pub api_version: String,
     /// The files that it was compiled from.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Body, BodyFormat, Effect, Expr, HttpRequest, InferredPaging, JsonTemplate, ShapeId, Target,
-    Template, is_default,
+    Body, BodyFormat, Effect, Expr, HttpRequest, InferredPaging, JsonTemplate, Script, ShapeId,
+    Target, Template, is_default,
 };
 
 /// All that the runtime needs to run one tool.
@@ -28,6 +28,9 @@ pub struct Plan {
     pub reserved: Vec<Target>,
     /// One step without an id, or the named steps of a `steps` tool.
     pub steps: Vec<Step>,
+    /// For a tool that is a script, which has no steps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
     /// How to gather pages into `{items, total, next_cursor}`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paging: Option<Paging>,
@@ -69,6 +72,7 @@ impl Plan {
             needed_with_body: Vec::new(),
             reserved: Vec::new(),
             steps,
+            script: None,
             paging: None,
             inferred_paging: None,
             mapping: None,

@@ -104,7 +104,7 @@ fn listing(engine: &Engine, caller: &Caller) -> Result<Vec<Value>> {
         let (page, next) = engine.list(caller, cursor.as_deref())?;
         tools.extend(
             page.into_iter()
-                .filter(|tool| tool.name != "read_result" || engine.uses_search(caller))
+                .filter(|tool| !engine.is_builtin(&tool.name) || engine.uses_search(caller))
                 .map(tool_json),
         );
         cursor = next;

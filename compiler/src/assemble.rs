@@ -223,6 +223,8 @@ impl<'d> Stages<'_, 'd> {
             self.syntax.diagnostics.push(note.hint(hint));
         }
         let mut writer = BundleWriter::new(self.options.packing);
+        writer.add_guide(tools::search::passages(&api.guide));
+        manifest.language = tools::search::language(&api.operations);
         let counts = tools::build(
             self.config,
             self.at,

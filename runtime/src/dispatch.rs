@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     CallContext, Caller, Engine, Failure, Output,
-    builtin::Meta,
+    builtin::Builtin,
     gate::{Gate, ToolRequest},
 };
 
@@ -36,7 +36,7 @@ impl Engine {
             context,
             parent: None,
         };
-        if let Some(builtin) = Meta::named(name) {
+        if let Some(builtin) = Builtin::called(gate, name, &arguments) {
             return builtin.call(gate, arguments).await;
         }
         let request = ToolRequest {

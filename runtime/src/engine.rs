@@ -41,11 +41,25 @@ pub enum ToolMode {
     Search,
 }
 
+/// Whether the model may send scripts of its own. A connector's scripts always run.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum ScriptMode {
+    /// They are listed in search mode and when a tool has pages. A remote caller gets none.
+    #[default]
+    Auto,
+    /// They are always listed.
+    On,
+    /// They are neither listed nor run.
+    Off,
+}
+
 /// How an [`Engine`] offers and runs its tools.
 #[derive(Clone)]
 pub struct Options {
     /// How tools are offered.
     pub mode: ToolMode,
+    /// Whether `run_read` and `run_write` are offered.
+    pub scripts: ScriptMode,
     /// Tool names start with their connector's.
     pub prefixed: bool,
     /// Only tools whose effect is `read` may be called.
@@ -74,6 +88,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             mode: ToolMode::Auto,
+            scripts: ScriptMode::Auto,
             prefixed: false,
             read_only: false,
             timeout: Duration::from_secs(30),

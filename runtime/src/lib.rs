@@ -23,7 +23,7 @@ pub mod store;
 pub use auth::{Person, secret_variable};
 pub use builtin::Listed;
 pub use connector::{Connector, Mount, parse_base_url};
-pub use engine::{Caller, Engine, Options, ToolMode};
+pub use engine::{Caller, Engine, Options, ScriptMode, ToolMode};
 pub use error::{Approval, Cause, Failure};
 pub use exec::Progress;
 pub use gate::{Approver, CallContext};

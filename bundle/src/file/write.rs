@@ -11,8 +11,8 @@ use zip::{CompressionMethod, DateTime, System, ZipWriter, write::SimpleFileOptio
 
 use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
 use crate::{
-    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, SearchText, Shape, features,
-    manifest::FORMAT_WITH_FEATURES, search::IndexBuilder,
+    Definition, Entry, FORMAT_VERSION, Manifest, Passage, Plan, SearchIndex, SearchText, Shape,
+    features, manifest::FORMAT_WITH_FEATURES, search::IndexBuilder,
 };
 
 /// Whether a bundle is worth compressing.
@@ -75,6 +75,11 @@ impl BundleWriter {
         self.index.push(entry, &mut self.archive)?;
         self.definitions.push(definition, &mut self.archive)?;
         self.plans.push(plan, &mut self.archive)
+    }
+
+    /// Adds passages of the spec's own guide, for search to find.
+    pub fn add_guide(&mut self, passages: Vec<Passage>) {
+        self.search.add_guide(passages);
     }
 
     /// Adds a gRPC API's encoded `FileDescriptorSet`. Other APIs have none.

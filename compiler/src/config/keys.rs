@@ -181,6 +181,10 @@ pub struct ToolConfig {
     pub with: IndexMap<String, String>,
     /// Several calls as one tool.
     pub steps: Vec<StepConfig>,
+    /// JavaScript, in place of `operation` or `steps`: the body of an async function over `args`.
+    pub script: Option<String>,
+    /// All that `script` can call, as `api.NAME`: operations, or other tools of this file.
+    pub uses: IndexMap<String, String>,
     /// Each rule here replaces the connector's.
     pub response: Option<Response>,
     /// How to walk through the pages of a list.

@@ -51,6 +51,7 @@ codes! {
         UnknownKey = "unknown-key",
         InvalidValue = "invalid-value",
         InvalidExpression = "invalid-expression",
+        InvalidScript = "invalid-script",
         InvalidTemplate = "invalid-template",
         UnknownOperation = "unknown-operation",
         UnknownTarget = "unknown-target",

@@ -22,10 +22,20 @@ use serde_json::Value;
 pub enum Place {
     /// A node of a loaded document, by address.
     Node(usize),
+    /// A line, counted from one, of the text that a node holds.
+    Line { node: usize, line: usize },
     /// A byte offset in the text of a loaded document.
     Text { document: usize, offset: usize },
     /// In no document.
     Nowhere,
+}
+
+impl Place {
+    /// A line, counted from one, of the text that `node` holds.
+    pub fn line_of(node: &Value, line: usize) -> Self {
+        let node = std::ptr::from_ref(node).addr();
+        Self::Line { node, line }
+    }
 }
 
 impl From<&Value> for Place {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tenon_bundle::{AuthMethod, Effect, Request, ResponseRules, Shape, ShapeId, Target};
+use tenon_bundle::{AuthMethod, Effect, Passage, Request, ResponseRules, Shape, ShapeId, Target};
 
 use crate::{
     Skip,
@@ -15,6 +15,8 @@ use crate::{
 pub struct Api {
     pub title: String,
     pub description: String,
+    /// What the spec says of the API as a whole and of its areas, uncut and with its markup.
+    pub guide: Vec<Passage>,
     pub version: String,
     pub base_url: Option<String>,
     /// The path of a server that names no host.

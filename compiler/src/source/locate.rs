@@ -42,18 +42,20 @@ struct Found {
 /// The wanted places that are in `document`, in the order of its text.
 fn offsets(document: &Document, wanted: &HashSet<Place>) -> Vec<Found> {
     let mut found = Vec::new();
-    let mut wants_a_node = false;
+    let mut nodes = HashSet::new();
     for &place in wanted {
         match place {
             Place::Text {
                 document: index,
                 offset,
             } if index == document.index => found.push(Found { place, offset }),
-            Place::Node(_) => wants_a_node = true,
+            Place::Node(node) | Place::Line { node, .. } => _ = nodes.insert(Place::Node(node)),
             _ => {}
         }
     }
-    if wants_a_node && let Some(mut route) = Route::to_wanted(&document.root, wanted) {
+    if !nodes.is_empty()
+        && let Some(mut route) = Route::to_wanted(&document.root, &nodes)
+    {
         let text = &document.text;
         let seed = Follow {
             route: &mut route,
@@ -67,8 +69,33 @@ fn offsets(document: &Document, wanted: &HashSet<Place>) -> Vec<Found> {
         }
         route.collect(0, &mut found);
     }
+    for &place in wanted {
+        if let Place::Line { node, line } = place
+            && let Some(key) = found.iter().find(|found| found.place == Place::Node(node))
+        {
+            let offset = line_in_block(&document.text, key.offset, line).unwrap_or(key.offset);
+            found.push(Found { place, offset });
+        }
+    }
     found.sort_by_key(|found| found.offset);
     found
+}
+
+/// Where a line starts in the `|` block whose key is at `key`. Other styles do not keep their lines.
+fn line_in_block(text: &str, key: usize, line: usize) -> Option<usize> {
+    let mut lines = text.get(key..)?.split_inclusive('\n');
+    let header = lines.next()?;
+    if !header.split_once(':')?.1.trim_start().starts_with('|') {
+        return None;
+    }
+    let before: usize = lines
+        .by_ref()
+        .take(line.saturating_sub(1))
+        .map(str::len)
+        .sum();
+    let wanted = lines.next()?;
+    let indent = wanted.len() - wanted.trim_start_matches(' ').len();
+    Some(key + header.len() + before + indent)
 }
 
 struct Cursor {

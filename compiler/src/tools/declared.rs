@@ -69,6 +69,13 @@ fn mentions<'c>(config: &'c Config, at: Trail<'c>) -> Vec<Mention<'c>> {
                 at: at.key("operation"),
             });
         }
+        for (alias, text) in &tool.uses {
+            mentions.push(Mention {
+                text,
+                declared: tool.declared,
+                at: at.key("uses").key(alias),
+            });
+        }
         for (position, step) in tool.steps.iter().enumerate() {
             mentions.push(Mention {
                 text: &step.operation,

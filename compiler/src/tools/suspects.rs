@@ -92,7 +92,11 @@ impl Builder<'_> {
 
 /// The text of everything in a tool that can read an argument.
 fn readers(config: &ToolConfig) -> String {
-    let mut readers = vec![json!([config.output_mapping, config.output_template])];
+    let mut readers = vec![json!([
+        config.output_mapping,
+        config.output_template,
+        config.script
+    ])];
     readers.extend(config.with.values().map(|expr| json!(expr)));
     let mut templates = vec![config.operation.as_ref(), config.identity.as_ref()];
     for step in &config.steps {

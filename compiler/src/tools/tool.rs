@@ -38,6 +38,9 @@ impl<'a> Builder<'a> {
     ) -> Option<Tool<'a>> {
         self.check_name(name, at);
         self.report_unread_inputs(config, at);
+        if config.script.is_some() || !config.uses.is_empty() {
+            return self.scripted(name, config, at);
+        }
         if config.document.is_some() {
             return self.with_document(name, config, at);
         }

@@ -92,7 +92,11 @@ pub(super) async fn require(
     arguments: &Arguments,
 ) -> Result<(), Failure> {
     let store = execution.store;
-    let mut request = exec::preview(execution, arguments).await?;
+    let mut request = match execution.tool.plan.script {
+        // Its requests are known only by running it, which waits for the answer.
+        Some(_) => json!({"script": execution.tool.entry.operation}),
+        None => exec::preview(execution, arguments).await?,
+    };
     for value in arguments.values() {
         read_named_files(value, execution.uploads);
     }
@@ -195,8 +199,13 @@ fn question(record: &Record, request: &Value, arguments: &Arguments) -> String {
     let mut lines = vec![
         format!("Allow `{}` on {}?", record.tool, record.connector),
         String::new(),
-        format!("{} {}", text("method"), text("url")),
     ];
+    if let Some(uses) = request.get("script") {
+        lines.push(format!("A script that can call {uses}"));
+        lines.push(format!("With the arguments {}", json!(arguments)));
+    } else {
+        lines.push(format!("{} {}", text("method"), text("url")));
+    }
     if let Some(method) = request.get("rpc") {
         lines.push(format!("Method: {method}"));
     }

@@ -24,6 +24,9 @@ pub(super) struct Call<'a> {
     pub deadline: Deadline,
     pub journal: Journal,
     pub record: Mutex<Record>,
+    /// A script watches its own deadline and cancellation, so that it can still end the calls
+    /// inside it and list its writes.
+    pub ends_itself: bool,
     started: Instant,
 }
 
@@ -40,6 +43,7 @@ impl<'a> Call<'a> {
             deadline: Deadline::after(time_limit),
             journal: Journal::default(),
             record: Mutex::new(super::audit::new_record(gate, connector, tool)),
+            ends_itself: false,
             started: Instant::now(),
         }
     }
@@ -67,12 +71,12 @@ impl<'a> Call<'a> {
                 Ok(outcome) => outcome,
                 Err(_) => Err(Failure::internal("Tenon failed during this call")),
             },
-            () = self.deadline.passed() => {
+            () = self.deadline.passed(), if !self.ends_itself => {
                 let seconds = self.deadline.length().as_secs_f32();
                 let message = format!("no answer within {seconds} seconds");
                 Err(Failure::new(ErrorCode::Timeout, message).because(Cause::DeadlinePassed))
             }
-            () = self.gate.context.cancel.cancelled() => {
+            () = self.gate.context.cancel.cancelled(), if !self.ends_itself => {
                 Err(Failure::new(ErrorCode::Timeout, "the call was cancelled"))
             }
         }

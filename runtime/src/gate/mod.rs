@@ -5,6 +5,7 @@ mod approval;
 mod audit;
 mod call;
 mod routes;
+mod script;
 mod tool;
 
 use std::{sync::Arc, time::Duration};
@@ -42,6 +43,8 @@ pub struct CallContext {
     pub is_remote: bool,
     /// For the calls inside a script, which cannot be made again with an answer.
     pub approver: Option<Arc<dyn Approver>>,
+    /// How many scripts the call is made from within.
+    pub(crate) script_depth: usize,
 }
 
 impl CallContext {

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 use serde_json::Value;
 use tenon_bundle::{Effect, ErrorCode, text::sha256_hex};
-use tenon_profiles::{Decision, audit::Event};
+use tenon_profiles::{Decision, Verdict, audit::Event};
 use wildmatch::WildMatch;
 
-use super::{Call, Gate, approval, audit, routes};
+use super::{Call, Gate, approval, audit, routes, script};
 use crate::{
     Cause, Connector, Failure,
     connector::Tool,
@@ -25,6 +25,8 @@ pub(super) struct ToolCall<'a> {
     /// The fields that the caller's role must not see.
     pub redactions: Vec<WildMatch>,
     uploads: Uploads,
+    /// It is among the `uses` of a connector's script, which policy and any person have let through.
+    pub is_judged_already: bool,
 }
 
 impl<'a> ToolCall<'a> {
@@ -38,15 +40,18 @@ impl<'a> ToolCall<'a> {
             Some((_, role)) => role.redactions(connector.name()),
             None => Vec::new(),
         };
-        let mut call = Self {
-            call: Call::new(gate, Some(connector), &tool.entry.name, time_limit),
+        let mut call = Call::new(gate, Some(connector), &tool.entry.name, time_limit);
+        call.ends_itself = tool.plan.script.is_some();
+        let mut tool_call = Self {
+            call,
             connector,
             tool,
             redactions,
             uploads: Uploads::default(),
+            is_judged_already: false,
         };
-        call.uploads = Uploads::within(call.readable_folders());
-        call
+        tool_call.uploads = Uploads::within(tool_call.readable_folders());
+        tool_call
     }
 
     /// Runs `work` within the call's bounds, and ends the call.
@@ -63,9 +68,12 @@ impl<'a> ToolCall<'a> {
     pub fn admit(&self, given: Arguments, only_reads: Option<&str>) -> Result<Arguments, Failure> {
         let gate = self.call.gate;
         let name = &self.tool.entry.name;
-        let verdict = gate
-            .engine
-            .judge(gate.caller, self.connector, &self.tool.entry);
+        let verdict = if self.is_judged_already {
+            Verdict::default()
+        } else {
+            gate.engine
+                .judge(gate.caller, self.connector, &self.tool.entry)
+        };
         {
             let mut record = self.call.record.lock();
             record.decision = verdict.decision;
@@ -112,12 +120,18 @@ impl<'a> ToolCall<'a> {
                 "only a tool that reads can be asked for all its pages",
             ));
         }
+        let decision = self.call.record.lock().decision;
+        if decision == Decision::Approve && !execution.options.dry_run {
+            approval::require(&self.call, execution, arguments).await?;
+        }
+        if let Some(script) = &self.tool.plan.script {
+            if pages == Pages::All {
+                return Err(Failure::invalid("this tool is a script, and has no pages"));
+            }
+            return Box::pin(script::run_tool(self, script, arguments)).await;
+        }
         if execution.options.dry_run {
             return Ok(Data::Json(exec::preview(execution, arguments).await?).into());
-        }
-        let decision = self.call.record.lock().decision;
-        if decision == Decision::Approve {
-            approval::require(&self.call, execution, arguments).await?;
         }
         let outcome = exec::run(execution, arguments, pages).await?;
         self.call.trace("mapped");
@@ -125,7 +139,10 @@ impl<'a> ToolCall<'a> {
     }
 
     pub fn has_written(&self) -> bool {
-        self.call.journal.written() != Written::Nothing
+        // A script's writes are in the journals of the calls inside it.
+        let script_writes =
+            self.tool.plan.script.is_some() && self.tool.entry.effect != Effect::Read;
+        script_writes || self.call.journal.written() != Written::Nothing
     }
 
     pub fn execution(&self) -> Result<Execution<'_>, Failure> {
@@ -135,8 +152,8 @@ impl<'a> ToolCall<'a> {
         let downloads = match &options.save_to {
             // Nothing can be redacted in a file, and a recorded test needs the reply itself.
             _ if !self.redactions.is_empty() || options.exchange.is_some() => None,
-            Some(path) => Some(Destination::File(path.clone())),
-            None => folder.map(Destination::Folder),
+            Some(path) if gate.parent.is_none() => Some(Destination::File(path.clone())),
+            _ => folder.map(Destination::Folder),
         };
         Ok(Execution {
             connector: self.connector,

@@ -24,7 +24,7 @@ pub(crate) struct ReadRequest<'a> {
 
 impl Presenter<'_> {
     /// Keeps some JSON for this caller, and gives its handle.
-    pub(super) async fn keep(self, json: String) -> Result<String, Failure> {
+    pub async fn keep(self, json: String) -> Result<String, Failure> {
         let handle = tenon_profiles::random_id()?;
         let item = Keep::Result.item(&self.caller.subject, json);
         let store = &self.engine.store;

@@ -19,7 +19,7 @@ mod servers;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
-use tenon_bundle::{Shape, ShapeId};
+use tenon_bundle::{Passage, Shape, ShapeId};
 
 use self::operation::Listed;
 use crate::{
@@ -78,6 +78,7 @@ pub fn read<'d>(
     let mut api = Api {
         title: prose(&root["info"]["title"], 120),
         description: prose(&root["info"]["description"], 400),
+        guide: guide(root),
         version: prose(&root["info"]["version"], 60),
         ..Api::default()
     };
@@ -172,4 +173,27 @@ fn prose(node: &Value, limit: usize) -> String {
 
 fn is_set(node: &Value) -> bool {
     flag(node) == Some(true)
+}
+
+/// The descriptions of the API and of its tags.
+fn guide(root: &Value) -> Vec<Passage> {
+    let mut described = vec![(&root["info"], "title")];
+    for tag in root["tags"].as_array().into_iter().flatten() {
+        described.push((tag, "name"));
+    }
+    let mut guide = Vec::new();
+    for (node, title_key) in described {
+        let title = node[title_key].as_str().unwrap_or_default();
+        // Generators fill a tag's description with its name, or with its controller's.
+        if let Some(text) = node["description"].as_str()
+            && text != title
+            && !text.ends_with("Controller")
+        {
+            guide.push(Passage {
+                title: title.to_owned(),
+                text: text.to_owned(),
+            });
+        }
+    }
+    guide
 }
