@@ -24,6 +24,10 @@ const IN_PLANS: &[Feature<Plan>] = &[
         is_used: calls_json_rpc,
     },
     Feature {
+        name: "soap",
+        is_used: crate::soap::is_used_by,
+    },
+    Feature {
         name: "identity",
         is_used: |plan| plan.steps.iter().any(|step| step.identity.is_some()),
     },

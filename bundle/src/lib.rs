@@ -17,6 +17,7 @@ mod script;
 mod search;
 mod shape;
 mod signature;
+pub mod soap;
 mod target;
 mod template;
 pub mod text;

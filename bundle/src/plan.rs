@@ -166,13 +166,16 @@ pub enum Request {
     Grpc(GrpcRequest),
     /// JSON-RPC 2.0 over HTTP.
     JsonRpc(JsonRpcRequest),
+    /// SOAP over HTTP.
+    Soap(Box<crate::soap::SoapRequest>),
 }
 
 impl Request {
-    /// The request as HTTP. The other protocols all start as a POST of JSON.
+    /// The request as HTTP. The other protocols all start as a POST, and all but SOAP of JSON.
     pub fn as_http(&self) -> Cow<'_, HttpRequest> {
         let path = match self {
             Self::Http(request) => return Cow::Borrowed(request),
+            Self::Soap(request) => return Cow::Owned(request.as_http()),
             Self::Graphql(_) | Self::JsonRpc(_) => String::new(),
             Self::Grpc(request) => format!("/{}", request.method),
         };

@@ -38,10 +38,12 @@ pub enum Location {
     Header,
     /// The `Cookie` header.
     Cookie,
+    /// A header of a SOAP envelope. Dots in the name lead to a field inside it.
+    Soap,
 }
 
 impl Location {
-    /// Every location, in the order of a request.
+    /// Every location of plain HTTP, in the order of a request.
     pub const ALL: [Self; 4] = [Self::Path, Self::Query, Self::Header, Self::Cookie];
 
     /// The word that starts a target at this location.
@@ -51,6 +53,7 @@ impl Location {
             Self::Query => "query",
             Self::Header => "header",
             Self::Cookie => "cookie",
+            Self::Soap => "soap",
         }
     }
 }
@@ -141,9 +144,10 @@ impl Target {
         FRAMING_HEADERS.contains(&name.to_ascii_lowercase().as_str())
     }
 
-    /// Whether this is `other`, or a place in the body that holds it.
+    /// Whether this is `other`, or a place in the body or in a SOAP header that holds it.
     pub fn contains(&self, other: &Self) -> bool {
         match (self, other) {
+            (Self::Parameter(Location::Soap, _), _) => self.way_in_header(other).is_some(),
             (Self::Parameter(..), _) | (_, Self::Parameter(..)) => self == other,
             (Self::Body(outer), Self::Body(inner)) => inner.starts_with(outer),
             _ => {
@@ -151,6 +155,17 @@ impl Target {
                 other.body_path().unwrap_or_default().starts_with(&outer)
             }
         }
+    }
+
+    /// The keys that lead from this SOAP header, or field of one, to `inner`.
+    pub fn way_in_header(&self, inner: &Self) -> Option<Vec<String>> {
+        let (Self::Parameter(Location::Soap, outer), Self::Parameter(Location::Soap, inner)) =
+            (self, inner)
+        else {
+            return None;
+        };
+        let mut keys = inner.strip_prefix(outer)?.split('.');
+        (keys.next() == Some("")).then(|| keys.map(str::to_owned).collect())
     }
 
     /// The parameter's name, or the last key on the way into the body.
@@ -298,13 +313,13 @@ fn parse(text: &str, brackets: Brackets) -> Result<Target, String> {
         return body_path(rest, brackets).map(Target::in_body);
     }
     let name = rest.strip_prefix('.').unwrap_or_default();
-    for location in Location::ALL {
+    for location in Location::ALL.into_iter().chain([Location::Soap]) {
         if root.eq_ignore_ascii_case(location.as_str()) && !name.is_empty() {
             return Ok(Target::Parameter(location, name.to_owned()));
         }
     }
     Err(format!(
-        "`{text}` is not `path.`, `query.`, `header.`, `cookie.` or `body.` and a name"
+        "`{text}` is not `path.`, `query.`, `header.`, `cookie.`, `soap.` or `body.` and a name"
     ))
 }
 

@@ -8,6 +8,7 @@ mod graphql;
 mod grpc;
 mod odata;
 pub mod openapi;
+mod wsdl;
 
 pub use graphql::WrittenDocument;
 use indexmap::IndexMap;
@@ -54,6 +55,11 @@ const FRONT_ENDS: &[FrontEnd] = &[
         detect: |spec| matches!(spec.language, Language::Proto | Language::Reflection(_)),
         fetch: Some(fetch::reflect),
         read: |it| grpc::read(it.spec, it.documents, it.diagnostics),
+    },
+    FrontEnd {
+        detect: wsdl::recognises,
+        fetch: None,
+        read: wsdl::read,
     },
     FrontEnd {
         detect: |spec| matches!(spec.language, Language::Xml),

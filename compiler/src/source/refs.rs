@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Document, Documents, Origin, json};
+use super::{Document, Documents, Language, Origin, json};
 use crate::diagnostics::{Code, Diagnostic, Diagnostics, Place};
 
 const MAX_CHAIN: usize = 256;
@@ -61,6 +61,20 @@ impl<'d> References<'d> {
         }
     }
 
+    /// The XML file that `home` imports at `named_at`, within the bounds that a `$ref` has.
+    pub fn import(
+        &self,
+        home: &Document,
+        file: &str,
+        named_at: Place,
+    ) -> Result<&'d Document, Diagnostic> {
+        let loaded = self.load(home, file, &file.into());
+        loaded.map_err(|fault| Diagnostic {
+            place: named_at,
+            ..fault
+        })
+    }
+
     fn load(&self, home: &Document, file: &str, link: &Value) -> Result<&'d Document, Diagnostic> {
         let name = if home.origin.url().is_some() {
             file.into()
@@ -86,10 +100,14 @@ impl<'d> References<'d> {
         if self.documents.list.len() >= MAX_FILES {
             return Err(format!("a spec may have {MAX_FILES} files"));
         }
-        let document = self
-            .documents
-            .load(origin, Place::Nowhere)
-            .map_err(|fault| fault.message)?;
+        let loaded = match self.spec.language {
+            Language::Xml => self
+                .documents
+                .read(origin, Place::Nowhere)
+                .and_then(|bytes| self.documents.keep_source(origin, &bytes, |_| ())),
+            _ => self.documents.load(origin, Place::Nowhere),
+        };
+        let document = loaded.map_err(|fault| fault.message)?;
         let mut homes = self.documents.homes.borrow_mut();
         let mut pending = vec![&document.root];
         while let Some(node) = pending.pop() {

@@ -162,7 +162,9 @@ pub fn resolve(
     let Some(mut input) = known.find(|input| input.target.contains(target)).cloned() else {
         return Err(nearest_input(operation, target, shapes));
     };
-    let Some(mut path) = target.body_path() else {
+    let header_keys = input.target.way_in_header(target);
+    let header_path = header_keys.map(|keys| keys.into_iter().map(Segment::Key).collect());
+    let Some(mut path) = target.body_path().or(header_path) else {
         return Ok(input);
     };
     // Whoever maps a field of an optional body means to send that body.
@@ -180,13 +182,19 @@ pub fn resolve(
             Lookup::Missing(names) => {
                 return Err(match segment {
                     Segment::Index(_) => "it has no list there to index".to_owned(),
-                    Segment::Key(_) if depth == 0 => nearest_input(operation, target, shapes),
+                    Segment::Key(_) if depth == 0 && target.is_in_body() => {
+                        nearest_input(operation, target, shapes)
+                    }
                     Segment::Key(key) => suggest(key, names.iter().map(String::as_str)),
                 });
             }
         }
     }
-    input.target = Target::in_body(path);
+    input.target = if target.is_in_body() {
+        Target::in_body(path)
+    } else {
+        target.clone()
+    };
     Ok(input)
 }
 
@@ -269,7 +277,8 @@ pub fn remainder(inputs: Vec<Input>, taken: &[Target], shapes: &mut Vec<Shape>) 
         if is_taken.contains(&input.target) || (body_is_taken && input.target.is_in_body()) {
             continue;
         }
-        if taken_in_part.contains(&input.target) {
+        let is_a_header = matches!(input.target, Target::Parameter(Location::Soap, _));
+        if is_a_header || taken_in_part.contains(&input.target) {
             rest.extend(without_taken_fields(input, taken, shapes));
         } else {
             rest.push(input);
@@ -284,10 +293,14 @@ fn without_taken_fields(
     shapes: &mut Vec<Shape>,
 ) -> Option<Input> {
     for target in taken {
-        if let (Target::Body(outer), Target::Body(inner)) = (&input.target, target)
-            && let Some(keys) = inner.strip_prefix(outer.as_slice())
-        {
-            input.shape = without(shapes, input.shape, keys, MAX_UNION_DEPTH)?;
+        let way = match (&input.target, target) {
+            (Target::Body(outer), Target::Body(inner)) => {
+                inner.strip_prefix(outer.as_slice()).map(<[_]>::to_vec)
+            }
+            (outer, inner) => outer.way_in_header(inner),
+        };
+        if let Some(keys) = way {
+            input.shape = without(shapes, input.shape, &keys, MAX_UNION_DEPTH)?;
             input.required &= requires_a_field(&shapes.shape(input.shape));
         }
     }

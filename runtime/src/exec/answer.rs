@@ -101,9 +101,13 @@ fn content(
     }
     let protocol = protocol::of(&draft.step.request);
     let context = execution.protocol_context(draft.step)?;
-    let decoded = protocol
+    let mut decoded = protocol
         .decode(&context, reply)
         .map_err(|failure| failure.because(Cause::ReplyUnclear))?;
+    if draft.step.response.as_ref().is_some_and(|rules| rules.xml) {
+        protocol::xml::decode(&context, &mut decoded)
+            .map_err(|failure| failure.because(Cause::ReplyUnclear))?;
+    }
     let masker = execution.journal.masker();
     let reading = Reading {
         rules: draft.step.response.as_ref(),
@@ -127,6 +131,7 @@ fn content(
         );
         content.notes.insert("warning".into(), warning.into());
     }
+    content.notes.append(&mut decoded.notes);
     note_partial_errors(execution, decoded, &mut content.notes);
     Ok(content)
 }

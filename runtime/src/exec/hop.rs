@@ -82,7 +82,9 @@ impl<'a> CallRoute<'a> {
         let Some(destination) = &execution.downloads else {
             return Ok(None);
         };
-        if !self.draft.reply_is_the_result || !reply::is_a_file(incoming).await? {
+        // A multipart SOAP reply is an envelope to open, however much it looks like a file.
+        let is_soap = matches!(self.draft.step.request, tenon_bundle::Request::Soap(_));
+        if is_soap || !self.draft.reply_is_the_result || !reply::is_a_file(incoming).await? {
             return Ok(None);
         }
         let expected = incoming.length;

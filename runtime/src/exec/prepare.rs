@@ -184,6 +184,7 @@ impl<'a> Execution<'a> {
             loaded: &self.connector.loaded,
             uploads: self.uploads,
             deadline: self.deadline.end(),
+            encoding: self.connector.encoding(),
             max_stream_bytes: self.options.max_result_bytes,
         })
     }

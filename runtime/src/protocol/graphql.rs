@@ -93,6 +93,7 @@ impl Protocol for GraphqlRequest {
             refusal: None,
             error_code: errors.iter().find_map(code_of),
             partial_errors: errors,
+            notes: Default::default(),
         })
     }
 

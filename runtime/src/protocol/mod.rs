@@ -8,6 +8,8 @@ mod grpc;
 mod http;
 mod inputs;
 mod jsonrpc;
+mod soap;
+pub(crate) mod xml;
 
 use std::sync::OnceLock;
 
@@ -23,7 +25,7 @@ use url::Url;
 use crate::{
     Failure, Outgoing, Reply,
     net::{Incoming, Received, StreamBounds, stream_end},
-    reply::Refusal,
+    reply::{Notes, Refusal},
 };
 
 /// The protocol that speaks for a request.
@@ -33,6 +35,7 @@ pub(crate) fn of(request: &Request) -> &dyn Protocol {
         Request::Graphql(graphql) => graphql,
         Request::Grpc(grpc) => grpc,
         Request::JsonRpc(rpc) => rpc,
+        Request::Soap(soap) => &**soap,
     }
 }
 
@@ -77,6 +80,8 @@ pub(crate) struct Context<'a> {
     pub loaded: &'a Loaded,
     pub uploads: &'a Uploads,
     pub deadline: Instant,
+    /// For a reply that names no charset.
+    pub encoding: &'static encoding_rs::Encoding,
     /// How much of an endless stream is worth gathering.
     pub max_stream_bytes: usize,
 }
@@ -85,6 +90,7 @@ pub(crate) struct Context<'a> {
 #[derive(Default)]
 pub(crate) struct Loaded {
     descriptors: OnceLock<Result<DescriptorPool, Failure>>,
+    xml_types: OnceLock<Result<soap::Types, Failure>>,
 }
 
 /// A reply without its protocol's envelope.
@@ -97,6 +103,8 @@ pub(crate) struct Decoded {
     pub error_code: Option<ErrorCode>,
     /// Errors that came beside data. They are masked and redacted before the model sees them.
     pub partial_errors: Vec<Value>,
+    /// What was lost or doubtful in taking the envelope off.
+    pub notes: Notes,
 }
 
 impl From<Reply> for Decoded {
@@ -106,6 +114,7 @@ impl From<Reply> for Decoded {
             refusal: None,
             error_code: None,
             partial_errors: Vec::new(),
+            notes: Notes::new(),
         }
     }
 }

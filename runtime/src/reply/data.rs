@@ -103,7 +103,7 @@ pub(super) fn read(reply: &Reply, reading: &Reading<'_>) -> Result<Content, Fail
         return Ok(Data::Bytes { media_type, bytes }.into());
     }
     let mut notes = Notes::new();
-    let text = decode(reply, reading.encoding, &mut notes);
+    let text = decode_text(reply, reading.encoding, &mut notes);
     let data = if essence == "text/event-stream" {
         events::parse(&reading.masker.text(&text))
     } else if is_json(&text, essence)? {
@@ -154,7 +154,12 @@ pub(super) fn true_media_type<'a>(declared: &'a str, bytes: &[u8]) -> &'a str {
     }
 }
 
-fn decode<'r>(reply: &'r Reply, usual: &'static Encoding, notes: &mut Notes) -> Cow<'r, str> {
+/// The body in the charset that it names, or else in `usual`. A note tells of bytes that were lost.
+pub(crate) fn decode_text<'r>(
+    reply: &'r Reply,
+    usual: &'static Encoding,
+    notes: &mut Notes,
+) -> Cow<'r, str> {
     let named = reply.charset().or_else(|| declared_in_xml(&reply.body));
     let (text, encoding, lost_bytes) = named.unwrap_or(usual).decode(&reply.body);
     if lost_bytes {

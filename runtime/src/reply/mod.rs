@@ -13,7 +13,7 @@ mod refusal;
 mod shorten;
 mod verdict;
 
-pub(crate) use data::{Data, body_as_json};
+pub(crate) use data::{Data, body_as_json, decode_text};
 pub(crate) use download::{Destination, SavedFile, is_a_file, save, stated_name};
 use encoding_rs::Encoding;
 pub(crate) use json::holds_nothing;

@@ -1,0 +1,105 @@
+use super::{assert_nothing_keeps, import, tools};
+use crate::support::*;
+
+const NOTES: &str = r#"#!/bin/sh
+BASE=MOCK/api/v1
+export API_TOKEN=wordsonlytoken
+
+# Book an order
+curl -sS -XPOST "$BASE/orders?draft=true" \
+  -H "Authorization: Bearer $API_TOKEN" -H 'X-Tenant: north' \
+  --json '{
+    "sku": "A-1", "qty": 2, "due": "2030-01-31"
+  }' | jq .
+
+$ curl "$BASE/orders/1041" -H 'Authorization: Bearer wordsonlytoken'
+curl -G $BASE/orders/1077 --data-urlencode 'note=a&b'; curl -I "$BASE/health"
+curl "$BASE/orders/$NO/scans" -F file=@scan.pdf -F kind=invoice
+curl "$BASE/login" -d user=annlee -d password=opensesame
+curl "$BASE/rpc" -d '{"method": "call", "params": ["erp", 2, "inalist"]}'
+curl "$BASE/do.php?action=delete&no=5"
+"#;
+
+#[test]
+fn commands_become_tools_and_those_for_one_route_merge() {
+    let machine = Machine::new();
+    import(&machine, "calls.sh", &NOTES.replace('\n', "\r\n"), &[]).ok();
+    assert_eq!(
+        tools(&machine),
+        [
+            "post_orders: POST /api/v1/orders",
+            "get_orders_by_id: GET /api/v1/orders/{id}",
+            "head_health: HEAD /api/v1/health",
+            "post_orders_scans: POST /api/v1/orders/{NO}/scans",
+            "post_login: POST /api/v1/login",
+            "post_rpc: POST /api/v1/rpc",
+            "get_do_delete: GET /api/v1/do.php?action=delete",
+        ]
+    );
+    machine.log_in();
+
+    let order = json!({"sku": 17, "qty": 2.5, "unseen": true});
+    machine.call("api", "post_orders", order.clone()).ok();
+    let sent = machine.api.last();
+    assert_eq!(sent.json(), order, "the examples only advise");
+    assert_eq!(sent.header("authorization"), format!("Bearer {TOKEN}"));
+    assert_eq!(sent.header("x-tenant"), "north");
+
+    let wanted = json!({"id": "A/1", "note": "x"});
+    machine.call("api", "get_orders_by_id", wanted).ok();
+    assert_eq!(machine.api.last().target, "/api/v1/orders/A%2F1?note=x");
+
+    let scan = json!({"NO": "7", "file": "aGk=", "kind": "note"});
+    machine.call("api", "post_orders_scans", scan).ok();
+    assert!(
+        machine
+            .api
+            .last()
+            .text()
+            .contains("name=\"file\"; filename=")
+    );
+
+    machine
+        .call("api", "post_login", json!({"user": "a b"}))
+        .ok();
+    assert_eq!(machine.api.last().form(), json!({"user": "a b"}));
+}
+
+#[test]
+fn no_credential_is_kept_wherever_it_stands() {
+    let machine = Machine::new();
+    let more = "# use password: fromacomment\n\
+        curl -u ann:afteruser MOCK/a?api_key=inthequery -b sid=inacookie -H 'X-Acme: k3y5in9header'\n\
+        curl MOCK/hooks/x7Gq2Lm9Zp4w/send -d '{\"auth\": {\"p\": \"nested\"}, \"text\": \"afteruser\"}'\n\
+        curl MOCK/soap -d '<Login key=\"inattribute\"><Pw>inelement</Pw></Login>'";
+    import(&machine, "calls.sh", &format!("{NOTES}{more}"), &[]).ok();
+    let secrets = "wordsonlytoken annlee opensesame inalist fromacomment afteruser inthequery \
+        inacookie k3y5in9header x7Gq2Lm9Zp4w nested inattribute inelement";
+    let secrets: Vec<_> = secrets.split(' ').collect();
+    assert_nothing_keeps(&machine, "calls.sh", &secrets);
+    assert!(machine.read("openapi.yaml").contains("2030-01-31"));
+}
+
+#[test]
+fn what_a_browser_copies_for_cmd_is_read_and_its_values_are_dropped() {
+    let machine = Machine::new();
+    let copied = r#"curl ^"MOCK/customers?name=Annabel^&page=1^" ^
+  -H ^"Content-Type: application/json^" ^
+  -H ^"User-Agent: Mozilla/5.0^" ^
+  -b ^"theme=dark; JSESSIONID=sessionvalue^" ^
+  --data-raw ^"^{^\^"city^\^":^\^"Utrecht^\^"^}^""#;
+    import(&machine, "copied.txt", copied, &[]).ok();
+    machine.log_in();
+    machine
+        .call("api", "post_customers", json!({"page": "2", "city": "Ede"}))
+        .ok();
+    let sent = machine.api.only();
+    assert_eq!(sent.target, "/customers?page=2");
+    assert_eq!(sent.json(), json!({"city": "Ede"}));
+    assert_eq!(sent.header("cookie"), format!("JSESSIONID={TOKEN}"));
+    assert_nothing_keeps(
+        &machine,
+        "copied.txt",
+        &["Annabel", "Utrecht", "sessionvalue"],
+    );
+}

@@ -1,0 +1,147 @@
+use super::{assert_nothing_keeps, import, tools};
+use crate::support::*;
+
+fn collection() -> String {
+    let body = "{\n  // How many\n  \"qty\": {{qty}},\n  \"link\": \"http://a/b\",\n}";
+    let sets_order =
+        json!([{"listen": "test", "script": {"exec": ["pm.environment.set('order', 1)"]}}]);
+    let create = json!({
+        "name": "Create order",
+        "event": sets_order,
+        "request": {
+            "method": "POST",
+            "url": "{{base}}/{{version}}/orders",
+            "description": "Ask for collectionkey if this is refused.",
+            "body": {"mode": "raw", "raw": body},
+        },
+        "response": [{"code": 201, "body": r#"{"no": "1", "token": "savedreply"}"#}],
+    });
+    let read = json!({
+        "name": "Get a line",
+        "request": {
+            "method": "get",
+            "header": [{"key": "X-Site", "value": "{{site}}"}, {"key": "X-Off", "value": "on", "disabled": true}],
+            "url": {
+                "host": ["{{base}}"],
+                "path": ["{{version}}", "orders", "{{order}}", "lines", ":line"],
+                "query": [{"key": "expand", "value": "item", "disabled": true}],
+            },
+        },
+    });
+    let key = json!([{"key": "key", "value": "X-Key"}, {"key": "value", "value": "{{k}}"}]);
+    let elsewhere = json!({"name": "Echo", "request": "http://echo.test/get"});
+    json!({
+        "info": {"name": "ERP", "schema": "https://schema.getpostman.com/json/collection/v2.1.0/"},
+        "auth": {"type": "apikey", "apikey": key},
+        "variable": [
+            {"key": "base", "value": "MOCK/erp"},
+            {"key": "version", "value": "v2"},
+            {"key": "site", "value": "north"},
+            {"key": "k", "value": "collectionkey"},
+            {"key": "order", "value": "leftbyscript"},
+        ],
+        "item": [{"name": "Orders", "item": [create, read]}, elsewhere],
+    })
+    .to_string()
+}
+
+#[test]
+fn folders_variables_and_inherited_auth_shape_the_requests() {
+    let machine = Machine::new();
+    import(
+        &machine,
+        "erp.json",
+        &format!("\u{feff}{}", collection()),
+        &[],
+    )
+    .ok();
+    assert_eq!(
+        tools(&machine),
+        [
+            "create_order: POST /v2/orders",
+            "get_a_line: GET /v2/orders/{order}/lines/{line}",
+        ]
+    );
+    machine.log_in();
+
+    machine
+        .call("api", "create_order", json!({"qty": 3, "link": "x"}))
+        .ok();
+    let sent = machine.api.last();
+    assert_eq!(sent.json(), json!({"qty": 3, "link": "x"}));
+    assert_eq!(sent.header("x-key"), TOKEN);
+
+    let line = json!({"order": "7", "line": "2", "expand": "all"});
+    machine.call("api", "get_a_line", line).ok();
+    let sent = machine.api.last();
+    assert_eq!(sent.target, "/erp/v2/orders/7/lines/2?expand=all");
+    assert_eq!(sent.header("x-site"), "north");
+    assert_eq!(sent.header("x-off"), "");
+}
+
+#[test]
+fn what_was_left_out_is_said_and_no_credential_is_kept() {
+    let machine = Machine::new();
+    import(&machine, "erp.json", &collection(), &[]).ok();
+    let report = machine.run(&["validate", "erp.json"]).ok().err;
+    assert!(report.contains("relied on one: `Get a line`\n"), "{report}");
+    assert!(
+        report.contains("leaves out echo.test (1 request)"),
+        "{report}"
+    );
+    assert_nothing_keeps(
+        &machine,
+        "erp.json",
+        &["collectionkey", "savedreply", "leftbyscript"],
+    );
+}
+
+#[test]
+fn an_environment_and_then_the_user_override_variables() {
+    let machine = Machine::new();
+    let environment =
+        |site: &str| json!({"name": site, "values": [{"key": "site", "value": site}]});
+    let site_sent = |flags: &[&str]| {
+        let line = json!({"order": "7", "line": "2"});
+        machine
+            .call_with("erp.json", "get_a_line", line, flags)
+            .ok();
+        machine.api.last().header("x-site").to_owned()
+    };
+    import(&machine, "erp.json", &collection(), &[]).ok();
+    machine.write(
+        "test.postman_environment.json",
+        environment("east").to_string(),
+    );
+    assert_eq!(site_sent(&[]), "east");
+
+    machine.write(
+        "live.postman_environment.json",
+        environment("west").to_string(),
+    );
+    assert_eq!(site_sent(&[]), "north", "neither of two is guessed");
+    assert_eq!(
+        site_sent(&["--set", "environment=live.postman_environment.json"]),
+        "west"
+    );
+    assert_eq!(site_sent(&["--set", "site=south"]), "south");
+}
+
+#[test]
+fn format_2_0_writes_auth_as_an_object() {
+    let machine = Machine::new();
+    let request = json!({
+        "method": "PUT",
+        "url": "MOCK/stock",
+        "auth": {"type": "bearer", "bearer": {"token": "oldformat"}},
+        "body": {"mode": "urlencoded", "urlencoded": [{"key": "sku", "value": "A"}]},
+    });
+    let text = json!({"item": [{"name": "Set stock", "request": request}]}).to_string();
+    import(&machine, "erp.json", &text, &[]).ok();
+    machine.log_in();
+    machine.call("api", "set_stock", json!({"sku": "B"})).ok();
+    let sent = machine.api.only();
+    assert_eq!(sent.form(), json!({"sku": "B"}));
+    assert_eq!(sent.header("authorization"), format!("Bearer {TOKEN}"));
+    assert_nothing_keeps(&machine, "erp.json", &["oldformat"]);
+}
