@@ -1,90 +1,163 @@
 //! Fetches remote specs for the compiler, through the profile's network settings.
 
-use std::cell::OnceCell;
+use std::{
+    cell::{OnceCell, RefCell},
+    time::Duration,
+};
 
 use http::{HeaderMap, HeaderValue, Method, header};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value;
+use tenon_bundle::Bundle;
 use tenon_compiler::{Loader, MAX_DOCUMENT_BYTES, Reflection};
-use tenon_runtime::{Failure, Http, Outgoing};
+use tenon_runtime::{Cause, Download, Failure, Http, Outgoing};
+use tokio::runtime::Runtime;
 use url::Url;
 
 use crate::catalogue;
 
 /// A download shorter than this needs no progress bar.
-const QUIET_FOR: std::time::Duration = std::time::Duration::from_millis(500);
+const QUIET_FOR: Duration = Duration::from_millis(500);
+
+/// What a download may show to be let in.
+#[derive(Clone)]
+pub enum Credentials {
+    /// Headers from the user, for the first origin that is asked.
+    Headers(HeaderMap),
+    /// A GET that carries a stored login, for its own origin.
+    Login(Outgoing),
+}
+
+/// What was learnt on the way, besides the documents.
+#[derive(Default)]
+pub struct Seen {
+    /// The last URL that was asked for.
+    pub last_url: Option<Url>,
+    /// The first download, if it turned out to be a bundle.
+    pub bundle: Option<Vec<u8>>,
+}
 
 pub struct Downloads {
-    pub http: Http,
-    pub headers: HeaderMap,
-    /// The origin that `headers` are for: the first that is asked.
-    pub trusted: OnceCell<url::Origin>,
-    pub runtime: OnceCell<std::io::Result<tokio::runtime::Runtime>>,
+    http: Http,
+    credentials: Credentials,
+    first_origin: OnceCell<url::Origin>,
+    /// The compiler does not await, so its thread has a runtime of its own.
+    runtime: OnceCell<std::io::Result<Runtime>>,
+    seen: RefCell<Seen>,
 }
 
 impl Downloads {
-    /// The compiler does not await, so its thread has a runtime of its own.
-    fn wait_for<T>(&self, work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
-        let runtime = self.runtime.get_or_init(|| {
-            tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()
-        });
-        runtime
-            .as_ref()
-            .map_err(ToString::to_string)?
-            .block_on(work)
-    }
-
-    fn headers_for(&self, url: &Url) -> HeaderMap {
-        if *self.trusted.get_or_init(|| url.origin()) == url.origin() {
-            self.headers.clone()
-        } else {
-            HeaderMap::new()
+    pub fn new(http: Http, credentials: Credentials) -> Self {
+        Self {
+            http,
+            credentials,
+            first_origin: OnceCell::new(),
+            runtime: OnceCell::new(),
+            seen: RefCell::default(),
         }
     }
 
-    async fn download(&self, url: &Url) -> Result<Vec<u8>, String> {
-        let mut download = self
-            .http
-            .download(url, &self.headers_for(url))
-            .await
-            .map_err(explained)?;
-        let (mut bytes, bar) = (Vec::new(), ProgressBar::hidden());
-        bar.set_style(
-            ProgressStyle::with_template("Downloading {bytes} {wide_bar} {bytes_per_sec}")
-                .map_err(|error| error.to_string())?,
-        );
-        bar.set_length(download.length().unwrap_or(0));
-        while let Some(chunk) = download
-            .chunk()
-            .await
-            .map_err(explained)?
-            .filter(|_| bytes.len() <= MAX_DOCUMENT_BYTES)
+    pub fn into_seen(self) -> Seen {
+        self.seen.into_inner()
+    }
+
+    fn wait_for<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, String> {
+        let runtime = match self.runtime.get_or_init(own_runtime) {
+            Ok(runtime) => runtime,
+            Err(error) => return Err(error.to_string()),
+        };
+        runtime.block_on(work).map_err(explained)
+    }
+
+    /// A GET of `url`, with whatever credentials may go there.
+    fn request(&self, url: &Url) -> Outgoing {
+        self.seen.borrow_mut().last_url = Some(url.clone());
+        let first_origin = self.first_origin.get_or_init(|| url.origin());
+        let mut request = Outgoing::new(Method::GET, url.clone());
+        match &self.credentials {
+            Credentials::Headers(headers) if *first_origin == url.origin() => {
+                request.headers = headers.clone();
+            }
+            Credentials::Login(signed) if signed.url.origin() == url.origin() => {
+                request.headers = signed.headers.clone();
+                // A key or a signature may travel in the query.
+                if signed.url.path() == url.path() {
+                    request.url = signed.url.clone();
+                }
+            }
+            _ => {}
+        }
+        request
+    }
+
+    async fn download(&self, request: Outgoing) -> Result<Vec<u8>, Failure> {
+        let mut download = self.http.download(&request.url, &request.headers).await?;
+        let bar = progress_bar(download.length());
+        let mut bytes = Vec::new();
+        while bytes.len() <= MAX_DOCUMENT_BYTES
+            && let Some(chunk) = download.chunk().await?
         {
             bytes.extend_from_slice(&chunk);
             if bar.is_hidden() && bar.elapsed() > QUIET_FOR {
-                bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+                bar.set_draw_target(ProgressDrawTarget::stderr());
             }
             bar.set_position(bytes.len() as u64);
         }
         bar.finish_and_clear();
-        Ok(bytes)
+        Ok(as_utf8(bytes, &download))
     }
 }
 
+/// A runtime for a thread that has none.
+pub fn own_runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+}
+
+fn progress_bar(length: Option<u64>) -> ProgressBar {
+    let bar = ProgressBar::hidden();
+    let template = "Downloading {bytes} {wide_bar} {bytes_per_sec}";
+    if let Ok(style) = ProgressStyle::with_template(template) {
+        bar.set_style(style);
+    }
+    bar.set_length(length.unwrap_or(0));
+    bar
+}
+
+/// Decodes by the charset that the server names. Bytes that are UTF-8 already stay as they are,
+/// since servlet containers label those ISO-8859-1 unless they are told otherwise.
+fn as_utf8(bytes: Vec<u8>, download: &Download) -> Vec<u8> {
+    if let Some(media_type) = download.media_type()
+        && let Some(charset) = media_type.get_param("charset")
+        && let Some(encoding) = encoding_rs::Encoding::for_label(charset.as_str().as_bytes())
+        && encoding != encoding_rs::UTF_8
+        && str::from_utf8(&bytes).is_err()
+        && !Bundle::has_signature(&bytes)
+    {
+        return encoding.decode(&bytes).0.into_owned().into_bytes();
+    }
+    bytes
+}
+
 fn explained(failure: Failure) -> String {
-    match failure.message.contains("TLS") {
-        true => {
+    match failure.cause {
+        Cause::Tls => {
             format!("{failure}; a private CA needs --ca-file, and some servers need --client-cert")
         }
-        false => failure.to_string(),
+        _ => failure.to_string(),
     }
 }
 
 impl Loader for Downloads {
     fn fetch(&self, url: &Url) -> Result<Vec<u8>, String> {
-        self.wait_for(self.download(url))
+        let is_the_first = self.first_origin.get().is_none();
+        let bytes = self.wait_for(self.download(self.request(url)))?;
+        if is_the_first && Bundle::has_signature(&bytes) && bytes.len() <= MAX_DOCUMENT_BYTES {
+            self.seen.borrow_mut().bundle = Some(bytes);
+            return Err("it is a bundle or another archive, not a spec".to_owned());
+        }
+        Ok(bytes)
     }
 
     fn built_in(&self, path: &str) -> Option<Vec<u8>> {
@@ -92,34 +165,25 @@ impl Loader for Downloads {
     }
 
     fn post(&self, url: &Url, json: &Value) -> Result<Vec<u8>, String> {
-        let mut headers = self.headers_for(url);
+        let mut request = self.request(url);
+        request.method = Method::POST;
+        request.body = Some(json.to_string().into());
         for name in [header::CONTENT_TYPE, header::ACCEPT] {
-            headers
-                .entry(name)
-                .or_insert(HeaderValue::from_static("application/json"));
+            let json = HeaderValue::from_static("application/json");
+            request.headers.entry(name).or_insert(json);
         }
-        let request = Outgoing {
-            method: Method::POST,
-            url: url.clone(),
-            headers,
-            body: Some(json.to_string().into()),
-        };
-        let reply = self.wait_for(async { self.http.fetch(request).await.map_err(explained) })?;
+        let reply = self.wait_for(self.http.fetch(request))?;
         // A server that has introspection off says so in the body of a 400.
-        match reply.status.is_success() || (reply.status == 400 && reply.body.starts_with(b"{")) {
-            true => Ok(reply.body.into()),
-            false => Err(format!("the server answered {}", reply.status)),
+        if reply.status.is_success() || (reply.status == 400 && reply.body.starts_with(b"{")) {
+            Ok(reply.body.into())
+        } else {
+            Err(format!("the server answered {}", reply.status))
         }
     }
 
     fn reflect(&self, server: &Url) -> Result<Reflection, String> {
-        let asked = async {
-            self.http
-                .reflect(server, &self.headers_for(server))
-                .await
-                .map_err(explained)
-        };
-        self.wait_for(asked)
-            .map(|(services, files)| Reflection { services, files })
+        let headers = self.request(server).headers;
+        let (services, files) = self.wait_for(self.http.reflect(server, &headers))?;
+        Ok(Reflection { services, files })
     }
 }

@@ -1,19 +1,26 @@
 //! A SOURCE, from what the user typed to a bundle.
 
 use std::{
-    cell::OnceCell,
+    fs::File,
     io::Read,
     path::{Path, PathBuf},
+    time::Instant,
 };
 
 use anyhow::{Context as _, Result};
-use http::{HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use tenon_bundle::{Bundle, Packing, text::counted};
-use tenon_compiler::{Compilation, Options, Origin, Report, Severity, render_findings};
+use tenon_compiler::{Code, Compilation, Options, Origin, Report, Severity, render_findings};
 use tenon_profiles::{ConnectorSettings, Network};
-use tenon_runtime::Http;
+use tenon_runtime::{Http, Outgoing};
+use url::Url;
 
-use crate::{STACK_BYTES, catalogue, context::Context, loader::Downloads, ui};
+use crate::{
+    STACK_BYTES, catalogue,
+    context::Context,
+    loader::{Credentials, Downloads, Seen},
+    ui,
+};
 
 /// How to read a source.
 #[derive(Clone, Default, clap::Args)]
@@ -35,7 +42,7 @@ pub struct SourceFlags {
     ref_root: Option<PathBuf>,
     /// Another server that a spec's $refs may reach
     #[arg(long, value_name = "URL")]
-    allow_ref: Vec<url::Url>,
+    allow_ref: Vec<Url>,
     /// Give one of the connector's variables a value
     #[arg(long, value_name = "VAR=VALUE", value_parser = name_and_value)]
     pub set: Vec<(String, String)>,
@@ -55,34 +62,35 @@ pub struct NetworkFlags {
     /// That certificate's private key, if it is in a file of its own
     #[arg(long, value_name = "PEM", requires = "client_cert")]
     client_key: Option<PathBuf>,
-    /// Send every request through this HTTP proxy
+    /// Send every request through this HTTP proxy; `none` ignores the system's
     #[arg(long, value_name = "URL")]
     proxy: Option<String>,
 }
 
 pub fn name_and_value(text: &str) -> Result<(String, String), String> {
-    text.split_once('=')
-        .map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
-        .ok_or_else(|| "write it as NAME=VALUE".to_owned())
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+/// A server starts in any folder, so a stored path is absolute.
+fn absolute(path: &Option<PathBuf>) -> Result<Option<PathBuf>> {
+    Ok(path.as_ref().map(std::path::absolute).transpose()?)
 }
 
 impl NetworkFlags {
-    /// These flags over `stored`. Paths become absolute, since a server starts in any folder.
+    /// These flags over `stored`.
     pub fn over(&self, stored: &Network) -> Result<Network> {
-        let absolute = |path: &Option<PathBuf>| path.as_ref().map(std::path::absolute).transpose();
         let given = Network {
             ca_file: absolute(&self.ca_file)?,
             client_cert: absolute(&self.client_cert)?,
             client_key: absolute(&self.client_key)?,
             proxy: self.proxy.clone(),
         };
-        if given != Network::default() {
-            Http::new(given.clone()).check().map_err(|cause| {
-                ui::problem(
-                    cause,
-                    "check --ca-file, --client-cert, --client-key and --proxy",
-                )
-            })?;
+        if given != Network::default()
+            && let Err(cause) = Http::new(given.clone()).check()
+        {
+            let hint = "check --ca-file, --client-cert, --client-key and --proxy";
+            return Err(ui::problem(cause, hint));
         }
         Ok(given.or(stored))
     }
@@ -91,43 +99,35 @@ impl NetworkFlags {
 impl SourceFlags {
     /// These flags over a connector's `stored` settings.
     pub fn over(&self, mut stored: ConnectorSettings) -> Result<ConnectorSettings> {
-        stored.spec = self
-            .spec
-            .as_deref()
-            .map(lasting)
-            .transpose()?
-            .or(stored.spec);
-        stored.ref_root = self
-            .ref_root
-            .as_ref()
-            .map(std::path::absolute)
-            .transpose()?
-            .or(stored.ref_root);
+        if let Some(spec) = &self.spec {
+            stored.spec = Some(lasting(spec)?);
+        }
+        stored.ref_root = absolute(&self.ref_root)?.or(stored.ref_root);
         stored
             .allowed_refs
-            .extend(self.allow_ref.iter().map(ToString::to_string));
+            .extend(self.allow_ref.iter().map(Url::to_string));
         stored.vars.extend(self.set.iter().cloned());
         stored.network = self.network.over(&stored.network)?;
         Ok(stored)
     }
 
-    fn headers(&self) -> Result<http::HeaderMap> {
-        let header = |text: &String| {
-            let (name, value) = text.split_once(':')?;
-            Some((
-                HeaderName::try_from(name.trim()).ok()?,
-                HeaderValue::try_from(value.trim()).ok()?,
-            ))
-        };
-        // The text is not repeated: it holds a secret.
-        self.spec_header
-            .iter()
-            .map(header)
-            .collect::<Option<_>>()
-            .ok_or_else(|| {
-                ui::problem("--spec-header is not a header", "write it as 'Name: value'")
-            })
+    fn headers(&self) -> Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        for text in &self.spec_header {
+            let Some((name, value)) = header(text) else {
+                // The text is not repeated: it holds a secret.
+                let hint = "write it as 'Name: value'";
+                return Err(ui::problem("--spec-header is not a header", hint));
+            };
+            headers.append(name, value);
+        }
+        Ok(headers)
     }
+}
+
+fn header(text: &str) -> Option<(HeaderName, HeaderValue)> {
+    let (name, value) = text.split_once(':')?;
+    Some((name.trim().parse().ok()?, value.trim().parse().ok()?))
 }
 
 /// Whether a TARGET is a SOURCE, rather than a name.
@@ -147,55 +147,59 @@ pub fn lasting(source: &str) -> Result<String> {
 
 /// The document that a SOURCE starts from.
 pub fn locate(source: &str) -> Result<Origin> {
-    match (Origin::parse(source), catalogue::origin(source)) {
-        (_, Some(built_in)) => Ok(built_in),
-        (Origin::File(folder), _) if folder.is_dir() => {
-            let is_it = |path: &PathBuf| {
-                path.file_name().is_some_and(|name| {
-                    ["connector.yaml", "connector.yml"]
-                        .iter()
-                        .any(|known| name.eq_ignore_ascii_case(known))
-                })
-            };
-            let found = folder
-                .read_dir()?
-                .filter_map(|entry| Some(entry.ok()?.path()))
-                .filter(is_it)
-                .min();
-            found.map(Origin::File).ok_or_else(|| {
-                ui::problem(
-                    format!("{} holds no connector.yaml", folder.display()),
-                    "name the spec itself, or write one with `tenon init SPEC`",
-                )
-            })
-        }
-        (origin, _) => Ok(origin),
+    if let Some(built_in) = catalogue::origin(source) {
+        return Ok(built_in);
+    }
+    match Origin::parse(source) {
+        Origin::File(folder) if folder.is_dir() => Ok(Origin::File(connector_in(&folder)?)),
+        origin => Ok(origin),
     }
 }
 
-fn as_bundle(origin: &Origin) -> Option<&Path> {
-    let Origin::File(path) = origin else {
-        return None;
-    };
-    let mut start = [0; 4];
-    // Reading a pipe here would take its first bytes from the compiler.
-    let has_signature = path.is_file()
-        && std::fs::File::open(path)
-            .and_then(|mut file| file.read_exact(&mut start))
-            .is_ok()
-        && Bundle::has_signature(&start);
-    (has_signature
-        || path
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("tenon")))
-    .then_some(path)
+fn connector_in(folder: &Path) -> Result<PathBuf> {
+    let mut found = Vec::new();
+    for entry in folder.read_dir()?.flatten() {
+        let name = entry.file_name().to_ascii_lowercase();
+        if name == "connector.yaml" || name == "connector.yml" {
+            found.push(entry.path());
+        }
+    }
+    match found.into_iter().min() {
+        Some(path) => Ok(path),
+        None => Err(ui::problem(
+            format!("{} holds no connector.yaml", folder.display()),
+            "name the spec itself, or write one with `tenon init SPEC`",
+        )),
+    }
 }
+
+fn is_bundle_file(path: &Path) -> bool {
+    if path
+        .extension()
+        .unwrap_or_default()
+        .eq_ignore_ascii_case("tenon")
+    {
+        return true;
+    }
+    // Reading a pipe here would take its first bytes from the compiler.
+    if !path.is_file() {
+        return false;
+    }
+    let mut start = [0; 4];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && Bundle::has_signature(&start)
+}
+
+/// Gives a GET of a URL that carries a stored login, if there is one that may go there.
+pub type StoredLogin<'a> = &'a dyn Fn(&Url) -> Result<Option<Outgoing>>;
 
 /// A source, with all that is known about how to read it.
 pub struct Source<'a> {
     pub origin: Origin,
     /// The profile's settings are already folded in.
     pub settings: ConnectorSettings,
+    /// Tried when the spec's server turns a stranger away.
+    pub login: Option<StoredLogin<'a>>,
     flags: &'a SourceFlags,
 }
 
@@ -209,57 +213,76 @@ impl<'a> Source<'a> {
         Ok(Self {
             origin: locate(source)?,
             settings: context.profile.settings()?.completed(flags.over(stored)?),
+            login: None,
             flags,
         })
     }
 
+    /// The source that a connector with these settings is built from.
+    pub fn of_connector(
+        context: &Context,
+        flags: &'a SourceFlags,
+        own: ConnectorSettings,
+    ) -> Result<Self> {
+        let stored = flags.over(own.clone())?;
+        let Some(start) = stored.from.or(stored.spec) else {
+            let hint = "name one with `tenon connector update NAME --from SOURCE`";
+            return Err(ui::problem("the connector has no source on record", hint));
+        };
+        Self::new(context, &start, flags, own)
+    }
+
     /// The bundle, for use right now. Only errors are shown.
     pub fn open(&self) -> Result<Bundle> {
-        if let Some(path) = as_bundle(&self.origin) {
-            return Bundle::open(path).with_context(|| path.display().to_string());
+        self.open_or(|report| failed(report, false))
+    }
+
+    /// As [`Self::open`], with the first error told in a line and nothing shown.
+    pub fn open_quietly(&self) -> Result<Bundle> {
+        self.open_or(|report| match report.diagnostics.first() {
+            Some(finding) => ui::problem(&finding.message, &finding.hint),
+            None => ui::problem("the source does not compile", ""),
+        })
+    }
+
+    fn open_or(&self, explain: fn(&Report) -> anyhow::Error) -> Result<Bundle> {
+        if let Origin::File(path) = &self.origin
+            && is_bundle_file(path)
+        {
+            return Bundle::open(path).context(path.display().to_string());
         }
-        let Compilation { bundle, report } = self.compile(Options {
+        let compiled = self.compile(Options {
             errors_only: true,
             packing: Packing::ForMemory,
             ..Options::default()
         })?;
-        Ok(Bundle::from_bytes(
-            bundle.ok_or_else(|| failed(&report, false))?,
-        )?)
+        match compiled.bundle {
+            Some(bytes) => Ok(Bundle::from_bytes(bytes)?),
+            None => Err(explain(&compiled.report)),
+        }
     }
 
     /// The bundle's bytes and the full report. A bundle is checked and passed on as it is.
     pub fn build(&self, strict: bool) -> Result<Compilation> {
-        let Some(path) = as_bundle(&self.origin) else {
-            return self.compile(Options {
-                strict,
-                ..Options::default()
-            });
-        };
-        let bundle = self.open()?;
-        bundle
-            .verify()
-            .with_context(|| path.display().to_string())?;
-        let report = Report {
-            operations: bundle.manifest.tools,
-            tools: bundle.manifest.tools,
-            ..Report::default()
-        };
-        Ok(Compilation {
-            bundle: Some(std::fs::read(path)?),
-            report,
+        if let Origin::File(path) = &self.origin
+            && is_bundle_file(path)
+        {
+            self.open()?;
+            return self.ready_made(std::fs::read(path)?);
+        }
+        self.compile(Options {
+            strict,
+            ..Options::default()
         })
     }
 
     /// As [`Self::build`], with the diagnostics shown and failure as an error.
     pub fn build_aloud(&self, context: &Context) -> Result<(Vec<u8>, Report)> {
         let Compilation { bundle, report } = self.build(false)?;
-        let bundle = bundle.ok_or_else(|| failed(&report, context.verbose))?;
-        let warnings = report
-            .diagnostics
-            .iter()
-            .filter(|finding| finding.severity == Severity::Warning)
-            .count();
+        let Some(bundle) = bundle else {
+            return Err(failed(&report, context.verbose));
+        };
+        let warnings = count(&report, Severity::Warning);
         if context.verbose {
             show_findings(&report, true);
         } else if warnings > 0 {
@@ -271,70 +294,107 @@ impl<'a> Source<'a> {
         Ok((bundle, report))
     }
 
-    fn compile(&self, options: Options) -> Result<Compilation> {
-        let settings = &self.settings;
-        let options = Options {
-            spec: settings.spec.as_deref().map(Origin::parse),
-            vars: settings.vars.clone(),
-            base_url: settings.base_url.clone(),
-            ref_root: settings.ref_root.clone(),
-            allowed_refs: settings
-                .allowed_refs
-                .iter()
-                .filter_map(|url| url.parse().ok())
-                .collect(),
-            ..options
+    fn ready_made(&self, bytes: Vec<u8>) -> Result<Compilation> {
+        let bundle = Bundle::from_bytes(bytes.clone()).context(self.origin.to_string())?;
+        bundle.verify().context(self.origin.to_string())?;
+        let report = Report {
+            operations: bundle.manifest.tools,
+            tools: bundle.manifest.tools,
+            ..Report::default()
         };
-        let (http, headers) = (Http::new(settings.network.clone()), self.flags.headers()?);
-        let work = || {
-            tenon_compiler::compile(
-                &self.origin,
-                &options,
-                &Downloads {
-                    http,
-                    headers,
-                    trusted: OnceCell::new(),
-                    runtime: OnceCell::new(),
-                },
-            )
-        };
-        let started = std::time::Instant::now();
-        let compiled = std::thread::scope(|scope| {
-            std::thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, work)
-                .map(|thread| thread.join())
-        })?;
-        tracing::debug!(source = %self.origin, elapsed = ?started.elapsed(), "compiled");
-        compiled.map_err(|_| {
-            ui::problem(
-                "the compiler failed",
-                "please report this, with the spec if you can",
-            )
+        Ok(Compilation {
+            bundle: Some(bytes),
+            report,
         })
     }
+
+    fn compile(&self, mut options: Options) -> Result<Compilation> {
+        let settings = &self.settings;
+        options.spec = settings.spec.as_deref().map(Origin::parse);
+        options.vars.clone_from(&settings.vars);
+        options.base_url.clone_from(&settings.base_url);
+        options.ref_root.clone_from(&settings.ref_root);
+        for url in &settings.allowed_refs {
+            options.allowed_refs.extend(url.parse().ok());
+        }
+        let headers = Credentials::Headers(self.flags.headers()?);
+        let (mut compiled, mut seen) = self.compile_with(&options, headers)?;
+        if let Some(login) = self.login
+            && let Some(url) = &seen.last_url
+            && self.flags.spec_header.is_empty()
+            && seen.bundle.is_none()
+            && was_turned_away(&compiled.report)
+            && let Some(signed) = login(url)?
+        {
+            (compiled, seen) = self.compile_with(&options, Credentials::Login(signed))?;
+        }
+        match seen.bundle {
+            Some(bytes) if matches!(self.origin, Origin::Url(_)) => self.ready_made(bytes),
+            _ => Ok(compiled),
+        }
+    }
+
+    /// Compiles on a thread of its own, whose stack has room for the deepest spec.
+    fn compile_with(
+        &self,
+        options: &Options,
+        credentials: Credentials,
+    ) -> Result<(Compilation, Seen)> {
+        let origin = &self.origin;
+        let http = Http::new(self.settings.network.clone());
+        let work = || {
+            let downloads = Downloads::new(http, credentials);
+            let compiled = tenon_compiler::compile(origin, options, &downloads);
+            (compiled, downloads.into_seen())
+        };
+        let started = Instant::now();
+        let outcome = on_its_own_thread(work)?;
+        tracing::debug!(source = %origin, elapsed = ?started.elapsed(), "compiled");
+        Ok(outcome)
+    }
+}
+
+/// Runs `work` on a thread that has a big stack and no async runtime, and waits for it.
+pub fn on_its_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        match thread.spawn_scoped(scope, work)?.join() {
+            Ok(outcome) => Ok(outcome),
+            Err(_) => {
+                let hint = "please report this, with the spec if you can";
+                Err(ui::problem("the compiler failed", hint))
+            }
+        }
+    })
+}
+
+/// A server may refuse with a status, with a login page, or with JSON of its own.
+fn was_turned_away(report: &Report) -> bool {
+    let codes = [Code::Unreadable, Code::NotASpec];
+    report
+        .diagnostics
+        .iter()
+        .any(|finding| codes.contains(&finding.code))
+}
+
+fn count(report: &Report, severity: Severity) -> usize {
+    let findings = report.diagnostics.iter();
+    findings
+        .filter(|finding| finding.severity == severity)
+        .count()
 }
 
 pub fn show_findings(report: &Report, all: bool) {
     if !report.diagnostics.is_empty() {
-        ui::tell(
-            render_findings(&report.diagnostics, all)
-                .trim_end_matches('\n')
-                .to_owned()
-                + "\n",
-        );
+        let text = render_findings(&report.diagnostics, all);
+        ui::tell(format_args!("{}\n", text.trim_end_matches('\n')));
     }
 }
 
 /// Shows why there is no bundle.
 pub fn failed(report: &Report, all: bool) -> anyhow::Error {
     show_findings(report, all);
-    match report
-        .diagnostics
-        .iter()
-        .filter(|finding| finding.severity == Severity::Error)
-        .count()
-    {
+    match count(report, Severity::Error) {
         0 => ui::problem(
             "the build has warnings, and --strict was given",
             "mend them, or accept their codes under `allow`",

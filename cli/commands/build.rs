@@ -44,16 +44,16 @@ impl Build {
     pub fn run(self, context: &Context) -> Result<()> {
         let (bytes, report) = self.validate.compile(context)?;
         let manifest = Bundle::from_bytes(bytes.clone())?.manifest;
-        let path = self
-            .output
-            .unwrap_or_else(|| format!("{}.tenon", manifest.name.replace(['/', '\\'], "_")).into());
-        let is_a_source = std::fs::read(&path).is_ok_and(|old| {
+        let default_name = format!("{}.tenon", manifest.name.replace(['/', '\\'], "_"));
+        let path = self.output.unwrap_or(default_name.into());
+        let mut is_a_source = false;
+        if let Ok(old) = std::fs::read(&path) {
             let digest = sha256_hex(old);
-            manifest
+            is_a_source = manifest
                 .sources
                 .iter()
-                .any(|source| source.sha256 == digest)
-        });
+                .any(|source| source.sha256 == digest);
+        }
         if is_a_source {
             return Err(ui::problem(
                 format!("{} is one of the sources", path.display()),
@@ -92,16 +92,14 @@ fn summarise(context: &Context, lead: &str, report: &Report) {
         return ui::json(report);
     }
     source::show_findings(report, context.verbose);
-    let warnings = report
-        .diagnostics
-        .iter()
-        .filter(|finding| finding.severity == Severity::Warning)
-        .map(|finding| finding.count)
-        .sum();
-    let (tools, operations) = (
-        counted(report.tools, "tool"),
-        counted(report.operations, "operation"),
-    );
+    let mut warnings = 0;
+    for finding in &report.diagnostics {
+        if finding.severity == Severity::Warning {
+            warnings += finding.count;
+        }
+    }
+    let tools = counted(report.tools, "tool");
+    let operations = counted(report.operations, "operation");
     ui::say(format_args!(
         "{GOOD}{lead}:{GOOD:#} {tools} from {operations}, {} skipped, {}.",
         report.skipped.len(),

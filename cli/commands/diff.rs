@@ -1,69 +1,141 @@
 //! `tenon diff`.
 
 use anyhow::Result;
+use serde_json::json;
+use tenon_bundle::Bundle;
 use tenon_compiler::{Change, ChangeKind};
+use tenon_profiles::ConnectorSettings;
+use tenon_runtime::Outgoing;
+use url::Url;
 
 use crate::{
     context::Context,
-    source::{Source, SourceFlags},
+    source::{Source, SourceFlags, is_source},
+    targets,
     ui::{self, BAD, GOOD, WARNING},
 };
 
 /// Show which tools a new spec adds, changes or breaks; exit 1 if it breaks any
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  tenon diff erp.tenon connector.yaml\n  tenon diff connector.yaml connector.yaml --spec next.json"
-)]
+#[command(after_help = "\
+Examples:
+  tenon diff erp
+  tenon diff erp erp-staging
+  tenon diff erp.tenon connector.yaml
+  tenon diff connector.yaml connector.yaml --spec next.json")]
 pub struct Diff {
+    /// A connector's name, or a source
     old: String,
-    /// --spec applies to this one alone
-    new: String,
+    /// The same; --spec applies to this one alone [default: OLD's source as it is now]
+    new: Option<String>,
     #[command(flatten)]
     flags: SourceFlags,
 }
 
 impl Diff {
     pub fn run(self, context: &Context) -> Result<()> {
-        let mut old = Source::new(context, &self.old, &self.flags, Default::default())?;
-        old.settings.spec = None;
-        let changes = tenon_compiler::diff(
-            &old.open()?,
-            &Source::new(context, &self.new, &self.flags, Default::default())?.open()?,
-        )?;
+        let changes = tenon_compiler::diff(&self.old(context)?, &self.newer(context)?)?;
         let breaking = changes
             .iter()
             .any(|change| change.kind == ChangeKind::Breaking);
         if context.json {
-            ui::json(&serde_json::json!({"breaking": breaking, "changes": changes}))
+            ui::json(&json!({"breaking": breaking, "changes": changes}));
         } else {
-            show_changes(&changes)
+            show_changes(&changes);
         }
         if breaking {
-            Err(ui::reported())
-        } else {
-            Ok(())
+            return Err(ui::reported());
+        }
+        Ok(())
+    }
+
+    fn old(&self, context: &Context) -> Result<Bundle> {
+        if let Some(own) = installed(context, &self.old)? {
+            return targets::open_installed(context, &self.old, &own);
+        }
+        if self.new.is_none() && !is_source(&self.old) {
+            context.installed(&context.profile.settings()?, &self.old)?;
+        }
+        let mut source = Source::new(context, &self.old, &self.flags, Default::default())?;
+        source.settings.spec = None;
+        source.open()
+    }
+
+    fn newer(&self, context: &Context) -> Result<Bundle> {
+        let new = self.new.as_ref().unwrap_or(&self.old);
+        match installed(context, new)? {
+            Some(own) if *new == self.old || self.flags.spec.is_some() => {
+                as_it_is_now(context, new, own, &self.flags)
+            }
+            Some(own) => targets::open_installed(context, new, &own),
+            None if self.new.is_none() && self.flags.spec.is_none() => Err(ui::problem(
+                format!("there is nothing to compare `{new}` with"),
+                "name a second source, or pass --spec",
+            )),
+            None => {
+                // The connector's variables and certificates serve its next version too.
+                let mut own = installed(context, &self.old)?.unwrap_or_default();
+                own.spec = None;
+                Source::new(context, new, &self.flags, own)?.open()
+            }
         }
     }
+}
+
+/// The settings of the profile's connector called `target`, unless that names a source.
+fn installed(context: &Context, target: &str) -> Result<Option<ConnectorSettings>> {
+    if is_source(target) {
+        return Ok(None);
+    }
+    Ok(context.profile.settings()?.connectors.get(target).cloned())
+}
+
+/// An installed connector's source, compiled afresh.
+fn as_it_is_now(
+    context: &Context,
+    name: &str,
+    own: ConnectorSettings,
+    flags: &SourceFlags,
+) -> Result<Bundle> {
+    let login = |url: &Url| stored_login(context, name, url);
+    let mut source = Source::of_connector(context, flags, own)?;
+    source.login = Some(&login);
+    source.open()
+}
+
+/// A GET of `url` with the login of an installed connector, if it has one that may go there.
+pub fn stored_login(context: &Context, name: &str, url: &Url) -> Result<Option<Outgoing>> {
+    let _ = (context, name, url);
+    Ok(None)
+}
+
+/// What `connector update` would change in an installed connector; nothing if it has no source.
+/// Nothing is printed, and a source that no longer compiles is an error.
+#[allow(dead_code, reason = "doctor is about to call it")]
+pub fn drift(context: &Context, name: &str) -> Result<Option<Vec<Change>>> {
+    let own = context.installed(&context.profile.settings()?, name)?;
+    if own.from.is_none() && own.spec.is_none() {
+        return Ok(None);
+    }
+    let old = targets::open_installed(context, name, &own)?;
+    let flags = SourceFlags::default();
+    let login = |url: &Url| stored_login(context, name, url);
+    let mut source = Source::of_connector(context, &flags, own)?;
+    source.login = Some(&login);
+    Ok(Some(tenon_compiler::diff(&old, &source.open_quietly()?)?))
 }
 
 pub fn show_changes(changes: &[Change]) {
     if changes.is_empty() {
         ui::say("No tool changes.");
     }
-    for Change {
-        kind,
-        tool,
-        message,
-    } in changes
-    {
-        let (style, word) = match kind {
+    for change in changes {
+        let (style, word) = match change.kind {
             ChangeKind::Breaking => (BAD, "breaking"),
             ChangeKind::Changed => (WARNING, "changed"),
             ChangeKind::Added => (GOOD, "added"),
         };
-        ui::say(format_args!(
-            "{style}{word:<8}{style:#} {}",
-            ui::harmless(&format!("{tool}: {message}"))
-        ));
+        let line = ui::harmless(&format!("{}: {}", change.tool, change.message));
+        ui::say(format_args!("{style}{word:<8}{style:#} {line}"));
     }
 }

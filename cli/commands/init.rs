@@ -5,142 +5,255 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use tenon_bundle::{AuthKind, AuthMethod, Bundle, Effect, Target};
+use tenon_bundle::{AuthKind, AuthMethod, Bundle, Effect, Entry, Target};
 use tenon_compiler::Origin;
-use tenon_profiles::write_atomically;
+use tenon_profiles::{ConnectorSettings, write_atomically};
 
 use crate::{
     context::Context,
     source::{Source, SourceFlags},
+    targets,
     ui::{self, GOOD},
 };
 
 const SCHEMA_FILE: &str = "connector.schema.json";
-const TAGS_SHOWN: usize = 40;
 
-/// Write a starter connector.yaml for a spec
+/// How many entries each commented list shows.
+const SHOWN: usize = 40;
+
+/// Write a starter connector.yaml, for a spec or for an API that has none
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tenon init https://erp.example.com/v3/api-docs")]
+#[command(after_help = "\
+Examples:
+  tenon init https://erp.example.com/v3/api-docs
+  tenon init erp.postman_collection.json
+  tenon init --base-url https://erp.example.com/api")]
 pub struct Init {
-    /// The API description: a path or a URL
+    /// The API description: a path or a URL. A Postman collection, a HAR file or curl commands will do
     #[arg(value_name = "SPEC")]
-    source: String,
+    source: Option<String>,
+    /// Where the API is
+    #[arg(long, value_name = "URL", value_parser = targets::base_url)]
+    base_url: Option<String>,
+    /// Where to write the connector
     #[arg(long, short, value_name = "FILE", default_value = "connector.yaml")]
     output: PathBuf,
-    /// Replace the file if it exists
+    /// Replace the files if they exist
     #[arg(long)]
     force: bool,
     #[command(flatten)]
     flags: SourceFlags,
 }
 
+/// What there is to write.
+struct Starter {
+    name: String,
+    tools: usize,
+    connector: String,
+    /// The spec that was inferred from examples.
+    inferred: Option<InferredSpec>,
+}
+
+struct InferredSpec {
+    path: PathBuf,
+    document: Value,
+}
+
 impl Init {
     pub fn run(self, context: &Context) -> Result<()> {
-        if self.output.exists() && !self.force {
-            return Err(ui::problem(
-                format!("{} exists already", self.output.display()),
-                "name another file with -o, or replace it with --force",
-            ));
-        }
-        let source = Source::new(context, &self.source, &self.flags, Default::default())?;
-        let bundle = Bundle::from_bytes(source.build_aloud(context)?.0)?;
-        let folder = std::path::absolute(&self.output)?
-            .parent()
-            .map(Path::to_owned)
-            .unwrap_or_default();
-        let spec = match &source.origin {
-            Origin::File(path) => {
-                let path = std::path::absolute(path)?;
-                path.strip_prefix(&folder)
-                    .unwrap_or(&path)
-                    .display()
-                    .to_string()
-                    .replace('\\', "/")
-            }
-            _ => self.source.clone(),
+        self.check_is_free(&self.output)?;
+        let starter = match self.source.as_ref().or(self.flags.spec.as_ref()) {
+            Some(source) => self.for_spec(context, source)?,
+            None => self.without_spec()?,
         };
-        write_atomically(
-            &folder.join(SCHEMA_FILE),
-            format!("{:#}\n", tenon_compiler::connector_schema()).as_bytes(),
-        )?;
-        write_atomically(&self.output, starter(&bundle, &spec)?.as_bytes())?;
-        let (name, file) = (&bundle.manifest.name, self.output.display().to_string());
-        let next = context.command(&format!(
-            "connector add {name} --from {}",
-            shell_words::quote(&file)
-        ));
-        match context.json {
-            true => ui::json(&json!({"file": file, "tools": bundle.manifest.tools, "next": next})),
-            false => ui::say(format_args!(
-                "{GOOD}Wrote {file}{GOOD:#} and {SCHEMA_FILE}, for your editor.\nNext: {next}"
-            )),
+        if let Some(spec) = &starter.inferred {
+            self.check_is_free(&spec.path)?;
+            write_json(&spec.path, &spec.document)?;
+        }
+        let schema = self.output.with_file_name(SCHEMA_FILE);
+        write_json(&schema, &tenon_compiler::connector_schema())?;
+        write_atomically(&self.output, starter.connector.as_bytes())?;
+        self.announce(context, &starter);
+        Ok(())
+    }
+
+    fn check_is_free(&self, path: &Path) -> Result<()> {
+        if path.exists() && !self.force {
+            return Err(ui::problem(
+                format!("{} exists already", path.display()),
+                "name another place with -o, or replace it with --force",
+            ));
         }
         Ok(())
     }
+
+    fn without_spec(&self) -> Result<Starter> {
+        let base_url = self
+            .base_url
+            .as_deref()
+            .unwrap_or("https://erp.example.com/api");
+        let data = json!({"schema": SCHEMA_FILE, "base_url": base_url});
+        Ok(Starter {
+            name: "api".to_owned(),
+            tools: 1,
+            connector: render(include_str!("init-no-spec.yaml.hbs"), &data)?,
+            inferred: None,
+        })
+    }
+
+    fn for_spec(&self, context: &Context, typed: &str) -> Result<Starter> {
+        let settings = ConnectorSettings {
+            base_url: self.base_url.clone(),
+            ..ConnectorSettings::default()
+        };
+        let source = Source::new(context, typed, &self.flags, settings)?;
+        let (bytes, report) = source.build_aloud(context)?;
+        let bundle = Bundle::from_bytes(bytes)?;
+        let name = bundle.manifest.name.clone();
+        let mut data = facts(&bundle)?;
+        data["own_base_url"] = json!(self.base_url);
+        data["spec"] = match &source.origin {
+            Origin::File(path) => self.seen_from_output(path)?.into(),
+            _ => typed.into(),
+        };
+        let mut inferred = None;
+        if let Some(document) = report.openapi {
+            // The examples hold credentials, and what was inferred from them does not.
+            let file = format!("{}.openapi.json", name.replace(['/', '\\'], "_"));
+            let path = self.output.with_file_name(&file);
+            inferred = Some(InferredSpec { path, document });
+            data["spec"] = file.into();
+            data["is_inferred"] = true.into();
+        }
+        Ok(Starter {
+            name,
+            tools: bundle.manifest.tools,
+            connector: render(include_str!("init.yaml.hbs"), &data)?,
+            inferred,
+        })
+    }
+
+    /// A path as the connector must name it: from its own folder where it can, with `/`.
+    fn seen_from_output(&self, path: &Path) -> Result<String> {
+        let path = std::path::absolute(path)?;
+        let mut folder = std::path::absolute(&self.output)?;
+        folder.pop();
+        let relative = path.strip_prefix(&folder).unwrap_or(&path);
+        Ok(relative.display().to_string().replace('\\', "/"))
+    }
+
+    fn announce(&self, context: &Context, starter: &Starter) {
+        let file = self.output.display().to_string();
+        let quoted = shell_words::quote(&file);
+        let next = context.command(&format!("connector add {} --from {quoted}", starter.name));
+        if context.json {
+            let mut facts = json!({"file": file, "tools": starter.tools, "next": next});
+            if let Some(spec) = &starter.inferred {
+                facts["spec"] = json!(spec.path.display().to_string());
+            }
+            ui::json(&facts);
+            return;
+        }
+        ui::say(format_args!(
+            "{GOOD}Wrote {file}{GOOD:#} and {SCHEMA_FILE}, for your editor."
+        ));
+        if let Some(spec) = &starter.inferred {
+            let path = spec.path.display();
+            ui::say(format_args!(
+                "{path} is the API as the examples show it, for you to edit."
+            ));
+        }
+        if self.source.is_none() && self.flags.spec.is_none() {
+            ui::say("Put your API's own requests under `tools`.");
+        }
+        ui::say(format_args!("Next: {next}"));
+    }
 }
 
-/// Every value from the spec goes in as JSON, which keeps it text and on one line.
-fn starter(bundle: &Bundle, spec: &str) -> Result<String> {
-    let (manifest, entries) = (&bundle.manifest, bundle.entries(0..bundle.manifest.tools)?);
-    let mut tags: IndexMap<&str, usize> = IndexMap::new();
-    entries
-        .iter()
-        .filter(|entry| !entry.tag.is_empty())
-        .for_each(|entry| *tags.entry(&entry.tag).or_default() += 1);
+fn write_json(path: &Path, value: &Value) -> Result<()> {
+    Ok(write_atomically(path, format!("{value:#}\n").as_bytes())?)
+}
+
+/// Every value goes in as JSON, which keeps it text and on one line.
+fn render(template: &str, data: &Value) -> Result<String> {
+    let mut templates = handlebars::Handlebars::new();
+    templates.register_escape_fn(|text| one_line(&Value::from(text)));
+    Ok(templates.render_template(template, data)?)
+}
+
+/// JSON leaves some characters as they are that YAML takes for the end of a line.
+fn one_line(value: &Value) -> String {
+    value
+        .to_string()
+        .replace(['\u{85}', '\u{2028}', '\u{2029}'], " ")
+}
+
+/// What the template says of a bundle.
+fn facts(bundle: &Bundle) -> Result<Value> {
+    let manifest = &bundle.manifest;
+    let entries = bundle.entries(0..manifest.tools)?;
+    let mut logins = Vec::new();
+    for method in &manifest.auth {
+        logins.push(json!({"name": method.name, "yaml": as_written(method)}));
+    }
     let example = entries
         .iter()
         .min_by_key(|entry| (entry.effect != Effect::Read, !entry.operation.contains('{')));
-    let data = json!({
+    Ok(json!({
         "schema": SCHEMA_FILE,
         "name": manifest.name,
-        "description": Some(&manifest.title).filter(|title| !title.is_empty()),
-        "spec": spec,
+        "description": manifest.title,
         "base_url": manifest.base_url,
         "placeholder_url": format!("https://api.example.com{}", manifest.base_path),
-        "auth": manifest.auth.iter().map(|method| json!({"name": method.name, "yaml": as_written(method)})).collect::<Vec<_>>(),
+        "auth": logins,
         "tools": manifest.tools,
-        "tags": tags.iter().take(TAGS_SHOWN).map(|(name, count)| json!({"name": name, "count": count})).collect::<Vec<_>>(),
+        "tags": tags(&entries),
+        "likely_reads": tenon_compiler::likely_reads(&entries),
         "example": example,
-    });
-    let mut templates = handlebars::Handlebars::new();
-    templates.register_escape_fn(|text| {
-        Value::from(text)
-            .to_string()
-            .replace(['\u{85}', '\u{2028}', '\u{2029}'], " ")
-    });
-    Ok(templates.render_template(include_str!("init.yaml.hbs"), &data)?)
+    }))
 }
 
+fn tags(entries: &[Entry]) -> Vec<Value> {
+    let mut counts: IndexMap<&str, usize> = IndexMap::new();
+    for entry in entries {
+        if !entry.tag.is_empty() {
+            *counts.entry(&entry.tag).or_default() += 1;
+        }
+    }
+    let mut tags = Vec::new();
+    for (name, count) in counts.into_iter().take(SHOWN) {
+        tags.push(json!({"name": name, "count": count}));
+    }
+    tags
+}
+
+/// A login method as connector.yaml would have it, on one line.
 fn as_written(method: &AuthMethod) -> String {
     if !method.send.is_empty() {
-        let sent: Vec<_> = method
+        let sent: Value = method
             .send
             .iter()
             .map(|(target, _)| target.to_string())
             .collect();
+        let kind = method.label();
         return format!(
-            "({}, which also sends {}; see docs/logins.md to write it)",
-            method.label(),
-            json!(sent)
+            "({kind}, which also sends {}; see docs/logins.md to write it)",
+            one_line(&sent)
         );
     }
     let keys = match &method.kind {
         AuthKind::Token {
             target: Target::Parameter(location, name),
             prefix,
-        } => {
-            json!({"type": "token", "in": location, "name": name, "prefix": prefix})
-        }
+        } => json!({"type": "token", "in": location, "name": name, "prefix": prefix}),
         AuthKind::Oauth2(oauth) => {
             json!({"type": "oauth2", "flow": oauth.flow, "scheme": method.name, "client_id": "YOUR_CLIENT_ID"})
         }
-        _ => json!({"type": "basic"}),
+        other => json!({"type": json!(other)["type"]}),
     };
-    let pairs: Vec<_> = keys
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, value)| format!("{key}: {value}"))
-        .collect();
+    let mut pairs = Vec::new();
+    for (key, value) in keys.as_object().into_iter().flatten() {
+        pairs.push(format!("{key}: {}", one_line(value)));
+    }
     format!("{{{}}}", pairs.join(", "))
 }

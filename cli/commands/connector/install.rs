@@ -3,16 +3,16 @@
 use anyhow::Result;
 use serde_json::json;
 use tenon_bundle::{
-    Bundle,
+    Bundle, Entry,
     text::{counted, suggest},
 };
-use tenon_compiler::{Change, parse_data};
-use tenon_profiles::{ConnectorSettings, check_name};
+use tenon_compiler::{Change, Installation, parse_data};
+use tenon_profiles::{ConnectorSettings, Policy, check_name};
 
 use super::show;
 use crate::{
     catalogue,
-    commands::diff::show_changes,
+    commands::diff::{show_changes, stored_login},
     context::Context,
     source::{Source, SourceFlags, lasting},
     targets,
@@ -40,6 +40,7 @@ pub struct Add {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tenon connector update erp")]
 pub struct Update {
+    /// A connector in the profile
     name: String,
     #[command(flatten)]
     how: How,
@@ -47,10 +48,10 @@ pub struct Update {
 
 #[derive(clap::Args)]
 struct How {
-    /// A connector.yaml, its folder, a bundle, a spec, or a name from the catalogue
+    /// A connector.yaml, its folder, a bundle or a spec (path or URL), or a name from the catalogue
     #[arg(long, value_name = "SOURCE")]
     from: Option<String>,
-    /// Accept a new origin or a lowered effect
+    /// Accept a new origin, a lowered effect, or a rule of the policy that lapses
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
@@ -63,42 +64,49 @@ impl Add {
         if self.how.from.is_none() && self.how.flags.spec.is_none() {
             self.how.from = Some(self.implied_source(context)?);
         }
-        self.how.install(
-            context,
-            &self.name,
-            ConnectorSettings {
-                base_url: self.base_url,
-                ..ConnectorSettings::default()
-            },
-        )
+        let own = ConnectorSettings {
+            base_url: self.base_url.clone(),
+            ..ConnectorSettings::default()
+        };
+        let outcome = self.how.install(context, &self.name, own);
+        if self.how.from.is_none() && catalogue::origin(&self.name).is_some() {
+            self.point_at_the_catalogue(context);
+        }
+        outcome
+    }
+
+    /// `--spec` alone serves the spec as it is, which someone who types a catalogue's name may not mean.
+    fn point_at_the_catalogue(&self, context: &Context) {
+        let name = &self.name;
+        let command = context.command(&format!("connector add {name} --from {name} --spec SPEC"));
+        ui::warn(format_args!(
+            "with --spec alone, the catalogue's `{name}` is not used; for its tools and logins, run `{command}`"
+        ));
     }
 
     /// The catalogue's entry of this name, or else a connector.yaml here that has the name.
     fn implied_source(&self, context: &Context) -> Result<String> {
         let name = &self.name;
-        let is_named_so = |path: &String| {
-            std::fs::read(path)
-                .is_ok_and(|text| parse_data(&text).is_ok_and(|config| config["name"] == **name))
-        };
-        let nearby = [
+        if catalogue::origin(name).is_some() {
+            return Ok(name.clone());
+        }
+        for path in [
             "connector.yaml".to_owned(),
             format!("{name}/connector.yaml"),
-        ]
-        .into_iter()
-        .find(is_named_so);
-        catalogue::origin(name)
-            .map(|_| name.clone())
-            .or(nearby)
-            .ok_or_else(|| {
-                let own = context.command(&format!("connector add {name} --spec SPEC"));
-                ui::problem(
-                    format!("the catalogue has no `{name}`"),
-                    format!(
-                        "for your own API, run `{own}`; from the catalogue, {}",
-                        suggest(name, catalogue::names())
-                    ),
-                )
-            })
+        ] {
+            if let Ok(text) = std::fs::read(&path)
+                && let Ok(config) = parse_data(&text)
+                && config["name"] == **name
+            {
+                return Ok(path);
+            }
+        }
+        let own = context.command(&format!("connector add {name} --spec SPEC"));
+        let nearest = suggest(name, catalogue::names());
+        Err(ui::problem(
+            format!("the catalogue has no `{name}`"),
+            format!("for your own API, run `{own}`; from the catalogue, {nearest}"),
+        ))
     }
 }
 
@@ -114,35 +122,37 @@ impl Update {
 
 impl How {
     fn install(&self, context: &Context, name: &str, mut own: ConnectorSettings) -> Result<()> {
-        own.from = self.from.as_deref().map(lasting).transpose()?.or(own.from);
+        if let Some(from) = &self.from {
+            own.from = Some(lasting(from)?);
+        }
         let stored = self.flags.over(own.clone())?;
-        let start = stored
-            .from
-            .as_ref()
-            .or(stored.spec.as_ref())
-            .ok_or_else(|| {
-                ui::problem(
-                    "the connector has no source on record",
-                    "name one with --from",
-                )
-            })?;
-        let (bytes, report) =
-            Source::new(context, start, &self.flags, own)?.build_aloud(context)?;
+        let previous = context.profile.settings()?.connectors.get(name).cloned();
+        let login = |url: &url::Url| stored_login(context, name, url);
+        let mut source = Source::of_connector(context, &self.flags, own)?;
+        if previous.is_some() {
+            source.login = Some(&login);
+        }
+        let (bytes, report) = source.build_aloud(context)?;
         let bundle = Bundle::from_bytes(bytes.clone())?;
         targets::check_vars(&bundle, &self.flags.set)?;
-        stored
-            .base_url
-            .iter()
-            .for_each(|url| targets::warn_of_lost_base_path(&bundle, url));
+        if let Some(url) = &stored.base_url {
+            targets::warn_of_lost_base_path(&bundle, url);
+        }
 
-        let previous = context.profile.settings()?.connectors.get(name).cloned();
-        let changes = previous
-            .map(|previous| self.review(context, &previous, &bundle, &stored))
-            .transpose()?;
+        let mut changes = None;
+        if let Some(previous) = &previous {
+            let installed = Installed {
+                name,
+                settings: &stored,
+                policy: Policy::load(&context.profile).ok(),
+            };
+            changes = Some(self.review(context, previous, &bundle, &installed)?);
+        }
         context.profile.install(name, &bytes, stored)?;
         if context.json {
             let mut facts = show::facts(context, name)?;
-            (facts["changes"], facts["skipped"]) = (json!(changes), json!(report.skipped));
+            facts["changes"] = json!(changes);
+            facts["skipped"] = json!(report.skipped);
             ui::json(&facts);
             return Ok(());
         }
@@ -166,67 +176,53 @@ impl How {
         context: &Context,
         previous: &ConnectorSettings,
         new: &Bundle,
-        own: &ConnectorSettings,
+        installed: &Installed<'_>,
     ) -> Result<Vec<Change>> {
         let old = Bundle::open(&context.profile.bundle_path(previous));
-        let Ok((changes, old)) = old.and_then(|old| Ok((tenon_compiler::diff(&old, new)?, old)))
-        else {
-            return ui::confirm(
-                self.yes,
-                "the old bundle cannot be read, so the new one cannot be compared with it",
-            )
-            .map(|()| Vec::new());
+        let compared = old.and_then(|old| {
+            let changes = tenon_compiler::diff(&old, new)?;
+            Ok((changes, tenon_compiler::review(&old, new, installed)?))
+        });
+        let Ok((changes, risks)) = compared else {
+            let why = "the old bundle cannot be read, so the new one cannot be compared with it";
+            ui::confirm(self.yes, why)?;
+            return Ok(Vec::new());
         };
         if !context.json {
             show_changes(&changes);
         }
-        let (known, has_own_url) = (old.manifest.origins(true), own.base_url.is_some());
-        let mut risks: Vec<_> = new
-            .manifest
-            .origins(!has_own_url)
-            .into_iter()
-            .filter(|origin| !known.contains(origin))
-            .map(|origin| format!("reaches {origin}"))
-            .collect();
-        if !old.manifest.endpoints.is_empty()
-            && (new.manifest.endpoints.is_empty()
-                || new
-                    .manifest
-                    .endpoints
-                    .iter()
-                    .any(|endpoint| !old.manifest.endpoints.contains(endpoint)))
-        {
-            risks.push("permits more endpoints".to_owned());
-        }
-        let before: std::collections::HashMap<_, _> = old
-            .entries(0..old.manifest.tools)?
-            .into_iter()
-            .flat_map(|tool| [(tool.name, tool.effect), (tool.operation, tool.effect)])
-            .collect();
-        let was_stronger = |tool: &tenon_bundle::Entry| {
-            before
-                .get(&tool.name)
-                .or(before.get(&tool.operation))
-                .is_some_and(|effect| tool.effect < *effect)
-        };
-        risks.extend(
-            new.entries(0..new.manifest.tools)?
-                .into_iter()
-                .filter(was_stronger)
-                .map(|tool| {
-                    format!(
-                        "lowers the effect of {} to {}",
-                        tool.name,
-                        tool.effect.as_str()
-                    )
-                }),
-        );
         if !risks.is_empty() {
-            ui::confirm(
-                self.yes,
-                &ui::harmless(&format!("the new bundle {}", risks.join(", "))),
-            )?;
+            let risks: Vec<_> = risks.iter().map(ToString::to_string).collect();
+            let why = format!("the new bundle {}", risks.join(", "));
+            ui::confirm(self.yes, &ui::harmless(&why))?;
         }
         Ok(changes)
+    }
+}
+
+/// A connector in its profile, as the review of an update sees it.
+struct Installed<'a> {
+    name: &'a str,
+    settings: &'a ConnectorSettings,
+    /// Absent if it cannot be read.
+    policy: Option<Policy>,
+}
+
+impl Installation for Installed<'_> {
+    fn has_own_base_url(&self) -> bool {
+        self.settings.base_url.is_some()
+    }
+
+    fn role_that_gains(&self, old: &Entry, new: &Entry) -> Option<String> {
+        let Some(policy) = &self.policy else {
+            // Once the policy is mended, any of its rules may turn out to have named the old tool.
+            return (old.name != new.name).then(|| "(policy.yaml is unreadable)".to_owned());
+        };
+        for (name, role) in &policy.roles {
+            if role.judge(self.name, new).decision < role.judge(self.name, old).decision {
+                return Some(name.clone());
+            }
+        }
+        None
     }
 }

@@ -1,92 +1,123 @@
 //! What changes for a model when one bundle replaces another.
 
+mod review;
+mod schema;
+
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
+pub use review::{Installation, Risk, review};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tenon_bundle::{Bundle, BundleError, Direction, Entry, Plan, Shapes, json_schema};
 
+/// How a change affects a caller, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     /// A call that worked may fail, or a field that was read may be gone.
     Breaking,
+    /// Calls still work, and may do or give something else.
     Changed,
+    /// There is something new to use.
     Added,
 }
 
+/// One difference between two bundles.
 #[derive(Debug, Serialize)]
 pub struct Change {
+    /// How it affects a caller.
     pub kind: ChangeKind,
+    /// The name of the tool.
     pub tool: String,
+    /// What is different.
     pub message: String,
 }
 
 /// The changes from `old` to `new`, breaking ones first.
 pub fn diff(old: &Bundle, new: &Bundle) -> Result<Vec<Change>, BundleError> {
-    let (before, after) = (tools(old)?, tools(new)?);
-    let (old_shapes, new_shapes) = (old.shapes(), new.shapes());
-    let mut remaining: HashMap<_, _> = after.iter().map(|tool| (&tool.entry.name, tool)).collect();
+    let old_shapes = old.shapes();
+    let new_shapes = new.shapes();
+    let before = tools(old, &old_shapes)?;
+    let after = tools(new, &new_shapes)?;
     let mut changes = Vec::new();
-    for was in &before {
-        let mut log = Log {
-            tool: &was.entry.name,
-            changes: &mut changes,
-        };
-        match remaining.remove(&was.entry.name) {
-            Some(now) => log.tool(was, now, [&old_shapes, &new_shapes]),
-            None => log.note(
-                ChangeKind::Breaking,
-                format!("the tool is gone ({})", was.entry.operation),
-            ),
+    for (name, was) in &before {
+        let mut log = Log::new(name, &mut changes);
+        match after.get(name) {
+            Some(now) => log.tool(was, now),
+            None => log.breaking(format!("the tool is gone ({})", was.entry.operation)),
         }
     }
-    for tool in after
-        .iter()
-        .filter(|tool| remaining.contains_key(&tool.entry.name))
-    {
-        Log {
-            tool: &tool.entry.name,
-            changes: &mut changes,
+    for (name, now) in &after {
+        if !before.contains_key(name) {
+            Log::new(name, &mut changes).added(format!("new tool ({})", now.entry.operation));
         }
-        .note(
-            ChangeKind::Added,
-            format!("new tool ({})", tool.entry.operation),
-        );
     }
     changes.sort_by_key(|change| change.kind);
     Ok(changes)
 }
 
-struct Tool {
+/// All that a bundle says of one tool.
+struct Tool<'b> {
     entry: Entry,
     description: String,
     arguments: Value,
     plan: Plan,
+    shapes: &'b dyn Shapes,
 }
 
-fn tools(bundle: &Bundle) -> Result<Vec<Tool>, BundleError> {
+impl Tool<'_> {
+    fn result(&self) -> Option<Value> {
+        Some(json_schema(self.shapes, self.plan.result?, Direction::Reply).into())
+    }
+}
+
+fn tools<'b>(
+    bundle: &Bundle,
+    shapes: &'b dyn Shapes,
+) -> Result<IndexMap<String, Tool<'b>>, BundleError> {
     let all = 0..bundle.manifest.tools;
-    let parts = bundle
-        .entries(all.clone())?
-        .into_iter()
-        .zip(bundle.definitions(all.clone())?)
-        .zip(bundle.plans(all)?);
-    let tool = |((entry, definition), plan): ((Entry, tenon_bundle::Definition), Plan)| Tool {
-        entry,
-        description: definition.description,
-        arguments: definition.input_schema.into(),
-        plan,
-    };
-    Ok(parts.map(tool).collect())
+    let entries = bundle.entries(all.clone())?;
+    let definitions = bundle.definitions(all.clone())?;
+    let plans = bundle.plans(all)?;
+    let mut tools = IndexMap::new();
+    for ((entry, definition), plan) in entries.into_iter().zip(definitions).zip(plans) {
+        let name = entry.name.clone();
+        let tool = Tool {
+            entry,
+            description: definition.description,
+            arguments: definition.input_schema.into(),
+            plan,
+            shapes,
+        };
+        tools.insert(name, tool);
+    }
+    Ok(tools)
 }
 
+/// Notes the changes to one tool.
 struct Log<'a> {
     tool: &'a str,
     changes: &'a mut Vec<Change>,
 }
 
-impl Log<'_> {
+impl<'a> Log<'a> {
+    fn new(tool: &'a str, changes: &'a mut Vec<Change>) -> Self {
+        Self { tool, changes }
+    }
+
+    fn breaking(&mut self, message: String) {
+        self.note(ChangeKind::Breaking, message);
+    }
+
+    fn changed(&mut self, message: String) {
+        self.note(ChangeKind::Changed, message);
+    }
+
+    fn added(&mut self, message: String) {
+        self.note(ChangeKind::Added, message);
+    }
+
     fn note(&mut self, kind: ChangeKind, message: String) {
         self.changes.push(Change {
             kind,
@@ -95,165 +126,72 @@ impl Log<'_> {
         });
     }
 
-    fn tool(&mut self, was: &Tool, now: &Tool, [old_shapes, new_shapes]: [&dyn Shapes; 2]) {
-        if was.entry.effect != now.entry.effect {
-            let kind = if now.entry.effect > was.entry.effect {
-                ChangeKind::Breaking
-            } else {
-                ChangeKind::Changed
-            };
-            self.note(
-                kind,
-                format!(
-                    "its effect was {} and is now {}",
-                    was.entry.effect.as_str(),
-                    now.entry.effect.as_str()
-                ),
-            );
-        }
-        if was.entry.operation != now.entry.operation {
-            self.note(
-                ChangeKind::Changed,
-                format!(
-                    "it called {} and now calls {}",
-                    was.entry.operation, now.entry.operation
-                ),
-            );
-        }
+    fn tool(&mut self, was: &Tool<'_>, now: &Tool<'_>) {
+        self.entry(&was.entry, &now.entry);
         if was.description != now.description {
-            self.note(ChangeKind::Changed, "its description changed".to_owned());
+            self.changed("its description changed".to_owned());
         }
         self.schema(Direction::Request, "", &was.arguments, &now.arguments);
-        for old in &was.plan.arguments {
-            if let Some(new) = now.plan.arguments.iter().find(|new| {
-                new.name == old.name && (new.to != old.to || new.default != old.default)
-            }) {
-                self.note(
-                    ChangeKind::Changed,
-                    format!("argument `{}` has another target or default", new.name),
-                );
-            }
-        }
-        let mappings = |plan: &Plan| {
-            let steps = plan
-                .steps
-                .iter()
-                .map(|step| json!([step.assignments, step.response]));
-            [
-                ("fixed values or response rules", steps.collect()),
-                ("paging", json!(plan.paging)),
-                ("output mapping", json!([plan.mapping, plan.template])),
-            ]
-        };
-        for ((what, old), (_, new)) in mappings(&was.plan).into_iter().zip(mappings(&now.plan)) {
-            if old != new {
-                self.note(ChangeKind::Changed, format!("its {what} changed"));
-            }
-        }
-        if let (Some(old), Some(new)) = (was.plan.result, now.plan.result) {
-            let (old, new) = (
-                json_schema(old_shapes, old, Direction::Reply),
-                json_schema(new_shapes, new, Direction::Reply),
-            );
-            self.schema(Direction::Reply, "", &old.into(), &new.into());
+        self.plan(&was.plan, &now.plan);
+        if let (Some(old), Some(new)) = (was.result(), now.result()) {
+            self.schema(Direction::Reply, "", &old, &new);
         }
     }
 
-    fn schema(&mut self, direction: Direction, path: &str, old: &Value, new: &Value) {
-        let what = if direction == Direction::Request {
-            "argument"
-        } else {
-            "result field"
-        };
-        let subject = if path.is_empty() {
-            "the result".to_owned()
-        } else {
-            format!("{what} `{path}`")
-        };
-        // A request may accept more than before, and a reply may promise more.
-        let (narrow, wide) = if direction == Direction::Request {
-            (old, new)
-        } else {
-            (new, old)
-        };
-        let (narrow_types, wide_types) = (listed(&narrow["type"]), listed(&wide["type"]));
-        let is_kept = |kind: &Value| {
-            wide_types.contains(kind)
-                || (kind == "integer" && wide_types.contains(&json!("number")))
-        };
-        if !wide_types.is_empty() && !narrow_types.iter().all(is_kept) {
-            return self.note(
-                ChangeKind::Breaking,
-                format!("{subject} was {} and is now {}", old["type"], new["type"]),
-            );
+    fn entry(&mut self, was: &Entry, now: &Entry) {
+        let old_effect = was.effect.as_str();
+        let message = format!(
+            "its effect was {old_effect} and is now {}",
+            now.effect.as_str()
+        );
+        if now.effect > was.effect {
+            self.breaking(message);
+        } else if now.effect < was.effect {
+            self.changed(message);
         }
-        let lost: Vec<_> = listed(&old["enum"])
-            .iter()
-            .filter(|choice| !listed(&new["enum"]).contains(choice))
-            .map(Value::to_string)
-            .collect();
-        if direction == Direction::Request
-            && new.get("enum").is_some()
-            && (old.get("enum").is_none() || !lost.is_empty())
-        {
-            self.note(
-                ChangeKind::Breaking,
-                format!("{subject} takes fewer values {}", lost.join(", "))
-                    .trim_end()
-                    .to_owned(),
-            );
+        if was.operation != now.operation {
+            self.changed(format!(
+                "it called {} and now calls {}",
+                was.operation, now.operation
+            ));
         }
-        if let (Some(old), Some(new)) = (old.get("items"), new.get("items")) {
-            self.schema(direction, &format!("{path}[]"), old, new);
+    }
+
+    fn plan(&mut self, was: &Plan, now: &Plan) {
+        let mut arguments = HashMap::new();
+        for argument in &now.arguments {
+            arguments.insert(&argument.name, argument);
         }
-        // What was cut for size is unseen, not gone.
-        if [old, new].iter().any(|schema| {
-            schema["description"]
-                .as_str()
-                .is_some_and(|words| words.contains("[cut:"))
-        }) {
-            return;
-        }
-        let inner = |name: &str| {
-            if path.is_empty() {
-                name.to_owned()
-            } else {
-                format!("{path}.{name}")
+        for old in &was.arguments {
+            if let Some(new) = arguments.get(&old.name)
+                && (new.to != old.to || new.default != old.default)
+            {
+                self.changed(format!(
+                    "argument `{}` has another target or default",
+                    new.name
+                ));
             }
-        };
-        let is_required = |schema: &Value, name: &str| {
-            listed(&schema["required"])
-                .iter()
-                .any(|required| required == name)
-        };
-        for (name, _) in old["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(name, _)| new["properties"].get(name).is_none())
-        {
-            self.note(
-                ChangeKind::Breaking,
-                format!("{what} `{}` is gone", inner(name)),
-            );
         }
-        for (name, now) in new["properties"].as_object().into_iter().flatten() {
-            let was = old["properties"].get(name);
-            if is_required(new, name) && !is_required(old, name) {
-                self.note(
-                    ChangeKind::Breaking,
-                    format!("{what} `{}` is now required", inner(name)),
-                );
-            } else if was.is_none() {
-                self.note(ChangeKind::Added, format!("new {what} `{}`", inner(name)));
-            }
-            if let Some(was) = was {
-                self.schema(direction, &inner(name), was, now);
+        let new_parts = parts(now);
+        for (what, old) in parts(was) {
+            if new_parts[what] != old {
+                self.changed(format!("its {what} changed"));
             }
         }
     }
 }
 
-fn listed(value: &Value) -> &[Value] {
-    crate::source::json::items(value)
+/// The parts of a plan that no schema shows, by what a message calls them.
+fn parts(plan: &Plan) -> IndexMap<&'static str, Value> {
+    let mut steps = Vec::new();
+    for step in &plan.steps {
+        steps.push(json!([step.assignments, step.response]));
+    }
+    IndexMap::from([
+        ("fixed values or response rules", steps.into()),
+        ("paging", json!(plan.paging)),
+        ("output mapping", json!([plan.mapping, plan.template])),
+        ("timeout", json!(plan.timeout)),
+        ("validation", json!(plan.loose_validation)),
+    ])
 }

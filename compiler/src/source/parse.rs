@@ -1,6 +1,7 @@
 //! Turns a document's bytes into text, and its text into a value.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
 
 use super::{
@@ -61,7 +62,12 @@ impl Fault {
 
 /// The text, and the fault if some bytes were not text.
 pub fn decode(bytes: &[u8]) -> (String, Option<Fault>) {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    // A download has been decoded already, and its declaration then says what it once was.
+    let encoding = match str::from_utf8(bytes) {
+        Ok(_) => UTF_8,
+        Err(_) => xml_encoding(bytes).unwrap_or(UTF_8),
+    };
+    let (text, _, malformed) = encoding.decode(bytes);
     if !malformed {
         return (text.into_owned(), None);
     }
@@ -69,6 +75,14 @@ pub fn decode(bytes: &[u8]) -> (String, Option<Fault>) {
     let hint = "save it as UTF-8 and try again";
     let fault = Fault::new(Code::Syntax, "the file is not UTF-8 text", hint, offset);
     (text.into_owned(), Some(fault))
+}
+
+/// The encoding that an XML declaration names.
+fn xml_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
+    let (declaration, _) = start.strip_prefix("<?xml")?.split_once("?>")?;
+    let (_, rest) = declaration.split_once("encoding")?;
+    Encoding::for_label(rest.split(['"', '\'']).nth(1)?.as_bytes())
 }
 
 /// Reads JSON or YAML. A document inside a JSON string replaces `text`, since places are in it.
