@@ -1,291 +1,168 @@
-//! A login in use: how it gets onto a request.
+//! A login in use.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use std::sync::{Arc, atomic::AtomicBool};
+
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
-use tenon_bundle::{AuthKind, AuthMethod, Location, Target};
+use tenon_bundle::{AuthMethod, ReplyHead};
 use tenon_profiles::{Login, Refusal, StoredCookie};
 use url::Url;
 
-use super::cookies;
+use super::{
+    cookies::{self, Jar},
+    scheme::{self, Scheme},
+    scope::Scope,
+    secrets,
+};
 use crate::{
-    Connector, Failure, Outgoing, Reply,
-    mask::{MASK, Masker, is_secret},
-    net::{Incoming, origin_of},
-    protocol::Inputs,
+    Connector, Failure,
+    mask::{Masker, is_secret_cookie},
+    net::origin_of,
 };
 
-pub struct Session {
-    pub login: Login,
-    pub method: AuthMethod,
-    pub masker: Masker,
-    /// It came from the environment, and is never stored.
-    pub is_unattended: bool,
+/// Where a session's login is kept.
+#[derive(Clone, PartialEq)]
+pub(super) enum Home {
+    /// In the store, as this subject's.
+    Store(String),
+    /// Nowhere: the environment's answers made it.
+    Environment,
+    /// Nowhere yet: it is being made, or tried out.
+    Unsaved,
+}
+
+pub(crate) struct Session {
+    pub(super) login: Login,
+    pub(super) method: AuthMethod,
+    pub(super) home: Home,
+    pub(super) scope: Scope,
+    /// Its cookies as they are now; `login` has them as they were.
+    pub(super) jar: Mutex<Jar>,
     /// The last refusal to renew it that this process has met.
-    pub refusal: Mutex<Option<Refusal>>,
-    /// What the method's kind puts on each request.
-    credential: Option<(Target, String)>,
-    /// `vars`, `secret` and `session`, as templates see them.
-    scope: Value,
-    jar: Mutex<Vec<StoredCookie>>,
+    pub(super) refusal: Mutex<Option<Refusal>>,
+    /// A task is about to save it.
+    pub(super) save_is_due: AtomicBool,
+    scheme: Result<Box<dyn Scheme>, Failure>,
+    saved_cookies: Mutex<SavedCookies>,
+    /// Every secret but the cookies.
+    masker: Arc<Masker>,
+}
+
+/// The cookies as the store has them.
+struct SavedCookies {
+    cookies: Vec<StoredCookie>,
+    revision: u64,
 }
 
 impl Session {
-    /// The environment's answers fill what the stored login lacks.
-    pub fn new(
-        connector: &Connector,
-        method: AuthMethod,
-        login: Login,
-        is_unattended: bool,
-    ) -> Self {
-        let mut scope = connector.scope.clone();
-        scope["secret"] = json!(connector.mount.secrets);
-        login
-            .secrets
-            .iter()
-            .for_each(|(name, value)| scope["secret"][name] = value.as_str().into());
-        scope["session"] = login.session.clone().into();
-
-        let mut masker = Masker::default();
-        let chosen = |name: &str| {
-            method
-                .capture
-                .get(name)
-                .is_some_and(|capture| capture.choose)
-        };
-        for (root, was_asked) in [("secret", true), ("session", false)] {
-            let named = scope[root]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter_map(|(name, value)| Some((name, value.as_str()?)));
-            for (name, value) in
-                named.filter(|(name, value)| is_secret(name, value, was_asked) && !chosen(name))
-            {
-                if name.contains("pass") {
-                    masker.add_password(value)
-                } else {
-                    masker.add(value)
-                }
-            }
+    pub(super) fn new(connector: &Connector, method: AuthMethod, login: Login, home: Home) -> Self {
+        let scope = Scope::new(connector, &method, &login);
+        let scheme = scheme::of(connector, &method.kind, &scope);
+        let mut masker = secrets::of_login(&method, &scope);
+        if let Ok(scheme) = &scheme {
+            scheme.add_secrets(&mut masker);
         }
-        login
-            .cookies
-            .iter()
-            .filter(|cookie| cookie.value.len() >= 8)
-            .for_each(|cookie| masker.add(&cookie.value));
-
-        let secret = |name: &str| scope["secret"][name].as_str();
-        let authorization = |value| {
-            (
-                Target::Parameter(Location::Header, "Authorization".to_owned()),
-                value,
-            )
+        let jar = Jar::from_stored(&login.cookies);
+        let saved_cookies = SavedCookies {
+            cookies: jar.to_stored(),
+            revision: login.cookie_revision,
         };
-        let credential = match &method.kind {
-            AuthKind::Token { target, prefix } => secret("token").map(|token| {
-                // People paste the scheme along with the token.
-                let has_scheme =
-                    target.leaf().eq_ignore_ascii_case("authorization") && token.contains(' ');
-                masker.add(token.rsplit(' ').next().unwrap_or(token));
-                (
-                    target.clone(),
-                    if has_scheme || token.starts_with(prefix) {
-                        token.to_owned()
-                    } else {
-                        format!("{prefix}{token}")
-                    },
-                )
-            }),
-            AuthKind::Basic => secret("username").map(|name| {
-                let password = secret("password").unwrap_or_default();
-                // Many APIs take their key as the user name, with no password.
-                if password.is_empty() {
-                    masker.add(name);
-                }
-                let pair = BASE64_STANDARD.encode(format!("{name}:{password}"));
-                masker.add(pair.trim_end_matches('='));
-                authorization(format!("Basic {pair}"))
-            }),
-            AuthKind::Oauth2(_) => scope["session"]["access_token"]
-                .as_str()
-                .map(|token| authorization(format!("Bearer {token}"))),
-            AuthKind::Custom => None,
-        };
-        let jar = Mutex::new(login.cookies.clone());
         Self {
             login,
             method,
-            masker,
-            is_unattended,
-            refusal: Mutex::default(),
-            credential,
+            home,
             scope,
-            jar,
+            jar: Mutex::new(jar),
+            refusal: Mutex::default(),
+            save_is_due: AtomicBool::new(false),
+            scheme,
+            saved_cookies: Mutex::new(saved_cookies),
+            masker: Arc::new(masker),
         }
     }
 
-    pub fn scope(&self) -> &Value {
-        &self.scope
+    /// Fails if an answer that the scheme needs is gone.
+    pub(super) fn scheme(&self) -> Result<&dyn Scheme, Failure> {
+        self.scheme.as_deref().map_err(Failure::clone)
     }
 
+    /// Its secrets as they are now. Any reply can change them, by setting a cookie.
+    pub fn masker(&self) -> Arc<Masker> {
+        let mut masker = self.masker.clone();
+        for cookie in self.jar.lock().to_stored() {
+            if is_secret_cookie(&cookie.name, &cookie.value, cookie.http_only) {
+                Arc::make_mut(&mut masker).add(cookie.value.trim_matches('"'));
+            }
+        }
+        masker
+    }
+
+    /// Whether it came from the environment.
+    pub fn is_unattended(&self) -> bool {
+        self.home == Home::Environment
+    }
+
+    /// Whether the login was made for this URL's origin.
     pub fn may_go_to(&self, url: &Url) -> bool {
         self.login.origins.contains(&origin_of(url))
     }
 
     /// Whether it ends within a minute, or within a tenth of its life if that is shorter.
-    pub fn is_expiring(&self) -> bool {
-        self.login.expires_at.is_some_and(|end| {
-            let margin =
-                (end.duration_since(self.login.obtained_at) / 10).min(SignedDuration::from_mins(1));
-            end.duration_since(Timestamp::now()) <= margin
-        })
-    }
-
-    pub fn has_expired(&self) -> bool {
-        self.login
-            .expires_at
-            .is_some_and(|end| end <= Timestamp::now())
-    }
-
-    /// Sets what belongs in the path or the body, before the request is built.
-    pub fn fill(&self, connector: &Connector, inputs: &mut Inputs) -> Result<(), Failure> {
-        for (target, template) in self
-            .method
-            .send
-            .iter()
-            .filter(|(target, _)| is_built_in(target))
-        {
-            inputs.set(
-                target,
-                connector
-                    .render(template, &with_request(&self.scope, None)?)?
-                    .into(),
-            );
-        }
-        if let Some((target, value)) = self
-            .credential
-            .as_ref()
-            .filter(|(target, _)| is_built_in(target))
-        {
-            inputs.set(target, value.as_str().into());
-        }
-        Ok(())
-    }
-
-    /// Marks where [`Self::fill`] would put something.
-    pub fn fill_for_show(&self, inputs: &mut Inputs) {
-        for target in &self.method.covers {
-            if is_built_in(target) {
-                inputs.set(target, MASK.into());
-            }
-        }
-    }
-
-    /// Sends one hop with this login: signs its real bytes, and takes in the reply's cookies.
-    pub async fn send(
-        &self,
-        connector: &Connector,
-        mut request: Outgoing,
-    ) -> Result<Incoming, Failure> {
-        self.sign(connector, &mut request)?;
-        let incoming = connector.http.start(request).await?;
-        self.absorb_cookies(&incoming.url, &incoming.head);
-        Ok(incoming)
-    }
-
-    pub fn fills_anything(&self) -> bool {
-        self.method.covers.iter().any(is_built_in)
-    }
-
-    /// Sets the kind's own credential and the cookies.
-    pub fn identify(&self, request: &mut Outgoing) -> Result<(), Failure> {
-        if let Some((target, value)) = &self.credential {
-            request.put(target, value)?;
-        }
-        if self.method.cookies {
-            cookies::attach(&self.jar.lock(), request)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Sets everything. `send` comes last, so that a signature covers the bytes that are sent.
-    fn sign(&self, connector: &Connector, request: &mut Outgoing) -> Result<(), Failure> {
-        self.identify(request)?;
-        if self.method.send.is_empty() {
-            return Ok(());
-        }
-        let reads_request = self
-            .method
-            .send
-            .iter()
-            .flat_map(|(_, template)| template.paths())
-            .any(|path| path.starts_with("request"));
-        let mut scope = if reads_request {
-            with_request(&self.scope, Some(request))?
-        } else {
-            self.scope.clone()
+    pub(super) fn is_expiring(&self) -> bool {
+        let Some(end) = self.login.expires_at else {
+            return false;
         };
-        for (target, template) in self
-            .method
-            .send
-            .iter()
-            .filter(|(target, _)| !is_built_in(target))
-        {
-            request.put(target, &connector.render(template, &scope)?)?;
-            scope["request"]["query"] = request.url.query().unwrap_or_default().into();
-        }
-        Ok(())
+        let life = end.duration_since(self.login.obtained_at);
+        let margin = (life / 10).min(SignedDuration::from_mins(1));
+        end.duration_since(Timestamp::now()) <= margin
     }
 
-    /// Marks where [`Self::sign`] would put something.
-    pub fn sign_for_show(&self, request: &mut Outgoing) -> Result<(), Failure> {
-        let targets = self
-            .credential
-            .iter()
-            .map(|(target, _)| target)
-            .chain(self.method.send.iter().map(|(target, _)| target));
-        targets
-            .into_iter()
-            .try_for_each(|target| request.put(target, MASK))
+    pub(super) fn has_expired(&self) -> bool {
+        self.login.expires_at.is_some_and(|end| end <= Timestamp::now())
     }
 
-    pub fn absorb_cookies(&self, url: &Url, reply: &Reply) {
-        if self.method.cookies {
-            cookies::absorb(&mut self.jar.lock(), url, reply);
+    /// The login with the cookies as they are now.
+    pub(super) fn current_login(&self) -> Login {
+        Login {
+            cookies: self.jar.lock().to_stored(),
+            ..self.login.clone()
         }
     }
 
-    pub fn cookies(&self) -> Vec<StoredCookie> {
-        self.jar.lock().clone()
+    pub(super) fn has_unsaved_cookies(&self) -> bool {
+        let current = self.jar.lock().to_stored();
+        cookies::differ_notably(&self.saved_cookies.lock().cookies, &current)
+    }
+
+    /// Notes that `login`'s cookies are going into the store.
+    pub(super) fn note_saved(&self, login: &Login) {
+        *self.saved_cookies.lock() = SavedCookies {
+            cookies: login.cookies.clone(),
+            revision: login.cookie_revision,
+        };
+    }
+
+    /// Takes the `stored` cookies, if another process has saved newer ones.
+    pub(super) fn adopt_cookies(&self, stored: &Login) {
+        let is_newer = stored.cookie_revision > self.saved_cookies.lock().revision;
+        if is_newer {
+            *self.jar.lock() = Jar::from_stored(&stored.cookies);
+            self.note_saved(stored);
+        }
     }
 }
 
-fn is_built_in(target: &Target) -> bool {
-    matches!(
-        target,
-        Target::Body(_) | Target::Parameter(Location::Path, _)
-    )
-}
-
-fn with_request(scope: &Value, request: Option<&Outgoing>) -> Result<Value, Failure> {
-    let (mut scope, now) = (scope.clone(), Timestamp::now());
-    scope["request"] = json!({"time": now.as_second(), "time_ms": now.as_millisecond(), "nonce": tenon_profiles::random_id()?});
-    if let Some(Outgoing {
-        method, url, body, ..
-    }) = request
-    {
-        let body = String::from_utf8_lossy(body.as_deref().unwrap_or_default());
-        for (key, text) in [
-            ("method", method.as_str()),
-            ("path", url.path()),
-            ("query", url.query().unwrap_or_default()),
-            ("body", &body),
-        ] {
-            scope["request"][key] = text.into();
-        }
+/// What `cookie` reads in a template.
+impl ReplyHead for Session {
+    fn status(&self) -> Option<u16> {
+        None
     }
-    Ok(scope)
+
+    fn header(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn cookie(&self, name: &str) -> Option<String> {
+        self.jar.lock().value(name)
+    }
 }

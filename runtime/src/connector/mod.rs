@@ -9,10 +9,10 @@ use std::{
 };
 
 use encoding_rs::Encoding;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use serde_json::{Map, Value, json};
-use tenon_bundle::{AuthMethod, Bundle, Entry, Plan, SearchIndex, Target, Template};
-use tenon_profiles::{ConnectorSettings, Preference};
+use tenon_bundle::{AuthMethod, Bundle, Entry, JsonTemplate, NoReply, Plan, SearchIndex, Target, Template, TemplateError};
+use tenon_profiles::{ConnectorSettings, Login, Preference};
 use tokio_util::task::TaskTracker;
 use url::Url;
 
@@ -23,9 +23,13 @@ use crate::{Failure, Http, arguments::ToolChecker, protocol};
 /// How a bundle is being used.
 #[derive(Default)]
 pub struct Mount {
+    /// What the user calls the connector.
     pub name: String,
+    /// The name of the profile.
     pub profile: String,
+    /// The kind of login that the profile prefers.
     pub preference: Option<Preference>,
+    /// The stored settings, with those of the command line over them.
     pub settings: ConnectorSettings,
     /// It is in the profile's registry. Anything else never borrows a stored login by its name.
     pub installed: bool,
@@ -33,9 +37,13 @@ pub struct Mount {
     pub secrets: HashMap<String, String>,
 }
 
+/// A bundle with its settings and its HTTP client.
 pub struct Connector {
+    /// How it is being used.
     pub mount: Mount,
+    /// What was compiled.
     pub bundle: Bundle,
+    /// The client for its calls and logins.
     pub http: Http,
     /// `{"vars": …}`, as templates see it.
     pub(crate) scope: Value,
@@ -43,6 +51,8 @@ pub struct Connector {
     pub(crate) loaded: protocol::Loaded,
     /// The method that the environment answers in full, if any.
     pub(crate) unattended_method: OnceLock<Option<AuthMethod>>,
+    /// A new login that calls use in place of any other, to see whether it works.
+    pub(crate) login_on_trial: Mutex<Option<Login>>,
     /// Renewals under way, which must end before the process does.
     pub(crate) renewals: TaskTracker,
     servers: OnceLock<Result<Servers, Failure>>,
@@ -60,16 +70,17 @@ pub(crate) struct Tool {
 }
 
 impl Connector {
+    /// Opens no connection, and reads nothing but the manifest.
     pub fn new(bundle: Bundle, mount: Mount) -> Self {
-        let defaults = bundle
-            .manifest
-            .vars
-            .iter()
-            .filter_map(|(name, var)| Some((name, var.default.as_ref()?)));
-        let vars: Map<_, _> = defaults
-            .chain(&mount.settings.vars)
-            .map(|(name, value)| (name.clone(), value.as_str().into()))
-            .collect();
+        let mut vars = Map::new();
+        for (name, var) in &bundle.manifest.vars {
+            if let Some(default) = &var.default {
+                vars.insert(name.clone(), default.as_str().into());
+            }
+        }
+        for (name, value) in &mount.settings.vars {
+            vars.insert(name.clone(), value.as_str().into());
+        }
         Self {
             http: Http::new(mount.settings.network.clone())
                 .with_title_case_headers(bundle.manifest.title_case_headers),
@@ -77,6 +88,7 @@ impl Connector {
             scope: json!({"vars": vars}),
             loaded: protocol::Loaded::default(),
             unattended_method: OnceLock::new(),
+            login_on_trial: Mutex::default(),
             renewals: TaskTracker::new(),
             servers: OnceLock::new(),
             entries: OnceLock::new(),
@@ -87,6 +99,7 @@ impl Connector {
         }
     }
 
+    /// What the user calls it.
     pub fn name(&self) -> &str {
         &self.mount.name
     }
@@ -99,6 +112,7 @@ impl Connector {
         )
     }
 
+    /// Where its API is.
     pub fn base_url(&self) -> Result<&Url, Failure> {
         self.servers().map(|servers| &servers.base)
     }
@@ -111,125 +125,98 @@ impl Connector {
 
     /// The variables that have no value.
     pub fn unset_vars(&self) -> Vec<&str> {
-        self.bundle
-            .manifest
-            .vars
-            .keys()
-            .map(String::as_str)
-            .filter(|name| self.scope["vars"].get(name).is_none())
-            .collect()
+        let mut unset = Vec::new();
+        for name in self.bundle.manifest.vars.keys() {
+            if self.scope["vars"].get(name).is_none() {
+                unset.push(name.as_str());
+            }
+        }
+        unset
     }
 
     /// The endpoints that requests may reach, for people.
     pub fn endpoints(&self) -> Result<Vec<String>, Failure> {
-        let servers = self.servers()?;
-        let under =
-            |server: &Url, path: &str| format!("{}{path}", server.as_str().trim_end_matches('/'));
-        let open = servers
-            .all()
-            .filter(|_| {
-                servers
-                    .endpoints
-                    .iter()
-                    .all(|endpoint| endpoint.is_absolute())
-            })
-            .map(|server| under(server, "/*"));
-        let listed = servers
-            .endpoints
-            .iter()
-            .map(|endpoint| match endpoint.is_absolute() {
-                true => endpoint.to_string(),
-                false => tenon_bundle::Endpoint {
-                    glob: under(&servers.base, &endpoint.glob),
-                    ..endpoint.clone()
-                }
-                .to_string(),
-            });
-        Ok(open.chain(listed).collect())
+        Ok(self.servers()?.described())
     }
 
     pub(crate) fn servers(&self) -> Result<&Servers, Failure> {
-        let resolve = || {
-            let manifest = &self.bundle.manifest;
-            let (base, others) = match (&self.mount.settings.base_url, &manifest.base_url) {
-                (Some(chosen), _) => (chosen.clone(), [].as_slice()),
-                (None, Some(template)) => {
-                    let url = template
-                        .render_url(&self.scope)
-                        .map_err(|cause| self.unrendered(&cause))?;
-                    (url, manifest.other_servers.as_slice())
-                }
-                (None, None) => {
-                    let flag = format!("--base-url https://HOST{}", manifest.base_path);
-                    return Err(
-                        Failure::mapping("the connector does not say where its API is")
-                            .hint(self.setting_hint(&flag)),
-                    );
-                }
-            };
-            let base = parse_base_url(&base).map_err(|cause| {
-                Failure::mapping(cause).hint(self.setting_hint("--base-url URL"))
-            })?;
-            let others = others
-                .iter()
-                .map(|url| base.join(url).unwrap_or_else(|_| base.clone()))
-                .collect();
-            Ok(Servers {
-                base,
-                others,
-                endpoints: manifest.endpoints.clone(),
-            })
-        };
-        self.servers
-            .get_or_init(resolve)
-            .as_ref()
-            .map_err(Clone::clone)
+        let servers = self.servers.get_or_init(|| self.find_servers());
+        servers.as_ref().map_err(Failure::clone)
     }
 
-    pub(crate) fn setting_hint(&self, flags: &str) -> String {
-        match self.mount.installed {
-            true => format!(
-                "Run `{} {flags}`, and start the server again.",
-                self.command("connector set")
-            ),
-            false => format!("Start Tenon again with `{flags}`."),
+    fn find_servers(&self) -> Result<Servers, Failure> {
+        let manifest = &self.bundle.manifest;
+        let chosen = &self.mount.settings.base_url;
+        let base = match (chosen, &manifest.base_url) {
+            (Some(chosen), _) => chosen.clone(),
+            (None, Some(template)) => self.render_url(template)?,
+            (None, None) => {
+                let flag = format!("--base-url https://HOST{}", manifest.base_path);
+                let failure = Failure::mapping("the connector does not say where its API is");
+                return Err(failure.hint(self.setting_hint(&flag)));
+            }
+        };
+        let base = parse_base_url(&base)
+            .map_err(|cause| Failure::mapping(cause).hint(self.setting_hint("--base-url URL")))?;
+        let mut others = Vec::new();
+        if chosen.is_none() {
+            for url in &manifest.other_servers {
+                others.push(base.join(url).unwrap_or(base.clone()));
+            }
         }
+        Ok(Servers {
+            base,
+            others,
+            endpoints: manifest.endpoints.clone(),
+        })
+    }
+
+    /// How to give the connector the setting that `flags` sets.
+    pub(crate) fn setting_hint(&self, flags: &str) -> String {
+        if !self.mount.installed {
+            return format!("Start Tenon again with `{flags}`.");
+        }
+        let command = self.command("connector set");
+        format!("Run `{command} {flags}`, and start the server again.")
     }
 
     pub(crate) fn render(&self, template: &Template, data: &Value) -> Result<String, Failure> {
-        template
-            .render(data)
-            .map_err(|cause| self.unrendered(&cause))
+        let rendered = template.evaluate(data, &NoReply);
+        rendered.map_err(|error| self.template_failure(&error))
+    }
+
+    pub(crate) fn render_url(&self, template: &Template) -> Result<String, Failure> {
+        let rendered = template.evaluate_url(&self.scope);
+        rendered.map_err(|error| self.template_failure(&error))
+    }
+
+    pub(crate) fn render_json(&self, template: &JsonTemplate) -> Result<Value, Failure> {
+        let rendered = template.evaluate(&self.scope, &NoReply);
+        rendered.map_err(|error| self.template_failure(&error))
     }
 
     /// A template failed, nearly always for want of a variable.
-    pub(crate) fn unrendered(&self, cause: &str) -> Failure {
-        let failure = Failure::mapping(cause);
-        match self
-            .unset_vars()
-            .into_iter()
-            .find(|name| cause.contains(&format!("vars.{name}`")))
+    pub(crate) fn template_failure(&self, error: &TemplateError) -> Failure {
+        let failure = Failure::mapping(error.to_string());
+        if let TemplateError::Missing { path } = error
+            && let Some(name) = path.strip_prefix("vars.")
         {
-            Some(name) => failure.hint(self.setting_hint(&format!("--set {name}=VALUE"))),
-            None => failure,
+            let name = name.trim_matches(['[', ']']);
+            return failure.hint(self.setting_hint(&format!("--set {name}=VALUE")));
         }
+        failure
     }
 
     /// The values that every request carries, logins included.
     pub fn fixed(&self) -> Result<Vec<(&Target, Value)>, Failure> {
-        let fixed = self.bundle.manifest.fixed.iter();
-        fixed
-            .map(|(target, value)| {
-                Ok((
-                    target,
-                    value
-                        .render(&self.scope)
-                        .map_err(|cause| self.unrendered(&cause))?,
-                ))
-            })
-            .collect()
+        let mut values = Vec::new();
+        for (target, template) in &self.bundle.manifest.fixed {
+            values.push((target, self.render_json(template)?));
+        }
+        Ok(values)
     }
 
+    /// The name and the effect of each tool.
     pub fn entries(&self) -> Result<&[Entry], Failure> {
         let read = || Ok(self.bundle.entries(0..self.bundle.manifest.tools)?);
         self.entries
@@ -249,11 +236,9 @@ impl Connector {
         if let Some(tool) = self.tools.read().get(&index) {
             return Ok(tool.clone());
         }
-        let entry = self
-            .entries()?
-            .get(index)
-            .cloned()
-            .ok_or_else(|| Failure::internal("the bundle lacks a tool"))?;
+        let Some(entry) = self.entries()?.get(index).cloned() else {
+            return Err(Failure::internal("the bundle lacks a tool"));
+        };
         let definition = self.bundle.definition(index)?;
         let plan = self.bundle.plan(index)?;
         let checker = ToolChecker::new(&entry.name, &plan, definition.input_schema)?;

@@ -7,24 +7,21 @@ use url::Url;
 
 use crate::net::origin_of;
 
+/// Reads the address of an API, or says what is wrong with it.
 pub fn parse_base_url(text: &str) -> Result<Url, String> {
     // gRPC is HTTP/2, so the URL that names a server for reflection names it here too.
-    let as_http = text
-        .trim()
-        .strip_prefix("grpc")
-        .map(|rest| format!("http{rest}"));
-    let url = Url::parse(as_http.as_deref().unwrap_or(text.trim()))
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    match url {
-        Some(url) if url.username().is_empty() && url.password().is_none() => Ok(url),
-        Some(_) => {
-            Err("a base URL cannot hold a user name or password; use `tenon login`".to_owned())
-        }
-        None => Err(format!(
-            "`{text}` is not an http(s) URL; write it as https://host/path"
-        )),
+    let as_http = match text.trim().strip_prefix("grpc") {
+        Some(rest) => format!("http{rest}"),
+        None => text.trim().to_owned(),
+    };
+    let url = match Url::parse(&as_http) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+        _ => return Err(format!("`{text}` is not an http(s) URL; write it as https://host/path")),
+    };
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("a base URL cannot hold a user name or password; use `tenon login`".to_owned());
     }
+    Ok(url)
 }
 
 pub(crate) struct Servers {
@@ -35,10 +32,10 @@ pub(crate) struct Servers {
 }
 
 impl Servers {
+    /// The server that a plan names by its index.
     pub fn of(&self, server: Option<usize>) -> &Url {
-        server
-            .and_then(|index| self.others.get(index))
-            .unwrap_or(&self.base)
+        let own = server.and_then(|index| self.others.get(index));
+        own.unwrap_or(&self.base)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Url> {
@@ -49,32 +46,76 @@ impl Servers {
         self.all().any(|server| server.origin() == url.origin())
     }
 
+    /// Whether anything at all on `url`'s origin may be asked for.
+    pub fn permit_origin(&self, url: &Url) -> bool {
+        let origin = origin_of(url);
+        let is_listed = |endpoint: &Endpoint| glob_matches(endpoint.split().0, &origin);
+        self.has_origin_of(url) || self.endpoints.iter().any(is_listed)
+    }
+
     pub fn permit(&self, method: &Method, url: &Url) -> bool {
-        let is_under =
-            |server: &Url| server.scheme() == url.scheme() && server.authority() == url.authority();
-        let paths = self
-            .all()
-            .filter(|server| is_under(server))
-            .filter_map(|server| url.path().strip_prefix(server.path().trim_end_matches('/')));
-        let mut paths = paths
-            .filter(|path| path.is_empty() || path.starts_with('/'))
-            .peekable();
-        // Only paths narrow; listing a download host must not shut the API itself.
-        if self.endpoints.iter().all(Endpoint::is_absolute) && paths.peek().is_some() {
+        let paths = self.paths_under_servers(url);
+        if !self.are_narrowed() && !paths.is_empty() {
             return true;
         }
-        let paths: Vec<_> = paths.collect();
-        let fits = |glob: &str, path: &str| {
-            glob_matches(glob, &percent_decode_str(path).decode_utf8_lossy())
-        };
-        self.endpoints
-            .iter()
-            .filter(|endpoint| endpoint.permits_method(method.as_str()))
-            .any(|endpoint| match endpoint.split() {
-                ("", glob) => paths
-                    .iter()
-                    .any(|path| fits(glob, if path.is_empty() { "/" } else { path })),
-                (origin, glob) => glob_matches(origin, &origin_of(url)) && fits(glob, url.path()),
-            })
+        for endpoint in &self.endpoints {
+            let (origin, glob) = endpoint.split();
+            let matches = if endpoint.is_absolute() {
+                glob_matches(origin, &origin_of(url)) && path_matches(glob, url.path())
+            } else {
+                paths.iter().any(|path| path_matches(glob, path))
+            };
+            if matches && endpoint.permits_method(method.as_str()) {
+                return true;
+            }
+        }
+        false
     }
+
+    /// The endpoints that requests may reach, for people.
+    pub fn described(&self) -> Vec<String> {
+        let mut described = Vec::new();
+        if !self.are_narrowed() {
+            for server in self.all() {
+                described.push(under(server, "/*"));
+            }
+        }
+        for endpoint in &self.endpoints {
+            let mut whole = endpoint.clone();
+            if !endpoint.is_absolute() {
+                whole.glob = under(&self.base, &endpoint.glob);
+            }
+            described.push(whole.to_string());
+        }
+        described
+    }
+
+    /// Only paths narrow; listing a download host must not shut the API itself.
+    fn are_narrowed(&self) -> bool {
+        !self.endpoints.iter().all(Endpoint::is_absolute)
+    }
+
+    /// The rest of `url`'s path, for each server that it lies under.
+    fn paths_under_servers<'u>(&self, url: &'u Url) -> Vec<&'u str> {
+        let mut paths = Vec::new();
+        for server in self.all() {
+            if server.scheme() != url.scheme() || server.authority() != url.authority() {
+                continue;
+            }
+            match url.path().strip_prefix(server.path().trim_end_matches('/')) {
+                Some("") => paths.push("/"),
+                Some(path) if path.starts_with('/') => paths.push(path),
+                _ => {}
+            }
+        }
+        paths
+    }
+}
+
+fn under(server: &Url, path: &str) -> String {
+    format!("{}{path}", server.as_str().trim_end_matches('/'))
+}
+
+fn path_matches(glob: &str, path: &str) -> bool {
+    glob_matches(glob, &percent_decode_str(path).decode_utf8_lossy())
 }

@@ -1,0 +1,118 @@
+//! The ways in which APIs write a moment.
+
+use jiff::{
+    Timestamp,
+    civil::{Date, DateTime},
+    fmt::{rfc2822, strtime, temporal::DateTimeParser},
+    tz::TimeZone,
+};
+use serde_json::Value;
+
+use crate::text::plain;
+
+/// Seconds reach this in the year 5138, and milliseconds did in 1973.
+const MILLISECONDS_FROM: f64 = 1e11;
+
+/// Reads the ways in which APIs write a moment; one without a zone is taken as local time.
+pub fn parse_instant(time: &Value) -> Option<Timestamp> {
+    let text = plain(time);
+    if let Some(instant) = zoned_instant(&text) {
+        return Some(instant);
+    }
+    let local = text.parse::<DateTime>().ok()?;
+    TimeZone::system().to_timestamp(local).ok()
+}
+
+pub(super) fn iso_date(time: &Value) -> Result<Value, String> {
+    let text = plain(time);
+    // MySQL's way to say that there is no date.
+    if text.is_empty() || text.starts_with("0000-00-00") {
+        return Ok(Value::Null);
+    }
+    match as_iso(&text) {
+        Some(iso) => Ok(iso.into()),
+        None => Err(format!("iso_date cannot read {time}")),
+    }
+}
+
+/// A time that names no zone keeps naming none: a guess would move it.
+fn as_iso(text: &str) -> Option<String> {
+    if text.len() == 10 && text.contains('-') && text.parse::<Date>().is_ok() {
+        return Some(text.to_owned());
+    }
+    // As numbers, 20240530 and 20240530120000 would be moments in 1970 and 2611.
+    if text.len() == 8
+        && let Ok(day) = Date::strptime("%Y%m%d", text)
+    {
+        return Some(day.to_string());
+    }
+    if text.len() == 14
+        && let Ok(moment) = DateTime::strptime("%Y%m%d%H%M%S", text)
+    {
+        return Some(moment.to_string());
+    }
+    if let Some(instant) = zoned_instant(text) {
+        return Some(instant.to_string());
+    }
+    Some(text.parse::<DateTime>().ok()?.to_string())
+}
+
+/// `time` by a strftime `pattern`, in UTC unless a zone is named.
+pub(super) fn format(time: &Value, pattern: &str, named: Option<&Value>) -> Result<Value, String> {
+    if !pattern.contains('%') {
+        return Err(format!(
+            "`{pattern}` is not a strftime pattern; write it like \"%Y-%m-%d %H:%M:%S\""
+        ));
+    }
+    let zone = match named {
+        Some(name) => zone(name)?,
+        None => TimeZone::UTC,
+    };
+    let text = plain(time);
+    let zoned = match zoned_instant(&text) {
+        Some(instant) => Ok(instant.to_zoned(zone)),
+        None => text.parse().and_then(|local| zone.to_zoned(local)),
+    };
+    let Ok(zoned) = zoned else {
+        return Err(format!("format_time cannot read {time}"));
+    };
+    match strtime::format(pattern, &zoned) {
+        Ok(written) => Ok(written.into()),
+        Err(error) => Err(format!("`{pattern}` is not a strftime pattern: {error}")),
+    }
+}
+
+pub(super) fn zone(name: &Value) -> Result<TimeZone, String> {
+    match DateTimeParser::new().parse_time_zone(plain(name).as_bytes()) {
+        Ok(zone) => Ok(zone),
+        Err(_) => Err(format!(
+            "{name} is not a time zone; write it like \"+08:00\" or \"Asia/Shanghai\""
+        )),
+    }
+}
+
+fn zoned_instant(text: &str) -> Option<Timestamp> {
+    if let Some(rest) = text.strip_prefix("/Date(") {
+        return odata_instant(rest.strip_suffix(")/")?);
+    }
+    if let Ok(number) = text.parse::<f64>()
+        && number.is_finite()
+    {
+        let is_seconds = number.abs() < MILLISECONDS_FROM;
+        let milliseconds = if is_seconds { number * 1000.0 } else { number };
+        return Timestamp::from_millisecond(milliseconds.round() as i64).ok();
+    }
+    if let Ok(instant) = text.parse() {
+        return Some(instant);
+    }
+    Some(rfc2822::parse(text).ok()?.timestamp())
+}
+
+/// Milliseconds, and perhaps an offset that does not change them: `1717084800000+0800`.
+fn odata_instant(text: &str) -> Option<Timestamp> {
+    let milliseconds = match text.rfind(['+', '-']) {
+        Some(offset) if offset > 0 => &text[..offset],
+        _ => text,
+    };
+    Timestamp::from_millisecond(milliseconds.parse().ok()?).ok()
+}

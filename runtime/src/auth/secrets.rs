@@ -1,0 +1,80 @@
+//! Gathers the secrets that a call must not show.
+
+use serde_json::Value;
+use tenon_bundle::{AuthMethod, NoReply, Plan, Supply, Template};
+
+use super::scope::Scope;
+use crate::{
+    Connector,
+    mask::{Masker, is_secret},
+};
+
+/// The secrets among a login's answers and captures, and what `send` makes of them.
+pub(super) fn of_login(method: &AuthMethod, scope: &Scope) -> Masker {
+    let mut masker = Masker::default();
+    let mut secret_paths = Vec::new();
+    for root in ["secret", "session"] {
+        for (name, value) in scope.data[root].as_object().into_iter().flatten() {
+            let Value::String(value) = value else {
+                continue;
+            };
+            if is_secret(name, value, root == "secret") && !is_chosen(method, name) {
+                add(&mut masker, name, value);
+                secret_paths.push(format!("{root}.{name}"));
+            }
+        }
+    }
+    // A secret may be sent in a disguise, such as base64(user:session), that an API can echo.
+    for (_, template) in &method.send {
+        if reads_any(template, &secret_paths)
+            && let Ok(sent) = template.evaluate(&scope.data, &NoReply)
+            && !masker.for_failures().finds(sent.as_bytes())
+        {
+            masker.add_credential(&sent);
+        }
+    }
+    masker
+}
+
+fn add(masker: &mut Masker, name: &str, secret: &str) {
+    if name.contains("pass") {
+        masker.add_password(secret);
+    } else {
+        masker.add(secret);
+    }
+}
+
+fn reads_any(template: &Template, paths: &[String]) -> bool {
+    paths.iter().any(|path| template.reads(path))
+}
+
+/// What a person picks from a list, such as a tenant, is no secret.
+fn is_chosen(method: &AuthMethod, name: &str) -> bool {
+    let mut captures = vec![&method.capture];
+    for request in method.login_requests() {
+        captures.push(&request.capture);
+    }
+    captures.iter().any(|named| named.get(name).is_some_and(|capture| capture.choose))
+}
+
+impl Connector {
+    /// The secrets that a call of `plan` has without a login: those in the environment, and keys
+    /// that were written into `fixed`.
+    pub(crate) fn secrets_outside_logins(&self, plan: &Plan) -> Masker {
+        let mut masker = Masker::default();
+        for (name, value) in &self.mount.secrets {
+            if is_secret(name, value, true) {
+                add(&mut masker, name, value);
+            }
+        }
+        for assignment in plan.steps.iter().flat_map(|step| &step.assignments) {
+            let value = match &assignment.value {
+                Supply::Fixed(template) => template.evaluate(&self.scope, &NoReply),
+                Supply::Scalar(template) => template.evaluate_json(&self.scope, &NoReply),
+                Supply::With(_) => continue,
+            };
+            masker.add_named(assignment.to.leaf(), &value.unwrap_or_default());
+        }
+        masker
+    }
+}
