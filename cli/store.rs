@@ -28,13 +28,6 @@ impl StoreFlag {
         if url.is_empty() { None } else { Some(url) }
     }
 
-    pub fn database(&self, context: &Context, policy: &Policy) -> Result<Option<Postgres>> {
-        match self.url() {
-            Some(url) => Ok(Some(Postgres::new(url, &context.profile, policy)?)),
-            None => Ok(None),
-        }
-    }
-
     /// The store, which removes old audit records as `policy` says.
     pub fn open(&self, context: &Context, policy: &Policy) -> Result<Arc<dyn Store>> {
         Ok(match self.url() {

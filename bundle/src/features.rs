@@ -6,7 +6,7 @@
 //!
 //! To add a feature, add a row. A name is stored in bundles, so it never changes.
 
-use crate::{Manifest, Plan, Request, ResponseRules, Shape, Target};
+use crate::{AuthMethod, Manifest, Plan, Request, ResponseRules, Shape, Target};
 
 /// Something that a part of a bundle may use, and that the first release of Tenon lacks.
 struct Feature<Part> {
@@ -63,6 +63,10 @@ const IN_SHAPES: &[Feature<Shape>] = &[Feature {
 }];
 
 const IN_MANIFEST: &[Feature<Manifest>] = &[
+    Feature {
+        name: "extended-logins",
+        is_used: |manifest| manifest.auth.iter().any(AuthMethod::is_extended),
+    },
     Feature {
         name: "title-case-headers",
         is_used: |manifest| manifest.title_case_headers,

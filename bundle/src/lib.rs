@@ -23,10 +23,15 @@ mod template;
 pub mod text;
 mod tool;
 
-pub use auth::{AuthKind, AuthMethod, Capture, ClientAuth, Flow, LoginRequest, OAuth, Payload};
+pub use auth::{
+    AuthKind, AuthMethod, Capture, ClientAuth, Flow, Jwt, JwtAlgorithm, LoginRequest, OAuth,
+    Oauth1Algorithm, Payload, follows_encoding,
+};
 pub use expr::{Ast, Expr, KeyValuePair, is_truthy};
 pub use file::{Bundle, BundleError, BundleWriter, Packing};
-pub use functions::{FUNCTIONS, NoReply, ReplyHead, parse_instant};
+pub use functions::{
+    FUNCTIONS, NoReply, ReplyHead, bytes_as_value, form_field, parse_instant, url_encode,
+};
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
 pub use paging::{InferredPaging, PageField, plain_name};
@@ -40,7 +45,7 @@ pub use search::{Passage, SearchIndex, SearchText};
 pub use shape::{Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints};
 pub use signature::{Signature, Signatures};
 pub use target::{Location, Segment, Target};
-pub use template::{JsonTemplate, Template};
+pub use template::{JsonTemplate, Template, TemplateError};
 pub use tool::{Definition, Effect, Entry, StepUse};
 
 /// Lets serde leave out a field that holds its default.

@@ -1,8 +1,8 @@
 //! `tenon logout`.
 
 use anyhow::Result;
-use serde_json::json;
-use tenon_profiles::{Credentials, Policy, Settings};
+use serde_json::{Value, json};
+use tenon_profiles::{Policy, Settings, audit::Event};
 use tenon_runtime::store::Store;
 
 use crate::{
@@ -29,64 +29,71 @@ pub struct Logout {
 
 impl Logout {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (settings, store) = (
-            context.profile.settings()?,
-            self.store.open(context, &Policy::default())?,
-        );
-        let names = match self.name {
-            Some(name) => context.installed(&settings, &name).map(|_| vec![name])?,
-            None => context
-                .existing_settings()?
-                .connectors
-                .into_keys()
-                .collect(),
-        };
-        // Without its key a database's rows cannot be read one by one; they all go below.
-        let is_key_lost = self.forget_key && store.check().await.is_err();
-        let mut removed = Vec::new();
-        for name in names.into_iter().filter(|_| !is_key_lost) {
-            let revoked = revoke(context, &settings, store.as_ref(), &name, &self.subject)
-                .await
-                .unwrap_or_else(|error| {
-                    ui::warn(format_args!(
-                        "the login to {name} was not revoked at its provider: {error:#}"
-                    ));
-                    false
-                });
-            if store
-                .lock_login(&name, &self.subject)
-                .await?
-                .remove()
-                .await?
-            {
-                if !context.json {
-                    ui::say(format_args!(
-                        "{GOOD}Logged out of {name}{GOOD:#}{}.",
-                        if revoked {
-                            ", and revoked the grant"
-                        } else {
-                            ""
-                        }
-                    ));
-                }
-                removed.push(json!({"name": name, "revoked": revoked}));
+        let settings = context.profile.settings()?;
+        let store = self.store.open(context, &Policy::default())?;
+        let mut names = Vec::new();
+        match &self.name {
+            Some(name) => {
+                context.installed(&settings, name)?;
+                names.push(name.clone());
             }
+            None => names.extend(context.existing_settings()?.connectors.into_keys()),
+        }
+        // Without its key a database's rows cannot be read one by one; they all go below.
+        if self.forget_key && store.check().await.is_err() {
+            names.clear();
+        }
+        let mut removed = Vec::new();
+        for name in &names {
+            removed.extend(
+                self.log_out(context, &settings, store.as_ref(), name)
+                    .await?,
+            );
         }
         if self.forget_key {
-            match self.store.database(context, &Policy::default())? {
-                Some(database) => database.forget_key().await?,
-                None => Credentials::new(context.profile.clone()).forget_key()?,
-            }
+            store.forget_key().await?;
         }
-        match context.json {
-            true => ui::json(&json!({"logouts": removed})),
-            false if self.forget_key => {
-                ui::say("The key is forgotten, with every login that it sealed.")
-            }
-            false if removed.is_empty() => ui::say("There was no login to forget."),
-            false => {}
+        if context.json {
+            ui::json(&json!({"logouts": removed}));
+        } else if self.forget_key {
+            ui::say("The key is forgotten, with every login that it sealed.");
+        } else if removed.is_empty() {
+            ui::say("There was no login to forget.");
         }
         Ok(())
+    }
+
+    /// What was done, for `--json`. Nothing, if there was no login.
+    async fn log_out(
+        &self,
+        context: &Context,
+        settings: &Settings,
+        store: &dyn Store,
+        name: &str,
+    ) -> Result<Option<Value>> {
+        let revoked = match revoke(context, settings, store, name, &self.subject).await {
+            Ok(revoked) => revoked,
+            Err(error) => {
+                ui::warn(format_args!(
+                    "the login to {name} was not revoked at its provider: {error:#}"
+                ));
+                false
+            }
+        };
+        let locked = store.lock_login(name, &self.subject).await?;
+        if !locked.remove().await? {
+            return Ok(None);
+        }
+        store::record_login(context, store, Event::Logout, name, &self.subject, "ok").await;
+        if !context.json {
+            let also = if revoked {
+                ", and revoked the grant"
+            } else {
+                ""
+            };
+            ui::say(format_args!("{GOOD}Logged out of {name}{GOOD:#}{also}."));
+        }
+        Ok(Some(json!({"name": name, "revoked": revoked})))
     }
 }
 

@@ -15,7 +15,11 @@ pub(super) fn hash<D: Digest>(text: &Value, form: &[&Value]) -> Result<Value, St
     written(&D::digest(bytes::of(text)), form)
 }
 
-pub(super) fn hmac<D: EagerHash>(key: &Value, text: &Value, form: &[&Value]) -> Result<Value, String> {
+pub(super) fn hmac<D: EagerHash>(
+    key: &Value,
+    text: &Value,
+    form: &[&Value],
+) -> Result<Value, String> {
     let mut mac = Hmac::<D>::new_from_slice(&bytes::of(key)).map_err(|error| error.to_string())?;
     mac.update(&bytes::of(text));
     written(&mac.finalize().into_bytes(), form)

@@ -48,7 +48,10 @@ const FIRST_RELEASE: usize = 8;
 
 /// The functions that the first release lacks.
 pub(crate) fn later_functions<'n>() -> impl Iterator<Item = &'n str> {
-    FUNCTIONS.into_iter().skip(FIRST_RELEASE).map(|(name, _)| name)
+    FUNCTIONS
+        .into_iter()
+        .skip(FIRST_RELEASE)
+        .map(|(name, _)| name)
 }
 
 /// The parts of a reply that functions read.
@@ -182,10 +185,22 @@ mod tests {
     #[test]
     fn digests_match_their_published_vectors() {
         let keyed = json!(["Jefe", "what do ya want for nothing?"]);
-        assert_eq!(result("md5", json!(["abc", "HEX"])), "900150983CD24FB0D6963F7D28E17F72");
-        assert_eq!(result("sha1", json!(["abc", "base64"])), "qZk+NkcGgWq6PiVxeFDCbJzQ2J0=");
-        assert_eq!(result("hmac_md5", keyed.clone()), "750c783e6ab0b503eaa86e310a5db738");
-        assert_eq!(result("hmac_sha1", keyed.clone()), "effcdf6ae5eb2fa2d27416d5f184df9c259a7c79");
+        assert_eq!(
+            result("md5", json!(["abc", "HEX"])),
+            "900150983CD24FB0D6963F7D28E17F72"
+        );
+        assert_eq!(
+            result("sha1", json!(["abc", "base64"])),
+            "qZk+NkcGgWq6PiVxeFDCbJzQ2J0="
+        );
+        assert_eq!(
+            result("hmac_md5", keyed.clone()),
+            "750c783e6ab0b503eaa86e310a5db738"
+        );
+        assert_eq!(
+            result("hmac_sha1", keyed.clone()),
+            "effcdf6ae5eb2fa2d27416d5f184df9c259a7c79"
+        );
         assert_eq!(
             result("hmac_sha256", keyed),
             "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"
@@ -200,13 +215,19 @@ mod tests {
         assert_eq!(result("url_encode", json!([joined])), "a%FF%00%FE7");
         assert_eq!(result("base64_decode", json!(["Yf8A_jc"])), joined);
         let raw = result("md5", json!(["abc", "bytes"]));
-        assert_eq!(result("base64", json!([raw])), result("md5", json!(["abc", "base64"])));
+        assert_eq!(
+            result("base64", json!([raw])),
+            result("md5", json!(["abc", "base64"]))
+        );
     }
 
     #[test]
     fn a_time_is_written_in_the_zone_that_is_asked_for() {
         let pattern = "%Y-%m-%d %H:%M:%S";
-        assert_eq!(result("format_time", json!([1717084800, pattern])), "2024-05-30 16:00:00");
+        assert_eq!(
+            result("format_time", json!([1717084800, pattern])),
+            "2024-05-30 16:00:00"
+        );
         assert_eq!(
             result("format_time", json!([1717084800000_u64, pattern, "+08:00"])),
             "2024-05-31 00:00:00"

@@ -70,8 +70,8 @@ pub(super) fn format(time: &Value, pattern: &str, named: Option<&Value>) -> Resu
     };
     let text = plain(time);
     let zoned = match zoned_instant(&text) {
-        Some(instant) => Ok(instant.to_zoned(zone)),
-        None => text.parse().and_then(|local| zone.to_zoned(local)),
+        Some(instant) => Ok(instant.to_zoned_datetime(zone)),
+        None => text.parse().and_then(|local| zone.to_zoned_datetime(local)),
     };
     let Ok(zoned) = zoned else {
         return Err(format!("format_time cannot read {time}"));

@@ -66,7 +66,11 @@ impl Outline {
         Ok(outline)
     }
 
-    fn read_all(&mut self, body: Option<&handlebars::Template>, at: Position) -> Result<(), String> {
+    fn read_all(
+        &mut self,
+        body: Option<&handlebars::Template>,
+        at: Position,
+    ) -> Result<(), String> {
         let Some(body) = body else {
             return Ok(());
         };
@@ -133,7 +137,11 @@ impl Outline {
     }
 }
 
-fn check_call(name: &str, arity: &RangeInclusive<usize>, call: &HelperTemplate) -> Result<(), String> {
+fn check_call(
+    name: &str,
+    arity: &RangeInclusive<usize>,
+    call: &HelperTemplate,
+) -> Result<(), String> {
     if call.block && !matches!(name, "if" | "unless" | "each" | "with") {
         return Err(format!("`{name}` takes no block; remove the `#`"));
     }
@@ -152,7 +160,9 @@ fn check_call(name: &str, arity: &RangeInclusive<usize>, call: &HelperTemplate) 
             continue;
         };
         if name == SORTED_PARAMS && position == 2 && literal != SKIP_EMPTY {
-            return Err(format!("the third argument of `{name}` is \"{SKIP_EMPTY}\""));
+            return Err(format!(
+                "the third argument of `{name}` is \"{SKIP_EMPTY}\""
+            ));
         }
         functions::check_literal(name, position, literal)?;
     }

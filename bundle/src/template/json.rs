@@ -72,6 +72,7 @@ impl JsonTemplate {
 
     /// As [`Self::evaluate`] before any reply, with the failure as a message.
     pub fn render(&self, data: &Value) -> Result<Value, String> {
-        self.evaluate(data, &NoReply).map_err(|error| error.to_string())
+        self.evaluate(data, &NoReply)
+            .map_err(|error| error.to_string())
     }
 }

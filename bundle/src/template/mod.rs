@@ -107,7 +107,8 @@ impl Template {
         let is_later = |path: &String| {
             ["request.params", "request.url", "request.host"].contains(&path.as_str())
         };
-        functions::later_functions().any(|name| self.calls(name)) || self.paths().iter().any(is_later)
+        functions::later_functions().any(|name| self.calls(name))
+            || self.paths().iter().any(is_later)
     }
 
     /// The text, or why there is none.
@@ -131,7 +132,11 @@ impl Template {
     }
 
     /// The text as a JSON string; or a number, if the whole template is a call of `number`.
-    pub fn evaluate_json(&self, data: &Value, reply: &dyn ReplyHead) -> Result<Value, TemplateError> {
+    pub fn evaluate_json(
+        &self,
+        data: &Value,
+        reply: &dyn ReplyHead,
+    ) -> Result<Value, TemplateError> {
         let text = self.evaluate(data, reply)?;
         if let Some(parsed) = &self.parsed
             && parsed.outline.is_number
@@ -143,7 +148,11 @@ impl Template {
     }
 
     /// An XML document, in which each value that is written stays text.
-    pub fn evaluate_xml(&self, data: &Value, reply: &dyn ReplyHead) -> Result<String, TemplateError> {
+    pub fn evaluate_xml(
+        &self,
+        data: &Value,
+        reply: &dyn ReplyHead,
+    ) -> Result<String, TemplateError> {
         let mut rendering = Rendering::new(reply);
         rendering.escape = Escape::Xml;
         self.run(data, rendering)
@@ -173,7 +182,8 @@ impl Template {
 
     /// As [`Self::evaluate`], with the failure as a message.
     pub fn render_reply(&self, data: &Value, reply: &dyn ReplyHead) -> Result<String, String> {
-        self.evaluate(data, reply).map_err(|error| error.to_string())
+        self.evaluate(data, reply)
+            .map_err(|error| error.to_string())
     }
 
     fn run(&self, data: &Value, rendering: Rendering<'_>) -> Result<String, TemplateError> {
@@ -254,7 +264,10 @@ mod tests {
     use crate::bytes_as_value;
 
     fn evaluate(source: &str, data: Value) -> Result<String, TemplateError> {
-        source.parse::<Template>().unwrap().evaluate(&data, &NoReply)
+        source
+            .parse::<Template>()
+            .unwrap()
+            .evaluate(&data, &NoReply)
     }
 
     #[test]
@@ -285,7 +298,8 @@ mod tests {
 
     #[test]
     fn parameters_are_sorted_by_name() {
-        let data = json!({"request": {"params": [["b", "2"], ["a", ""], ["B", "x y"], ["b", "1"]]}});
+        let data =
+            json!({"request": {"params": [["b", "2"], ["a", ""], ["B", "x y"], ["b", "1"]]}});
         let all = evaluate("{{sorted_params \"=\" \"&\"}}", data.clone());
         assert_eq!(all.unwrap(), "B=x y&a=&b=2&b=1");
         let filled = evaluate("{{sorted_params \"\" \"\" \"skip_empty\"}}", data);

@@ -114,7 +114,10 @@ impl<'a> Rendering<'a> {
             text: String::new(),
             meter: &meter,
         };
-        let Err(error) = parsed.tree.render(registry, &context, &mut state, &mut output) else {
+        let Err(error) = parsed
+            .tree
+            .render(registry, &context, &mut state, &mut output)
+        else {
             return Ok(output.text);
         };
         if let Some(limit) = meter.stopped_by.lock().take() {
@@ -218,7 +221,9 @@ impl HelperDef for Function<'_> {
         } else {
             functions::call(self.name, &arguments, self.reply)
         };
-        Ok(ScopedJson::Derived(value.map_err(RenderErrorReason::Other)?))
+        Ok(ScopedJson::Derived(
+            value.map_err(RenderErrorReason::Other)?,
+        ))
     }
 
     /// Writes the value.

@@ -5,7 +5,7 @@ mod conform;
 pub mod keys;
 mod syntax;
 
-pub use auth::{ask_for_what_the_kind_needs, methods};
+pub use auth::methods;
 use keys::Config;
 use serde_json::Value;
 pub use syntax::Syntax;

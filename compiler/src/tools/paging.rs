@@ -52,9 +52,13 @@ pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
         return None;
     }
     let arguments = arguments_of(plan, shapes);
-    let size = arguments.iter().find(|it| is_among(SIZE_NAMES, &it.name) && takes_a_count(it.shape));
+    let size = arguments
+        .iter()
+        .find(|it| is_among(SIZE_NAMES, &it.name) && takes_a_count(it.shape));
     // A mapped result's shape says nothing of the API's reply.
-    let reply = plan.result.filter(|_| plan.mapping.is_none() && plan.template.is_none());
+    let reply = plan
+        .result
+        .filter(|_| plan.mapping.is_none() && plan.template.is_none());
     let reply_fields = fields_of(reply.unwrap_or(ShapeId::ANYTHING), shapes);
     let gives_a_cursor = reply_fields.iter().any(|field| {
         let kind = PageField::named(&field.name);
@@ -76,7 +80,9 @@ pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
         argument: argument.path.clone(),
         start: start_of(style, argument.shape),
         size: size.map(|size| size.path.clone()).unwrap_or_default(),
-        largest_size: size.and_then(|size| number(size.shape, "maximum")).map(|most| most.min(MAX_USEFUL_SIZE)),
+        largest_size: size
+            .and_then(|size| number(size.shape, "maximum"))
+            .map(|most| most.min(MAX_USEFUL_SIZE)),
         items: list_among(&reply_fields),
     })
 }
@@ -89,7 +95,10 @@ fn arguments_of<'s>(plan: &Plan, shapes: &'s [Shape]) -> Vec<Found<'s>> {
         match field.path.as_slice() {
             // `input_mapping` may have renamed it.
             [name] => {
-                let argument = plan.arguments.iter().find(|argument| argument.name == *name);
+                let argument = plan
+                    .arguments
+                    .iter()
+                    .find(|argument| argument.name == *name);
                 if let Some(target) = argument.and_then(|argument| argument.to.as_ref()) {
                     field.name = parameter_name(target.leaf());
                 }
@@ -127,7 +136,12 @@ fn fields_of(root: ShapeId, shapes: &[Shape]) -> Vec<Found<'_>> {
             continue;
         };
         if pending.len() < MAX_FIELDS_READ {
-            pending.extend(shape.variants.iter().map(|variant| (path.clone(), *variant)));
+            pending.extend(
+                shape
+                    .variants
+                    .iter()
+                    .map(|variant| (path.clone(), *variant)),
+            );
             for field in shape.fields.iter().filter(|_| path.len() < MAX_DEPTH) {
                 let inner = [path.as_slice(), std::slice::from_ref(&field.name)].concat();
                 pending.push_back((inner, field.shape));
@@ -159,7 +173,11 @@ fn style_of(argument: &Found<'_>, has_a_size: bool, gives_a_cursor: bool) -> Opt
     if counted.is_some() {
         // Stripe's `page` and Airtable's `offset` are tokens.
         let is_a_token = shape.is(Type::String) && !is_a_number && gives_a_cursor;
-        return if is_a_token { Some(PageStyle::Cursor) } else { counted };
+        return if is_a_token {
+            Some(PageStyle::Cursor)
+        } else {
+            counted
+        };
     }
     let (_, style) = DOUBTFUL_NAMES.iter().find(|(known, _)| *known == name)?;
     let fits = match style {
@@ -171,8 +189,13 @@ fn style_of(argument: &Found<'_>, has_a_size: bool, gives_a_cursor: bool) -> Opt
 
 /// Sloppy specs type a number as text, or not at all.
 fn takes_a_count(shape: &Shape) -> bool {
-    let is_a_time = shape.keywords.get("format").is_some_and(|it| it == "date" || it == "date-time");
-    let is_something_else = [Type::Boolean, Type::Array, Type::Object].iter().any(|kind| shape.is(*kind));
+    let is_a_time = shape
+        .keywords
+        .get("format")
+        .is_some_and(|it| it == "date" || it == "date-time");
+    let is_something_else = [Type::Boolean, Type::Array, Type::Object]
+        .iter()
+        .any(|kind| shape.is(*kind));
     !is_a_time && !is_something_else && shape.fields.is_empty()
 }
 
@@ -199,7 +222,9 @@ fn list_among(fields: &[Found<'_>]) -> Option<Vec<String>> {
             lists.push(field);
         }
     }
-    let named = lists.iter().find(|list| PageField::named(&list.name) == Some(PageField::Items));
+    let named = lists
+        .iter()
+        .find(|list| PageField::named(&list.name) == Some(PageField::Items));
     match (named, lists.as_slice()) {
         (Some(list), _) | (None, [list]) => Some(list.path.clone()),
         _ => None,

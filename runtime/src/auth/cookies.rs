@@ -50,7 +50,9 @@ impl Jar {
         for (origin, cookies) in &self.by_origin {
             for cookie in in_order(cookies.iter_unexpired().collect()) {
                 let expires_at = match cookie.expires {
-                    CookieExpiration::AtUtc(end) => Timestamp::from_second(end.unix_timestamp()).ok(),
+                    CookieExpiration::AtUtc(end) => {
+                        Timestamp::from_second(end.unix_timestamp()).ok()
+                    }
                     CookieExpiration::SessionEnd => None,
                 };
                 stored.push(StoredCookie {
@@ -83,7 +85,9 @@ impl Jar {
             cookie.set_path("/");
         }
         let cookies = self.by_origin.entry(origin_of(url)).or_default();
-        let is_known = cookies.iter_any().any(|known| known.name() == cookie.name());
+        let is_known = cookies
+            .iter_any()
+            .any(|known| known.name() == cookie.name());
         if is_known || cookies.iter_unexpired().count() < MAX_COOKIES {
             // It fails only for a cookie that has ended already.
             cookies.insert_raw(&cookie, url).ok();
@@ -102,9 +106,16 @@ impl Jar {
 
     /// A cookie's value as a page's script would pass it on: Laravel's `XSRF-TOKEN` is escaped.
     pub fn value(&self, name: &str) -> Option<String> {
-        let mut all = self.by_origin.values().flat_map(CookieStore::iter_unexpired);
+        let mut all = self
+            .by_origin
+            .values()
+            .flat_map(CookieStore::iter_unexpired);
         let escaped = all.find(|cookie| cookie.name() == name)?.value_trimmed();
-        Some(percent_encoding::percent_decode_str(escaped).decode_utf8_lossy().into_owned())
+        Some(
+            percent_encoding::percent_decode_str(escaped)
+                .decode_utf8_lossy()
+                .into_owned(),
+        )
     }
 }
 
@@ -148,13 +159,19 @@ mod tests {
     fn sent_to(jar: &Jar, url: &str) -> String {
         let mut request = Outgoing::new(Method::GET, url.parse().unwrap());
         jar.attach(&mut request).unwrap();
-        request.describe()["headers"]["cookie"].as_str().unwrap_or_default().to_owned()
+        request.describe()["headers"]["cookie"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
     }
 
     #[test]
     fn a_cookie_goes_to_its_own_origin_and_path() {
         let mut jar = Jar::default();
-        absorb(&mut jar, &["a=1; Domain=inner.test; Secure", "b=2; Path=/api"]);
+        absorb(
+            &mut jar,
+            &["a=1; Domain=inner.test; Secure", "b=2; Path=/api"],
+        );
         assert_eq!(sent_to(&jar, "http://erp.test/api/orders"), "b=2; a=1");
         assert_eq!(sent_to(&jar, "http://erp.test/apis"), "a=1");
         assert_eq!(sent_to(&jar, "http://erp.test:8080/api"), "");
@@ -164,12 +181,21 @@ mod tests {
     #[test]
     fn a_cookie_ends_when_it_says_even_after_it_was_stored() {
         let mut jar = Jar::default();
-        absorb(&mut jar, &["a=1; Max-Age=600", "b=2", "c=3; Max-Age=99999999999999999"]);
+        absorb(
+            &mut jar,
+            &["a=1; Max-Age=600", "b=2", "c=3; Max-Age=99999999999999999"],
+        );
         absorb(&mut jar, &["b=; Expires=Thu, 01 Jan 1970 00:00:00 GMT"]);
         let mut stored = jar.to_stored();
-        assert_eq!(sent_to(&Jar::from_stored(&stored), "http://erp.test/"), "a=1; c=3");
+        assert_eq!(
+            sent_to(&Jar::from_stored(&stored), "http://erp.test/"),
+            "a=1; c=3"
+        );
         stored[0].expires_at = Some(Timestamp::now() - SignedDuration::from_secs(5));
-        assert_eq!(sent_to(&Jar::from_stored(&stored), "http://erp.test/"), "c=3");
+        assert_eq!(
+            sent_to(&Jar::from_stored(&stored), "http://erp.test/"),
+            "c=3"
+        );
     }
 
     #[test]

@@ -36,7 +36,10 @@ pub(super) enum Unattended {
     NotTried,
     Ready(Arc<Session>),
     /// Trying a wrong password on each call would lock the account.
-    Refused { failure: Failure, until: Timestamp },
+    Refused {
+        failure: Failure,
+        until: Timestamp,
+    },
 }
 
 impl Logins {
@@ -94,7 +97,10 @@ impl Logins {
     }
 
     /// The environment's answers override a stored login. A method that asks for nothing does not.
-    async fn stored_unless_overridden(&self, subject: &str) -> Result<Option<Arc<Session>>, Failure> {
+    async fn stored_unless_overridden(
+        &self,
+        subject: &str,
+    ) -> Result<Option<Arc<Session>>, Failure> {
         let unattended = self.connector.unattended_method();
         let is_overridden = unattended.is_some_and(|method| !method.ask.is_empty());
         if is_overridden || !self.connector.mount.installed {
@@ -125,7 +131,9 @@ impl Logins {
         let session = self.open(&method, stored.clone(), Home::Store(subject.to_owned()));
         // Calls that arrive together must share one session, and with it one try of a password.
         let mut sessions = self.stored.write();
-        let shared = sessions.entry(subject.to_owned()).or_insert(session.clone());
+        let shared = sessions
+            .entry(subject.to_owned())
+            .or_insert(session.clone());
         if shared.login.revision != stored.revision {
             *shared = session;
         }

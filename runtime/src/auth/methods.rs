@@ -52,7 +52,10 @@ impl Connector {
         for kind in READY_MADE {
             methods.push(AuthMethod::of_kind(kind.name(), kind));
         }
-        if let Some(found) = methods.iter().find(|method| method.name.eq_ignore_ascii_case(name)) {
+        if let Some(found) = methods
+            .iter()
+            .find(|method| method.name.eq_ignore_ascii_case(name))
+        {
             return Ok(found.clone());
         }
         let names: Vec<_> = methods.iter().map(|method| method.name.as_str()).collect();

@@ -41,7 +41,13 @@ pub(super) fn in_query_and_form(request: &Outgoing) -> Vec<Param> {
 }
 
 fn media_type(request: &Outgoing) -> Option<mime::Mime> {
-    request.headers.get(CONTENT_TYPE)?.to_str().ok()?.parse().ok()
+    request
+        .headers
+        .get(CONTENT_TYPE)?
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()
 }
 
 fn url_encoded(text: &[u8]) -> Vec<Param> {
@@ -123,7 +129,11 @@ mod tests {
         request.body = Some(body.into());
         let mut written = Vec::new();
         for param in all(&request) {
-            written.push(format!("{}:{}", param.name.escape_ascii(), param.value.escape_ascii()));
+            written.push(format!(
+                "{}:{}",
+                param.name.escape_ascii(),
+                param.value.escape_ascii()
+            ));
         }
         written
     }
@@ -131,12 +141,18 @@ mod tests {
     #[test]
     fn each_kind_of_body_gives_its_top_level_values() {
         assert_eq!(params("text/plain", "a=1"), ["q:a b+", "flag:"]);
-        let form = params("application/x-www-form-urlencoded; charset=gbk", "a=%BC%D7&a=x=y");
+        let form = params(
+            "application/x-www-form-urlencoded; charset=gbk",
+            "a=%BC%D7&a=x=y",
+        );
         assert_eq!(form[2..], [r"a:\xbc\xd7", "a:x=y"]);
         let json = params("application/json", r#"{"n":1.10,"l":[1,true],"x":null}"#);
         assert_eq!(json[2..], ["n:1.10", "l:[1,true]"]);
         let parts = "--b\r\nContent-Disposition: form-data; name=\"t\"\r\n\r\nv\r\n\
             --b\r\nContent-Disposition: form-data; name=\"f\"; filename=\"f\"\r\n\r\nx\r\n--b--\r\n";
-        assert_eq!(params("multipart/form-data; boundary=b", parts)[2..], ["t:v"]);
+        assert_eq!(
+            params("multipart/form-data; boundary=b", parts)[2..],
+            ["t:v"]
+        );
     }
 }

@@ -60,9 +60,17 @@ impl Logins {
                 renewals.spawn(async move { logins.renew_unattended(&mut known, &stale).await })
             }
             Home::Store(subject) => {
-                let queue = self.queues.lock().entry(subject.clone()).or_default().clone();
+                let queue = self
+                    .queues
+                    .lock()
+                    .entry(subject.clone())
+                    .or_default()
+                    .clone();
                 let turn = queue.lock_owned().await;
-                let locked = self.store.lock_login(self.connector.name(), &subject).await?;
+                let locked = self
+                    .store
+                    .lock_login(self.connector.name(), &subject)
+                    .await?;
                 renewals.spawn(async move {
                     let _turn = turn;
                     logins.renew_stored(locked, &subject, &stale).await
@@ -208,10 +216,15 @@ impl Logins {
         }
         // First, or a call that reads the store now would take the cookies for another process's.
         session.note_saved(&login);
-        self.stored.write().insert(subject.to_owned(), session.clone());
+        self.stored
+            .write()
+            .insert(subject.to_owned(), session.clone());
         locked.save(Arc::new(login)).await?;
         let mut unsaved = self.unsaved.lock();
-        if unsaved.get(subject).is_some_and(|it| Arc::ptr_eq(&it.session, session)) {
+        if unsaved
+            .get(subject)
+            .is_some_and(|it| Arc::ptr_eq(&it.session, session))
+        {
             unsaved.remove(subject);
         }
         Ok(())

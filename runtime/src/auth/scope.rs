@@ -59,7 +59,8 @@ impl Scope {
     /// MCP clients strip the environment, so what a shell had at login is often gone.
     fn missing(&self, name: &str) -> Option<Failure> {
         let variable = &self.unanswered.iter().find(|it| it.name == name)?.variable;
-        let message = format!("the login needs `{name}`, which is not stored, and {variable} is not set");
+        let message =
+            format!("the login needs `{name}`, which is not stored, and {variable} is not set");
         let hint = format!("Set {variable} where Tenon runs, or log in again without it.");
         Some(Failure::new(ErrorCode::AuthRequired, message).hint(hint))
     }

@@ -54,7 +54,9 @@ fn is_chosen(method: &AuthMethod, name: &str) -> bool {
     for request in method.login_requests() {
         captures.push(&request.capture);
     }
-    captures.iter().any(|named| named.get(name).is_some_and(|capture| capture.choose))
+    captures
+        .iter()
+        .any(|named| named.get(name).is_some_and(|capture| capture.choose))
 }
 
 impl Connector {

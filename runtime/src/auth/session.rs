@@ -118,7 +118,9 @@ impl Session {
     }
 
     pub(super) fn has_expired(&self) -> bool {
-        self.login.expires_at.is_some_and(|end| end <= Timestamp::now())
+        self.login
+            .expires_at
+            .is_some_and(|end| end <= Timestamp::now())
     }
 
     /// The login with the cookies as they are now.

@@ -85,16 +85,18 @@ impl<'a> Signer<'a> {
         encode(&inputs)
     }
 
-    /// Sends one hop. The login goes only to the API's own origins, and only to those that it was
-    /// made for.
+    /// The login goes only to the API's own origins, and only to those that it was made for.
+    pub fn may_sign(&self, url: &Url) -> Result<bool, Failure> {
+        let own_base = self.session.base_url();
+        let is_the_api = self.logins.connector.servers()?.has_origin_of(url)
+            || own_base.is_some_and(|base| base.origin() == url.origin());
+        Ok(is_the_api && self.session.may_go_to(url))
+    }
+
+    /// Signs and sends one hop, to a URL that [`Self::may_sign`] admits.
     pub async fn send(&self, mut request: Outgoing) -> Result<Incoming, Failure> {
         let connector = &self.logins.connector;
         let session = self.session;
-        let is_the_api = connector.servers()?.has_origin_of(&request.url)
-            || session.base_url().is_some_and(|base| base.origin() == request.url.origin());
-        if !is_the_api || !session.may_go_to(&request.url) {
-            return connector.http.start(request).await;
-        }
         let scheme = session.scheme()?;
         scheme.identify(&mut request)?;
         let lines = &session.method.send;
@@ -118,7 +120,12 @@ impl<'a> Signer<'a> {
     }
 
     /// Sets the headers, query parameters and cookies among `lines`, each seeing those before it.
-    fn apply(&self, lines: &[Line], request: &mut Outgoing, data: &mut Value) -> Result<(), Failure> {
+    fn apply(
+        &self,
+        lines: &[Line],
+        request: &mut Outgoing,
+        data: &mut Value,
+    ) -> Result<(), Failure> {
         for (target, template) in lines {
             if follows_encoding(target) {
                 describe(request, template, data);
@@ -157,7 +164,10 @@ fn describe(request: &Outgoing, template: &Template, data: &mut Value) {
     if template.reads("request.params") {
         let mut pairs = Vec::new();
         for param in params::all(request) {
-            pairs.push(json!([bytes_as_value(&param.name), bytes_as_value(&param.value)]));
+            pairs.push(json!([
+                bytes_as_value(&param.name),
+                bytes_as_value(&param.value)
+            ]));
         }
         described["params"] = pairs.into();
     }

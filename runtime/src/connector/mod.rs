@@ -11,7 +11,10 @@ use std::{
 use encoding_rs::Encoding;
 use parking_lot::{Mutex, RwLock};
 use serde_json::{Map, Value, json};
-use tenon_bundle::{AuthMethod, Bundle, Entry, JsonTemplate, NoReply, Plan, SearchIndex, Target, Template, TemplateError};
+use tenon_bundle::{
+    AuthMethod, Bundle, Entry, JsonTemplate, NoReply, Plan, SearchIndex, Target, Template,
+    TemplateError,
+};
 use tenon_profiles::{ConnectorSettings, Login, Preference};
 use tokio_util::task::TaskTracker;
 use url::Url;

@@ -16,7 +16,11 @@ pub fn parse_base_url(text: &str) -> Result<Url, String> {
     };
     let url = match Url::parse(&as_http) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => url,
-        _ => return Err(format!("`{text}` is not an http(s) URL; write it as https://host/path")),
+        _ => {
+            return Err(format!(
+                "`{text}` is not an http(s) URL; write it as https://host/path"
+            ));
+        }
     };
     if !url.username().is_empty() || url.password().is_some() {
         return Err("a base URL cannot hold a user name or password; use `tenon login`".to_owned());

@@ -13,7 +13,12 @@ use super::{
     hop::CallRoute,
     prepare::{Draft, LoginParts, prepare},
 };
-use crate::{Cause, Failure, auth::Session, error::Written, net};
+use crate::{
+    Cause, Failure,
+    auth::{Session, Signer},
+    error::Written,
+    net,
+};
 
 const MAX_ATTEMPTS: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
@@ -71,11 +76,12 @@ async fn attempt(
     let journal = execution.journal;
     journal.begin_request();
     let server = execution.server(draft.step)?;
+    let signer = session.map(|session| Signer::new(execution.logins, session));
     let mut login = LoginParts::None;
-    if let Some(session) = session {
-        journal.add_secrets(&session.masker);
-        if session.may_go_to(server) {
-            login = LoginParts::Real(session);
+    if let Some(signer) = &signer {
+        journal.add_secrets(&signer.session.masker());
+        if signer.session.may_go_to(server) {
+            login = LoginParts::Real(signer);
         }
     }
     let prepared = prepare(execution, draft, login)?;
@@ -83,7 +89,7 @@ async fn attempt(
     let _turn = throttle.enter(execution.deadline.end()).await?;
     execution.guard.record(&prepared).await?;
 
-    let mut route = CallRoute::new(execution, draft, session);
+    let mut route = CallRoute::new(execution, draft, signer.as_ref());
     let (arrival, url) = net::follow(&mut route, prepared.request).await?;
     journal.set_status(arrival.reply.status);
     let answer = answer::read(execution, draft, &route, arrival, url);
@@ -140,7 +146,7 @@ async fn renew(
         refusal.message += "; the stored login is for another address, and was not sent";
         return Err(refusal);
     }
-    match execution.logins.renew(execution.account(), refused).await {
+    match execution.logins.renew(refused).await {
         Err(cause) if cause.code == ErrorCode::AuthRequired => {
             refusal.message += &format!("; {cause}");
             Err(refusal)

@@ -1,7 +1,5 @@
 //! A call's way through redirects: what each hop carries, and what a redirect says about a write.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use http::{Method, StatusCode, header::AUTHORIZATION};
 use tenon_bundle::{Effect, ErrorCode};
@@ -10,7 +8,7 @@ use url::Url;
 use super::{Execution, prepare::Draft};
 use crate::{
     Cause, Failure, Outgoing, Reply,
-    auth::Session,
+    auth::Signer,
     error::Written,
     net::{Incoming, Redirect, Route, without_query},
     protocol,
@@ -35,7 +33,7 @@ impl AsRef<Reply> for Arrival {
 pub(super) struct CallRoute<'a> {
     execution: &'a Execution<'a>,
     draft: &'a Draft<'a>,
-    session: Option<&'a Arc<Session>>,
+    signer: Option<&'a Signer<'a>>,
     /// The next hop carries the step's write. After a 302 or a 303, hops only fetch its result.
     pub carries_the_write: bool,
     /// Where a write's redirect said that its result is.
@@ -50,12 +48,12 @@ impl<'a> CallRoute<'a> {
     pub fn new(
         execution: &'a Execution<'a>,
         draft: &'a Draft<'a>,
-        session: Option<&'a Arc<Session>>,
+        signer: Option<&'a Signer<'a>>,
     ) -> Self {
         Self {
             execution,
             draft,
-            session,
+            signer,
             carries_the_write: draft.step.effect != Effect::Read,
             result_location: None,
             unfollowed: None,
@@ -67,14 +65,6 @@ impl<'a> CallRoute<'a> {
         if self.carries_the_write {
             self.execution.journal.set_current_write(written);
         }
-    }
-
-    /// The login goes only to the API's own origins, and only to those that it was made for.
-    fn session_for(&self, url: &Url) -> Result<Option<&'a Arc<Session>>, Failure> {
-        let is_the_api = self.execution.connector.servers()?.has_origin_of(url);
-        Ok(self
-            .session
-            .filter(|session| is_the_api && session.may_go_to(url)))
     }
 
     async fn save_if_a_file(&self, incoming: &mut Incoming) -> Result<Option<SavedFile>, Failure> {
@@ -140,12 +130,15 @@ impl Route for CallRoute<'_> {
         let mut request = readable.clone();
         protocol.frame(&context, &mut request)?;
 
-        let session = self.session_for(&request.url)?;
-        let is_a_stranger = session.is_none() && !request.headers.contains_key(AUTHORIZATION);
+        let signer = match self.signer {
+            Some(signer) if signer.may_sign(&request.url)? => Some(signer),
+            _ => None,
+        };
+        let is_a_stranger = signer.is_none() && !request.headers.contains_key(AUTHORIZATION);
 
         self.set_write(Written::Maybe);
-        let started = match session {
-            Some(session) => session.send(execution.connector, request).await,
+        let started = match signer {
+            Some(signer) => signer.send(request).await,
             None => execution.connector.http.start(request).await,
         };
         let mut incoming = match started {
@@ -161,8 +154,8 @@ impl Route for CallRoute<'_> {
         execution.journal.set_status(incoming.head.status);
         self.forbidden_to_a_stranger =
             is_a_stranger && incoming.head.status == StatusCode::FORBIDDEN;
-        if let Some(session) = session {
-            execution.journal.add_secrets(&session.masker);
+        if let Some(signer) = signer {
+            execution.journal.add_secrets(&signer.session.masker());
         }
         if let Some(saved) = self.save_if_a_file(&mut incoming).await? {
             return Ok(Arrival {
@@ -209,7 +202,7 @@ impl Route for CallRoute<'_> {
             self.check_change_to_get(redirect)?;
         }
         let body_holds_the_login =
-            redirect.to.body.is_some() && self.session.is_some_and(|it| it.fills_anything());
+            redirect.to.body.is_some() && self.signer.is_some_and(|it| it.session.fills_anything());
         if body_holds_the_login && to.origin() != from.origin() {
             let target = without_query(to);
             let message = format!("the API redirects to {target}, and the body holds the login");

@@ -1,10 +1,11 @@
 //! A tool's `output_mapping` and `output_template`.
 
 use serde_json::{Map, Value};
-use tenon_bundle::{Mapping, ReplyHead};
+use tenon_bundle::{ErrorCode, Mapping, ReplyHead, TemplateError};
+use tokio::task::spawn_blocking;
 
 use super::Execution;
-use crate::{Failure, Reply, reply::Data};
+use crate::{Cause, Failure, Reply, reply::Data};
 
 /// Whether the tool changes what the API answers.
 pub(super) fn reshapes(execution: &Execution<'_>) -> bool {
@@ -36,9 +37,22 @@ pub(super) async fn rendered(
     let Some(template) = &execution.tool.plan.template else {
         return Ok(Data::Json(data));
     };
-    let text = template.render_reply(&data, head).map_err(|cause| {
-        Failure::mapping(format!("the reply does not fit `output_template`: {cause}"))
-    })?;
+    let template = template.clone();
+    let head = head.clone();
+    let deadline = execution.deadline.end().into_std();
+    // Nested loops can take seconds, which must not hold up other calls.
+    let rendering = spawn_blocking(move || template.render_until(data, &head, deadline));
+    let text = match rendering.await.map_err(Failure::internal)? {
+        Ok(text) => text,
+        Err(TemplateError::Deadline) => {
+            let message = "`output_template` was not finished in time";
+            return Err(Failure::new(ErrorCode::Timeout, message).because(Cause::DeadlinePassed));
+        }
+        Err(cause) => {
+            let message = format!("the reply does not fit `output_template`: {cause}");
+            return Err(Failure::mapping(message));
+        }
+    };
     Ok(Data::Text(
         execution.journal.masker().text(&text).into_owned(),
     ))

@@ -13,7 +13,7 @@ use url::Url;
 use super::{Arguments, Execution, Prepared, paging};
 use crate::{
     Failure, Outgoing,
-    auth::Session,
+    auth::{Session, Signer},
     mask::MASK,
     net::without_query,
     protocol::{self, Inputs},
@@ -98,10 +98,7 @@ fn supplied(
     let connector = execution.connector;
     let target = &assignment.to;
     match &assignment.value {
-        Supply::Fixed(template) => match template.render(&connector.scope) {
-            Ok(value) => Ok(Some(value)),
-            Err(cause) => Err(connector.unrendered(&cause)),
-        },
+        Supply::Fixed(template) => Ok(Some(connector.render_json(template)?)),
         Supply::Scalar(template) => {
             let text = connector.render(template, &connector.scope)?;
             match serde_json::from_str(&text) {
@@ -126,8 +123,18 @@ fn supplied(
 #[derive(Clone, Copy)]
 pub(super) enum LoginParts<'a> {
     None,
-    Real(&'a Session),
+    Real(&'a Signer<'a>),
     Masked(&'a Session),
+}
+
+impl<'a> LoginParts<'a> {
+    fn session(self) -> Option<&'a Session> {
+        match self {
+            Self::None => None,
+            Self::Real(signer) => Some(signer.session),
+            Self::Masked(session) => Some(session),
+        }
+    }
 }
 
 /// Encodes a draft, and refuses it if it may not be sent.
@@ -139,18 +146,21 @@ pub(super) fn prepare<'a>(
     let step = draft.step;
     let context = execution.protocol_context(step)?;
     let protocol = protocol::of(&step.request);
-    let mut request = match login {
-        LoginParts::Real(session) if session.fills_anything() => {
-            let mut inputs = draft.inputs.clone();
-            session.fill(execution.connector, &mut inputs)?;
-            protocol.encode(&context, &inputs)?
+    let encode = |inputs: &Inputs| {
+        let mut request = protocol.encode(&context, inputs)?;
+        if let Some(session) = login.session() {
+            session.rebase(context.server, &mut request.url);
         }
+        Ok(request)
+    };
+    let mut request = match login {
+        LoginParts::None => encode(&draft.inputs)?,
+        LoginParts::Real(signer) => signer.encode(&draft.inputs, encode)?,
         LoginParts::Masked(session) => {
             let mut inputs = draft.inputs.clone();
             session.fill_for_show(&mut inputs);
-            protocol.encode(&context, &inputs)?
+            encode(&inputs)?
         }
-        LoginParts::Real(_) | LoginParts::None => protocol.encode(&context, &draft.inputs)?,
     };
     let mut lead = "the request is for";
     if let Some(link) = &draft.link {
@@ -239,7 +249,7 @@ pub(crate) async fn preview(
         None => Draft::first(execution, arguments)?,
     };
     let server = execution.server(draft.step)?;
-    let session = session.filter(|session| session.is_unattended || session.may_go_to(server));
+    let session = session.filter(|session| session.is_unattended() || session.may_go_to(server));
     let login = match &session {
         Some(session) => LoginParts::Masked(session),
         None => LoginParts::None,
@@ -247,7 +257,7 @@ pub(crate) async fn preview(
     let mut prepared = prepare(execution, &draft, login)?;
     if let Some(session) = &session {
         session.sign_for_show(&mut prepared.request)?;
-        execution.journal.add_secrets(&session.masker);
+        execution.journal.add_secrets(&session.masker());
     }
     // A key that was written into `fixed` is no less a secret.
     if prepared.request.headers.contains_key("authorization") {

@@ -1,6 +1,6 @@
 //! What a call leaves in the audit log.
 
-use tenon_profiles::audit::{Record, exhibit_names};
+use tenon_profiles::audit::{Record, snapshot_names};
 
 use super::{Gate, ToolCall};
 use crate::{Connector, Engine, Failure, exec::Prepared, net::origin_of};
@@ -75,11 +75,11 @@ impl Engine {
     }
 
     async fn keep_copies_for(&self, record: &Record) -> Result<(), Failure> {
-        let (manifest_name, policy_name) = exhibit_names(&record.bundle, record.policy.as_deref());
+        let (manifest_name, policy_name) = snapshot_names(&record.bundle, record.policy.as_deref());
         for connector in &self.connectors {
             if connector.bundle.digest == record.bundle {
                 let manifest = connector.bundle.manifest_json()?;
-                self.store.keep_exhibit(&manifest_name, &manifest).await?;
+                self.store.keep_snapshot(&manifest_name, &manifest).await?;
             }
         }
         // An answer to an approval can come from a process that has another policy.
@@ -87,7 +87,7 @@ impl Engine {
             && let Some((digest, text)) = &self.policy.source
             && record.policy.as_ref() == Some(digest)
         {
-            self.store.keep_exhibit(&name, text).await?;
+            self.store.keep_snapshot(&name, text).await?;
         }
         Ok(())
     }

@@ -127,7 +127,7 @@ impl<'a> Call<'a> {
         record.status = self.journal.status();
         record.duration_ms = self.started.elapsed().as_millis() as u64;
         if let Some(arguments) = &mut record.arguments {
-            self.journal.masker().value(arguments);
+            self.journal.masker().arguments(arguments);
         }
         // A write is sent only once its record would survive a power cut.
         let durable = event == Event::Sending;

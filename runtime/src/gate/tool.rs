@@ -42,6 +42,8 @@ impl<'a> ToolCall<'a> {
         };
         let mut call = Call::new(gate, Some(connector), &tool.entry.name, time_limit);
         call.ends_itself = tool.plan.script.is_some();
+        let secrets = connector.secrets_outside_logins(&tool.plan);
+        call.journal.add_secrets(&secrets);
         let mut tool_call = Self {
             call,
             connector,

@@ -155,7 +155,8 @@ impl Masker {
 
     /// A short key is a field's name, whatever password it resembles.
     fn keys(&self, fields: &mut Map<String, Value>) {
-        let holds_secret = |key: &String| key.len() >= DISTINCTIVE * 2 && self.finds(key.as_bytes());
+        let holds_secret =
+            |key: &String| key.len() >= DISTINCTIVE * 2 && self.finds(key.as_bytes());
         if !fields.keys().any(holds_secret) {
             return;
         }
@@ -291,7 +292,10 @@ mod tests {
     #[test]
     fn overlapping_secrets_leave_no_part_behind() {
         let masker = masker(&["abcdefgh12", "efgh123456", "root"]);
-        assert_eq!(masker.text("<abcdefgh123456> root rooted"), "<***> *** rooted");
+        assert_eq!(
+            masker.text("<abcdefgh123456> root rooted"),
+            "<***> *** rooted"
+        );
         let mut file = b"root abcdefgh%312".to_vec();
         file.extend(b" abcdefgh12");
         masker.bytes(&mut file);

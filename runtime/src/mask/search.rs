@@ -78,7 +78,9 @@ pub(super) fn occurrences(needles: &[impl AsRef<Needle>], text: &[u8]) -> Vec<Oc
     if needles.is_empty() {
         return Vec::new();
     }
-    let may_hide = needles.iter().any(|needle| needle.as_ref().may_hide_in(text));
+    let may_hide = needles
+        .iter()
+        .any(|needle| needle.as_ref().may_hide_in(text));
     let layers = if may_hide || escapes_letters(text) {
         MAX_LAYERS
     } else {
@@ -107,7 +109,8 @@ fn search(needles: &[impl AsRef<Needle>], text: &[u8], layers: usize) -> Vec<Occ
     }
     let layer = Layer::under(text);
     for mut occurrence in search(needles, &layer.bytes, layers - 1) {
-        occurrence.span = layer.source_of(occurrence.span.start)..layer.source_of(occurrence.span.end);
+        occurrence.span =
+            layer.source_of(occurrence.span.start)..layer.source_of(occurrence.span.end);
         found.push(occurrence);
     }
     found
@@ -116,7 +119,10 @@ fn search(needles: &[impl AsRef<Needle>], text: &[u8], layers: usize) -> Vec<Occ
 /// Chinese has no spaces, so only ASCII can continue a word.
 fn is_whole_word(text: &[u8], span: &Range<usize>) -> bool {
     let neighbours = [text[..span.start].last(), text.get(span.end)];
-    !neighbours.into_iter().flatten().any(u8::is_ascii_alphanumeric)
+    !neighbours
+        .into_iter()
+        .flatten()
+        .any(u8::is_ascii_alphanumeric)
 }
 
 /// Some HTML encoders write every character as a number.
@@ -168,7 +174,9 @@ impl Layer {
 
     /// The offset in the text that an offset in `bytes` came from.
     fn source_of(&self, offset: usize) -> usize {
-        let passed = self.escapes.partition_point(|ends| ends.unescaped <= offset);
+        let passed = self
+            .escapes
+            .partition_point(|ends| ends.unescaped <= offset);
         match self.escapes[..passed].last() {
             Some(ends) => ends.source + (offset - ends.unescaped),
             None => offset,
@@ -224,7 +232,9 @@ fn html_escape(text: &[u8]) -> Option<Escape> {
         [b'&', b'#', b'x' | b'X', digits @ .., b';'] => number(digits, 16)?,
         [b'&', b'#', digits @ .., b';'] => number(digits, 10)?,
         name => {
-            let (_, character) = ENTITIES.iter().find(|(known, _)| known.as_bytes() == name)?;
+            let (_, character) = ENTITIES
+                .iter()
+                .find(|(known, _)| known.as_bytes() == name)?;
             u32::from(*character)
         }
     };
@@ -247,7 +257,10 @@ fn json_escape(text: &[u8]) -> Option<Escape> {
 fn unicode_escape(text: &[u8]) -> Option<Escape> {
     let mut units = Vec::new();
     for escape in text.chunks_exact(6).take(2) {
-        match escape.strip_prefix(b"\\u").and_then(|digits| number(digits, 16)) {
+        match escape
+            .strip_prefix(b"\\u")
+            .and_then(|digits| number(digits, 16))
+        {
             Some(unit) => units.push(u16::try_from(unit).ok()?),
             None => break,
         }

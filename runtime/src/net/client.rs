@@ -1,12 +1,20 @@
 //! The one HTTP client. It follows no redirect and retries nothing: its callers decide both.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use http::{Method, header};
 use parking_lot::Mutex;
 use reqwest::{Client, Proxy};
 use tenon_bundle::ErrorCode;
 use tenon_profiles::{Network, ProxyChoice};
+use tower::util::MapFutureLayer;
 
 use super::{Incoming, Outgoing, Reply, fault, is_loopback, no_answer, tls};
 use crate::Failure;
@@ -39,6 +47,8 @@ pub struct Http {
     network: Network,
     /// Header names go out as `Content-Type`, for servers that know no other case.
     title_case_headers: bool,
+    /// It opens one connection, and no other.
+    is_pinned: bool,
     /// Reading the trust store takes milliseconds, so a client is built only when needed.
     clients: Mutex<HashMap<ClientKind, Client>>,
 }
@@ -49,6 +59,7 @@ impl Http {
         Self {
             network,
             title_case_headers: false,
+            is_pinned: false,
             clients: Mutex::default(),
         }
     }
@@ -58,6 +69,15 @@ impl Http {
     pub(crate) fn with_title_case_headers(mut self, wanted: bool) -> Self {
         self.title_case_headers = wanted;
         self
+    }
+
+    /// A client whose requests all go over one HTTP/1.1 connection of its own, for a login that
+    /// authenticates the connection.
+    pub(crate) fn pinned(&self) -> Self {
+        Self {
+            is_pinned: true,
+            ..Self::new(self.network.clone()).with_title_case_headers(self.title_case_headers)
+        }
     }
 
     /// Checks that the certificates and the proxy can be used.
@@ -147,9 +167,18 @@ impl Http {
         if kind.grpc {
             builder = builder.http2_prior_knowledge();
         }
+        if self.is_pinned {
+            let has_connected = Arc::new(AtomicBool::new(false));
+            let layer = MapFutureLayer::new(move |connecting| {
+                connect_if(!has_connected.swap(true, Ordering::SeqCst), connecting)
+            });
+            builder = builder.http1_only().connector_layer(layer);
+        }
         if self.network.ca_file.is_some() || self.network.client_cert.is_some() {
             let protocols: &[&str] = if kind.grpc {
                 &["h2"]
+            } else if self.is_pinned {
+                &["http/1.1"]
             } else {
                 &["h2", "http/1.1"]
             };
@@ -171,4 +200,17 @@ impl Http {
             .build()
             .map_err(|error| format!("cannot set up TLS: {}", fault::innermost_causes(&error)))
     }
+}
+
+/// A request races a new connection against the pool, which gets the old one back a moment after
+/// its reply ends. Holding the new one back lets the old one win; if that one has closed, the
+/// connect timeout ends the wait.
+async fn connect_if<Connecting: Future>(
+    may_connect: bool,
+    connecting: Connecting,
+) -> Connecting::Output {
+    if !may_connect {
+        std::future::pending::<()>().await;
+    }
+    connecting.await
 }

@@ -59,10 +59,6 @@ pub(crate) fn resemblance(reply: &Reply) -> Resemblance {
     }
 }
 
-pub(crate) fn has_password_field(reply: &Reply) -> bool {
-    resemblance(reply) == Resemblance::PasswordField
-}
-
 fn mentions_login(text: &str) -> bool {
     let text = text.to_lowercase();
     let mut words = text.split(|c: char| !c.is_ascii_alphanumeric());

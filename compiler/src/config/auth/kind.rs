@@ -31,7 +31,12 @@ const OAUTH_FIELDS: [&str; 15] = [
 ];
 
 impl AuthConfig {
-    pub(super) fn kind(&self, derived: &[AuthMethod], syntax: &Syntax<'_>, at: Trail<'_>) -> AuthKind {
+    pub(super) fn kind(
+        &self,
+        derived: &[AuthMethod],
+        syntax: &Syntax<'_>,
+        at: Trail<'_>,
+    ) -> AuthKind {
         let from_spec = self.spec_method(derived, syntax, at);
         match self.kind {
             Kind::Token => self.token(from_spec),

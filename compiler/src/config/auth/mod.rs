@@ -65,7 +65,12 @@ impl AuthConfig {
         for (target, _) in &method.send {
             method.covers.push(target.clone());
         }
-        if !self.cookies && method.send.iter().any(|(_, template)| template.calls("cookie")) {
+        if !self.cookies
+            && method
+                .send
+                .iter()
+                .any(|(_, template)| template.calls("cookie"))
+        {
             let message = "`cookie` reads a cookie that this login does not keep";
             report(&syntax, at.key("send"), message, "add `cookies: true`");
         }

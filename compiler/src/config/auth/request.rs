@@ -16,7 +16,9 @@ impl RequestConfig {
         let url = self.url(syntax, at)?;
         let payload = match (&self.json, &self.form, &self.xml) {
             (None, None, None) => None,
-            (Some(json), None, None) => Some(Payload::Json(syntax.json_template(json, at.key("json"))?)),
+            (Some(json), None, None) => {
+                Some(Payload::Json(syntax.json_template(json, at.key("json"))?))
+            }
             (None, Some(form), None) => Some(Payload::Form(syntax.templates(form, at.key("form")))),
             (None, None, Some(xml)) => Some(Payload::Xml(syntax.template(xml, at.key("xml"))?)),
             _ => {
@@ -27,7 +29,11 @@ impl RequestConfig {
         };
         let usual_method = if payload.is_some() { "POST" } else { "GET" };
         Some(LoginRequest {
-            method: self.method.as_deref().unwrap_or(usual_method).to_uppercase(),
+            method: self
+                .method
+                .as_deref()
+                .unwrap_or(usual_method)
+                .to_uppercase(),
             url,
             headers: syntax.templates(&self.headers, at.key("headers")),
             query: syntax.templates(&self.query, at.key("query")),

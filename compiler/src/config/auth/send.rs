@@ -43,7 +43,11 @@ struct Fault {
     hint: &'static str,
 }
 
-fn out_of_order(target: &Target, template: &Template, earlier: &[(Target, Template)]) -> Option<Fault> {
+fn out_of_order(
+    target: &Target,
+    template: &Template,
+    earlier: &[(Target, Template)],
+) -> Option<Fault> {
     if follows_encoding(target) || !template.reads_request_content() {
         return None;
     }
@@ -55,7 +59,9 @@ fn out_of_order(target: &Target, template: &Template, earlier: &[(Target, Templa
     }
     if template.reads("request.body") {
         return Some(Fault {
-            message: format!("`{target}` reads `request.body` while the body is still being written"),
+            message: format!(
+                "`{target}` reads `request.body` while the body is still being written"
+            ),
             hint: "sign `sorted_params`, or put the signature in a header or the query",
         });
     }

@@ -84,6 +84,7 @@ fn with_csrf_token(session_parameters: &[Parameter]) -> Option<AuthMethod> {
         headers: IndexMap::from([(CSRF_HEADER.to_owned(), Template::literal("Fetch"))]),
         query,
         payload: None,
+        capture: IndexMap::new(),
     };
     // A server with the check turned off sends no token.
     let token = Capture {

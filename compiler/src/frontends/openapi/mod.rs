@@ -95,7 +95,9 @@ pub fn read<'d>(
     report_duplicate_ids(&api, diagnostics);
     api.auth = reader.security.methods();
     if api.auth.is_empty() {
-        api.auth.extend(security::undeclared_token(&api.operations));
+        let shapes = &mut reader.schemas.shapes;
+        let token = security::undeclared_token(&mut api.operations, shapes);
+        api.auth.extend(token);
     }
     reader.servers.finish(&mut api);
     api.shapes = reader.schemas.shapes;

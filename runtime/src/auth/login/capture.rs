@@ -88,8 +88,12 @@ impl Attempt<'_> {
 
     /// Where the method does not say, an OAuth login keeps the end of its token.
     pub(super) fn read_expiry(&mut self, source: &Source<'_>) {
-        let moment = source.read(self.method.expires_at.as_ref()).unwrap_or_default();
-        let seconds = source.read(self.method.expires_in.as_ref()).unwrap_or_default();
+        let moment = source
+            .read(self.method.expires_at.as_ref())
+            .unwrap_or_default();
+        let seconds = source
+            .read(self.method.expires_in.as_ref())
+            .unwrap_or_default();
         let stated = parse_instant(&moment).or(after_seconds(&seconds));
         if stated.is_some() || self.method.oauth().is_none() {
             self.login.expires_at = stated;
@@ -100,8 +104,10 @@ impl Attempt<'_> {
 /// Many APIs refuse a password with status 200 and no token.
 pub(super) fn nothing_to_capture(name: &str, capture: &Capture) -> Failure {
     let expr = &capture.expr;
-    refusal(format!("the login's reply has nothing at `{expr}`, to capture as `{name}`"))
-        .hint("Check what you entered, and the method's `capture`.")
+    refusal(format!(
+        "the login's reply has nothing at `{expr}`, to capture as `{name}`"
+    ))
+    .hint("Check what you entered, and the method's `capture`.")
 }
 
 /// The moment at which a life of so many seconds ends, if it starts now.

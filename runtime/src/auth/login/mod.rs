@@ -56,8 +56,14 @@ impl Connector {
     fn start_of(&self, request: &LoginRequest) -> Result<Url, Failure> {
         let mut start = request.url.as_str();
         for (at, _) in request.url.as_str().match_indices("{{") {
-            let tag = request.url.as_str()[at..].split("}}").next().unwrap_or_default();
-            if ["secret.", "session.", "request."].iter().any(|root| tag.contains(root)) {
+            let tag = request.url.as_str()[at..]
+                .split("}}")
+                .next()
+                .unwrap_or_default();
+            if ["secret.", "session.", "request."]
+                .iter()
+                .any(|root| tag.contains(root))
+            {
                 start = &start[..at];
                 break;
             }
@@ -80,12 +86,19 @@ impl Connector {
     fn admit_origin(&self, url: &Url, login: &mut Login) -> Result<(), Failure> {
         let origin = origin_of(url);
         if url.scheme() == "http" && !is_loopback(url) && !self.mount.settings.allow_http {
-            let message = format!("{origin} is plain HTTP, so anyone on the network could read the login");
-            let verb = if self.mount.installed { "login" } else { "serve" };
+            let message =
+                format!("{origin} is plain HTTP, so anyone on the network could read the login");
+            let verb = if self.mount.installed {
+                "login"
+            } else {
+                "serve"
+            };
             let command = self.command(verb);
             return Err(Failure::new(ErrorCode::AuthRequired, message)
                 .because(Cause::PlainHttp)
-                .hint(format!("Use https, or accept that once with `{command} --allow-http`.")));
+                .hint(format!(
+                    "Use https, or accept that once with `{command} --allow-http`."
+                )));
         }
         if !login.origins.contains(&origin) {
             login.origins.push(origin);
@@ -136,7 +149,9 @@ impl Connector {
         login: Login,
         tokens: Value,
     ) -> Result<Login, Failure> {
-        Attempt::alone(self, method, login).complete(Some(tokens)).await
+        Attempt::alone(self, method, login)
+            .complete(Some(tokens))
+            .await
     }
 
     /// Records which answers are not stored, so that their absence can be explained later.
@@ -253,8 +268,10 @@ impl<'a> Attempt<'a> {
             return Ok(url);
         }
         let origin = origin_of(&url);
-        let message = format!("the login is for {origin}, which is not among the connector's `endpoints`");
-        let hint = format!("If the address is right, add `{origin}/*` to `endpoints` in connector.yaml.");
+        let message =
+            format!("the login is for {origin}, which is not among the connector's `endpoints`");
+        let hint =
+            format!("If the address is right, add `{origin}/*` to `endpoints` in connector.yaml.");
         Err(Failure::new(ErrorCode::PermissionDenied, message).hint(hint))
     }
 }

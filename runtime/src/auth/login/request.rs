@@ -14,7 +14,11 @@ use crate::{
 
 impl Attempt<'_> {
     /// The method's own `capture` and expiry read the reply to the request that `is_last`.
-    pub(super) async fn make_request(&mut self, plan: &LoginRequest, is_last: bool) -> Result<(), Failure> {
+    pub(super) async fn make_request(
+        &mut self,
+        plan: &LoginRequest,
+        is_last: bool,
+    ) -> Result<(), Failure> {
         let connector = self.connector;
         let method = self.method;
         let session = Session::new(connector, method.clone(), self.login.clone(), Home::Unsaved);
@@ -102,7 +106,9 @@ impl Builder<'_> {
     /// The values of a JSON body or of a form.
     fn fields(&self, payload: Option<&Payload>) -> Result<Option<Value>, Failure> {
         match payload {
-            Some(Payload::Json(json)) => self.explained(json.evaluate(&self.data, self.session)).map(Some),
+            Some(Payload::Json(json)) => self
+                .explained(json.evaluate(&self.data, self.session))
+                .map(Some),
             Some(Payload::Form(templates)) => {
                 let mut fields = Map::new();
                 for (name, template) in templates {
@@ -114,7 +120,12 @@ impl Builder<'_> {
         }
     }
 
-    fn set_body(&self, request: &mut Outgoing, payload: &Payload, fields: &Value) -> Result<(), Failure> {
+    fn set_body(
+        &self,
+        request: &mut Outgoing,
+        payload: &Payload,
+        fields: &Value,
+    ) -> Result<(), Failure> {
         let (media_type, body) = match payload {
             Payload::Json(_) => ("application/json", fields.to_string()),
             Payload::Form(_) => ("application/x-www-form-urlencoded", form_encoded(fields)),

@@ -32,7 +32,11 @@ pub(super) struct Verdict<'a> {
 }
 
 impl Verdict<'_> {
-    pub fn check(&self, captures: &IndexMap<String, Capture>, source: &Source<'_>) -> Result<(), Failure> {
+    pub fn check(
+        &self,
+        captures: &IndexMap<String, Capture>,
+        source: &Source<'_>,
+    ) -> Result<(), Failure> {
         // A request that only fetches the form is meant to end at the login page.
         let logs_in = self.is_last || self.plan.templates().iter().any(|it| it.reads("secret"));
         if logs_in && self.is_back_at_the_login_page() {
@@ -41,15 +45,19 @@ impl Verdict<'_> {
         let mut has_all = !captures.is_empty();
         let mut lacking = None;
         for (name, capture) in captures {
-            let found = source.find(capture, &self.session.scope).unwrap_or_default();
+            let found = source
+                .find(capture, &self.session.scope)
+                .unwrap_or_default();
             has_all &= is_truthy(&found);
             if is_blank(&found) && !self.session.login.session.contains_key(name) {
                 lacking.get_or_insert_with(|| nothing_to_capture(name, capture));
             }
         }
-        let has_cookies = self.session.method.cookies && !self.session.current_login().cookies.is_empty();
+        let has_cookies =
+            self.session.method.cookies && !self.session.current_login().cookies.is_empty();
         // A form login answers with its cookie and a redirect, to a page that need not even exist.
-        let is_done_by_redirect = logs_in && self.replies.answer.is_some() && (has_cookies || has_all);
+        let is_done_by_redirect =
+            logs_in && self.replies.answer.is_some() && (has_cookies || has_all);
         if !is_done_by_redirect {
             self.check_status_and_envelope(has_all)?;
         }
@@ -90,7 +98,8 @@ impl Verdict<'_> {
         }
         // Such an address may also be `/login/success`, which its page then shows.
         let is_same_place = landed.path() == asked.path() && self.plan.payload.is_some();
-        let is_other_page = last.status.is_success() && is_page(last) && resemblance < Resemblance::Demand;
+        let is_other_page =
+            last.status.is_success() && is_page(last) && resemblance < Resemblance::Demand;
         (is_same_place || login_page::is_login_address(landed, asked)) && !is_other_page
     }
 
@@ -124,7 +133,8 @@ impl Verdict<'_> {
         };
         // A SOAP service refuses a login as it does everything, with a fault and status 500.
         let is_soap = matches!(self.plan.payload, Some(Payload::Xml(_)));
-        let is_fault = is_soap && reply.status == StatusCode::INTERNAL_SERVER_ERROR && !is_page(reply);
+        let is_fault =
+            is_soap && reply.status == StatusCode::INTERNAL_SERVER_ERROR && !is_page(reply);
         if !is_fault && (failure.is_transient || reply.status.is_server_error()) {
             return Err(failure.because(Cause::Unspecified));
         }
@@ -137,7 +147,9 @@ impl Verdict<'_> {
     fn not_the_providers_answer(&self) -> Failure {
         let message = format!(
             "the login request to {} was answered with {}, and not with a login or a refusal",
-            self.session.masker().text(&without_query(&self.replies.asked)),
+            self.session
+                .masker()
+                .text(&without_query(&self.replies.asked)),
             described(&self.replies.last)
         );
         Failure::new(ErrorCode::ServiceUnavailable, message)
@@ -152,7 +164,9 @@ fn refused(reason: &str) -> Failure {
 
 pub(super) fn is_page(reply: &Reply) -> bool {
     match reply.media_type() {
-        Some(media) if media.subtype() == mime::HTML => !reply.text().trim_start().starts_with(['{', '[']),
+        Some(media) if media.subtype() == mime::HTML => {
+            !reply.text().trim_start().starts_with(['{', '['])
+        }
         Some(media) if media.essence_str().contains("xml") => false,
         _ => reply.text().trim_start().starts_with('<'),
     }
@@ -162,7 +176,8 @@ pub(super) fn is_page(reply: &Reply) -> bool {
 /// 404, redirects, or shows a page.
 pub(super) fn can_be_a_refusal(reply: &Reply) -> bool {
     if is_page(reply) {
-        return reply.status == StatusCode::UNAUTHORIZED && reply.headers.contains_key(WWW_AUTHENTICATE);
+        return reply.status == StatusCode::UNAUTHORIZED
+            && reply.headers.contains_key(WWW_AUTHENTICATE);
     }
     reply.status.is_success() || matches!(reply.status.as_u16(), 400..=403 | 409 | 412 | 422 | 423)
 }

@@ -59,7 +59,9 @@ impl Digest {
             incoming.read().await.ok();
             client = Some(challenge);
         }
-        Err(Failure::upstream("the server calls each of its Digest nonces stale"))
+        Err(Failure::upstream(
+            "the server calls each of its Digest nonces stale",
+        ))
     }
 
     fn take_idle(&self, origin: &Origin) -> Option<DigestClient> {
@@ -107,7 +109,9 @@ fn strongest_challenge(reply: &Reply) -> Option<DigestClient> {
             offered.extend(DigestClient::try_from(&challenge));
         }
     }
-    offered.into_iter().min_by_key(|client| client.algorithm() == Algorithm::Md5)
+    offered
+        .into_iter()
+        .min_by_key(|client| client.algorithm() == Algorithm::Md5)
 }
 
 #[cfg(test)]
@@ -124,7 +128,9 @@ mod tests {
             r#"Basic realm="erp", Digest realm="erp", nonce="a", qop="auth""#,
             r#"Digest realm="erp", nonce="b", qop="auth", algorithm=SHA-256"#,
         ] {
-            reply.headers.append(WWW_AUTHENTICATE, header.parse().unwrap());
+            reply
+                .headers
+                .append(WWW_AUTHENTICATE, header.parse().unwrap());
         }
         assert!(strongest_challenge(&reply).is_none());
         reply.status = StatusCode::UNAUTHORIZED;

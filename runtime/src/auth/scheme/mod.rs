@@ -20,7 +20,11 @@ use crate::{
 };
 
 /// The table of schemes.
-pub(super) fn of(connector: &Connector, kind: &AuthKind, scope: &Scope) -> Result<Box<dyn Scheme>, Failure> {
+pub(super) fn of(
+    connector: &Connector,
+    kind: &AuthKind,
+    scope: &Scope,
+) -> Result<Box<dyn Scheme>, Failure> {
     Ok(match kind {
         AuthKind::Token { target, prefix } => Box::new(token::Token::given(target, prefix, scope)?),
         AuthKind::Basic => Box::new(token::Token::basic(scope)?),

@@ -88,7 +88,10 @@ impl Ntlm {
             return Ok(incoming.into());
         };
         let refusal = incoming.read().await?;
-        if refusal.header("connection").is_some_and(|it| it.eq_ignore_ascii_case("close")) {
+        if refusal
+            .header("connection")
+            .is_some_and(|it| it.eq_ignore_ascii_case("close"))
+        {
             let message = "the server closes the connection in the middle of NTLM's handshake";
             return Err(Failure::upstream(message)
                 .hint("Tell the user: NTLM needs keep-alive, on the server and on any proxy."));
@@ -107,13 +110,22 @@ impl Ntlm {
         for entry in &challenge.target_information {
             target_info.extend(entry.to_bytes());
             if entry.entry_type == TargetInfoType::Timestamp {
-                server_time = entry.data.as_slice().try_into().ok().map(i64::from_le_bytes);
+                server_time = entry
+                    .data
+                    .as_slice()
+                    .try_into()
+                    .ok()
+                    .map(i64::from_le_bytes);
             }
         }
         let time = server_time.unwrap_or_else(windows_time);
         let credentials = &self.credentials;
-        let mut response =
-            ntlmclient::respond_challenge_ntlm_v2(challenge.challenge, &target_info, time, credentials);
+        let mut response = ntlmclient::respond_challenge_ntlm_v2(
+            challenge.challenge,
+            &target_info,
+            time,
+            credentials,
+        );
         // MS-NLMP 3.1.5.1.2: with the server's time, the weaker LM response is left blank.
         if server_time.is_some() {
             response.lm_response.fill(0);
@@ -153,7 +165,10 @@ fn token_of(reply: &Reply, scheme: &str) -> Option<String> {
     for header in challenges(reply) {
         for challenge in header.split(',') {
             let mut words = challenge.split_whitespace();
-            if words.next().is_some_and(|name| name.eq_ignore_ascii_case(scheme)) {
+            if words
+                .next()
+                .is_some_and(|name| name.eq_ignore_ascii_case(scheme))
+            {
                 return Some(words.next().unwrap_or_default().to_owned());
             }
         }
@@ -186,14 +201,20 @@ mod tests {
         for _ in 0..2000 {
             let mut token = b"NTLMSSP\0\x02\0\0\0".to_vec();
             for _ in 0..random.usize(30..90) {
-                token.push(if random.u8(..16) == 0 { random.u8(..) } else { 0 });
+                token.push(if random.u8(..16) == 0 {
+                    random.u8(..)
+                } else {
+                    0
+                });
             }
             let mut reply = Reply {
                 status: StatusCode::UNAUTHORIZED,
                 ..Reply::default()
             };
             let header = format!("Negotiate, NTLM {}", BASE64_STANDARD.encode(token));
-            reply.headers.append(WWW_AUTHENTICATE, header.parse().unwrap());
+            reply
+                .headers
+                .append(WWW_AUTHENTICATE, header.parse().unwrap());
             if let Some(challenge) = challenge_in(&reply, BARE) {
                 assert!(scheme.answer(&challenge).to_bytes().is_ok());
                 answered += 1;

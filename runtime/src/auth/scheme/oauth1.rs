@@ -30,7 +30,11 @@ pub(super) struct Oauth1 {
 }
 
 impl Oauth1 {
-    pub fn new(algorithm: Oauth1Algorithm, realm: Option<String>, scope: &Scope) -> Result<Self, Failure> {
+    pub fn new(
+        algorithm: Oauth1Algorithm,
+        realm: Option<String>,
+        scope: &Scope,
+    ) -> Result<Self, Failure> {
         let consumer_secret = escaped(scope.secret("consumer_secret")?);
         let token_secret = escaped(scope.secret("token_secret")?);
         Ok(Self {
@@ -52,7 +56,10 @@ impl Oauth1 {
             ("oauth_consumer_key", self.consumer_key.clone()),
             ("oauth_signature_method", method.to_owned()),
             ("oauth_timestamp", stamp.time.as_second().to_string()),
-            ("oauth_nonce", stamp.nonce.chars().take(NONCE_LENGTH).collect()),
+            (
+                "oauth_nonce",
+                stamp.nonce.chars().take(NONCE_LENGTH).collect(),
+            ),
             ("oauth_version", "1.0".to_owned()),
         ];
         if !self.token.is_empty() {
@@ -98,7 +105,12 @@ fn base_string(request: &Outgoing, fields: &[(&str, String)]) -> String {
     pairs.sort();
     let joined: Vec<String> = pairs.iter().map(|pair| pair.join("=")).collect();
     let uri = without_query(&request.url);
-    format!("{}&{}&{}", request.method, escaped(&uri), escaped(&joined.join("&")))
+    format!(
+        "{}&{}&{}",
+        request.method,
+        escaped(&uri),
+        escaped(&joined.join("&"))
+    )
 }
 
 fn hmac<D: EagerHash>(key: &str, text: &str) -> Result<String, Failure> {
@@ -115,9 +127,13 @@ mod tests {
 
     #[test]
     fn parameters_are_escaped_and_then_sorted_by_name_and_value() {
-        let url = "HTTP://ERP.test:80/a%20b?z=%3D%253D&a=2&c%40=&a-b=x".parse().unwrap();
+        let url = "HTTP://ERP.test:80/a%20b?z=%3D%253D&a=2&c%40=&a-b=x"
+            .parse()
+            .unwrap();
         let mut request = Outgoing::new(Method::POST, url);
-        request.set_header("content-type", "application/x-www-form-urlencoded").unwrap();
+        request
+            .set_header("content-type", "application/x-www-form-urlencoded")
+            .unwrap();
         request.body = Some("c2&a=1+q".into());
         let sorted = "a=1%20q&a=2&a-b=x&c%40=&c2=&oauth_nonce=n&z=%3D%253D";
         assert_eq!(

@@ -29,7 +29,9 @@ impl Token {
             format!("{prefix}{token}")
         };
         let mut scheme = Self::at(target.clone(), Some(value));
-        scheme.secrets.extend(token.rsplit(' ').next().map(str::to_owned));
+        scheme
+            .secrets
+            .extend(token.rsplit(' ').next().map(str::to_owned));
         Ok(scheme)
     }
 
@@ -48,7 +50,10 @@ impl Token {
 
     pub fn bearer(scope: &Scope) -> Self {
         let token = scope.data["session"]["access_token"].as_str();
-        Self::at(authorization(), token.map(|token| format!("Bearer {token}")))
+        Self::at(
+            authorization(),
+            token.map(|token| format!("Bearer {token}")),
+        )
     }
 
     fn at(target: Target, value: Option<String>) -> Self {

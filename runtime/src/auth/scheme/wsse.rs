@@ -66,9 +66,13 @@ fn add_token(request: &mut Outgoing, token: &str) -> Result<(), Failure> {
     let Some(body) = &request.body else {
         return Ok(());
     };
-    let secured = std::str::from_utf8(body).ok().and_then(|xml| with_token(xml, token));
+    let secured = std::str::from_utf8(body)
+        .ok()
+        .and_then(|xml| with_token(xml, token));
     let Some(secured) = secured else {
-        return Err(Failure::mapping("a `wsse` login needs a SOAP request, and this is not one"));
+        return Err(Failure::mapping(
+            "a `wsse` login needs a SOAP request, and this is not one",
+        ));
     };
     request.body = Some(secured.into());
     Ok(())
@@ -137,7 +141,11 @@ mod tests {
 
     #[test]
     fn the_token_goes_into_the_header_whether_or_not_there_is_one() {
-        for (header, others) in [("", 0), ("<s:Header/>", 0), ("<s:Header><a/></s:Header>", 1)] {
+        for (header, others) in [
+            ("", 0),
+            ("<s:Header/>", 0),
+            ("<s:Header><a/></s:Header>", 1),
+        ] {
             let envelope = format!(
                 "<?xml version='1.0'?>\n<s:Envelope xmlns:s='urn:s'>\n{header}<s:Body/></s:Envelope>"
             );
@@ -161,8 +169,14 @@ mod tests {
             nonce: "n".to_owned(),
         };
         let text = Wsse::new(false, &scope).unwrap().token(&stamp);
-        assert!(text.contains(">R&amp;D<") && text.contains(">a&lt;b<"), "{text}");
+        assert!(
+            text.contains(">R&amp;D<") && text.contains(">a&lt;b<"),
+            "{text}"
+        );
         let digest = Wsse::new(true, &scope).unwrap().token(&stamp);
-        assert!(digest.contains(">mM9Z+PN3fAXDsiO/NPcqrbS7sRA=<") && !digest.contains("a&lt;b"), "{digest}");
+        assert!(
+            digest.contains(">mM9Z+PN3fAXDsiO/NPcqrbS7sRA=<") && !digest.contains("a&lt;b"),
+            "{digest}"
+        );
     }
 }

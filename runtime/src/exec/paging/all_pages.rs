@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     Failure, Reply,
+    connector::Tool,
     exec::{
         Arguments, Execution, Outcome,
         answer::{Answer, merge_notes},
@@ -100,7 +101,11 @@ fn from_the_start(
     if let Some(named) = value_at(given, &paging.argument) {
         let mut without = given.clone();
         set_at(&mut without, &paging.argument, None);
-        let is_required = execution.tool.checker.check(without).is_err();
+        let Tool { plan, checker, .. } = execution.tool;
+        let shapes = execution.connector.bundle.shapes();
+        let is_required = checker
+            .accept(plan, &shapes, execution.uploads, without)
+            .is_err();
         let first = match paging.start {
             None if is_required => Some(whole_number(named).unwrap_or(1).min(1)),
             known => known,

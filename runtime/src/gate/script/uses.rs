@@ -8,7 +8,7 @@ use tenon_bundle::{
     text::{clip, suggest},
 };
 
-use crate::{Connector, Failure, arguments::Checker, connector::Tool};
+use crate::{Connector, Failure, arguments::ToolChecker, connector::Tool};
 
 pub(super) struct Uses<'a> {
     pub connector: &'a Connector,
@@ -50,7 +50,11 @@ fn load(connector: &Connector, used: &Used) -> Result<Arc<Tool>, Failure> {
         Used::Operation(operation) => Ok(Arc::new(Tool {
             entry: operation.entry.clone(),
             plan: operation.plan.clone(),
-            checker: Checker::new(operation.input_schema.clone().into())?,
+            checker: ToolChecker::new(
+                &operation.entry.name,
+                &operation.plan,
+                operation.input_schema.clone(),
+            )?,
             output_schema: None,
         })),
     }

@@ -219,16 +219,12 @@ impl Team {
                 return self.ask_for_login(visit, connector, &method).await;
             }
             Awaited::Consent { verifier, begun } => {
-                let mut login = *begun;
+                let login = *begun;
                 let provider = Provider::new(connector, &method, &login)?;
                 let tokens = provider
                     .redeem(code_in(&fields)?, &verifier, &callback)
                     .await?;
-                let request = method.request.as_ref();
-                connector
-                    .settle(&method, &mut login, Some(tokens), request, None)
-                    .await?;
-                login
+                connector.finish_login_with(&method, login, tokens).await?
             }
             Awaited::Answers => {
                 let secrets = form::answers(connector, &method, &fields)?;

@@ -31,7 +31,10 @@ impl<'d> Security<'d> {
     pub fn new(references: &'d References<'d>) -> Self {
         let root = &references.spec.root;
         let mut schemes = IndexMap::new();
-        for list in [&root["securityDefinitions"], &root["components"]["securitySchemes"]] {
+        for list in [
+            &root["securityDefinitions"],
+            &root["components"]["securitySchemes"],
+        ] {
             let Some(list) = references.resolve(list) else {
                 continue;
             };
@@ -148,7 +151,12 @@ fn http_method(name: &str, scheme: &str) -> AuthMethod {
     AuthMethod::of_kind(name, kind)
 }
 
-fn key_method(name: &str, location: &APIKeyLocation, key: String, description: &str) -> Option<AuthMethod> {
+fn key_method(
+    name: &str,
+    location: &APIKeyLocation,
+    key: String,
+    description: &str,
+) -> Option<AuthMethod> {
     let location = match location {
         APIKeyLocation::Header if key.is_empty() || key.contains([' ', ':']) => return None,
         APIKeyLocation::Header => Location::Header,
@@ -166,7 +174,10 @@ fn key_method(name: &str, location: &APIKeyLocation, key: String, description: &
 
 /// Swagger 2.0 cannot say "bearer", so specs say it in the scheme's name or description.
 fn stated_prefix(name: &str, description: &str) -> &'static str {
-    if format!("{name} {description}").to_lowercase().contains("bearer") {
+    if format!("{name} {description}")
+        .to_lowercase()
+        .contains("bearer")
+    {
         return "Bearer ";
     }
     for prefix in ["Token ", "token "] {

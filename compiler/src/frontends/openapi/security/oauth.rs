@@ -37,7 +37,12 @@ impl Security<'_> {
         self.method(name, client)
     }
 
-    pub(super) fn oauth_methods(&self, name: &str, flows: OAuth2Flows, device: &Value) -> Vec<AuthMethod> {
+    pub(super) fn oauth_methods(
+        &self,
+        name: &str,
+        flows: OAuth2Flows,
+        device: &Value,
+    ) -> Vec<AuthMethod> {
         let mut methods = Vec::new();
         for described in described_flows(flows, device) {
             if described.token_url.is_empty() {

@@ -22,7 +22,10 @@ const KEY_NAMES: [&str; 6] = [
 const FEWEST_WITH_PLAIN_KEY: usize = 10;
 
 /// A parameter or a body field that is named like a key, and that most operations take.
-pub fn undeclared_token(operations: &mut [Operation], shapes: &mut Vec<Shape>) -> Option<AuthMethod> {
+pub fn undeclared_token(
+    operations: &mut [Operation],
+    shapes: &mut Vec<Shape>,
+) -> Option<AuthMethod> {
     if operations.len() < 2 {
         return None;
     }
@@ -76,7 +79,8 @@ fn common_field(operations: &[Operation], shapes: &Vec<Shape>) -> Option<String>
             continue;
         }
         for field in &shapes.shape(input.shape).fields {
-            let is_key = is_named_like_a_key(&field.name) || (takes_plain_key && field.name == "key");
+            let is_key =
+                is_named_like_a_key(&field.name) || (takes_plain_key && field.name == "key");
             if is_key && shapes.shape(field.shape).is(Type::String) {
                 uses.push(field.name.clone());
                 break;

@@ -25,15 +25,27 @@ impl<'c> AsyncHttpClient<'c> for Provider<'_> {
 
     fn call(&'c self, request: HttpRequest) -> Self::Future {
         Box::pin(async move {
-            let url = request.uri().to_string().parse().map_err(Failure::internal)?;
-            let fields = form_urlencoded::parse(request.body()).into_owned().collect();
-            self.ask_for_tokens(url, fields).await?.into_standard_reply()
+            let url = request
+                .uri()
+                .to_string()
+                .parse()
+                .map_err(Failure::internal)?;
+            let fields = form_urlencoded::parse(request.body())
+                .into_owned()
+                .collect();
+            self.ask_for_tokens(url, fields)
+                .await?
+                .into_standard_reply()
         })
     }
 }
 
 impl Provider<'_> {
-    pub(super) async fn ask_for_tokens(&self, url: Url, mut fields: Fields) -> Result<Answer, Failure> {
+    pub(super) async fn ask_for_tokens(
+        &self,
+        url: Url,
+        mut fields: Fields,
+    ) -> Result<Answer, Failure> {
         // RFC 8707, section 2.2: each token is asked for by its resource, not only the first.
         if let Some(resource) = self.params()?.swap_remove("resource") {
             fields.entry("resource".to_owned()).or_insert(resource);
@@ -96,8 +108,16 @@ impl Provider<'_> {
     }
 
     /// RFC 6749, section 2.3.1, and RFC 7523, section 2.2.
-    fn authenticate_client(&self, request: &mut Outgoing, fields: &mut Fields) -> Result<(), Failure> {
-        let way = self.session.login.client_auth.unwrap_or(self.oauth.client_auth);
+    fn authenticate_client(
+        &self,
+        request: &mut Outgoing,
+        fields: &mut Fields,
+    ) -> Result<(), Failure> {
+        let way = self
+            .session
+            .login
+            .client_auth
+            .unwrap_or(self.oauth.client_auth);
         let secret = match way {
             ClientAuth::Basic | ClientAuth::Body => self.session.scope.secret("client_secret")?,
             ClientAuth::None | ClientAuth::PrivateKeyJwt => "",

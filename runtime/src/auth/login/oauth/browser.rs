@@ -56,9 +56,16 @@ pub(crate) async fn authorize(
     let Ok(callback) = timeout(patience, wait_for(&consent.state, callbacks, person)).await else {
         return Err(login_timed_out(patience));
     };
-    let tokens = provider.redeem_redirect(&callback.fields, &consent.verifier, &redirect).await;
+    let tokens = provider
+        .redeem_redirect(&callback.fields, &consent.verifier, &redirect)
+        .await;
     if let Some(browser) = callback.browser {
-        browser.send(outcome_page(provider.connector.name(), tokens.as_ref().err())).ok();
+        browser
+            .send(outcome_page(
+                provider.connector.name(),
+                tokens.as_ref().err(),
+            ))
+            .ok();
     }
     drop(stop);
     timeout(TIME_TO_CLOSE, server).await.ok();
@@ -66,7 +73,11 @@ pub(crate) async fn authorize(
 }
 
 /// The first callback that belongs to this login.
-async fn wait_for(state: &str, mut callbacks: mpsc::Receiver<Callback>, person: &dyn Person) -> Callback {
+async fn wait_for(
+    state: &str,
+    mut callbacks: mpsc::Receiver<Callback>,
+    person: &dyn Person,
+) -> Callback {
     loop {
         let callback = tokio::select! {
             Some(callback) = callbacks.recv() => callback,
@@ -78,11 +89,15 @@ async fn wait_for(state: &str, mut callbacks: mpsc::Receiver<Callback>, person: 
             return callback;
         }
         let Some(browser) = callback.browser else {
-            tracing::warn!("that is not this login's redirect URL; paste the whole address from the browser");
+            tracing::warn!(
+                "that is not this login's redirect URL; paste the whole address from the browser"
+            );
             continue;
         };
         let text = "Tenon is still waiting for the login that it started.";
-        browser.send(page(StatusCode::BAD_REQUEST, "Not this login", text)).ok();
+        browser
+            .send(page(StatusCode::BAD_REQUEST, "Not this login", text))
+            .ok();
     }
 }
 
@@ -96,7 +111,9 @@ fn pasted(address: &str) -> Callback {
 
 pub(crate) fn query_fields(query: &str) -> HashMap<String, String> {
     let before_fragment = query.split('#').next().unwrap_or_default();
-    form_urlencoded::parse(before_fragment.as_bytes()).into_owned().collect()
+    form_urlencoded::parse(before_fragment.as_bytes())
+        .into_owned()
+        .collect()
 }
 
 /// The code in a redirect's query, or the provider's reason for giving none.
@@ -124,7 +141,11 @@ async fn listen(provider: &Provider<'_>) -> Result<(TcpListener, String), Failur
     };
     let mut url = match Url::parse(&written) {
         Ok(url) if url.scheme() == "http" && is_loopback(&url) => url,
-        _ => return Err(Failure::mapping("`redirect_uri` must be an http URL on 127.0.0.1 or localhost")),
+        _ => {
+            return Err(Failure::mapping(
+                "`redirect_uri` must be an http URL on 127.0.0.1 or localhost",
+            ));
+        }
     };
     let address: IpAddr = match url.host() {
         Some(Host::Ipv6(_)) => Ipv6Addr::LOCALHOST.into(),
@@ -132,8 +153,11 @@ async fn listen(provider: &Provider<'_>) -> Result<(TcpListener, String), Failur
     };
     let port = url.port().unwrap_or(0);
     let listener = TcpListener::bind((address, port)).await.map_err(|cause| {
-        Failure::new(ErrorCode::Conflict, format!("cannot listen on port {port}: {cause}"))
-            .hint("Close the program that uses that port, or change `redirect_uri`.")
+        Failure::new(
+            ErrorCode::Conflict,
+            format!("cannot listen on port {port}: {cause}"),
+        )
+        .hint("Close the program that uses that port, or change `redirect_uri`.")
     })?;
     if port != 0 {
         // Providers compare it letter for letter with the registered one.
@@ -144,7 +168,10 @@ async fn listen(provider: &Provider<'_>) -> Result<(TcpListener, String), Failur
     Ok((listener, url.into()))
 }
 
-async fn forward(State(callbacks): State<mpsc::Sender<Callback>>, RawQuery(query): RawQuery) -> Response {
+async fn forward(
+    State(callbacks): State<mpsc::Sender<Callback>>,
+    RawQuery(query): RawQuery,
+) -> Response {
     let (browser, answer) = oneshot::channel();
     let callback = Callback {
         fields: query_fields(&query.unwrap_or_default()),
@@ -153,6 +180,10 @@ async fn forward(State(callbacks): State<mpsc::Sender<Callback>>, RawQuery(query
     callbacks.send(callback).await.ok();
     match answer.await {
         Ok(page) => page,
-        Err(_) => page(StatusCode::GONE, "This login is over", "You can close this tab."),
+        Err(_) => page(
+            StatusCode::GONE,
+            "This login is over",
+            "You can close this tab.",
+        ),
     }
 }

@@ -40,7 +40,9 @@ pub(crate) async fn describe_provider(
             (None, None) => continue,
         };
         let url = web_url(connector, oauth, &text)?;
-        login.provider.insert(endpoint.key.to_owned(), url.to_string());
+        login
+            .provider
+            .insert(endpoint.key.to_owned(), url.to_string());
         urls.push(url);
     }
     note_metadata(oauth, &metadata, login);
@@ -55,14 +57,26 @@ fn endpoints(oauth: &OAuth) -> Vec<Endpoint<'_>> {
     };
     let mut endpoints = Vec::new();
     if oauth.flow == Flow::Browser {
-        endpoints.push(endpoint("authorize_url", &oauth.authorize_url, "authorization_endpoint"));
+        endpoints.push(endpoint(
+            "authorize_url",
+            &oauth.authorize_url,
+            "authorization_endpoint",
+        ));
     }
     if oauth.flow == Flow::Device {
-        endpoints.push(endpoint("device_url", &oauth.device_url, "device_authorization_endpoint"));
+        endpoints.push(endpoint(
+            "device_url",
+            &oauth.device_url,
+            "device_authorization_endpoint",
+        ));
     }
     endpoints.push(endpoint("token_url", &oauth.token_url, "token_endpoint"));
     endpoints.push(endpoint("refresh_url", &oauth.refresh_url, ""));
-    endpoints.push(endpoint("revoke_url", &oauth.revoke_url, "revocation_endpoint"));
+    endpoints.push(endpoint(
+        "revoke_url",
+        &oauth.revoke_url,
+        "revocation_endpoint",
+    ));
     endpoints
 }
 
@@ -86,7 +100,8 @@ fn note_metadata(oauth: &OAuth, metadata: &Value, login: &mut Login) {
 }
 
 fn lists(list: &Value, wanted: &str) -> bool {
-    list.as_array().is_some_and(|items| items.contains(&wanted.into()))
+    list.as_array()
+        .is_some_and(|items| items.contains(&wanted.into()))
 }
 
 /// A relative URL is resolved against the server's, as OpenAPI says.
@@ -101,7 +116,9 @@ fn web_url(connector: &Connector, oauth: &OAuth, text: &str) -> Result<Url, Fail
     }
     match parsed {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => Err(Failure::mapping(format!("the provider's URL `{text}` is not an http(s) URL"))),
+        _ => Err(Failure::mapping(format!(
+            "the provider's URL `{text}` is not an http(s) URL"
+        ))),
     }
 }
 
@@ -110,7 +127,9 @@ pub(crate) async fn discover(http: &Http, issuer: &Url) -> Result<Value, Failure
     let path = issuer.path().trim_end_matches('/');
     let mut places = Vec::new();
     if !path.contains("/.well-known/") {
-        places.extend([[path, OPENID], [RFC_8414, path], [path, RFC_8414]].map(|parts| parts.concat()));
+        places.extend(
+            [[path, OPENID], [RFC_8414, path], [path, RFC_8414]].map(|parts| parts.concat()),
+        );
         places.dedup();
     }
     if !path.is_empty() {
@@ -122,11 +141,14 @@ pub(crate) async fn discover(http: &Http, issuer: &Url) -> Result<Value, Failure
         url.set_path(&place);
         let reply = http.fetch(Outgoing::new(Method::GET, url)).await?;
         let metadata: Value = serde_json::from_str(&reply.text()).unwrap_or_default();
-        let is_metadata = metadata["token_endpoint"].is_string() || metadata["jwks_uri"].is_string();
+        let is_metadata =
+            metadata["token_endpoint"].is_string() || metadata["jwks_uri"].is_string();
         if reply.status.is_success() && is_metadata {
             return Ok(metadata);
         }
     }
-    Err(Failure::upstream(format!("{issuer} publishes no OAuth metadata"))
-        .hint("Check `issuer`, or give `authorize_url` and `token_url`."))
+    Err(
+        Failure::upstream(format!("{issuer} publishes no OAuth metadata"))
+            .hint("Check `issuer`, or give `authorize_url` and `token_url`."),
+    )
 }

@@ -68,18 +68,24 @@ impl Provider<'_> {
         if let Some(template) = &settings.key_id {
             header["kid"] = scope.render(self.connector, template)?.into();
         }
-        let [header, claims] = [&header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
+        let [header, claims] =
+            [&header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
         let message = format!("{header}.{claims}");
         match signature(&key, algorithm, message.as_bytes()) {
             Some(signature) => Ok(format!("{message}.{signature}")),
-            None => Err(unusable_key(&format!("cannot sign as {}", json!(algorithm)))),
+            None => Err(unusable_key(&format!(
+                "cannot sign as {}",
+                json!(algorithm)
+            ))),
         }
     }
 }
 
 /// People keep a key on one line by writing `\n` for its line breaks, or by losing them.
 fn private_key(pasted: &str) -> Result<PrivateKeyDer<'static>, Failure> {
-    let mut pem = pasted.replace("\\n", "\n").replace("-----END", "\n-----END");
+    let mut pem = pasted
+        .replace("\\n", "\n")
+        .replace("-----END", "\n-----END");
     pem = pem.replace("KEY-----", "KEY-----\n");
     PrivateKeyDer::from_pem_slice(pem.trim().as_bytes())
         .map_err(|_| unusable_key("is not an unencrypted key in PEM form"))
@@ -89,7 +95,9 @@ fn usual_algorithm(key: &PrivateKeyDer<'_>) -> Result<JwtAlgorithm, Failure> {
     match any_supported_type(key) {
         Ok(key) if key.algorithm() == rustls::SignatureAlgorithm::RSA => Ok(JwtAlgorithm::Rs256),
         Ok(_) => Ok(JwtAlgorithm::Es256),
-        Err(_) => Err(unusable_key("is neither an RSA key of 2048 to 4096 bits nor a P-256 key")),
+        Err(_) => Err(unusable_key(
+            "is neither an RSA key of 2048 to 4096 bits nor a P-256 key",
+        )),
     }
 }
 

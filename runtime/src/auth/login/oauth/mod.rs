@@ -53,7 +53,11 @@ pub(crate) struct Provider<'a> {
 }
 
 impl<'a> Provider<'a> {
-    pub fn new(connector: &'a Connector, method: &'a AuthMethod, login: &Login) -> Result<Self, Failure> {
+    pub fn new(
+        connector: &'a Connector,
+        method: &'a AuthMethod,
+        login: &Login,
+    ) -> Result<Self, Failure> {
         let Some(oauth) = method.oauth() else {
             return Err(Failure::internal("the method is not OAuth"));
         };
@@ -106,7 +110,10 @@ impl<'a> Provider<'a> {
             params.insert("prompt".to_owned(), "consent".to_owned());
         }
         for (name, template) in &self.oauth.params {
-            params.insert(name.clone(), self.session.scope.render(self.connector, template)?);
+            params.insert(
+                name.clone(),
+                self.session.scope.render(self.connector, template)?,
+            );
         }
         Ok(params)
     }
@@ -144,8 +151,15 @@ impl<'a> Provider<'a> {
         self.redeem(code, verifier, redirect).await
     }
 
-    pub async fn redeem(&self, code: &str, verifier: &str, redirect: &str) -> Result<Value, Failure> {
-        let client = self.client("token_url")?.set_redirect_uri(redirect_url(redirect)?);
+    pub async fn redeem(
+        &self,
+        code: &str,
+        verifier: &str,
+        redirect: &str,
+    ) -> Result<Value, Failure> {
+        let client = self
+            .client("token_url")?
+            .set_redirect_uri(redirect_url(redirect)?);
         let request = client
             .exchange_code(AuthorizationCode::new(code.to_owned()))
             .set_pkce_verifier(PkceCodeVerifier::new(verifier.to_owned()));
@@ -160,7 +174,9 @@ impl<'a> Provider<'a> {
         };
         let fault = match named {
             Some(named) if named != issuer => format!("names another issuer than {issuer}"),
-            None if login.issuer_names_itself => format!("lacks the `iss` that {issuer} always sends"),
+            None if login.issuer_names_itself => {
+                format!("lacks the `iss` that {issuer} always sends")
+            }
             _ => return Ok(()),
         };
         let message = format!("the redirect {fault}, so its code was not used");
@@ -170,7 +186,9 @@ impl<'a> Provider<'a> {
 
     pub async fn grant_to_client(&self) -> Result<Value, Failure> {
         let client = self.client("token_url")?;
-        let mut request = client.exchange_client_credentials().add_scopes(self.scope());
+        let mut request = client
+            .exchange_client_credentials()
+            .add_scopes(self.scope());
         for (name, value) in self.params()? {
             request = request.add_extra_param(name, value);
         }
@@ -182,7 +200,9 @@ impl<'a> Provider<'a> {
         let name = ResourceOwnerUsername::new(scope.secret("username")?.to_owned());
         let password = ResourceOwnerPassword::new(scope.secret("password")?.to_owned());
         let client = self.client("token_url")?;
-        let mut request = client.exchange_password(&name, &password).add_scopes(self.scope());
+        let mut request = client
+            .exchange_password(&name, &password)
+            .add_scopes(self.scope());
         for (name, value) in self.params()? {
             request = request.add_extra_param(name, value);
         }
@@ -205,9 +225,15 @@ impl<'a> Provider<'a> {
         }
     }
 
-    pub async fn grant_to_device(&self, person: &dyn Person, patience: Duration) -> Result<Value, Failure> {
+    pub async fn grant_to_device(
+        &self,
+        person: &dyn Person,
+        patience: Duration,
+    ) -> Result<Value, Failure> {
         let device_url = DeviceAuthorizationUrl::from_url(self.url("device_url")?);
-        let client = self.client("token_url")?.set_device_authorization_url(device_url);
+        let client = self
+            .client("token_url")?
+            .set_device_authorization_url(device_url);
         let mut request = client.exchange_device_code().add_scopes(self.scope());
         for (name, value) in self.params()? {
             request = request.add_extra_param(name, value);
@@ -221,9 +247,11 @@ impl<'a> Provider<'a> {
             page = complete.secret().parse().unwrap_or(page);
         }
         person.visit(&page, Some(device.user_code().secret()));
-        let polling = client
-            .exchange_device_access_token(&device)
-            .request_async(self, tokio::time::sleep, None);
+        let polling = client.exchange_device_access_token(&device).request_async(
+            self,
+            tokio::time::sleep,
+            None,
+        );
         match tokio::time::timeout(patience, polling).await {
             Ok(result) => self.outcome(result),
             Err(_) => Err(login_timed_out(patience)),
@@ -233,10 +261,19 @@ impl<'a> Provider<'a> {
     pub async fn refresh(&self) -> Result<Value, Failure> {
         let login = &self.session.login;
         let has_own_url = login.provider.contains_key("refresh_url");
-        let client = self.client(if has_own_url { "refresh_url" } else { "token_url" })?;
+        let client = self.client(if has_own_url {
+            "refresh_url"
+        } else {
+            "token_url"
+        })?;
         let token = plain(&self.session.scope.data["session"]["refresh_token"]);
         let token = RefreshToken::new(token.into_owned());
-        self.outcome(client.exchange_refresh_token(&token).request_async(self).await)
+        self.outcome(
+            client
+                .exchange_refresh_token(&token)
+                .request_async(self)
+                .await,
+        )
     }
 
     fn outcome<T, E: ErrorResponse>(

@@ -135,7 +135,10 @@ fn standard_device(said: &Value) -> Value {
 
 /// What the provider calls a standard field.
 pub(super) fn own_name<'n>(oauth: &'n OAuth, standard: &'n str) -> &'n str {
-    oauth.field_names.get(standard).map_or(standard, String::as_str)
+    oauth
+        .field_names
+        .get(standard)
+        .map_or(standard, String::as_str)
 }
 
 fn field<'v>(oauth: &OAuth, tokens: &'v Value, standard: &str) -> &'v Value {
@@ -178,7 +181,10 @@ pub(crate) fn keep_tokens(login: &mut Login, oauth: &OAuth, reply: &Value) {
             login.scopes.retain(|scope| !scope.is_empty());
         }
         Value::Array(scopes) => {
-            login.scopes = scopes.iter().map(|scope| plain(scope).into_owned()).collect();
+            login.scopes = scopes
+                .iter()
+                .map(|scope| plain(scope).into_owned())
+                .collect();
         }
         _ if login.scopes.is_empty() => login.scopes = asked_scopes(oauth, login),
         _ => {}

@@ -1,0 +1,245 @@
+//! `tenon login`.
+
+mod answers;
+mod trial;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tenon_bundle::{AuthKind, AuthMethod};
+use tenon_profiles::{KeySource, KeyStore, LoginSummary, Policy, audit::Event};
+use tenon_runtime::{Connector, Engine, Options, Person, store::Store};
+
+use self::answers::Piped;
+use super::connector::login_state;
+use crate::{
+    context::Context,
+    source::name_and_value,
+    store::{self, StoreFlag},
+    targets,
+    terminal::Terminal,
+    ui::{self, GOOD},
+};
+
+/// Log in to a connector, or to each one that needs it
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tenon login --profile web\n  tenon login erp --with-token < token.txt"
+)]
+pub struct Login {
+    name: Option<String>,
+    /// One of the connector's login methods
+    #[arg(long, value_name = "METHOD")]
+    method: Option<String>,
+    /// Read a token from standard input
+    #[arg(long)]
+    with_token: bool,
+    /// Read NAME=VALUE lines from standard input, as answers to what the method asks
+    #[arg(long, conflicts_with = "with_token")]
+    with_secrets: bool,
+    /// Print the URL and wait, rather than open a browser
+    #[arg(long)]
+    no_browser: bool,
+    /// Pick among several captured values, such as tenants
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    choose: Vec<(String, String)>,
+    /// Let this connector's login travel over plain HTTP beyond this machine
+    #[arg(long)]
+    allow_http: bool,
+    /// How long to wait for the browser or the device
+    #[arg(long, value_name = "SECONDS", value_parser = targets::seconds, default_value = "300")]
+    timeout: Duration,
+    /// Where a profile's first login puts its key [default: the first that exists]
+    #[arg(long, value_enum, env = "TENON_KEY_STORE", ignore_case = true)]
+    key_store: Option<Place>,
+    /// Whose login it is, on a server with --logins personal
+    #[arg(long, value_name = "SUBJECT", value_parser = store::subject, default_value = "local", hide_default_value = true)]
+    subject: String,
+    #[command(flatten)]
+    store: StoreFlag,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Place {
+    Keyring,
+    Env,
+    File,
+}
+
+impl Login {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        // The policy says only whether to keep records here, so a broken one does not stop a login.
+        let policy = Policy::load(&context.profile).unwrap_or_default();
+        let store = self.store.open(context, &policy)?;
+        let connectors = self.connectors(context, store.as_ref()).await?;
+        let piped = self.read_input()?;
+        let terminal = Terminal::new(!self.no_browser, self.choose.clone());
+        let mut done = Vec::new();
+        for mut connector in connectors {
+            connector.mount.settings.allow_http |= self.allow_http;
+            let options = Options::default();
+            let engine = Engine::new(vec![connector], options, policy.clone(), store.clone());
+            for connector in &engine.connectors {
+                let outcome = self.log_in(context, &engine, connector, &piped, &terminal);
+                done.push(outcome.await?);
+            }
+        }
+        if context.json {
+            ui::json(&json!({"logins": done}));
+        } else if done.is_empty() {
+            ui::say(format_args!(
+                "Nothing needs a login. To log in afresh, run `{}`.",
+                context.command("login NAME")
+            ));
+        }
+        Ok(())
+    }
+
+    /// The connector that was named, or else those that need a login.
+    async fn connectors(&self, context: &Context, store: &dyn Store) -> Result<Vec<Connector>> {
+        let settings = context.profile.settings()?;
+        if let Some(name) = &self.name {
+            return Ok(vec![targets::installed(context, &settings, name)?]);
+        }
+        let names = context.all_installed(&settings)?;
+        let reads_input = self.with_token || self.with_secrets;
+        let is_alone = names.len() == 1;
+        let is_meant = is_alone && (reads_input || self.method.is_some());
+        let mut connectors = Vec::new();
+        for name in &names {
+            let connector = targets::installed(context, &settings, name)?;
+            let takes_a_login = is_alone || !connector.bundle.manifest.auth.is_empty();
+            if is_meant || (takes_a_login && self.needs_login(store, name).await?) {
+                connectors.push(connector);
+            }
+        }
+        if reads_input && connectors.len() != 1 {
+            return Err(ui::problem(
+                "it is not clear which connector the secret is for",
+                format!("name one of {}", names.join(", ")),
+            ));
+        }
+        Ok(connectors)
+    }
+
+    async fn needs_login(&self, store: &dyn Store, name: &str) -> Result<bool> {
+        // A login that cannot be read is as good as none; saving its successor shows any real fault.
+        let summary = store.login_summary(name, &self.subject).await;
+        let Ok(Some(login)) = summary else {
+            return Ok(true);
+        };
+        let has_ended = login.expires_at.is_some_and(|end| end < Timestamp::now());
+        Ok(has_ended && !login.renews)
+    }
+
+    fn read_input(&self) -> Result<Piped> {
+        Ok(if self.with_token {
+            Piped::Token(ui::read_input()?)
+        } else if self.with_secrets {
+            Piped::Secrets(ui::read_input()?)
+        } else {
+            Piped::Nothing
+        })
+    }
+
+    async fn log_in(
+        &self,
+        context: &Context,
+        engine: &Engine,
+        connector: &Connector,
+        piped: &Piped,
+        person: &dyn Person,
+    ) -> Result<Value> {
+        let name = connector.name();
+        let store = engine.store.as_ref();
+        let method = self.method(connector, piped)?;
+        let mut login = connector.begin_login(&method).await?;
+        ui::tell(ui::harmless(&format!(
+            "Logging in to {name} with `{}` ({}). The login goes only to {}.",
+            method.name,
+            method.label(),
+            login.origins.join(", ")
+        )));
+        login.secrets = answers::gather(connector, &method, piped)?;
+        // A key that cannot be read should fail before the person has done the work.
+        let had_key = store.key().await?.is_some();
+
+        let obtaining = async {
+            let person = Some((person, self.timeout));
+            let mut login = connector.finish_login(&method, login, person).await?;
+            trial::try_login(engine, connector, &method, &mut login, &self.subject).await?;
+            Ok::<_, tenon_runtime::Failure>(login)
+        };
+        let login = match obtaining.await {
+            Ok(login) => Arc::new(login),
+            Err(failure) => {
+                let outcome = failure.code.to_string();
+                store::record_login(context, store, Event::Login, name, &self.subject, &outcome)
+                    .await;
+                return Err(failure.into());
+            }
+        };
+        let key = self.prepare_key(store, had_key).await?;
+        let locked = store.lock_login(name, &self.subject).await?;
+        locked.save(login.clone()).await?;
+        store::record_login(context, store, Event::Login, name, &self.subject, "ok").await;
+        if self.allow_http {
+            remember_plain_http(context, name)?;
+        }
+
+        let summary = LoginSummary::from(login.as_ref());
+        if !context.json {
+            ui::say(format_args!(
+                "{GOOD}Logged in to {name}{GOOD:#} ({}).",
+                ui::harmless(&login_state(Some(&summary)))
+            ));
+        }
+        Ok(json!({"name": name, "login": summary, "origins": login.origins, "key": key.label()}))
+    }
+
+    async fn prepare_key(&self, store: &dyn Store, had_key: bool) -> Result<KeySource> {
+        let wanted = self.key_store.map(|place| match place {
+            Place::Keyring => KeyStore::Keyring,
+            Place::Env => KeyStore::Environment,
+            Place::File => KeyStore::File,
+        });
+        let key = store.prepare_key(wanted).await?;
+        if !had_key && wanted.is_none() && !matches!(key, KeySource::Keyring { .. }) {
+            ui::tell(format_args!(
+                "No OS keyring was found, so the key is {}.",
+                key.label()
+            ));
+        }
+        Ok(key)
+    }
+
+    /// A piped token goes to the usual method if that can use one, and else to a token method.
+    fn method(&self, connector: &Connector, piped: &Piped) -> Result<AuthMethod> {
+        let usual = connector.choose_method(self.method.as_deref())?;
+        let (Piped::Token(token), None) = (piped, &self.method) else {
+            return Ok(usual);
+        };
+        let declared = &connector.bundle.manifest.auth;
+        let could_take_it = match usual.kind {
+            AuthKind::Custom => usual.ask.len() == 1,
+            _ => answers::takes_a_password(&usual) && token.contains(':'),
+        };
+        if usual.is_token() || (could_take_it && !declared.iter().any(AuthMethod::is_token)) {
+            return Ok(usual);
+        }
+        let for_a_token = connector.methods().into_iter().find(AuthMethod::is_token);
+        Ok(for_a_token.unwrap_or(usual))
+    }
+}
+
+fn remember_plain_http(context: &Context, name: &str) -> Result<()> {
+    context.profile.update(|settings| {
+        if let Some(own) = settings.connectors.get_mut(name) {
+            own.allow_http = true;
+        }
+        Ok(())
+    })?;
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! Tries a new login against the API before it replaces the stored one.
+
+use tenon_bundle::{AuthMethod, ErrorCode};
+use tenon_profiles::Login;
+use tenon_runtime::{Caller, Connector, Engine, Failure};
+use tokio_util::sync::CancellationToken;
+
+use crate::ui;
+
+/// Fails only if the API refuses the login. An API that is down says nothing about it.
+pub async fn try_login(
+    engine: &Engine,
+    connector: &Connector,
+    method: &AuthMethod,
+    login: &mut Login,
+    subject: &str,
+) -> Result<(), Failure> {
+    let outcome = match &connector.bundle.manifest.check {
+        Some((tool, arguments)) => {
+            let caller = Caller {
+                subject: subject.to_owned(),
+                role: None,
+                ticket: None,
+            };
+            let arguments = arguments.as_object().cloned().unwrap_or_default();
+            let cancel = CancellationToken::new();
+            let call = engine.call(&caller, tool, arguments, &cancel);
+            connector.with_login_on_trial(login, call).await.map(drop)
+        }
+        // Its provider has just accepted it.
+        None if method.oauth().is_some() || method.request.is_some() => Ok(()),
+        None => connector.try_challenge(login).await.map(say_if_untried),
+    };
+    match outcome {
+        Err(failure) if failure.code == ErrorCode::AuthRequired => Err(failure),
+        Err(failure) => {
+            let warning = format!("the login is kept, but could not be tried: {failure}");
+            ui::warn(ui::harmless(&warning));
+            Ok(())
+        }
+        Ok(()) => Ok(()),
+    }
+}
+
+fn say_if_untried(was_tried: bool) {
+    if !was_tried {
+        ui::tell("The login was not tried, since the connector names no `check`.");
+    }
+}
