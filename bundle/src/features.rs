@@ -25,7 +25,7 @@ const IN_PLANS: &[Feature<Plan>] = &[
     },
     Feature {
         name: "soap",
-        is_used: crate::soap::is_used_by,
+        is_used: calls_soap,
     },
     Feature {
         name: "identity",
@@ -116,6 +116,12 @@ fn calls_json_rpc(plan: &Plan) -> bool {
     plan.steps
         .iter()
         .any(|step| matches!(step.request, Request::JsonRpc(_)))
+}
+
+fn calls_soap(plan: &Plan) -> bool {
+    plan.steps
+        .iter()
+        .any(|step| matches!(step.request, Request::Soap(_)))
 }
 
 fn has_parameter_defaults(plan: &Plan) -> bool {

@@ -9,11 +9,9 @@ mod file;
 mod functions;
 mod http;
 mod manifest;
-mod paging;
 mod plan;
 pub mod route;
 mod schema;
-mod script;
 mod search;
 mod shape;
 mod signature;
@@ -34,13 +32,12 @@ pub use functions::{
 };
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
-pub use paging::{InferredPaging, PageField, plain_name};
 pub use plan::{
-    Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, JsonRpcRequest, Mapping,
-    PageStyle, Paging, Plan, Request, ResponseRules, Step, Supply,
+    Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, InferredPaging, JsonRpcRequest,
+    Mapping, PageField, PageStyle, Paging, Plan, Request, ResponseRules, Script, Step, Supply,
+    Used, UsedOperation, plain_name,
 };
 pub use schema::{Direction, MAX_SCHEMA_BYTES, json_len, json_schema, widen_for_model};
-pub use script::{Script, Used, UsedOperation};
 pub use search::{Passage, SearchIndex, SearchText};
 pub use shape::{Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints};
 pub use signature::{Signature, Signatures};

@@ -175,7 +175,11 @@ impl RunFlags {
         let bundle;
         let mut mounted;
         if is_source(target) {
-            let source = Source::new(context, target, &self.source, ConnectorSettings::default())?;
+            let own = ConnectorSettings {
+                base_url: self.base_url.clone(),
+                ..ConnectorSettings::default()
+            };
+            let source = Source::new(context, target, &self.source, own)?;
             bundle = source.open()?;
             let is_unfit = |c: char| !c.is_alphanumeric() && c != '-';
             let name = bundle.manifest.name.replace(is_unfit, "_");

@@ -8,7 +8,7 @@ use crate::{
     Options, Report,
     config::{
         self, Syntax,
-        keys::{Config, Spec},
+        keys::{Config, Overlay, Spec},
     },
     diagnostics::{Code, Diagnostic, Diagnostics, Place, Trail},
     frontends::{self, Reading, WrittenDocument},
@@ -99,16 +99,10 @@ impl<'d> Stages<'_, 'd> {
     /// The spec that a connector names, with its overlays applied.
     fn load_spec(&self, connector: &Document) -> Option<&'d Document> {
         let diagnostics = self.syntax.diagnostics;
-        let mut overlays = Vec::new();
-        for (index, name) in self.config.overlays.iter().enumerate() {
-            let at = self.at.key("overlays").index(index);
-            if let Some(origin) = diagnostics.ok(beside(connector, name, at)) {
-                overlays.extend(diagnostics.ok(self.documents.load(&origin, at.into())));
-            }
-        }
+        let actions = self.overlay_actions(connector);
         let apply_overlays = |root: &mut Value| {
-            for changes in overlays {
-                overlay::apply(&changes.root, root, diagnostics);
+            for action in actions {
+                diagnostics.ok(overlay::apply(action, root));
             }
         };
         if let Some(origin) = &self.options.spec {
@@ -136,6 +130,24 @@ impl<'d> Stages<'_, 'd> {
             return None;
         }
         Some(spec)
+    }
+
+    /// The actions under `overlays`, with those of each document that is named there.
+    fn overlay_actions(&self, connector: &Document) -> Vec<&Value> {
+        let diagnostics = self.syntax.diagnostics;
+        let mut actions = Vec::new();
+        for (index, entry) in self.config.overlays.iter().enumerate() {
+            let at = self.at.key("overlays").index(index);
+            let Overlay::Document(name) = entry else {
+                actions.push(at.0);
+                continue;
+            };
+            let listed = beside(connector, name, at)
+                .and_then(|origin| self.documents.load(&origin, at.into()))
+                .and_then(|document| overlay::actions(&document.root));
+            actions.extend(diagnostics.ok(listed).unwrap_or_default());
+        }
+        actions
     }
 
     /// The spec's name, with its variables filled in.

@@ -4,7 +4,15 @@ description: Template for an SAP OData V2 service, on S/4HANA sales orders
 # There is no `spec`: SAP gives it only to those who log in. Download the JSON of
 # API_SALES_ORDER_SRV from the SAP Business Accelerator Hub, and then run:
 #   tenon connector add sap --from sap-sales-orders --spec FILE --set url=URL
-overlays: [overlay.yaml]
+overlays:
+  # SAP answers 428 to a change that does not say which version it is a change of.
+  - target: $.paths.*['patch', 'delete']
+    update:
+      parameters:
+        - name: If-Match
+          in: header
+          description: The entity's `__metadata.etag` as last read. SAP refuses most changes without it.
+          schema: {type: string}
 vars:
   url: {description: "The system's address, such as https://s4.example.com."}
 base_url: "{{vars.url}}/sap/opu/odata/sap/API_SALES_ORDER_SRV"

@@ -4,7 +4,10 @@ description: Slack channels, messages and people
 spec:
   url: https://raw.githubusercontent.com/slackapi/slack-api-specs/bc08db49625630e3585bf2f1322128ea04f2a7f3/web-api/slack_web_openapi_v2.json
   sha256: 742a5c977180a829df8767cf57bc417d99b3713583aee83741efb9c08ca731e7
-overlays: [overlay.yaml]
+overlays:
+  # A message's id is text such as 1717056000.000100. As a number, it loses its last zeros.
+  - target: $.paths.*.*.parameters[?@.name == 'ts' || @.name == 'thread_ts']
+    update: {type: string}
 
 auth:
   token:

@@ -5,7 +5,10 @@ vars:
   url: {description: "The back end's address, such as https://erp.example.com."}
   tenant: {description: The tenant's id., default: "1"}
 spec: "{{vars.url}}/v3/api-docs/all"
-overlays: [overlay.yaml]
+overlays:
+  # The spec says ISO text. The server reads milliseconds, and stores any other text as 1970.
+  - target: $.components.schemas..[?@.format == 'date-time']
+    update: {x-tenon-sent-as: epoch-millis}
 base_url: "{{vars.url}}"
 
 fixed:

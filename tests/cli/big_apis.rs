@@ -26,6 +26,8 @@ fn past_forty_tools_a_small_search_is_listed_beside_the_named_ones() {
             "describe_tool",
             "call_read",
             "call_write",
+            "run_read",
+            "run_write",
             "read_result"
         ]
     );

@@ -35,7 +35,7 @@ fn figma_outline() -> Value {
 }
 
 #[test]
-fn every_entry_fits_the_schema_and_has_a_token_a_check_and_cases() {
+fn every_entry_fits_the_schema_and_has_a_login_a_check_and_cases() {
     let machine = Machine::new();
     let schema = jsonschema::validator_for(&machine.run(&["schema"]).ok().json()).unwrap();
     let listed = machine.run(&["connector", "catalog", "--json"]).ok().json()["connectors"].take();
@@ -52,8 +52,10 @@ fn every_entry_fits_the_schema_and_has_a_token_a_check_and_cases() {
             "gitea",
             "github",
             "notion",
+            "odoo",
             "sap-sales-orders",
             "slack",
+            "tryton",
             "yudao"
         ]
     );
@@ -69,14 +71,9 @@ fn every_entry_fits_the_schema_and_has_a_token_a_check_and_cases() {
             config["name"] == name && config["check"].is_object(),
             "{name}"
         );
-        assert!(
-            config["auth"]
-                .as_object()
-                .unwrap()
-                .values()
-                .any(|method| method["type"] == "token"),
-            "{name}"
-        );
+        // Someone who cannot register an OAuth client needs another way in.
+        let mut methods = config["auth"].as_object().unwrap().values();
+        assert!(methods.any(|method| method["type"] != "oauth2"), "{name}");
         assert!(
             config["spec"]["url"].is_null()
                 || config["spec"]["sha256"].as_str().unwrap().len() == 64
@@ -124,13 +121,9 @@ fn an_entry_takes_a_local_spec_and_brings_its_cases() {
         (&file["title"], &file["modified_at"]),
         (&json!("Cart"), &json!("today"))
     );
-    assert_eq!(
-        (
-            machine.api.only().path(),
-            machine.api.only().header("x-figma-token")
-        ),
-        ("/v1/files/abc", TOKEN)
-    );
+    let request = machine.api.last();
+    assert_eq!(request.path(), "/v1/files/abc");
+    assert_eq!(request.header("x-figma-token"), TOKEN);
 }
 
 #[test]

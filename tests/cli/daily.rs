@@ -94,7 +94,7 @@ fn arguments_need_no_quotes_in_any_shell() {
         "--arg",
         "page=2",
         "--arg",
-        "$filter=no=007",
+        "filter=no=007",
     ])
     .ok();
     let sent = json!({"page": "2", "after": "甲", "$filter": "no=007"});

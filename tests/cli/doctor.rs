@@ -71,7 +71,8 @@ fn a_working_chain_passes_in_order_and_only_reads() {
         .iter()
         .map(|it| (it.method.as_str(), it.header("x-api-key")))
         .collect();
-    assert_eq!(sent, [("HEAD", ""), ("GET", TOKEN), ("GET", TOKEN)]);
+    // The first is the login's own trial.
+    assert_eq!(sent[1..], [("HEAD", ""), ("GET", TOKEN), ("GET", TOKEN)]);
     assert!(
         machine
             .run(&["doctor", "api"])
@@ -95,9 +96,12 @@ fn a_missing_or_refused_login_leads_to_login() {
     let machine = guarded();
     machine.add(&shop(), CHECK);
     assert!(first_failure(&machine, "login").contains("tenon login api"));
+    // Without a `check`, a wrong token gets in.
+    machine.add(&shop(), "");
     machine
         .run_with_input(&["login", "api", "--with-token"], "a-wrong-token")
         .ok();
+    machine.add(&shop(), CHECK);
     assert!(first_failure(&machine, "read").contains("tenon login api"));
 
     let elsewhere = Api::start(|_| Reply::empty(200));

@@ -26,7 +26,8 @@ fn tools(machine: &Machine) -> Vec<String> {
 #[track_caller]
 fn assert_nothing_keeps(machine: &Machine, file: &str, values: &[&str]) {
     let built = machine.run(&["build", file, "-o", "built.tenon"]).ok();
-    let begun = machine.run(&["init", file]).ok();
+    let begun = machine.run(&["init", file, "--json"]).ok();
+    let spec = machine.read(begun.json()["spec"].as_str().unwrap());
     let mut kept = [built.out, built.err, begun.out, begun.err].concat();
     let bundle = std::fs::File::open(machine.folder().join("built.tenon")).unwrap();
     let mut bundle = zip::ZipArchive::new(bundle).unwrap();
@@ -36,8 +37,7 @@ fn assert_nothing_keeps(machine: &Machine, file: &str, values: &[&str]) {
         kept += &String::from_utf8_lossy(&bytes);
     }
     kept += &machine.read("connector.yaml");
-    let spec = machine.read("openapi.yaml");
-    assert!(spec.contains("paths:"), "{spec}");
+    assert!(spec.contains("\"paths\""), "{spec}");
     kept += &spec;
     for value in values {
         assert!(

@@ -115,7 +115,7 @@ fn a_next_link_cannot_be_forged_or_lead_elsewhere() {
         .ok();
     let followed = machine.api.last();
     assert_eq!(followed.target, "/orders?page=2");
-    assert!(followed.header("authorization").contains(TOKEN));
+    assert_eq!(followed.header("x-api-key"), TOKEN);
     machine
         .call(
             source,

@@ -363,7 +363,8 @@ fn sound_rules_raise_no_alarm() {
         .run(&["connector", "add", "other", "--from", "connector.yaml"])
         .ok();
     machine.write(machine.home().join("profiles/default/policy.yaml.bak"), "");
-    assert_eq!(machine.call("api", "list_orders", json!({})).ok().err, "");
+    let ran = machine.call("api", "get_order", json!({"orderNo": "1"}));
+    assert_eq!(ran.ok().err, "");
 }
 
 #[test]

@@ -29,14 +29,11 @@ fn order() -> Value {
     json!({"orderNo": "OD1"})
 }
 
+/// One field of each call's record.
 fn audited(machine: &Machine, field: &str) -> Vec<Value> {
-    let shown = machine.run(&["audit", "show", "--json"]).ok().json();
-    shown["records"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|record| record[field].clone())
-        .collect()
+    let mut records = machine.records(&[]);
+    records.retain(|record| record["event"] != "login");
+    records.iter().map(|record| record[field].clone()).collect()
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub use scalar::Scalar;
 pub use schema::{Content, Member, Name, Role, Schema, TypeId, XmlType};
 use serde::{Deserialize, Serialize};
 
-use crate::{HttpRequest, Plan, Request, is_default};
+use crate::{HttpRequest, is_default};
 
 /// The namespace of XML Schema's own elements and types.
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema";
@@ -64,12 +64,6 @@ impl SoapRequest {
             ..HttpRequest::default()
         }
     }
-}
-
-/// Whether a tool calls a SOAP operation.
-pub(crate) fn is_used_by(plan: &Plan) -> bool {
-    let mut steps = plan.steps.iter();
-    steps.any(|step| matches!(step.request, Request::Soap(_)))
 }
 
 /// A version of SOAP.

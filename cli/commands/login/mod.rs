@@ -82,8 +82,21 @@ impl Login {
             let options = Options::default();
             let engine = Engine::new(vec![connector], options, policy.clone(), store.clone());
             for connector in &engine.connectors {
-                let outcome = self.log_in(context, &engine, connector, &piped, &terminal);
-                done.push(outcome.await?);
+                let outcome = self
+                    .log_in(context, &engine, connector, &piped, &terminal)
+                    .await;
+                let name = connector.name();
+                let summary = if outcome.is_ok() { "ok" } else { "failed" };
+                store::record_login(
+                    context,
+                    store.as_ref(),
+                    Event::Login,
+                    name,
+                    &self.subject,
+                    summary,
+                )
+                .await;
+                done.push(outcome?);
             }
         }
         if context.json {
@@ -166,25 +179,13 @@ impl Login {
         // A key that cannot be read should fail before the person has done the work.
         let had_key = store.key().await?.is_some();
 
-        let obtaining = async {
-            let person = Some((person, self.timeout));
-            let mut login = connector.finish_login(&method, login, person).await?;
-            trial::try_login(engine, connector, &method, &mut login, &self.subject).await?;
-            Ok::<_, tenon_runtime::Failure>(login)
-        };
-        let login = match obtaining.await {
-            Ok(login) => Arc::new(login),
-            Err(failure) => {
-                let outcome = failure.code.to_string();
-                store::record_login(context, store, Event::Login, name, &self.subject, &outcome)
-                    .await;
-                return Err(failure.into());
-            }
-        };
+        let person = Some((person, self.timeout));
+        let mut login = connector.finish_login(&method, login, person).await?;
+        trial::try_login(engine, connector, &method, &mut login, &self.subject).await?;
+        let login = Arc::new(login);
         let key = self.prepare_key(store, had_key).await?;
         let locked = store.lock_login(name, &self.subject).await?;
         locked.save(login.clone()).await?;
-        store::record_login(context, store, Event::Login, name, &self.subject, "ok").await;
         if self.allow_http {
             remember_plain_http(context, name)?;
         }

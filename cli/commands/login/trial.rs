@@ -2,7 +2,7 @@
 
 use tenon_bundle::{AuthMethod, ErrorCode};
 use tenon_profiles::Login;
-use tenon_runtime::{Caller, Connector, Engine, Failure};
+use tenon_runtime::{Caller, Connector, Engine};
 use tokio_util::sync::CancellationToken;
 
 use crate::ui;
@@ -14,7 +14,7 @@ pub async fn try_login(
     method: &AuthMethod,
     login: &mut Login,
     subject: &str,
-) -> Result<(), Failure> {
+) -> anyhow::Result<()> {
     let outcome = match &connector.bundle.manifest.check {
         Some((tool, arguments)) => {
             let caller = Caller {
@@ -32,7 +32,10 @@ pub async fn try_login(
         None => connector.try_challenge(login).await.map(say_if_untried),
     };
     match outcome {
-        Err(failure) if failure.code == ErrorCode::AuthRequired => Err(failure),
+        Err(failure) if failure.code == ErrorCode::AuthRequired => Err(ui::problem(
+            ui::harmless(&format!("the login was not accepted: {failure}")),
+            "check what you entered, and log in again; any earlier login is still in place",
+        )),
         Err(failure) => {
             let warning = format!("the login is kept, but could not be tried: {failure}");
             ui::warn(ui::harmless(&warning));

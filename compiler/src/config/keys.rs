@@ -25,8 +25,8 @@ pub struct Config {
     /// The API description: a path from this file's folder, or a URL. Without one, each
     /// `operation` declares itself.
     pub spec: Option<Spec>,
-    /// OpenAPI Overlay documents, applied in order.
-    pub overlays: Vec<String>,
+    /// Changes to the spec, applied in order.
+    pub overlays: Vec<Overlay>,
     /// Replaces the spec's servers. A template over `vars`.
     pub base_url: Option<String>,
     /// Values that each profile sets with `--set NAME=VALUE`. Not for secrets.
@@ -57,7 +57,10 @@ pub struct Config {
     pub validation: Option<Validation>,
     /// Send header names as `X-Api-Key`, for a server that reads no other case.
     pub title_case_headers: bool,
-    /// A harmless read that `tenon doctor` makes.
+    /// The version of JSON-RPC that `RPC` operations speak: 1, or by default 2.
+    #[schemars(range(min = 1, max = 2))]
+    pub json_rpc_version: Option<u8>,
+    /// A harmless read that `tenon login` and `tenon doctor` make.
     pub check: Option<Check>,
 }
 
@@ -66,6 +69,21 @@ pub struct Config {
 pub enum Spec {
     Name(String),
     Pinned { url: String, sha256: Option<String> },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Overlay {
+    /// The path or URL of an OpenAPI Overlay document.
+    Document(String),
+    /// One action of such a document: a `target`, and `update`, `copy` or `remove`.
+    Action(
+        #[expect(
+            dead_code,
+            reason = "it is read from the document, which knows its lines"
+        )]
+        Map<String, Value>,
+    ),
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -263,6 +281,8 @@ pub struct Paginate {
     pub style: PageStyle,
     /// The target that takes the page number, offset or cursor.
     pub param: Option<String>,
+    /// The target that holds the page's size, for an API that honours it. A shorter page is then the last.
+    pub size: Option<String>,
     /// The first page's number or offset.
     pub start: Option<u64>,
     /// JMESPath to the list. The default is the data itself.

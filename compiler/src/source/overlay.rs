@@ -6,24 +6,24 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::json;
-use crate::diagnostics::{Code, Diagnostic, Diagnostics};
+use crate::diagnostics::{Code, Diagnostic};
 
 /// The JSONPath parser takes time exponential in nesting.
 const MAX_BRACKETS: usize = 32;
 
-/// Applies each action of `overlay` to `spec` in turn.
-pub fn apply(overlay: &Value, spec: &mut Value, diagnostics: &Diagnostics) {
-    let Some(actions) = overlay["actions"].as_array() else {
-        let fault = Code::InvalidOverlay.at(overlay, "the overlay has no list of `actions`");
-        diagnostics.push(fault.hint("give each action a `target`, and `update` or `remove`"));
-        return;
-    };
-    for action in actions {
-        diagnostics.ok(apply_action(action, spec));
+/// The actions of an overlay document.
+pub fn actions(overlay: &Value) -> Result<&[Value], Diagnostic> {
+    match overlay["actions"].as_array() {
+        Some(actions) => Ok(actions),
+        None => {
+            let fault = Code::InvalidOverlay.at(overlay, "the overlay has no list of `actions`");
+            Err(fault.hint("give each action a `target`, and `update` or `remove`"))
+        }
     }
 }
 
-fn apply_action(action: &Value, spec: &mut Value) -> Result<(), Diagnostic> {
+/// Makes one action's change to `spec`.
+pub fn apply(action: &Value, spec: &mut Value) -> Result<(), Diagnostic> {
     let targets = select(action, "target", spec)?;
     if action["remove"] == true {
         remove(spec, &targets);

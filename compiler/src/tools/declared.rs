@@ -52,7 +52,7 @@ pub fn add_operations(config: &Config, at: Trail<'_>, api: &mut Api, diagnostics
         // No kind of spec describes JSON-RPC, so it never needs `declared`.
         let declares_itself = !has_spec || mention.declared || method == RPC;
         if declares_itself && known.insert(label.clone()) {
-            let declared = declare(method, route, mention.at, &mut api.shapes);
+            let declared = declare(config, method, route, mention.at, &mut api.shapes);
             api.operations.extend(diagnostics.ok(declared));
         }
     }
@@ -88,6 +88,7 @@ fn mentions<'c>(config: &'c Config, at: Trail<'c>) -> Vec<Mention<'c>> {
 }
 
 fn declare(
+    config: &Config,
     method: &str,
     route: &str,
     at: Trail<'_>,
@@ -98,6 +99,7 @@ fn declare(
     let mut operation = if method == RPC {
         let request = JsonRpcRequest {
             method: route.to_owned(),
+            is_version_1: config.json_rpc_version == Some(1),
         };
         let mut operation = Operation::new(label, rpc_effect(route), Request::JsonRpc(request));
         operation.name = snake_case(route);

@@ -96,6 +96,10 @@ impl Builder<'_> {
             shape = self.shapes.shape(input.shape).into_owned();
             param = Some(input.target);
         }
+        let mut size = None;
+        if let Some(text) = &config.size {
+            size = self.input(operation, text, at.key("size"));
+        }
         let page = Scope::from(data);
         let total = self.checked_expr(config.total.as_deref(), &page, at.key("total"));
         let next = self.checked_expr(config.next.as_deref(), &page, at.key("next"));
@@ -114,6 +118,7 @@ impl Builder<'_> {
         let paging = Paging {
             style: config.style,
             param,
+            size: size.map(|input| input.target),
             numeric,
             start: config.start.unwrap_or(counts_from_one.into()),
             items,

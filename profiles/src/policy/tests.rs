@@ -64,7 +64,8 @@ fn each_step_needs_a_rule_under_any_of_its_names() {
 
 #[test]
 fn a_raw_tool_shares_its_twins_restrictions_but_not_its_permission() {
-    let raw = tool("post_refund", "write", json!({"mapped_as": ["pay_back"]}));
+    let mut raw = tool("post_refund", "write", json!({}));
+    raw.mapped_as.push("pay_back".to_owned());
     for (rules, expected) in [
         ("{allow: '*', deny: pay_back}", Decision::Deny),
         ("{allow: '*', approve: pay_back}", Decision::Approve),

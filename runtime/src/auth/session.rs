@@ -102,6 +102,11 @@ impl Session {
         self.home == Home::Environment
     }
 
+    /// Whether it has only just been made, so that there is no newer one to get.
+    pub fn is_on_trial(&self) -> bool {
+        self.home == Home::Unsaved
+    }
+
     /// Whether the login was made for this URL's origin.
     pub fn may_go_to(&self, url: &Url) -> bool {
         self.login.origins.contains(&origin_of(url))

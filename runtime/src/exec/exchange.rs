@@ -42,7 +42,8 @@ pub(super) async fn exchange(
         };
         let written = execution.journal.current_write();
         if matches!(failure.cause, Cause::LoginRefused | Cause::LoginSuspected) {
-            if already_renewed || written == Written::Done {
+            let is_on_trial = session.as_ref().is_some_and(|it| it.is_on_trial());
+            if already_renewed || is_on_trial || written == Written::Done {
                 return Err(failure);
             }
             let Some(refused) = &session else {

@@ -50,7 +50,10 @@ pub(super) fn note_request(call: &ToolCall<'_>, prepared: &Prepared<'_>) -> Resu
     } else {
         let plan = prepared.step.request.as_http();
         let server = call.connector.servers()?.of(plan.server);
-        let base_path = server.path().trim_end_matches('/');
+        let mut base_path = server.path();
+        if !plan.path.is_empty() {
+            base_path = base_path.trim_end_matches('/');
+        }
         format!("{}{base_path}{}", origin_of(&request.url), plan.path)
     };
     let mut line = format!("{} {url}", request.method);

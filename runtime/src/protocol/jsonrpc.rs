@@ -1,23 +1,57 @@
-//! JSON-RPC 2.0, posted to the base URL. The `body` targets are the params.
+//! JSON-RPC, posted to the base URL. The `body` targets are the params.
+
+use std::collections::HashMap;
 
 use http::{HeaderValue, header};
-use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tenon_bundle::{ErrorCode, JsonRpcRequest, Location, Target, route, text::plain};
 
 use super::{Context, Decoded, Inputs, Protocol, http::post_json};
-use crate::{Failure, Outgoing, Reply, reply::Refusal};
+use crate::{
+    Failure, Outgoing, Reply,
+    reply::{
+        Notes, Refusal,
+        login_page::{Resemblance, resemblance},
+    },
+};
 
 /// Each call has a connection's exchange to itself, so one id serves them all.
 const ID: u8 = 1;
 
-#[derive(Deserialize)]
-struct Response<'a> {
-    #[serde(borrow)]
-    result: Option<&'a RawValue>,
-    error: Option<Value>,
-    /// Null results are often left out, and then only this tells a response from other JSON.
-    id: Option<Value>,
+/// What a body says, as a JSON-RPC response.
+enum Response<'a> {
+    Result(&'a str),
+    Error(Value),
+    /// JSON with no envelope, which is how Tryton answers version 2.
+    Bare,
+    NotJson,
+}
+
+impl<'a> Response<'a> {
+    fn read(text: &'a str) -> Self {
+        let Ok(members) = serde_json::from_str::<HashMap<String, &RawValue>>(text) else {
+            return match serde_json::from_str::<&RawValue>(text) {
+                Ok(_) => Self::Bare,
+                Err(_) => Self::NotJson,
+            };
+        };
+        if let Some(error) = members.get("error")
+            && let Ok(error) = serde_json::from_str::<Value>(error.get())
+            && !matches!(error, Value::Null | Value::Bool(false))
+        {
+            return Self::Error(error);
+        }
+        if let Some(result) = members.get("result") {
+            return Self::Result(result.get());
+        }
+        // Servers often leave out a result that is null.
+        let is_of_the_envelope =
+            |name: &String| matches!(name.as_str(), "jsonrpc" | "id" | "error");
+        if !members.is_empty() && members.keys().all(is_of_the_envelope) {
+            return Self::Result("null");
+        }
+        Self::Bare
+    }
 }
 
 impl Protocol for JsonRpcRequest {
@@ -30,21 +64,22 @@ impl Protocol for JsonRpcRequest {
             .map_err(|name| Failure::invalid(format!("the method needs a value for `{name}`")))?;
         let mut inputs = inputs.clone();
         let params = inputs.body.take().unwrap_or_else(|| json!([]));
-        inputs.body = Some(json!({"jsonrpc": "2.0", "id": ID, "method": method, "params": params}));
+        let mut call = json!({"id": ID, "method": method, "params": params});
+        if !self.is_version_1 {
+            call["jsonrpc"] = "2.0".into();
+        }
+        inputs.body = Some(call);
         post_json(String::new(), context, &inputs)
     }
 
     /// A result becomes the body. An error stays as `{"error": …}`, for a connector's rules to read.
     fn decode(&self, _: &Context<'_>, mut reply: Reply) -> Result<Decoded, Failure> {
         let text = reply.text().into_owned();
-        let response = serde_json::from_str::<Response<'_>>(&text);
         let mut refusal = None;
         let mut error_code = None;
-        let body = match response {
-            Ok(Response {
-                error: Some(mut error),
-                ..
-            }) if error != false => {
+        let mut notes = Notes::new();
+        let body = match Response::read(&text) {
+            Response::Error(mut error) => {
                 drop_tracebacks(&mut error);
                 error_code = code_of(&error);
                 refusal = Some(Refusal {
@@ -53,12 +88,17 @@ impl Protocol for JsonRpcRequest {
                 json!({"error": error}).to_string()
             }
             _ if !reply.status.is_success() => return Ok(reply.into()),
-            Ok(Response {
-                result: Some(result),
-                ..
-            }) => result.get().to_owned(),
-            Ok(Response { id: Some(_), .. }) => "null".to_owned(),
-            _ => {
+            Response::Result(result) => result.to_owned(),
+            Response::Bare => {
+                let note = "The reply had no JSON-RPC envelope, so this is its whole body.";
+                notes.insert("reply".into(), note.into());
+                text
+            }
+            // That leads to a login, as it does for any other protocol.
+            Response::NotJson if resemblance(&reply) == Resemblance::PasswordField => {
+                return Ok(reply.into());
+            }
+            Response::NotJson => {
                 return Err(Failure::upstream("the API did not answer in JSON-RPC")
                     .hint("Ask the user to check that the base URL is the whole endpoint."));
             }
@@ -69,6 +109,7 @@ impl Protocol for JsonRpcRequest {
         Ok(Decoded {
             refusal,
             error_code,
+            notes,
             ..reply.into()
         })
     }

@@ -145,6 +145,7 @@ impl<'s> Reader<'s> {
             return None;
         }
         Some(Paginate {
+            size: None,
             style: PageStyle::Cursor,
             param: Some("body.after".to_owned()),
             items: Some(connection.items().to_owned()),

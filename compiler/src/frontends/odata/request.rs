@@ -192,6 +192,7 @@ fn next_links(is_v4: bool) -> Paginate {
         false => ("not_null(results, @)", "to_number(__count)", "__next"),
     };
     Paginate {
+        size: None,
         style: PageStyle::Link,
         items: Some(items.to_owned()),
         total: Some(total.to_owned()),

@@ -105,7 +105,7 @@ impl Attempt<'_> {
 pub(super) fn nothing_to_capture(name: &str, capture: &Capture) -> Failure {
     let expr = &capture.expr;
     refusal(format!(
-        "the login's reply has nothing at `{expr}`, to capture as `{name}`"
+        "the login seems to be refused: its reply has nothing at `{expr}`, to capture as `{name}`"
     ))
     .hint("Check what you entered, and the method's `capture`.")
 }

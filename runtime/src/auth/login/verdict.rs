@@ -3,7 +3,7 @@
 //! The last two must not be confused. A refused password is not tried again for a while, which would
 //! turn one error page from a gateway into a long outage.
 
-use http::{StatusCode, header::WWW_AUTHENTICATE};
+use http::StatusCode;
 use indexmap::IndexMap;
 use tenon_bundle::{AuthKind, Capture, ErrorCode, LoginRequest, Payload, form_field, is_truthy};
 use url::Position;
@@ -176,8 +176,8 @@ pub(super) fn is_page(reply: &Reply) -> bool {
 /// 404, redirects, or shows a page.
 pub(super) fn can_be_a_refusal(reply: &Reply) -> bool {
     if is_page(reply) {
-        return reply.status == StatusCode::UNAUTHORIZED
-            && reply.headers.contains_key(WWW_AUTHENTICATE);
+        // Some frameworks, such as Tryton's, say every status with a page.
+        return reply.status == StatusCode::UNAUTHORIZED;
     }
     reply.status.is_success() || matches!(reply.status.as_u16(), 400..=403 | 409 | 412 | 422 | 423)
 }

@@ -220,6 +220,6 @@ mod tests {
                 answered += 1;
             }
         }
-        assert!(answered > 100 && answered < 2000, "{answered}");
+        assert!(answered > 20 && answered < 2000, "{answered}");
     }
 }

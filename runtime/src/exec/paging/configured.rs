@@ -7,6 +7,7 @@ use super::{
     cursor::{PageFacts, Position, stale_cursor},
     link,
     rows::{Rows, items_of, repeats_a_page, shortfall},
+    signs::whole_number,
 };
 use crate::{
     Failure, Reply,
@@ -85,7 +86,13 @@ pub(in crate::exec) async fn gather(
         let draft = draft_at(execution, paging, arguments, &position).await?;
         let page = exchange(execution, &draft).await?;
         pages_read += 1;
-        let next = gathering.take(page, &position, position == start).await?;
+        let size = paging.size.as_ref().and_then(|size| draft.inputs.get(size));
+        let asked = Asked {
+            position: &position,
+            is_first: position == start,
+            size: size.and_then(whole_number),
+        };
+        let next = gathering.take(page, asked).await?;
         match next {
             Next::Page(further) if pages == Pages::All || pages_read < paging.max_pages => {
                 position = further;
@@ -101,6 +108,13 @@ pub(in crate::exec) async fn gather(
         return gathering.into_every_row(&next);
     }
     gathering.into_page(next, pages).await
+}
+
+/// What a page's request asked for.
+struct Asked<'a> {
+    position: &'a Position,
+    is_first: bool,
+    size: Option<u64>,
 }
 
 /// What comes after a page.
@@ -125,19 +139,15 @@ struct Gathering<'a> {
 }
 
 impl Gathering<'_> {
-    async fn take(
-        &mut self,
-        mut page: Answer,
-        position: &Position,
-        is_first: bool,
-    ) -> Result<Next, Failure> {
+    async fn take(&mut self, mut page: Answer, asked: Asked<'_>) -> Result<Next, Failure> {
+        let position = asked.position;
         merge_notes(&mut self.notes, std::mem::take(&mut page.notes));
         self.head = page.head.clone();
         if let Some(expr) = &self.paging.total {
             let total = evaluate(&page, "total", expr)?;
             self.total = plain(&total).parse::<u64>().map_or(total, Value::from);
         }
-        let list = self.list_in(&page, is_first)?;
+        let list = self.list_in(&page, asked.is_first)?;
         let rows = items_of(&list).ok_or_else(|| self.not_a_list())?;
         if self.rows.has_seen(&rows) {
             return Ok(Next::Repeat);
@@ -153,6 +163,9 @@ impl Gathering<'_> {
                 return Ok(Next::Rest(rest));
             }
             self.rows.push(&row)?;
+        }
+        if asked.size.is_some_and(|size| (rows.len() as u64) < size) {
+            return Ok(Next::End);
         }
         let mut facts = PageFacts {
             rows: rows.len() as u64,

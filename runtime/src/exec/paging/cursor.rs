@@ -126,6 +126,7 @@ mod tests {
         Paging {
             style,
             param: None,
+            size: None,
             numeric: true,
             start,
             items: "items".parse().unwrap(),

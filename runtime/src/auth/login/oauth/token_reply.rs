@@ -119,7 +119,8 @@ fn is_refusal(reply: &Reply, said: &Value) -> bool {
     match reply.status.as_u16() {
         // Google's device flow answers 428 while it waits.
         403 | 428 => is_oauth_code,
-        401 => can_be_a_refusal(reply),
+        // A token URL speaks JSON, so a page with no challenge is a gateway's.
+        401 => !is_page(reply) || reply.headers.contains_key(http::header::WWW_AUTHENTICATE),
         _ => can_be_a_refusal(reply) && says_anything,
     }
 }

@@ -1,16 +1,23 @@
 //! How a tool runs. Every choice in a plan was made and checked at compile time.
 
-use std::{borrow::Cow, num::NonZeroU32, time::Duration};
+mod error_code;
+mod inferred_paging;
+mod paging;
+mod request;
+mod script;
 
+use std::{num::NonZeroU32, time::Duration};
+
+pub use error_code::ErrorCode;
 use indexmap::IndexMap;
-use schemars::JsonSchema;
+pub use inferred_paging::{InferredPaging, PageField, plain_name};
+pub use paging::{PageStyle, Paging};
+pub use request::{GraphqlRequest, GrpcRequest, JsonRpcRequest, Request};
+pub use script::{Script, Used, UsedOperation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    Body, BodyFormat, Effect, Expr, HttpRequest, InferredPaging, JsonTemplate, Script, ShapeId,
-    Target, Template, is_default,
-};
+use crate::{Effect, Expr, JsonTemplate, ShapeId, Target, Template, is_default};
 
 /// All that the runtime needs to run one tool.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -150,70 +157,6 @@ impl Step {
     }
 }
 
-/// A step's request, by protocol.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(
-    clippy::large_enum_variant,
-    reason = "a plan holds few steps, and nearly all are HTTP"
-)]
-pub enum Request {
-    /// Plain HTTP, which OData is too.
-    Http(HttpRequest),
-    /// GraphQL over HTTP.
-    Graphql(GraphqlRequest),
-    /// gRPC.
-    Grpc(GrpcRequest),
-    /// JSON-RPC 2.0 over HTTP.
-    JsonRpc(JsonRpcRequest),
-    /// SOAP over HTTP.
-    Soap(Box<crate::soap::SoapRequest>),
-}
-
-impl Request {
-    /// The request as HTTP. The other protocols all start as a POST, and all but SOAP of JSON.
-    pub fn as_http(&self) -> Cow<'_, HttpRequest> {
-        let path = match self {
-            Self::Http(request) => return Cow::Borrowed(request),
-            Self::Soap(request) => return Cow::Owned(request.as_http()),
-            Self::Graphql(_) | Self::JsonRpc(_) => String::new(),
-            Self::Grpc(request) => format!("/{}", request.method),
-        };
-        let body = Body {
-            media_type: "application/json".to_owned(),
-            format: BodyFormat::Json,
-            required: true,
-        };
-        Cow::Owned(HttpRequest {
-            method: "POST".to_owned(),
-            path,
-            body: Some(body),
-            ..HttpRequest::default()
-        })
-    }
-}
-
-/// A POST to the base URL itself. The `body.*` targets are the document's variables.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct GraphqlRequest {
-    /// The query or the mutation.
-    pub document: String,
-}
-
-/// A call of a method in the bundle's descriptors. The `body.*` targets are its message's fields.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct GrpcRequest {
-    /// `package.Service/Method`.
-    pub method: String,
-}
-
-/// A POST to the base URL itself. The `body` target is the call's `params`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct JsonRpcRequest {
-    /// Such as `model.{model}.read`. Each `{variable}` takes the value of its `path.` target.
-    pub method: String,
-}
-
 /// A value that the connector, not the model, puts into a request.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
@@ -253,83 +196,6 @@ pub struct ResponseRules {
     /// An XML reply becomes JSON before any rule or mapping sees it.
     #[serde(skip_serializing_if = "is_default")]
     pub xml: bool,
-}
-
-/// Why a call failed, as the model is told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum ErrorCode {
-    /// The arguments are wrong.
-    ValidationError,
-    /// There is no login, or the API refused it.
-    AuthRequired,
-    /// The policy or the API forbids the call.
-    PermissionDenied,
-    /// A person must approve the call first.
-    ApprovalRequired,
-    /// The record does not exist.
-    ResourceNotFound,
-    /// The record changed, or exists already.
-    Conflict,
-    /// Too many calls were made.
-    RateLimitExceeded,
-    /// The API cannot be reached, or is down.
-    ServiceUnavailable,
-    /// The deadline passed.
-    Timeout,
-    /// A write was sent, and may or may not have happened.
-    OutcomeUnknown,
-    /// The reply is over the size limit.
-    ResponseTooLarge,
-    /// The API failed in some other way.
-    UpstreamError,
-    /// The connector's own configuration does not fit the data.
-    MappingError,
-    /// A fault in Tenon.
-    InternalError,
-    /// A script threw, or ran past a limit.
-    ScriptError,
-}
-
-impl std::fmt::Display for ErrorCode {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
-    }
-}
-
-/// How a tool walks through the pages of a list.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Paging {
-    /// What names the next page.
-    pub style: PageStyle,
-    /// Where the page number, offset or cursor goes. Links have none.
-    pub param: Option<Target>,
-    /// The parameter is a number, though the model's cursor is always text.
-    pub numeric: bool,
-    /// The first page's number or offset.
-    pub start: u64,
-    /// The list in a page.
-    pub items: Expr,
-    /// How many items there are in all.
-    pub total: Option<Expr>,
-    /// The next cursor or link.
-    pub next: Option<Expr>,
-    /// How many pages one call gathers.
-    pub max_pages: u32,
-}
-
-/// What names the next page of a list.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum PageStyle {
-    /// Its number.
-    Page,
-    /// The count of the items before it.
-    Offset,
-    /// A token from the page before.
-    Cursor,
-    /// A URL from the page before.
-    Link,
 }
 
 /// What the model sees of a reply.

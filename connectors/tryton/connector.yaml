@@ -1,0 +1,163 @@
+version: 1
+name: tryton
+description: Records of any model in a Tryton ERP
+vars:
+  url: {description: "The server, such as https://erp.example.com"}
+  database: {description: The name of the database}
+base_url: "{{vars.url}}/{{vars.database}}/rpc/"
+# Only in this version does Tryton say which kind of error it met.
+json_rpc_version: 1
+
+auth:
+  password:
+    type: custom
+    ask: [username, password]
+    request:
+      path: /
+      json:
+        id: 1
+        method: common.db.login
+        params: ["{{secret.username}}", {password: "{{secret.password}}"}]
+    capture:
+      token: result && base64(concat(secret.username, ':', result[0], ':', result[1]))
+    send: {header.Authorization: "Session {{session.token}}"}
+
+# An error is a list: its kind and its details, or else a message alone.
+response:
+  errors:
+    PERMISSION_DENIED: error[0] == 'AccessError'
+    VALIDATION_ERROR: contains(['UserError', 'UserWarning'], error[0]) || starts_with(error[0], `"'"`)
+    CONFLICT: error[0] == 'ConcurrencyException'
+  # A name that Tryton does not know comes back alone, in quotes.
+  message: starts_with(error[0], `"'"`) && concat('there is no model or field ', error[0])
+
+check: {tool: count_records, arguments: {model: ir.lang}}
+
+tools:
+  list_models:
+    operation: RPC model.ir.model.search_read
+    effect: read
+    description: Find the models, which are the kinds of record, such as party.party or sale.sale.
+    only_mapped: true
+    inputs:
+      contains: {type: string, default: "", description: A word in the model's name or label.}
+    with:
+      body: >-
+        [['OR', ['name', 'ilike', concat('%', args.contains, '%')], ['string', 'ilike', concat('%', args.contains, '%')]],
+        `0`, `500`, [['name', 'ASC']], ['name', 'string'], `{}`]
+    paginate: &pages {style: offset, param: "body[1]", size: "body[2]"}
+    output_mapping: {model: name, label: string}
+
+  describe_model:
+    operation: RPC model.{model}.fields_get
+    effect: read
+    description: List a model's fields, with their types, choices and related models.
+    only_mapped: true
+    input_mapping: &model
+      model:
+        to: path.model
+        schema: {type: string, pattern: "^[a-z0-9_.-]+$"}
+        description: A model's name, such as party.party.
+    with: {body: "[`[]`, `{}`]"}
+    output_mapping: >-
+      values(@)[].{name: name, type: type, label: string, required: required, readonly: readonly,
+      relation: relation, choices: selection}
+
+  search_records:
+    operation: RPC model.{model}.search_read
+    effect: read
+    description: Find records of a model, and read their fields.
+    only_mapped: true
+    input_mapping: *model
+    inputs:
+      domain: &domain
+        type: array
+        default: []
+        description: >-
+          Conditions that must all hold, each [field, operator, value], as in [["name", "ilike", "%acme%"]].
+          Operators: = != < <= > >= like ilike in "not in". `ilike` needs its own % signs.
+          Start a list with "OR" for any of them. A dot follows a relation: "party.name".
+          A date is {"__class__": "date", "year": 2026, "month": 5, "day": 30}.
+      fields:
+        type: array
+        items: {type: string}
+        default: [rec_name]
+        description: The fields to read, from describe_model. A dot follows a relation.
+      order:
+        type: array
+        items: {type: array, items: {type: string}}
+        default: [[id, ASC]]
+        description: Pairs of a field and ASC or DESC.
+      page_size: {type: integer, minimum: 1, maximum: 1000, default: 200}
+      context: &context
+        type: object
+        default: {}
+        description: 'Such as {"active_test": false} for archived records too, or {"company": 1}.'
+    with: {body: "[args.domain, `0`, args.page_size, args.order, args.fields, args.context]"}
+    paginate: *pages
+
+  count_records:
+    operation: RPC model.{model}.search_count
+    effect: read
+    description: Count the records of a model that fit a domain.
+    only_mapped: true
+    input_mapping: *model
+    inputs:
+      domain: {type: array, default: [], description: As for search_records.}
+      context: *context
+    with: {body: "[args.domain, `0`, `null`, args.context]"}
+    output_mapping: {count: "@"}
+
+  create_record:
+    operation: RPC model.{model}.create
+    effect: write
+    description: Create one record.
+    only_mapped: true
+    input_mapping: *model
+    inputs:
+      values: &values
+        type: object
+        description: >-
+          By field name. A relation is its id, and an amount is {"__class__": "Decimal", "decimal": "12.50"}.
+          A list of lines takes actions: [["create", [{...}]], ["add", [id]]].
+      context: *context
+    with: {body: "[[args.values], args.context]"}
+    output_mapping: {id: "[0]"}
+
+  update_record:
+    operation: RPC model.{model}.write
+    effect: write
+    description: Change fields of one record.
+    only_mapped: true
+    input_mapping: *model
+    inputs:
+      id: {type: integer}
+      values: *values
+      context: *context
+    with: {body: "[[args.id], args.values, args.context]"}
+    output_mapping: {updated: "`true`"}
+
+  delete_record:
+    operation: RPC model.{model}.delete
+    effect: destructive
+    description: Delete one record.
+    only_mapped: true
+    input_mapping: *model
+    inputs:
+      id: {type: integer}
+    with: {body: "[[args.id], `{}`]"}
+    output_mapping: {deleted: "`true`"}
+
+  # It can reach any method, so it counts as the worst of them.
+  call_method:
+    operation: RPC model.{model}.{method}
+    effect: destructive
+    description: Call any other method of a model, such as a button like `confirm` or `post`.
+    only_mapped: true
+    input_mapping:
+      <<: *model
+      method: {to: path.method, schema: {type: string, pattern: "^[a-z0-9_]+$"}}
+    inputs:
+      arguments: {type: array, default: [], description: "In order. A button takes one list of ids: [[17]]."}
+      context: *context
+    with: {body: "[args.arguments, [args.context]][]"}
