@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value;
 use tenon_bundle::Bundle;
 use tenon_compiler::{Loader, MAX_DOCUMENT_BYTES, Reflection};
-use tenon_runtime::{Cause, Download, Failure, Http, Outgoing};
+use tenon_runtime::{Cause, Download, Engine, Failure, Http, Outgoing};
 use tokio::runtime::Runtime;
 use url::Url;
 
@@ -20,19 +20,18 @@ use crate::catalogue;
 const QUIET_FOR: Duration = Duration::from_millis(500);
 
 /// What a download may show to be let in.
-#[derive(Clone)]
 pub enum Credentials {
     /// Headers from the user, for the first origin that is asked.
     Headers(HeaderMap),
-    /// A GET that carries a stored login, for its own origin.
-    Login(Outgoing),
+    /// The stored login of the engine's connector, for the origins that it was made for.
+    Login(Box<Engine>),
 }
 
 /// What was learnt on the way, besides the documents.
 #[derive(Default)]
 pub struct Seen {
-    /// The last URL that was asked for.
-    pub last_url: Option<Url>,
+    /// Whether anything was downloaded, or tried to be.
+    pub used_the_network: bool,
     /// The first download, if it turned out to be a bundle.
     pub bundle: Option<Vec<u8>>,
 }
@@ -58,6 +57,12 @@ impl Downloads {
     }
 
     pub fn into_seen(self) -> Seen {
+        // A login that was renewed on the way must be saved while the runtime lives.
+        if let Credentials::Login(engine) = &self.credentials
+            && let Some(Ok(runtime)) = self.runtime.get()
+        {
+            runtime.block_on(engine.finish());
+        }
         self.seen.into_inner()
     }
 
@@ -69,29 +74,30 @@ impl Downloads {
         runtime.block_on(work).map_err(explained)
     }
 
-    /// A GET of `url`, with whatever credentials may go there.
+    /// A GET of `url`, with the user's headers if they may go there.
     fn request(&self, url: &Url) -> Outgoing {
-        self.seen.borrow_mut().last_url = Some(url.clone());
+        self.seen.borrow_mut().used_the_network = true;
         let first_origin = self.first_origin.get_or_init(|| url.origin());
         let mut request = Outgoing::new(Method::GET, url.clone());
-        match &self.credentials {
-            Credentials::Headers(headers) if *first_origin == url.origin() => {
-                request.headers = headers.clone();
-            }
-            Credentials::Login(signed) if signed.url.origin() == url.origin() => {
-                request.headers = signed.headers.clone();
-                // A key or a signature may travel in the query.
-                if signed.url.path() == url.path() {
-                    request.url = signed.url.clone();
-                }
-            }
-            _ => {}
+        if let Credentials::Headers(headers) = &self.credentials
+            && *first_origin == url.origin()
+        {
+            request.headers = headers.clone();
         }
         request
     }
 
+    async fn start(&self, request: &Outgoing) -> Result<Download, Failure> {
+        if let Credentials::Login(engine) = &self.credentials
+            && let Some(download) = engine.download(&request.url).await?
+        {
+            return Ok(download);
+        }
+        self.http.download(&request.url, &request.headers).await
+    }
+
     async fn download(&self, request: Outgoing) -> Result<Vec<u8>, Failure> {
-        let mut download = self.http.download(&request.url, &request.headers).await?;
+        let mut download = self.start(&request).await?;
         let bar = progress_bar(download.length());
         let mut bytes = Vec::new();
         while bytes.len() <= MAX_DOCUMENT_BYTES
@@ -109,7 +115,7 @@ impl Downloads {
 }
 
 /// A runtime for a thread that has none.
-pub fn own_runtime() -> std::io::Result<Runtime> {
+fn own_runtime() -> std::io::Result<Runtime> {
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

@@ -4,6 +4,7 @@ use std::{
     fs::File,
     io::Read,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Instant,
 };
 
@@ -11,15 +12,15 @@ use anyhow::{Context as _, Result};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use tenon_bundle::{Bundle, Packing, text::counted};
 use tenon_compiler::{Code, Compilation, Options, Origin, Report, Severity, render_findings};
-use tenon_profiles::{ConnectorSettings, Network};
-use tenon_runtime::{Http, Outgoing};
+use tenon_profiles::{ConnectorSettings, Network, Policy};
+use tenon_runtime::{Engine, Http, store::FileStore};
 use url::Url;
 
 use crate::{
     STACK_BYTES, catalogue,
     context::Context,
     loader::{Credentials, Downloads, Seen},
-    ui,
+    targets, ui,
 };
 
 /// How to read a source.
@@ -190,8 +191,25 @@ fn is_bundle_file(path: &Path) -> bool {
     read.is_ok() && Bundle::has_signature(&start)
 }
 
-/// Gives a GET of a URL that carries a stored login, if there is one that may go there.
-pub type StoredLogin<'a> = &'a dyn Fn(&Url) -> Result<Option<Outgoing>>;
+/// An installed connector, whose login may open its spec.
+struct StoredLogin<'a> {
+    context: &'a Context,
+    name: &'a str,
+}
+
+impl StoredLogin<'_> {
+    fn engine(&self) -> Result<Engine> {
+        let settings = self.context.profile.settings()?;
+        let connector = targets::installed(self.context, &settings, self.name)?;
+        let store = Arc::new(FileStore::new(&self.context.profile, &Policy::default()));
+        Ok(Engine::new(
+            vec![connector],
+            Default::default(),
+            Policy::default(),
+            store,
+        ))
+    }
+}
 
 /// A source, with all that is known about how to read it.
 pub struct Source<'a> {
@@ -199,7 +217,7 @@ pub struct Source<'a> {
     /// The profile's settings are already folded in.
     pub settings: ConnectorSettings,
     /// Tried when the spec's server turns a stranger away.
-    pub login: Option<StoredLogin<'a>>,
+    login: Option<StoredLogin<'a>>,
     flags: &'a SourceFlags,
 }
 
@@ -218,9 +236,10 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// The source that a connector with these settings is built from.
+    /// The source that the connector `name` is built from, given these settings.
     pub fn of_connector(
-        context: &Context,
+        context: &'a Context,
+        name: &'a str,
         flags: &'a SourceFlags,
         own: ConnectorSettings,
     ) -> Result<Self> {
@@ -229,7 +248,9 @@ impl<'a> Source<'a> {
             let hint = "name one with `tenon connector update NAME --from SOURCE`";
             return Err(ui::problem("the connector has no source on record", hint));
         };
-        Self::new(context, &start, flags, own)
+        let mut source = Self::new(context, &start, flags, own)?;
+        source.login = Some(StoredLogin { context, name });
+        Ok(source)
     }
 
     /// The bundle, for use right now. Only errors are shown.
@@ -319,14 +340,15 @@ impl<'a> Source<'a> {
         }
         let headers = Credentials::Headers(self.flags.headers()?);
         let (mut compiled, mut seen) = self.compile_with(&options, headers)?;
-        if let Some(login) = self.login
-            && let Some(url) = &seen.last_url
+        if let Some(login) = &self.login
+            && seen.used_the_network
             && self.flags.spec_header.is_empty()
             && seen.bundle.is_none()
             && was_turned_away(&compiled.report)
-            && let Some(signed) = login(url)?
+            // A connector that is new, or whose bundle is damaged, has no login to try.
+            && let Ok(engine) = login.engine()
         {
-            (compiled, seen) = self.compile_with(&options, Credentials::Login(signed))?;
+            (compiled, seen) = self.compile_with(&options, Credentials::Login(Box::new(engine)))?;
         }
         match seen.bundle {
             Some(bytes) if matches!(self.origin, Origin::Url(_)) => self.ready_made(bytes),
@@ -355,7 +377,7 @@ impl<'a> Source<'a> {
 }
 
 /// Runs `work` on a thread that has a big stack and no async runtime, and waits for it.
-pub fn on_its_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+fn on_its_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         match thread.spawn_scoped(scope, work)?.join() {

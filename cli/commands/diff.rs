@@ -5,8 +5,6 @@ use serde_json::json;
 use tenon_bundle::Bundle;
 use tenon_compiler::{Change, ChangeKind};
 use tenon_profiles::ConnectorSettings;
-use tenon_runtime::Outgoing;
-use url::Url;
 
 use crate::{
     context::Context,
@@ -65,7 +63,7 @@ impl Diff {
         let new = self.new.as_ref().unwrap_or(&self.old);
         match installed(context, new)? {
             Some(own) if *new == self.old || self.flags.spec.is_some() => {
-                as_it_is_now(context, new, own, &self.flags)
+                Source::of_connector(context, new, &self.flags, own)?.open()
             }
             Some(own) => targets::open_installed(context, new, &own),
             None if self.new.is_none() && self.flags.spec.is_none() => Err(ui::problem(
@@ -88,41 +86,6 @@ fn installed(context: &Context, target: &str) -> Result<Option<ConnectorSettings
         return Ok(None);
     }
     Ok(context.profile.settings()?.connectors.get(target).cloned())
-}
-
-/// An installed connector's source, compiled afresh.
-fn as_it_is_now(
-    context: &Context,
-    name: &str,
-    own: ConnectorSettings,
-    flags: &SourceFlags,
-) -> Result<Bundle> {
-    let login = |url: &Url| stored_login(context, name, url);
-    let mut source = Source::of_connector(context, flags, own)?;
-    source.login = Some(&login);
-    source.open()
-}
-
-/// A GET of `url` with the login of an installed connector, if it has one that may go there.
-pub fn stored_login(context: &Context, name: &str, url: &Url) -> Result<Option<Outgoing>> {
-    let _ = (context, name, url);
-    Ok(None)
-}
-
-/// What `connector update` would change in an installed connector; nothing if it has no source.
-/// Nothing is printed, and a source that no longer compiles is an error.
-#[allow(dead_code, reason = "doctor is about to call it")]
-pub fn drift(context: &Context, name: &str) -> Result<Option<Vec<Change>>> {
-    let own = context.installed(&context.profile.settings()?, name)?;
-    if own.from.is_none() && own.spec.is_none() {
-        return Ok(None);
-    }
-    let old = targets::open_installed(context, name, &own)?;
-    let flags = SourceFlags::default();
-    let login = |url: &Url| stored_login(context, name, url);
-    let mut source = Source::of_connector(context, &flags, own)?;
-    source.login = Some(&login);
-    Ok(Some(tenon_compiler::diff(&old, &source.open_quietly()?)?))
 }
 
 pub fn show_changes(changes: &[Change]) {

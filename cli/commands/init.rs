@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use tenon_bundle::{AuthKind, AuthMethod, Bundle, Effect, Entry, Target};
+use tenon_bundle::{AuthKind, AuthMethod, Bundle, Effect, Entry, Target, text::counted};
 use tenon_compiler::Origin;
 use tenon_profiles::{ConnectorSettings, write_atomically};
 
@@ -208,9 +208,25 @@ fn facts(bundle: &Bundle) -> Result<Value> {
         "auth": logins,
         "tools": manifest.tools,
         "tags": tags(&entries),
+        "paging": paging(bundle)?,
         "likely_reads": tenon_compiler::likely_reads(&entries),
         "example": example,
     }))
+}
+
+/// Each way in which tools were found to page, with how many do so.
+fn paging(bundle: &Bundle) -> Result<Vec<Value>> {
+    let mut counts: IndexMap<String, usize> = IndexMap::new();
+    for plan in bundle.plans(0..bundle.manifest.tools)? {
+        if let Some(paging) = plan.inferred_paging {
+            *counts.entry(paging.to_string()).or_default() += 1;
+        }
+    }
+    let mut ways = Vec::new();
+    for (way, count) in counts.into_iter().take(SHOWN) {
+        ways.push(json!({"way": way, "tools": counted(count, "tool")}));
+    }
+    Ok(ways)
 }
 
 fn tags(entries: &[Entry]) -> Vec<Value> {

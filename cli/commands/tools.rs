@@ -1,14 +1,12 @@
 //! `tenon tools`.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tenon_bundle::{
     Entry,
     text::{clip, plain},
 };
-use tenon_runtime::{Caller, Connector, Engine, mcp::tool_json};
+use tenon_runtime::{Caller, Engine, mcp::tool_json};
 
 use crate::{
     context::Context,
@@ -41,75 +39,110 @@ impl Tools {
             self.flags.tools = Mode::Direct;
         }
         let (engine, caller) = self.flags.engine(context, &self.targets)?;
-        engine
-            .connectors
-            .iter()
-            .try_for_each(|connector| connector.entries().map(drop))?;
-        let described = |name: String, tool: &Entry| json!({"name": name, "operation": tool.operation, "summary": tool.summary, "effect": tool.effect});
-        let judged = |(connector, tool): (&Arc<Connector>, &Entry)| {
-            let (mut row, verdict) = (
-                described(engine.public_name(connector, &tool.name), tool),
-                engine.judge(&caller, connector, tool),
-            );
-            (row["decision"], row["rule"]) = (json!(verdict.decision), json!(verdict.rule));
-            row
-        };
-        let rows: Vec<_> = match &self.search {
-            Some(words) => engine
-                .search(&caller, words, HITS)
-                .into_iter()
-                .map(|(name, tool)| described(name, tool))
-                .collect(),
-            None => engine.tools().map(judged).collect(),
-        };
-        let has_role = caller.role.is_some() && self.search.is_none();
-        match (context.json, &self.search) {
-            (true, Some(_)) => ui::json(&json!({"tools": rows})),
-            (true, None) if has_role => {
-                ui::json(&json!({"tools": listing(&engine, &caller)?, "policy": rows}))
+        for connector in &engine.connectors {
+            connector.entries()?;
+        }
+        if let Some(words) = &self.search {
+            show_hits(context, &engine, &caller, words);
+            return Ok(());
+        }
+        let mut rows = judged(&engine, &caller)?;
+        if context.json {
+            let mut facts = json!({"tools": listing(&engine, &caller)?, "paging": paging(&rows)});
+            if caller.role.is_some() {
+                facts["policy"] = rows.into();
             }
-            (true, None) => ui::json(&json!({"tools": listing(&engine, &caller)?})),
-            _ if has_role => ui::table(
-                ["NAME", "EFFECT", "DECISION", "RULE"],
-                cells(&rows, ["name", "effect", "decision", "rule"]),
-            ),
-            (_, None) if self.flags.tools == Mode::Search => ui::table(
-                ["NAME", "DESCRIPTION"],
-                cells(&listing(&engine, &caller)?, ["name", "description"]),
-            ),
-            _ => {
-                let offered: Vec<_> = rows
-                    .into_iter()
-                    .filter(|row| row["decision"] != "deny")
-                    .collect();
-                ui::table(
-                    ["NAME", "EFFECT", "OPERATION", "SUMMARY"],
-                    cells(&offered, ["name", "effect", "operation", "summary"]),
-                );
+            ui::json(&facts);
+        } else if caller.role.is_some() {
+            show_table(&rows, ["name", "effect", "decision", "rule"]);
+        } else if self.flags.tools == Mode::Search {
+            show_table(&listing(&engine, &caller)?, ["name", "description"]);
+        } else {
+            rows.retain(|row| row["decision"] != "deny");
+            if rows.iter().any(|row| row.get("pages").is_some()) {
+                show_table(&rows, ["name", "effect", "operation", "summary", "pages"]);
+            } else {
+                show_table(&rows, ["name", "effect", "operation", "summary"]);
             }
         }
         Ok(())
     }
 }
 
-fn cells<const N: usize>(rows: &[Value], keys: [&str; N]) -> impl Iterator<Item = [String; N]> {
-    rows.iter()
-        .map(move |row| keys.map(|key| clip(&plain(&row[key]), 120).into_owned()))
+fn show_hits(context: &Context, engine: &Engine, caller: &Caller, words: &str) {
+    let mut rows = Vec::new();
+    for (name, tool) in engine.search(caller, words, HITS) {
+        rows.push(row(&name, tool));
+    }
+    if context.json {
+        ui::json(&json!({"tools": rows}));
+    } else {
+        show_table(&rows, ["name", "effect", "operation", "summary"]);
+    }
 }
 
-/// Every page of `tools/list`. `read_result` is no tool of the API's, and is left out of a direct list.
+fn row(name: &str, tool: &Entry) -> Value {
+    json!({"name": name, "operation": tool.operation, "summary": tool.summary, "effect": tool.effect})
+}
+
+/// Every tool, with the policy's verdict and how it pages.
+fn judged(engine: &Engine, caller: &Caller) -> Result<Vec<Value>> {
+    let mut rows = Vec::new();
+    for connector in &engine.connectors {
+        let plans = connector.bundle.plans(0..connector.bundle.manifest.tools)?;
+        for (tool, plan) in connector.entries()?.iter().zip(plans) {
+            let verdict = engine.judge(caller, connector, tool);
+            let mut row = row(&engine.public_name(connector, &tool.name), tool);
+            row["decision"] = json!(verdict.decision);
+            row["rule"] = json!(verdict.rule);
+            if plan.paging.is_some() {
+                row["pages"] = "by `cursor`".into();
+            } else if let Some(inferred) = plan.inferred_paging {
+                row["pages"] = inferred.to_string().into();
+            }
+            rows.push(row);
+        }
+    }
+    Ok(rows)
+}
+
+/// How each offered tool pages, by its name.
+fn paging(rows: &[Value]) -> Map<String, Value> {
+    let mut paging = Map::new();
+    for row in rows {
+        if let Some(pages) = row.get("pages")
+            && row["decision"] != "deny"
+        {
+            paging.insert(plain(&row["name"]).into_owned(), pages.clone());
+        }
+    }
+    paging
+}
+
+fn show_table<const N: usize>(rows: &[Value], keys: [&str; N]) {
+    let titles = keys.map(str::to_uppercase);
+    let cells = |row: &Value| keys.map(|key| clip(&plain(&row[key]), 120).into_owned());
+    ui::table(
+        titles.each_ref().map(String::as_str),
+        rows.iter().map(cells),
+    );
+}
+
+/// Every page of `tools/list`. Tenon's own tools are left out of a direct list.
 fn listing(engine: &Engine, caller: &Caller) -> Result<Vec<Value>> {
-    let (mut tools, mut cursor) = (Vec::new(), None);
+    let shows_builtins = engine.uses_search(caller);
+    let mut tools = Vec::new();
+    let mut cursor = None;
     loop {
         let (page, next) = engine.list(caller, cursor.as_deref())?;
-        tools.extend(
-            page.into_iter()
-                .filter(|tool| !engine.is_builtin(&tool.name) || engine.uses_search(caller))
-                .map(tool_json),
-        );
-        cursor = next;
-        if cursor.is_none() {
+        for tool in page {
+            if shows_builtins || !engine.is_builtin(&tool.name) {
+                tools.push(tool_json(tool));
+            }
+        }
+        if next.is_none() {
             return Ok(tools);
         }
+        cursor = next;
     }
 }

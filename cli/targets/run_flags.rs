@@ -4,7 +4,7 @@ use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use anyhow::{Context as _, Result};
 use tenon_profiles::{ConnectorSettings, Policy, Settings};
-use tenon_runtime::{Caller, Connector, Engine, Options, ToolMode};
+use tenon_runtime::{Caller, Connector, Engine, Options, ScriptMode, ToolMode};
 
 use super::{
     base_url, check_vars, downloads_folder, encoding, mount, open_installed, seconds,
@@ -33,6 +33,15 @@ pub struct RunFlags {
         ignore_case = true
     )]
     pub tools: Mode,
+    /// Let the model run JavaScript over the tools; auto offers it with search or paging, but not over HTTP
+    #[arg(
+        long,
+        value_name = "WHEN",
+        value_enum,
+        default_value_t,
+        ignore_case = true
+    )]
+    pub scripts: Scripts,
     /// Offer only tools that read
     #[arg(long)]
     pub read_only: bool,
@@ -74,6 +83,14 @@ pub enum Mode {
     Search,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Scripts {
+    #[default]
+    Auto,
+    On,
+    Off,
+}
+
 impl RunFlags {
     /// The engine over `targets`, or over the whole profile if there are none.
     pub fn engine(&self, context: &Context, targets: &[String]) -> Result<(Engine, Caller)> {
@@ -104,6 +121,11 @@ impl RunFlags {
                 Mode::Auto => ToolMode::Auto,
                 Mode::Direct => ToolMode::Direct,
                 Mode::Search => ToolMode::Search,
+            },
+            scripts: match self.scripts {
+                Scripts::Auto => ScriptMode::Auto,
+                Scripts::On => ScriptMode::On,
+                Scripts::Off => ScriptMode::Off,
             },
             prefixed: targets.len() != 1,
             read_only: self.read_only,

@@ -47,7 +47,7 @@ tools:
     only_mapped: true
     input_mapping: {customer: query.customerName}
     paginate: {style: page, param: query.pageNo, items: list, total: total}
-    output_mapping: {order_id: orderNo, customer: customerName, placed: iso_date(createTime)}
+    output_mapping: {order_id: orderNo, customer: customerName, placed: iso_date(createTime), total_cents: totalPrice}
 
   track_order:
     description: Say where an order's shipment is now.

@@ -13,8 +13,9 @@ use tenon_bundle::{
     text::{clip, nearest, with_digest},
 };
 use tenon_profiles::{Decision, Policy, Role, Verdict};
+use url::Url;
 
-use crate::{Connector, Exchange, Failure, auth::Logins, store::Store};
+use crate::{Connector, Download, Exchange, Failure, auth::Logins, store::Store};
 
 /// Leaves room for a client's own prefix within its limit of 64.
 const MAX_PREFIXED_NAME: usize = 52;
@@ -316,6 +317,16 @@ impl Engine {
             }
         }
         names
+    }
+
+    /// Starts a GET of `url` with the first stored login that may go there, if there is one.
+    pub async fn download(&self, url: &Url) -> Result<Option<Download>, Failure> {
+        for logins in &self.logins {
+            if let Some(download) = logins.download(url).await? {
+                return Ok(Some(download));
+            }
+        }
+        Ok(None)
     }
 
     /// Waits for what must not be cut short when the process ends.

@@ -63,6 +63,7 @@ fn a_working_chain_passes_in_order_and_only_reads() {
             "network",
             "read",
             "handshake",
+            "spec",
             "clients"
         ]
     );
@@ -78,7 +79,7 @@ fn a_working_chain_passes_in_order_and_only_reads() {
             .run(&["doctor", "api"])
             .ok()
             .out
-            .ends_with("9 checks, 0 failed.\n")
+            .ends_with("10 checks, 0 failed.\n")
     );
 }
 

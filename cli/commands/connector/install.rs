@@ -12,7 +12,7 @@ use tenon_profiles::{ConnectorSettings, Policy, check_name};
 use super::show;
 use crate::{
     catalogue,
-    commands::diff::{show_changes, stored_login},
+    commands::diff::show_changes,
     context::Context,
     source::{Source, SourceFlags, lasting},
     targets,
@@ -127,11 +127,7 @@ impl How {
         }
         let stored = self.flags.over(own.clone())?;
         let previous = context.profile.settings()?.connectors.get(name).cloned();
-        let login = |url: &url::Url| stored_login(context, name, url);
-        let mut source = Source::of_connector(context, &self.flags, own)?;
-        if previous.is_some() {
-            source.login = Some(&login);
-        }
+        let source = Source::of_connector(context, name, &self.flags, own)?;
         let (bytes, report) = source.build_aloud(context)?;
         let bundle = Bundle::from_bytes(bytes.clone())?;
         targets::check_vars(&bundle, &self.flags.set)?;

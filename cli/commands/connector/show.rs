@@ -128,6 +128,7 @@ fn add_details(facts: &mut Value, connector: &Connector) {
     facts["encoding"] = json!(settings.encoding);
     facts["network"] = json!(network);
     facts["limits"] = json!(settings.limits.or(manifest.limits));
+    facts["requires"] = json!(manifest.requires);
     facts["digest"] = json!(connector.bundle.digest);
 }
 
@@ -227,6 +228,9 @@ pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
         ui::warn(format_args!(
             "this connector was written for the profile `{expected}`"
         ));
+    }
+    if manifest.requires.iter().any(|feature| feature == "scripts") {
+        ui::say("It holds JavaScript, which runs in a sandbox and can call only its own API.");
     }
     for var in connector.unset_vars() {
         let about = manifest.vars.get(var).map_or("", |var| &var.description);

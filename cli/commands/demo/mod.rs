@@ -8,13 +8,17 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use tenon_runtime::mcp::Client;
 use tokio::io::AsyncWriteExt;
 
 use crate::ui::{self, BOLD, GOOD};
 
 const ORDER: &str = "OD20240530001";
+const TOTAL_BY_CUSTOMER: &str = "const totals = {}; \
+    for (const order of await api.find_orders.all({})) \
+    totals[order.customer] = sum([totals[order.customer] ?? 0, order.total_cents]); \
+    return totals";
 const CONNECTOR: &str = include_str!("../../../examples/erp/connector.yaml");
 
 /// Compile, log in, serve and ask, against a sample ERP on this machine
@@ -44,28 +48,20 @@ impl Demo {
         ));
 
         let spec = format!("{url}/v2/api-docs");
-        step(
-            folder.path(),
-            &[
-                "connector",
-                "add",
-                "erp",
-                "--from",
-                "connector.yaml",
-                "--spec",
-                &spec,
-                "--profile",
-                "cli",
-            ],
-            None,
-        )
-        .await?;
-        step(
-            folder.path(),
-            &["login", "erp", "--profile", "cli", "--with-token"],
-            Some(erp::TOKEN),
-        )
-        .await?;
+        let add = [
+            "connector",
+            "add",
+            "erp",
+            "--from",
+            "connector.yaml",
+            "--spec",
+            &spec,
+            "--profile",
+            "cli",
+        ];
+        run_command(folder.path(), &add, None).await?;
+        let log_in = ["login", "erp", "--profile", "cli", "--with-token"];
+        run_command(folder.path(), &log_in, Some(erp::TOKEN)).await?;
 
         let serve = ["serve", "erp", "--profile", "cli"];
         show(&serve, None);
@@ -74,14 +70,13 @@ impl Demo {
             "An MCP client connects, and sees: {}",
             client.tool_names().await?.join(", ")
         ));
-        for tool in ["get_order", "track_order"] {
-            let arguments = json!({"order_id": ORDER});
-            ui::say(format_args!("\n{BOLD}agent>{BOLD:#} {tool} {arguments}"));
-            ui::say(format_args!(
-                "{GOOD}tenon>{GOOD:#} {}",
-                client.call(tool, &arguments).await?
-            ));
-        }
+        let order = json!({"order_id": ORDER});
+        ask(&client, "get_order", &order).await?;
+        ask(&client, "track_order", &order).await?;
+        ui::say(
+            "\nWhat has each customer ordered in all? One script reads every page and adds up.",
+        );
+        ask(&client, "run_read", &json!({"code": TOTAL_BY_CUSTOMER})).await?;
         client.stop().await;
 
         if self.keep_running {
@@ -129,7 +124,14 @@ fn show(words: &[&str], input: Option<&str>) {
     ));
 }
 
-async fn step(folder: &Path, words: &[&str], input: Option<&str>) -> Result<()> {
+async fn ask(client: &Client, tool: &str, arguments: &Value) -> Result<()> {
+    ui::say(format_args!("\n{BOLD}agent>{BOLD:#} {tool} {arguments}"));
+    let answer = client.call(tool, arguments).await?;
+    ui::say(format_args!("{GOOD}tenon>{GOOD:#} {answer}"));
+    Ok(())
+}
+
+async fn run_command(folder: &Path, words: &[&str], input: Option<&str>) -> Result<()> {
     show(words, input);
     let mut child = tokio::process::Command::from(tenon(folder, words)?)
         .stdin(Stdio::piped())

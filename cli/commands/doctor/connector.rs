@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::{
-    handshake,
+    drift, handshake,
     report::{Finding, Report},
 };
 use crate::{commands::connector::login_state, context::Context, targets::RunFlags};
@@ -59,6 +59,7 @@ pub async fn examine(
     report.add("read", found);
     let found = handshake::check(context, flags, connector, declared, working_read).await;
     report.add("handshake", found);
+    report.add("spec", drift::check(context, name, &connector.bundle));
 }
 
 fn open(context: &Context, flags: &RunFlags, name: &str) -> Result<(Engine, Caller)> {

@@ -1,6 +1,7 @@
 //! `tenon doctor`: each link from the home folder to the client, in the order that a call needs them.
 
 mod connector;
+mod drift;
 mod handshake;
 mod registration;
 mod report;

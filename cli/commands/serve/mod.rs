@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use reload::{Reloader, Stamp};
 use tenon_runtime::{
+    ScriptMode,
     mcp::{Server, serve_stdio_with_updates},
     team::serve_http_with_updates,
 };
@@ -45,6 +46,9 @@ impl Serve {
         let loaded = Stamp::of(&context.profile);
         let (mut engine, caller) = self.flags.quiet_engine(context, &self.targets)?;
         engine.options.personal_logins = self.team.has_personal_logins();
+        if self.is_shared() && engine.options.scripts == ScriptMode::Auto {
+            engine.options.scripts = ScriptMode::Off;
+        }
         let team = self.team.options(context, &engine.policy, &caller)?;
         let roles = if self.team.takes_roles_from_tokens() {
             Roles::Claimed

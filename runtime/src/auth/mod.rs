@@ -6,6 +6,7 @@
 //! - [`Logins`] finds each caller's session, renews it and saves it.
 
 mod cookies;
+mod download;
 mod login;
 mod logins;
 mod methods;

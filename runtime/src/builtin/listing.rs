@@ -223,7 +223,7 @@ impl Engine {
     }
 
     /// On a small API with no pages, calling its tools directly is cheaper and no less accurate.
-    fn offers_scripts(&self, caller: &Caller, searches: bool) -> bool {
+    pub(crate) fn offers_scripts(&self, caller: &Caller, searches: bool) -> bool {
         match self.options.scripts {
             ScriptMode::On => true,
             ScriptMode::Off => false,
@@ -283,7 +283,7 @@ pub(super) fn offers_paths(options: &Options, connector: &Connector) -> bool {
 }
 
 pub(super) fn has_pages(plan: &Plan) -> bool {
-    plan.paging.is_some()
+    plan.paging.is_some() || plan.inferred_paging.is_some()
 }
 
 fn listed_count(connector: &Connector, searches: bool) -> usize {

@@ -39,23 +39,38 @@ impl Download {
     }
 }
 
-struct DownloadRoute<'a> {
+/// Sends one hop of a download, with whatever credentials may go to its origin.
+#[async_trait]
+pub(crate) trait Sender: Sync {
+    async fn start(&self, request: Outgoing) -> Result<Incoming, Failure>;
+}
+
+/// Gives `headers` to one origin alone.
+struct WithHeaders<'a> {
     http: &'a Http,
-    first_url: &'a Url,
+    url: &'a Url,
     headers: &'a HeaderMap,
 }
+
+#[async_trait]
+impl Sender for WithHeaders<'_> {
+    async fn start(&self, mut request: Outgoing) -> Result<Incoming, Failure> {
+        if request.url.origin() == self.url.origin() {
+            request.headers = self.headers.clone();
+        }
+        self.http.start(request).await
+    }
+}
+
+struct DownloadRoute<'a>(&'a dyn Sender);
 
 #[async_trait]
 impl Route for DownloadRoute<'_> {
     type Answer = Incoming;
 
     async fn send(&mut self, request: &Outgoing) -> Result<Incoming, Failure> {
-        let mut hop = request.clone();
-        if hop.url.origin() == self.first_url.origin() {
-            hop.headers = self.headers.clone();
-        }
         // A server may generate a big spec before it says anything.
-        match timeout(4 * SIDE_REQUEST_TIMEOUT, self.http.start(hop)).await {
+        match timeout(4 * SIDE_REQUEST_TIMEOUT, self.0.start(request.clone())).await {
             Ok(incoming) => incoming,
             Err(_) => Err(no_answer(&request.url)),
         }
@@ -69,13 +84,20 @@ impl Route for DownloadRoute<'_> {
 impl Http {
     /// Starts a GET that follows redirects. `headers` go to the first origin alone.
     pub async fn download(&self, url: &Url, headers: &HeaderMap) -> Result<Download, Failure> {
-        let mut route = DownloadRoute {
+        let sender = WithHeaders {
             http: self,
-            first_url: url,
+            url,
             headers,
         };
+        Download::start(&sender, url).await
+    }
+}
+
+impl Download {
+    /// Fails unless the last reply is a success.
+    pub(crate) async fn start(sender: &dyn Sender, url: &Url) -> Result<Self, Failure> {
         let request = Outgoing::new(Method::GET, url.clone());
-        let (incoming, last_url) = follow(&mut route, request).await?;
+        let (incoming, last_url) = follow(&mut DownloadRoute(sender), request).await?;
         let mut download = Download(incoming);
         if download.0.head.status.is_success() {
             return Ok(download);

@@ -14,6 +14,7 @@ pub use client::Http;
 pub(crate) use client::{GRPC_MEDIA_TYPE, SIDE_REQUEST_TIMEOUT};
 pub(crate) use deadline::Deadline;
 pub use download::Download;
+pub(crate) use download::Sender;
 pub(crate) use fault::{no_answer, too_large};
 pub use message::{Exchange, Outgoing, Reply, is_loopback};
 pub(crate) use message::{escaped, origin_of, without_query};

@@ -11,6 +11,7 @@ const MAX_DESCRIPTIONS: usize = 600;
 
 const SEARCH: &str = "Find a tool with search_tools, read its signature with describe_tool, \
     then run it with call_read or call_write.";
+const SCRIPTS: &str = "For a total, a join or every page of a list, write one script for run_read.";
 const PARTIAL: &str = "A result's second block says if it is partial, and how to get the rest. \
     Never count or add up a partial result.";
 const FAILURES: &str = "After an error, follow its recovery_hint. \
@@ -18,8 +19,12 @@ const FAILURES: &str = "After an error, follow its recovery_hint. \
 
 pub(super) fn instructions(engine: &Engine, caller: &Caller) -> String {
     let mut lines = connector_lines(engine);
-    if engine.uses_search(caller) {
+    let searches = engine.uses_search(caller);
+    if searches {
         lines.push(SEARCH.to_owned());
+    }
+    if engine.offers_scripts(caller, searches) {
+        lines.push(SCRIPTS.to_owned());
     }
     lines.push(PARTIAL.to_owned());
     lines.push(FAILURES.to_owned());

@@ -1,0 +1,65 @@
+//! Fetches a document that is behind a connector's login, such as its own spec.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tenon_bundle::text::plain;
+use url::Url;
+
+use super::{Logins, Session, Signer};
+use crate::{
+    Download, Failure, Outgoing,
+    net::{Incoming, Sender},
+};
+
+struct WithLogin<'a> {
+    logins: &'a Arc<Logins>,
+    session: &'a Arc<Session>,
+}
+
+#[async_trait]
+impl Sender for WithLogin<'_> {
+    async fn start(&self, mut request: Outgoing) -> Result<Incoming, Failure> {
+        let connector = &self.logins.connector;
+        let signer = Signer::new(self.logins, self.session);
+        if !signer.may_sign(&request.url)? {
+            return connector.http.start(request).await;
+        }
+        for (target, value) in connector.fixed()? {
+            request.put(target, &plain(&value))?;
+        }
+        signer.send(request).await
+    }
+}
+
+impl Logins {
+    /// Nothing, if this machine's user has no login that may go to `url`.
+    pub async fn download(self: &Arc<Self>, url: &Url) -> Result<Option<Download>, Failure> {
+        let Some(session) = self.session("local").await? else {
+            return Ok(None);
+        };
+        if !Signer::new(self, &session).may_sign(url)? {
+            return Ok(None);
+        }
+        let outcome = match self.download_with(&session, url).await {
+            Err(refusal) if refusal.status == Some(401) => match self.renew(&session).await {
+                Ok(renewed) => self.download_with(&renewed, url).await,
+                Err(_) => Err(refusal),
+            },
+            outcome => outcome,
+        };
+        outcome.map(Some)
+    }
+
+    async fn download_with(
+        self: &Arc<Self>,
+        session: &Arc<Session>,
+        url: &Url,
+    ) -> Result<Download, Failure> {
+        let sender = WithLogin {
+            logins: self,
+            session,
+        };
+        Download::start(&sender, url).await
+    }
+}
