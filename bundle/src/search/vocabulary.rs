@@ -4,7 +4,7 @@
 //! the records that most systems have, and their Chinese and Japanese names. One product's terms do
 //! not, and neither does a paraphrase that helps one query. Callers give several phrasings for those.
 
-/// The words with which people ask for each HTTP method.
+/// The words with which people ask for each HTTP method. An action that is no edit is a POST.
 pub(super) const VERBS: [(&str, &str); 5] = [
     (
         "GET",
@@ -13,8 +13,9 @@ pub(super) const VERBS: [(&str, &str); 5] = [
     ),
     (
         "POST",
-        "create add new make open start post put send submit register upload import run \
-        创建 新增 新建 添加 增加 发送 提交 上传 导入 作成 追加 登録 送信",
+        "create add new make open start post put send submit register record upload import invite publish \
+        run trigger execute restart cancel abort approve reject confirm \
+        创建 新增 新建 添加 增加 发送 提交 上传 导入 登记 发布 执行 作成 追加 登録 送信",
     ),
     (
         "PUT",
