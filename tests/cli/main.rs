@@ -17,6 +17,8 @@ mod docs;
 mod doctor;
 mod examples;
 mod export;
+#[cfg(unix)]
+mod fault_injection;
 mod faults;
 mod fidelity;
 mod install;

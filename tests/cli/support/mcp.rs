@@ -47,13 +47,17 @@ impl Mcp {
 
     #[track_caller]
     pub fn receive(&mut self) -> Value {
-        serde_json::from_str(
-            &self
-                .lines
-                .recv_timeout(PATIENCE)
-                .expect("the server said nothing"),
-        )
-        .expect("stdout holds only the protocol")
+        self.receive_unless_gone().expect("the server has left")
+    }
+
+    /// Nothing, if the server leaves first.
+    #[track_caller]
+    pub fn receive_unless_gone(&mut self) -> Option<Value> {
+        match self.lines.recv_timeout(PATIENCE) {
+            Ok(line) => Some(serde_json::from_str(&line).expect("stdout holds only the protocol")),
+            Err(mpsc::RecvTimeoutError::Timeout) => panic!("the server said nothing"),
+            Err(mpsc::RecvTimeoutError::Disconnected) => None,
+        }
     }
 
     /// Sends a request, and gives its id.
