@@ -8,6 +8,7 @@ from playwright.sync_api import Page
 
 from support.browser import blank_page
 from support.clients import CLIENTS, Connect
+from support.drf import Books, running_books
 from support.gitea import Gitea, running_gitea
 from support.oidc import Oidc, running_oidc
 from support.user import User
@@ -21,6 +22,12 @@ def user(tmp_path: Path) -> User:
 @pytest.fixture(scope="session")
 def gitea() -> Iterator[Gitea]:
     with running_gitea() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def books() -> Iterator[Books]:
+    with running_books() as server:
         yield server
 
 

@@ -7,13 +7,15 @@ import pytest
 
 from support.browser import printed_address
 from support.clients import python_client
+from support.keys import new_key, on_one_line
 from support.oidc import CLIENT_SECRET
 from support.processes import PATIENCE
+from support.recipes import recipe
 
 SUBJECT = "tester"
 
 
-def add_connector(user, oidc, **oauth):
+def add_connector(user, oidc, method, **changes):
     paths = {
         "/me": {"get": {"operationId": "person", "responses": {}}},
         "/test/service": {"get": {"operationId": "service", "responses": {}}},
@@ -21,13 +23,11 @@ def add_connector(user, oidc, **oauth):
     spec = user.write(
         "spec.yaml", {"openapi": "3.0.3", "info": {"title": "Id", "version": "1"}, "paths": paths}
     )
-    method = {"type": "oauth2", "issuer": oidc.url, **oauth}
-    user.add("id", {"spec": spec.name, "base_url": oidc.url, "auth": {"oauth": method}})
+    user.add("id", {"spec": spec.name, "base_url": oidc.url, **recipe(method, oidc.url, **changes)})
 
 
 def add_for_a_person(user, oidc, flow):
-    scopes, params = ["openid", "offline_access"], {"prompt": "consent"}
-    add_connector(user, oidc, flow=flow, client_id="person", scopes=scopes, params=params)
+    add_connector(user, oidc, flow, client_id="person")
 
 
 def sign_in_and_consent(page):
@@ -71,9 +71,7 @@ def test_an_aborted_device_flow_ends_the_login(user, oidc, page):
 
 @pytest.mark.parametrize(("client", "client_auth"), [("service-basic", "basic"), ("service-post", "body")])
 def test_client_credentials_are_used_again_when_the_token_ends(user, oidc, client, client_auth):
-    add_connector(
-        user, oidc, flow="client_credentials", client_id=client, client_auth=client_auth, scopes=["api"]
-    )
+    add_connector(user, oidc, "service", client_id=client, client_auth=client_auth)
     before = oidc.grants("client_credentials")
 
     user.run("login", "--with-secrets", stdin=f"client_secret={CLIENT_SECRET}\n")
@@ -86,20 +84,44 @@ def test_client_credentials_are_used_again_when_the_token_ends(user, oidc, clien
 
 
 def test_a_secret_in_the_environment_needs_no_login(user, oidc):
-    add_connector(user, oidc, flow="client_credentials", client_id="service-basic")
+    add_connector(user, oidc, "service", client_id="service-basic")
     user.env["TENON_SECRET_ID_CLIENT_SECRET"] = CLIENT_SECRET
 
     assert user.call("id", "service")["client"] == "service-basic"
 
 
 def test_a_wrong_secret_says_what_to_check(user, oidc):
-    add_connector(user, oidc, flow="client_credentials", client_id="service-basic")
+    add_connector(user, oidc, "service", client_id="service-basic")
 
     said = user.run("login", "--with-secrets", stdin="client_secret=mistaken\n", status=1).stderr
 
     assert "invalid_client" in said
     assert "id and secret" in said
     assert "mistaken" not in said
+
+
+def test_a_private_key_stands_in_for_the_secret_and_signs_anew_for_each_token(user, oidc):
+    add_connector(user, oidc, "keyed_service", client_id="service-key")
+    before = oidc.grants("client_credentials")
+
+    user.log_in("id", {"private_key": on_one_line(oidc.client_key)})
+    oidc.end_access_tokens()
+
+    assert user.call("id", "service") == {"client": "service-key", "scope": "api"}
+    assert oidc.grants("client_credentials") == before + 2
+
+
+def test_a_wrong_private_key_is_tried_once_and_leaves_the_old_login(user, oidc):
+    add_connector(user, oidc, "keyed_service", client_id="service-key")
+    user.log_in("id", {"private_key": on_one_line(oidc.client_key)})
+    before = oidc.refusals()
+
+    said = user.log_in("id", {"private_key": on_one_line(new_key())}, status=1)
+    oidc.end_access_tokens()
+
+    assert "invalid_client" in said
+    assert user.call("id", "service")["client"] == "service-key"
+    assert oidc.refusals() == before + 1
 
 
 @pytest.mark.usefixtures("logged_in")

@@ -22,7 +22,7 @@ DELIVERY = {
 
 @pytest.fixture(scope="module")
 def spyne() -> Iterator[str]:
-    python = programs.pip("spyne==2.14.0", "lxml==6.2.1", "pytz==2026.6") / "python"
+    python = programs.pinned("spyne") / "python"
     port = free_port()
     with running([python, Path(__file__).parent / "support/soap_server.py", str(port)], port=port):
         yield f"http://127.0.0.1:{port}"
@@ -47,7 +47,9 @@ def test_a_login_fills_the_header_and_its_fault_asks_for_another(user, spyne):
     assert "Ticket" not in user.run("tools", "stock", "--json").stdout
 
     user.env["TENON_SECRET_STOCK_KEY"] = "open & sesame"
-    assert user.call("stock", "book_delivery", {"delivery": {"serial": 1}})["BookDeliveryResult"] == {"serial": 1}
+    assert user.call("stock", "book_delivery", {"delivery": {"serial": 1}})["BookDeliveryResult"] == {
+        "serial": 1
+    }
 
     user.env["TENON_SECRET_STOCK_KEY"] = "an old ticket"
     assert user.failure("stock", "book_delivery", {"delivery": {}})["code"] == "AUTH_REQUIRED"

@@ -40,6 +40,13 @@ class Session:
         assert not result.get("isError"), result
         return json.loads(result["content"][0]["text"])
 
+    def call_with_note(self, tool: str, /, **arguments: object) -> tuple[Any, Any]:
+        """The result of a call that must succeed, and the second block that comes with it."""
+        result = self.call_tool(tool, arguments)
+        assert not result.get("isError"), result
+        first, second = result["content"]
+        return json.loads(first["text"]), json.loads(second["text"])
+
     def failure(self, tool: str, /, **arguments: object) -> Any:
         """The error of a call that must fail."""
         result = self.call_tool(tool, arguments)

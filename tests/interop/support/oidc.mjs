@@ -3,7 +3,7 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import Provider from "oidc-provider";
 
-const { PORT, CLIENT_SECRET } = process.env;
+const { PORT, CLIENT_SECRET, CLIENT_JWK } = process.env;
 
 const person = {
   client_id: "person",
@@ -25,6 +25,12 @@ const provider = new Provider(`http://127.0.0.1:${PORT}`, {
     person,
     { ...service, client_id: "service-basic" },
     { ...service, client_id: "service-post", token_endpoint_auth_method: "client_secret_post" },
+    {
+      ...service,
+      client_id: "service-key",
+      token_endpoint_auth_method: "private_key_jwt",
+      jwks: { keys: [JSON.parse(CLIENT_JWK)] },
+    },
   ],
   scopes: ["openid", "offline_access", "api"],
   features: {
@@ -55,16 +61,18 @@ provider.use(async (context, next) => {
   context.set("Content-Security-Policy", "default-src 'self' 'unsafe-inline'");
 });
 
-const [accessTokens, refreshTokens, grants] = [[], [], []];
+const [accessTokens, refreshTokens, grants, refusals] = [[], [], [], []];
 provider.on("access_token.saved", (token) => accessTokens.push(token));
 provider.on("client_credentials.saved", (token) => accessTokens.push(token));
 provider.on("refresh_token.saved", (token) => refreshTokens.push(token));
 provider.on("grant.success", (context) => grants.push(context.oidc.params.grant_type));
+provider.on("grant.error", (_context, error) => refusals.push(error.error));
 
 // A view of the provider's state, and the one API that a service's token opens.
 const testRoutes = {
   "/test/end-access-tokens": () => Promise.all(accessTokens.splice(0).map((token) => token.destroy())),
   "/test/grants": () => grants,
+  "/test/refusals": () => refusals.length,
   "/test/live-refresh-tokens": async () => {
     const found = await Promise.all(refreshTokens.map((token) => provider.RefreshToken.find(token.jti)));
     return found.filter((token) => token?.isValid).length;

@@ -55,6 +55,47 @@ def pip(*packages: str) -> Path:
     return _cached(packages, install) / "bin"
 
 
+def pinned(name: str) -> Path:
+    """As `pip`, with the packages that `pins/NAME.txt` lists."""
+    lines = (Path(__file__).parent / "pins" / f"{name}.txt").read_text().splitlines()
+    return pip(*(line for line in lines if line and not line.startswith("#")))
+
+
+def unpacked_from_sid(package: str) -> Path:
+    """The files of a package of Debian unstable, which keeps only its newest version.
+
+    The package is not installed, and the system's own sources and lists stay as they are.
+    """
+
+    def install(folder: Path) -> None:
+        for part in ("lists/partial", "cache/archives/partial", "files"):
+            (folder / part).mkdir(parents=True)
+        keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+        (folder / "sources.list").write_text(f"deb [signed-by={keyring}] {_debian_mirror()} sid main\n")
+        apt_get = [
+            "apt-get",
+            f"-oDir::Etc::SourceList={folder}/sources.list",
+            "-oDir::Etc::SourceParts=-",
+            f"-oDir::State::Lists={folder}/lists",
+            f"-oDir::Cache={folder}/cache",
+        ]
+        _run(*apt_get, "update")
+        _run(*apt_get, "download", package, cwd=folder)
+        [archive] = folder.glob("*.deb")
+        # Translations are most of such a package's size.
+        unpack = 'dpkg-deb --fsys-tarfile "$0" | tar --extract --exclude="*.po"'
+        _run("bash", "-o", "pipefail", "-c", unpack, archive, cwd=folder / "files")
+        archive.unlink()
+
+    return _cached([package, "sid"], install) / "files"
+
+
+def _debian_mirror() -> str:
+    query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
+    mirrors = subprocess.check_output(query, text=True).split()
+    return next(mirror for mirror in mirrors if mirror.rstrip("/").endswith("/debian"))
+
+
 def apt(*packages: str) -> None:
     """Installs those of Debian's `packages` that the system lacks. The release pins their versions."""
     with _turn("apt"):
@@ -94,8 +135,8 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:12]
 
 
-def _run(*command: str | Path) -> None:
-    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+def _run(*command: str | Path, cwd: Path | None = None) -> None:
+    subprocess.run(command, check=True, cwd=cwd, stdin=subprocess.DEVNULL, stdout=sys.stderr)
 
 
 if __name__ == "__main__":

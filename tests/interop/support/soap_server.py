@@ -5,6 +5,7 @@ Version 1.1 validates each request against its schema. On 1.2, Spyne cannot writ
 
 import logging
 import sys
+from typing import Any
 from wsgiref.simple_server import make_server
 
 from spyne import (
@@ -50,12 +51,12 @@ class Delivery(ComplexModel):
     label = ByteArray
 
 
-def application(protocol, validator):
+def application(protocol: type[Soap11], validator: str) -> Application:
     class Stock(Service):
         __in_header__ = Ticket
 
         @rpc(Delivery, _returns=Delivery)
-        def BookDelivery(context, delivery):
+        def BookDelivery(context: Any, delivery: Delivery) -> Delivery:
             if getattr(context.in_header, "key", None) != "open & sesame":
                 raise Fault("Client.Ticket", "the ticket has expired")
             return delivery

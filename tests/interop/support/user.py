@@ -56,6 +56,17 @@ class User:
         """Adds a connector from the content of its connector.yaml."""
         self.run("connector", "add", name, "--from", self.write(f"{name}.yaml", connector), *flags)
 
+    def log_in(self, name: str, secrets: Mapping[str, str], *flags: str, status: int = 0) -> str:
+        """Answers a login's questions on standard input, and gives what the command says."""
+        lines = "".join(f"{key}={value}\n" for key, value in secrets.items())
+        done = self.run("login", name, "--with-secrets", *flags, stdin=lines, status=status)
+        return done.stdout + done.stderr
+
+    def set_role(self, **rules: list[str]) -> None:
+        """Has every call of the default profile judged by a role with these rules."""
+        policy = {"version": 1, "default_role": "clerk", "roles": {"clerk": rules}}
+        self.write(".tenon/profiles/default/policy.yaml", policy)
+
     def call(self, target: str | Path, tool: str, arguments: object = None, *flags: str | Path) -> Any:
         """The result of a call that must succeed."""
         return json.loads(

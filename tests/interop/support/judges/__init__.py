@@ -1,0 +1,1 @@
+"""Servers that accept or refuse a login. None shares any code with Tenon."""
