@@ -43,6 +43,8 @@ pub struct Downloads {
     /// The compiler does not await, so its thread has a runtime of its own.
     runtime: OnceCell<std::io::Result<Runtime>>,
     seen: RefCell<Seen>,
+    /// Where the latest download ended.
+    landed_at: RefCell<Option<Url>>,
 }
 
 impl Downloads {
@@ -53,6 +55,7 @@ impl Downloads {
             first_origin: OnceCell::new(),
             runtime: OnceCell::new(),
             seen: RefCell::default(),
+            landed_at: RefCell::default(),
         }
     }
 
@@ -98,6 +101,7 @@ impl Downloads {
 
     async fn download(&self, request: Outgoing) -> Result<Vec<u8>, Failure> {
         let mut download = self.start(&request).await?;
+        self.landed_at.replace(Some(download.url().clone()));
         let bar = progress_bar(download.length());
         let mut bytes = Vec::new();
         while bytes.len() <= MAX_DOCUMENT_BYTES
@@ -164,6 +168,10 @@ impl Loader for Downloads {
             return Err("it is a bundle or another archive, not a spec".to_owned());
         }
         Ok(bytes)
+    }
+
+    fn redirected_to(&self) -> Option<Url> {
+        self.landed_at.borrow().clone()
     }
 
     fn built_in(&self, path: &str) -> Option<Vec<u8>> {

@@ -255,18 +255,6 @@ impl<'a> Source<'a> {
 
     /// The bundle, for use right now. Only errors are shown.
     pub fn open(&self) -> Result<Bundle> {
-        self.open_or(|report| failed(report, false))
-    }
-
-    /// As [`Self::open`], with the first error told in a line and nothing shown.
-    pub fn open_quietly(&self) -> Result<Bundle> {
-        self.open_or(|report| match report.diagnostics.first() {
-            Some(finding) => ui::problem(&finding.message, &finding.hint),
-            None => ui::problem("the source does not compile", ""),
-        })
-    }
-
-    fn open_or(&self, explain: fn(&Report) -> anyhow::Error) -> Result<Bundle> {
         if let Origin::File(path) = &self.origin
             && is_bundle_file(path)
         {
@@ -279,7 +267,7 @@ impl<'a> Source<'a> {
         })?;
         match compiled.bundle {
             Some(bytes) => Ok(Bundle::from_bytes(bytes)?),
-            None => Err(explain(&compiled.report)),
+            None => Err(failed(&compiled.report, false)),
         }
     }
 
@@ -391,7 +379,7 @@ fn on_its_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
 }
 
 /// A server may refuse with a status, with a login page, or with JSON of its own.
-fn was_turned_away(report: &Report) -> bool {
+pub fn was_turned_away(report: &Report) -> bool {
     let codes = [Code::Unreadable, Code::NotASpec];
     report
         .diagnostics

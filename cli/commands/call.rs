@@ -32,7 +32,7 @@ pub struct Call {
     /// The arguments as a JSON object, or `@FILE` to read them from a file, or `-` from standard input
     #[arg(long, value_name = "JSON", default_value = "{}")]
     args: String,
-    /// One argument, over those of --args; its value takes the type that the tool asks for
+    /// One argument, over those of --args; its value takes the type that the tool asks for. Give a list as NAME[]=VALUE, once for each item
     #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
     arg: Vec<(String, String)>,
     /// Save the whole result as this new file
@@ -85,7 +85,7 @@ impl Call {
     async fn call(&self, engine: &Engine, caller: &Caller, text: &str) -> Result<Output, Failure> {
         let mut arguments = arguments(text)?;
         for (name, value) in &self.arg {
-            arguments.insert(name.clone(), value.as_str().into());
+            set_argument(&mut arguments, name, value);
         }
         let mut told_to_stop = pin!(stop_signal()?);
         let context = CallContext::new(CancellationToken::new());
@@ -106,6 +106,17 @@ impl Call {
                 }
             }
         }
+    }
+}
+
+fn set_argument(arguments: &mut Map<String, Value>, name: &str, value: &str) {
+    let Some(name) = name.strip_suffix("[]") else {
+        arguments.insert(name.to_owned(), value.into());
+        return;
+    };
+    match arguments.entry(name).or_insert(Value::Null) {
+        Value::Array(items) => items.push(value.into()),
+        other => *other = vec![value].into(),
     }
 }
 

@@ -20,7 +20,7 @@ const WRITING: &str = "create creates add adds insert update updates edit modify
 const AMBIGUOUS: &str = "restore sync move paste copy complete confirm finish import upload assign rename \
     pause resume run start starts trigger triggers launch invoke retry reload refresh renew rotate close \
     reopen lock archive cleanup migrate install deploy subscribe register attach accept pay void revert \
-    clone duplicate mark notify cron";
+    clone duplicate mark notify cron refund withdraw recharge ship ban invite generate change quit";
 /// Nouns that end the path of a POST which only asks a question.
 const QUERY_ENDINGS: &str =
     "filter paginate page history exists aggregate stats statistics info detail details";
@@ -53,14 +53,19 @@ pub fn described_effect(id: Option<&str>, method: &str, path: &str, summary: &st
     let words = Words::of(id.unwrap_or_default(), path, summary);
     let by_words = words
         .first_verb()
-        .or(verb(&words.segment_before))
+        .or(words.verb_before())
         .or(chinese_verb(summary))
         .or(words.ambiguous_verb());
     // `/App/Delete` deletes whatever it is called.
     let by_route = verb(&words.last_segment);
     let mut effect = by_method.max(by_words.max(by_route).unwrap_or(by_method));
     // A bare `/cron` is the address that a scheduler calls to run the jobs.
-    if path.trim_end_matches(".php").ends_with("/cron") && !words.all().any(|word| word == "list") {
+    if path
+        .trim_end_matches(".php")
+        .replace("/wp-", "/")
+        .ends_with("/cron")
+        && !words.all().any(|word| word == "list")
+    {
         effect = effect.max(Effect::Write);
     }
     effect
@@ -94,6 +99,12 @@ pub fn likely_reads(tools: &[Entry]) -> Vec<String> {
         }
     }
     let mut globs = Vec::new();
+    // A SOAP operation or a gRPC method is known by its name alone.
+    for tool in tools {
+        if !tool.operation.contains(' ') && looks_like_a_read(tool) {
+            globs.push(tool.operation.clone());
+        }
+    }
     for (ending, posts) in by_ending {
         let reads: Vec<_> = posts
             .iter()
@@ -138,6 +149,8 @@ struct Words {
     /// The path's last literal segment.
     last_segment: String,
     segment_before: String,
+    /// A variable comes just before the path's last segment.
+    acts_on_a_record: bool,
     /// The first word of the summary.
     first_word: String,
 }
@@ -155,6 +168,10 @@ impl Words {
             id: snake_case(id.split("Using").next().unwrap_or_default()),
             last_segment: snake_case(segments.next().unwrap_or_default()),
             segment_before: snake_case(segments.next().unwrap_or_default()),
+            acts_on_a_record: route
+                .rsplit('/')
+                .nth(1)
+                .is_some_and(|it| it.starts_with('{')),
             first_word: snake_case(first_word.unwrap_or_default()),
         }
     }
@@ -171,6 +188,12 @@ impl Words {
     /// The first verb decides: `deleteList` deletes, and `getDeleteRequests` does not.
     fn first_verb(&self) -> Option<Effect> {
         self.all().find_map(verb)
+    }
+
+    /// `/user/delete/all` deletes. `/query/{id}/run` is not a query, but an action on one.
+    fn verb_before(&self) -> Option<Effect> {
+        let effect = verb(&self.segment_before)?;
+        (effect > Effect::Read || !self.acts_on_a_record).then_some(effect)
     }
 
     /// A word that may be a verb is taken for one at either end of a name.
@@ -241,6 +264,8 @@ mod tests {
             ("", "/deleted-items", "", Read),
             ("jobAbort", "/job/abort", "", Write),
             ("", "/job/{id}/run", "", Write),
+            ("", "/query/{id}/run", "", Write),
+            ("", "/invoice/{id}/refund", "", Write),
             ("getWorkflowRun", "/runs/{id}", "", Read),
             ("getCron", "/cron", "", Write),
             ("adminCronList", "/admin/cron", "List cron tasks", Read),

@@ -6,7 +6,7 @@ spec:
   sha256: 742a5c977180a829df8767cf57bc417d99b3713583aee83741efb9c08ca731e7
 overlays:
   # A message's id is text such as 1717056000.000100. As a number, it loses its last zeros.
-  - target: $.paths.*.*.parameters[?@.name == 'ts' || @.name == 'thread_ts']
+  - target: $.paths.*.*.parameters[?@.name == 'ts' || @.name == 'thread_ts' || @.name == 'latest' || @.name == 'oldest']
     update: {type: string}
 
 auth:

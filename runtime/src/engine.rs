@@ -168,7 +168,7 @@ impl Engine {
         policy: Policy,
         store: Arc<dyn Store>,
     ) -> Self {
-        let connectors: Vec<_> = connectors.into_iter().map(Arc::new).collect();
+        let connectors = with_shared_connections(connectors);
         let mut logins = Vec::new();
         for connector in &connectors {
             logins.push(Arc::new(Logins::new(connector.clone(), store.clone())));
@@ -335,4 +335,16 @@ impl Engine {
             connector.finish_renewals().await;
         }
     }
+}
+
+/// An idle connection for each of hundreds of connectors would use up the file descriptors.
+fn with_shared_connections(connectors: Vec<Connector>) -> Vec<Arc<Connector>> {
+    let mut shared: Vec<Arc<Connector>> = Vec::new();
+    for mut connector in connectors {
+        if let Some(earlier) = shared.iter().find(|it| it.http.is_like(&connector.http)) {
+            connector.http.share_connections_of(&earlier.http);
+        }
+        shared.push(Arc::new(connector));
+    }
+    shared
 }

@@ -80,13 +80,19 @@
     });
   }
 
+  // `await api` and JSON.stringify(api) look for `then` and `toJSON`.
+  function isToolName(name) {
+    return typeof name === "string" && name !== "then" && name !== "toJSON";
+  }
+
   function toolNamed(_target, name) {
-    // `await api` and JSON.stringify(api) look for these.
-    if (typeof name !== "string" || name === "then" || name === "toJSON") return undefined;
+    if (!isToolName(name)) return undefined;
     const tool = (args) => call(name, "result", args);
     tool.all = (args) => call(name, "all", args);
     tool.raw = (args) => call(name, "raw", args);
-    return tool;
+    // With several connectors, `api.erp.get_order` is as natural as `api.erp_get_order`.
+    const inner = (member) => (isToolName(member) ? toolNamed(null, `${name}_${member}`) : undefined);
+    return new Proxy(tool, { get: (own, member) => (member in own ? own[member] : inner(member)) });
   }
 
   function sum(values) {
@@ -130,7 +136,7 @@
     reviver ? parse(json, reviver) : parseExactly(json, native.hasLongNumber(String(json).toWellFormed()));
   Object.assign(globalThis, {
     api: new Proxy({}, { get: toolNamed }),
-    console: { log, info: log, warn: log, error: log, debug: log },
+    console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
     sum,
     sleep,
     text: ofText("text"),

@@ -93,3 +93,25 @@ fn a_get_that_acts_is_a_write_and_only_a_person_makes_a_post_a_read() {
     machine.run(&["init", "api.json", "--force"]).ok();
     assert!(machine.read("connector.yaml").contains("POST */filter"));
 }
+
+#[test]
+fn a_sum_over_a_misspelt_field_says_that_there_is_no_such_field() {
+    let machine = replying(|| Reply::json(json!([{"amount": 5}])));
+    let mut server = searching(&machine, &shop(), "");
+    let call = json!({"name": "list_orders", "select": "sum([].amout)"});
+    let note = block(&server.call("call_read", call), 1);
+    assert!(
+        note["select"]["hint"]
+            .to_string()
+            .contains("no field `amout`")
+    );
+}
+
+#[test]
+fn a_raw_file_is_given_as_it_is_stored() {
+    let stored = "{\n  \"price\": 1.10\n}\n";
+    let machine = replying(move || Reply::bytes("application/vnd.github.raw+json", stored));
+    let mut server = machine.serve(&[machine.connector(&shop(), "")]);
+    let result = server.call("get_order", json!({"orderNo": "1"}));
+    assert_eq!(result["content"][0]["text"], stored);
+}

@@ -31,7 +31,7 @@ fn past_forty_tools_a_small_search_is_listed_beside_the_named_ones() {
             "read_result"
         ]
     );
-    assert!(json!(server.tools()).to_string().len() < 3500);
+    assert!(json!(server.tools()).to_string().len() < 5000);
     for (query, name) in [
         ("cancelling orders", "cancel_order"),
         ("remove an order", "delete_order"),

@@ -379,3 +379,18 @@ fn the_stored_login_opens_the_spec_for_doctor_diff_and_update() {
     machine.run(&["connector", "update", "api"]).ok();
     machine.run(&["doctor"]).ok();
 }
+
+#[test]
+fn doctor_fails_when_a_mapped_field_or_operation_has_gone() {
+    let machine = Machine::new();
+    let mapped =
+        "tools: {order: {operation: getOrder, output_mapping: {call: \"phone || 'none'\"}}}";
+    machine.add(&shop(), mapped);
+    machine.log_in();
+    machine.run(&["doctor"]).ok();
+    for (old, new) in [("phone", "mobile"), ("getOrder", "readOrder")] {
+        machine.write("api.json", shop().to_string().replace(old, new));
+        let doctor = machine.run(&["doctor"]);
+        assert!(doctor.code == 1 && doctor.out.contains(old), "{doctor:?}");
+    }
+}

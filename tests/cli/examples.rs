@@ -26,7 +26,7 @@ fn tools(machine: &Machine) -> Vec<String> {
 #[track_caller]
 fn assert_nothing_keeps(machine: &Machine, file: &str, values: &[&str]) {
     let built = machine.run(&["build", file, "-o", "built.tenon"]).ok();
-    let begun = machine.run(&["init", file, "--json"]).ok();
+    let begun = machine.run(&["init", file, "--json", "--force"]).ok();
     let spec = machine.read(begun.json()["spec"].as_str().unwrap());
     let mut kept = [built.out, built.err, begun.out, begun.err].concat();
     let bundle = std::fs::File::open(machine.folder().join("built.tenon")).unwrap();

@@ -229,7 +229,7 @@ fn include_adds_up_and_exclude_takes_away() {
     let machine = Machine::new();
     let names = |more| {
         machine
-            .serve(&[machine.connector(&shop(), more)])
+            .serve(&[machine.connector(&shop(), more), "--scripts", "off"])
             .tool_names()
             .join(" ")
     };

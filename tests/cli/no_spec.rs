@@ -137,3 +137,18 @@ fn a_bundle_is_added_by_its_url() {
     machine.call("api", "list_orders", json!({})).ok();
     assert_eq!(machine.api.only().target, "/orders");
 }
+
+#[test]
+fn a_rule_can_name_the_method_that_an_argument_fills_in() {
+    let machine = rpc_server(|_| json!({"id": 1, "result": []}));
+    add(
+        &machine,
+        "tools: {read: {operation: 'RPC {model}.read', effect: read}}",
+    );
+    machine.policy("default_role: r\nroles: {r: {allow: '*', deny: 'hr.*', approve: 'account.*'}}");
+    let read = |model| machine.call("api", "read", json!({"model": model}));
+    read("hr.payslip").error("PERMISSION_DENIED");
+    read("account.move").error("APPROVAL_REQUIRED");
+    assert_eq!(read("res.partner").ok().err, "");
+    assert_eq!(machine.api.only().json()["method"], "res.partner.read");
+}

@@ -100,7 +100,13 @@ fn read_only_beats_any_role_and_tools_says_why() {
     let machine = under("{allow: ['*'], deny: ['api:get_shipment', 'api:typo']}", "");
     assert_eq!(
         machine.serve(&["api", "--read-only"]).tool_names(),
-        ["get_order", "list_orders", "read_result"]
+        [
+            "get_order",
+            "list_orders",
+            "describe_tool",
+            "run_read",
+            "read_result"
+        ]
     );
     let ran = machine.run(&["tools", "api", "--role", "agent"]).ok();
     assert!(

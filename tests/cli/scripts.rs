@@ -127,7 +127,7 @@ fn a_bad_script_is_explained_and_the_server_goes_on() {
     for (code, words) in [
         ("return api.get_ordr({})", "get_order"),
         ("const total: number = 1", "TypeScript"),
-        ("await new Promise(() => {})", "never"),
+        ("await new Promise(() => {})", "nothing will settle"),
         ("const deeper = () => deeper() + 1; deeper()", "stack"),
         ("const ring = {}; ring.next = ring; return ring", "circular"),
         (
@@ -193,4 +193,18 @@ fn scripts_are_listed_where_they_help_and_can_be_turned_off() {
         &["--scripts", "off"],
     );
     off.error("VALIDATION_ERROR");
+}
+
+#[test]
+fn a_script_may_come_as_one_function_or_in_a_fence() {
+    let machine = shop_with_orders();
+    let mut server = machine.serve(&["api"]);
+    for code in [
+        "async () => { return (await api.list_orders({})).total }",
+        "(async () => (await api.list.orders({})).total)();",
+        "```js\nconst {total} = await api.list_orders({});\nreturn total\n```",
+    ] {
+        assert_eq!(server.ask("run_read", json!({"code": code})), 6, "{code}");
+    }
+    assert_eq!(machine.api.requests().len(), 3);
 }

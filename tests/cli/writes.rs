@@ -203,3 +203,34 @@ fn a_select_that_would_build_gigabytes_is_refused() {
     assert_eq!(answer["error"]["code"], "VALIDATION_ERROR");
     assert_eq!(server.request("ping", json!({}))["result"], json!({}));
 }
+
+#[test]
+fn a_redirect_or_a_next_link_cannot_reach_a_route_that_is_held_back() {
+    let machine = answering(|request| match request.path() {
+        "/users/7" => Reply::redirect(302, "/users/deleteAll"),
+        "/users/8" => Reply::redirect(302, "/users/me"),
+        _ => Reply::json(json!({"items": [1], "next": "/users/deleteAll?page=2"})),
+    });
+    machine.add(&users(), "");
+    machine
+        .call("api", "get_user", json!({"id": "7"}))
+        .error("PERMISSION_DENIED");
+    machine.call("api", "get_user", json!({"id": "8"})).ok();
+    let every_page = json!({"name": "get_me", "all_pages": true});
+    machine
+        .call("api", "call_read", every_page)
+        .error("PERMISSION_DENIED");
+    assert_eq!(count(&machine, "GET", "/users/deleteAll"), 0);
+}
+
+#[test]
+fn a_login_in_the_body_never_replaces_a_list() {
+    let machine = Machine::new();
+    let ids = body("application/json", list(integer()));
+    let signed = "auth: {it: {type: custom, send: {body.sign: abc}}}";
+    let source = machine.connector(&one("post", "/batch", json!({"requestBody": ids})), signed);
+    machine
+        .call(source, "op", json!({"body": [1]}))
+        .error("MAPPING_ERROR");
+    assert!(machine.api.requests().is_empty());
+}

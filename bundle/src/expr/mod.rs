@@ -82,10 +82,31 @@ impl Expr {
         self.eval_owned(data, reply)
     }
 
-    /// The text of the part that a plain path names, or `null`. Any other expression gives `None`,
+    /// The text of the part that a plain path names, or that several joined by `||` do. Any other expression gives `None`,
     /// as does text that is not JSON.
     pub fn find_in_json<'j>(&self, json: &'j str) -> Option<&'j str> {
-        partial::find(&partial::plain_path(&self.ast)?, json).ok()
+        partial::locate(&self.ast, json)
+    }
+
+    /// The names of the fields that it reads from its data.
+    pub fn field_names(&self) -> Vec<&str> {
+        let mut read = Vec::new();
+        let mut made = Vec::new();
+        let mut pending = vec![&self.ast];
+        while let Some(node) = pending.pop() {
+            match node {
+                Ast::Field { name, .. } => read.push(name.as_str()),
+                Ast::MultiHash { elements, .. } => {
+                    made.extend(elements.iter().map(|pair| pair.key.as_str()));
+                }
+                _ => {}
+            }
+            pending.extend(children(node));
+        }
+        // `{total: x} | total` reads a name of its own making, but `{id: id}` does not.
+        let is_piped = self.to_string().replace("||", "").contains('|');
+        read.retain(|name| !(is_piped && made.contains(name)));
+        read
     }
 
     /// Checks depths and functions, and reads the literals.

@@ -21,8 +21,19 @@ pub(super) fn plain_path(node: &Ast) -> Option<Vec<&str>> {
     }
 }
 
+/// The text that `node` gives, if it only names parts of compact `json`.
+pub(super) fn locate<'j>(node: &Ast, json: &'j str) -> Option<&'j str> {
+    let Ast::Or { lhs, rhs, .. } = node else {
+        return find(&plain_path(node)?, json).ok();
+    };
+    match locate(lhs, json)? {
+        "null" | "false" | "\"\"" | "[]" | "{}" => locate(rhs, json),
+        truthy => Some(truthy),
+    }
+}
+
 /// The text at `path`, or `null`.
-pub(super) fn find<'j>(path: &[&str], mut json: &'j str) -> serde_json::Result<&'j str> {
+fn find<'j>(path: &[&str], mut json: &'j str) -> serde_json::Result<&'j str> {
     for key in path {
         let Some(fields) = split_object(json)? else {
             return Ok("null");

@@ -64,8 +64,19 @@ impl Add {
         if self.how.from.is_none() && self.how.flags.spec.is_none() {
             self.how.from = Some(self.implied_source(context)?);
         }
+        // `add` has no flags for these, so adding a connector again must not lose them.
+        let mut settings = context.profile.settings()?;
+        let before = settings
+            .connectors
+            .swap_remove(&self.name)
+            .unwrap_or_default();
         let own = ConnectorSettings {
             base_url: self.base_url.clone(),
+            label: before.label,
+            timeout: before.timeout,
+            files: before.files,
+            downloads: before.downloads,
+            encoding: before.encoding,
             ..ConnectorSettings::default()
         };
         let outcome = self.how.install(context, &self.name, own);

@@ -71,11 +71,24 @@ fn from_token(connector: &Connector, method: &AuthMethod, input: &str) -> Result
 
 fn from_lines(method: &AuthMethod, input: &str) -> Result<Answers> {
     let mut answers = Answers::new();
-    for (index, line) in input.lines().enumerate() {
+    let mut lines = input.lines().enumerate();
+    while let Some((index, line)) = lines.next() {
         if line.trim().is_empty() || line.starts_with('#') {
             continue;
         }
-        let (name, value) = name_and_value(line).unwrap_or_default();
+        let line = line.strip_prefix("export ").unwrap_or(line);
+        let (name, mut value) = name_and_value(line).unwrap_or_default();
+        if line.starts_with(&format!("{name} = ")) {
+            value.remove(0);
+        }
+        // A key in PEM form runs over several lines.
+        let is_a_key = value.contains("-----BEGIN");
+        while is_a_key
+            && !value.contains("-----END")
+            && let Some((_, more)) = lines.next()
+        {
+            value.extend(["\n", more]);
+        }
         let mut asked = method.ask.iter();
         let Some(name) = asked.find(|asked| asked.eq_ignore_ascii_case(&name)) else {
             // The line is not shown, since it may be a secret.
@@ -85,7 +98,7 @@ fn from_lines(method: &AuthMethod, input: &str) -> Result<Answers> {
             ));
         };
         // A password may really have quotes around it, so they are not taken off.
-        if is_quoted(&value) {
+        if is_quoted(&value) && !is_a_key {
             ui::warn(format_args!(
                 "the quotes around `{name}` are kept as part of it; if they come from a .env file, remove them"
             ));

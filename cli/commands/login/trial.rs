@@ -31,7 +31,24 @@ pub async fn try_login(
         None if method.oauth().is_some() || method.request.is_some() => Ok(()),
         None => connector.try_challenge(login).await.map(say_if_untried),
     };
+    // Many APIs answer a bad token with 403, but so do others a good one that lacks the check's
+    // scope. Such a token is let in only where it replaces nothing.
+    let stored = engine.store.login_summary(connector.name(), subject).await;
+    let has_one_to_lose = matches!(stored, Ok(Some(_)));
     match outcome {
+        Err(failure)
+            if failure.status == Some(403)
+                && failure.code == ErrorCode::PermissionDenied
+                && has_one_to_lose =>
+        {
+            Err(ui::problem(
+                ui::harmless(&format!("the login was not accepted: {failure}")),
+                format!(
+                    "the earlier login is still in place; if the new one is right, run `{}` first",
+                    connector.command("logout")
+                ),
+            ))
+        }
         Err(failure) if failure.code == ErrorCode::AuthRequired => Err(ui::problem(
             ui::harmless(&format!("the login was not accepted: {failure}")),
             "check what you entered, and log in again; any earlier login is still in place",

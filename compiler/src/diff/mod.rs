@@ -189,6 +189,10 @@ fn parts(plan: &Plan) -> IndexMap<&'static str, Value> {
     }
     IndexMap::from([
         ("fixed values or response rules", steps.into()),
+        (
+            "script",
+            json!(plan.script.as_ref().map(|script| &script.code)),
+        ),
         ("paging", json!(plan.paging)),
         ("output mapping", json!([plan.mapping, plan.template])),
         ("timeout", json!(plan.timeout)),

@@ -14,6 +14,11 @@ pub trait Loader {
     /// The body at `url`, of at most [`MAX_DOCUMENT_BYTES`], or what went wrong and what to do.
     fn fetch(&self, url: &url::Url) -> Result<Vec<u8>, String>;
 
+    /// Where the latest [`Self::fetch`] ended, if it was redirected.
+    fn redirected_to(&self) -> Option<url::Url> {
+        None
+    }
+
     /// A file that is embedded in the program, by its path there.
     fn built_in(&self, path: &str) -> Option<Vec<u8>>;
 

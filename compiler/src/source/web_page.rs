@@ -45,6 +45,11 @@ pub fn follow(url: &Url, page: &[u8], loader: &dyn Loader) -> Option<Shown> {
     if !is_html(&page) || !is_viewer(&page) {
         return None;
     }
+    // A page's links start from where it is, and `/swagger` usually redirects to it.
+    let landed = loader
+        .redirected_to()
+        .filter(|to| to.origin() == url.origin());
+    let url = landed.as_ref().unwrap_or(url);
     let mut pending = VecDeque::from(addresses(&ADDRESS, &page, url));
     if page.contains("springfox") || page.contains("knife4j") {
         pending.extend(springfox_resources(url));
@@ -68,7 +73,7 @@ pub fn follow(url: &Url, page: &[u8], loader: &dyn Loader) -> Option<Shown> {
         }
         if next.path().ends_with("swagger-resources") {
             // Springfox lists its specs from the application's root, and not from the server's.
-            let relative = text.replace(r#""url":"/"#, r#""url":"./"#);
+            let relative = text.replace("\"/", "\"./");
             pending = addresses(&ADDRESS, &relative, &next).into();
         } else {
             pending.extend(addresses(&ADDRESS, &text, url));

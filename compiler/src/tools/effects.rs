@@ -5,7 +5,7 @@ use tenon_bundle::{Effect, text::glob_matches};
 use super::{call, select};
 use crate::{
     config::keys::{Config, Effects},
-    diagnostics::{Diagnostics, Trail},
+    diagnostics::{Code, Diagnostics, Trail},
     ir::Operation,
 };
 
@@ -34,9 +34,22 @@ pub fn apply(
         select::report_unused(globs(effects, effect), &known, at, diagnostics);
     }
     for (operation, name) in operations.iter_mut().zip(names) {
-        if let Some(effect) = stated(effects, &select::spellings(operation, name)) {
-            operation.effect = effect;
+        let spellings = select::spellings(operation, name);
+        let Some(effect) = stated(effects, &spellings) else {
+            continue;
+        };
+        let is_named = globs(effects, effect)
+            .iter()
+            .any(|glob| spellings.contains(&glob.as_str()));
+        if operation.effect == Effect::Destructive && effect == Effect::Read && !is_named {
+            let message = format!(
+                "a glob makes a read of `{}`, which seems to delete",
+                operation.label
+            );
+            let fault = Code::SuspectMapping.at(at.key("effects").key("read"), message);
+            diagnostics.push(fault.hint("name it in full, under `read` or under `destructive`"));
         }
+        operation.effect = effect;
     }
 }
 

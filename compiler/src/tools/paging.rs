@@ -71,6 +71,8 @@ pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
             candidates.push((style, argument));
         }
     }
+    // Springfox lists a `Pageable`'s `offset` beside its page number, and Spring reads only the number.
+    candidates.sort_by_key(|(style, _)| *style == PageStyle::Offset);
     // Where an API offers both, the cursor is what it prefers, if its reply gives one.
     let prefers = |style: PageStyle| (style == PageStyle::Cursor) == gives_a_cursor;
     let preferred = candidates.iter().find(|(style, _)| prefers(*style));

@@ -52,14 +52,20 @@ impl Role {
         }
         // A raw tool can do all that a tool mapped to its operation can. So it shares that tool's
         // restrictions, though it needs no permission for it.
-        if let Some(of_twins) = self.matching(connector, &tool.mapped_as, tool.effect) {
+        if let Some(of_twins) = self.matching(connector, &tool.mapped_as, Some(tool.effect)) {
             verdict.raise(of_twins, "the same operation as", &tool.mapped_as);
         }
         verdict
     }
 
+    /// The `deny` or `approve` rule that names a remote procedure's method, if one does.
+    pub fn restriction_of_method(&self, connector: &str, method: &str) -> Option<Verdict> {
+        let verdict = self.matching(connector, &[method.to_owned()], None)?;
+        (verdict.decision != Decision::Allow).then_some(verdict)
+    }
+
     fn verdict(&self, connector: &str, names: &[String], effect: Effect) -> Verdict {
-        match self.matching(connector, names, effect) {
+        match self.matching(connector, names, Some(effect)) {
             Some(verdict) => verdict,
             None => Verdict {
                 decision: Decision::Deny,
@@ -69,7 +75,12 @@ impl Role {
     }
 
     /// The strongest rule that covers an operation with these `names`.
-    fn matching(&self, connector: &str, names: &[String], effect: Effect) -> Option<Verdict> {
+    fn matching(
+        &self,
+        connector: &str,
+        names: &[String],
+        effect: Option<Effect>,
+    ) -> Option<Verdict> {
         if names.is_empty() {
             return None;
         }
@@ -125,11 +136,23 @@ impl Role {
 impl Rule<Tools> {
     /// Whether the rule is about the tool, or about any of its steps.
     pub(super) fn bears_on(&self, connector: &str, tool: &Entry) -> bool {
-        let covers = |names, effect| self.covers(connector, names, effect, Decision::Deny);
+        let covers = |names, effect| self.covers(connector, names, Some(effect), Decision::Deny);
         covers(slice::from_ref(&tool.name), tool.effect)
             || tool
                 .steps
                 .iter()
                 .any(|step| covers(&step.names, step.effect))
+            || self.may_name_a_method_of(connector, tool)
+    }
+
+    /// No tool's name has a dot, so a rule with one is about remote methods. Which of those a
+    /// `{variable}` can become, only the API knows.
+    fn may_name_a_method_of(&self, connector: &str, tool: &Entry) -> bool {
+        let Some(method) = tool.operation.strip_prefix("RPC ") else {
+            return false;
+        };
+        let is_open = method.contains('{') && self.text.contains('.');
+        (is_open && self.connector.matches(connector))
+            || self.covers(connector, &[method.to_owned()], None, Decision::Deny)
     }
 }

@@ -88,11 +88,12 @@ impl FromStr for Tools {
 
 impl Rule<Tools> {
     /// Whether the rule, in the list of `decision`, is about an operation with these `names`.
+    /// Without an `effect`, only a rule that names it is.
     pub fn covers(
         &self,
         connector: &str,
         names: &[String],
-        effect: Effect,
+        effect: Option<Effect>,
         decision: Decision,
     ) -> bool {
         if !self.connector.matches(connector) {
@@ -102,9 +103,9 @@ impl Rule<Tools> {
             Tools::Named(glob) => names.iter().any(|name| glob.matches(name)),
             // Whoever restricts writes means deletions too; allowing writes does not allow them.
             Tools::WithEffect(Effect::Write) if decision != Decision::Allow => {
-                effect >= Effect::Write
+                effect >= Some(Effect::Write)
             }
-            Tools::WithEffect(named) => *named == effect,
+            Tools::WithEffect(named) => Some(*named) == effect,
         }
     }
 }

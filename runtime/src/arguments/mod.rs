@@ -231,7 +231,11 @@ fn is_update(name: &str, plan: &Plan) -> bool {
             .split(['/', '.', '_', '-', ':'])
             .any(|word| VERBS.iter().any(|verb| word.starts_with(verb)));
         let is_on_a_record = route.trim_end_matches('/').ends_with('}');
-        if request.method != "POST" || names_a_change || is_on_a_record {
+        let is_a_patch = request
+            .body
+            .as_ref()
+            .is_some_and(|body| body.media_type.contains("patch"));
+        if request.method != "POST" || is_a_patch || names_a_change || is_on_a_record {
             return true;
         }
     }

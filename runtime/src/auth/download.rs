@@ -41,13 +41,12 @@ impl Logins {
         if !Signer::new(self, &session).may_sign(url)? {
             return Ok(None);
         }
-        let outcome = match self.download_with(&session, url).await {
-            Err(refusal) if refusal.status == Some(401) => match self.renew(&session).await {
-                Ok(renewed) => self.download_with(&renewed, url).await,
-                Err(_) => Err(refusal),
-            },
-            outcome => outcome,
-        };
+        let mut outcome = self.download_with(&session, url).await;
+        if may_be_a_refusal(&outcome)
+            && let Ok(renewed) = self.renew(&session).await
+        {
+            outcome = self.download_with(&renewed, url).await;
+        }
         outcome.map(Some)
     }
 
@@ -61,5 +60,22 @@ impl Logins {
             session,
         };
         Download::start(&sender, url).await
+    }
+}
+
+/// An expired login is also answered with a login page, or with a line of JSON and status 200.
+fn may_be_a_refusal(outcome: &Result<Download, Failure>) -> bool {
+    const SHORTEST_SPEC_BYTES: u64 = 200;
+    match outcome {
+        Err(failure) => matches!(failure.status, Some(401 | 403)),
+        Ok(download) => {
+            let is_a_page = download
+                .media_type()
+                .is_some_and(|it| it.subtype() == mime::HTML);
+            is_a_page
+                || download
+                    .length()
+                    .is_some_and(|bytes| bytes < SHORTEST_SPEC_BYTES)
+        }
     }
 }

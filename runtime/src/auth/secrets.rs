@@ -18,9 +18,14 @@ pub(super) fn of_login(method: &AuthMethod, scope: &Scope) -> Masker {
             let Value::String(value) = value else {
                 continue;
             };
-            if is_secret(name, value, root == "secret") && !is_chosen(method, name) {
+            let path = format!("{root}.{name}");
+            let is_the_address = method.base_url.as_ref().is_some_and(|url| url.reads(&path));
+            if is_secret(name, value, root == "secret")
+                && !is_chosen(method, name)
+                && !is_the_address
+            {
                 add(&mut masker, name, value);
-                secret_paths.push(format!("{root}.{name}"));
+                secret_paths.push(path);
             }
         }
     }

@@ -54,7 +54,11 @@ impl<'a> Signer<'a> {
             && !follows_encoding(&credential.target)
             && !self.session.yields(&credential.target, &inputs)
         {
-            inputs.set(&credential.target, credential.value.as_str().into());
+            put(
+                &mut inputs,
+                &credential.target,
+                credential.value.as_str().into(),
+            )?;
         }
         let lines = &self.session.method.send;
         let stamp = Stamp::now()?;
@@ -70,7 +74,7 @@ impl<'a> Signer<'a> {
             if template.reads_request_content() {
                 signatures.push(index);
             } else {
-                inputs.set(target, self.evaluate(template, &data)?);
+                put(&mut inputs, target, self.evaluate(template, &data)?)?;
             }
         }
         // A signature inside the body covers the request as it would be without that signature.
@@ -80,7 +84,7 @@ impl<'a> Signer<'a> {
             scheme.identify(&mut so_far)?;
             self.apply(&lines[..index], &mut so_far, &mut data)?;
             describe(&so_far, template, &mut data);
-            inputs.set(target, self.evaluate(template, &data)?);
+            put(&mut inputs, target, self.evaluate(template, &data)?)?;
         }
         encode(&inputs)
     }
@@ -141,6 +145,20 @@ impl<'a> Signer<'a> {
             .evaluate_json(data, session)
             .map_err(|error| session.scope.failure(&self.logins.connector, &error))
     }
+}
+
+/// Sets a part of the login, unless that would replace what the call is sending.
+fn put(inputs: &mut Inputs, target: &Target, value: Value) -> Result<(), Failure> {
+    if matches!(target, Target::Body(_)) && !has_room_for_fields(inputs) {
+        let message = format!("the login goes in `{target}`, and this body is not an object");
+        return Err(Failure::mapping(message));
+    }
+    inputs.set(target, value);
+    Ok(())
+}
+
+fn has_room_for_fields(inputs: &Inputs) -> bool {
+    matches!(inputs.body, None | Some(Value::Null | Value::Object(_)))
 }
 
 /// Puts what `template` reads of `request` under `data.request`.
@@ -207,9 +225,10 @@ impl Session {
         !self.targets().all(follows_encoding)
     }
 
-    /// Whether the call has brought its own value for `target`, and may.
+    /// Whether the call goes without a key that most calls take: it has its own, or no place for one.
     fn yields(&self, target: &Target, inputs: &Inputs) -> bool {
-        self.method.yields_to_argument && inputs.get(target).is_some_and(|own| !own.is_null())
+        let has_its_own = inputs.get(target).is_some_and(|own| !own.is_null());
+        self.method.yields_to_argument && (has_its_own || !has_room_for_fields(inputs))
     }
 
     /// Marks where [`Signer::encode`] would put something.

@@ -180,7 +180,7 @@ impl Connector {
             return format!("Start Tenon again with `{flags}`.");
         }
         let command = self.command("connector set");
-        format!("Run `{command} {flags}`, and start the server again.")
+        format!("Run `{command} {flags}`.")
     }
 
     pub(crate) fn render(&self, template: &Template, data: &Value) -> Result<String, Failure> {

@@ -128,7 +128,11 @@ fn how_far_the_write_got(
         _ if !answers_the_write => before,
         Cause::ReplyUnclear => Written::Maybe,
         // A crash or a gateway's error does not say whether the work was done.
-        Cause::ApiRefused if matches!(failure.status, Some(500 | 502 | 504)) => Written::Maybe,
+        Cause::ApiRefused
+            if matches!(failure.status, Some(500 | 502 | 504 | 520..=528 | 598..)) =>
+        {
+            Written::Maybe
+        }
         Cause::ApiRefused | Cause::LoginRefused => Written::Nothing,
         // The API accepted it, and then its reply was withheld or did not fit.
         _ => Written::Done,

@@ -5,7 +5,10 @@ use http::{Method, StatusCode, header::AUTHORIZATION};
 use tenon_bundle::{Effect, ErrorCode};
 use url::Url;
 
-use super::{Execution, prepare::Draft};
+use super::{
+    Execution,
+    prepare::{Draft, LoginParts, prepare},
+};
 use crate::{
     Cause, Failure, Outgoing, Reply,
     auth::Signer,
@@ -167,7 +170,14 @@ impl Route for CallRoute<'_> {
         let received = protocol.receive(&context, incoming).await?;
         if let Some(exchange) = stand_in {
             let masker = execution.journal.masker();
-            let request = masker.request(readable.clone());
+            let mut request = readable.clone();
+            // A recorded call is replayed with no login, so its body must be the one without it.
+            if request.body.is_some() && signer.is_some_and(|it| it.session.fills_anything()) {
+                request.body = prepare(execution, self.draft, LoginParts::None)?
+                    .request
+                    .body;
+            }
+            let request = masker.request(request);
             exchange.observe(&request, &masker.reply(&received.reply));
         }
         Ok(Arrival {
@@ -223,6 +233,7 @@ impl Route for CallRoute<'_> {
             return Ok(false);
         }
         execution.check_endpoint(redirect.to, "the API redirects to")?;
+        execution.guard.check_detour(self.draft.step, redirect.to)?;
         Ok(true)
     }
 }

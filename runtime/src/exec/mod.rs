@@ -17,7 +17,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub(crate) use journal::Journal;
 pub use journal::Progress;
-pub(crate) use prepare::preview;
+pub(crate) use prepare::{first_rpc_method, preview};
 use serde_json::{Map, Value, json};
 use tenon_bundle::{ReplyHead, Step};
 use wildmatch::WildMatch;
@@ -59,6 +59,9 @@ pub(crate) struct Execution<'a> {
 pub(crate) trait Guard: Send + Sync {
     /// Refuses a request that the caller may not send, whatever name led to it.
     fn check(&self, prepared: &Prepared<'_>) -> Result<(), Failure>;
+
+    /// Likewise, for a request whose URL the API gave, in a redirect or a link.
+    fn check_detour(&self, step: &Step, request: &Outgoing) -> Result<(), Failure>;
 
     /// Puts a request on record, just before it is sent.
     async fn record(&self, prepared: &Prepared<'_>) -> Result<(), Failure>;

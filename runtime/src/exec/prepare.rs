@@ -15,7 +15,7 @@ use crate::{
     Failure, Outgoing,
     auth::{Session, Signer},
     mask::MASK,
-    net::without_query,
+    net::{copy_missing_parameters, without_query},
     protocol::{self, Inputs},
 };
 
@@ -164,7 +164,10 @@ pub(super) fn prepare<'a>(
     };
     let mut lead = "the request is for";
     if let Some(link) = &draft.link {
-        request = request.moved_to(link.clone());
+        let mut link = link.clone();
+        let is_standing = |name: &str| is_on_every_request(execution, step, name);
+        copy_missing_parameters(&request.url, &mut link, is_standing);
+        request = request.moved_to(link);
         lead = "the next page is at";
     }
     execution.check_endpoint(&request, lead)?;
@@ -173,8 +176,34 @@ pub(super) fn prepare<'a>(
         request,
         rpc_method: rpc_method(draft),
     };
-    execution.guard.check(&prepared)?;
+    match draft.link {
+        Some(_) => execution.guard.check_detour(step, &prepared.request)?,
+        None => execution.guard.check(&prepared)?,
+    }
     Ok(prepared)
+}
+
+/// Whether a query parameter belongs to the connection, as a tenant or SAP's client does.
+fn is_on_every_request(execution: &Execution<'_>, step: &Step, name: &str) -> bool {
+    let target = Target::Parameter(Location::Query, name.to_owned());
+    let fixed = &execution.connector.bundle.manifest.fixed;
+    let plan = step.request.as_http();
+    let mut parameters = plan.parameters.iter();
+    fixed.iter().any(|(known, _)| *known == target)
+        || parameters.any(|it| it.name == name && it.default.is_some())
+}
+
+/// The method that a tool's first request would call, if that is a remote procedure.
+pub(crate) fn first_rpc_method(
+    execution: &Execution<'_>,
+    arguments: &Arguments,
+) -> Result<Option<String>, Failure> {
+    match execution.tool.plan.steps.first() {
+        Some(step) if step.rpc_method().is_some() => {
+            Ok(rpc_method(&Draft::first(execution, arguments)?))
+        }
+        _ => Ok(None),
+    }
 }
 
 fn rpc_method(draft: &Draft<'_>) -> Option<String> {

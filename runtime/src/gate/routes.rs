@@ -1,26 +1,65 @@
-//! Refuses a request that a path value has turned into another operation.
+//! Refuses a request that a value, a redirect or a link has turned into another operation.
 //!
 //! `get_user {id: "deleteAll"}` sends `GET /users/deleteAll`, and the server runs whichever route
 //! is more literal. Routes are compared as loosely as any common server does: in any letter case,
-//! with `%2F` decoded or not, and without a last slash, `;parameters` or a `.format`.
+//! with `%2F` decoded and `..` resolved or not, and without a last slash, `;parameters` or a `.format`.
 
 use percent_encoding::percent_decode_str;
 use tenon_bundle::{ErrorCode, Location, Step, Supply, Target, route, text::glob_matches};
 use tenon_profiles::Decision;
+use url::{Url, form_urlencoded};
 
 use super::ToolCall;
-use crate::{Failure, exec::Prepared};
+use crate::{Failure, Outgoing, exec::Prepared};
 
+/// For a request that the tool's arguments have filled in.
 pub(super) fn check(call: &ToolCall<'_>, prepared: &Prepared<'_>) -> Result<(), Failure> {
     let Some(sent) = Sent::of(call, prepared)? else {
         return Ok(());
     };
-    let Some((operation, why)) = forbidden_operation(call, prepared.step, &sent)? else {
+    let lead = "with these arguments the request would be";
+    refuse_if_forbidden(call, prepared.step, &sent, lead)
+}
+
+/// For a request whose URL the API gave.
+pub(super) fn check_detour(
+    call: &ToolCall<'_>,
+    step: &Step,
+    request: &Outgoing,
+) -> Result<(), Failure> {
+    let plan = step.request.as_http();
+    let server = call.connector.servers()?.of(plan.server);
+    if request.url.origin() != server.origin() {
+        return Ok(());
+    }
+    let mut sent = Sent::http(request.method.as_str(), &plan.path, server, &request.url);
+    if request.method != plan.method.as_str() || !sent.fits(&plan.path) {
+        // It is not this tool's route at all, so whichever route fits it best takes it.
+        sent.own_route = None;
+        let mut fitting = Vec::new();
+        for other in call.connector.entries()? {
+            if sent.is_taken_by(&other.operation) {
+                fitting.push(other.operation.as_str());
+            }
+        }
+        let best = fitting.into_iter().max_by_key(|it| literal_length(it));
+        sent.least_literal_length = best.map_or(0, literal_length);
+    }
+    refuse_if_forbidden(call, step, &sent, "the API leads on to")
+}
+
+fn refuse_if_forbidden(
+    call: &ToolCall<'_>,
+    step: &Step,
+    sent: &Sent,
+    lead: &str,
+) -> Result<(), Failure> {
+    let Some((operation, why)) = forbidden_operation(call, step, sent)? else {
         return Ok(());
     };
     call.call
         .deny(format!("the request is for {operation}, which {why}"));
-    let message = format!("with these arguments the request would be `{operation}`, which {why}");
+    let message = format!("{lead} `{operation}`, which {why}");
     Err(Failure::new(ErrorCode::PermissionDenied, message)
         .hint("Do not retry with this value. If that operation is wanted, call its own tool."))
 }
@@ -56,13 +95,19 @@ fn forbidden_operation<'c>(
     Ok(None)
 }
 
-/// What a request names, beside the template that it was filled from.
+/// What a request names.
+#[derive(Default)]
 struct Sent {
     /// An HTTP method, or `RPC`.
     method: String,
-    template: String,
+    /// The template that it was filled from. Only a more literal route can take it from that one.
+    own_route: Option<String>,
+    /// With no route of its own, the same is said of operations that spell out less than this.
+    least_literal_length: usize,
     /// Each way that a server might split the path into segments. An RPC's method is one segment.
     readings: Vec<Vec<String>>,
+    /// The query's pairs, in lower case.
+    query: Vec<(String, String)>,
 }
 
 impl Sent {
@@ -70,35 +115,41 @@ impl Sent {
     fn of(call: &ToolCall<'_>, prepared: &Prepared<'_>) -> Result<Option<Self>, Failure> {
         let step = prepared.step;
         let plan = step.request.as_http();
-        let template = step.rpc_method().unwrap_or(without_query(&plan.path));
-        if route::variables(template).all(|name| is_fixed(step, name)) {
+        let url = &prepared.request.url;
+        let template = step.rpc_method().unwrap_or(&plan.path);
+        if route::variables(template).all(|name| is_fixed(step, name)) && url.query().is_none() {
             return Ok(None);
         }
         if let Some(method) = &prepared.rpc_method {
-            return Ok(Some(Self {
-                method: "RPC".to_owned(),
-                template: template.to_owned(),
-                readings: vec![vec![method.clone()]],
-            }));
+            return Ok(Some(Self::rpc(template, method)));
         }
         let server = call.connector.servers()?.of(plan.server);
-        let path = prepared.request.url.path();
-        let path = path
-            .strip_prefix(server.path().trim_end_matches('/'))
-            .unwrap_or(path);
-        Ok(Some(Self::http(&plan.method, template, path)))
+        Ok(Some(Self::http(&plan.method, template, server, url)))
     }
 
-    fn http(method: &str, template: &str, path: &str) -> Self {
+    fn rpc(template: &str, method: &str) -> Self {
+        Self {
+            method: "RPC".to_owned(),
+            own_route: Some(template.to_owned()),
+            readings: vec![vec![method.to_owned()]],
+            ..Self::default()
+        }
+    }
+
+    fn http(method: &str, template: &str, server: &Url, url: &Url) -> Self {
+        let base_path = server.path().trim_end_matches('/');
+        let path = url.path().strip_prefix(base_path).unwrap_or(url.path());
         let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let mut readings = vec![segments(path).map(decoded).collect()];
         if path.contains('%') {
-            readings.push(segments(&decoded(path)).map(str::to_owned).collect());
+            readings.push(resolved_segments(&decoded(path)));
         }
         Self {
             method: method.to_owned(),
-            template: template.to_owned(),
+            own_route: Some(template.to_owned()),
+            least_literal_length: 0,
             readings,
+            query: lower_case_pairs(url.query().unwrap_or_default()),
         }
     }
 
@@ -107,11 +158,56 @@ impl Sent {
         let Some((method, route)) = operation.split_once(' ') else {
             return false;
         };
-        let route = without_query(route);
-        method == self.method
-            && self.readings.iter().any(|reading| fits(route, reading))
-            && is_more_literal(route, &self.template)
+        // Most frameworks answer a HEAD by running the GET.
+        let has_method = method == self.method || (method == "GET" && self.method == "HEAD");
+        if !has_method || !self.fits(route) {
+            return false;
+        }
+        match &self.own_route {
+            Some(own) => {
+                let selects_more = selectors(route)
+                    .iter()
+                    .any(|it| !selectors(own).contains(it));
+                selects_more || is_more_literal(without_query(route), without_query(own))
+            }
+            None => literal_length(operation) >= self.least_literal_length,
+        }
     }
+
+    fn fits(&self, route: &str) -> bool {
+        let path = without_query(route);
+        self.readings.iter().any(|reading| fits(path, reading))
+            && selectors(route)
+                .iter()
+                .all(|pair| self.query.contains(pair))
+    }
+}
+
+/// The fixed pairs in a route's own query, such as the one of `/api?action=delete`.
+fn selectors(route: &str) -> Vec<(String, String)> {
+    let (_, query) = route.split_once('?').unwrap_or_default();
+    let mut pairs = lower_case_pairs(query);
+    pairs.retain(|(_, value)| !value.contains('{'));
+    pairs
+}
+
+fn lower_case_pairs(query: &str) -> Vec<(String, String)> {
+    let pairs = form_urlencoded::parse(query.as_bytes());
+    pairs
+        .map(|(name, value)| (name.to_lowercase(), value.to_lowercase()))
+        .collect()
+}
+
+fn resolved_segments(path: &str) -> Vec<String> {
+    let mut resolved = Vec::new();
+    for segment in path.split(['/', '\\']) {
+        match segment {
+            "" | "." => {}
+            ".." => drop(resolved.pop()),
+            name => resolved.push(name.to_owned()),
+        }
+    }
+    resolved
 }
 
 fn is_fixed(step: &Step, variable: &str) -> bool {
@@ -176,7 +272,9 @@ mod tests {
     use super::*;
 
     fn reaches(id: &str, operation: &str) -> bool {
-        Sent::http("GET", "/users/{id}", &format!("/users/{id}")).is_taken_by(operation)
+        let server = Url::parse("https://erp.test/api").unwrap();
+        let url = server.join(&format!("/api/users/{id}")).unwrap();
+        Sent::http("GET", "/users/{id}", &server, &url).is_taken_by(operation)
     }
 
     #[test]
@@ -187,10 +285,13 @@ mod tests {
             "deleteAll.json",
             "deleteAll;x=1",
             "deleteAll%2F",
+            "x%2F..%2FdeleteAll",
         ] {
             assert!(reaches(id, "GET /users/deleteAll"), "{id}");
         }
         assert!(reaches("7%2Fsalary", "GET /users/{user}/salary"));
+        assert!(reaches("7?action=Delete", "GET /users/{id}?action=delete"));
+        assert!(!reaches("7?action=show", "GET /users/{id}?action=delete"));
         assert!(reaches("7:reset", "GET /users/{id}:reset"));
     }
 
@@ -204,11 +305,7 @@ mod tests {
 
     #[test]
     fn a_method_name_reaches_the_procedure_that_spells_it_out() {
-        let sent = Sent {
-            method: "RPC".to_owned(),
-            template: "{model}.{method}".to_owned(),
-            readings: vec![vec!["res.partner.unlink".to_owned()]],
-        };
+        let sent = Sent::rpc("{model}.{method}", "res.partner.unlink");
         assert!(sent.is_taken_by("RPC {model}.unlink"));
         assert!(!sent.is_taken_by("RPC {model}.write"));
     }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use serde_json::Value;
-use tenon_bundle::{Effect, ErrorCode, text::sha256_hex};
+use tenon_bundle::{Effect, ErrorCode, Step, text::sha256_hex};
 use tenon_profiles::{Decision, Verdict, audit::Event};
 use wildmatch::WildMatch;
 
 use super::{Call, Gate, approval, audit, routes, script};
 use crate::{
-    Cause, Connector, Failure,
+    Cause, Connector, Failure, Outgoing,
     connector::Tool,
     error::Written,
     exec::{self, Arguments, Execution, Guard, Outcome, Pages, Prepared},
@@ -122,6 +122,15 @@ impl<'a> ToolCall<'a> {
                 "only a tool that reads can be asked for all its pages",
             ));
         }
+        if let Some(method) = exec::first_rpc_method(execution, arguments)?
+            && let Some(verdict) = self.rule_about(&method)
+            && verdict.decision == Decision::Approve
+            && !self.is_judged_already
+        {
+            let mut record = self.call.record.lock();
+            record.decision = verdict.decision;
+            record.rule = verdict.rule;
+        }
         let decision = self.call.record.lock().decision;
         if decision == Decision::Approve && !execution.options.dry_run {
             approval::require(&self.call, execution, arguments).await?;
@@ -138,6 +147,27 @@ impl<'a> ToolCall<'a> {
         let outcome = exec::run(execution, arguments, pages).await?;
         self.call.trace("mapped");
         Ok(outcome)
+    }
+
+    /// A rule may name a remote method itself, such as `*hr.payslip.*`, whichever tool calls it.
+    fn rule_about(&self, method: &str) -> Option<Verdict> {
+        let (_, role) = self.call.gate.caller.role.as_ref()?;
+        role.restriction_of_method(self.connector.name(), method)
+    }
+
+    fn check_rpc_method(&self, method: &str) -> Result<(), Failure> {
+        let Some(verdict) = self.rule_about(method) else {
+            return Ok(());
+        };
+        let was_approved =
+            self.is_judged_already || self.call.record.lock().decision == Decision::Approve;
+        if verdict.decision == Decision::Approve && was_approved {
+            return Ok(());
+        }
+        let rule = verdict.rule.unwrap_or_default();
+        let message = format!("the method `{method}` is held back by the policy ({rule})");
+        self.call.deny(rule);
+        Err(Failure::new(ErrorCode::PermissionDenied, message))
     }
 
     pub fn has_written(&self) -> bool {
@@ -205,8 +235,11 @@ impl<'a> ToolCall<'a> {
             failure = failure.remedy(self.connector.login_remedy());
             failure.login_for = Some(self.connector.name().to_owned());
         }
-        if failure.cause == Cause::DeadlinePassed && self.tool.plan.time_limit().is_none() {
-            let setting = self.connector.setting_hint("--timeout SECONDS");
+        if failure.cause == Cause::DeadlinePassed {
+            let setting = match self.tool.plan.time_limit() {
+                Some(_) => "Raise this tool's `timeout` in connector.yaml.".to_owned(),
+                None => self.connector.setting_hint("--timeout SECONDS"),
+            };
             failure = failure.hint(format!(
                 "Call again, asking for less if you can. If the API is just slow, tell the user: {setting}"
             ));
@@ -222,7 +255,14 @@ impl<'a> ToolCall<'a> {
 #[async_trait]
 impl Guard for ToolCall<'_> {
     fn check(&self, prepared: &Prepared<'_>) -> Result<(), Failure> {
+        if let Some(method) = &prepared.rpc_method {
+            self.check_rpc_method(method)?;
+        }
         routes::check(self, prepared)
+    }
+
+    fn check_detour(&self, step: &Step, request: &Outgoing) -> Result<(), Failure> {
+        routes::check_detour(self, step, request)
     }
 
     async fn record(&self, prepared: &Prepared<'_>) -> Result<(), Failure> {

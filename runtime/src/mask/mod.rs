@@ -34,7 +34,13 @@ impl Masker {
         // A form writes a space as `+`, which no unescaping can tell from a plus.
         let in_form = secret.replace(' ', "+");
         let in_base64 = BASE64_STANDARD_NO_PAD.encode(secret);
-        for spelling in [secret, &in_form, &in_base64] {
+        // A server that reads a token as a form does echoes its `+` as a space.
+        let out_of_form = secret.replace('+', " ");
+        let unpadded = match secret.trim_end_matches('=') {
+            rest if rest.len() >= DISTINCTIVE => rest,
+            _ => secret,
+        };
+        for spelling in [secret, &in_form, &out_of_form, unpadded, &in_base64] {
             for needle in Needle::all_for(spelling) {
                 self.add_needle(&Arc::new(needle));
             }

@@ -21,7 +21,8 @@ pub(crate) fn is_secret_cookie(name: &str, value: &str, is_http_only: bool) -> b
     const SESSION: [&str; 9] = [
         "sess", "token", "auth", "csrf", "xsrf", "jwt", "ticket", "secret", "sso",
     ];
-    let is_named_so = mentions(name, &SESSION) || name.to_lowercase().ends_with("sid");
+    let name = name.to_lowercase();
+    let is_named_so = (mentions(&name, &SESSION) && name != "author") || name.ends_with("sid");
     value.len() >= DISTINCTIVE && (is_http_only || is_named_so || looks_random(value))
 }
 

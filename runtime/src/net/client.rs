@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use http::{Method, header};
+use http::{HeaderMap, HeaderValue, Method, header};
 use parking_lot::Mutex;
 use reqwest::{Client, Proxy};
 use tenon_bundle::ErrorCode;
@@ -50,7 +50,7 @@ pub struct Http {
     /// It opens one connection, and no other.
     is_pinned: bool,
     /// Reading the trust store takes milliseconds, so a client is built only when needed.
-    clients: Mutex<HashMap<ClientKind, Client>>,
+    clients: Arc<Mutex<HashMap<ClientKind, Client>>>,
 }
 
 impl Http {
@@ -60,7 +60,7 @@ impl Http {
             network,
             title_case_headers: false,
             is_pinned: false,
-            clients: Mutex::default(),
+            clients: Arc::default(),
         }
     }
 
@@ -69,6 +69,16 @@ impl Http {
     pub(crate) fn with_title_case_headers(mut self, wanted: bool) -> Self {
         self.title_case_headers = wanted;
         self
+    }
+
+    /// Whether the two would build the same clients.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.network == other.network && self.title_case_headers == other.title_case_headers
+    }
+
+    /// Uses the connections of a client that [`Self::is_like`] this one.
+    pub(crate) fn share_connections_of(&mut self, other: &Self) {
+        self.clients = other.clients.clone();
     }
 
     /// A client whose requests all go over one HTTP/1.1 connection of its own, for a login that
@@ -159,8 +169,11 @@ impl Http {
             .http1_ignore_invalid_headers_in_responses(true)
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_allow_obsolete_multiline_headers_in_responses(true)
-            // Servers disagree on whether deflate has a zlib wrapper.
-            .no_deflate();
+            // Servers disagree on whether deflate has a zlib wrapper, so it is read but not offered.
+            .default_headers(HeaderMap::from_iter([(
+                header::ACCEPT_ENCODING,
+                HeaderValue::from_static("gzip,br"),
+            )]));
         if self.title_case_headers {
             builder = builder.http1_title_case_headers();
         }

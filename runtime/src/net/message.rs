@@ -228,3 +228,19 @@ pub(crate) fn without_query(url: &Url) -> String {
 pub(crate) fn escaped(text: &str) -> Cow<'_, str> {
     utf8_percent_encode(text, ALL_BUT_UNRESERVED).into()
 }
+
+/// Gives `to` the query parameters of `from` that it lacks and that are `wanted`, as they are spelt.
+pub(crate) fn copy_missing_parameters(from: &Url, to: &mut Url, wanted: impl Fn(&str) -> bool) {
+    let mut query = to.query().unwrap_or_default().to_owned();
+    for pair in from.query().unwrap_or_default().split('&') {
+        if let Some((name, _)) = url::form_urlencoded::parse(pair.as_bytes()).next()
+            && wanted(&name)
+            && !to.query_pairs().any(|(present, _)| present == name)
+        {
+            query.extend(["&", pair]);
+        }
+    }
+    if !query.is_empty() {
+        to.set_query(Some(query.trim_start_matches('&')));
+    }
+}

@@ -17,5 +17,5 @@ pub use download::Download;
 pub(crate) use download::Sender;
 pub(crate) use fault::{no_answer, too_large};
 pub use message::{Exchange, Outgoing, Reply, is_loopback};
-pub(crate) use message::{escaped, origin_of, without_query};
+pub(crate) use message::{copy_missing_parameters, escaped, origin_of, without_query};
 pub(crate) use redirect::{Redirect, Route, follow};

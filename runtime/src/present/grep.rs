@@ -52,6 +52,9 @@ pub(super) fn grep(
     if !path.is_empty() {
         summary["in"] = path.into();
     }
+    if total == 0 && wanted.contains(['|', '*', '^', '$', '\\', '[']) {
+        summary["hint"] = "`grep` takes plain text, and no pattern.".into();
+    }
     let end = request.offset.saturating_add(limit);
     if end < total {
         summary["next"] = json!({"offset": end});

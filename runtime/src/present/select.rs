@@ -45,11 +45,18 @@ impl Presenter<'_> {
                 return Err(failure);
             }
         };
-        if holds_nothing(&selected) {
+        let absent = absent_fields(expr, &whole);
+        if holds_nothing(&selected) || !absent.is_empty() {
             let shape = shape_of(&whole);
             let handle = self.keep(whole).await?;
-            let hint = "`select` found nothing. This is the shape of the data that it ran on; \
-                        read_result takes the handle and another `select`.";
+            let finding = match absent.as_slice() {
+                [] => "`select` found nothing.".to_owned(),
+                names => format!("The data has no field `{}`.", names.join("`, `")),
+            };
+            let hint = format!(
+                "{finding} This is the shape of the data that it ran on; read_result takes the \
+                 handle and another `select`."
+            );
             let remark = json!({"hint": hint, "shape": shape, "handle": handle});
             notes.insert("select".into(), remark);
             notes.insert("handle".into(), handle.into());
@@ -60,6 +67,16 @@ impl Presenter<'_> {
         }
         Ok(Data::Json(selected))
     }
+}
+
+/// The fields that `expr` reads and that occur nowhere. A sum over one is 0, which looks right.
+fn absent_fields<'e>(expr: &'e Expr, json: &str) -> Vec<&'e str> {
+    let mut names = expr.field_names();
+    names.sort_unstable();
+    names.dedup();
+    // Other names may be spelt with escapes in the data.
+    names.retain(|name| name.is_ascii() && !json.contains(&format!("{}:", json!(name))));
+    names
 }
 
 /// Gives the JSON back with what the expression made of it.

@@ -80,11 +80,10 @@ impl Protocol for JsonRpcRequest {
         let mut notes = Notes::new();
         let body = match Response::read(&text) {
             Response::Error(mut error) => {
+                let reason = reason_in(&error).map(without_traceback);
                 drop_tracebacks(&mut error);
                 error_code = code_of(&error);
-                refusal = Some(Refusal {
-                    reason: reason_in(&error),
-                });
+                refusal = Some(Refusal { reason });
                 json!({"error": error}).to_string()
             }
             _ if !reply.status.is_success() => return Ok(reply.into()),
@@ -136,10 +135,7 @@ fn reason_in(error: &Value) -> Option<String> {
 
 /// Python servers send their traceback, which is long and of no use to a model.
 fn drop_tracebacks(error: &mut Value) {
-    let is_a_traceback = |value: &Value| {
-        let text = value.as_str().unwrap_or_default();
-        text.contains("Traceback (most recent call last)") || text.contains("  File \"")
-    };
+    let is_a_traceback = |value: &Value| value.as_str().is_some_and(holds_a_traceback);
     match error {
         Value::Array(items) => {
             items.retain(|item| !is_a_traceback(item));
@@ -150,5 +146,17 @@ fn drop_tracebacks(error: &mut Value) {
             fields.values_mut().for_each(drop_tracebacks);
         }
         _ => {}
+    }
+}
+
+fn holds_a_traceback(text: &str) -> bool {
+    text.contains("Traceback (most recent call last)") || text.contains("  File \"")
+}
+
+/// A traceback ends with its exception.
+fn without_traceback(reason: String) -> String {
+    match reason.trim_end().lines().next_back() {
+        Some(last_line) if holds_a_traceback(&reason) => last_line.to_owned(),
+        _ => reason,
     }
 }

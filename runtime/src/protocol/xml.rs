@@ -57,12 +57,21 @@ pub(super) fn with_json(reply: &Reply, value: &Value) -> Reply {
 }
 
 /// The document as an object whose one key is its root's name.
-pub(crate) fn to_json(text: &str) -> Result<Value, Failure> {
+fn to_json(text: &str) -> Result<Value, Failure> {
     let document = parse(text)?;
     let root = document.root_element();
     let mut object = Map::new();
     object.insert(root.tag_name().name().to_owned(), element(root)?);
     Ok(object.into())
+}
+
+/// As [`to_json`], but of a SOAP envelope only what is in its body.
+pub(crate) fn content_as_json(text: &str) -> Result<Value, Failure> {
+    let mut document = to_json(text)?;
+    match document.pointer_mut("/Envelope/Body") {
+        Some(body) => Ok(body.take()),
+        None => Ok(document),
+    }
 }
 
 pub(super) fn parse(text: &str) -> Result<Document<'_>, Failure> {

@@ -96,7 +96,14 @@ pub(super) fn read(reply: &Reply, reading: &Reading<'_>) -> Result<Content, Fail
     }
     let declared = reply.media_type();
     let essence = declared.as_ref().map_or(ANY_BYTES, mime::Mime::essence_str);
-    if !is_textual(essence) && !is_text_in_disguise(reply, essence) {
+    // GitHub's `raw` types are a file as it is stored, whatever their ending says.
+    let is_verbatim = essence.contains(".raw");
+    let is_text = if is_textual(essence) || is_verbatim {
+        !is_binary_in_disguise(&reply.body)
+    } else {
+        is_text_in_disguise(reply, essence)
+    };
+    if !is_text {
         let mut bytes = reply.body.to_vec();
         reading.masker.bytes(&mut bytes);
         let media_type = true_media_type(essence, &bytes).to_owned();
@@ -106,7 +113,7 @@ pub(super) fn read(reply: &Reply, reading: &Reading<'_>) -> Result<Content, Fail
     let text = decode_text(reply, reading.encoding, &mut notes);
     let data = if essence == "text/event-stream" {
         events::parse(&reading.masker.text(&text))
-    } else if is_json(&text, essence)? {
+    } else if !is_verbatim && is_json(&text, essence)? {
         json::compact(&text, reading.masker)
     } else {
         Data::Text(reading.masker.text(&text).into_owned())
@@ -143,13 +150,34 @@ fn is_text_in_disguise(reply: &Reply, essence: &str) -> bool {
     essence.ends_with("/octet-stream")
         || essence.starts_with("image/")
         || !reply.status.is_success()
-        || text.starts_with("{\"")
+        || is_an_answer_in_place_of_a_file(&reply.body)
+}
+
+/// Whether a body that is labelled as text has the signature of a binary format.
+fn is_binary_in_disguise(body: &[u8]) -> bool {
+    let start = &body[..body.len().min(1024)];
+    start.contains(&0)
+        && infer::get(start).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text)
+}
+
+/// A download that fails often keeps the file's media type on its JSON or its page.
+pub(super) fn is_an_answer_in_place_of_a_file(body: &[u8]) -> bool {
+    let body = body.trim_ascii_start();
+    let is_json = matches!(body.first(), Some(b'{' | b'['))
+        && serde_json::from_slice::<IgnoredAny>(body).is_ok();
+    is_json || infer::text::is_html(body)
 }
 
 /// Clients refuse an image whose label is wrong, so there the bytes decide.
 pub(super) fn true_media_type<'a>(declared: &'a str, bytes: &[u8]) -> &'a str {
     match infer::get(bytes) {
-        Some(kind) if declared == ANY_BYTES || declared.starts_with("image/") => kind.mime_type(),
+        Some(kind)
+            if declared == ANY_BYTES
+                || declared.starts_with("image/")
+                || is_textual(declared) && bytes.contains(&0) =>
+        {
+            kind.mime_type()
+        }
         _ => declared,
     }
 }

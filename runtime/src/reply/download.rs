@@ -11,8 +11,12 @@ use tempfile::NamedTempFile;
 use tenon_bundle::{ErrorCode, ReplyHead};
 use tokio::io::AsyncWriteExt;
 
-use super::data::{is_textual, true_media_type};
-use crate::{Failure, Reply, mask::Masker, net::Incoming};
+use super::data::{is_an_answer_in_place_of_a_file, is_textual, true_media_type};
+use crate::{
+    Failure, Reply,
+    mask::Masker,
+    net::{Incoming, MAX_REPLY_BYTES},
+};
 
 const MAX_FILE_BYTES: u64 = 4 << 30;
 /// Enough to tell a file's format, and to hold an error that came in its place.
@@ -64,12 +68,26 @@ pub(crate) async fn is_a_file(incoming: &mut Incoming) -> Result<bool, Failure> 
     if is_textual(essence) {
         // Some APIs mark all their JSON as an attachment, with no name, to keep browsers off it.
         let is_data = essence.ends_with("json") && stated_name(head).is_none();
-        return Ok(is_attachment(head) && !is_data);
+        if is_attachment(head) && !is_data {
+            return Ok(true);
+        }
+        let may_be_endless = essence.contains("stream") || essence.contains("ndjson");
+        return Ok(!may_be_endless && is_too_long_to_read(incoming).await?);
     }
-    // A download that fails often keeps the file's media type on its error.
+    let may_be_a_page = essence.ends_with("octet-stream")
+        || stated_name(head).is_some_and(|name| name.contains(".htm"));
     let start = incoming.peek(PEEK_BYTES).await?;
-    let is_short_json = start.len() < PEEK_BYTES && start.starts_with(b"{\"");
-    Ok(!start.is_empty() && !is_short_json)
+    let is_an_answer =
+        is_an_answer_in_place_of_a_file(start) && !(may_be_a_page && infer::text::is_html(start));
+    Ok(!start.is_empty() && !is_an_answer)
+}
+
+/// An export of text can be past what a call reads, and is then of use only as a file.
+async fn is_too_long_to_read(incoming: &mut Incoming) -> Result<bool, Failure> {
+    match incoming.length {
+        Some(length) => Ok(length > MAX_REPLY_BYTES as u64),
+        None => Ok(incoming.peek(MAX_REPLY_BYTES).await?.len() >= MAX_REPLY_BYTES),
+    }
 }
 
 /// Saves the body. `on_progress` is told how many bytes have come so far.

@@ -28,7 +28,9 @@ pub(crate) fn interpret(reply: &Reply, reading: &Reading<'_>) -> Result<Content,
         }
     }
     if !status_is_good || reading.refusal.is_some() || !rules_agree || named_error.is_some() {
-        return Err(refusal(reply, content.data, named_error, reading));
+        let mut failure = refusal(reply, content.data, named_error, reading);
+        failure.more.extend(content.notes);
+        return Err(failure);
     }
     Ok(Content {
         data: unwrap(content.data, reply, reading)?,
@@ -59,9 +61,12 @@ fn unwrap(mut data: Data, reply: &Reply, reading: &Reading<'_>) -> Result<Data, 
     let Some(inner) = reading.rules.and_then(|rules| rules.data.as_ref()) else {
         return Ok(data);
     };
-    let mut picked = data
-        .pick(inner, reply)
-        .map_err(|cause| Failure::mapping(format!("`response.data`: {cause}")))?;
+    let picked = match data {
+        Data::Json(value) => inner.eval_owned(value, reply).map(Data::Json),
+        other => other.pick(inner, reply),
+    };
+    let mut picked =
+        picked.map_err(|cause| Failure::mapping(format!("`response.data`: {cause}")))?;
     // An expression can read a header, which nothing has masked yet.
     if let Data::Json(value) = &mut picked {
         reading.masker.value(value);

@@ -104,13 +104,23 @@ fn compile<'js>(ctx: &Ctx<'js>, lead: &str, code: &str) -> Result<Value<'js>, Sc
         let message = format!("a script may be {} MiB long", MAX_CODE_BYTES >> 20);
         return Err(ScriptError::new(Fault::Limit, message));
     }
+    // Models also send one expression, or one function for the host to call.
+    let expression = code.trim_end().trim_end_matches(';');
+    let calls_it = "return typeof value === 'function' ? value() : value";
+    let as_expression = format!("const value = await ({expression}\n); {calls_it}");
+    if let Ok(function) = evaluate_function(ctx, lead, &as_expression) {
+        return Ok(function);
+    }
+    ctx.catch();
+    evaluate_function(ctx, lead, code).map_err(|_| exceptions::of_compiling(&ctx.catch(), code))
+}
+
+fn evaluate_function<'js>(ctx: &Ctx<'js>, lead: &str, body: &str) -> rquickjs::Result<Value<'js>> {
     let mut options = EvalOptions::default();
     options.filename = Some(FILE_NAME.to_owned());
     // Strict mode reserves `private`, `package` and `interface`, which APIs use as field names.
     options.strict = false;
-    let source = format!("{lead}(async function () {{{code}\n}})");
-    ctx.eval_with_options(source, options)
-        .map_err(|_| exceptions::of_compiling(&ctx.catch(), code))
+    ctx.eval_with_options(format!("{lead}(async function () {{{body}\n}})"), options)
 }
 
 fn new_thread() -> thread::Builder {

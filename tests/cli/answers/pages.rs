@@ -179,3 +179,70 @@ fn tools_and_init_show_the_paging_that_was_inferred() {
     );
     machine.run(&["validate", "connector.yaml"]).ok();
 }
+
+/// The ids that `all_pages` gives, or its error, from an API that makes each reply from its query.
+fn all_ids(arguments: Value, reply: fn(&Value, &[Value]) -> Value) -> Value {
+    let rows: Vec<_> = (0..ROWS).map(|id| json!({"id": id})).collect();
+    let api = Api::start(move |request| Reply::json(reply(&request.query(), &rows)));
+    let machine = Machine::with(api);
+    let mut server = searching(&machine, &invoices(["page", "status"]), "");
+    let call =
+        json!({"name": "op", "arguments": arguments, "all_pages": true, "select": "items[].id"});
+    server.ask("call_read", call)
+}
+
+/// The rows of the page that a query names, counting from 1.
+fn page_of<'r>(rows: &'r [Value], query: &Value) -> &'r [Value] {
+    let page: usize = query["page"].as_str().unwrap_or("1").parse().unwrap();
+    rows.chunks(PAGE).nth(page - 1).unwrap_or_default()
+}
+
+#[test]
+fn a_next_link_that_drops_the_filter_does_not_widen_the_list() {
+    let ids = all_ids(json!({"status": 1}), |query, rows| {
+        let rows = if query["status"] == "1" {
+            &rows[..12]
+        } else {
+            rows
+        };
+        let next = query["page"].is_null().then_some("?page=2");
+        json!({"data": page_of(rows, query), "next_page_url": next})
+    });
+    assert_eq!(ids, json!(Vec::from_iter(0..12)));
+}
+
+#[test]
+fn an_api_that_gives_every_row_until_it_is_asked_for_a_page_is_not_counted_twice() {
+    let ids = all_ids(json!({}), |query, rows| match query.get("page") {
+        Some(_) => json!(page_of(rows, query)),
+        None => json!(rows),
+    });
+    assert_eq!(ids, json!(Vec::from_iter(0..ROWS)));
+}
+
+#[test]
+fn an_error_inside_200_is_not_the_last_page() {
+    let answer = all_ids(json!({}), |query, rows| match query["page"].as_str() {
+        Some("2") => json!({"ok": false, "error": "ratelimited"}),
+        _ => json!({"ok": true, "rows": page_of(rows, query)}),
+    });
+    let message = answer["error"]["message"].as_str().unwrap();
+    assert!(message.contains("after 10 items") && message.contains("ratelimited"));
+}
+
+#[test]
+fn a_total_beside_the_rows_is_heeded_with_no_page_argument_but_not_in_a_record() {
+    let machine = Machine::with(Api::start(|request| match request.path() {
+        "/shipments/all" => Reply::json(json!({"code": 200, "total": 47, "rows": [{"id": 1}]})),
+        _ => Reply::json(json!({"customer": "Acme", "total": 47, "items": [{"id": 1}]})),
+    }));
+    let mut server = searching(&machine, &shop(), "");
+    let mut get = |id| {
+        server.call(
+            "call_read",
+            json!({"name": "get_shipment", "arguments": {"id": id}}),
+        )
+    };
+    assert_eq!(block(&get("all"), 1)["page"]["total"], 47);
+    assert_eq!(get("7")["content"].as_array().unwrap().len(), 1);
+}

@@ -77,7 +77,7 @@ fn no_credential_is_kept_wherever_it_stands() {
         inacookie k3y5in9header x7Gq2Lm9Zp4w nested inattribute inelement";
     let secrets: Vec<_> = secrets.split(' ').collect();
     assert_nothing_keeps(&machine, "calls.sh", &secrets);
-    assert!(machine.read("openapi.yaml").contains("2030-01-31"));
+    assert!(machine.read("calls.openapi.json").contains("2030-01-31"));
 }
 
 #[test]

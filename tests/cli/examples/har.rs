@@ -83,7 +83,7 @@ fn nothing_personal_is_kept() {
     let personal = "recordedtoken,thepage,inaheader,Annabel,Widget,kim@corp.test,90417,Utrecht,\
         Joan Roe,jsmith,Gadget";
     assert_nothing_keeps(&machine, "erp.har", &Vec::from_iter(personal.split(',')));
-    let spec = machine.read("openapi.yaml");
+    let spec = machine.read("erp.openapi.json");
     assert!(spec.contains("total:") && spec.contains("sku:"), "{spec}");
 }
 

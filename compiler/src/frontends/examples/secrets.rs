@@ -31,7 +31,7 @@ static RUN: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"[A-Za-z0-9_+=-]{20,
 /// A credential as prose shows one: `password: hunter2`, `Bearer abc`, `-u ann:pw`, `//ann:pw@`.
 static STATED: LazyLock<Regex> = LazyLock::new(|| {
     fixed_regex(
-        r#"(?i)((?:password|passwd|pwd|secret|token|api[_ -]?key|cookie|密码)["'`*]*\s*[:=：]\s*["'`]?(?:bearer |basic )?|authorization["']?:\s*["']?\w+ |\s(?:-u|--user) ["']?[^\s:]+:|://[^\s/:@]+:)[^\s"'`@]+"#,
+        r#"(?i)((?:password|passwd|pwd|secret|token|api[_ -]?key|cookie|密码)["'`*]*(?:\s*[:=：]|\sis:?\s)\s*["'`]?(?:bearer |basic )?|authorization["']?:\s*["']?\w+ |\s(?:-u|--user) ["']?[^\s:]+:|://[^\s/:@]+:)[^\s"'`@]+"#,
     )
 });
 
@@ -93,11 +93,8 @@ impl Secrets {
         }
         let text = STATED.replace_all(&text, format!("${{1}}{REMOVED}"));
         let without_tokens = RUN.replace_all(&text, |run: &Captures<'_>| {
-            let kept = if is_jumble(&run[0], 0) {
-                REMOVED
-            } else {
-                &run[0]
-            };
+            let has_digits = run[0].matches(|c: char| c.is_ascii_digit()).count() >= 3;
+            let kept = if has_digits { REMOVED } else { &run[0] };
             kept.to_owned()
         });
         without_tokens.into_owned()

@@ -176,7 +176,11 @@ impl Connector {
             Err(failure) => failure,
         };
         let has_exchange = method.oauth().is_some() || method.request.is_some();
-        if failure.is_transient || method.needs_a_person() || !has_exchange {
+        if failure.is_transient
+            || failure.cause == Cause::ReplyUnclear
+            || method.needs_a_person()
+            || !has_exchange
+        {
             return Err(failure);
         }
         login.cookies.clear();

@@ -9,7 +9,7 @@ use crate::{
     Connector, Failure, Outgoing,
     auth::{Session, scope::Stamp, session::Home},
     net::escaped,
-    protocol::form_encoded,
+    protocol::{form_encoded, xml},
 };
 
 impl Attempt<'_> {
@@ -28,8 +28,12 @@ impl Attempt<'_> {
             data: session.scope.with_stamp(&Stamp::now()?),
         };
         let replies = route::send(connector, &session, builder.request(plan)?).await?;
+        let mut body = replies.body();
+        if let (Some(Payload::Xml(_)), Some(document)) = (&plan.payload, body.as_str()) {
+            body = xml::content_as_json(document).unwrap_or_default();
+        }
         let source = Source {
-            body: &replies.body(),
+            body: &body,
             head: &replies,
         };
         let mut captures = plan.capture.clone();

@@ -65,7 +65,7 @@ impl Verdict<'_> {
         if is_page(&self.replies.last) && !expects_pages && !has_all && !captures.is_empty() {
             // A page that lacks the token is as likely to be about maintenance as about the login.
             let failure = lacking.unwrap_or_else(|| self.not_the_providers_answer());
-            return Err(failure.because(Cause::Unspecified));
+            return Err(failure.because(Cause::ReplyUnclear));
         }
         if self.is_last && self.lives_on_cookies() && !has_cookies {
             return Err(refused("the server set no cookie"));

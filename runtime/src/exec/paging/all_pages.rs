@@ -1,18 +1,20 @@
 //! Reads every page of a tool that has no `paginate`. It ends at the API's own last page, or fails.
 
-use serde_json::Value;
-use tenon_bundle::{ErrorCode, InferredPaging, PageStyle};
+use std::{borrow::Cow, collections::HashMap};
+
+use serde_json::{Value, value::RawValue};
+use tenon_bundle::{ErrorCode, InferredPaging, PageStyle, text::clip};
 use url::Url;
 
 use super::{
-    further::{Page, id_of, set_at, value_at},
+    further::{Page, set_at, value_at},
     link,
     one_page::discount_for_a_record,
-    rows::{Rows, items_of, repeats_a_page, shortfall},
+    rows::{Rows, identity, items_of, repeats_a_page, shortfall},
     signs::{Signs, whole_number},
 };
 use crate::{
-    Failure, Reply,
+    Cause, Failure, Reply,
     connector::Tool,
     exec::{
         Arguments, Execution, Outcome,
@@ -26,6 +28,7 @@ use crate::{
 
 /// Filtered lists can have empty pages on the way, but not without end.
 const MAX_EMPTY_PAGES: usize = 100;
+const MAX_QUOTED_CHARACTERS: usize = 300;
 
 pub(in crate::exec) async fn all_pages(
     execution: &Execution<'_>,
@@ -38,19 +41,7 @@ pub(in crate::exec) async fn all_pages(
         ));
     }
     let paging = plan.inferred_paging.as_ref();
-    let mut walk = Walk {
-        execution,
-        paging,
-        arguments: from_the_start(execution, paging, arguments),
-        link: None,
-        list_path: paging.and_then(|paging| paging.items.clone()),
-        rows: Rows::default(),
-        page_sizes: Vec::new(),
-        rows_read: 0,
-        first_ids: None,
-        total: None,
-        is_guessing: false,
-    };
+    let mut walk = Walk::from_the_start(execution, paging, arguments);
     let mut notes = Notes::new();
     let mut head = Reply::default();
     loop {
@@ -58,6 +49,9 @@ pub(in crate::exec) async fn all_pages(
         draft.link = walk.link.take();
         let mut answer = match exchange(execution, &draft).await {
             Ok(answer) => answer,
+            Err(failure) if failure.cause == Cause::ApiRefused && walk.gives_up_on_page_zero() => {
+                continue;
+            }
             Err(failure) if walk.is_past_the_end(&failure) => break,
             Err(mut failure) => {
                 if walk.rows.count() > 0 {
@@ -77,6 +71,9 @@ pub(in crate::exec) async fn all_pages(
     }
     // They describe the last page, and not this result.
     notes.shift_remove("headers");
+    if let Some(doubt) = walk.doubt {
+        notes.insert("incomplete".into(), doubt.into());
+    }
     let mut total = walk.rows.count() as u64;
     if let Some(counted) = walk.total
         && let Some(warning) = shortfall(walk.rows_read, counted)
@@ -86,40 +83,6 @@ pub(in crate::exec) async fn all_pages(
     }
     let data = Data::Raw(walk.rows.into_json(&[("total", &total.into())]));
     Ok(Outcome { data, notes, head })
-}
-
-/// The arguments for the first page, whichever page they named, with pages as large as may be.
-fn from_the_start(
-    execution: &Execution<'_>,
-    paging: Option<&InferredPaging>,
-    given: &Arguments,
-) -> Arguments {
-    let mut arguments = given.clone();
-    let Some(paging) = paging else {
-        return arguments;
-    };
-    if let Some(named) = value_at(given, &paging.argument) {
-        let mut without = given.clone();
-        set_at(&mut without, &paging.argument, None);
-        let Tool { plan, checker, .. } = execution.tool;
-        let shapes = execution.connector.bundle.shapes();
-        let is_required = checker
-            .accept(plan, &shapes, execution.uploads, without)
-            .is_err();
-        let first = match paging.start {
-            None if is_required => Some(whole_number(named).unwrap_or(1).min(1)),
-            known => known,
-        };
-        if paging.style != PageStyle::Cursor || !is_required {
-            set_at(&mut arguments, &paging.argument, first.map(Value::from));
-        }
-    }
-    if let Some(largest) = paging.largest_size
-        && value_at(given, &paging.size).is_none()
-    {
-        set_at(&mut arguments, &paging.size, Some(largest.into()));
-    }
-    arguments
 }
 
 struct Walk<'a> {
@@ -134,37 +97,127 @@ struct Walk<'a> {
     page_sizes: Vec<usize>,
     /// Their sum. A mapping may have kept fewer.
     rows_read: usize,
-    /// The ids of the first page's rows, while the next request may be for that page again.
-    first_ids: Option<Vec<Value>>,
+    /// The first row's identity, while the next request may be for the first page again.
+    first_row: Option<String>,
     total: Option<u64>,
     /// No reply has said that the page now being asked for exists.
     is_guessing: bool,
+    /// Page 0 is being asked of an API that may count from 1.
+    is_trying_page_zero: bool,
+    /// How the first page said that all was well, such as `code: 200`.
+    first_status: Vec<Value>,
+    /// Why the end that was reached may not be the real one.
+    doubt: Option<&'static str>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    /// Starts at the first page, whichever one `given` names, with pages as large as may be.
+    fn from_the_start(
+        execution: &'a Execution<'a>,
+        paging: Option<&'a InferredPaging>,
+        given: &Arguments,
+    ) -> Self {
+        let mut walk = Self {
+            execution,
+            paging,
+            arguments: given.clone(),
+            link: None,
+            list_path: paging.and_then(|paging| paging.items.clone()),
+            rows: Rows::default(),
+            page_sizes: Vec::new(),
+            rows_read: 0,
+            first_row: None,
+            total: None,
+            is_guessing: false,
+            is_trying_page_zero: false,
+            first_status: Vec::new(),
+            doubt: None,
+        };
+        let Some(paging) = paging else {
+            return walk;
+        };
+        let knows_the_first_page = paging.style == PageStyle::Page && paging.start.is_some();
+        if knows_the_first_page || value_at(given, &paging.argument).is_some() {
+            walk.rewind(paging);
+        }
+        if let Some(largest) = paging.largest_size
+            && value_at(given, &paging.size).is_none()
+        {
+            set_at(&mut walk.arguments, &paging.size, Some(largest.into()));
+        }
+        walk
+    }
+
+    fn rewind(&mut self, paging: &InferredPaging) {
+        let execution = self.execution;
+        let mut without = self.arguments.clone();
+        set_at(&mut without, &paging.argument, None);
+        let Tool { plan, checker, .. } = execution.tool;
+        let shapes = execution.connector.bundle.shapes();
+        let is_required = checker
+            .accept(plan, &shapes, execution.uploads, without)
+            .is_err();
+        let mut first = paging.start;
+        if is_required && paging.style == PageStyle::Cursor {
+            return;
+        }
+        if is_required && first.is_none() {
+            first = Some(0);
+            self.is_trying_page_zero = true;
+        }
+        set_at(
+            &mut self.arguments,
+            &paging.argument,
+            first.map(Value::from),
+        );
+    }
+
+    /// Moves on to page 1, if it was page 0 that gave nothing.
+    fn gives_up_on_page_zero(&mut self) -> bool {
+        let Some(paging) = self.paging else {
+            return false;
+        };
+        if !std::mem::take(&mut self.is_trying_page_zero) {
+            return false;
+        }
+        set_at(&mut self.arguments, &paging.argument, Some(1.into()));
+        true
+    }
+
     /// Gathers a page's rows, and gets ready for the next. Says whether there is one.
     fn take(&mut self, answer: &Answer) -> Result<bool, Failure> {
         let json = match &answer.data {
-            Data::Empty(_) => return Ok(false),
-            data => data.json_text().ok_or_else(not_a_list)?,
+            Data::Empty(_) => Cow::Borrowed("[]"),
+            data => data.json_text().ok_or_else(|| self.not_a_page(answer))?,
         };
         let mut signs = Signs::read(&json, &answer.head, self.list_path.as_deref());
         if self.paging.is_none() {
-            discount_for_a_record(&mut signs, answer);
-        }
-        let rows = self.rows_in(&signs)?;
-        let is_the_first_again = self
-            .first_ids
-            .take()
-            .is_some_and(|ids| ids == identities(&rows));
-        if !is_the_first_again {
-            if self.rows.has_seen(&rows) {
-                return self.after_a_repeat();
+            discount_for_a_record(&mut signs);
+            if self.page_sizes.is_empty() && signs.are_of_one_record() {
+                return Err(not_a_list());
             }
-            self.gather(&rows, answer)?;
-            self.page_sizes.push(rows.len());
-            self.rows_read += rows.len();
         }
+        let rows = self.rows_in(&signs, &json, answer);
+        let has_none = !rows.as_ref().is_ok_and(|rows| !rows.is_empty());
+        if has_none && self.gives_up_on_page_zero() {
+            return Ok(true);
+        }
+        self.is_trying_page_zero = false;
+        let rows = rows?;
+        // Asked for no page, an API gives its first, or all its rows, or as many as it dares.
+        if self
+            .first_row
+            .take()
+            .is_some_and(|first| rows.first().is_some_and(|row| identity(row) == first))
+        {
+            self.forget_the_rows();
+        }
+        if self.rows.has_seen(&rows) {
+            return self.after_a_repeat();
+        }
+        self.gather(&rows, answer)?;
+        self.page_sizes.push(rows.len());
+        self.rows_read += rows.len();
         let arguments = self.arguments.clone();
         let page = Page {
             paging: self.paging,
@@ -183,19 +236,57 @@ impl Walk<'_> {
         Ok(true)
     }
 
-    fn rows_in<'j>(&mut self, signs: &Signs<'j>) -> Result<Vec<&'j str>, Failure> {
+    fn forget_the_rows(&mut self) {
+        self.rows = Rows::default();
+        self.page_sizes.clear();
+        self.rows_read = 0;
+    }
+
+    fn rows_in<'j>(
+        &mut self,
+        signs: &Signs<'j>,
+        json: &str,
+        answer: &Answer,
+    ) -> Result<Vec<&'j str>, Failure> {
         let is_first = self.page_sizes.is_empty();
-        match &signs.list {
-            Some(list) if is_first || Some(&list.path) == self.list_path.as_ref() => {
-                self.list_path = Some(list.path.clone());
-                items_of(list.json).ok_or_else(not_a_list)
-            }
-            None if is_first && (self.list_path.is_none() && signs.total != Some(0)) => {
-                Err(not_a_list())
-            }
-            // Many APIs leave the list out when it is empty.
-            _ => Ok(Vec::new()),
+        if is_first {
+            self.first_status = status_in(json);
         }
+        if let Some(list) = &signs.list
+            && (is_first || Some(&list.path) == self.list_path.as_ref())
+            && !matches!(answer.data, Data::Empty(_))
+        {
+            self.list_path = Some(list.path.clone());
+            return items_of(list.json).ok_or_else(not_a_list);
+        }
+        // Many APIs leave the list out when it is empty, but so does an error inside HTTP 200.
+        let is_an_error = match answer.data {
+            Data::Empty(_) => false,
+            _ if is_first => self.list_path.is_none() && signs.total != Some(0),
+            _ => status_in(json) != self.first_status,
+        };
+        if is_an_error {
+            return Err(self.not_a_page(answer));
+        }
+        if !is_first && !self.is_guessing {
+            self.doubt = Some("The API promised a further page, and then gave one with no list.");
+        }
+        Ok(Vec::new())
+    }
+
+    fn not_a_page(&self, answer: &Answer) -> Failure {
+        if self.page_sizes.is_empty() {
+            return not_a_list();
+        }
+        let reply = match &answer.data {
+            Data::Text(text) => Cow::Borrowed(text.as_str()),
+            data => data.json_text().unwrap_or_default(),
+        };
+        let count = self.rows.count();
+        let reply = clip(&reply, MAX_QUOTED_CHARACTERS);
+        Failure::upstream(format!(
+            "after {count} items, the API gave this in place of a page: {reply}"
+        ))
     }
 
     /// A tool's mapping is for a whole page, so the rows are those of the list that it gives.
@@ -233,7 +324,7 @@ impl Walk<'_> {
             return Err(self.out_of_reach("Tenon cannot tell how to ask for the next page"));
         };
         if paging.style == PageStyle::Page && next == 1 {
-            self.first_ids = Some(identities(page.rows));
+            self.first_row = page.rows.first().copied().map(identity);
         }
         set_at(&mut self.arguments, &paging.argument, Some(next));
         Ok(())
@@ -257,8 +348,16 @@ impl Walk<'_> {
         }
     }
 
-    fn after_a_repeat(&self) -> Result<bool, Failure> {
+    fn after_a_repeat(&mut self) -> Result<bool, Failure> {
+        if self.is_guessing && self.total == Some(self.rows_read as u64) {
+            return Ok(false);
+        }
         if self.is_guessing && self.has_had_a_short_page() {
+            if self.page_sizes.len() == 1 {
+                self.doubt = Some(
+                    "The API gave its one short page again, so it may ignore the request for the next.",
+                );
+            }
             return Ok(false);
         }
         Err(Failure::upstream(repeats_a_page(self.rows.count()))
@@ -287,13 +386,22 @@ impl Walk<'_> {
     }
 }
 
-/// What tells rows apart, even if fields such as a time of reading differ.
-fn identities(rows: &[&str]) -> Vec<Value> {
-    let identity = |row: &&str| id_of(row).unwrap_or_else(|| Value::from(*row));
-    rows.iter().map(identity).collect()
+/// The values by which an envelope says whether the call went well.
+fn status_in(json: &str) -> Vec<Value> {
+    let fields: HashMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+    let mut status = Vec::new();
+    for name in [
+        "ok", "success", "code", "status", "errcode", "error", "errors",
+    ] {
+        let value = fields
+            .get(name)
+            .and_then(|raw| serde_json::from_str(raw.get()).ok());
+        status.push(value.unwrap_or_default());
+    }
+    status
 }
 
 fn not_a_list() -> Failure {
     Failure::invalid("this tool's result holds no list, so it has no pages")
-        .hint("Call again without all_pages.")
+        .hint("Call it again without all_pages, or without .all in a script.")
 }

@@ -186,7 +186,22 @@ impl Gathering<'_> {
     fn list_in(&self, page: &Answer, is_first: bool) -> Result<String, Failure> {
         let list = page.data.pick(&self.paging.items, &page.head);
         let list = list.map_err(|cause| Failure::mapping(format!("`paginate.items`: {cause}")))?;
-        let list = list.into_json_text()?;
+        let mut list = list.into_json_text()?;
+        let mut rules = self
+            .execution
+            .tool
+            .plan
+            .steps
+            .iter()
+            .flat_map(|step| &step.response);
+        // Without a schema, XML cannot say that one element, or none, is a list.
+        if rules.any(|rules| rules.xml) {
+            list = match list.as_str() {
+                "null" | "[null]" => "null".to_owned(),
+                one if !one.starts_with('[') => format!("[{one}]"),
+                _ => list,
+            };
+        }
         let must_have_rows = is_first && self.total.as_u64().is_some_and(|total| total > 0);
         if list == "null" && !must_have_rows && !matches!(page.data, Data::Text(_)) {
             return Ok("[]".to_owned());

@@ -19,7 +19,10 @@ pub(super) struct Page<'a> {
 
 impl Page<'_> {
     pub fn total(&self) -> Option<u64> {
-        self.signs.total_for(self.rows.len())
+        // A total that the rows have passed is a total of something else.
+        let rows_so_far = self.rows_before.unwrap_or(0) + self.rows.len() as u64;
+        let total = self.signs.total_for(self.rows.len())?;
+        (total >= rows_so_far).then_some(total)
     }
 
     /// Whether there is a further page. Nothing, if only asking for it would tell.
@@ -37,18 +40,32 @@ impl Page<'_> {
         if signs.next_is_empty || self.rows.is_empty() {
             return Some(false);
         }
-        if counted.is_some() {
+        if counted.is_some() && !self.may_count_only_itself() {
             return counted;
         }
         match self.paging {
-            // A cursor is left out on the last page. A full page without one is in doubt.
+            // A cursor is left out on the last page. A full first page without one is in doubt.
             Some(paging) if paging.style == PageStyle::Cursor => {
                 let is_full = self.given(&paging.size) == Some(self.rows.len() as u64);
-                (self.next_cursor(paging).is_none() && !is_full).then_some(false)
+                let is_first = value_at(self.arguments, &paging.argument).is_none();
+                (self.next_cursor(paging).is_none() && !(is_full && is_first)).then_some(false)
             }
             Some(_) => None,
             None => Some(false),
         }
+    }
+
+    /// Some of Gitea's `X-Total-Count`s are the page's own length, so on a full page they prove nothing.
+    fn may_count_only_itself(&self) -> bool {
+        let Some(paging) = self.paging else {
+            return false;
+        };
+        let rows = self.rows.len() as u64;
+        let is_full = match self.given(&paging.size) {
+            Some(size) if size == rows => true,
+            _ => rows >= 30 && rows.is_multiple_of(10),
+        };
+        is_full && self.signs.total_is_a_header && self.signs.total == Some(rows)
     }
 
     fn has_more_by_count(&self) -> Option<bool> {
@@ -85,9 +102,9 @@ impl Page<'_> {
         let paging = self
             .paging
             .filter(|paging| paging.style == PageStyle::Page)?;
+        // Spring can count from 1 in requests and from 0 in replies.
         self.given(&paging.argument)
-            .or(self.signs.number)
-            .or(paging.start)
+            .or(self.signs.number.max(paging.start))
     }
 
     /// What the paging argument must be for the next page. `first_page` stands in for a number

@@ -1,12 +1,15 @@
 //! Links to a next page.
 
-use tenon_bundle::ReplyHead;
+use std::borrow::Cow;
+
+use tenon_bundle::{PageField, ReplyHead};
 use url::Url;
 
 use crate::{
     Failure, Outgoing, Reply,
     exec::{Execution, answer::Answer},
     mask::MASK,
+    net::copy_missing_parameters,
 };
 
 /// Where a stated link really leads. Nothing, if that is the page that stated it.
@@ -28,7 +31,20 @@ pub(super) fn resolve(
     if !execution.is_permitted(&Outgoing::new(http::Method::GET, url.clone()))? {
         url = at_the_address_of(&page.url, url);
     }
+    keep_the_filters(&page.url, &mut url);
     Ok((url != page.url).then_some(url))
+}
+
+/// Laravel's link is `?page=2` and no more, and a page's number means nothing without the filters
+/// and the size that it was counted under. A cursor holds those itself, and may refuse them.
+fn keep_the_filters(page: &Url, link: &mut Url) {
+    let is_a_position = |(name, value): (Cow<'_, str>, Cow<'_, str>)| {
+        let is_named_so = PageField::named(&name) == Some(PageField::Number) || name == "offset";
+        is_named_so && value.parse::<u64>().is_ok()
+    };
+    if link.path() == page.path() && link.query_pairs().any(is_a_position) {
+        copy_missing_parameters(page, link, |_| true);
+    }
 }
 
 /// Servers behind a proxy write links from their own idea of their host, and of their path's start.
@@ -81,6 +97,18 @@ mod tests {
         head.headers.insert("link", links.parse().unwrap());
         assert_eq!(in_header(&head, "next").unwrap(), "/x?ids=3,4");
         assert_eq!(in_header(&head, "first"), None);
+    }
+
+    #[test]
+    fn a_bare_page_number_keeps_the_filters_and_a_cursor_does_not() {
+        let page = Url::parse("https://erp.test/orders?status=a%20b&page=1").unwrap();
+        let query_for = |link| {
+            let mut link = page.join(link).unwrap();
+            keep_the_filters(&page, &mut link);
+            link.query().unwrap().to_owned()
+        };
+        assert_eq!(query_for("?page=2"), "page=2&status=a%20b");
+        assert_eq!(query_for("?page_info=abc"), "page_info=abc");
     }
 
     #[test]

@@ -9,7 +9,7 @@ use super::{
     further::{Page, set_at, value_at},
     link,
     rows::items_of,
-    signs::{Signs, may_announce_more, total_in_headers, whole_number},
+    signs::{Signs, may_announce_more, whole_number},
 };
 use crate::exec::{Arguments, Execution, answer::Answer};
 
@@ -41,7 +41,7 @@ fn page_note(
     let expected = paging.and_then(|paging| paging.items.as_deref());
     let mut signs = Signs::read(&json, &answer.head, expected);
     if paging.is_none() {
-        discount_for_a_record(&mut signs, answer);
+        discount_for_a_record(&mut signs);
     }
     let rows = items_of(signs.list.as_ref()?.json)?;
     let page = Page {
@@ -76,13 +76,16 @@ fn page_note(
 }
 
 /// With no argument to page by, the reply may be one record, whose `total` is a sum of money.
-pub(super) fn discount_for_a_record(signs: &mut Signs<'_>, answer: &Answer) {
+pub(super) fn discount_for_a_record(signs: &mut Signs<'_>) {
     let says_that_it_pages = signs.next_link.is_some() || signs.has_more.is_some();
-    if !says_that_it_pages {
-        signs.total = total_in_headers(&answer.head);
-        signs.count = None;
-        signs.next = None;
+    if says_that_it_pages || !signs.has_other_fields {
+        return;
     }
+    if !signs.total_is_a_count {
+        signs.total = None;
+    }
+    signs.count = None;
+    signs.next = None;
 }
 
 fn ignores_the_number(page: &Page<'_>) -> bool {
@@ -115,7 +118,7 @@ fn hint_for_more(page: &Page<'_>, has_more: Option<bool>, can_ask: bool) -> Stri
     if counts_pages && page.number().is_none() && page.signs.next_link.is_none() {
         hint += " If this API counts pages from 0, the next is 1.";
     }
-    hint + " For all of them, use call_read with all_pages, or .all in a script."
+    hint + " Where you have them, call_read's all_pages and a script's .all give every page."
 }
 
 /// The arguments that differ for the next page.

@@ -8,6 +8,7 @@ use std::{
 use serde_json::{Value, value::RawValue};
 use tenon_bundle::ErrorCode;
 
+use super::further::id_of;
 use crate::Failure;
 
 const MAX_ROWS: usize = 1_000_000;
@@ -19,12 +20,20 @@ pub(super) fn items_of(json: &str) -> Option<Vec<&str>> {
     Some(items.into_iter().map(RawValue::get).collect())
 }
 
+/// What tells a row from others, even if a field such as the time of reading differs.
+pub(super) fn identity(row: &str) -> String {
+    match id_of(row) {
+        Some(id) if !id.is_null() => id.to_string(),
+        _ => row.to_owned(),
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Rows {
     /// The rows so far, with commas between.
     text: String,
     count: usize,
-    /// A digest of each page's rows.
+    /// A digest of each page's length, first row and last row.
     pages: HashSet<u64>,
 }
 
@@ -40,7 +49,10 @@ impl Rows {
     /// Whether an earlier page had these very rows, as when a server ignores its page parameter.
     pub fn has_seen(&mut self, rows: &[&str]) -> bool {
         let mut hasher = DefaultHasher::new();
-        rows.hash(&mut hasher);
+        for row in [rows.first(), rows.last()].into_iter().flatten() {
+            identity(row).hash(&mut hasher);
+        }
+        rows.len().hash(&mut hasher);
         !rows.is_empty() && !self.pages.insert(hasher.finish())
     }
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, value::RawValue};
 use tenon_bundle::{PageField, ReplyHead, plain_name};
 
-use super::link;
+use super::{link, rows::items_of};
 use crate::Reply;
 
 const TOTAL_HEADERS: [&str; 6] = [
@@ -18,7 +18,10 @@ const TOTAL_HEADERS: [&str; 6] = [
 /// How far into envelopes to look.
 const MAX_DEPTH: usize = 4;
 /// Objects that describe another page than the next, or one of the rows' properties.
-const OTHER_OBJECTS: [&str; 5] = ["prev", "previous", "first", "sort", "facets"];
+const OTHER_OBJECTS: [&str; 6] = ["prev", "previous", "first", "sort", "facets", "_shards"];
+/// What an envelope may have besides its rows and its paging, by plain name.
+const ENVELOPE_FIELDS: &str = "code status success ok msg message errcode errmsg timestamp size \
+    pagesize perpage limit resourcetype type object";
 
 /// What one reply shows. Each part is absent if the reply does not say.
 #[derive(Debug, Default)]
@@ -37,6 +40,12 @@ pub(super) struct Signs<'j> {
     pub cursor: Option<Value>,
     /// The reply has a place for the next page, and it is empty.
     pub next_is_empty: bool,
+    /// `total` comes from a name that only a count has, such as `totalElements`.
+    pub total_is_a_count: bool,
+    /// `total` comes from a header.
+    pub total_is_a_header: bool,
+    /// The reply has values that no page's envelope would, so it may be one record with a list.
+    pub has_other_fields: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +68,15 @@ impl<'j> Signs<'j> {
     fn read_headers(&mut self, head: &Reply) {
         if let Some(total) = total_in_headers(head) {
             self.total = Some(total);
+            self.total_is_a_count = true;
+            self.total_is_a_header = true;
+        }
+        for name in head.headers.keys() {
+            if names_a_cursor(&plain_name(name.as_str()))
+                && let Some(cursor) = head.header(name.as_str())
+            {
+                self.read_next(cursor.into());
+            }
         }
         if let Some(next) = link::in_header(head, "next") {
             self.next_link = Some(next);
@@ -70,6 +88,12 @@ impl<'j> Signs<'j> {
     }
 
     fn read_value(&mut self, json: &'j str, path: &mut Vec<String>, lists: &mut Vec<List<'j>>) {
+        let is_a_list_of_links = path
+            .last()
+            .is_some_and(|name| name == "link" || name == "links");
+        if json.starts_with('[') && is_a_list_of_links && self.read_links(json) {
+            return;
+        }
         if json.starts_with('[') {
             let path = path.clone();
             lists.push(List { path, json });
@@ -92,14 +116,36 @@ impl<'j> Signs<'j> {
         }
     }
 
+    /// Reads `[{"rel": "next", "href": …}]`, as NetSuite and FHIR have it. Says whether it was that.
+    fn read_links(&mut self, json: &str) -> bool {
+        let links: Vec<Value> = serde_json::from_str(json).unwrap_or_default();
+        let mut has_relations = false;
+        for link in &links {
+            let relation = link["rel"].as_str().or(link["relation"].as_str());
+            has_relations |= relation.is_some();
+            if relation == Some("next") {
+                let url = link["href"].as_str().or(link["url"].as_str());
+                self.next_link = url.map(str::to_owned);
+            }
+        }
+        has_relations
+    }
+
     fn read_scalar(&mut self, path: &[String], json: &str) {
         let kind = match path {
             // HAL's `next: {href}`, and HubSpot's `next: {after, link}`.
             [.., outer, _] if outer == "next" => Some(PageField::Next),
-            [.., name] => PageField::named(name),
-            [] => None,
+            // Elasticsearch's `total: {value}`.
+            [.., outer, name] if outer == "total" && name == "value" => Some(PageField::Total),
+            [.., name] if PageField::named(name).is_some() => PageField::named(name),
+            [.., name] if names_a_cursor(&plain_name(name)) => Some(PageField::Cursor),
+            _ => None,
         };
-        let Some(kind) = kind else { return };
+        let Some(kind) = kind else {
+            let name = plain_name(path.last().map_or("", String::as_str));
+            self.has_other_fields |= !ENVELOPE_FIELDS.split(' ').any(|known| known == name);
+            return;
+        };
         let value: Value = serde_json::from_str(json).unwrap_or_default();
         let count = whole_number(&value);
         match kind {
@@ -107,7 +153,10 @@ impl<'j> Signs<'j> {
             PageField::Total if path.last().is_some_and(|name| plain_name(name) == "total") => {
                 self.total = self.total.or(count);
             }
-            PageField::Total => self.total = count.or(self.total),
+            PageField::Total => {
+                self.total = count.or(self.total);
+                self.total_is_a_count |= count.is_some();
+            }
             PageField::Count => self.count = self.count.or(count),
             PageField::Pages => self.pages = self.pages.or(count),
             PageField::Number => self.number = self.number.or(count),
@@ -136,6 +185,18 @@ impl<'j> Signs<'j> {
         }
     }
 
+    /// Whether the reply is a record that happens to have a list, such as an issue with its labels.
+    pub fn are_of_one_record(&self) -> bool {
+        let name = self.list.as_ref().and_then(|list| list.path.last());
+        let is_named_as_rows =
+            name.is_none_or(|name| PageField::named(name) == Some(PageField::Items));
+        let speaks_of_pages = self.total.is_some()
+            || self.has_more.is_some()
+            || self.next_link.is_some()
+            || self.next_is_empty;
+        self.has_other_fields && !is_named_as_rows && !speaks_of_pages
+    }
+
     /// How many rows all the pages have. Servers that skip the count give 0 or -1.
     pub fn total_for(&self, rows: usize) -> Option<u64> {
         let rows = rows as u64;
@@ -148,14 +209,26 @@ impl<'j> Signs<'j> {
 /// A cheap test that spares most replies from being read: whether one may say outright that it
 /// has a further page.
 pub(super) fn may_announce_more(json: &str, head: &Reply) -> bool {
-    if head.headers.contains_key("link") || total_in_headers(head).is_some() {
+    let mut names = head.headers.keys().map(|name| plain_name(name.as_str()));
+    if names.any(|name| name == "link" || names_a_cursor(&name)) || total_in_headers(head).is_some()
+    {
         return true;
     }
     let holds = |part: &str| memchr::memmem::find(json.as_bytes(), part.as_bytes()).is_some();
-    json.starts_with('{') && ["next", "Next", "more\"", "More\""].into_iter().any(holds)
+    json.starts_with('{')
+        && ["next", "Next", "more\"", "More\"", "otal"]
+            .into_iter()
+            .any(holds)
 }
 
-pub(super) fn total_in_headers(head: &Reply) -> Option<u64> {
+/// Whether a plain name, of a field or a header, is that of a cursor which leads forward.
+fn names_a_cursor(name: &str) -> bool {
+    let holds_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    holds_any(&["cursor", "continuation", "nexttoken", "nextpagetoken"])
+        && !holds_any(&["prev", "before", "start", "first"])
+}
+
+fn total_in_headers(head: &Reply) -> Option<u64> {
     for name in TOTAL_HEADERS {
         if let Some(total) = head.header(name) {
             return total.parse().ok();
@@ -171,10 +244,20 @@ pub(super) fn total_in_headers(head: &Reply) -> Option<u64> {
 
 /// The list where one was expected, or else the one with a usual name, or else the longest.
 fn choose_list<'j>(lists: Vec<List<'j>>, expected: Option<&[String]>) -> Option<List<'j>> {
+    if lists.len() < 2 {
+        return lists.into_iter().next();
+    }
     let rank = |list: &List<'_>| {
         let kind = list.path.last().and_then(|name| PageField::named(name));
         let is_expected = Some(list.path.as_slice()) == expected;
-        (is_expected, kind == Some(PageField::Items), list.json.len())
+        let rows = items_of(list.json).unwrap_or_default();
+        let holds_records = rows.first().is_some_and(|row| row.starts_with('{'));
+        (
+            is_expected,
+            kind == Some(PageField::Items),
+            holds_records,
+            rows.len(),
+        )
     };
     lists.into_iter().max_by_key(rank)
 }

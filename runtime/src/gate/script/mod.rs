@@ -27,6 +27,9 @@ use crate::{
     reply::{Content, Data, redact},
 };
 
+/// Clients give up on a call after about this long.
+const LONGEST_WAIT_FOR_A_SLOT: Duration = Duration::from_secs(50);
+
 /// One script to run.
 struct Run<'a> {
     code: &'a str,
@@ -54,6 +57,7 @@ impl Gate<'_> {
         code: &str,
         only_reads: bool,
     ) -> Result<Output, Failure> {
+        let code = without_fence(code);
         let time_limit = Limits::default().time;
         let mut call = Call::new(self, None, name, time_limit);
         call.ends_itself = true;
@@ -76,6 +80,16 @@ impl Gate<'_> {
         };
         let outcome = call.within_bounds(work).await;
         call.end(outcome).await
+    }
+}
+
+/// Models wrap code as they would in a chat. Its lines keep their numbers.
+fn without_fence(code: &str) -> &str {
+    match code.trim().strip_prefix("```") {
+        Some(fenced) => fenced
+            .trim_start_matches(char::is_alphabetic)
+            .trim_end_matches('`'),
+        None => code,
     }
 }
 
@@ -102,7 +116,7 @@ pub(super) async fn run_tool(
         request["then"] = format!("a script that can call {}", tool.tool.entry.operation).into();
         return Ok(Data::Json(request).into());
     }
-    let Content { mut data, notes } = finished?;
+    let Content { mut data, notes } = finished.map_err(report::for_a_connectors_script)?;
     // A script can give a field a name that the role must not see, as a mapping can.
     if !tool.redactions.is_empty() {
         let mut value = data.into_value()?;
@@ -141,7 +155,7 @@ impl Run<'_> {
             None => {
                 notes.insert(
                     "script".into(),
-                    "It ran to its end, and returned nothing.".into(),
+                    "It ran to its end, and returned nothing. Give the answer with a `return` outside any function.".into(),
                 );
                 Data::Json(Value::Null)
             }
@@ -154,7 +168,7 @@ impl Run<'_> {
         let permit = tokio::select! {
             permit = self.queue.enter() => permit,
             () = host.stop.cancelled() => return never_started(Fault::Cancelled, "it was cancelled"),
-            () = tokio::time::sleep(self.time_limit) => {
+            () = tokio::time::sleep(self.time_limit.min(LONGEST_WAIT_FOR_A_SLOT)) => {
                 return never_started(Fault::Limit, "your other scripts were still running");
             }
         };

@@ -36,6 +36,17 @@ pub(super) fn failure(error: ScriptError, code: &str, ledger: &Ledger) -> Failur
     failure
 }
 
+/// The model cannot mend a connector's script, so only its own arguments are its concern.
+pub(super) fn for_a_connectors_script(mut failure: Failure) -> Failure {
+    failure.more.shift_remove("source");
+    if failure.more.contains_key("cause") {
+        return failure;
+    }
+    failure.hint(
+        "Read the message. Correct the arguments if it is about them, and else tell the user.",
+    )
+}
+
 /// Lists the writes. Of a very long list the start is shown, and the whole is behind a handle.
 pub(super) async fn add_writes(failure: &mut Failure, ledger: Ledger, gate: Gate<'_>) {
     let mut completed = ledger.completed;

@@ -32,3 +32,20 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>, Failure> {
         }
     })
 }
+
+/// Ends when the terminal or the SSH session that the process runs in goes away. Only a server on
+/// standard input wants that: any other may be running under `nohup`.
+#[cfg(unix)]
+pub(super) fn hang_up() -> Result<impl Future<Output = ()>, Failure> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut hang_up = signal(SignalKind::hangup()).map_err(Failure::internal)?;
+    Ok(async move {
+        hang_up.recv().await;
+    })
+}
+
+/// Windows tells of a closed console through [`stop_signal`].
+#[cfg(windows)]
+pub(super) fn hang_up() -> Result<impl Future<Output = ()>, Failure> {
+    Ok(std::future::pending())
+}

@@ -17,9 +17,8 @@ use crate::{
     source::Document,
 };
 
-/// What may stand before `curl` on its line: a prompt, or `NAME=$(`.
-const COMMAND: &str =
-    r"[ \t]*(?:[$>%] |(?:PS )?[A-Z]:\\[^>\n]*> ?|\w+=\x22?\$\( *)?(curl(?:\.exe)?)\s";
+/// What may stand before `curl` on its line: a prompt, `NAME=$(`, or what is piped to it.
+const COMMAND: &str = r"[ \t]*(?:[$>%] |(?:PS )?[A-Z]:\\[^>\n]*> ?|\w+=\x22?\$\( *|(?:echo|cat|printf|jq) [^\n]*\| *)?(curl(?:\.exe)?)\s";
 
 static ANY_COMMAND: LazyLock<Regex> = LazyLock::new(|| fixed_regex(&format!("(?m)^{COMMAND}")));
 static NEXT_COMMAND: LazyLock<Regex> = LazyLock::new(|| fixed_regex(&format!(r"\A{COMMAND}")));
@@ -61,6 +60,16 @@ pub fn read(spec: &Document) -> Result<Collection<'static>, Diagnostic> {
             let fault = Code::Syntax.at(spec.at(start + quote), "this quote is never closed");
             fault.hint("close it, or copy the whole command again")
         })?;
+        if command
+            .words
+            .iter()
+            .any(|word| word.starts_with(['“', '‘', '–', '—']))
+        {
+            let message = "a word processor has changed this command's quotes or dashes";
+            return Err(Code::Syntax
+                .at(spec.at(start), message)
+                .hint("retype them as \", ' and -"));
+        }
         let words = command
             .words
             .iter()

@@ -17,7 +17,7 @@ static LOWER_CASE_VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r"\A(\w+)(?:[^\w=]|\z)"));
 /// `%NAME%`, but not the escapes `%E4%B8`.
 static CMD_VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| fixed_regex(r"%([G-Zg-z_]\w*|\w[G-Zg-z_]\w*)%"));
+    LazyLock::new(|| fixed_regex(r"%([G-Zg-z_]\w*|\w[G-Zg-z_]\w*|[A-Z_]{3,})%"));
 static ESCAPE: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r"(?s)\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))"));
 
@@ -34,7 +34,10 @@ pub struct Unclosed(pub usize);
 /// The command at the start of `text`.
 pub fn split(text: &str) -> Result<Command, Unclosed> {
     let first_line = text.lines().next().unwrap_or_default();
-    let is_cmd = first_line.trim_end().ends_with('^') || first_line.contains(" ^\"");
+    let has_cmd_quotes = [" ^\"", "^\\^\"", "\"{\"\""]
+        .iter()
+        .any(|mark| first_line.contains(mark));
+    let is_cmd = has_cmd_quotes || first_line.trim_end().ends_with('^');
     let mut command = if is_cmd {
         split_cmd(text)?
     } else {
@@ -190,7 +193,8 @@ fn split_cmd(text: &str) -> Result<Command, Unclosed> {
         match character {
             '\n' => break,
             '&' | '|' if !is_quoted && line.ends_with(' ') => break,
-            '^' if !is_quoted => {
+            // Older browsers put carets inside plain quotes too, before the characters that cmd reads.
+            '^' if !is_quoted || characters.as_str().starts_with(is_cmd_syntax) => {
                 // After a line's end, the caret keeps the next line's first character as it is.
                 if let Some(next_line) = after_line_end(characters.as_str()) {
                     characters = next_line.trim_start_matches('\r').chars();
@@ -198,7 +202,15 @@ fn split_cmd(text: &str) -> Result<Command, Unclosed> {
                         continue;
                     }
                 }
-                line.extend(characters.next());
+                let kept = characters.next();
+                line.extend(kept);
+                // The quote of `^\^"` is the program's, and never cmd's.
+                if kept == Some('\\')
+                    && let Some(rest) = characters.as_str().strip_prefix("^\"")
+                {
+                    line.push('"');
+                    characters = rest.chars();
+                }
             }
             _ => {
                 is_quoted ^= character == '"';
@@ -209,6 +221,10 @@ fn split_cmd(text: &str) -> Result<Command, Unclosed> {
     let length = text.len() - characters.as_str().len();
     let words = program_words(&line).ok_or(Unclosed(0))?;
     Ok(words.into_command(length))
+}
+
+fn is_cmd_syntax(character: char) -> bool {
+    character.is_ascii_punctuation() && character != '"'
 }
 
 /// As Microsoft's C runtime splits a command line.
@@ -264,6 +280,13 @@ mod tests {
             words(chrome),
             ["curl", "http://h/a?b=1&c=%E4%B8", "-d", r#"{"a":1}"#]
         );
+        let older_chrome = "curl \"http://h/a\" ^\n  -d \"^{^\\^\"a^\\^\":^[1^]^}\"";
+        assert_eq!(
+            words(older_chrome),
+            ["curl", "http://h/a", "-d", r#"{"a":[1]}"#]
+        );
+        let firefox = r#"curl "%BASE%/a" -d "{""a"":1}""#;
+        assert_eq!(words(firefox), ["curl", "{{BASE}}/a", "-d", r#"{"a":1}"#]);
         let by_hand = "curl ^\n\"%HOST%/a?b&c\" -d \"{\"\"a\"\":1}\"";
         assert_eq!(
             words(by_hand),

@@ -1,7 +1,6 @@
 //! The signed JWTs of RFC 7523, by which a private key stands in for a person or a client secret.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use jsonwebtoken::{Algorithm, EncodingKey};
 use rustls::{
     SignatureScheme,
     crypto::ring::sign::any_supported_type,
@@ -9,6 +8,7 @@ use rustls::{
 };
 use serde_json::{Value, json};
 use tenon_bundle::{ErrorCode, Flow, JwtAlgorithm};
+use x509_cert::der::{Decode, asn1::UintRef};
 
 use super::Provider;
 use crate::{Failure, auth::scope::Stamp};
@@ -85,6 +85,7 @@ impl Provider<'_> {
 fn private_key(pasted: &str) -> Result<PrivateKeyDer<'static>, Failure> {
     let mut pem = pasted
         .replace("\\n", "\n")
+        .replace("-----BEGIN", "\n-----BEGIN")
         .replace("-----END", "\n-----END");
     pem = pem.replace("KEY-----", "KEY-----\n");
     PrivateKeyDer::from_pem_slice(pem.trim().as_bytes())
@@ -101,19 +102,30 @@ fn usual_algorithm(key: &PrivateKeyDer<'_>) -> Result<JwtAlgorithm, Failure> {
     }
 }
 
-/// RSA is signed by rustls, which reads both PEM forms of such a key and signs in constant time. Its
-/// ECDSA signatures are in TLS's form, so those are left to `jsonwebtoken`.
+/// rustls reads every PEM form of a key, and signs in constant time.
 fn signature(key: &PrivateKeyDer<'_>, algorithm: JwtAlgorithm, message: &[u8]) -> Option<String> {
     let scheme = match algorithm {
         JwtAlgorithm::Rs256 => SignatureScheme::RSA_PKCS1_SHA256,
         JwtAlgorithm::Ps256 => SignatureScheme::RSA_PSS_SHA256,
-        JwtAlgorithm::Es256 => {
-            let key = EncodingKey::from_ec_der(key.secret_der());
-            return jsonwebtoken::crypto::sign(message, &key, Algorithm::ES256).ok();
-        }
+        JwtAlgorithm::Es256 => SignatureScheme::ECDSA_NISTP256_SHA256,
     };
     let signer = any_supported_type(key).ok()?.choose_scheme(&[scheme])?;
-    Some(BASE64_URL_SAFE_NO_PAD.encode(signer.sign(message).ok()?))
+    let mut signature = signer.sign(message).ok()?;
+    if scheme == SignatureScheme::ECDSA_NISTP256_SHA256 {
+        signature = as_fixed_width(&signature)?;
+    }
+    Some(BASE64_URL_SAFE_NO_PAD.encode(signature))
+}
+
+/// TLS writes an ECDSA signature as two DER integers. RFC 7518, section 3.4, has each in 32 bytes.
+fn as_fixed_width(der: &[u8]) -> Option<Vec<u8>> {
+    let mut fixed = Vec::new();
+    for integer in Vec::<UintRef<'_>>::from_der(der).ok()? {
+        let bytes = integer.as_bytes();
+        fixed.resize(fixed.len() + 32_usize.checked_sub(bytes.len())?, 0);
+        fixed.extend(bytes);
+    }
+    Some(fixed)
 }
 
 fn unusable_key(fault: &str) -> Failure {

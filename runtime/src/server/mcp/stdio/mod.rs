@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use transport::LineTransport;
 pub(super) use transport::MAX_BATCH;
 
-use super::{Server, connection::Connection, stop_signal};
+use super::{Server, connection::Connection, signal::hang_up, stop_signal};
 use crate::Failure;
 
 /// How long a server that was told to stop waits for its client to read the last answers.
@@ -32,10 +32,14 @@ pub async fn serve_stdio(server: Server) -> Result<(), Failure> {
 /// Like [`serve_stdio`], with the newest of `servers`. The client is told when its tools change.
 pub async fn serve_stdio_with_updates(servers: watch::Receiver<Server>) -> Result<(), Failure> {
     let told_to_stop = stop_signal()?;
+    let hung_up = hang_up()?;
     let stop = CancellationToken::new();
     let stopper = stop.clone();
     tokio::spawn(async move {
-        told_to_stop.await;
+        tokio::select! {
+            () = told_to_stop => {}
+            () = hung_up => {}
+        }
         stopper.cancel();
     });
     let connection = Connection::new(servers);
