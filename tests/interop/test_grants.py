@@ -8,7 +8,7 @@ from support.browser import printed_address
 from support.judges import dingtalk
 from support.judges.jwt_bearer import JwtBearer
 from support.judges.server import ACCEPTED, orders_connector, sitting
-from support.keys import new_key, on_one_line
+from support.keys import new_key, pem
 from support.processes import PATIENCE
 from support.recipes import recipe
 
@@ -28,7 +28,7 @@ def test_a_jwt_is_the_grant_and_is_signed_anew_when_the_token_ends(user, algorit
     provider = JwtBearer(new_key(algorithm), algorithm)
     with sitting(provider) as court:
         user.add("erp", orders_connector(court.url) | recipe("service_account", court.url, **changes))
-        user.log_in("erp", {"private_key": on_one_line(provider.key, form)})
+        user.log_in("erp", {"private_key": pem(provider.key, form)})
         provider.live_tokens.clear()
         assert user.call("erp", "list_orders") == {"accepted": True}
 
@@ -36,13 +36,23 @@ def test_a_jwt_is_the_grant_and_is_signed_anew_when_the_token_ends(user, algorit
     assert [{name: claims[name] for name in expected} for claims in provider.grants] == [expected] * 2
 
 
+@pytest.mark.parametrize("line_break", ["", r"\n"], ids=["lost", "escaped"])
+def test_a_key_may_be_on_one_line(user, line_break):
+    provider = JwtBearer(new_key())
+    with sitting(provider) as court:
+        user.add("erp", orders_connector(court.url) | recipe("service_account", court.url))
+        user.log_in("erp", {"private_key": pem(provider.key).replace("\n", line_break)})
+
+    assert len(provider.grants) == 1
+
+
 def test_a_wrong_key_is_tried_once_and_leaves_the_old_login(user):
     provider = JwtBearer(new_key())
     with sitting(provider) as court:
         user.add("erp", orders_connector(court.url) | recipe("service_account", court.url))
-        user.log_in("erp", {"private_key": on_one_line(provider.key)})
+        user.log_in("erp", {"private_key": pem(provider.key)})
 
-        said = user.log_in("erp", {"private_key": on_one_line(new_key())}, status=1)
+        said = user.log_in("erp", {"private_key": pem(new_key())}, status=1)
         provider.live_tokens.clear()
 
         assert user.call("erp", "list_orders") == {"accepted": True}
@@ -53,7 +63,7 @@ def test_a_wrong_key_is_tried_once_and_leaves_the_old_login(user):
 def log_in_to_salesforce(user, provider, login_url, permitted_url, status=0):
     endpoints = {"endpoints": [f"{permitted_url}/*"]}
     user.add("crm", orders_connector(login_url) | recipe("salesforce", login_url) | endpoints)
-    secrets = {"client_id": "3MVG9", "username": "ann@example.com", "private_key": on_one_line(provider.key)}
+    secrets = {"client_id": "3MVG9", "username": "ann@example.com", "private_key": pem(provider.key)}
     return user.log_in("crm", secrets, status=status)
 
 

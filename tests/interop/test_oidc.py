@@ -7,7 +7,7 @@ import pytest
 
 from support.browser import printed_address
 from support.clients import python_client
-from support.keys import new_key, on_one_line
+from support.keys import new_key, pem
 from support.oidc import CLIENT_SECRET
 from support.processes import PATIENCE
 from support.recipes import recipe
@@ -104,7 +104,7 @@ def test_a_private_key_stands_in_for_the_secret_and_signs_anew_for_each_token(us
     add_connector(user, oidc, "keyed_service", client_id="service-key")
     before = oidc.grants("client_credentials")
 
-    user.log_in("id", {"private_key": on_one_line(oidc.client_key)})
+    user.log_in("id", {"private_key": pem(oidc.client_key)})
     oidc.end_access_tokens()
 
     assert user.call("id", "service") == {"client": "service-key", "scope": "api"}
@@ -113,10 +113,10 @@ def test_a_private_key_stands_in_for_the_secret_and_signs_anew_for_each_token(us
 
 def test_a_wrong_private_key_is_tried_once_and_leaves_the_old_login(user, oidc):
     add_connector(user, oidc, "keyed_service", client_id="service-key")
-    user.log_in("id", {"private_key": on_one_line(oidc.client_key)})
+    user.log_in("id", {"private_key": pem(oidc.client_key)})
     before = oidc.refusals()
 
-    said = user.log_in("id", {"private_key": on_one_line(new_key())}, status=1)
+    said = user.log_in("id", {"private_key": pem(new_key())}, status=1)
     oidc.end_access_tokens()
 
     assert "invalid_client" in said

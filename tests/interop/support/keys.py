@@ -12,6 +12,5 @@ def new_key(algorithm: str = "RS256") -> PrivateKey:
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
-def on_one_line(key: PrivateKey, form: PrivateFormat = PrivateFormat.PKCS8) -> str:
-    """The key's PEM without its line breaks, as the manual pipes it to `login`."""
-    return key.private_bytes(Encoding.PEM, form, NoEncryption()).decode().replace("\n", "")
+def pem(key: PrivateKey, form: PrivateFormat = PrivateFormat.PKCS8) -> str:
+    return key.private_bytes(Encoding.PEM, form, NoEncryption()).decode()
