@@ -44,9 +44,14 @@ class Client:
             if not cursor:
                 return count
 
-    def time_call(self, tool: str) -> float:
+    def call(self, tool: str, arguments: dict[str, Any]) -> Any:
+        """The first block of the result, as JSON."""
+        self.send("tools/call", {"name": tool, "arguments": arguments})
+        return json.loads(json.loads(self.receive())["result"]["content"][0]["text"])
+
+    def time_call(self, tool: str, arguments: dict[str, Any] | None = None) -> float:
         started = perf_counter()
-        self.send("tools/call", {"name": tool, "arguments": {}})
+        self.send("tools/call", {"name": tool, "arguments": arguments or {}})
         self.receive()
         return perf_counter() - started
 
@@ -67,6 +72,11 @@ class Client:
     def memory_mib(self, field: str = "VmHWM") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.split(f"{field}:")[1].split()[0]) / 1024
+
+    def cpu_seconds(self) -> float:
+        """What all the server's threads have used so far, those that have ended included."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager

@@ -106,14 +106,14 @@ def compiling(work: Path) -> None:
 
 
 def starting(work: Path, url: str) -> None:
-    def once(command: list[str]) -> tuple[float, float, int]:
+    def once(command: list[str]) -> tuple[float, float, float, int]:
         started = perf_counter()
         with serving(command) as client:
             tools = client.list_tools()
-            return perf_counter() - started, client.memory_mib(), tools
+            return perf_counter() - started, client.memory_mib(), client.memory_mib("RssAnon"), tools
 
     run(TENON, "build", work / "small.json", "-o", work / "small.tenon")
-    header("From start to a full tool list", "Tools", "Time", "Peak memory")
+    header("From start to a full tool list", "Tools", "Time", "Peak resident", "Private")
     for label, command in {
         "Peer, GitHub's spec": peer(GITHUB, url),
         "Tenon, GitHub's spec": tenon(GITHUB, url),
@@ -122,8 +122,9 @@ def starting(work: Path, url: str) -> None:
         "Tenon, Graph's bundle, search": tenon(work / "graph.tenon", url, "search"),
         "Tenon, a two-tool bundle": tenon(work / "small.tenon", url),
     }.items():
-        seconds, memory, tools = zip(*(once(command) for _ in range(RUNS)), strict=True)
-        row(label, f"{tools[0]:,}", f"{median(seconds) * 1000:,.1f} ms", f"{max(memory):,.0f} MiB")
+        seconds, resident, private, tools = zip(*(once(command) for _ in range(RUNS)), strict=True)
+        time = f"{median(seconds) * 1000:,.1f} ms"
+        row(label, f"{tools[0]:,}", time, f"{max(resident):,.0f} MiB", f"{max(private):,.0f} MiB")
 
 
 def in_turns(measures: dict[str, Callable[[], float]], each_turn: int) -> dict[str, list[float]]:
@@ -174,12 +175,13 @@ def calling(work: Path, url: str) -> None:
 
 
 def enduring(work: Path, url: str) -> None:
-    header("Tenon's memory after", "Resident")
+    header("Tenon's memory after", "Resident", "Private")
     with serving(tenon(work / "connector.yaml", url)) as client:
         client.list_tools()
         for done, more in ((20_000, 20_000), (200_000, 180_000)):
             client.calls_a_second("small", more)
-            row(f"{done:,} calls", f"{client.memory_mib('VmRSS'):.1f} MiB")
+            resident = client.memory_mib("VmRSS")
+            row(f"{done:,} calls", f"{resident:.1f} MiB", f"{client.memory_mib('RssAnon'):.1f} MiB")
 
 
 def main() -> None:

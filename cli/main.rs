@@ -4,7 +4,6 @@ mod catalogue;
 mod clients;
 mod commands;
 mod context;
-mod loader;
 mod policy;
 mod source;
 mod store;

@@ -1,10 +1,12 @@
 //! The person at the terminal, during a login.
 
+use std::sync::OnceLock;
+
 use anyhow::Result;
 use async_trait::async_trait;
 use tenon_bundle::ErrorCode;
 use tenon_runtime::{Failure, Person};
-use tokio::sync::{Mutex, OnceCell, mpsc};
+use tokio::sync::{Mutex, mpsc};
 use url::Url;
 
 use crate::ui::{self, BOLD};
@@ -28,12 +30,14 @@ pub fn prompt(name: &str, is_optional: bool) -> Result<String> {
     })
 }
 
+type Lines = Mutex<mpsc::UnboundedReceiver<String>>;
+
 pub struct Terminal {
     opens_browser: bool,
     /// Answers given beforehand, with --choose.
     choices: Vec<(String, String)>,
     /// Standard input, once a thread has been set to wait for a pasted URL.
-    lines: OnceCell<Mutex<mpsc::UnboundedReceiver<String>>>,
+    lines: OnceLock<Lines>,
 }
 
 #[async_trait]
@@ -50,79 +54,65 @@ impl Person for Terminal {
             ),
         }
         let may_open = self.opens_browser && matches!(url.scheme(), "http" | "https");
-        let opened = may_open.then(|| {
-            std::env::var("BROWSER").map_or_else(
-                |_| open::that_detached(url.as_str()),
-                |browser| open::with_detached(url.as_str(), browser),
-            )
-        });
-        if let Some(Err(cause)) = opened {
+        if may_open && let Err(cause) = open_in_browser(url) {
             ui::warn(format_args!("no browser opened: {cause}"));
         }
     }
 
     async fn pasted(&self) -> String {
-        let start = || async {
-            let (sender, lines) = mpsc::unbounded_channel();
-            std::thread::spawn(move || {
-                std::io::stdin()
-                    .lines()
-                    .map_while(Result::ok)
-                    .try_for_each(|line| sender.send(line))
-            });
-            Mutex::new(lines)
-        };
-        match self
-            .lines
-            .get_or_init(start)
-            .await
-            .lock()
-            .await
-            .recv()
-            .await
-        {
+        let lines = self.lines.get_or_init(read_lines_in_a_thread);
+        match lines.lock().await.recv().await {
             Some(line) => line,
             None => std::future::pending().await,
         }
     }
 
     fn choose(&self, name: &str, options: &[String]) -> Result<usize, Failure> {
-        let listed = ui::harmless(
-            &options
-                .iter()
-                .enumerate()
-                .map(|(index, option)| format!("  {}. {option}", index + 1))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        );
+        let mut listed = String::new();
+        for (index, option) in options.iter().enumerate() {
+            listed += &format!("\n  {}. {}", index + 1, ui::harmless(option));
+        }
         let answer = match self.choices.iter().find(|(key, _)| key == name) {
             Some((_, given)) => given.clone(),
             None if ui::has_terminal() => {
-                ui::tell(format_args!("Which {name}?\n{listed}"));
+                ui::tell(format_args!("Which {name}?{listed}"));
                 self.read_line()
             }
             None => String::new(),
         };
-        let by_number = || {
-            answer
-                .trim()
-                .parse::<usize>()
-                .ok()?
-                .checked_sub(1)
-                .filter(|index| *index < options.len())
-        };
-        options
-            .iter()
-            .position(|option| *option == answer.trim())
-            .or_else(by_number)
-            .ok_or_else(|| {
-                Failure::new(
-                    ErrorCode::ValidationError,
-                    format!("there are several to pick from as `{name}`:\n{listed}"),
-                )
-                .hint(format!("log in again with --choose {name}=VALUE"))
-            })
+        let answer = answer.trim();
+        if let Some(index) = options.iter().position(|option| option == answer) {
+            return Ok(index);
+        }
+        if let Ok(number) = answer.parse::<usize>()
+            && (1..=options.len()).contains(&number)
+        {
+            return Ok(number - 1);
+        }
+        let message = format!("there are several to pick from as `{name}`:{listed}");
+        Err(Failure::new(ErrorCode::ValidationError, message)
+            .hint(format!("log in again with --choose {name}=VALUE")))
     }
+}
+
+fn open_in_browser(url: &Url) -> std::io::Result<()> {
+    match std::env::var("BROWSER") {
+        Ok(browser) => open::with_detached(url.as_str(), browser),
+        Err(_) => open::that_detached(url.as_str()),
+    }
+}
+
+/// Reading standard input cannot be cancelled, so a thread of its own does it.
+fn read_lines_in_a_thread() -> Lines {
+    let (sender, lines) = mpsc::unbounded_channel();
+    std::thread::spawn(move || {
+        for line in std::io::stdin().lines().map_while(Result::ok) {
+            if sender.send(line).is_err() {
+                break;
+            }
+        }
+    });
+    Mutex::new(lines)
 }
 
 impl Terminal {
@@ -130,7 +120,7 @@ impl Terminal {
         Self {
             opens_browser,
             choices,
-            lines: OnceCell::new(),
+            lines: OnceLock::new(),
         }
     }
 

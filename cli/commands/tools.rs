@@ -59,11 +59,15 @@ impl Tools {
             show_table(&listing(&engine, &caller)?, ["name", "description"]);
         } else {
             rows.retain(|row| row["decision"] != "deny");
-            if rows.iter().any(|row| row.get("pages").is_some()) {
-                show_table(&rows, ["name", "effect", "operation", "summary", "pages"]);
-            } else {
-                show_table(&rows, ["name", "effect", "operation", "summary"]);
+            for row in &mut rows {
+                if let Some(pages) = row["pages"].as_str() {
+                    let summary = plain(&row["summary"]);
+                    row["summary"] = format!("{} (pages {pages})", clip(&summary, 70))
+                        .trim_start()
+                        .into();
+                }
             }
+            show_table(&rows, ["name", "effect", "operation", "summary"]);
         }
         Ok(())
     }

@@ -23,7 +23,6 @@ pub use files::{random_id, write_atomically};
 pub use key::{KeySource, KeyStore};
 pub use login::{Login, Refusal, StoredCookie};
 pub use names::check_name;
-#[doc(hidden)]
 pub use pending::PendingItems as Shelf;
 pub use pending::{Kept, PendingItems};
 pub use policy::{AuditSettings, Decision, Gap, Policy, Role, Served, Verdict};

@@ -3,7 +3,6 @@
 // Nothing here is trusted: a script can change any prototype that this code uses. The limits are
 // kept by the interpreter, which takes calls from the queue only while the script is waiting.
 (native) => {
-  "use strict";
   const { parse, stringify, rawJSON } = JSON;
 
   // A decimal with more digits than a float has. It computes as a float, and prints in full.

@@ -1,9 +1,9 @@
-//! The manual stays true: its guide is run, its recipes compile, and its links lead somewhere.
+//! The manual stays true: its examples are run, its recipes compile, and its links lead somewhere.
 
-use std::{
-    io::{BufRead, BufReader},
-    path::{Path, PathBuf},
-};
+#[cfg(unix)]
+mod examples;
+
+use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
@@ -23,76 +23,15 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
         .map(|block| block.split_once('\n').unwrap())
 }
 
-/// Stops its process when the test ends, however it does.
-struct Running(std::process::Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.kill().ok();
-        self.0.wait().ok();
+/// The anchor of each heading, as GitHub makes it.
+fn anchors(page: &str) -> Vec<String> {
+    let mut anchors = Vec::new();
+    for heading in page.lines().filter(|line| line.starts_with('#')) {
+        let mut words = heading.trim_start_matches(['#', ' ']).to_lowercase();
+        words.retain(|c| c.is_alphanumeric() || c == ' ' || c == '-');
+        anchors.push(words.replace(' ', "-"));
     }
-}
-
-#[test]
-#[cfg(unix)]
-fn the_erp_guide_works_word_for_word() {
-    let machine = Machine::new();
-    let mut erp = Running(
-        machine
-            .command(&["demo", "--keep-running"])
-            .env("TMPDIR", machine.folder())
-            .spawn()
-            .unwrap(),
-    );
-    let mut said = BufReader::new(erp.0.stdout.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
-    let url = said
-        .next()
-        .unwrap()
-        .split(' ')
-        .find(|word| word.starts_with("http"))
-        .unwrap()
-        .trim_end_matches('.')
-        .to_owned();
-    let (guide, mut connector, mut output) = (
-        page("erp-guide.md").replace("http://127.0.0.1:8080", &url),
-        String::new(),
-        String::new(),
-    );
-    for (kind, text) in blocks(&guide) {
-        match kind {
-            "sh" => {
-                let mut shell = std::process::Command::new("sh");
-                let tenon = machine.command(&[]);
-                shell
-                    .args(["-ec", &format!("tenon() {{ \"$0\" \"$@\"; }}\n{text}")])
-                    .arg(tenon.get_program())
-                    .current_dir(machine.folder());
-                let ran = shell
-                    .envs(
-                        tenon
-                            .get_envs()
-                            .filter_map(|(name, value)| Some((name, value?))),
-                    )
-                    .output()
-                    .unwrap();
-                assert!(
-                    ran.status.success(),
-                    "{text}\n{}",
-                    String::from_utf8_lossy(&ran.stderr)
-                );
-                output = String::from_utf8(ran.stdout).unwrap();
-            }
-            "yaml connector.yaml" => {
-                connector += text;
-                machine.write("connector.yaml", &connector);
-            }
-            "output" => assert!(output.contains(text.trim()), "{text} in {output}"),
-            _ => {}
-        }
-    }
-    assert!(machine.read(".mcp.json").contains("serve"));
+    anchors
 }
 
 #[test]
@@ -119,26 +58,25 @@ fn every_diagnostic_code_is_explained() {
 }
 
 #[test]
-fn every_link_between_pages_leads_to_a_file() {
-    let pages: Vec<PathBuf> = root()
-        .join("docs")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .chain([root().join("README.md")])
-        .collect();
+fn every_link_between_pages_leads_to_a_file_and_a_heading() {
+    let mut pages: Vec<PathBuf> = vec![root().join("README.md")];
+    for entry in root().join("docs").read_dir().unwrap() {
+        pages.push(entry.unwrap().path());
+    }
     for path in pages {
-        let text = page(&path);
-        let links = text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next());
-        for link in links.filter(|link| !link.is_empty() && !link.contains("://")) {
-            assert!(
-                path.with_file_name(link).exists(),
-                "{link} in {}",
-                path.display()
-            );
+        for after_the_text in page(&path).split("](").skip(1) {
+            let link = after_the_text.split(')').next().unwrap();
+            if link.contains("://") {
+                continue;
+            }
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = match file {
+                "" => path.clone(),
+                name => path.with_file_name(name),
+            };
+            let leads_there = target.exists()
+                && (anchor.is_empty() || anchors(&page(&target)).iter().any(|it| it == anchor));
+            assert!(leads_there, "{link} in {}", path.display());
         }
     }
 }

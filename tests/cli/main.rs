@@ -13,6 +13,7 @@ mod big_apis;
 mod catalogue;
 mod compile;
 mod daily;
+mod diagnostics;
 mod docs;
 mod doctor;
 mod examples;

@@ -253,3 +253,9 @@ fn same(place: &str, expected: &Value, found: &Value) -> Result<(), String> {
         )),
     }
 }
+
+/// A call's result as a case states it: JSON, or else text.
+pub fn as_value(output: tenon_runtime::Output) -> Value {
+    let text = output.first.into_text();
+    serde_json::from_str(&text).unwrap_or(Value::String(text))
+}

@@ -1,8 +1,12 @@
 //! `tenon test --record`: one live call, saved as a case.
 
-use std::sync::Arc;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Result;
+use base64::{Engine as _, prelude::BASE64_STANDARD};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_profiles::{Policy, write_atomically};
@@ -12,13 +16,14 @@ use tenon_runtime::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Test, as_value,
-    case::{ANY, BASE_URL, CannedReply, Case, CaseFile, ExpectedRequest, Interaction},
+    Test,
+    case::{ANY, BASE_URL, CannedReply, Case, CaseFile, ExpectedRequest, Interaction, as_value},
     folder_of,
 };
 use crate::{
+    commands::call,
     context::Context,
-    source::Source,
+    source::{Source, lasting},
     ui::{self, GOOD},
 };
 
@@ -60,152 +65,148 @@ impl Test {
         source: &Source<'_>,
         tool: &str,
     ) -> Result<()> {
-        let folder = folder_of(&source.origin).ok_or_else(|| {
-            ui::problem(
+        let Some(folder) = folder_of(&source.origin) else {
+            return Err(ui::problem(
                 "a case can be saved only beside a file",
                 "copy the connector.yaml to a folder first",
-            )
-        })?;
-        let targets = [self
-            .connector
-            .clone()
-            .unwrap_or(crate::source::lasting(&self.source)?)];
-        let mount = self
-            .flags
-            .connectors(context, &targets)?
-            .swap_remove(0)
-            .mount;
-        let connector = Connector::new(source.open()?, mount);
-        let (base_url, vars) = (
-            connector.base_url()?.clone(),
-            connector
-                .mount
-                .settings
-                .vars
-                .iter()
-                .map(|(name, value)| (name.clone(), json!(value)))
-                .collect(),
-        );
-
-        let (policy, recorder) = (
-            Policy::load(&context.profile)?,
-            Arc::new(Recorder::default()),
-        );
-        let (caller, store) = (
-            Caller::local(
-                &policy,
-                self.flags.role.as_deref(),
-                self.flags.ticket.clone(),
-            )?,
-            Arc::new(FileStore::new(&context.profile, &policy)),
-        );
-        if caller
-            .role
-            .as_ref()
-            .is_some_and(|(_, role)| !role.redactions(connector.name()).is_empty())
-        {
-            return Err(ui::problem(
-                "a case holds whole replies, and this role must not see them",
-                "record in a role without `redact`",
             ));
-        }
-        let options = tenon_runtime::Options {
-            exchange: Some(recorder.clone()),
-            ..self.flags.options(&targets)?
         };
-        let arguments = crate::commands::call::arguments(&self.args)?;
-        let outcome = Engine::new(vec![connector], options, policy, store)
-            .call(&caller, tool, arguments.clone(), &CancellationToken::new())
-            .await;
-        let exchanges: Vec<_> = recorder
-            .0
-            .lock()
-            .iter()
-            .map(|(request, reply)| interaction(request, reply, base_url.path()))
-            .collect();
-        let (mut result, error) = match outcome {
-            Err(failure) if exchanges.is_empty() => return Err(failure.into()),
-            Err(failure) => (None, Some(failure.code)),
-            Ok(output) => (Some(as_value(output)), None),
+        let targets = match &self.connector {
+            Some(name) => [name.clone()],
+            None => [lasting(&self.source)?],
         };
-        if let Some(cursor) = result
-            .as_mut()
-            .and_then(|result| result.get_mut("next_cursor"))
-            .filter(|cursor| cursor.is_string())
-        {
-            *cursor = ANY.into();
-        }
-        let case = Case {
-            name: None,
-            tool: tool.to_owned(),
-            arguments,
-            vars,
-            exchanges,
-            result,
-            error,
-        };
+        let configured = self.flags.connectors(context, &targets)?.swap_remove(0);
+        let connector = Connector::new(source.open()?, configured.mount);
+        let base_url = connector.base_url()?.clone();
+        let case = self.call_live(context, &targets, connector, tool).await?;
+
         // JSON, since it keeps every number as it was.
-        let text = format!("{:#}\n", json!(CaseFile::of(case)))
-            .replace(base_url.as_str().trim_end_matches('/'), BASE_URL);
-        let names = (1..).map(|count| {
-            folder.join(if count == 1 {
-                format!("{tool}.json")
-            } else {
-                format!("{tool}_{count}.json")
-            })
-        });
-        let path = names
-            .into_iter()
-            .find(|path| !path.exists())
-            .unwrap_or_default();
+        let text = format!("{:#}\n", json!(CaseFile::of(case)));
+        let text = text.replace(base_url.as_str().trim_end_matches('/'), BASE_URL);
+        let path = unused_path(&folder, tool);
         write_atomically(&path, text.as_bytes())?;
-        match context.json {
-            true => ui::json(&json!({"file": path})),
-            false => ui::say(format_args!(
+        if context.json {
+            ui::json(&json!({"file": path}));
+        } else {
+            ui::say(format_args!(
                 "{GOOD}Recorded {}.{GOOD:#} The login is not in it; read it for private data before you share it.",
                 path.display()
-            )),
+            ));
         }
         Ok(())
     }
+
+    /// Makes the call under the profile's policy, and gives the case that would replay it.
+    async fn call_live(
+        &self,
+        context: &Context,
+        targets: &[String],
+        connector: Connector,
+        tool: &str,
+    ) -> Result<Case> {
+        let policy = Policy::load(&context.profile)?;
+        let caller = self.flags.caller(&policy)?;
+        refuse_redacted(&caller, &connector)?;
+        let base_path = connector.base_url()?.path().to_owned();
+        let mut case = Case {
+            name: None,
+            tool: tool.to_owned(),
+            arguments: call::arguments(&self.args)?,
+            vars: Default::default(),
+            exchanges: Vec::new(),
+            result: None,
+            error: None,
+        };
+        for (name, value) in &connector.mount.settings.vars {
+            case.vars.insert(name.clone(), json!(value));
+        }
+
+        let recorder = Arc::new(Recorder::default());
+        let mut options = self.flags.options(targets)?;
+        options.exchange = Some(recorder.clone());
+        let store = Arc::new(FileStore::new(&context.profile, &policy));
+        let engine = Engine::new(vec![connector], options, policy, store);
+        let cancel = CancellationToken::new();
+        let outcome = engine
+            .call(&caller, tool, case.arguments.clone(), &cancel)
+            .await;
+        engine.finish().await;
+
+        for (request, reply) in recorder.0.lock().iter() {
+            case.exchanges.push(Interaction {
+                request: expected(request, &base_path),
+                reply: canned(reply),
+            });
+        }
+        match outcome {
+            Ok(output) => case.result = Some(with_any_cursor(as_value(output))),
+            Err(failure) if case.exchanges.is_empty() => return Err(failure.into()),
+            Err(failure) => case.error = Some(failure.code),
+        }
+        Ok(case)
+    }
 }
 
-fn interaction(request: &Outgoing, reply: &Reply, base_path: &str) -> Interaction {
-    let mut request = ExpectedRequest::from(request, base_path);
-    request
-        .headers
-        .retain(|name, _| !NOISE.contains(&name.as_str()) && name != "content-type");
-    let headers = reply
-        .headers
-        .iter()
-        .filter(|(name, _)| !NOISE.contains(&name.as_str()));
-    let headers = headers
-        .filter_map(|(name, value)| Some((name.to_string(), Value::from(value.to_str().ok()?))))
-        .collect();
-    let (body, base64) = match std::str::from_utf8(&reply.body) {
-        Ok("") => (Value::Null, None),
-        Ok(text) => (
-            serde_json::from_str(text)
-                .ok()
-                .filter(|json: &Value| json.is_object() || json.is_array())
-                .unwrap_or_else(|| text.into()),
-            None,
-        ),
-        Err(_) => (
-            Value::Null,
-            Some(base64::Engine::encode(
-                &base64::prelude::BASE64_STANDARD,
-                &reply.body,
-            )),
-        ),
-    };
-    Interaction {
-        request,
-        reply: CannedReply {
-            status: Some(reply.status.as_u16()),
-            headers,
-            body,
-            base64,
-        },
+fn refuse_redacted(caller: &Caller, connector: &Connector) -> Result<()> {
+    if let Some((_, role)) = &caller.role
+        && !role.redactions(connector.name()).is_empty()
+    {
+        return Err(ui::problem(
+            "a case holds whole replies, and this role must not see them",
+            "record in a role without `redact`",
+        ));
     }
+    Ok(())
+}
+
+/// A link's cursor is random, and would never be the same again.
+fn with_any_cursor(mut result: Value) -> Value {
+    if let Some(cursor @ Value::String(_)) = result.get_mut("next_cursor") {
+        *cursor = ANY.into();
+    }
+    result
+}
+
+fn unused_path(folder: &Path, tool: &str) -> PathBuf {
+    let mut path = folder.join(format!("{tool}.json"));
+    let mut number = 1;
+    while path.exists() {
+        number += 1;
+        path = folder.join(format!("{tool}_{number}.json"));
+    }
+    path
+}
+
+fn expected(request: &Outgoing, base_path: &str) -> ExpectedRequest {
+    let mut expected = ExpectedRequest::from(request, base_path);
+    let is_telling = |name: &str| !NOISE.contains(&name) && name != "content-type";
+    expected.headers.retain(|name, _| is_telling(name));
+    expected
+}
+
+fn canned(reply: &Reply) -> CannedReply {
+    let mut canned = CannedReply {
+        status: Some(reply.status.as_u16()),
+        headers: Default::default(),
+        body: Value::Null,
+        base64: None,
+    };
+    for (name, value) in &reply.headers {
+        if !NOISE.contains(&name.as_str())
+            && let Ok(value) = value.to_str()
+        {
+            canned.headers.insert(name.to_string(), value.into());
+        }
+    }
+    match std::str::from_utf8(&reply.body) {
+        Ok("") => {}
+        Ok(text) => {
+            canned.body = match serde_json::from_str(text) {
+                Ok(json @ (Value::Object(_) | Value::Array(_))) => json,
+                _ => text.into(),
+            };
+        }
+        Err(_) => canned.base64 = Some(BASE64_STANDARD.encode(&reply.body)),
+    }
+    canned
 }

@@ -206,10 +206,19 @@ fn start_of(style: PageStyle, shape: &Shape) -> Option<u64> {
     // A minimum of 0 is often only "not negative".
     let minimum = number(shape, "minimum").filter(|minimum| *minimum == 1);
     match style {
-        PageStyle::Page => default.or(minimum),
+        PageStyle::Page => default.or(minimum).or(described_start(&shape.description)),
         PageStyle::Offset => Some(default.or(minimum).unwrap_or(0)),
         PageStyle::Cursor | PageStyle::Link => None,
     }
+}
+
+/// What a description such as "Zero-based page index" says of the first page.
+fn described_start(description: &str) -> Option<u64> {
+    let words = description.to_lowercase();
+    let says = |phrases: &str| phrases.split(',').any(|phrase| words.contains(phrase));
+    let from_zero = says("0-based,zero-based,zero based,from 0,at 0,从0,从 0");
+    let from_one = says("1-based,one-based,from 1,at 1,从1,从 1");
+    (from_zero != from_one).then_some(from_one.into())
 }
 
 fn number(shape: &Shape, keyword: &str) -> Option<u64> {

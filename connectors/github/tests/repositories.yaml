@@ -79,7 +79,7 @@ cases:
     tool: add_comment
     arguments: {owner: acme, repo: shop, number: 8, body: Thanks}
     exchanges:
-      - request: {method: POST, path: /repos/acme/shop/issues/8/comments}
+      - request: {method: POST, path: /repos/acme/shop/issues/8/comments, body: {body: Thanks}}
         reply:
           status: 403
           headers: {x-ratelimit-remaining: 4000}

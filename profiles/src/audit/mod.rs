@@ -114,7 +114,6 @@ pub fn snapshot_names(bundle: &str, policy: Option<&str>) -> (String, Option<Str
     (manifest, policy)
 }
 
-#[doc(hidden)]
 pub use snapshot_names as exhibit_names;
 
 /// A manifest or a policy that a record names.

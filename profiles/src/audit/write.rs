@@ -104,13 +104,11 @@ impl Log {
     }
 
     /// The former name of [`Self::keep_snapshot`].
-    #[doc(hidden)]
     pub fn keep_exhibit(&self, name: &str, text: &str) -> Result<(), Error> {
         self.keep_snapshot(name, text)
     }
 
     /// The former name of [`Self::snapshot`].
-    #[doc(hidden)]
     pub fn exhibit(&self, name: &str) -> Result<Option<String>, Error> {
         self.snapshot(name)
     }

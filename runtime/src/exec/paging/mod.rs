@@ -12,6 +12,7 @@ mod link;
 mod one_page;
 mod rows;
 mod signs;
+mod walk;
 
 pub(super) use all_pages::all_pages;
 pub(super) use configured::{first_draft, gather};

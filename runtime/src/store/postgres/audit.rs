@@ -165,7 +165,6 @@ impl Postgres {
     }
 
     /// The former name of [`Store::snapshot`].
-    #[doc(hidden)]
     pub async fn exhibit(&self, name: &str) -> Result<Option<String>, Failure> {
         self.snapshot(name).await
     }
