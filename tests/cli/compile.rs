@@ -367,3 +367,23 @@ fn a_long_name_keeps_its_action() {
         "{listed}"
     );
 }
+
+#[test]
+fn a_swagger_ui_page_leads_to_its_spec_also_behind_a_redirect() {
+    let machine = Machine::with(Api::start(|request| match request.path() {
+        "/swagger" => Reply::redirect(301, "/swagger/index.html"),
+        "/swagger/index.html" => {
+            let page =
+                r#"<html><div id="swagger-ui"></div><script src="index.js"></script></html>"#;
+            Reply::bytes("text/html", page)
+        }
+        "/swagger/index.js" => Reply::bytes("text/javascript", r#"{"url": "v1/swagger.json"}"#),
+        "/swagger/v1/swagger.json" => Reply::json(shop()),
+        _ => Reply::empty(404),
+    }));
+    let page = format!("{}/swagger", machine.api.url);
+    assert_eq!(
+        machine.run(&["validate", &page, "--json"]).ok().json()["tools"],
+        5
+    );
+}

@@ -321,6 +321,7 @@ fn three_hundred_connectors_fit_in_256_file_descriptors() {
 fn a_login_that_the_check_refuses_leaves_the_old_one_and_an_outage_only_warns() {
     let machine = Machine::with(Api::start(|request| match request.header("x-api-key") {
         TOKEN => Reply::json(json!([])),
+        "a-forbidden-token" => Reply::empty(403),
         "while-it-is-down" => Reply::empty(500),
         _ => Reply::empty(401),
     }));
@@ -328,6 +329,7 @@ fn a_login_that_the_check_refuses_leaves_the_old_one_and_an_outage_only_warns() 
     machine.log_in();
     let log_in = |token| machine.run_with_input(&["login", "api", "--with-token"], token);
     log_in("a-wrong-token").fails_saying(&["not accepted", "401"]);
+    log_in("a-forbidden-token").fails_saying(&["not accepted", "403"]);
     machine.call("api", "list_orders", json!({})).ok();
     assert!(
         log_in("while-it-is-down")
@@ -339,7 +341,7 @@ fn a_login_that_the_check_refuses_leaves_the_old_one_and_an_outage_only_warns() 
     let mut records = machine.records(&[]);
     records.retain(|record| record["event"] == "login");
     let outcomes: Vec<_> = records.iter().map(|record| &record["outcome"]).collect();
-    assert_eq!(outcomes, ["ok", "failed", "ok"]);
+    assert_eq!(outcomes, ["ok", "failed", "failed", "ok"]);
 }
 
 #[test]

@@ -33,6 +33,7 @@ mod paging;
 mod policy;
 mod requests;
 mod scripts;
+mod signing;
 mod soap;
 mod sources;
 mod stored_data;

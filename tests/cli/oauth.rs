@@ -434,3 +434,59 @@ fn a_kill_at_any_point_of_a_login_or_refresh_leaves_the_store_readable() {
     machine.call("api", "list_orders", json!({})).ok();
     machine.run(&["audit", "verify"]).ok();
 }
+
+#[test]
+fn a_resource_goes_with_the_code_and_with_the_refresh() {
+    let provider = rotating_provider();
+    let machine = api_accepting("access-1");
+    logged_in(
+        &machine,
+        &provider,
+        "params: {resource: 'https://erp.test'}",
+    );
+    machine.call("api", "list_orders", json!({})).ok();
+    let grants = provider.requests();
+    assert_eq!(grants[1].form()["grant_type"], "refresh_token");
+    assert!(
+        grants
+            .iter()
+            .all(|it| it.form()["resource"] == "https://erp.test")
+    );
+}
+
+#[test]
+fn a_gateways_page_at_the_token_url_does_not_hold_up_the_next_renewal() {
+    let provider = Api::start(|request| match request.index {
+        1 => Reply::bytes("text/html", "<html>Access denied</html>").status(403),
+        n => Reply::json(
+            json!({"access_token": format!("access-{n}"), "refresh_token": "refresh-token"}),
+        ),
+    });
+    let machine = api_accepting("access-2");
+    logged_in(&machine, &provider, "");
+    let mut server = machine.serve(&["api"]);
+    assert!(server.ask("list_orders", json!({}))["error"].is_object());
+    assert_eq!(server.ask("list_orders", json!({}))["ok"], true);
+}
+
+#[test]
+fn a_code_from_another_issuer_is_not_redeemed() {
+    let provider = Api::start(|request| {
+        let own = format!("http://{}", request.header("host"));
+        Reply::json(json!({
+            "issuer": own,
+            "authorization_endpoint": format!("{own}/auth"),
+            "token_endpoint": format!("{own}/token"),
+        }))
+    });
+    let machine = Machine::new();
+    let method = format!(
+        "auth: {{sso: {{type: oauth2, client_id: app, issuer: '{}'}}}}",
+        provider.url
+    );
+    machine.add(&shop(), &method);
+    let login = Waiting::start(&machine, &[]);
+    login.come_back("code=c&state=STATE&iss=https://elsewhere.test");
+    assert_eq!(login.end().code, 1);
+    assert!(!provider.targets().contains(&"/token".to_owned()));
+}

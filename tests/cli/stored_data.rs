@@ -74,10 +74,8 @@ fn a_format_1_connector_and_its_cases_open() {
 #[test]
 fn a_newer_format_is_refused_and_left_alone() {
     let machine = format_1();
-    let (settings, newer) = (
-        machine.home().join("profiles/default/profile.json"),
-        r#"{"format_version": 2}"#,
-    );
+    let settings = machine.home().join("profiles/default/profile.json");
+    let newer = r#"{"format_version": 3}"#;
     machine.write("connector.yaml", "version: 2\nspec: x");
     machine
         .run(&["validate", "."])
@@ -99,4 +97,26 @@ fn a_newer_format_is_refused_and_left_alone() {
         .run(&["connector", "add", "other", "--from", "../source"])
         .fails_saying(&["upgrade Tenon"]);
     assert_eq!(machine.read(&settings), newer);
+}
+
+#[test]
+fn a_format_2_bundle_opens_and_one_that_needs_an_unknown_feature_does_not() {
+    let machine = Machine::with(Api::start(|_| Reply::json(json!({"id": 1, "result": 21}))));
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-2/erp.tenon");
+    machine.write("erp.tenon", std::fs::read(fixture).unwrap());
+    let doubled = machine.call("erp.tenon", "doubled", json!({}));
+    assert_eq!(doubled.ok().json(), 42);
+    assert_eq!(machine.api.only().json()["method"], "count");
+
+    let file = std::fs::File::create(machine.folder().join("later.tenon")).unwrap();
+    let mut later = zip::ZipWriter::new(file);
+    later
+        .start_file("manifest.json", zip::write::SimpleFileOptions::default())
+        .unwrap();
+    let manifest = json!({"format_version": 2, "requires": ["telepathy"]});
+    serde_json::to_writer(&mut later, &manifest).unwrap();
+    later.finish().unwrap();
+    machine
+        .run(&["tools", "later.tenon"])
+        .fails_saying(&["telepathy", "upgrade Tenon"]);
 }
