@@ -158,7 +158,9 @@ def scripting(address: str) -> None:
         times = [client.time_call("run_read", {"code": ""}) for _ in range(500)]
         row("An empty script, p50", f"{median(times) * 1000:.2f} ms")
         loop = {"code": f"for (let n = 0; n < {CALLS}; n++) await api.one({{}})"}
-        row("CPU of a direct call", cpu_for_each_call(lambda: [client.time_call("one") for _ in range(CALLS)]))
+        row(
+            "CPU of a direct call", cpu_for_each_call(lambda: [client.time_call("one") for _ in range(CALLS)])
+        )
         row("CPU of a call from a script", cpu_for_each_call(lambda: client.time_call("run_read", loop)))
 
 

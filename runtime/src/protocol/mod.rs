@@ -18,6 +18,7 @@ pub(crate) use http::{Uploads, form_encoded};
 pub(crate) use inputs::Inputs;
 use prost_reflect::DescriptorPool;
 use serde_json::Value;
+pub(crate) use soap::fault_message;
 use tenon_bundle::{Bundle, ErrorCode, Request};
 use tokio::time::Instant;
 use url::Url;

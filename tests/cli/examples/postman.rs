@@ -145,3 +145,16 @@ fn format_2_0_writes_auth_as_an_object() {
     assert_eq!(sent.header("authorization"), format!("Bearer {TOKEN}"));
     assert_nothing_keeps(&machine, "erp.json", &["oldformat"]);
 }
+
+#[test]
+fn a_query_parameter_may_be_named_by_a_number() {
+    let machine = Machine::new();
+    let find = json!({"name": "Find", "request": "MOCK/contacts?3=a"});
+    let collection = json!({
+        "info": {"name": "ERP", "schema": "https://schema.getpostman.com/json/collection/v2.1.0/"},
+        "item": [find],
+    });
+    import(&machine, "erp.json", &collection.to_string(), &[]).ok();
+    machine.call("api", "find", json!({"3": "b"})).ok();
+    assert_eq!(machine.api.last().target, "/contacts?3=b");
+}

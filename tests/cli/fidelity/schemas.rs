@@ -124,6 +124,13 @@ fn a_tuple_shows_its_members_in_order() {
 }
 
 #[test]
+fn a_list_of_items_with_no_type_is_not_taken_for_a_tuple() {
+    let channel = json!({"items": [object(json!({"id": text()})), {"type": "null"}]});
+    let spec = taking("post", object(json!({"channel": channel})));
+    assert_eq!(shown(&spec, &[])["properties"]["channel"], json!({}));
+}
+
+#[test]
 fn a_reference_is_read_against_the_nearest_id() {
     let mut order = object(json!({"line": {"$ref": "#/$defs/Line"}, "to": {"$ref": "address"}}));
     order["$id"] = "https://schemas.test/order".into();

@@ -68,7 +68,10 @@ impl Outline {
         self.note(Type::Object);
         let mut seen = std::collections::HashSet::new();
         for pair in pairs {
-            if is_data(&pair.name, sampler) || self.fields.len() >= MAX_FIELDS {
+            // Some APIs number their fields. In a recording, the number could be anyone's.
+            let is_field_number = !sampler.is_private && pair.name.parse::<u16>().is_ok();
+            let is_field = is_field_number || !is_data(&pair.name, sampler);
+            if !is_field || self.fields.len() >= MAX_FIELDS {
                 continue;
             }
             let field = self.fields.entry(pair.name.clone()).or_default();

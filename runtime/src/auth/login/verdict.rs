@@ -17,6 +17,7 @@ use crate::{
     Cause, Connector, Failure, Reply,
     auth::Session,
     net::without_query,
+    protocol::fault_message,
     reply::{
         self, Reading,
         login_page::{self, Resemblance},
@@ -132,13 +133,13 @@ impl Verdict<'_> {
             return Ok(());
         };
         // A SOAP service refuses a login as it does everything, with a fault and status 500.
-        let is_soap = matches!(self.plan.payload, Some(Payload::Xml(_)));
-        let is_fault =
-            is_soap && reply.status == StatusCode::INTERNAL_SERVER_ERROR && !is_page(reply);
-        if !is_fault && (failure.is_transient || reply.status.is_server_error()) {
+        if let Some(message) = fault_message(&reply.text()) {
+            return Err(refused(&masker.text(&message)));
+        }
+        if failure.is_transient || reply.status.is_server_error() {
             return Err(failure.because(Cause::Unspecified));
         }
-        if is_fault || can_be_a_refusal(reply) {
+        if can_be_a_refusal(reply) {
             return Err(refused(&failure.message));
         }
         Err(self.not_the_providers_answer())

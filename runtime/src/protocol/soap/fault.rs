@@ -16,7 +16,7 @@ const LOGIN_REFUSED: [&str; 3] = [
 pub struct Fault<'a, 'x> {
     /// The code and its subcodes, without their prefixes.
     codes: Vec<String>,
-    message: String,
+    pub message: String,
     actor: Option<String>,
     pub detail: Option<Node<'a, 'x>>,
 }

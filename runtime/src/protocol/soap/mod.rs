@@ -166,6 +166,15 @@ fn not_an_envelope() -> Failure {
         .hint("Ask the user to check that the base URL is the service's whole endpoint.")
 }
 
+/// The words of the fault that `document` holds, for a request that no WSDL describes.
+pub(crate) fn fault_message(document: &str) -> Option<String> {
+    let document = xml::parse(document).ok()?;
+    let envelope = document.root_element();
+    let body = elements(envelope).find(|child| child.tag_name().name() == "Body")?;
+    let node = elements(body).find(|child| is_fault(*child, envelope))?;
+    Some(Fault::read(node).message.trim().to_owned())
+}
+
 /// A service may have an element of its own that is called `Fault`. Some servers give the real
 /// one no namespace.
 fn is_fault(node: Node<'_, '_>, envelope: Node<'_, '_>) -> bool {

@@ -244,9 +244,11 @@ impl<'d> Schemas<'d> {
             }
             match node.get("items") {
                 // Before 2020-12, a tuple was a list under `items`.
-                Some(Value::Array(members)) => {
+                Some(Value::Array(members)) if shape.is(Type::Array) => {
                     return self.add_tuple(shape, members, &node["additionalItems"]);
                 }
+                // With no `type`, converters write it for "one of these", which is no list at all.
+                Some(Value::Array(_)) => {}
                 Some(schema) => schemas.push(schema),
                 None => {}
             }

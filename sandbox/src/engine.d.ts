@@ -1,0 +1,38 @@
+// The types of prelude.js: what the interpreter gives it, and what it keeps for each call.
+
+/** The functions that are written in Rust. */
+interface Native {
+  fitsAFloat(digits: string): boolean;
+  hasLongNumber(json: string): boolean;
+  /** Takes the numbers' digits, each followed by a NUL. */
+  sum(numbers: string): string;
+  /** Gives the id that `wake` is called with. */
+  startTimer(milliseconds: number): number;
+  log(line: string): void;
+  text(base64: string): string;
+  base64(text: string): string;
+}
+
+/** The promise of a call or a timer. */
+interface Waiter {
+  resolve(value?: unknown): void;
+}
+
+type CallForm = "result" | "all" | "raw";
+
+interface QueuedCall extends Waiter {
+  tool: string;
+  form: CallForm;
+  json: string;
+  error: Error;
+  reject(error: Error): void;
+}
+
+// QuickJS has these, and TypeScript's library does not yet.
+interface JSON {
+  rawJSON(text: string): object;
+  parse(
+    text: string,
+    reviver: (key: string, value: unknown, context: { source: string }) => unknown,
+  ): unknown;
+}
