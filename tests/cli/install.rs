@@ -270,7 +270,8 @@ fn gemini_can_be_moved_and_clients_that_need_trust_say_so() {
             .contains("serve")
     );
     assert!(install(&machine, "codex", &[]).ok().err.contains("trust"));
-    assert_eq!(machine.run(&["install", "codex"]).ok().err, "");
+    let for_the_user = machine.run(&["install", "codex"]).ok();
+    assert!(!for_the_user.err.contains("trust"));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use tenon_bundle::{AuthMethod, Effect, text::clip};
 use tenon_profiles::{Network, write_atomically};
 use tenon_runtime::{Connector, Mount, secret_variable};
-use zip::{ZipWriter, write::SimpleFileOptions};
+use zip::{System, ZipWriter, write::SimpleFileOptions};
 
 use super::Exported;
 use crate::{
@@ -125,7 +125,9 @@ impl Mcpb {
             (BUNDLE, 0o644, &exported.bytes),
             (program, 0o755, &binary),
         ] {
-            archive.start_file(name, SimpleFileOptions::default().unix_permissions(mode))?;
+            // An archive that says it was made on Windows has no modes, so its program would not run.
+            let options = SimpleFileOptions::default().system(System::Unix);
+            archive.start_file(name, options.unix_permissions(mode))?;
             archive.write_all(bytes)?;
         }
         write_atomically(&self.output, &archive.finish()?.into_inner())?;
