@@ -1,6 +1,11 @@
 //! The audit log: what it holds, and what it shows when it is changed.
 
-use std::{io::Read, path::PathBuf};
+use std::{
+    fs::File,
+    io::Read,
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
 
 use crate::support::*;
 
@@ -239,7 +244,7 @@ fn a_changed_or_removed_copy_of_the_policy_or_manifest_is_found() {
 fn a_log_that_another_process_holds_stops_a_write_but_not_the_server() {
     let machine = audited();
     let lock = machine.write(machine.home().join("profiles/default/audit/lock"), "");
-    let lock = std::fs::File::open(lock).unwrap();
+    let lock = File::open(lock).unwrap();
     lock.lock().unwrap();
     let mut server = machine.serve(&["api"]);
     let call = server.begin("tools/call", json!({"name": "cancel_order"}));
@@ -250,6 +255,28 @@ fn a_log_that_another_process_holds_stops_a_write_but_not_the_server() {
 
     drop(lock);
     assert_eq!(server.ask("cancel_order", json!({})), json!({"done": true}));
+}
+
+#[test]
+fn a_record_waits_its_turn_for_as_long_as_others_are_adding_theirs() {
+    let machine = audited();
+    let mut server = machine.serve(&["api"]);
+    server.ask("list_orders", json!({}));
+    let lock = File::open(machine.home().join("profiles/default/audit/lock")).unwrap();
+    lock.lock().unwrap();
+    let log = File::options()
+        .write(true)
+        .open(log_file(&machine))
+        .unwrap();
+
+    server.begin("tools/call", json!({"name": "list_orders"}));
+    for _ in 0..40 {
+        log.set_modified(SystemTime::now()).unwrap();
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    drop(lock);
+    server.receive();
+    assert_eq!(machine.records(&[]).len(), 2);
 }
 
 #[test]

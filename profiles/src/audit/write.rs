@@ -5,6 +5,7 @@ use std::{
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use jiff::{Span, Timestamp, civil::Date, tz::TimeZone};
@@ -86,6 +87,15 @@ impl Log {
             open.lock = Some(lock);
         }
         Ok(open.today.insert(day).file.clone())
+    }
+
+    /// Whether any process has added a record in the last `period`.
+    pub fn grew_within(&self, period: Duration) -> bool {
+        let age = || {
+            let newest = day_files(&self.folder).ok()?.pop()?;
+            fs::metadata(newest).ok()?.modified().ok()?.elapsed().ok()
+        };
+        age().is_some_and(|age| age < period)
     }
 
     /// Keeps a manifest or a policy that records refer to. An existing one is never replaced, which

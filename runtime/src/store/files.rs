@@ -173,7 +173,15 @@ impl Store for FileStore {
     }
 
     async fn record(&self, record: &mut Record, durable: bool) -> Result<(), Failure> {
-        let file = when_unlocked(AUDIT_PATIENCE, || self.log.try_append(record)).await?;
+        let file = loop {
+            match when_unlocked(AUDIT_PATIENCE, || self.log.try_append(record)).await {
+                // The others are busy, not suspended, so a turn will come.
+                Err(locked)
+                    if locked.code == ErrorCode::ServiceUnavailable
+                        && self.log.grew_within(AUDIT_PATIENCE) => {}
+                outcome => break outcome?,
+            }
+        };
         if durable {
             let synced = tokio::task::spawn_blocking(move || file.sync_data()).await;
             synced
