@@ -269,7 +269,7 @@ fn a_new_name_must_work_on_every_disk_and_an_old_one_still_opens() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(target_os = "linux")] // Only Linux has /dev/full.
 fn output_that_cannot_be_written_fails_the_command() {
     let machine = shop_machine(Machine::new());
     for words in [
@@ -288,7 +288,7 @@ fn output_that_cannot_be_written_fails_the_command() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(unix)] // Windows has no such limit to lower.
 fn three_hundred_connectors_fit_in_256_file_descriptors() {
     let machine = shop_machine(Machine::new());
     let path = machine.home().join("profiles/default/profile.json");

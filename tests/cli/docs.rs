@@ -1,6 +1,6 @@
 //! The manual stays true: its examples are run, its recipes compile, and its links lead somewhere.
 
-#[cfg(unix)]
+#[cfg(unix)] // The examples are written for a POSIX shell.
 mod examples;
 
 use std::path::{Path, PathBuf};

@@ -52,7 +52,7 @@ fn an_entry_starts_a_logged_in_server_from_anywhere_and_holds_no_secret() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(target_os = "linux")] // It expects the paths that clients use on Linux.
 fn each_client_has_its_own_file_and_key() {
     let machine = machine();
     for (client, file, key) in [
@@ -203,7 +203,7 @@ fn installing_again_keeps_what_the_user_added_and_names_a_lost_flag() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(unix)] // It sets a Unix file mode.
 fn a_linked_private_file_stays_linked_and_private() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let machine = machine();

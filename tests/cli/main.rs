@@ -18,7 +18,7 @@ mod docs;
 mod doctor;
 mod examples;
 mod export;
-#[cfg(unix)]
+#[cfg(unix)] // It stops servers with SIGTERM, which Windows lacks.
 mod fault_injection;
 mod faults;
 mod fidelity;

@@ -132,7 +132,7 @@ fn the_instructions_fit_what_is_listed() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(unix)] // Windows has no SIGTERM.
 fn sigterm_puts_a_call_in_flight_on_record() {
     for command in [
         ["serve", "api"].as_slice(),
@@ -151,7 +151,7 @@ fn sigterm_puts_a_call_in_flight_on_record() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(unix)] // Windows has no SIGTERM.
 fn sigterm_keeps_a_token_that_is_being_rotated() {
     use std::sync::{Arc, Barrier};
 
@@ -193,7 +193,7 @@ fn sigterm_keeps_a_token_that_is_being_rotated() {
 
 /// Node gives its children sockets, whose flags the two of them share.
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(target_os = "linux")] // It reads the flags from /proc.
 fn an_inherited_socket_stays_blocking() {
     use std::{
         io::Write,

@@ -191,8 +191,8 @@ fn health_and_metrics_need_no_token() {
     assert_eq!(server.logged("call")["outcome"], "VALIDATION_ERROR");
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg(unix)] // Windows has no SIGTERM.
 fn sigterm_lets_a_write_finish() {
     let meeting = std::sync::Arc::new(std::sync::Barrier::new(2));
     let at_the_api = meeting.clone();

@@ -84,7 +84,10 @@ fn nothing_personal_is_kept() {
         Joan Roe,jsmith,Gadget";
     assert_nothing_keeps(&machine, "erp.har", &Vec::from_iter(personal.split(',')));
     let spec = machine.read("erp.openapi.json");
-    assert!(spec.contains("\"total\":") && spec.contains("\"sku\":"), "{spec}");
+    assert!(
+        spec.contains("\"total\":") && spec.contains("\"sku\":"),
+        "{spec}"
+    );
 }
 
 #[test]
