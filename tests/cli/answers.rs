@@ -27,6 +27,14 @@ fn a_new_records_location_reaches_the_model_and_the_mapping() {
 }
 
 #[test]
+fn a_reply_that_is_a_range_says_which() {
+    let machine = replying(|| Reply::json(json!([{"id": 1}])).header("Content-Range", "0-0/36"));
+    let mut server = machine.serve(&[machine.connector(&shop(), "")]);
+    let result = server.call("get_order", json!({"orderNo": "1"}));
+    assert_eq!(block(&result, 1)["headers"]["content-range"], "0-0/36");
+}
+
+#[test]
 fn a_refusal_gives_the_reason_in_its_challenge() {
     let challenge = r#"Bearer error="insufficient_scope", scope="orders:read""#;
     let machine = replying(move || Reply::empty(403).header("WWW-Authenticate", challenge));

@@ -19,8 +19,8 @@ use crate::{
     },
 };
 
-/// Headers that can be the answer itself, such as the id of a new record.
-const ANSWERING_HEADERS: [&str; 3] = ["location", "odata-entityid", "etag"];
+/// Headers that can be the answer itself, such as the id of a new record, or say which part it is.
+const ANSWERING_HEADERS: [&str; 4] = ["location", "odata-entityid", "etag", "content-range"];
 const PARTIAL_ERRORS_SHOWN: usize = 5;
 
 pub(super) struct Answer {
