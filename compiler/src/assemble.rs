@@ -188,6 +188,7 @@ impl<'d> Stages<'_, 'd> {
     fn read(&self, spec: &Document) -> Result<Api, Diagnostic> {
         let diagnostics = self.syntax.diagnostics;
         spec.report_duplicate_keys(Code::DuplicateKey, diagnostics);
+        spec.report_misindented_keys(diagnostics);
         let mut written = Vec::new();
         for (tool, config) in &self.config.tools {
             if let Some(text) = &config.document {

@@ -67,6 +67,7 @@ codes! {
         UnusedFilter = "unused-filter",
         UnusedOverlay = "unused-overlay",
         DuplicateKey = "duplicate-key",
+        StrayCharacter = "stray-character",
         DuplicateOperationId = "duplicate-operation-id",
         DanglingRef = "dangling-ref",
         RefCycle = "ref-cycle",

@@ -214,6 +214,7 @@ impl<'a> Documents<'a> {
                     document.root = parsed.root;
                     document.is_json = parsed.is_json;
                     document.duplicate_keys = parsed.duplicate_keys;
+                    document.misindented_keys = parsed.misindented_keys;
                 }
                 Err(fault) => document.syntax_fault = Some(fault.in_document(&document)),
             }

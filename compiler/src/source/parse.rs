@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Document,
-    yaml::{self, DuplicateKey},
+    yaml::{self, Key},
 };
 use crate::diagnostics::{Code, Diagnostic};
 
@@ -17,7 +17,8 @@ const MAX_NESTING: usize = 128;
 pub struct Parsed {
     pub root: Value,
     pub is_json: bool,
-    pub duplicate_keys: Vec<DuplicateKey>,
+    pub duplicate_keys: Vec<Key>,
+    pub misindented_keys: Vec<Key>,
 }
 
 /// A problem at an offset in a text.
@@ -139,6 +140,7 @@ fn parse_either(text: &str) -> Result<Parsed, Fault> {
                 root,
                 is_json: true,
                 duplicate_keys: Vec::new(),
+                misindented_keys: Vec::new(),
             });
         }
         Err(error) => error,
@@ -268,10 +270,12 @@ fn is_forbidden(character: char) -> bool {
     (character.is_control() && !is_spacing) || matches!(character, '\u{fffe}' | '\u{ffff}')
 }
 
-fn is_invisible(character: char) -> bool {
+/// Looks like a space or like nothing, and is neither to a parser.
+pub fn is_invisible(character: char) -> bool {
     matches!(
         character,
-        '\u{200b}'..='\u{200f}' | '\u{2028}' | '\u{2029}' | '\u{2060}' | '\u{3000}' | '\u{feff}'
+        '\u{a0}' | '\u{200b}'
+            ..='\u{200f}' | '\u{2028}' | '\u{2029}' | '\u{2060}' | '\u{3000}' | '\u{feff}'
     )
 }
 

@@ -14,12 +14,12 @@ use serde::de::{
 };
 use serde_json::{Map, Number, Value};
 
-use super::parse::Parsed;
+use super::parse::{Parsed, is_invisible};
 
 const NODE_COST: usize = 100;
 
-/// A key that an object repeats.
-pub struct DuplicateKey {
+/// A key, and where it stands in the text.
+pub struct Key {
     pub key: String,
     pub offset: usize,
 }
@@ -49,12 +49,14 @@ pub fn parse(text: &str, max_depth: usize) -> Result<Parsed, Failure> {
         stopped_by: Cell::new(Cause::Syntax),
         cursor: Cell::new(0),
         duplicates: RefCell::default(),
+        misindented: RefCell::default(),
     };
     match (&reader).deserialize(serde_yaml::Deserializer::from_str(text)) {
         Ok(root) => Ok(Parsed {
             root,
             is_json: false,
             duplicate_keys: reader.duplicates.into_inner(),
+            misindented_keys: reader.misindented.into_inner(),
         }),
         // The library's own limit on aliases is the one error that it gives no position, once
         // the values so far cost more than a text of this length could without them.
@@ -82,7 +84,8 @@ struct Reader<'a> {
     stopped_by: Cell<Cause>,
     /// The end of the last scalar that the parser lent out.
     cursor: Cell<usize>,
-    duplicates: RefCell<Vec<DuplicateKey>>,
+    duplicates: RefCell<Vec<Key>>,
+    misindented: RefCell<Vec<Key>>,
 }
 
 impl Reader<'_> {
@@ -107,6 +110,21 @@ impl Reader<'_> {
         if start < self.text.len() {
             self.cursor.set(start + slice.len());
         }
+    }
+
+    /// The key that has just been passed.
+    fn placed(&self, key: &str) -> Key {
+        Key {
+            key: key.to_owned(),
+            offset: self.cursor.get().saturating_sub(key.len()),
+        }
+    }
+
+    /// Whether the key that has just been passed begins with what looks like indentation. In quotes,
+    /// that is meant.
+    fn is_misindented(&self, key: &str) -> bool {
+        let after = self.text.get(self.cursor.get()..).unwrap_or_default();
+        key.starts_with(is_invisible) && after.starts_with(':')
     }
 
     /// The digits as they were typed, which follow the last key or scalar closely.
@@ -190,10 +208,10 @@ impl<'de> Visitor<'de> for &Reader<'_> {
             self.charge(key.len())?;
             self.pass(&key);
             if object.contains_key(key.as_ref()) {
-                self.duplicates.borrow_mut().push(DuplicateKey {
-                    key: key.to_string(),
-                    offset: self.cursor.get().saturating_sub(key.len()),
-                });
+                self.duplicates.borrow_mut().push(self.placed(&key));
+            }
+            if self.is_misindented(&key) {
+                self.misindented.borrow_mut().push(self.placed(&key));
             }
             match (key.as_ref(), map.next_value_seed(self)?) {
                 ("<<", Value::Array(several)) => merged.extend(several),
