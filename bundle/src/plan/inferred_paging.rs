@@ -3,7 +3,7 @@
 //! The compiler reads the arguments by these names, and the runtime reads each real reply by them,
 //! since a spec's account of its replies is often missing or wrong.
 
-use std::fmt;
+use std::{collections::HashMap, fmt, sync::LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -72,13 +72,20 @@ pub enum PageField {
 impl PageField {
     /// What a field of this name usually is, in any spelling.
     pub fn named(name: &str) -> Option<Self> {
-        let name = plain_name(name);
-        let (field, _) = FIELD_NAMES
-            .iter()
-            .find(|(_, names)| names.split(' ').any(|known| known == name))?;
-        Some(*field)
+        FIELDS_BY_NAME.get(plain_name(name).as_str()).copied()
     }
 }
+
+/// A big spec has millions of fields to look up.
+static FIELDS_BY_NAME: LazyLock<HashMap<&str, PageField>> = LazyLock::new(|| {
+    let mut fields = HashMap::new();
+    for (field, names) in FIELD_NAMES {
+        for name in names.split(' ') {
+            fields.insert(name, field);
+        }
+    }
+    fields
+});
 
 const FIELD_NAMES: [(PageField, &str); 9] = [
     (

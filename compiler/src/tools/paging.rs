@@ -55,6 +55,11 @@ pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
     let size = arguments
         .iter()
         .find(|it| is_among(SIZE_NAMES, &it.name) && takes_a_count(it.shape));
+    // Reading the reply's fields is the costly part, and most tools take no page.
+    let may_page = |argument| style_of(argument, size.is_some(), true).is_some();
+    if !arguments.iter().any(may_page) {
+        return None;
+    }
     // A mapped result's shape says nothing of the API's reply.
     let reply = plan
         .result
