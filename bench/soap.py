@@ -148,8 +148,15 @@ def main() -> None:
         build = [TENON, "build", given.wsdl, "-o", bundle]
         compiling = seconds_to_run(lambda: subprocess.run(build, check=True, capture_output=True))
         row("Compile or load the WSDL", compiling, seconds_to_run(load))
-        ours = tenon_call(bundle, url, given.operation, given.arguments)
-        row("CPU for one call", ours, zeep_call(load(), url, given.operation, given.arguments))
+        theirs = zeep_call(load(), url, given.operation, given.arguments)
+        # A write costs more, since its audit record is on the disk before it is sent.
+        for effect in ("read", "write"):
+            connector = Path(folder, "connector.yaml")
+            settings = {"spec": os.path.abspath(given.wsdl), "effects": {effect: [given.operation]}}
+            connector.write_text(json.dumps(settings))
+            subprocess.run([TENON, "build", connector, "-o", bundle], check=True, capture_output=True)
+            ours = tenon_call(bundle, url, given.operation, given.arguments)
+            row(f"CPU for one call, as a {effect}", ours, theirs)
 
 
 if __name__ == "__main__":
