@@ -5,6 +5,7 @@ mod clients;
 mod commands;
 mod context;
 mod policy;
+mod run_flags;
 mod source;
 mod store;
 mod targets;

@@ -14,7 +14,7 @@ use tenon_bundle::{ErrorCode, text::plain};
 use tenon_runtime::{CallContext, Caller, Engine, Failure, Output, mcp::stop_signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::{context::Context, source::name_and_value, targets::RunFlags, ui};
+use crate::{context::Context, run_flags::RunFlags, source::name_and_value, ui};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 

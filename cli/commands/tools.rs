@@ -10,7 +10,7 @@ use tenon_runtime::{Caller, Engine, mcp::tool_json};
 
 use crate::{
     context::Context,
-    targets::{Mode, RunFlags},
+    run_flags::{Mode, RunFlags},
     ui,
 };
 

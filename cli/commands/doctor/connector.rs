@@ -14,7 +14,7 @@ use super::{
     drift, handshake,
     report::{Finding, Report},
 };
-use crate::{commands::connector::login_state, context::Context, targets::RunFlags};
+use crate::{commands::connector::login_state, context::Context, run_flags::RunFlags};
 
 /// `declared` names the variables that the clients' entries set.
 pub async fn examine(

@@ -8,7 +8,7 @@ use tenon_bundle::text::counted;
 use tenon_runtime::{Connector, Failure, mcp::Client};
 
 use super::report::Finding;
-use crate::{clients::Launch, context::Context, targets::RunFlags};
+use crate::{clients::Launch, context::Context, run_flags::RunFlags};
 
 /// All that the official SDKs pass to a server.
 const PASSED_ON: [&str; 11] = [

@@ -18,8 +18,9 @@ use tenon_runtime::{Cause, store::Store};
 use crate::{
     context::Context,
     policy::{self, Roles},
+    run_flags::RunFlags,
     store::StoreFlag,
-    targets::{self, RunFlags},
+    targets,
 };
 
 /// Check each link from the home folder to the MCP client, and say how to mend it

@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use crate::{
     context::Context,
     policy::{self, Roles},
-    targets::RunFlags,
+    run_flags::RunFlags,
     ui,
 };
 

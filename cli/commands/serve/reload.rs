@@ -17,8 +17,8 @@ use tokio::sync::watch;
 use crate::{
     context::Context,
     policy::{self, Roles},
+    run_flags::RunFlags,
     source::is_source,
-    targets::RunFlags,
     ui,
 };
 

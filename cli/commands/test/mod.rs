@@ -17,8 +17,8 @@ use tenon_profiles::{ConnectorSettings, Profile};
 use crate::{
     catalogue,
     context::Context,
+    run_flags::RunFlags,
     source::Source,
-    targets::RunFlags,
     ui::{self, BAD, GOOD},
 };
 

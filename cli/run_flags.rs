@@ -6,15 +6,15 @@ use anyhow::{Context as _, Result};
 use tenon_profiles::{ConnectorSettings, Policy, Settings};
 use tenon_runtime::{Caller, Connector, Engine, Options, ScriptMode, ToolMode};
 
-use super::{
-    base_url, check_vars, downloads_folder, encoding, mount, open_installed, seconds,
-    secrets_from_environment, warn_of_lost_base_path,
-};
 use crate::{
     context::Context,
     policy::{self, Roles},
     source::{Source, SourceFlags, is_source},
     store::StoreFlag,
+    targets::{
+        base_url, check_vars, downloads_folder, encoding, mount, open_installed, seconds,
+        secrets_from_environment, warn_of_lost_base_path,
+    },
     ui,
 };
 

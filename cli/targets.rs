@@ -1,6 +1,4 @@
-//! TARGETs, from names and sources to connectors that can run.
-
-mod run_flags;
+//! Installed connectors made ready to run, and the settings that several commands take for them.
 
 use std::{
     collections::HashMap,
@@ -10,7 +8,6 @@ use std::{
 };
 
 use anyhow::{Context as _, Result};
-pub use run_flags::{Mode, RunFlags};
 use tenon_bundle::{Bundle, text::suggest};
 use tenon_profiles::{ConnectorSettings, Settings};
 use tenon_runtime::{Connector, Mount, parse_base_url, secret_variable};
