@@ -37,7 +37,9 @@ pub use plan::{
     Mapping, PageField, PageStyle, Paging, Plan, Request, ResponseRules, Script, Step, Supply,
     Used, UsedOperation, plain_name,
 };
-pub use schema::{Direction, MAX_SCHEMA_BYTES, json_len, json_schema, widen_for_model};
+pub use schema::{
+    Direction, MAX_SCHEMA_BYTES, json_len, json_schema, make_defaults_optional, widen_for_model,
+};
 pub use search::{Passage, SearchIndex, SearchText};
 pub use shape::{Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints};
 pub use signature::{Signature, Signatures};

@@ -12,7 +12,7 @@ use std::{borrow::Cow, cmp::Reverse, collections::BinaryHeap, ops::Range};
 
 use keywords::{Detail, append_description, own_keywords};
 use serde_json::{Map, Value, json};
-pub use widen::widen_for_model;
+pub use widen::{make_defaults_optional, widen_for_model};
 
 use crate::{Extra, Field, Shape, ShapeId, Shapes, Type};
 

@@ -4,6 +4,8 @@
 //! they are converted. The other spellings are added only when a schema is shown, because some
 //! depend on how the server was started, and because an older Tenon would send them unconverted.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use super::{MAX_SCHEMA_BYTES, json_len, keywords::append_description};
@@ -17,7 +19,6 @@ const MAX_GROWTH: usize = 192;
 /// Adds to an input schema the other ways in which an argument may be given:
 ///
 /// - a 64-bit integer as text, since JavaScript clients round it as a number;
-/// - nothing at all, for a required input that has a default;
 /// - with `offer_paths`, `{"path": …}` for a file or a base64 field.
 pub fn widen_for_model(schema: &mut Map<String, Value>, offer_paths: bool) {
     let mut widener = Widener {
@@ -25,6 +26,40 @@ pub fn widen_for_model(schema: &mut Map<String, Value>, offer_paths: bool) {
         room: MAX_SCHEMA_BYTES.saturating_sub(json_len(schema)),
     };
     widener.widen(schema);
+}
+
+/// Shows each required input that has a default as optional.
+///
+/// `is_withheld` names the arguments whose defaults will not be filled in. It is asked only about
+/// one that has any.
+pub fn make_defaults_optional(schema: &mut Map<String, Value>, is_withheld: &dyn Fn(&str) -> bool) {
+    // A default in a variant is left alone: it is often the tag that says which variant is meant.
+    if let Some(Value::Object(items)) = schema.get_mut("items") {
+        make_defaults_optional(items, is_withheld);
+    }
+    let Some(Value::Object(fields)) = schema.get_mut("properties") else {
+        return;
+    };
+    let mut defaulted = HashSet::new();
+    for (name, field) in fields {
+        let Some(field) = field.as_object_mut() else {
+            continue;
+        };
+        make_defaults_optional(field, &|_| is_withheld(name));
+        if field.get("default").is_some_and(|value| !value.is_null()) {
+            defaulted.insert(name.clone());
+        }
+    }
+    let Some(Value::Array(required)) = schema.get_mut("required") else {
+        return;
+    };
+    required.retain(|name| {
+        let name = name.as_str().unwrap_or_default();
+        !defaulted.contains(name) || is_withheld(name)
+    });
+    if required.is_empty() {
+        schema.shift_remove("required");
+    }
 }
 
 struct Widener {
@@ -42,7 +77,6 @@ impl Widener {
                 _ => {}
             }
         }
-        make_defaults_optional(schema);
         if self.room < MAX_GROWTH || schema.contains_key("enum") {
             return;
         }
@@ -58,21 +92,6 @@ impl Widener {
         for part in parts.filter_map(Value::as_object_mut) {
             self.widen(part);
         }
-    }
-}
-
-fn make_defaults_optional(schema: &mut Map<String, Value>) {
-    let (Some(Value::Array(required)), Some(fields)) =
-        (schema.get("required"), schema.get("properties"))
-    else {
-        return;
-    };
-    let mut needed = required.clone();
-    needed.retain(|name| fields[name.as_str().unwrap_or_default()]["default"].is_null());
-    if needed.is_empty() {
-        schema.shift_remove("required");
-    } else {
-        schema.insert("required".into(), needed.into());
     }
 }
 

@@ -225,8 +225,7 @@ impl<'a> Reader<'a> {
             members.push(Member {
                 value: self.read(&shape, &field.name, inner),
                 // Few specs say which fields a reply always has, so results are not marked.
-                is_optional: !is_result
-                    && (!field.required || shape.keywords.contains_key("default")),
+                is_optional: !is_result && !field.required,
                 comment: if is_result {
                     String::new()
                 } else {

@@ -9,6 +9,7 @@ mod shapes;
 #[cfg(test)]
 mod tests;
 mod times;
+mod updates;
 mod validate;
 
 use std::collections::{HashMap, HashSet};
@@ -19,9 +20,11 @@ use tenon_bundle::{
     text::{clip, suggest},
 };
 
+pub(crate) use self::updates::withholds_defaults;
 use self::{
     coerce::{Coercer, Habits},
     shapes::ShapeCache,
+    updates::is_update,
     validate::Validator,
 };
 use crate::{Failure, protocol::Uploads};
@@ -214,32 +217,6 @@ impl ToolChecker {
             }
         }
     }
-}
-
-/// Whether the tool changes a record that exists, so that null may mean "clear this field", and a
-/// default would overwrite what is there.
-fn is_update(name: &str, plan: &Plan) -> bool {
-    const VERBS: [&str; 5] = ["update", "edit", "modify", "patch", "save"];
-    for step in &plan.steps {
-        if step.effect == Effect::Read {
-            continue;
-        }
-        let request = step.request.as_http();
-        let route = request.path.split('?').next().unwrap_or_default();
-        let names = format!("{name}/{route}").to_lowercase();
-        let names_a_change = names
-            .split(['/', '.', '_', '-', ':'])
-            .any(|word| VERBS.iter().any(|verb| word.starts_with(verb)));
-        let is_on_a_record = route.trim_end_matches('/').ends_with('}');
-        let is_a_patch = request
-            .body
-            .as_ref()
-            .is_some_and(|body| body.media_type.contains("patch"));
-        if request.method != "POST" || is_a_patch || names_a_change || is_on_a_record {
-            return true;
-        }
-    }
-    false
 }
 
 fn renamed_arguments(plan: &Plan) -> HashMap<String, String> {

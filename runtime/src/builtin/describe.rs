@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 use tenon_bundle::{
     Direction, ErrorCode, Extra, Shape, ShapeId, Shapes, Signature, Signatures, json_schema,
+    make_defaults_optional,
     text::{clip, suggest},
     widen_for_model,
 };
@@ -16,7 +17,9 @@ use super::{
     listing::{has_pages, offers_paths},
     resource,
 };
-use crate::{Connector, Failure, connector::Tool, gate::Gate, reply::Data};
+use crate::{
+    Connector, Failure, arguments::withholds_defaults, connector::Tool, gate::Gate, reply::Data,
+};
 
 const COMMENT_CHARACTERS: usize = 400;
 /// How many shapes are looked through for one key of a `part`.
@@ -114,6 +117,8 @@ fn describe_whole(found: &Found<'_>) -> Result<Value, Failure> {
     let Tool { entry, plan, .. } = found.tool.as_ref();
     let mut definition = found.connector.bundle.definition(found.index)?;
     widen_for_model(&mut definition.input_schema, found.offers_paths);
+    let is_withheld = |argument: &str| withholds_defaults(&entry.name, plan, argument);
+    make_defaults_optional(&mut definition.input_schema, &is_withheld);
     let mut described = json!({
         "name": found.name,
         "description": resource::description(found.name, entry, definition.description),

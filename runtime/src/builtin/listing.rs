@@ -1,11 +1,16 @@
 //! The tool list. It depends on the caller's role, and never on what was called before.
 
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
-use tenon_bundle::{Definition, Effect, Plan, json_len, text::clip, widen_for_model};
+use tenon_bundle::{
+    Definition, Effect, Plan, json_len, make_defaults_optional, text::clip, widen_for_model,
+};
 
 use super::{Builtin, resource};
-use crate::{Caller, Connector, Engine, Failure, Options, ScriptMode, ToolMode};
+use crate::{
+    Caller, Connector, Engine, Failure, Options, ScriptMode, ToolMode,
+    arguments::withholds_defaults,
+};
 
 const MAX_DIRECT_TOOLS: usize = 40;
 /// About 30,000 tokens, which the model would carry through every conversation.
@@ -200,9 +205,9 @@ impl Engine {
         tools: Range<usize>,
     ) -> Result<Vec<Listed>, Failure> {
         let entries = connector.bundle.entries(tools.clone())?;
-        let definitions = connector.bundle.definitions(tools)?;
+        let definitions = connector.bundle.definitions(tools.clone())?;
         let mut listed = Vec::new();
-        for (entry, mut definition) in entries.into_iter().zip(definitions) {
+        for ((index, entry), mut definition) in tools.zip(entries).zip(definitions) {
             if !self.allows(caller, connector, &entry) {
                 continue;
             }
@@ -212,6 +217,13 @@ impl Engine {
                 &mut definition.input_schema,
                 offers_paths(&self.options, connector),
             );
+            // Few tools have such a default, so the others are listed without reading their plans.
+            let plan = LazyCell::new(|| connector.bundle.plan(index));
+            let is_withheld = |argument: &str| match &*plan {
+                Ok(plan) => withholds_defaults(&entry.name, plan, argument),
+                Err(_) => true,
+            };
+            make_defaults_optional(&mut definition.input_schema, &is_withheld);
             listed.push(Listed {
                 name,
                 effect: entry.effect,

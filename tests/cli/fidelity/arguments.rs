@@ -64,6 +64,25 @@ fn a_default_fills_a_new_record_and_never_overwrites_an_old_one() {
 }
 
 #[test]
+fn a_default_is_shown_as_optional_only_where_it_is_filled_in() {
+    let unit = json!({"type": "string", "default": "kg"});
+    let line = requiring(object(json!({"unit": unit})), &["unit"]);
+    let fields = json!({
+        "unit": unit,
+        "lines": {"type": "array", "items": line},
+        "either": {"oneOf": [line, requiring(object(json!({"size": unit})), &["size"])]},
+    });
+    let schema = requiring(object(fields), &["unit"]);
+    for (method, needed) in [("post", Value::Null), ("patch", json!(["unit"]))] {
+        let shown = shown(&taking(method, schema.clone()), &[]);
+        assert_eq!(shown["required"], needed);
+        let fields = &shown["properties"];
+        assert_eq!(fields["lines"]["items"]["required"], needed);
+        assert_eq!(fields["either"]["anyOf"][0]["required"], json!(["unit"]));
+    }
+}
+
+#[test]
 fn a_put_takes_back_what_was_read() {
     let read_only = json!({"type": "integer", "readOnly": true});
     let schema = object(json!({"name": text(), "version": read_only, "createdAt": read_only}));
