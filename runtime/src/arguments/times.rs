@@ -23,7 +23,11 @@ pub(super) fn convert(value: &Value, form: SentAs) -> Result<Option<Value>, &'st
         SentAs::EpochMillis => zoned(text)?.as_millisecond().into(),
         SentAs::OdataDate | SentAs::OdataDateOffset if is_odata => return Ok(None),
         SentAs::OdataDate => format!("/Date({})/", on_the_clock(text)?.as_millisecond()).into(),
-        SentAs::OdataDateOffset => format!("/Date({}+0000)/", zoned(text)?.as_millisecond()).into(),
+        SentAs::OdataDateOffset => match zoned(text) {
+            Ok(instant) => format!("/Date({}+0000)/", instant.as_millisecond()).into(),
+            // Xero answers in this form and takes plain dates, so the API is left to judge one.
+            Err(_) => return Ok(None),
+        },
         SentAs::OdataLiteral if is_odata => {
             let instant = parse_instant(value).ok_or(ANY_TIME)?;
             Offset::UTC.to_datetime(instant).to_string().into()
@@ -89,5 +93,11 @@ mod tests {
     fn an_instant_needs_its_zone() {
         let local = json!("2027-01-31 12:00:00");
         assert_eq!(convert(&local, SentAs::EpochMillis), Err(WITH_ZONE));
+    }
+
+    #[test]
+    fn a_date_with_no_zone_is_not_given_one() {
+        let birthday = json!("1980-03-22");
+        assert_eq!(convert(&birthday, SentAs::OdataDateOffset), Ok(None));
     }
 }

@@ -53,6 +53,17 @@ fn a_required_input_takes_its_default_but_a_write_never_picks_its_record_so() {
 }
 
 #[test]
+fn a_placeholder_is_no_default() {
+    for placeholder in ["{{tenant}}", "<string>"] {
+        let schema = json!({"type": "string", "default": placeholder});
+        let parameters = json!([parameter("tenant", "path", schema)]);
+        let spec = with_parameters("get", "/{tenant}/orders", parameters);
+        assert_eq!(shown(&spec, &[])["required"], json!(["tenant"]));
+        assert!(refusal(&spec, json!({})).contains("\"tenant\" is a required"));
+    }
+}
+
+#[test]
 fn a_default_fills_a_new_record_and_never_overwrites_an_old_one() {
     let unit = json!({"type": "string", "default": "kg"});
     let schema = requiring(object(json!({"unit": unit})), &["unit"]);

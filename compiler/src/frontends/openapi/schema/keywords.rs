@@ -214,7 +214,9 @@ fn plain_keyword<'d>(key: &'d str, value: &Value, node: &Value) -> Option<(&'d s
         "format" if (1..40).contains(&value.as_str()?.len()) => (key, value.clone()),
         "contentEncoding" if value == "base64" => ("format", "byte".into()),
         "contentMediaType" if is_raw_content(node, &text(value)) => ("format", "binary".into()),
-        "default" if is_worth_showing(value) => (key, value.clone()),
+        "default" if is_worth_showing(value) && !is_placeholder(&text(value)) => {
+            (key, value.clone())
+        }
         "example" | "x-example" if is_worth_showing(value) => ("examples", json!([value])),
         "examples" if is_worth_showing(&value[0]) => (key, json!([value[0]])),
         "deprecated" | "uniqueItems" if is_set(value) => (key, true.into()),
@@ -364,6 +366,13 @@ pub fn is_worth_showing(sample: &Value) -> bool {
         Value::Bool(_) | Value::Number(_) => true,
     };
     has_worthy_parts && sample.to_string().len() <= MAX_EXAMPLE_BYTES
+}
+
+/// Specs converted from Postman give `{{id}}` or `<string>` as a default. Sent, it would be wrong data.
+fn is_placeholder(default: &str) -> bool {
+    let is_a_variable = default.starts_with("{{") && default.ends_with("}}");
+    let is_a_type = default.starts_with('<') && default.ends_with('>') && !default.contains('/');
+    is_a_variable || is_a_type
 }
 
 fn xml_hints(node: &Value) -> XmlHints {
