@@ -166,9 +166,14 @@ def scripting(address: str) -> None:
 
 def big_replies(address: str) -> None:
     header("One big reply", "Time", "Peak memory")
-    for label, tool in (("1 GiB, to disk", "export"), ("16 MB of JSON under `response` rules", "wrapped")):
+    total = {"name": "wrapped", "select": "sum([].amount)"}
+    for label, tool, arguments in (
+        ("1 GiB, to disk", "export", {}),
+        ("16 MB of JSON under `response` rules", "wrapped", {}),
+        ("The same, with a total in `select`", "call_read", total),
+    ):
         with tenon(address) as client:
-            seconds = client.time_call(tool)
+            seconds = client.time_call(tool, arguments)
             row(label, f"{seconds:.1f} s", f"{client.memory_mib():.0f} MiB")
 
 
