@@ -60,15 +60,20 @@ async fn blocking<T: Send + 'static>(
 
 /// Tries again while another process holds a lock. Unlike the system's own wait, this holds no
 /// thread, and ends when it is dropped.
+///
+/// Its patience starts anew whenever `others_progress`: they are then busy, not suspended, so a turn
+/// will come.
 async fn when_unlocked<T>(
     patience: Duration,
+    others_progress: impl Fn() -> bool,
     mut attempt: impl FnMut() -> Result<T, Error>,
 ) -> Result<T, Failure> {
-    let give_up = Instant::now() + patience;
+    let mut give_up = Instant::now() + patience;
     let mut pause = FIRST_PAUSE;
     loop {
         match attempt() {
             Err(Error::Locked(_)) if Instant::now() < give_up => {}
+            Err(Error::Locked(_)) if others_progress() => give_up = Instant::now() + patience,
             Err(locked @ Error::Locked(_)) => {
                 let failure = Failure::new(ErrorCode::ServiceUnavailable, locked.to_string());
                 return Err(failure);
@@ -123,7 +128,8 @@ impl Store for FileStore {
         subject: &str,
     ) -> Result<Box<dyn LockedLogin>, Failure> {
         let slot = Credentials::slot(connector, subject);
-        let lock = when_unlocked(RENEWAL_PATIENCE, || self.credentials.try_lock(&slot)).await?;
+        let try_lock = || self.credentials.try_lock(&slot);
+        let lock = when_unlocked(RENEWAL_PATIENCE, || false, try_lock).await?;
         Ok(Box::new(LockedFile {
             credentials: self.credentials.clone(),
             slot,
@@ -173,15 +179,8 @@ impl Store for FileStore {
     }
 
     async fn record(&self, record: &mut Record, durable: bool) -> Result<(), Failure> {
-        let file = loop {
-            match when_unlocked(AUDIT_PATIENCE, || self.log.try_append(record)).await {
-                // The others are busy, not suspended, so a turn will come.
-                Err(locked)
-                    if locked.code == ErrorCode::ServiceUnavailable
-                        && self.log.grew_within(AUDIT_PATIENCE) => {}
-                outcome => break outcome?,
-            }
-        };
+        let log_grows = || self.log.grew_within(AUDIT_PATIENCE);
+        let file = when_unlocked(AUDIT_PATIENCE, log_grows, || self.log.try_append(record)).await?;
         if durable {
             let synced = tokio::task::spawn_blocking(move || file.sync_data()).await;
             synced
