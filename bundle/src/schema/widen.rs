@@ -28,12 +28,12 @@ pub fn widen_for_model(schema: &mut Map<String, Value>, offer_paths: bool) {
     widener.widen(schema);
 }
 
-/// Shows each required input that has a default as optional.
+/// Shows each required input that has a default as optional. One in a variant stays required, since
+/// it is often the tag that says which variant is meant.
 ///
 /// `is_withheld` names the arguments whose defaults will not be filled in. It is asked only about
 /// one that has any.
 pub fn make_defaults_optional(schema: &mut Map<String, Value>, is_withheld: &dyn Fn(&str) -> bool) {
-    // A default in a variant is left alone: it is often the tag that says which variant is meant.
     if let Some(Value::Object(items)) = schema.get_mut("items") {
         make_defaults_optional(items, is_withheld);
     }

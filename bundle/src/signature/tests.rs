@@ -41,6 +41,17 @@ type User = {login: string | null, boss: User}"#;
 }
 
 #[test]
+fn a_required_argument_stays_required_beside_its_default() {
+    let text = signature(json!([
+        {},
+        {"types": ["string"], "keywords": {"default": "kg"}},
+        {"fields": [{"name": "unit", "shape": 1, "required": true}]},
+        {},
+    ]));
+    assert!(text.contains(r#"unit: string // default "kg""#), "{text}");
+}
+
+#[test]
 fn a_result_is_two_levels_deep_below_its_envelopes() {
     let record = |inner: &str, shape: usize| {
         let mut fields = vec![json!({"name": inner, "shape": shape})];
