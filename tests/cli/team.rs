@@ -224,7 +224,7 @@ fn a_jwt_must_be_signed_in_date_and_meant_for_us() {
     let server = provider.serve(&machine, &[]);
     let (good, now) = (
         provider.token(json!({"aud": ["other", AUDIENCE]})),
-        jsonwebtoken::get_current_timestamp(),
+        jiff::Timestamp::now().as_second(),
     );
     assert_eq!(server.ping(&good).status, 200);
 

@@ -5,7 +5,8 @@ use std::sync::{
     atomic::{AtomicU8, Ordering},
 };
 
-use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::Jwk};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use ring::signature::{Ed25519KeyPair, KeyPair};
 use url::Url;
 
 use super::server::{Answer, Served, send};
@@ -30,9 +31,9 @@ impl Provider {
             let key = current.load(Ordering::SeqCst);
             Reply::json(match request.path() {
                 "/keys" => {
-                    let mut public =
-                        json!(Jwk::from_encoding_key(&private_key(key), Algorithm::EdDSA).unwrap());
-                    public["kid"] = key.to_string().into();
+                    let x = BASE64.encode(private_key(key).public_key());
+                    let public =
+                        json!({"kty": "OKP", "crv": "Ed25519", "x": x, "kid": key.to_string()});
                     json!({"keys": [{"kty": "from the future"}, public]})
                 }
                 "/token" => {
@@ -76,27 +77,21 @@ impl Provider {
     }
 }
 
-/// Ed25519 in PKCS #8.
-fn private_key(seed: u8) -> EncodingKey {
-    EncodingKey::from_ed_der(
-        &[
-            b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20".as_slice(),
-            &[seed; 32],
-        ]
-        .concat(),
-    )
+fn private_key(seed: u8) -> Ed25519KeyPair {
+    Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap()
 }
 
 fn sign(issuer: &str, key: u8, claims: Value) -> String {
-    let usual = json!({"iss": issuer, "aud": AUDIENCE, "sub": "ann", "exp": get_current_timestamp() + 3600});
+    let usual = json!({"iss": issuer, "aud": AUDIENCE, "sub": "ann", "exp": jiff::Timestamp::now().as_second() + 3600});
     let mut all = usual.as_object().unwrap().clone();
     all.extend(claims.as_object().unwrap().clone());
     all.retain(|_, value| !value.is_null());
-    let header = Header {
-        kid: Some(key.to_string()),
-        ..Header::new(Algorithm::EdDSA)
-    };
-    jsonwebtoken::encode(&header, &all, &private_key(key)).unwrap()
+    let header = json!({"alg": "EdDSA", "typ": "JWT", "kid": key.to_string()});
+    let message = [header, all.into()]
+        .map(|part| BASE64.encode(part.to_string()))
+        .join(".");
+    let signature = private_key(key).sign(message.as_bytes());
+    format!("{message}.{}", BASE64.encode(signature))
 }
 
 /// The browser of a person who is signed in everywhere, and agrees to everything.

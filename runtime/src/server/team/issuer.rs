@@ -96,6 +96,7 @@ impl Issuer {
                 "Give --issuer the `iss` of the provider's tokens. Plain HTTP works on loopback only.",
             ));
         }
+        super::signatures::install();
         Ok(Self {
             name: name.to_owned(),
             http,

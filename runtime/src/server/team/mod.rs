@@ -12,6 +12,7 @@ mod metrics;
 mod rate;
 mod routes;
 mod sign_in;
+mod signatures;
 mod site;
 
 use std::{net::SocketAddr, num::NonZeroU32, sync::Arc, time::Duration};
