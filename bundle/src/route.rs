@@ -23,3 +23,14 @@ pub fn skeleton(template: &str) -> String {
     let literals: Vec<_> = template.split(['{', '}']).step_by(2).collect();
     literals.join("{}")
 }
+
+/// How much of `template` is spelled out. Of two routes that fit, a server takes the longer.
+pub fn literal_length(template: &str) -> usize {
+    template.split(['{', '}']).step_by(2).map(str::len).sum()
+}
+
+/// The segments of a route's path that are not empty, without its query.
+pub fn segments(route: &str) -> impl Iterator<Item = &str> {
+    let path = route.split(['?', '#']).next().unwrap_or_default();
+    path.split('/').filter(|segment| !segment.is_empty())
+}

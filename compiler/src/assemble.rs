@@ -11,7 +11,7 @@ use crate::{
         keys::{Config, Overlay, Spec},
     },
     diagnostics::{Code, Diagnostic, Diagnostics, Place, Trail},
-    frontends::{self, Reading, WrittenDocument},
+    frontends::{self, SpecInput, WrittenDocument},
     ir::Api,
     manifest::manifest,
     source::{Document, Documents, Origin, overlay},
@@ -201,7 +201,7 @@ impl<'d> Stages<'_, 'd> {
             .base_url
             .as_ref()
             .or(self.config.base_url.as_ref());
-        let api = frontends::read(&Reading {
+        let api = frontends::read(&SpecInput {
             spec,
             documents: self.documents,
             diagnostics,

@@ -1,7 +1,7 @@
 //! What an operation does, as far as its method and its words give it away.
 
 use indexmap::IndexMap;
-use tenon_bundle::{Effect, Entry};
+use tenon_bundle::{Effect, Entry, text::is_among};
 
 use crate::names::snake_case;
 
@@ -50,7 +50,7 @@ pub fn described_effect(id: Option<&str>, method: &str, path: &str, summary: &st
         "DELETE" => return Effect::Destructive,
         _ => Effect::Write,
     };
-    let words = Words::of(id.unwrap_or_default(), path, summary);
+    let words = OperationWords::of(id.unwrap_or_default(), path, summary);
     let by_words = words
         .first_verb()
         .or(words.verb_before())
@@ -122,7 +122,7 @@ pub fn likely_reads(tools: &[Entry]) -> Vec<String> {
 
 fn looks_like_a_read(post: &Entry) -> bool {
     let path = post.operation.trim_start_matches("POST ");
-    let words = Words::of(&post.name, path, &post.summary);
+    let words = OperationWords::of(&post.name, path, &post.summary);
     let names_a_write = words.all().any(|word| verb(word) > Some(Effect::Read));
     if post.effect != Effect::Write || names_a_write {
         return false;
@@ -143,7 +143,7 @@ fn looks_like_a_read(post: &Entry) -> bool {
 }
 
 /// The parts of an operation that may hold its verb, each in snake case.
-struct Words {
+struct OperationWords {
     query: String,
     id: String,
     /// The path's last literal segment.
@@ -155,7 +155,7 @@ struct Words {
     first_word: String,
 }
 
-impl Words {
+impl OperationWords {
     fn of(id: &str, path: &str, summary: &str) -> Self {
         let (route, query) = path.split_once('?').unwrap_or((path, ""));
         let mut segments = route
@@ -228,10 +228,6 @@ fn verb(word: &str) -> Option<Effect> {
     } else {
         None
     }
-}
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|listed| listed == word)
 }
 
 #[cfg(test)]

@@ -36,11 +36,11 @@ pub struct TypeGraph<Name> {
     shapes: Vec<Shape>,
     known: HashMap<Name, ShapeId>,
     undefined: Vec<(ShapeId, Name)>,
-    uses: Vec<Use>,
+    uses: Vec<TypeUse>,
 }
 
 /// A shape that is a named type with a field's own words and rules.
-struct Use {
+struct TypeUse {
     id: ShapeId,
     kind: ShapeId,
     usage: Usage,
@@ -81,7 +81,7 @@ impl<Name: Clone + Eq + Hash> TypeGraph<Name> {
             return kind;
         }
         let id = self.add(Shape::default());
-        self.uses.push(Use { id, kind, usage });
+        self.uses.push(TypeUse { id, kind, usage });
         id
     }
 
@@ -92,7 +92,7 @@ impl<Name: Clone + Eq + Hash> TypeGraph<Name> {
         }
         let null = self.add(Shape::of_type(Type::Null));
         let mut copied = 0;
-        for Use { id, kind, usage } in self.uses {
+        for TypeUse { id, kind, usage } in self.uses {
             let original = &self.shapes[kind.0];
             let size = original.fields.len() + original.choices.len();
             copied += size;

@@ -142,7 +142,7 @@ impl FromStr for Expr {
     fn from_str(source: &str) -> Result<Self, String> {
         let nesting_operators = source.matches(['!', '&', '*', '[']).count();
         if source.len() > MAX_LENGTH
-            || text::bracket_depth(source) > MAX_BRACKETS
+            || text::deeper_than(source, MAX_BRACKETS, text::Nesting::Code).is_some()
             || nesting_operators > MAX_DEPTH
         {
             return Err(too_big());

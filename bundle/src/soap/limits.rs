@@ -1,4 +1,4 @@
-//! Finds XML that is unsafe to parse, in one quick pass.
+//! The one way to parse XML. A quick pass first finds what is unsafe to parse.
 //!
 //! The parser recurses into each element and compares each attribute with all before it, and has a
 //! limit for neither.
@@ -26,6 +26,26 @@ impl fmt::Display for Excess {
             Self::Attributes => write!(out, "has an element with over {MAX_ATTRIBUTES} attributes"),
         }
     }
+}
+
+/// Why a text did not become a tree.
+#[derive(Debug, thiserror::Error)]
+pub enum XmlError {
+    /// It was refused for what stands at this byte offset.
+    #[error("the XML {0}")]
+    Excess(Excess, usize),
+    /// Its positions count from the first character that is not white space.
+    #[error("not valid XML: {0}")]
+    Syntax(roxmltree::Error),
+}
+
+/// Parses a document whose elements nest at most `max_depth` deep.
+pub fn parse_xml(xml: &str, max_depth: usize) -> Result<roxmltree::Document<'_>, XmlError> {
+    if let Some((excess, offset)) = find_excess(xml, max_depth) {
+        return Err(XmlError::Excess(excess, offset));
+    }
+    // A blank line before the XML declaration is an error that PHP servers often make.
+    roxmltree::Document::parse(xml.trim_start()).map_err(XmlError::Syntax)
 }
 
 /// The first excess in `xml`, and its byte offset. Broken syntax is left for the parser to report.

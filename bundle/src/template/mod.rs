@@ -199,7 +199,7 @@ impl Template {
             return Ok(Self::literal(source));
         }
         if source.len() > MAX_LENGTH
-            || text::bracket_depth(source) > MAX_DEPTH
+            || text::deeper_than(source, MAX_DEPTH, text::Nesting::Code).is_some()
             || source.matches("{{#").count() > MAX_BLOCKS
         {
             return Err(format!(

@@ -4,7 +4,10 @@
 //! boolean, one value where a list belongs.
 
 use serde_json::{Map, Value};
-use tenon_bundle::{Type, text::suggest};
+use tenon_bundle::{
+    Type,
+    text::{folded, suggest},
+};
 
 use crate::{
     diagnostics::{Code, Diagnostic, Diagnostics},
@@ -123,10 +126,6 @@ impl<'s> Choices<'s> {
 
 fn accepts(schema: &Value, kind: &str) -> bool {
     json::items(&schema["type"]).iter().any(|one| one == kind)
-}
-
-fn folded(word: &str) -> String {
-    word.replace(['-', '_'], "").to_lowercase()
 }
 
 fn one_of(node: &Value, words: Vec<&str>) -> Result<Value, Diagnostic> {

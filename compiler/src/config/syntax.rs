@@ -1,5 +1,7 @@
 //! The small languages inside connector.yaml: targets, expressions and templates.
 
+use std::fmt::Display;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 use tenon_bundle::{Expr, JsonTemplate, ResponseRules, Target, Template, Var, text::suggest};
@@ -145,8 +147,8 @@ impl<'a> Syntax<'a> {
         codes
     }
 
-    fn checked_template<T>(&self, parsed: Result<T, String>, at: Trail<'_>) -> Option<T> {
-        let located = parsed.map_err(|cause| Code::InvalidTemplate.at(at, cause));
+    fn checked_template<T>(&self, parsed: Result<T, impl Display>, at: Trail<'_>) -> Option<T> {
+        let located = parsed.map_err(|cause| Code::InvalidTemplate.at(at, cause.to_string()));
         self.diagnostics.ok(located)
     }
 

@@ -114,11 +114,11 @@ impl Diagnostic {
 /// Finds places in the documents that they point into.
 pub trait Locate {
     /// The position of each wanted place that is in a document.
-    fn positions(&self, wanted: &HashSet<Place>) -> HashMap<Place, Position>;
+    fn positions(&self, wanted: &HashSet<Place>) -> HashMap<Place, FilePosition>;
 }
 
 /// A place, as a person looks for it. Lines and columns count from one.
-pub struct Position {
+pub struct FilePosition {
     pub file: String,
     pub line: usize,
     pub column: usize,
@@ -163,7 +163,7 @@ struct Group {
 }
 
 impl Group {
-    fn into_finding(self, position: Option<&Position>) -> Finding {
+    fn into_finding(self, position: Option<&FilePosition>) -> Finding {
         let mut finding = Finding {
             severity: self.first.code.severity(),
             code: self.first.code,

@@ -42,7 +42,7 @@ pub fn diff(old: &Bundle, new: &Bundle) -> Result<Vec<Change>, BundleError> {
     let after = tools(new, &new_shapes)?;
     let mut changes = Vec::new();
     for (name, was) in &before {
-        let mut log = Log::new(name, &mut changes);
+        let mut log = ChangeLog::new(name, &mut changes);
         match after.get(name) {
             Some(now) => log.tool(was, now),
             None => log.breaking(format!("the tool is gone ({})", was.entry.operation)),
@@ -50,7 +50,7 @@ pub fn diff(old: &Bundle, new: &Bundle) -> Result<Vec<Change>, BundleError> {
     }
     for (name, now) in &after {
         if !before.contains_key(name) {
-            Log::new(name, &mut changes).added(format!("new tool ({})", now.entry.operation));
+            ChangeLog::new(name, &mut changes).added(format!("new tool ({})", now.entry.operation));
         }
     }
     changes.sort_by_key(|change| change.kind);
@@ -58,7 +58,7 @@ pub fn diff(old: &Bundle, new: &Bundle) -> Result<Vec<Change>, BundleError> {
 }
 
 /// All that a bundle says of one tool.
-struct Tool<'b> {
+struct BundledTool<'b> {
     entry: Entry,
     description: String,
     arguments: Value,
@@ -66,7 +66,7 @@ struct Tool<'b> {
     shapes: &'b dyn Shapes,
 }
 
-impl Tool<'_> {
+impl BundledTool<'_> {
     fn result(&self) -> Option<Value> {
         Some(json_schema(self.shapes, self.plan.result?, Direction::Reply).into())
     }
@@ -75,7 +75,7 @@ impl Tool<'_> {
 fn tools<'b>(
     bundle: &Bundle,
     shapes: &'b dyn Shapes,
-) -> Result<IndexMap<String, Tool<'b>>, BundleError> {
+) -> Result<IndexMap<String, BundledTool<'b>>, BundleError> {
     let all = 0..bundle.manifest.tools;
     let entries = bundle.entries(all.clone())?;
     let definitions = bundle.definitions(all.clone())?;
@@ -83,7 +83,7 @@ fn tools<'b>(
     let mut tools = IndexMap::new();
     for ((entry, definition), plan) in entries.into_iter().zip(definitions).zip(plans) {
         let name = entry.name.clone();
-        let tool = Tool {
+        let tool = BundledTool {
             entry,
             description: definition.description,
             arguments: definition.input_schema.into(),
@@ -96,12 +96,12 @@ fn tools<'b>(
 }
 
 /// Notes the changes to one tool.
-struct Log<'a> {
+struct ChangeLog<'a> {
     tool: &'a str,
     changes: &'a mut Vec<Change>,
 }
 
-impl<'a> Log<'a> {
+impl<'a> ChangeLog<'a> {
     fn new(tool: &'a str, changes: &'a mut Vec<Change>) -> Self {
         Self { tool, changes }
     }
@@ -126,7 +126,7 @@ impl<'a> Log<'a> {
         });
     }
 
-    fn tool(&mut self, was: &Tool<'_>, now: &Tool<'_>) {
+    fn tool(&mut self, was: &BundledTool<'_>, now: &BundledTool<'_>) {
         self.entry(&was.entry, &now.entry);
         if was.description != now.description {
             self.changed("its description changed".to_owned());

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde_json::Value;
 use tenon_bundle::Direction;
 
-use super::Log;
+use super::ChangeLog;
 use crate::source::json::{entries, items};
 
-impl Log<'_> {
+impl ChangeLog<'_> {
     /// `path` leads to these schemas from the top, and is empty there.
     pub(super) fn schema(&mut self, direction: Direction, path: &str, old: &Value, new: &Value) {
         let subject = subject(direction, path);

@@ -12,7 +12,7 @@ pub enum Description {
 }
 
 /// Why a server did not describe itself.
-pub struct Refusal {
+pub struct NoDescription {
     /// The protocol's word for the question.
     pub question: &'static str,
     /// What holds the same description.
@@ -21,14 +21,14 @@ pub struct Refusal {
 }
 
 /// Nothing if the origin does not name a server of that protocol.
-pub type Asked = Option<Result<Description, Refusal>>;
+pub type SelfDescription = Option<Result<Description, NoDescription>>;
 
-pub fn introspect(origin: &Origin, loader: &dyn Loader) -> Asked {
+pub fn introspect(origin: &Origin, loader: &dyn Loader) -> SelfDescription {
     let endpoint = origin.graphql_endpoint()?;
     let query = json!({"query": INTROSPECTION_QUERY});
     Some(match loader.post(&endpoint, &query) {
         Ok(bytes) => Ok(Description::Bytes(bytes)),
-        Err(cause) => Err(Refusal {
+        Err(cause) => Err(NoDescription {
             question: "introspection",
             file: "schema file",
             cause,
@@ -36,11 +36,11 @@ pub fn introspect(origin: &Origin, loader: &dyn Loader) -> Asked {
     })
 }
 
-pub fn reflect(origin: &Origin, loader: &dyn Loader) -> Asked {
+pub fn reflect(origin: &Origin, loader: &dyn Loader) -> SelfDescription {
     let server = origin.grpc_server()?;
     Some(match loader.reflect(&server) {
         Ok(reflection) => Ok(Description::Reflection(reflection)),
-        Err(cause) => Err(Refusal {
+        Err(cause) => Err(NoDescription {
             question: "reflection",
             file: ".proto file",
             cause,

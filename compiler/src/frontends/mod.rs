@@ -6,6 +6,7 @@ mod examples;
 mod fetch;
 mod graphql;
 mod grpc;
+mod media;
 mod odata;
 pub mod openapi;
 mod wsdl;
@@ -14,7 +15,7 @@ pub use graphql::WrittenDocument;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use self::fetch::{Asked, Description};
+use self::fetch::{Description, SelfDescription};
 use crate::{
     diagnostics::{Code, Diagnostic, Diagnostics, Place},
     ir::Api,
@@ -29,9 +30,9 @@ struct FrontEnd {
     /// Whether a document is of this kind.
     detect: fn(&Document) -> bool,
     /// Asks a server for its description, if the protocol has a way.
-    fetch: Option<fn(&Origin, &dyn Loader) -> Asked>,
+    fetch: Option<fn(&Origin, &dyn Loader) -> SelfDescription>,
     /// Reads a document that `detect` took.
-    read: fn(&Reading<'_>) -> Result<Api, Diagnostic>,
+    read: fn(&SpecInput<'_>) -> Result<Api, Diagnostic>,
 }
 
 /// The first row that detects a document reads it.
@@ -69,7 +70,7 @@ const FRONT_ENDS: &[FrontEnd] = &[
 ];
 
 /// What a front end is given.
-pub struct Reading<'d> {
+pub struct SpecInput<'d> {
     /// The description to read.
     pub spec: &'d Document,
     /// Loads the files that it refers to.
@@ -122,7 +123,7 @@ pub fn load<'d>(
 }
 
 /// The API that a document describes.
-pub fn read(reading: &Reading<'_>) -> Result<Api, Diagnostic> {
+pub fn read(reading: &SpecInput<'_>) -> Result<Api, Diagnostic> {
     for front_end in FRONT_ENDS {
         if (front_end.detect)(reading.spec) {
             return (front_end.read)(reading);
@@ -141,8 +142,8 @@ fn is_graphql(spec: &Document) -> bool {
     }
 }
 
-fn unanswered(origin: &Origin, named_at: Place, refusal: &fetch::Refusal) -> Diagnostic {
-    let fetch::Refusal {
+fn unanswered(origin: &Origin, named_at: Place, refusal: &fetch::NoDescription) -> Diagnostic {
+    let fetch::NoDescription {
         question,
         file,
         cause,

@@ -12,16 +12,16 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use serde_json::Value;
 
 use super::{Document, Documents, yaml::KeySeed};
-use crate::diagnostics::{Locate, Place, Position, Snippet};
+use crate::diagnostics::{FilePosition, Locate, Place, Snippet};
 
 /// Bytes of a line shown on each side; a minified spec is one line of megabytes.
 const CONTEXT: usize = 100;
 
 impl Locate for Documents<'_> {
-    fn positions(&self, wanted: &HashSet<Place>) -> HashMap<Place, Position> {
+    fn positions(&self, wanted: &HashSet<Place>) -> HashMap<Place, FilePosition> {
         let mut positions = HashMap::new();
         for document in self.all() {
-            let mut cursor = Cursor {
+            let mut cursor = LineCounter {
                 offset: 0,
                 line: 1,
                 column: 1,
@@ -34,13 +34,13 @@ impl Locate for Documents<'_> {
     }
 }
 
-struct Found {
+struct Located {
     place: Place,
     offset: usize,
 }
 
 /// The wanted places that are in `document`, in the order of its text.
-fn offsets(document: &Document, wanted: &HashSet<Place>) -> Vec<Found> {
+fn offsets(document: &Document, wanted: &HashSet<Place>) -> Vec<Located> {
     let mut found = Vec::new();
     let mut nodes = HashSet::new();
     for &place in wanted {
@@ -48,13 +48,13 @@ fn offsets(document: &Document, wanted: &HashSet<Place>) -> Vec<Found> {
             Place::Text {
                 document: index,
                 offset,
-            } if index == document.index => found.push(Found { place, offset }),
+            } if index == document.index => found.push(Located { place, offset }),
             Place::Node(node) | Place::Line { node, .. } => _ = nodes.insert(Place::Node(node)),
             _ => {}
         }
     }
     if !nodes.is_empty()
-        && let Some(mut route) = Route::to_wanted(&document.root, &nodes)
+        && let Some(mut route) = WantedTree::to_wanted(&document.root, &nodes)
     {
         let text = &document.text;
         let seed = Follow {
@@ -74,7 +74,7 @@ fn offsets(document: &Document, wanted: &HashSet<Place>) -> Vec<Found> {
             && let Some(key) = found.iter().find(|found| found.place == Place::Node(node))
         {
             let offset = line_in_block(&document.text, key.offset, line).unwrap_or(key.offset);
-            found.push(Found { place, offset });
+            found.push(Located { place, offset });
         }
     }
     found.sort_by_key(|found| found.offset);
@@ -98,14 +98,14 @@ fn line_in_block(text: &str, key: usize, line: usize) -> Option<usize> {
     Some(key + header.len() + before + indent)
 }
 
-struct Cursor {
+struct LineCounter {
     offset: usize,
     line: usize,
     column: usize,
 }
 
-impl Cursor {
-    fn advance(&mut self, document: &Document, offset: usize) -> Position {
+impl LineCounter {
+    fn advance(&mut self, document: &Document, offset: usize) -> FilePosition {
         let text = &document.text;
         let offset = text.floor_char_boundary(offset);
         let passed = &text[self.offset..offset];
@@ -131,7 +131,7 @@ impl Cursor {
             snippet.text = "(not shown, since it may hold credentials)".to_owned();
             snippet.start = 0;
         }
-        Position {
+        FilePosition {
             file: document.origin.to_string(),
             line: self.line,
             column: self.column,
@@ -142,13 +142,13 @@ impl Cursor {
 
 /// The part of a document's tree that leads to wanted nodes. List indexes are keys too.
 #[derive(Default)]
-struct Route {
+struct WantedTree {
     place: Option<Place>,
     offset: Option<usize>,
-    children: HashMap<String, Route>,
+    children: HashMap<String, WantedTree>,
 }
 
-impl Route {
+impl WantedTree {
     fn to_wanted(node: &Value, wanted: &HashSet<Place>) -> Option<Self> {
         let mut children = HashMap::new();
         match node {
@@ -179,10 +179,10 @@ impl Route {
         })
     }
 
-    fn collect(self, parent_offset: usize, found: &mut Vec<Found>) {
+    fn collect(self, parent_offset: usize, found: &mut Vec<Located>) {
         let offset = self.offset.unwrap_or(parent_offset);
         if let Some(place) = self.place {
-            found.push(Found { place, offset });
+            found.push(Located { place, offset });
         }
         for child in self.children.into_values() {
             child.collect(offset, found);
@@ -191,7 +191,7 @@ impl Route {
 }
 
 struct Follow<'a> {
-    route: &'a mut Route,
+    route: &'a mut WantedTree,
     text: &'a str,
 }
 

@@ -10,6 +10,7 @@ pub mod overlay;
 mod parse;
 mod refs;
 pub mod web_page;
+mod xml;
 mod yaml;
 
 use std::{
@@ -25,7 +26,7 @@ use elsa::FrozenVec;
 pub use language::{Language, Reflection};
 pub use loader::{Loader, MAX_DOCUMENT_BYTES, Offline};
 pub use origin::{Origin, without_credentials};
-pub use parse::parse_data;
+pub use parse::{DataError, parse_data};
 pub use refs::{References, reference};
 use serde_json::Value;
 use tenon_bundle::text::sha256_hex;
@@ -44,7 +45,7 @@ pub struct Documents<'a> {
     /// Folders that references may reach.
     roots: RefCell<Vec<PathBuf>>,
     /// Each file that a reference named: its index, or why it did not load.
-    referenced: RefCell<HashMap<Origin, Result<usize, String>>>,
+    referenced: RefCell<HashMap<Origin, Result<usize, Diagnostic>>>,
     /// The document of each `$ref` outside the spec's main file.
     homes: RefCell<HashMap<Place, usize>>,
 }

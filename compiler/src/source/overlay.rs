@@ -1,6 +1,9 @@
 //! OpenAPI Overlay 1.0 and 1.1: changes to a spec, kept apart from it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    fmt::Display,
+};
 
 use serde_json::Value;
 use serde_json_path::JsonPath;
@@ -53,10 +56,14 @@ pub fn apply(action: &Value, spec: &mut Value) -> Result<(), Diagnostic> {
 fn select(action: &Value, key: &str, spec: &Value) -> Result<Vec<String>, Diagnostic> {
     let node = action.get(key).unwrap_or(action);
     let query = &*json::text(node);
-    let path = parse(query).map_err(|cause| {
+    let invalid = |cause: &dyn Display| {
         let fault = Code::InvalidOverlay.at(node, format!("`{key}` is not a JSONPath: {cause}"));
         fault.hint("write it as in RFC 9535, such as $.paths['/orders'].get")
-    })?;
+    };
+    if query.matches(['(', '[']).count() > MAX_BRACKETS {
+        return Err(invalid(&format!("it has over {MAX_BRACKETS} brackets")));
+    }
+    let path = JsonPath::parse(query).map_err(|error| invalid(&error))?;
     let mut pointers = Vec::new();
     for location in path.query_located(spec).locations() {
         pointers.push(location.to_json_pointer());
@@ -68,13 +75,6 @@ fn select(action: &Value, key: &str, spec: &Value) -> Result<Vec<String>, Diagno
         return Err(fault.hint("the spec may have changed; mend or remove the action"));
     }
     Ok(pointers)
-}
-
-fn parse(query: &str) -> Result<JsonPath, String> {
-    if query.matches(['(', '[']).count() > MAX_BRACKETS {
-        return Err(format!("it has over {MAX_BRACKETS} brackets"));
-    }
-    JsonPath::parse(query).map_err(|error| error.to_string())
 }
 
 /// Each parent loses all of its doomed children in one pass, since removing one shifts the rest.

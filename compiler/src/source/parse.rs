@@ -1,12 +1,12 @@
 //! Turns a document's bytes into text, and its text into a value.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
+use tenon_bundle::text::{self, Nesting, declared_charset, deeper_than};
 
 use super::{
     Document,
-    yaml::{self, Key},
+    yaml::{self, Key, YamlCause},
 };
 use crate::diagnostics::{Code, Diagnostic};
 
@@ -14,7 +14,7 @@ use crate::diagnostics::{Code, Diagnostic};
 const MAX_NESTING: usize = 128;
 
 /// The data in a text.
-pub struct Parsed {
+pub struct ParsedData {
     pub root: Value,
     pub is_json: bool,
     pub duplicate_keys: Vec<Key>,
@@ -22,14 +22,14 @@ pub struct Parsed {
 }
 
 /// A problem at an offset in a text.
-pub struct Fault {
+pub struct TextFault {
     code: Code,
     message: String,
     hint: String,
     offset: usize,
 }
 
-impl Fault {
+impl TextFault {
     pub fn new(code: Code, message: &str, hint: &str, offset: usize) -> Self {
         Self {
             code,
@@ -62,32 +62,17 @@ impl Fault {
 }
 
 /// The text, and the fault if some bytes were not text.
-pub fn decode(bytes: &[u8]) -> (String, Option<Fault>) {
+pub fn decode(bytes: &[u8]) -> (String, Option<TextFault>) {
     // A download has been decoded already, and its declaration then says what it once was.
-    let encoding = match str::from_utf8(bytes) {
-        Ok(_) => UTF_8,
-        Err(_) => xml_encoding(bytes).unwrap_or(UTF_8),
-    };
-    let (text, _, malformed) = encoding.decode(bytes);
-    if !malformed {
-        return (text.into_owned(), None);
-    }
-    let offset = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+    let charset = declared_charset(bytes).filter(|_| str::from_utf8(bytes).is_err());
+    let decoded = text::decode(bytes, charset);
     let hint = "save it as UTF-8 and try again";
-    let fault = Fault::new(Code::Syntax, "the file is not UTF-8 text", hint, offset);
-    (text.into_owned(), Some(fault))
-}
-
-/// The encoding that an XML declaration names.
-fn xml_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
-    let (declaration, _) = start.strip_prefix("<?xml")?.split_once("?>")?;
-    let (_, rest) = declaration.split_once("encoding")?;
-    Encoding::for_label(rest.split(['"', '\'']).nth(1)?.as_bytes())
+    let fault = |offset| TextFault::new(Code::Syntax, "the file is not UTF-8 text", hint, offset);
+    (decoded.text.into_owned(), decoded.lost_at.map(fault))
 }
 
 /// Reads JSON or YAML. A document inside a JSON string replaces `text`, since places are in it.
-pub fn parse(text: &mut String) -> Result<Parsed, Fault> {
+pub fn parse(text: &mut String) -> Result<ParsedData, TextFault> {
     if let Some(inner) = unquoted(text) {
         *text = inner;
     }
@@ -97,8 +82,17 @@ pub fn parse(text: &mut String) -> Result<Parsed, Fault> {
     }
 }
 
+/// Why [`parse_data`] gave no value.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {message}; {hint}")]
+pub struct DataError {
+    line: usize,
+    message: String,
+    hint: String,
+}
+
 /// Reads a small JSON or YAML file, such as a test case, as leniently as a spec.
-pub fn parse_data(bytes: &[u8]) -> Result<Value, String> {
+pub fn parse_data(bytes: &[u8]) -> Result<Value, DataError> {
     let (mut text, not_text) = decode(bytes);
     let fault = match not_text {
         Some(fault) => fault,
@@ -108,8 +102,11 @@ pub fn parse_data(bytes: &[u8]) -> Result<Value, String> {
         },
     };
     let before = &text[..text.floor_char_boundary(fault.offset)];
-    let line = before.split('\n').count();
-    Err(format!("line {line}: {}; {}", fault.message, fault.hint))
+    Err(DataError {
+        line: before.split('\n').count(),
+        message: fault.message,
+        hint: fault.hint,
+    })
 }
 
 /// An application's own JSON converter wraps springdoc's spec in a string: its text, or the base64
@@ -130,13 +127,13 @@ fn looks_like_json(text: &str) -> bool {
     text.trim_start().starts_with(['{', '['])
 }
 
-fn parse_either(text: &str) -> Result<Parsed, Fault> {
+fn parse_either(text: &str) -> Result<ParsedData, TextFault> {
     if !looks_like_json(text) {
         return parse_yaml(text);
     }
     let error = match serde_json::from_str(text) {
         Ok(root) => {
-            return Ok(Parsed {
+            return Ok(ParsedData {
                 root,
                 is_json: true,
                 duplicate_keys: Vec::new(),
@@ -156,41 +153,26 @@ fn parse_either(text: &str) -> Result<Parsed, Fault> {
     Err(fault)
 }
 
-fn json_fault(text: &str, error: &serde_json::Error) -> Fault {
+fn json_fault(text: &str, error: &serde_json::Error) -> TextFault {
     let lines_before = text
         .split_inclusive('\n')
         .take(error.line().saturating_sub(1));
     let offset = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-    if json_depth(&text.as_bytes()[..text.len().min(offset + 1)]) >= MAX_NESTING {
-        return Fault::too_deep(offset);
+    if deeper_than(text, MAX_NESTING - 1, Nesting::Json).is_some_and(|at| at <= offset) {
+        return TextFault::too_deep(offset);
     }
-    let mut fault = Fault::syntax("JSON", error, offset);
+    let mut fault = TextFault::syntax("JSON", error, offset);
     if error.is_eof() {
         fault.hint = "the file is cut short; download or export it again".to_owned();
     }
     fault
 }
 
-/// How many lists and objects are open at the end of `json`.
-fn json_depth(json: &[u8]) -> usize {
-    let mut depth = 0_usize;
-    let mut in_string = false;
-    let mut bytes = json.iter();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => in_string = !in_string,
-            b'\\' => _ = bytes.next(),
-            b'[' | b'{' if !in_string => depth += 1,
-            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    depth
-}
-
-fn parse_yaml(text: &str) -> Result<Parsed, Fault> {
-    if let Some(offset) = runaway_brackets(text) {
-        return Err(Fault::too_deep(offset));
+fn parse_yaml(text: &str) -> Result<ParsedData, TextFault> {
+    // libyaml takes time quadratic in bracket depth before the limit is ever checked. This is far
+    // above the limit, since brackets in prose need not balance.
+    if let Some(offset) = deeper_than(text, 40 * MAX_NESTING, Nesting::Yaml) {
+        return Err(TextFault::too_deep(offset));
     }
     let failure = match yaml::parse(text, MAX_NESTING) {
         Ok(parsed) => return Ok(parsed),
@@ -198,9 +180,9 @@ fn parse_yaml(text: &str) -> Result<Parsed, Fault> {
     };
     let offset = failure.error.location().map_or(0, |at| at.index());
     Err(match failure.cause {
-        yaml::Cause::Syntax => Fault::syntax("YAML", &failure.error, offset),
-        yaml::Cause::TooDeep => Fault::too_deep(offset),
-        yaml::Cause::TooManyAliases => Fault::new(
+        YamlCause::Syntax => TextFault::syntax("YAML", &failure.error, offset),
+        YamlCause::TooDeep => TextFault::too_deep(offset),
+        YamlCause::TooManyAliases => TextFault::new(
             Code::LimitExceeded,
             "aliases expand to far more than the file holds",
             "use `$ref` in place of repeated aliases",
@@ -209,25 +191,8 @@ fn parse_yaml(text: &str) -> Result<Parsed, Fault> {
     })
 }
 
-/// libyaml takes time quadratic in bracket depth before the limit is ever checked.
-fn runaway_brackets(text: &str) -> Option<usize> {
-    let mut depth = 0_usize;
-    for (offset, byte) in text.bytes().enumerate() {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        // Far above the limit, since brackets in prose need not balance.
-        if depth > 40 * MAX_NESTING {
-            return Some(offset);
-        }
-    }
-    None
-}
-
 /// Names what pasting leaves behind, which a parser's own message does not.
-fn with_likely_cause(mut fault: Fault, text: &str) -> Fault {
+fn with_likely_cause(mut fault: TextFault, text: &str) -> TextFault {
     let is_json = looks_like_json(text);
     let (before, after) = text.split_at(text.floor_char_boundary(fault.offset));
     let near: Vec<_> = before

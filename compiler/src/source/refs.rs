@@ -89,25 +89,27 @@ impl<'d> References<'d> {
         let loaded = referenced
             .entry(origin)
             .or_insert_with_key(|origin| self.load_new(origin));
-        let index = *loaded.as_ref().map_err(|cause| dangling(link, cause))?;
+        let index = *loaded
+            .as_ref()
+            .map_err(|fault| dangling(link, &fault.message))?;
         Ok(self.documents.list.get(index).unwrap_or(self.spec))
     }
 
-    fn load_new(&self, origin: &Origin) -> Result<usize, String> {
+    fn load_new(&self, origin: &Origin) -> Result<usize, Diagnostic> {
         if *origin == self.spec.origin.canonical() {
             return Ok(self.spec.index);
         }
         if self.documents.list.len() >= MAX_FILES {
-            return Err(format!("a spec may have {MAX_FILES} files"));
+            let message = format!("a spec may have {MAX_FILES} files");
+            return Err(Code::LimitExceeded.at(Place::Nowhere, message));
         }
-        let loaded = match self.spec.language {
+        let document = match self.spec.language {
             Language::Xml => self
                 .documents
                 .read(origin, Place::Nowhere)
                 .and_then(|bytes| self.documents.keep_source(origin, &bytes, |_| ())),
             _ => self.documents.load(origin, Place::Nowhere),
-        };
-        let document = loaded.map_err(|fault| fault.message)?;
+        }?;
         let mut homes = self.documents.homes.borrow_mut();
         let mut pending = vec![&document.root];
         while let Some(node) = pending.pop() {

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::{
     Loader,
-    parse::{self, Fault},
+    parse::{self, TextFault},
 };
 use crate::{diagnostics::Code, prose::fixed_regex};
 
@@ -87,7 +87,7 @@ pub fn follow(url: &Url, page: &[u8], loader: &dyn Loader) -> Option<Shown> {
 }
 
 /// Why `text` is no spec, if it is a web page.
-pub(super) fn fault(text: &str) -> Option<Fault> {
+pub(super) fn fault(text: &str) -> Option<TextFault> {
     if !is_html(text) {
         return None;
     }
@@ -96,11 +96,11 @@ pub(super) fn fault(text: &str) -> Option<Fault> {
     if is_viewer(text) {
         let message = "this is a Swagger UI page, not the spec that it shows";
         let hint = "use the document's own URL, which the page links under its title; usual ones are /v3/api-docs, /v2/api-docs, /swagger/v1/swagger.json and /openapi.json";
-        return Some(Fault::new(Code::NotASpec, message, hint, offset));
+        return Some(TextFault::new(Code::NotASpec, message, hint, offset));
     }
     let message = "this is a web page, not a spec";
     let hint = "if it is a login page, pass the login with --spec-header 'Name: value'";
-    Some(Fault::new(Code::NotASpec, message, hint, offset))
+    Some(TextFault::new(Code::NotASpec, message, hint, offset))
 }
 
 fn is_html(text: &str) -> bool {

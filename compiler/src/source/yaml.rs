@@ -14,7 +14,7 @@ use serde::de::{
 };
 use serde_json::{Map, Number, Value};
 
-use super::parse::{Parsed, is_invisible};
+use super::parse::{ParsedData, is_invisible};
 
 const NODE_COST: usize = 100;
 
@@ -25,34 +25,34 @@ pub struct Key {
 }
 
 /// Why a text was not read.
-pub struct Failure {
-    pub cause: Cause,
+pub struct YamlError {
+    pub cause: YamlCause,
     pub error: serde_yaml::Error,
 }
 
 /// serde_yaml's errors have no kinds, so the visitor notes which of its own limits stopped it.
 #[derive(Clone, Copy)]
-pub enum Cause {
+pub enum YamlCause {
     Syntax,
     TooDeep,
     TooManyAliases,
 }
 
 /// The document's value, whose lists and objects nest less than `max_depth` deep.
-pub fn parse(text: &str, max_depth: usize) -> Result<Parsed, Failure> {
+pub fn parse(text: &str, max_depth: usize) -> Result<ParsedData, YamlError> {
     // The densest plain YAML spends two bytes on a node; big real files spend over ten.
     let budget = (64 << 20) + (text.len() * NODE_COST / 2).min((200 << 20) + text.len() * 12);
-    let reader = Reader {
+    let reader = YamlReader {
         text,
         budget: Cell::new(budget),
         levels_left: Cell::new(max_depth),
-        stopped_by: Cell::new(Cause::Syntax),
+        stopped_by: Cell::new(YamlCause::Syntax),
         cursor: Cell::new(0),
         duplicates: RefCell::default(),
         misindented: RefCell::default(),
     };
     match (&reader).deserialize(serde_yaml::Deserializer::from_str(text)) {
-        Ok(root) => Ok(Parsed {
+        Ok(root) => Ok(ParsedData {
             root,
             is_json: false,
             duplicate_keys: reader.duplicates.into_inner(),
@@ -64,36 +64,41 @@ pub fn parse(text: &str, max_depth: usize) -> Result<Parsed, Failure> {
             if error.location().is_none()
                 && budget - reader.budget.get() > text.len() * NODE_COST =>
         {
-            Err(Failure {
-                cause: Cause::TooManyAliases,
+            Err(YamlError {
+                cause: YamlCause::TooManyAliases,
                 error,
             })
         }
-        Err(error) => Err(Failure {
+        Err(error) => Err(YamlError {
             cause: reader.stopped_by.get(),
             error,
         }),
     }
 }
 
-struct Reader<'a> {
+struct YamlReader<'a> {
     text: &'a str,
     /// Bytes that the values may still take.
     budget: Cell<usize>,
     levels_left: Cell<usize>,
-    stopped_by: Cell<Cause>,
+    stopped_by: Cell<YamlCause>,
     /// The end of the last scalar that the parser lent out.
     cursor: Cell<usize>,
     duplicates: RefCell<Vec<Key>>,
     misindented: RefCell<Vec<Key>>,
 }
 
-impl Reader<'_> {
+impl YamlReader<'_> {
     fn charge<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
-        self.spend(&self.budget, bytes, Cause::TooManyAliases)
+        self.spend(&self.budget, bytes, YamlCause::TooManyAliases)
     }
 
-    fn spend<E: de::Error>(&self, left: &Cell<usize>, cost: usize, cause: Cause) -> Result<(), E> {
+    fn spend<E: de::Error>(
+        &self,
+        left: &Cell<usize>,
+        cost: usize,
+        cause: YamlCause,
+    ) -> Result<(), E> {
         let Some(rest) = left.get().checked_sub(cost) else {
             self.stopped_by.set(cause);
             return Err(E::custom("over the limit"));
@@ -139,12 +144,12 @@ impl Reader<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &Reader<'_> {
+impl<'de> DeserializeSeed<'de> for &YamlReader<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
         self.charge(NODE_COST)?;
-        self.spend(&self.levels_left, 1, Cause::TooDeep)?;
+        self.spend(&self.levels_left, 1, YamlCause::TooDeep)?;
         let value = input.deserialize_any(self);
         self.levels_left.update(|levels| levels + 1);
         value
@@ -157,7 +162,7 @@ macro_rules! as_they_are {
     };
 }
 
-impl<'de> Visitor<'de> for &Reader<'_> {
+impl<'de> Visitor<'de> for &YamlReader<'_> {
     type Value = Value;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use tenon_bundle::{Argument, Field, Location, Shape, ShapeId, Shapes, Target, Type};
 
-use super::{Builder, inputs};
+use super::{ToolBuilder, inputs};
 use crate::{
     config::keys::{InputDetails, InputMapping, ToolConfig},
     diagnostics::{Code, Trail},
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// An argument, as the plan and as the schema know it.
-pub struct Offer {
+pub struct OfferedArgument {
     /// Absent for an argument that only expressions read.
     pub to: Option<Target>,
     pub shape: ShapeId,
@@ -28,7 +28,7 @@ pub struct Offer {
     pub multi_segment: bool,
 }
 
-impl Offer {
+impl OfferedArgument {
     /// An argument that may be left out, and goes to no target.
     pub fn optional(shape: ShapeId) -> Self {
         Self {
@@ -41,7 +41,7 @@ impl Offer {
     }
 }
 
-impl From<Input> for Offer {
+impl From<Input> for OfferedArgument {
     fn from(input: Input) -> Self {
         Self {
             to: Some(input.target),
@@ -53,7 +53,7 @@ impl From<Input> for Offer {
 
 /// A tool's arguments, by name.
 #[derive(Default)]
-pub struct Offers(pub IndexMap<String, Offer>);
+pub struct Offers(pub IndexMap<String, OfferedArgument>);
 
 impl Offers {
     /// The targets that arguments go to.
@@ -92,7 +92,7 @@ impl Offers {
     }
 }
 
-impl Builder<'_> {
+impl ToolBuilder<'_> {
     /// The arguments under `input_mapping`.
     pub(super) fn mapped(
         &mut self,
@@ -151,9 +151,14 @@ impl Builder<'_> {
     }
 
     /// `input`, with the default, the description and the rest that its mapping gives it.
-    fn detailed_offer(&mut self, input: Input, details: &InputDetails, at: Trail<'_>) -> Offer {
+    fn detailed_offer(
+        &mut self,
+        input: Input,
+        details: &InputDetails,
+        at: Trail<'_>,
+    ) -> OfferedArgument {
         let mut shape = self.shapes.shape(input.shape).into_owned();
-        let mut offer = Offer::from(input);
+        let mut offer = OfferedArgument::from(input);
         offer.multi_segment = details.multi_segment;
         if details.required == Some(true) {
             offer.required = true;
@@ -178,7 +183,7 @@ impl Builder<'_> {
     pub(super) fn offer_extras(&mut self, offers: &mut Offers, config: &ToolConfig, at: Trail<'_>) {
         for (name, schema) in &config.inputs {
             let at = at.key("inputs").key(name);
-            let mut offer = Offer::optional(self.own_shape(schema, at));
+            let mut offer = OfferedArgument::optional(self.own_shape(schema, at));
             match schema.get("default") {
                 Some(default) => {
                     offer.default =
@@ -191,7 +196,13 @@ impl Builder<'_> {
     }
 
     /// Adds an argument under a name that connector.yaml chose.
-    pub(super) fn offer_named(&self, offers: &mut Offers, name: &str, offer: Offer, at: Trail<'_>) {
+    pub(super) fn offer_named(
+        &self,
+        offers: &mut Offers,
+        name: &str,
+        offer: OfferedArgument,
+        at: Trail<'_>,
+    ) {
         if !is_safe_key(name) {
             let message = format!("clients refuse the argument name `{name}`");
             let hint = "use up to 64 ASCII letters, digits and `_.-`";
@@ -220,7 +231,7 @@ impl Builder<'_> {
                 });
                 key = unused_key(&input.target, &mut used);
             }
-            let mut offer = Offer::from(input);
+            let mut offer = OfferedArgument::from(input);
             // The model need not be asked for a parameter that can have only one value.
             if offer.required && !offer.to.as_ref().is_some_and(Target::is_in_body) {
                 offer.default = only_value(&self.shapes.shape(offer.shape));

@@ -8,13 +8,13 @@ use tenon_bundle::{
     Assignment, JsonTemplate, Location, Request, ShapeId, Shapes, Supply, Target, Template, Type,
 };
 
-use super::{Builder, declared, infer::Scope, inputs};
+use super::{ToolBuilder, declared, infer::ShapeScope, inputs};
 use crate::{
     diagnostics::{Code, Trail},
     ir::{Input, Operation},
 };
 
-impl Builder<'_> {
+impl ToolBuilder<'_> {
     /// The input that `text` names in the operation.
     pub(super) fn input(
         &mut self,
@@ -28,7 +28,7 @@ impl Builder<'_> {
                 self.report_number_as_key(&input, at);
                 return Some(input);
             }
-            Err(hint) => hint,
+            Err(missing) => missing.hint,
         };
         if self.is_declared(operation) {
             // Only the route can give a path variable a place.
@@ -53,7 +53,7 @@ impl Builder<'_> {
         operation: &Operation,
         fixed: &IndexMap<String, Value>,
         with: &IndexMap<String, String>,
-        scope: Option<&Scope>,
+        scope: Option<&ShapeScope>,
         at: Trail<'_>,
     ) -> Vec<Assignment> {
         let mut all = self.connector_assignments(operation);

@@ -7,7 +7,7 @@ use tenon_bundle::{
 };
 
 use super::{
-    Builder,
+    ToolBuilder,
     arguments::Offers,
     declared::{self, RPC},
     effects,
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// An operation, as one tool or step calls it.
-pub struct Call<'a> {
+pub struct OperationCall<'a> {
     pub operation: &'a Operation,
     /// The real method, where the operation's own label does not tell calls apart.
     pub identity: Option<String>,
@@ -41,7 +41,7 @@ pub fn rpc_label(method: &str) -> String {
     format!("{RPC} {}", method.trim())
 }
 
-impl<'a> Builder<'a> {
+impl<'a> ToolBuilder<'a> {
     /// `at` is the tool or the step, which is called `name` and may state an effect.
     pub(super) fn call(
         &self,
@@ -50,7 +50,7 @@ impl<'a> Builder<'a> {
         identity: Option<&str>,
         stated: Option<Effect>,
         at: Trail<'_>,
-    ) -> Call<'a> {
+    ) -> OperationCall<'a> {
         let label = label(operation, identity);
         let is_undescribed = identity.is_some() || self.is_declared(operation);
         let mut effect = operation.effect;
@@ -64,7 +64,7 @@ impl<'a> Builder<'a> {
             effect = effect.max(named_effect(name));
             effect = effects::stated(&self.config.effects, &[&label]).unwrap_or(effect);
         }
-        Call {
+        OperationCall {
             operation,
             identity: identity.map(|identity| identity.trim().to_owned()),
             label,
@@ -75,7 +75,7 @@ impl<'a> Builder<'a> {
     /// Gives each `{variable}` of the call that nothing else sets the argument of the same name.
     pub(super) fn bind_variables(
         &self,
-        call: &Call<'_>,
+        call: &OperationCall<'_>,
         offers: &Offers,
         assignments: &mut Vec<Assignment>,
         at: Trail<'_>,
@@ -115,7 +115,7 @@ impl<'a> Builder<'a> {
     /// The step that makes `call`, with what its arguments and assignments declare about it.
     pub(super) fn step(
         &self,
-        call: &Call<'_>,
+        call: &OperationCall<'_>,
         offers: &Offers,
         assignments: Vec<Assignment>,
     ) -> Step {

@@ -2,7 +2,7 @@
 
 use tenon_bundle::{route, text::suggest};
 
-use super::Builder;
+use super::ToolBuilder;
 use crate::diagnostics::{Code, Trail};
 
 /// `get  /orders` as `GET /orders`. An id stays as it is.
@@ -13,7 +13,7 @@ pub fn normal_label(written: &str) -> String {
     }
 }
 
-impl Builder<'_> {
+impl ToolBuilder<'_> {
     /// The index of the operation that `wanted` names: by method and path, id, or tool name.
     pub(super) fn find(&self, wanted: &str, at: Trail<'_>) -> Option<usize> {
         let wanted = wanted.trim();

@@ -5,7 +5,7 @@ use tenon_bundle::{
 };
 
 use super::{
-    Builder,
+    ToolBuilder,
     find::and_then,
     inputs::{Lookup, look_up},
 };
@@ -16,13 +16,13 @@ use crate::{
 
 /// What an expression sees. A shape that is absent is unknown, and excuses everything.
 #[derive(Default)]
-pub struct Scope {
+pub struct ShapeScope {
     pub root: Option<ShapeId>,
     /// Objects whose keys the connector itself chose, so that a miss is certain.
     pub closed: Vec<ShapeId>,
 }
 
-impl From<Option<ShapeId>> for Scope {
+impl From<Option<ShapeId>> for ShapeScope {
     fn from(root: Option<ShapeId>) -> Self {
         Self {
             root,
@@ -31,16 +31,16 @@ impl From<Option<ShapeId>> for Scope {
     }
 }
 
-struct Walk<'w> {
+struct ExprWalk<'w> {
     shapes: &'w mut Vec<Shape>,
     closed: &'w [ShapeId],
     /// Each is given its place once the walk is over.
     faults: Vec<Diagnostic>,
 }
 
-impl Builder<'_> {
+impl ToolBuilder<'_> {
     /// A scope of named roots, each an object with known keys.
-    pub(super) fn scope(&mut self, roots: Vec<(&str, Shape)>) -> Scope {
+    pub(super) fn scope(&mut self, roots: Vec<(&str, Shape)>) -> ShapeScope {
         let mut fields = Vec::new();
         let mut closed = Vec::new();
         for (name, mut shape) in roots {
@@ -54,15 +54,20 @@ impl Builder<'_> {
         }
         let root = self.shapes.add(Shape::object(fields));
         closed.push(root);
-        Scope {
+        ShapeScope {
             root: Some(root),
             closed,
         }
     }
 
     /// The shape of the expression's value.
-    pub(super) fn infer(&mut self, expr: &Expr, scope: &Scope, at: Trail<'_>) -> Option<ShapeId> {
-        let mut walk = Walk::new(self.shapes, scope);
+    pub(super) fn infer(
+        &mut self,
+        expr: &Expr,
+        scope: &ShapeScope,
+        at: Trail<'_>,
+    ) -> Option<ShapeId> {
+        let mut walk = ExprWalk::new(self.shapes, scope);
         let found = walk.node(expr.ast(), scope.root);
         let faults = walk.faults;
         if faults.is_empty() {
@@ -75,15 +80,20 @@ impl Builder<'_> {
 
     /// As [`Self::infer`], but unknown where that would report.
     pub(super) fn infer_quietly(&mut self, expr: &Expr, root: Option<ShapeId>) -> Option<ShapeId> {
-        let scope = Scope::from(root);
-        let mut walk = Walk::new(self.shapes, &scope);
+        let scope = ShapeScope::from(root);
+        let mut walk = ExprWalk::new(self.shapes, &scope);
         let found = walk.node(expr.ast(), root);
         if walk.faults.is_empty() { found } else { None }
     }
 
     /// Reports each path of the template that leads nowhere.
-    pub(super) fn check_template(&mut self, template: &Template, scope: &Scope, at: Trail<'_>) {
-        let mut walk = Walk::new(self.shapes, scope);
+    pub(super) fn check_template(
+        &mut self,
+        template: &Template,
+        scope: &ShapeScope,
+        at: Trail<'_>,
+    ) {
+        let mut walk = ExprWalk::new(self.shapes, scope);
         for path in template.paths() {
             let mut shape = scope.root;
             for key in path.split('.') {
@@ -104,8 +114,8 @@ impl Builder<'_> {
     }
 }
 
-impl<'w> Walk<'w> {
-    fn new(shapes: &'w mut Vec<Shape>, scope: &'w Scope) -> Self {
+impl<'w> ExprWalk<'w> {
+    fn new(shapes: &'w mut Vec<Shape>, scope: &'w ShapeScope) -> Self {
         Self {
             shapes,
             closed: &scope.closed,

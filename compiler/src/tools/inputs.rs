@@ -142,12 +142,18 @@ pub fn look_up(shapes: &Vec<Shape>, object: ShapeId, key: &str) -> Lookup {
     }
 }
 
-/// The input at `target`, or a hint about what was meant.
+/// An operation has no input at a target.
+pub struct NoSuchInput {
+    /// What may have been meant.
+    pub hint: String,
+}
+
+/// The input at `target`.
 pub fn resolve(
     operation: &Operation,
     target: &Target,
     shapes: &Vec<Shape>,
-) -> Result<Input, String> {
+) -> Result<Input, NoSuchInput> {
     if let Some(field) = field_with_brackets(operation, target, shapes) {
         return Ok(field);
     }
@@ -160,7 +166,8 @@ pub fn resolve(
     let implied = matches!(operation.request, Request::Http(_)).then_some(&accept);
     let mut known = implied.into_iter().chain(&operation.inputs);
     let Some(mut input) = known.find(|input| input.target.contains(target)).cloned() else {
-        return Err(nearest_input(operation, target, shapes));
+        let hint = nearest_input(operation, target, shapes);
+        return Err(NoSuchInput { hint });
     };
     let header_keys = input.target.way_in_header(target);
     let header_path = header_keys.map(|keys| keys.into_iter().map(Segment::Key).collect());
@@ -180,13 +187,14 @@ pub fn resolve(
                 input.required = false;
             }
             Lookup::Missing(names) => {
-                return Err(match segment {
+                let hint = match segment {
                     Segment::Index(_) => "it has no list there to index".to_owned(),
                     Segment::Key(_) if depth == 0 && target.is_in_body() => {
                         nearest_input(operation, target, shapes)
                     }
                     Segment::Key(key) => suggest(key, names.iter().map(String::as_str)),
-                });
+                };
+                return Err(NoSuchInput { hint });
             }
         }
     }

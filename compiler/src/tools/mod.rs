@@ -42,7 +42,7 @@ use crate::{
 };
 
 /// A finished tool.
-struct Tool<'a> {
+struct BuiltTool<'a> {
     entry: Entry,
     definition: Definition,
     plan: Plan,
@@ -51,7 +51,7 @@ struct Tool<'a> {
     search_details: String,
 }
 
-impl Tool<'_> {
+impl BuiltTool<'_> {
     fn write(&self, writer: &mut BundleWriter) -> io::Result<()> {
         let mut arguments = Vec::new();
         for argument in &self.plan.arguments {
@@ -78,7 +78,7 @@ impl Tool<'_> {
 }
 
 /// What building every tool of one connector shares.
-struct Builder<'a> {
+struct ToolBuilder<'a> {
     config: &'a Config,
     manifest: &'a Manifest,
     syntax: &'a Syntax<'a>,
@@ -100,7 +100,7 @@ struct Builder<'a> {
 }
 
 /// How many tools were written.
-pub struct Counts {
+pub struct ToolCounts {
     /// All of them.
     pub tools: usize,
     /// Those at the front, which connector.yaml names.
@@ -115,7 +115,7 @@ pub fn build(
     manifest: &Manifest,
     syntax: &Syntax<'_>,
     writer: &mut BundleWriter,
-) -> io::Result<Counts> {
+) -> io::Result<ToolCounts> {
     // Declared operations are named apart, so that declaring one renames none of the spec's.
     let described = api.operations.len();
     let mut names = names::tool_names(&api.operations);
@@ -132,7 +132,7 @@ pub fn build(
         Some(_) => Validation::Loose,
         None => Validation::Strict,
     };
-    let mut builder = Builder {
+    let mut builder = ToolBuilder {
         config,
         manifest,
         syntax,
@@ -149,12 +149,12 @@ pub fn build(
     builder.write_tools(at, writer)
 }
 
-impl Builder<'_> {
-    fn write_tools(&mut self, at: Trail<'_>, writer: &mut BundleWriter) -> io::Result<Counts> {
+impl ToolBuilder<'_> {
+    fn write_tools(&mut self, at: Trail<'_>, writer: &mut BundleWriter) -> io::Result<ToolCounts> {
         let raw = self.choose_raw_operations(at);
         let mut reads = Vec::new();
-        let mut counts = Counts { tools: 0, named: 0 };
-        let mut write = |tool: Tool<'_>| {
+        let mut counts = ToolCounts { tools: 0, named: 0 };
+        let mut write = |tool: BuiltTool<'_>| {
             if tool.entry.effect == Effect::Read {
                 reads.push(tool.entry.name.clone());
             }

@@ -6,7 +6,7 @@ use tenon_bundle::{
     Expr, Field, Mapping, PageStyle, Paging, Plan, ResponseRules, Shape, ShapeId, Shapes, Type,
 };
 
-use super::{Builder, infer::Scope};
+use super::{ToolBuilder, infer::ShapeScope};
 use crate::{
     config::keys::{InputMapping, Paginate, Response, ToolConfig},
     diagnostics::{Code, Trail},
@@ -15,20 +15,20 @@ use crate::{
 };
 
 /// How an operation's replies are read.
-pub struct Envelope {
+pub struct ReplyLayout {
     pub rules: Option<ResponseRules>,
     /// The shape of what the rules leave.
     pub data: Option<ShapeId>,
 }
 
-impl Builder<'_> {
+impl ToolBuilder<'_> {
     /// Each rule that `own` gives replaces the connector's, and each of those the protocol's.
     pub(super) fn envelope(
         &mut self,
         operation: &Operation,
         own: Option<&Response>,
         at: Trail<'_>,
-    ) -> Envelope {
+    ) -> ReplyLayout {
         let mut rules = operation.response.clone();
         if let Some(connectors) = &self.manifest.response {
             overlay(rules.get_or_insert_default(), connectors.clone());
@@ -49,7 +49,7 @@ impl Builder<'_> {
                 data = self.infer_quietly(expr, data).or(data);
             }
         }
-        Envelope { rules, data }
+        ReplyLayout { rules, data }
     }
 
     /// The protocol's own paging, unless the connector moves its data or has a use for its cursor.
@@ -100,7 +100,7 @@ impl Builder<'_> {
         if let Some(text) = &config.size {
             size = self.input(operation, text, at.key("size"));
         }
-        let page = Scope::from(data);
+        let page = ShapeScope::from(data);
         let total = self.checked_expr(config.total.as_deref(), &page, at.key("total"));
         let next = self.checked_expr(config.next.as_deref(), &page, at.key("next"));
         let items = config.items.as_deref().unwrap_or("@");
@@ -134,7 +134,12 @@ impl Builder<'_> {
         self.report(Code::InvalidValue, at, message, format!("add `{key}:`"));
     }
 
-    fn checked_expr(&mut self, text: Option<&str>, scope: &Scope, at: Trail<'_>) -> Option<Expr> {
+    fn checked_expr(
+        &mut self,
+        text: Option<&str>,
+        scope: &ShapeScope,
+        at: Trail<'_>,
+    ) -> Option<Expr> {
         let expr = self.syntax.expr(text?, at)?;
         self.infer(&expr, scope, at);
         Some(expr)
@@ -144,7 +149,7 @@ impl Builder<'_> {
     pub(super) fn mapping(
         &mut self,
         written: &Value,
-        scope: &Scope,
+        scope: &ShapeScope,
         at: Trail<'_>,
     ) -> Option<(Mapping, Option<ShapeId>)> {
         if let Value::String(text) = written {

@@ -5,7 +5,8 @@
 use std::collections::VecDeque;
 
 use tenon_bundle::{
-    Effect, InferredPaging, PageField, PageStyle, Plan, Shape, ShapeId, Type, plain_name,
+    Effect, InferredPaging, PageField, PageStyle, Plan, Shape, ShapeId, Type,
+    text::{folded, is_among},
 };
 
 const PAGE_NAMES: &str = "page pageno pagenum pagenumber pageindex pageidx currentpage curpage \
@@ -36,7 +37,7 @@ const MAX_FIELDS_READ: usize = 2000;
 const MAX_USEFUL_SIZE: u64 = 1000;
 
 /// A field of the arguments or of the reply, however deep.
-struct Found<'s> {
+struct NestedField<'s> {
     path: Vec<String>,
     /// Its name as the API knows it, in plain form.
     name: String,
@@ -94,7 +95,7 @@ pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
     })
 }
 
-fn arguments_of<'s>(plan: &Plan, shapes: &'s [Shape]) -> Vec<Found<'s>> {
+fn arguments_of<'s>(plan: &Plan, shapes: &'s [Shape]) -> Vec<NestedField<'s>> {
     let mut found = fields_of(plan.input, shapes);
     // Deeper fields are filters on the rows, such as a `page` that a row has.
     found.retain(|field| (1..=2).contains(&field.path.len()));
@@ -110,7 +111,7 @@ fn arguments_of<'s>(plan: &Plan, shapes: &'s [Shape]) -> Vec<Found<'s>> {
                     field.name = parameter_name(target.leaf());
                 }
             }
-            [outer, inner] if plain_name(outer) == "page" && !inner.starts_with("page") => {
+            [outer, inner] if folded(outer) == "page" && !inner.starts_with("page") => {
                 field.name = parameter_name(&format!("page[{inner}]"));
             }
             _ => {}
@@ -121,19 +122,19 @@ fn arguments_of<'s>(plan: &Plan, shapes: &'s [Shape]) -> Vec<Found<'s>> {
 
 /// JSON:API's `page[number]` is `pagenumber`, and Spring's `pageable.page` is `page`.
 fn parameter_name(name: &str) -> String {
-    let whole = plain_name(name);
+    let whole = folded(name);
     let lists = [PAGE_NAMES, OFFSET_NAMES, CURSOR_NAMES, SIZE_NAMES];
     if lists.iter().any(|names| is_among(names, &whole)) {
         return whole;
     }
     match name.rsplit_once(['.', '[']) {
-        Some((outer, inner)) if outer.to_ascii_lowercase().contains("pag") => plain_name(inner),
+        Some((outer, inner)) if outer.to_ascii_lowercase().contains("pag") => folded(inner),
         _ => whole,
     }
 }
 
 /// The value itself and the fields of its objects, outermost first. Lists are not entered.
-fn fields_of(root: ShapeId, shapes: &[Shape]) -> Vec<Found<'_>> {
+fn fields_of(root: ShapeId, shapes: &[Shape]) -> Vec<NestedField<'_>> {
     let mut found = Vec::new();
     let mut pending = VecDeque::from([(Vec::<String>::new(), root)]);
     while let Some((path, id)) = pending.pop_front()
@@ -154,13 +155,17 @@ fn fields_of(root: ShapeId, shapes: &[Shape]) -> Vec<Found<'_>> {
                 pending.push_back((inner, field.shape));
             }
         }
-        let name = plain_name(path.last().map_or("", String::as_str));
-        found.push(Found { path, name, shape });
+        let name = folded(path.last().map_or("", String::as_str));
+        found.push(NestedField { path, name, shape });
     }
     found
 }
 
-fn style_of(argument: &Found<'_>, has_a_size: bool, gives_a_cursor: bool) -> Option<PageStyle> {
+fn style_of(
+    argument: &NestedField<'_>,
+    has_a_size: bool,
+    gives_a_cursor: bool,
+) -> Option<PageStyle> {
     let shape = argument.shape;
     let name = argument.name.as_str();
     let is_a_number = shape.is(Type::Integer) || shape.is(Type::Number);
@@ -231,7 +236,7 @@ fn number(shape: &Shape, keyword: &str) -> Option<u64> {
 }
 
 /// The list with a name that rows usually have, or else the only one.
-fn list_among(fields: &[Found<'_>]) -> Option<Vec<String>> {
+fn list_among(fields: &[NestedField<'_>]) -> Option<Vec<String>> {
     let mut lists = Vec::new();
     for field in fields {
         if field.shape.is(Type::Array) && !is_among(SIDE_LISTS, &field.name) {
@@ -245,8 +250,4 @@ fn list_among(fields: &[Found<'_>]) -> Option<Vec<String>> {
         (Some(list), _) | (None, [list]) => Some(list.path.clone()),
         _ => None,
     }
-}
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
 }

@@ -14,19 +14,19 @@ use crate::ir::Operation;
 /// The routes that no tool serves, as a tree of path segments under each method.
 pub struct WithheldRoutes {
     /// The root comes first.
-    nodes: Vec<Node>,
+    nodes: Vec<RouteNode>,
 }
 
 #[derive(Default)]
-struct Node {
+struct RouteNode {
     /// By the segment's text, in lower case.
     literals: IndexMap<String, usize>,
     /// By the segment's skeleton, such as `{}.json`.
     patterns: IndexMap<String, usize>,
-    routes: Vec<Route>,
+    routes: Vec<WithheldRoute>,
 }
 
-struct Route {
+struct WithheldRoute {
     label: String,
     effect: Effect,
     is_excluded: bool,
@@ -34,7 +34,7 @@ struct Route {
 
 /// How far one way through the tree has come.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Progress {
+struct TreeStep {
     node: usize,
     /// The index of the tool's next segment.
     segment: usize,
@@ -43,7 +43,7 @@ struct Progress {
 }
 
 /// One segment of a tool's path.
-struct Segment {
+struct PathSegment {
     skeleton: String,
     /// Its value may hold slashes.
     spans_several: bool,
@@ -52,7 +52,7 @@ struct Segment {
 impl Default for WithheldRoutes {
     fn default() -> Self {
         Self {
-            nodes: vec![Node::default()],
+            nodes: vec![RouteNode::default()],
         }
     }
 }
@@ -64,7 +64,7 @@ impl WithheldRoutes {
             return;
         };
         let mut node = 0;
-        for Segment { skeleton, .. } in segments(request) {
+        for PathSegment { skeleton, .. } in segments(request) {
             let unused = self.nodes.len();
             let children = if skeleton.contains("{}") {
                 &mut self.nodes[node].patterns
@@ -73,10 +73,10 @@ impl WithheldRoutes {
             };
             node = *children.entry(skeleton).or_insert(unused);
             if node == unused {
-                self.nodes.push(Node::default());
+                self.nodes.push(RouteNode::default());
             }
         }
-        self.nodes[node].routes.push(Route {
+        self.nodes[node].routes.push(WithheldRoute {
             label: format!("{} {}", request.method, request.path),
             effect: operation.effect,
             is_excluded,
@@ -104,10 +104,10 @@ impl WithheldRoutes {
         labels
     }
 
-    fn more_literal_than(&self, segments: &[Segment]) -> Vec<&Route> {
+    fn more_literal_than(&self, segments: &[PathSegment]) -> Vec<&WithheldRoute> {
         let mut routes = Vec::new();
         let mut seen = HashSet::new();
-        let mut pending = vec![Progress {
+        let mut pending = vec![TreeStep {
             node: 0,
             segment: 0,
             is_preferred: false,
@@ -127,10 +127,10 @@ impl WithheldRoutes {
     }
 }
 
-impl Node {
+impl RouteNode {
     /// Adds each way on from this node that `segment` could take.
-    fn advance(&self, from: Progress, segment: &Segment, pending: &mut Vec<Progress>) {
-        let to = |node: usize, is_preferred: bool| Progress {
+    fn advance(&self, from: TreeStep, segment: &PathSegment, pending: &mut Vec<TreeStep>) {
+        let to = |node: usize, is_preferred: bool| TreeStep {
             node,
             segment: from.segment + 1,
             is_preferred,
@@ -145,13 +145,14 @@ impl Node {
             return;
         }
         for (other, &child) in self.literals.iter().chain(&self.patterns) {
-            let is_narrower = literal_length(other) > literal_length(&segment.skeleton);
+            let is_narrower =
+                route::literal_length(other) > route::literal_length(&segment.skeleton);
             let is_preferred = from.is_preferred || is_narrower;
             if is_preferred || *other == segment.skeleton {
                 pending.push(to(child, is_preferred));
             }
             if segment.spans_several {
-                pending.push(Progress {
+                pending.push(TreeStep {
                     segment: from.segment,
                     ..to(child, true)
                 });
@@ -160,23 +161,14 @@ impl Node {
     }
 }
 
-fn literal_length(skeleton: &str) -> usize {
-    skeleton.len() - 2 * skeleton.matches("{}").count()
-}
-
 /// The method, then each segment of the path.
-fn segments(request: &HttpRequest) -> Vec<Segment> {
-    let path = request.path.split('?').next().unwrap_or_default();
-    let mut segments = Vec::new();
-    for text in [request.method.as_str()].into_iter().chain(path.split('/')) {
-        if !text.is_empty() {
-            segments.push(Segment {
-                skeleton: route::skeleton(text).to_lowercase(),
-                spans_several: route::variables(text).any(|name| may_hold_slashes(request, name)),
-            });
-        }
-    }
-    segments
+fn segments(request: &HttpRequest) -> Vec<PathSegment> {
+    let texts = std::iter::once(request.method.as_str()).chain(route::segments(&request.path));
+    let segment = |text: &str| PathSegment {
+        skeleton: route::skeleton(text).to_lowercase(),
+        spans_several: route::variables(text).any(|name| may_hold_slashes(request, name)),
+    };
+    texts.map(segment).collect()
 }
 
 fn may_hold_slashes(request: &HttpRequest, variable: &str) -> bool {

@@ -4,7 +4,7 @@
 use indexmap::{IndexMap, IndexSet};
 use tenon_bundle::{Effect, Entry, Plan, Script, StepUse, Used, UsedOperation};
 
-use super::{Builder, Tool, arguments::Offers, infer::Scope, tool::Draft};
+use super::{BuiltTool, ToolBuilder, arguments::Offers, infer::ShapeScope, tool::ToolDraft};
 use crate::{
     config::keys::ToolConfig,
     diagnostics::{Code, Place, Trail},
@@ -14,21 +14,21 @@ use crate::{
 const MAX_NESTING: usize = 3;
 
 /// One line of `uses`.
-struct Use<'a> {
-    tool: Tool<'a>,
+struct ScriptUse<'a> {
+    tool: BuiltTool<'a>,
     /// It is a tool of connector.yaml, rather than an operation.
     is_named: bool,
     /// What policy judges in its place.
     judged: Vec<StepUse>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> ToolBuilder<'a> {
     pub(super) fn scripted(
         &mut self,
         name: &str,
         config: &ToolConfig,
         at: Trail<'_>,
-    ) -> Option<Tool<'a>> {
+    ) -> Option<BuiltTool<'a>> {
         let Some(code) = &config.script else {
             self.report(
                 Code::InvalidValue,
@@ -50,13 +50,13 @@ impl<'a> Builder<'a> {
         self.offer_extras(&mut offers, config, at);
         let mut plan = Plan::new(Vec::new());
         plan.script = Some(script(code, uses));
-        let draft = Draft {
+        let draft = ToolDraft {
             operation,
             description: entry.summary.clone(),
             entry,
             offers,
             plan,
-            data: Scope::from(None),
+            data: ShapeScope::from(None),
         };
         Some(self.finish(draft, config, at))
     }
@@ -98,7 +98,11 @@ impl<'a> Builder<'a> {
     }
 
     /// Nothing, if any of them is at fault.
-    fn uses(&mut self, config: &ToolConfig, at: Trail<'_>) -> Option<IndexMap<String, Use<'a>>> {
+    fn uses(
+        &mut self,
+        config: &ToolConfig,
+        at: Trail<'_>,
+    ) -> Option<IndexMap<String, ScriptUse<'a>>> {
         if config.uses.is_empty() {
             let hint = "add `uses: {NAME: GET /path}`, and call it as `api.NAME(arguments)`";
             self.report(
@@ -147,7 +151,7 @@ impl<'a> Builder<'a> {
     }
 
     /// `wanted` is a tool of connector.yaml, or else an operation.
-    fn used(&mut self, wanted: &str, at: Trail<'_>) -> Option<Use<'a>> {
+    fn used(&mut self, wanted: &str, at: Trail<'_>) -> Option<ScriptUse<'a>> {
         let Some(config) = self.config.tools.get(wanted) else {
             let index = self.find(wanted, at)?;
             let tool = self.single(
@@ -160,7 +164,7 @@ impl<'a> Builder<'a> {
                 names: self.names_of(index),
                 effect: tool.entry.effect,
             }];
-            return Some(Use {
+            return Some(ScriptUse {
                 tool,
                 is_named: false,
                 judged,
@@ -174,7 +178,7 @@ impl<'a> Builder<'a> {
             names: vec![wanted.to_owned()],
             effect: tool.entry.effect,
         });
-        Some(Use {
+        Some(ScriptUse {
             tool,
             is_named: true,
             judged,
@@ -183,7 +187,7 @@ impl<'a> Builder<'a> {
 }
 
 /// A stated effect can raise the tool's above those of what it uses, and cannot lower it.
-fn entry(name: &str, uses: &IndexMap<String, Use<'_>>, stated: Option<Effect>) -> Entry {
+fn entry(name: &str, uses: &IndexMap<String, ScriptUse<'_>>, stated: Option<Effect>) -> Entry {
     let mut effect = stated.unwrap_or(Effect::Read);
     let mut labels = IndexSet::new();
     let mut judged = Vec::new();
@@ -198,12 +202,12 @@ fn entry(name: &str, uses: &IndexMap<String, Use<'_>>, stated: Option<Effect>) -
     entry
 }
 
-fn script(code: &str, uses: IndexMap<String, Use<'_>>) -> Script {
+fn script(code: &str, uses: IndexMap<String, ScriptUse<'_>>) -> Script {
     let mut script = Script {
         code: code.to_owned(),
         uses: IndexMap::new(),
     };
-    for (alias, Use { tool, is_named, .. }) in uses {
+    for (alias, ScriptUse { tool, is_named, .. }) in uses {
         let used = if is_named {
             Used::Tool(tool.entry.name)
         } else {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use tenon_bundle::{Passage, Shape, ShapeId, Shapes};
+use tenon_bundle::{Passage, Shape, ShapeId, Shapes, text::is_among};
 use whatlang::{Lang, Script};
 
 use crate::{ir::Operation, prose::plain_text};
@@ -166,7 +166,7 @@ fn reads_as_english(text: &str) -> bool {
     let mut english = 0;
     for word in text.split_whitespace() {
         all += 1;
-        if WORDS.split(' ').any(|known| known == word) {
+        if is_among(WORDS, word) {
             english += 1;
         }
     }

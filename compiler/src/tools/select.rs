@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use tenon_bundle::text::{glob_matches, suggest};
 
-use super::Builder;
+use super::ToolBuilder;
 use crate::{
     config::keys::{Filter, Include},
     diagnostics::{Code, Diagnostics, Trail},
@@ -22,7 +22,7 @@ pub enum Choice {
 }
 
 /// The connector's `include` and `exclude`.
-pub struct Selection<'c> {
+pub struct OperationFilter<'c> {
     include: Included<'c>,
     exclude: Option<&'c Filter>,
 }
@@ -35,7 +35,7 @@ enum Included<'c> {
     Unmentioned,
 }
 
-impl Selection<'_> {
+impl OperationFilter<'_> {
     /// `name` is the operation's tool name.
     pub fn choice(&self, operation: &Operation, name: &str) -> Choice {
         // Any one glob excludes: of the two readings, this one exposes less.
@@ -95,9 +95,9 @@ pub fn report_unused(globs: &[String], texts: &[&str], at: Trail<'_>, diagnostic
     }
 }
 
-impl<'a> Builder<'a> {
+impl<'a> ToolBuilder<'a> {
     /// The connector's filters, with their faults reported.
-    pub(super) fn selection(&self, at: Trail<'_>) -> Selection<'a> {
+    pub(super) fn selection(&self, at: Trail<'_>) -> OperationFilter<'a> {
         let include = match (&self.config.include, at.child("include")) {
             (Some(Include::All(_)), _) => Included::All,
             (Some(Include::Some(filter)), _) => self.checked_include(filter, at.key("include")),
@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
         if let Some(filter) = exclude {
             self.check_filter(filter, at.key("exclude"));
         }
-        Selection { include, exclude }
+        OperationFilter { include, exclude }
     }
 
     /// A list whose last entry was commented out must not come to mean "everything".

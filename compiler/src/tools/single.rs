@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use tenon_bundle::{Assignment, Entry, Paging, Plan, Shape, ShapeId, Shapes, Supply, Target, Type};
 
 use super::{
-    Builder, Tool,
-    arguments::{Offer, Offers},
+    BuiltTool, ToolBuilder,
+    arguments::{OfferedArgument, Offers},
     inputs,
-    tool::Draft,
+    tool::ToolDraft,
 };
 use crate::{
     config::keys::ToolConfig,
@@ -21,14 +21,14 @@ use crate::{
 /// How many of an optional body's required fields the description names.
 const NEEDED_SHOWN: usize = 20;
 
-impl<'a> Builder<'a> {
+impl<'a> ToolBuilder<'a> {
     pub(super) fn single(
         &mut self,
         name: &str,
         operation: &'a Operation,
         config: &ToolConfig,
         at: Trail<'_>,
-    ) -> Tool<'a> {
+    ) -> BuiltTool<'a> {
         let identity = config.identity.as_deref();
         let call = self.call(name, operation, identity, config.effect, at);
         let mut offers = self.mapped(operation, config, at);
@@ -70,7 +70,7 @@ impl<'a> Builder<'a> {
         entry.idempotent |= identity.is_none() && operation.is_idempotent();
         entry.tag = operation.tags.first().cloned().unwrap_or_default();
         let note = self.tell_needed(operation, &plan.needed_with_body, &mut offers);
-        let draft = Draft {
+        let draft = ToolDraft {
             operation,
             entry,
             description: sentences([operation.description.as_str(), &note]),
@@ -97,7 +97,7 @@ impl<'a> Builder<'a> {
         *data = item;
         let cursor = Shape::of_type(Type::String)
             .described("The `next_cursor` of the last result. Leave it out at first.");
-        let cursor = Offer::optional(self.shapes.add(cursor));
+        let cursor = OfferedArgument::optional(self.shapes.add(cursor));
         self.offer_named(offers, "cursor", cursor, at);
         Some(paging)
     }

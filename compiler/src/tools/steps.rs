@@ -2,7 +2,9 @@
 
 use tenon_bundle::{Effect, Entry, Field, Plan, Shape, ShapeId, Step, StepUse};
 
-use super::{Builder, Tool, arguments::Offers, call::Call, declared::RPC, tool::Draft};
+use super::{
+    BuiltTool, ToolBuilder, arguments::Offers, call::OperationCall, declared::RPC, tool::ToolDraft,
+};
 use crate::{
     config::keys::{StepConfig, ToolConfig},
     diagnostics::{Code, Trail},
@@ -10,19 +12,19 @@ use crate::{
 
 /// One step, and what the tool's entry and the later steps need to know of it.
 struct Built<'a> {
-    call: Call<'a>,
+    call: OperationCall<'a>,
     step: Step,
     names: Vec<String>,
     data: Option<ShapeId>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> ToolBuilder<'a> {
     pub(super) fn stepped(
         &mut self,
         name: &str,
         config: &ToolConfig,
         at: Trail<'_>,
-    ) -> Option<Tool<'a>> {
+    ) -> Option<BuiltTool<'a>> {
         self.report_keys_of_a_single_call(config, at);
         let mut offers = Offers::default();
         self.offer_extras(&mut offers, config, at);
@@ -48,7 +50,7 @@ impl<'a> Builder<'a> {
 
         let mut plan = Plan::new(built.into_iter().map(|built| built.step).collect());
         plan.reserved.clone_from(&self.credentials);
-        let draft = Draft {
+        let draft = ToolDraft {
             operation,
             description: entry.summary.clone(),
             entry,

@@ -6,14 +6,14 @@ use tenon_bundle::{
     text::{plain, suggest},
 };
 
-use super::Builder;
+use super::ToolBuilder;
 use crate::{
     config::keys::ToolConfig,
     diagnostics::{Code, Trail},
     source::json::as_type,
 };
 
-impl Builder<'_> {
+impl ToolBuilder<'_> {
     /// A model would fill such an argument in good faith, and get an unfiltered answer.
     pub(super) fn report_unread_inputs(&self, config: &ToolConfig, at: Trail<'_>) {
         if config.inputs.is_empty() {

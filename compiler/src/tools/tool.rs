@@ -5,7 +5,7 @@ use tenon_bundle::{
     Definition, Direction, Entry, Extra, Field, Mapping, Plan, Shape, ShapeId, json_schema,
 };
 
-use super::{Builder, Tool, arguments::Offers, infer::Scope, search};
+use super::{BuiltTool, ToolBuilder, arguments::Offers, infer::ShapeScope, search};
 use crate::{
     config::keys::{ToolConfig, Validation},
     diagnostics::{Code, Trail},
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A tool whose requests are settled, and whose output is not yet.
-pub struct Draft<'a> {
+pub struct ToolDraft<'a> {
     /// The operation that search knows it by.
     pub operation: &'a Operation,
     pub entry: Entry,
@@ -25,17 +25,17 @@ pub struct Draft<'a> {
     /// Its arguments and all that concerns its output are still to be set.
     pub plan: Plan,
     /// What `output_mapping` sees.
-    pub data: Scope,
+    pub data: ShapeScope,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> ToolBuilder<'a> {
     /// A tool of connector.yaml; nothing if it has a fault that leaves no tool to check further.
     pub(super) fn named_tool(
         &mut self,
         name: &str,
         config: &ToolConfig,
         at: Trail<'_>,
-    ) -> Option<Tool<'a>> {
+    ) -> Option<BuiltTool<'a>> {
         self.check_name(name, at);
         self.report_unread_inputs(config, at);
         if config.script.is_some() || !config.uses.is_empty() {
@@ -82,7 +82,7 @@ impl<'a> Builder<'a> {
         name: &str,
         config: &ToolConfig,
         at: Trail<'_>,
-    ) -> Option<Tool<'a>> {
+    ) -> Option<BuiltTool<'a>> {
         match self.written.get(name) {
             Some(operation) if config.operation.is_none() && config.steps.is_empty() => {
                 Some(self.single(name, operation.as_ref()?, config, at))
@@ -108,10 +108,10 @@ impl<'a> Builder<'a> {
     /// Settles the output, the schemas and the description.
     pub(super) fn finish(
         &mut self,
-        draft: Draft<'a>,
+        draft: ToolDraft<'a>,
         config: &ToolConfig,
         at: Trail<'_>,
-    ) -> Tool<'a> {
+    ) -> BuiltTool<'a> {
         let mut plan = draft.plan;
         self.plan_output(&mut plan, draft.data, config, at);
         let mut input = draft.offers.shape();
@@ -140,7 +140,7 @@ impl<'a> Builder<'a> {
             input_schema: self.input_schema(plan.input),
             output_schema: config.output_schema.then(|| self.output_schema(&plan)),
         };
-        Tool {
+        BuiltTool {
             search_details: search::details(self.shapes, plan.input, plan.result),
             entry,
             definition,
@@ -156,7 +156,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Sets the plan's mapping and template, and the shape of what they give.
-    fn plan_output(&mut self, plan: &mut Plan, data: Scope, config: &ToolConfig, at: Trail<'_>) {
+    fn plan_output(
+        &mut self,
+        plan: &mut Plan,
+        data: ShapeScope,
+        config: &ToolConfig,
+        at: Trail<'_>,
+    ) {
         let has_steps = !config.steps.is_empty();
         if !has_steps {
             plan.result = data.root;
@@ -178,7 +184,7 @@ impl<'a> Builder<'a> {
         let Some(template) = self.syntax.free_template(text, at) else {
             return;
         };
-        let mut mapped = Scope::from(plan.result.take());
+        let mut mapped = ShapeScope::from(plan.result.take());
         if let Some(Mapping::Fields(_)) = plan.mapping {
             mapped.closed.extend(mapped.root);
         }

@@ -123,14 +123,12 @@ fn a_body_that_does_not_say_it_is_required_is_treated_as_its_server_does() {
 }
 
 #[test]
-fn a_google_path_takes_its_name_or_its_former_spelling() {
+fn a_google_path_takes_its_name() {
     let name = json!([parameter("name", "path", text())]);
     let spec = with_parameters("get", "/v1/{name=sites/*/keyRings/*}", name);
     assert_eq!(shown(&spec, &[])["required"], json!(["name"]));
-    for key in ["name", "name_sites_keyRings"] {
-        let request = sent(&spec, json!({key: "sites/1/keyRings/a b"}));
-        assert_eq!(request.target, "/v1/sites/1/keyRings/a%20b");
-    }
+    let request = sent(&spec, json!({"name": "sites/1/keyRings/a b"}));
+    assert_eq!(request.target, "/v1/sites/1/keyRings/a%20b");
 }
 
 #[test]

@@ -38,7 +38,7 @@ pub(super) fn lines(
     lines
 }
 
-struct Fault {
+struct SendFault {
     message: String,
     hint: &'static str,
 }
@@ -47,18 +47,18 @@ fn out_of_order(
     target: &Target,
     template: &Template,
     earlier: &[(Target, Template)],
-) -> Option<Fault> {
+) -> Option<SendFault> {
     if follows_encoding(target) || !template.reads_request_content() {
         return None;
     }
     if matches!(target, Target::Parameter(Location::Path, _)) {
-        return Some(Fault {
+        return Some(SendFault {
             message: format!("`{target}` reads the request while its path is still being written"),
             hint: "a path can take `request.time`, `request.time_ms` and `request.nonce`",
         });
     }
     if template.reads("request.body") {
-        return Some(Fault {
+        return Some(SendFault {
             message: format!(
                 "`{target}` reads `request.body` while the body is still being written"
             ),
@@ -68,7 +68,7 @@ fn out_of_order(
     for (other, template) in earlier {
         let reads_body = template.reads("request.body") || template.reads("request.params");
         if follows_encoding(other) && reads_body {
-            return Some(Fault {
+            return Some(SendFault {
                 message: format!("`{other}` reads the body before `{target}` is written into it"),
                 hint: "put the lines for the body first",
             });

@@ -5,14 +5,18 @@ use std::sync::LazyLock;
 use indexmap::IndexSet;
 use regex::Regex;
 use serde_json::{Value, json};
+use tenon_bundle::text::SecretKind;
 
 use super::{
-    example::{Body, FORM, JSON, MULTIPART, Pair, Payload, Reply, essence, is_known},
-    outline::{Outline, parse_json},
+    example::{Pair, SavedReply, SentBody, SentContent, is_known},
+    outline::{ValueOutline, parse_json},
     samples::Sampler,
-    secrets::{Secrets, is_secret_name},
+    secrets::{Secrets, is_secret_name, names_a},
 };
-use crate::prose::fixed_regex;
+use crate::{
+    frontends::media::{BYTES, FORM, JSON, MULTIPART, essence},
+    prose::fixed_regex,
+};
 
 /// A route's schema is inferred from this many replies.
 const MAX_REPLIES_READ: usize = 8;
@@ -29,7 +33,7 @@ static PART_HEADER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A body, once its text has been understood.
-pub enum Parsed {
+pub enum ParsedBody {
     Json(Value),
     Fields(Vec<Pair>),
     /// XML without its values.
@@ -39,51 +43,51 @@ pub enum Parsed {
 }
 
 /// Reads the body by what it holds, and corrects a media type that is missing.
-pub fn parse(body: &mut Body<'_>) -> Parsed {
+pub fn parse(body: &mut SentBody<'_>) -> ParsedBody {
     if !is_known(&body.media_type) {
         body.media_type.clear();
     }
     let stated = essence(&body.media_type);
     let parsed = match &body.payload {
-        Payload::Fields(fields) => Parsed::Fields(fields.clone()),
-        Payload::File => Parsed::File,
-        Payload::Text(text) => parse_text(text, &stated),
+        SentContent::Fields(fields) => ParsedBody::Fields(fields.clone()),
+        SentContent::File => ParsedBody::File,
+        SentContent::Text(text) => parse_text(text, &stated),
     };
     let media_type = match &parsed {
         // Whoever forgets the header gets curl's default for forms, and means JSON all the same.
-        Parsed::Json(_) if stated.is_empty() || stated == FORM => JSON,
-        Parsed::Fields(_) if stated == MULTIPART => MULTIPART,
-        Parsed::Fields(_) => FORM,
-        Parsed::Skeleton(_) if stated.is_empty() || stated == FORM => "application/xml",
-        Parsed::Text if stated.is_empty() => "text/plain",
-        Parsed::File if stated.is_empty() || stated == FORM => "application/octet-stream",
+        ParsedBody::Json(_) if stated.is_empty() || stated == FORM => JSON,
+        ParsedBody::Fields(_) if stated == MULTIPART => MULTIPART,
+        ParsedBody::Fields(_) => FORM,
+        ParsedBody::Skeleton(_) if stated.is_empty() || stated == FORM => "application/xml",
+        ParsedBody::Text if stated.is_empty() => "text/plain",
+        ParsedBody::File if stated.is_empty() || stated == FORM => BYTES,
         _ => return parsed,
     };
     media_type.clone_into(&mut body.media_type);
     parsed
 }
 
-fn parse_text(text: &str, media_type: &str) -> Parsed {
+fn parse_text(text: &str, media_type: &str) -> ParsedBody {
     if media_type == MULTIPART {
         let parts = PART_HEADER.captures_iter(text).map(|header| Pair {
             is_file: header.get(2).is_some(),
             ..Pair::new(&header[1], "")
         });
-        return Parsed::Fields(parts.collect());
+        return ParsedBody::Fields(parts.collect());
     }
     if let Some(value) = parse_json(text) {
-        return Parsed::Json(value);
+        return ParsedBody::Json(value);
     }
     if text.trim_start().starts_with('<') {
-        return Parsed::Skeleton(skeleton(text));
+        return ParsedBody::Skeleton(skeleton(text));
     }
     if media_type == FORM && text.contains('=') {
-        return Parsed::Fields(Pair::decode(text));
+        return ParsedBody::Fields(Pair::decode(text));
     }
     if media_type.contains("json") {
-        return Parsed::Json(Value::Null);
+        return ParsedBody::Json(Value::Null);
     }
-    Parsed::Text
+    ParsedBody::Text
 }
 
 /// The tags of an XML body, with `?` for each value but the namespaces.
@@ -113,14 +117,14 @@ fn skeleton(xml: &str) -> String {
     skeleton
 }
 
-impl Parsed {
+impl ParsedBody {
     /// Notes the values of fields with secret names. Gives whether one is a password.
     pub fn find_secrets(&self, secrets: &mut Secrets) -> bool {
         let mut has_password = false;
         let mut note = |name: &str, value: &str| {
             if is_secret_name(name) {
                 secrets.add(value);
-                has_password |= is_password_name(name);
+                has_password |= names_a(SecretKind::Password, name);
             }
         };
         let mut pending = Vec::new();
@@ -142,26 +146,19 @@ impl Parsed {
     }
 }
 
-fn is_password_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["pass", "pwd", "secret"]
-        .iter()
-        .any(|word| name.contains(word))
-}
-
 /// What one route was sent, in the media type of its first body.
 #[derive(Default)]
-pub struct Bodies {
+pub struct SeenBodies {
     media_type: String,
-    outline: Outline,
+    outline: ValueOutline,
     skeletons: IndexSet<String>,
     /// The schema of a body that has no fields.
     whole: Option<Value>,
     count: usize,
 }
 
-impl Bodies {
-    pub fn add(&mut self, media_type: &str, parsed: &Parsed, sampler: Sampler<'_>) {
+impl SeenBodies {
+    pub fn add(&mut self, media_type: &str, parsed: &ParsedBody, sampler: Sampler<'_>) {
         if self.count == 0 {
             media_type.clone_into(&mut self.media_type);
         } else if essence(media_type) != essence(&self.media_type) {
@@ -169,12 +166,12 @@ impl Bodies {
         }
         self.count += 1;
         match parsed {
-            Parsed::Json(value) => self.outline.add(value, sampler),
-            Parsed::Fields(fields) => self.outline.add_pairs(fields, sampler),
-            Parsed::File if media_type.contains("json") => {}
-            Parsed::File => self.whole = Some(json!({"type": "string", "format": "binary"})),
-            Parsed::Text => self.whole = Some(json!({"type": "string"})),
-            Parsed::Skeleton(skeleton) => {
+            ParsedBody::Json(value) => self.outline.add(value, sampler),
+            ParsedBody::Fields(fields) => self.outline.add_pairs(fields, sampler),
+            ParsedBody::File if media_type.contains("json") => {}
+            ParsedBody::File => self.whole = Some(json!({"type": "string", "format": "binary"})),
+            ParsedBody::Text => self.whole = Some(json!({"type": "string"})),
+            ParsedBody::Skeleton(skeleton) => {
                 self.whole = Some(json!({"type": "string"}));
                 if self.skeletons.len() < MAX_SKELETONS {
                     self.skeletons.insert(skeleton.clone());
@@ -208,15 +205,15 @@ impl Bodies {
 
 /// What one route answered when it succeeded.
 #[derive(Default)]
-pub struct Replies {
+pub struct SeenReplies {
     status: Option<u16>,
     media_type: String,
-    outline: Outline,
+    outline: ValueOutline,
     count: usize,
 }
 
-impl Replies {
-    pub fn add(&mut self, reply: &Reply<'_>, secrets: &Secrets) {
+impl SeenReplies {
+    pub fn add(&mut self, reply: &SavedReply<'_>, secrets: &Secrets) {
         if !reply.is_success() || self.count >= MAX_REPLIES_READ {
             return;
         }

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
+use tenon_bundle::{route::skeleton, text::folded};
 
 use super::{
-    body::{self, Parsed},
-    example::{Collection, Example, Login, is_known},
+    body::{self, ParsedBody},
+    example::{Collection, Example, SeenLogin, is_known},
     logins,
     names::operation_ids,
-    path::{Context, Template},
-    route::Route,
+    path::{InferredPath, PathClues},
+    route::ObservedRoute,
     samples::{Sampler, is_selector},
     secrets::{Secrets, is_secret_name},
 };
@@ -34,7 +35,7 @@ const RECORD_KEYS: [&str; 6] = ["id", "name", "slug", "code", "key", "no"];
 /// An example that has lost its credentials.
 struct Cleaned<'d> {
     example: Example<'d>,
-    body: Option<Parsed>,
+    body: Option<ParsedBody>,
     /// It sends a password, so what stands beside that is part of a login too.
     logs_in: bool,
     /// What its own reply calls its record.
@@ -44,8 +45,8 @@ struct Cleaned<'d> {
 /// Describes a collection whose examples are all for one host.
 pub fn describe(collection: Collection<'_>) -> Value {
     let mut secrets = collection.secrets;
-    let server = Server::of(&collection.examples);
-    let mut login_uses: IndexMap<Vec<Login>, usize> = IndexMap::new();
+    let server = SharedBase::of(&collection.examples);
+    let mut login_uses: IndexMap<Vec<SeenLogin>, usize> = IndexMap::new();
     let mut people = HashSet::new();
     let mut cleaned = Vec::new();
     for mut example in collection.examples {
@@ -60,7 +61,7 @@ pub fn describe(collection: Collection<'_>) -> Value {
         cleaned.push(clean(example, &mut secrets, &mut people));
     }
 
-    let mut routes: IndexMap<String, Route> = IndexMap::new();
+    let mut routes: IndexMap<String, ObservedRoute> = IndexMap::new();
     for each in cleaned {
         merge(each, &mut routes, &secrets, &people);
     }
@@ -78,13 +79,13 @@ pub fn describe(collection: Collection<'_>) -> Value {
     document
 }
 
-struct Server {
+struct SharedBase {
     origin: String,
     /// The path that every example has from its base URL's variable.
     base_path: String,
 }
 
-impl Server {
+impl SharedBase {
     fn of(examples: &[Example<'_>]) -> Self {
         let mut addresses = examples.iter().map(|example| &example.address);
         let first = addresses.clone().next();
@@ -113,7 +114,7 @@ fn clean<'d>(
     people: &mut HashSet<String>,
 ) -> Cleaned<'d> {
     let body = example.body.as_mut().map(body::parse);
-    let query = Parsed::Fields(example.address.query.clone());
+    let query = ParsedBody::Fields(example.address.query.clone());
     let mut logs_in = query.find_secrets(secrets);
     logs_in |= body.as_ref().is_some_and(|body| body.find_secrets(secrets));
     logs_in |= example.address.path.split('/').any(is_login_word);
@@ -128,7 +129,7 @@ fn clean<'d>(
             people.extend(texts_under(record, &PERSON_KEYS));
         }
     }
-    if let Some(Parsed::Json(sent)) = &body {
+    if let Some(ParsedBody::Json(sent)) = &body {
         people.extend(texts_under(sent, &PERSON_KEYS));
     }
     Cleaned {
@@ -140,7 +141,7 @@ fn clean<'d>(
 }
 
 fn is_login_word(segment: &str) -> bool {
-    let word = segment.to_lowercase().replace(['-', '_'], "");
+    let word = folded(segment);
     is_known(segment)
         && (word.contains("login") || word.contains("signin") || is_secret_name(&word))
 }
@@ -159,23 +160,23 @@ fn texts_under(object: &Value, keys: &[&str]) -> Vec<String> {
 
 fn merge(
     mut cleaned: Cleaned<'_>,
-    routes: &mut IndexMap<String, Route>,
+    routes: &mut IndexMap<String, ObservedRoute>,
     secrets: &Secrets,
     people: &HashSet<String>,
 ) {
     let example = &mut cleaned.example;
-    let context = Context {
+    let context = PathClues {
         secrets,
         identities: [people, &cleaned.record_names],
         is_recorded: example.is_recorded,
     };
-    let mut template = Template::of(&example.address.path, &context);
+    let mut template = InferredPath::of(&example.address.path, &context);
     let values = template.variables.iter_mut();
     let values: Vec<_> = values.map(|each| std::mem::take(&mut each.value)).collect();
     let suffix = take_suffix(example);
-    let key = format!("{} {}{suffix}", example.method, template.outline());
+    let key = format!("{} {}{suffix}", example.method, skeleton(&template.text));
     let route = routes.entry(key);
-    let route = route.or_insert_with(|| Route::new(&example.method, template, suffix));
+    let route = route.or_insert_with(|| ObservedRoute::new(&example.method, template, suffix));
     let sampler = Sampler {
         secrets,
         is_private: example.is_recorded || cleaned.logs_in,
@@ -209,7 +210,7 @@ fn take_suffix(example: &mut Example<'_>) -> String {
     suffix
 }
 
-fn paths(routes: &IndexMap<String, Route>) -> Map<String, Value> {
+fn paths(routes: &IndexMap<String, ObservedRoute>) -> Map<String, Value> {
     let routes: Vec<_> = routes.values().collect();
     let mut paths = Map::new();
     for (route, id) in routes.iter().zip(operation_ids(&routes)) {
@@ -226,7 +227,7 @@ fn paths(routes: &IndexMap<String, Route>) -> Map<String, Value> {
 }
 
 /// The set of logins that most examples send is the document's own; the rest are offered too.
-fn add_logins(document: &mut Value, mut uses: IndexMap<Vec<Login>, usize>) {
+fn add_logins(document: &mut Value, mut uses: IndexMap<Vec<SeenLogin>, usize>) {
     uses.sort_by(|_, one, _, other| other.cmp(one));
     let Some((usual, _)) = uses.first() else {
         return;

@@ -7,10 +7,6 @@ use serde_json::Value;
 use super::secrets::Secrets;
 use crate::diagnostics::Place;
 
-pub const JSON: &str = "application/json";
-pub const FORM: &str = "application/x-www-form-urlencoded";
-pub const MULTIPART: &str = "multipart/form-data";
-
 /// The requests of one file.
 #[derive(Default)]
 pub struct Collection<'d> {
@@ -29,12 +25,12 @@ pub struct Example<'d> {
     /// The folder that it is in.
     pub folder: String,
     pub method: String,
-    pub address: Address,
+    pub address: ExampleUrl,
     pub headers: Vec<Pair>,
-    pub body: Option<Body<'d>>,
-    pub reply: Option<Reply<'d>>,
+    pub body: Option<SentBody<'d>>,
+    pub reply: Option<SavedReply<'d>>,
     /// A login that the file states apart from the headers.
-    pub login: Option<Login>,
+    pub login: Option<SeenLogin>,
     /// A browser recorded it, so its values are a real person's and not an author's samples.
     pub is_recorded: bool,
     pub place: Place,
@@ -51,7 +47,7 @@ impl Example<'_> {
             description: String::new(),
             folder: String::new(),
             method,
-            address: Address::parse(url),
+            address: ExampleUrl::parse(url),
             headers: Vec::new(),
             body: None,
             reply: None,
@@ -70,7 +66,7 @@ impl Example<'_> {
 
 /// A URL in parts. It is split by hand, since any part of it may be a variable.
 #[derive(Default)]
-pub struct Address {
+pub struct ExampleUrl {
     /// `https://host:port`.
     pub origin: String,
     /// The `user:password` before the host.
@@ -82,7 +78,7 @@ pub struct Address {
     pub query: Vec<Pair>,
 }
 
-impl Address {
+impl ExampleUrl {
     pub fn parse(url: &str) -> Self {
         let url = url.trim().split('#').next().unwrap_or_default();
         let (location, query) = url.split_once('?').unwrap_or((url, ""));
@@ -161,13 +157,13 @@ impl Pair {
     }
 }
 
-pub struct Body<'d> {
+pub struct SentBody<'d> {
     /// As the `Content-Type` header has it.
     pub media_type: String,
-    pub payload: Payload<'d>,
+    pub payload: SentContent<'d>,
 }
 
-pub enum Payload<'d> {
+pub enum SentContent<'d> {
     /// JSON, XML, an encoded form or any other text.
     Text(Cow<'d, str>),
     Fields(Vec<Pair>),
@@ -175,13 +171,13 @@ pub enum Payload<'d> {
     File,
 }
 
-pub struct Reply<'d> {
+pub struct SavedReply<'d> {
     pub status: u16,
     pub media_type: String,
     pub text: Cow<'d, str>,
 }
 
-impl Reply<'_> {
+impl SavedReply<'_> {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
@@ -189,13 +185,7 @@ impl Reply<'_> {
 
 /// A way to log in: an OpenAPI security scheme and its name.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Login {
+pub struct SeenLogin {
     pub name: String,
     pub scheme: Value,
-}
-
-/// A media type without its parameters, in lower case.
-pub fn essence(media_type: &str) -> String {
-    let essence = media_type.split(';').next().unwrap_or_default();
-    essence.trim().to_ascii_lowercase()
 }

@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::example::{Body, Collection, Example, Pair, Payload, Reply, essence};
+use super::example::{Collection, Example, Pair, SavedReply, SentBody, SentContent};
 use crate::{
     diagnostics::{Code, Diagnostic},
+    frontends::media::essence,
     source::json::{items, text},
 };
 
@@ -74,15 +75,15 @@ fn pairs(list: &Value) -> Vec<Pair> {
     pairs
 }
 
-fn body<'d>(posted: &'d Value, header: Option<&str>) -> Option<Body<'d>> {
+fn body<'d>(posted: &'d Value, header: Option<&str>) -> Option<SentBody<'d>> {
     let sent = text(&posted["text"]);
     let fields = pairs(&posted["params"]);
     let payload = match (sent.is_empty(), fields.is_empty()) {
-        (false, _) => Payload::Text(sent),
-        (true, false) => Payload::Fields(fields),
+        (false, _) => SentContent::Text(sent),
+        (true, false) => SentContent::Fields(fields),
         (true, true) => return None,
     };
-    Some(Body {
+    Some(SentBody {
         media_type: header
             .map_or(text(&posted["mimeType"]), Cow::from)
             .into_owned(),
@@ -90,14 +91,14 @@ fn body<'d>(posted: &'d Value, header: Option<&str>) -> Option<Body<'d>> {
     })
 }
 
-fn reply(response: &Value) -> Option<Reply<'_>> {
+fn reply(response: &Value) -> Option<SavedReply<'_>> {
     let content = &response["content"];
     let mut body = text(&content["text"]);
     if content["encoding"] == "base64" {
         let bytes = BASE64_STANDARD.decode(body.as_bytes()).unwrap_or_default();
         body = String::from_utf8(bytes).unwrap_or_default().into();
     }
-    Some(Reply {
+    Some(SavedReply {
         status: text(&response["status"]).parse().ok()?,
         media_type: text(&content["mimeType"]).into_owned(),
         text: body,

@@ -5,10 +5,10 @@
 use indexmap::IndexMap;
 use tenon_bundle::text::counted;
 
-use super::example::{Address, Example};
+use super::example::{Example, ExampleUrl};
 use crate::{
     diagnostics::{Code, Diagnostic},
-    frontends::Reading,
+    frontends::SpecInput,
 };
 
 /// The variable that picks a host.
@@ -17,7 +17,10 @@ pub const HOST: &str = "host";
 const MAX_HOSTS_SHOWN: usize = 12;
 
 /// Removes the examples for other hosts, and says so. A recording's host is never guessed.
-pub fn keep_one(examples: &mut Vec<Example<'_>>, reading: &Reading<'_>) -> Result<(), Diagnostic> {
+pub fn keep_one(
+    examples: &mut Vec<Example<'_>>,
+    reading: &SpecInput<'_>,
+) -> Result<(), Diagnostic> {
     let mut counts: IndexMap<String, usize> = IndexMap::new();
     for example in examples.iter() {
         *counts
@@ -29,7 +32,7 @@ pub fn keep_one(examples: &mut Vec<Example<'_>>, reading: &Reading<'_>) -> Resul
         return Ok(());
     };
     let wishes = [reading.vars.get(HOST).map(String::as_str), reading.base_url];
-    let mut wished = wishes.into_iter().flatten().map(Address::parse);
+    let mut wished = wishes.into_iter().flatten().map(ExampleUrl::parse);
     let wished = wished.find_map(|wish| counts.get_key_value(host_of(&wish)));
     let chosen = match wished {
         Some((host, _)) => host,
@@ -62,7 +65,7 @@ pub fn keep_one(examples: &mut Vec<Example<'_>>, reading: &Reading<'_>) -> Resul
 }
 
 /// The host and its port.
-fn host_of(address: &Address) -> &str {
+fn host_of(address: &ExampleUrl) -> &str {
     address.origin.rsplit("://").next().unwrap_or_default()
 }
 

@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::json;
+use tenon_bundle::text::{Certainty, SecretKind};
 
 use super::{
-    example::{Example, Login, Pair, is_known},
-    secrets::{Secrets, is_jumble, is_secret_name},
+    example::{Example, Pair, SeenLogin, is_known},
+    secrets::{Secrets, is_jumble, is_secret_name, names_a, secret_name},
 };
 use crate::{names::snake_case, prose::fixed_regex};
 
@@ -17,14 +18,11 @@ static QUERY_CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         r"^(?:x_)?(?:(?:api|app|access|auth|private|subscription|secret|ws|user)_?(?:key|token)|token|auth|jwt|sid|j?session(?:_?id)?|dolapikey|hapikey)$",
     )
 });
-/// Headers with secret names that identify a request or a record, and not its sender.
-static NOT_A_CREDENTIAL: LazyLock<Regex> =
-    LazyLock::new(|| fixed_regex(r"idempoten|page|continuation|partition|cache|sec_|proxy_"));
 
 /// Schemes of the `Authorization` header that OpenAPI calls by the same word.
 const HTTP_SCHEMES: [&str; 5] = ["basic", "bearer", "digest", "ntlm", "oauth"];
 
-impl Login {
+impl SeenLogin {
     /// A scheme of the `Authorization` header.
     pub fn http(scheme: &str) -> Self {
         Self {
@@ -42,20 +40,12 @@ impl Login {
     }
 }
 
-/// A token against forged requests comes from an earlier reply, so nobody can log in with it.
-pub fn is_csrf(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["csrf", "xsrf", "verificationtoken"]
-        .iter()
-        .any(|word| name.contains(word))
-}
-
 /// Removes the example's credentials, notes their values, and gives the logins that it sent.
-pub fn take(example: &mut Example<'_>, secrets: &mut Secrets) -> Vec<Login> {
-    let mut logins: Vec<Login> = example.login.take().into_iter().collect();
+pub fn take(example: &mut Example<'_>, secrets: &mut Secrets) -> Vec<SeenLogin> {
+    let mut logins: Vec<SeenLogin> = example.login.take().into_iter().collect();
     if let Some(user) = example.address.user.take() {
         secrets.add(user.split_once(':').map_or(&user, |(_, password)| password));
-        logins.push(Login::http("basic"));
+        logins.push(SeenLogin::http("basic"));
     }
     let mut cookies = Vec::new();
     for header in example
@@ -67,7 +57,7 @@ pub fn take(example: &mut Example<'_>, secrets: &mut Secrets) -> Vec<Login> {
             continue;
         }
         secrets.add(&header.value);
-        if !header.is_disabled && !is_csrf(&header.name) {
+        if !header.is_disabled && !names_a(SecretKind::Csrf, &header.name) {
             logins.push(header_login(&header));
         }
     }
@@ -78,7 +68,7 @@ pub fn take(example: &mut Example<'_>, secrets: &mut Secrets) -> Vec<Login> {
     {
         secrets.add(&pair.value);
         if !pair.is_disabled {
-            logins.push(Login::key("query", &pair.name));
+            logins.push(SeenLogin::key("query", &pair.name));
         }
     }
     for cookie in cookies.iter().filter(|cookie| is_secret_name(&cookie.name)) {
@@ -96,7 +86,10 @@ pub fn take(example: &mut Example<'_>, secrets: &mut Secrets) -> Vec<Login> {
 fn is_credential_header(header: &Pair) -> bool {
     let name = snake_case(&header.name);
     let has_scheme = header.value.starts_with("Bearer ");
-    has_scheme || is_secret_name(&name) && !NOT_A_CREDENTIAL.is_match(&name)
+    // The browser and the proxy add these, and the API never asks for them.
+    let is_for_others = name.starts_with("sec_") || name.starts_with("proxy_");
+    let is_named_so = secret_name(&name).is_some_and(|it| it.certainty > Certainty::Unlikely);
+    has_scheme || is_named_so && !is_for_others
 }
 
 fn is_credential_parameter(pair: &Pair) -> bool {
@@ -107,19 +100,19 @@ fn is_credential_parameter(pair: &Pair) -> bool {
     QUERY_CREDENTIAL.is_match(&name)
 }
 
-fn header_login(header: &Pair) -> Login {
+fn header_login(header: &Pair) -> SeenLogin {
     if !header.name.eq_ignore_ascii_case("authorization") {
-        return Login::key("header", &header.name);
+        return SeenLogin::key("header", &header.name);
     }
     let first_word = header.value.trim().split_once(' ').map(|(word, _)| word);
     let is_scheme =
         |word: &&str| is_known(word) && word.chars().all(|c| c.is_alphabetic() || c == '-');
     match first_word.filter(is_scheme) {
         Some(word) if HTTP_SCHEMES.contains(&word.to_lowercase().as_str()) => {
-            Login::http(&word.to_lowercase())
+            SeenLogin::http(&word.to_lowercase())
         }
-        Some(word) => Login::http(word),
-        None => Login::key("header", "Authorization"),
+        Some(word) => SeenLogin::http(word),
+        None => SeenLogin::key("header", "Authorization"),
     }
 }
 
@@ -133,8 +126,9 @@ fn split_cookies(header: &str) -> Vec<Pair> {
 }
 
 /// The one cookie that is a session's. Where that is not clear, the login is the whole header.
-fn cookie_login(cookies: &[Pair]) -> Option<Login> {
-    let is_session = |cookie: &&Pair| is_secret_name(&cookie.name) && !is_csrf(&cookie.name);
+fn cookie_login(cookies: &[Pair]) -> Option<SeenLogin> {
+    let is_session =
+        |cookie: &&Pair| is_secret_name(&cookie.name) && !names_a(SecretKind::Csrf, &cookie.name);
     let sessions: Vec<_> = cookies.iter().filter(is_session).collect();
     let only = match (cookies, sessions.as_slice()) {
         ([], _) => return None,
@@ -143,7 +137,7 @@ fn cookie_login(cookies: &[Pair]) -> Option<Login> {
     };
     // Some frameworks put an id of the user or the site into the cookie's name.
     match only.filter(|only| !only.name.is_empty() && !is_jumble(&only.name, 16)) {
-        Some(only) => Some(Login::key("cookie", &only.name)),
-        None => Some(Login::key("header", "Cookie")),
+        Some(only) => Some(SeenLogin::key("cookie", &only.name)),
+        None => Some(SeenLogin::key("header", "Cookie")),
     }
 }

@@ -23,9 +23,10 @@ mod variables;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tenon_bundle::text::SecretKind;
 
 use self::{example::Collection, foreign::Foreign};
-use super::{Reading, openapi};
+use super::{SpecInput, openapi};
 use crate::{
     diagnostics::{Code, Diagnostic},
     ir::Api,
@@ -59,8 +60,8 @@ fn is_broken(spec: &Document) -> bool {
     spec.syntax_fault.is_some() && JSON_START.is_match(&spec.text)
 }
 
-pub fn read(reading: &Reading<'_>) -> Result<Api, Diagnostic> {
-    let Reading {
+pub fn read(reading: &SpecInput<'_>) -> Result<Api, Diagnostic> {
+    let SpecInput {
         spec,
         documents,
         diagnostics,
@@ -93,7 +94,7 @@ pub fn read(reading: &Reading<'_>) -> Result<Api, Diagnostic> {
 }
 
 fn collection<'d>(
-    reading: &Reading<'d>,
+    reading: &SpecInput<'d>,
     used_vars: &mut Vec<String>,
 ) -> Result<Collection<'d>, Diagnostic> {
     let spec = reading.spec;
@@ -112,10 +113,10 @@ fn collection<'d>(
     curl::read(spec)
 }
 
-fn report_csrf(collection: &Collection<'_>, reading: &Reading<'_>) {
+fn report_csrf(collection: &Collection<'_>, reading: &SpecInput<'_>) {
     for example in &collection.examples {
         let mut names = example.headers.iter().map(|header| &header.name);
-        if let Some(name) = names.find(|name| logins::is_csrf(name)) {
+        if let Some(name) = names.find(|name| secrets::names_a(SecretKind::Csrf, name)) {
             let message =
                 format!("requests send `{name}`, whose value comes from an earlier reply");
             let note = Code::UnsupportedSecurityScheme.at(example.place, message);

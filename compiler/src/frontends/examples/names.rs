@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::LazyLock};
 
 use regex::Regex;
 
-use super::route::Route;
+use super::route::ObservedRoute;
 use crate::{
     names::{MAX_TOOL_NAME, snake_case},
     prose::fixed_regex,
@@ -16,7 +16,7 @@ static FILLER: LazyLock<Regex> =
 
 /// Each route's `operationId`: its author's words, or else its own. A route whose words are
 /// another's too gets none, and is then named after its whole path.
-pub fn operation_ids(routes: &[&Route]) -> Vec<Option<String>> {
+pub fn operation_ids(routes: &[&ObservedRoute]) -> Vec<Option<String>> {
     let mut ids: Vec<_> = routes.iter().map(|route| authors_name(route)).collect();
     keep_unique(&mut ids);
     for (id, route) in ids.iter_mut().zip(routes) {
@@ -37,7 +37,7 @@ fn keep_unique(ids: &mut [Option<String>]) {
 }
 
 /// The request's name, or the words that all its examples' names start with.
-fn authors_name(route: &Route) -> Option<String> {
+fn authors_name(route: &ObservedRoute) -> Option<String> {
     let is_a_name = |name: &String| !name.contains(['/', '?', '[']) && name != "New Request";
     if !route.names.iter().all(is_a_name) {
         return None;
@@ -57,7 +57,7 @@ fn authors_name(route: &Route) -> Option<String> {
 }
 
 /// `GET /api/v1/users/{user_id}/orders/{id}` is `get_users_orders_by_id`.
-fn route_name(route: &Route) -> String {
+fn route_name(route: &ObservedRoute) -> String {
     let (query, action) = route.suffix.split_once('#').unwrap_or((&route.suffix, ""));
     let path = route.template.text.trim_end_matches('/');
     let mut words = Vec::new();

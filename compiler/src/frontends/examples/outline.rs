@@ -47,18 +47,18 @@ pub fn parse_json(text: &str) -> Option<Value> {
 
 /// What the values seen at one place have in common.
 #[derive(Default)]
-pub struct Outline {
+pub struct ValueOutline {
     types: Vec<Type>,
     format: Option<&'static str>,
     description: String,
     samples: IndexSet<String>,
-    fields: IndexMap<String, Outline>,
+    fields: IndexMap<String, ValueOutline>,
     /// The values under keys that are data, such as ids.
-    entries: Option<Box<Outline>>,
-    items: Option<Box<Outline>>,
+    entries: Option<Box<ValueOutline>>,
+    items: Option<Box<ValueOutline>>,
 }
 
-impl Outline {
+impl ValueOutline {
     pub fn add(&mut self, value: &Value, sampler: Sampler<'_>) {
         self.add_at("", value, sampler, 0);
     }

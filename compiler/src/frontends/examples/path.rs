@@ -4,6 +4,7 @@ use std::{collections::HashSet, sync::LazyLock};
 
 use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
+use tenon_bundle::text::is_among;
 
 use super::secrets::{Secrets, is_jumble};
 use crate::{names::snake_case, prose::fixed_regex};
@@ -38,20 +39,20 @@ const ROUTE_WORDS: &str = "me self current my all list search find query count p
 
 /// A path with `{variables}`.
 #[derive(Default)]
-pub struct Template {
+pub struct InferredPath {
     pub text: String,
     /// In the order of the text.
-    pub variables: Vec<Variable>,
+    pub variables: Vec<PathValue>,
 }
 
-pub struct Variable {
+pub struct PathValue {
     pub name: String,
     /// What stood in its place, if that was a value.
     pub value: String,
 }
 
 /// What is known of the values around one example.
-pub struct Context<'a> {
+pub struct PathClues<'a> {
     pub secrets: &'a Secrets,
     /// Names that the replies give to people and records.
     pub identities: [&'a HashSet<String>; 2],
@@ -67,8 +68,8 @@ pub fn is_clear_id(value: &str) -> bool {
     CLEAR_ID.is_match(value) || value.contains('@') || is_jumble(value, 8)
 }
 
-impl Template {
-    pub fn of(path: &str, context: &Context<'_>) -> Self {
+impl InferredPath {
+    pub fn of(path: &str, context: &PathClues<'_>) -> Self {
         let mut template = Self::default();
         let segments: Vec<_> = path.split('/').skip(1).map(without_session).collect();
         let last = segments.iter().rposition(|segment| !segment.is_empty());
@@ -82,13 +83,14 @@ impl Template {
         template
     }
 
-    /// The same for two paths that differ only in what their variables are called.
-    pub fn outline(&self) -> String {
-        VARIABLE.replace_all(&self.text, "{}").into_owned()
-    }
-
     /// An id is named after `owner`: `order_id`, or plain `id` if that is empty.
-    fn segment(&mut self, raw: &str, previous: &str, owner: &str, context: &Context<'_>) -> String {
+    fn segment(
+        &mut self,
+        raw: &str,
+        previous: &str,
+        owner: &str,
+        context: &PathClues<'_>,
+    ) -> String {
         let decoded = percent_decode_str(raw).decode_utf8_lossy();
         if !context.is_recorded && VARIABLE.is_match(&decoded) {
             let replaced = VARIABLE.replace_all(&decoded, |found: &Captures<'_>| {
@@ -137,7 +139,7 @@ impl Template {
             name = format!("{stem}_{}", self.variables.len() + 1);
         }
         let placeholder = format!("{{{name}}}");
-        self.variables.push(Variable {
+        self.variables.push(PathValue {
             name,
             value: value.to_owned(),
         });
@@ -157,7 +159,7 @@ fn split_extension(segment: &str) -> (&str, &str) {
     segment.split_at(segment.len() - found.map_or(0, |extension| extension.len()))
 }
 
-fn is_id(value: &str, previous: &str, context: &Context<'_>) -> bool {
+fn is_id(value: &str, previous: &str, context: &PathClues<'_>) -> bool {
     // Jira's `/api/2/` and Shopify's `/api/2030-01/` are versions.
     let is_short_or_dated = value.len() == 1 || value.contains('-') && value.len() <= 10;
     let is_version = matches!(previous, "api" | "rest" | "json" | "xmlrpc" | "")
@@ -172,7 +174,7 @@ fn is_id(value: &str, previous: &str, context: &Context<'_>) -> bool {
     context.is_recorded && !TECHNICAL.is_match(value) && may_be_personal(value, previous, context)
 }
 
-fn may_be_personal(value: &str, previous: &str, context: &Context<'_>) -> bool {
+fn may_be_personal(value: &str, previous: &str, context: &PathClues<'_>) -> bool {
     let digits = value.bytes().filter(u8::is_ascii_digit).count();
     if digits >= 3 || !value.is_ascii() || value.contains([' ', '{', '}', '+']) {
         return true;
@@ -186,10 +188,6 @@ fn may_be_personal(value: &str, previous: &str, context: &Context<'_>) -> bool {
     let is_route_word = words.split('_').any(|word| is_among(ROUTE_WORDS, word));
     let is_named = context.identities.iter().any(|known| known.contains(value));
     is_numbered_kin || !is_route_word && (is_named || is_among(PEOPLE, &collection))
-}
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|listed| listed == word)
 }
 
 fn id_name(owner: &str) -> String {
@@ -222,12 +220,12 @@ mod tests {
 
     fn template(path: &str, is_recorded: bool) -> String {
         let names = HashSet::from(["jsmith".to_owned()]);
-        let context = Context {
+        let context = PathClues {
             secrets: &Secrets::default(),
             identities: [&names, &names],
             is_recorded,
         };
-        Template::of(path, &context).text
+        InferredPath::of(path, &context).text
     }
 
     #[test]

@@ -8,10 +8,10 @@ use serde_json::{Map, Value, json};
 use tenon_bundle::Target;
 
 use super::{
-    body::{Bodies, Parsed, Replies},
+    body::{ParsedBody, SeenBodies, SeenReplies},
     example::{Example, Pair, is_known},
-    outline::Outline,
-    path::Template,
+    outline::ValueOutline,
+    path::InferredPath,
     samples::{Sampler, is_protocol_name},
 };
 use crate::{names::snake_case, prose::fixed_regex};
@@ -27,39 +27,39 @@ static AMBIENT_HEADER: LazyLock<Regex> = LazyLock::new(|| {
 /// Query parameters that only defeat a cache.
 const CACHE_BUSTERS: [&str; 4] = ["_", "_t", "_dc", "nocache"];
 
-pub struct Route {
+pub struct ObservedRoute {
     pub method: String,
-    pub template: Template,
+    pub template: InferredPath,
     /// What follows the path and tells this route from others there: `?action=delete`.
     pub suffix: String,
     pub names: IndexSet<String>,
     description: String,
     folder: String,
     examples: usize,
-    path_values: Vec<Outline>,
-    query: Parameters,
-    headers: Parameters,
+    path_values: Vec<ValueOutline>,
+    query: SeenParameters,
+    headers: SeenParameters,
     accept: Option<String>,
-    bodies: Bodies,
-    replies: Replies,
+    bodies: SeenBodies,
+    replies: SeenReplies,
 }
 
 /// The query parameters or the headers of a route.
 #[derive(Default)]
-struct Parameters {
-    outline: Outline,
+struct SeenParameters {
+    outline: ValueOutline,
     /// How many examples sent each name with each value that may be kept.
     uses: IndexMap<String, IndexMap<String, usize>>,
 }
 
-impl Route {
-    pub fn new(method: &str, template: Template, suffix: String) -> Self {
+impl ObservedRoute {
+    pub fn new(method: &str, template: InferredPath, suffix: String) -> Self {
         Self {
             method: method.to_owned(),
             path_values: template
                 .variables
                 .iter()
-                .map(|_| Outline::default())
+                .map(|_| ValueOutline::default())
                 .collect(),
             template,
             suffix,
@@ -67,11 +67,11 @@ impl Route {
             description: String::new(),
             folder: String::new(),
             examples: 0,
-            query: Parameters::default(),
-            headers: Parameters::default(),
+            query: SeenParameters::default(),
+            headers: SeenParameters::default(),
             accept: None,
-            bodies: Bodies::default(),
-            replies: Replies::default(),
+            bodies: SeenBodies::default(),
+            replies: SeenReplies::default(),
         }
     }
 
@@ -80,7 +80,7 @@ impl Route {
         &mut self,
         example: &Example<'_>,
         path_values: &[String],
-        body: Option<&Parsed>,
+        body: Option<&ParsedBody>,
         sampler: Sampler<'_>,
     ) {
         let secrets = sampler.secrets;
@@ -186,7 +186,7 @@ impl Route {
     }
 }
 
-impl Parameters {
+impl SeenParameters {
     fn add(&mut self, pairs: &[Pair], sampler: Sampler<'_>) {
         self.outline.add_pairs(pairs, sampler);
         for pair in pairs

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tenon_bundle::text::is_among;
 
 use super::secrets::{Secrets, is_jumble, is_secret_name};
 use crate::{names::snake_case, prose::fixed_regex};
@@ -25,9 +26,7 @@ static MOMENT: LazyLock<Regex> =
 
 /// Whether the pair picks what a request does: `action=delete`.
 pub fn is_selector(name: &str, value: &str) -> bool {
-    let name = snake_case(name);
-    let is_listed = SELECTORS.split_whitespace().any(|listed| listed == name);
-    is_listed && value.len() <= MAX_SAMPLE && WORD.is_match(value)
+    is_among(SELECTORS, &snake_case(name)) && value.len() <= MAX_SAMPLE && WORD.is_match(value)
 }
 
 pub fn is_protocol_name(name: &str) -> bool {

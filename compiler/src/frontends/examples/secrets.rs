@@ -6,6 +6,7 @@
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use regex::{Captures, Regex};
+use tenon_bundle::text::{SecretKind, SecretName};
 
 use super::example::is_known;
 use crate::{names::snake_case, prose::fixed_regex};
@@ -19,12 +20,6 @@ const MIN_DISTINCT: usize = 8;
 /// Prose and samples are searched for this many secrets at most. With more, none is kept.
 const MAX_SEARCHED: usize = 2000;
 
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    fixed_regex(
-        r"token|secret|passw|passphrase|passcode|credential|authoriz|authentic|session|sessid|cookie|signature|bearer|apikey|appkey|accesskey|csrf|xsrf|kennwort|contrasena|mot_?de_?passe|mi_?ma(?:_|$)|mi_yao|(?:^|_)(?:pass|pwd?|psw|pin|otp|key|auth|sid|sig|sign|hmac|jwt|wsse|ticket|senha|parol|assertion|verifier|cvv)(?:_|$)",
-    )
-});
-
 /// A run of the characters that tokens are made of.
 static RUN: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"[A-Za-z0-9_+=-]{20,}"));
 
@@ -35,9 +30,19 @@ static STATED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// What a name in any script says of the value under it.
+pub fn secret_name(name: &str) -> Option<SecretName> {
+    SecretName::of(&snake_case(name))
+}
+
 /// Whether a field, a header or a variable of this name may hold a credential.
 pub fn is_secret_name(name: &str) -> bool {
-    SECRET_NAME.is_match(&snake_case(name))
+    secret_name(name).is_some()
+}
+
+/// Whether the name is that of a secret of this kind.
+pub fn names_a(kind: SecretKind, name: &str) -> bool {
+    secret_name(name).is_some_and(|secret| secret.kind == kind)
 }
 
 /// Whether a word is at least `length` long, and mixes letters and digits as generated ones do.

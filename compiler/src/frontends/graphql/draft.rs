@@ -5,9 +5,9 @@ use std::{collections::HashMap, rc::Rc};
 use apollo_compiler::{ast::FieldDefinition, name};
 use tenon_bundle::{Field, Shape, ShapeId};
 
-use super::types::Types;
+use super::types::GraphqlTypes;
 
-pub struct Selection {
+pub struct FieldSelection {
     /// ` { id name }`, or nothing for a scalar.
     pub text: String,
     pub shape: ShapeId,
@@ -15,10 +15,10 @@ pub struct Selection {
     pub size: usize,
 }
 
-impl Selection {
+impl FieldSelection {
     /// The selection of exactly these fields of the type `owner`.
-    pub fn of(owner: &str, picks: Vec<Pick<'_>>, types: &mut Types<'_>) -> Rc<Self> {
-        let mut draft = Draft::default();
+    pub fn of(owner: &str, picks: Vec<Pick<'_>>, types: &mut GraphqlTypes<'_>) -> Rc<Self> {
+        let mut draft = SelectionDraft::default();
         for pick in picks {
             draft.add(pick, None, types);
         }
@@ -29,7 +29,7 @@ impl Selection {
 /// A field, and what is selected inside it.
 pub struct Pick<'s> {
     pub field: &'s FieldDefinition,
-    pub inner: Rc<Selection>,
+    pub inner: Rc<FieldSelection>,
 }
 
 impl Pick<'_> {
@@ -39,7 +39,7 @@ impl Pick<'_> {
 }
 
 #[derive(Default)]
-pub struct Draft {
+pub struct SelectionDraft {
     text: String,
     fields: Vec<Field>,
     /// For each key of the reply, the type and the selection that it stands for.
@@ -47,9 +47,9 @@ pub struct Draft {
     pub size: usize,
 }
 
-impl Draft {
+impl SelectionDraft {
     /// Adds a field, which may be one of a fragment on the type `member`.
-    pub fn add(&mut self, pick: Pick<'_>, member: Option<&str>, types: &mut Types<'_>) {
+    pub fn add(&mut self, pick: Pick<'_>, member: Option<&str>, types: &mut GraphqlTypes<'_>) {
         self.size += pick.size();
         let Pick { field, inner } = pick;
         let meaning = format!("{}{}", field.ty, inner.text);
@@ -70,7 +70,12 @@ impl Draft {
         }
     }
 
-    pub fn add_fragment(&mut self, member: &str, picks: Vec<Pick<'_>>, types: &mut Types<'_>) {
+    pub fn add_fragment(
+        &mut self,
+        member: &str,
+        picks: Vec<Pick<'_>>,
+        types: &mut GraphqlTypes<'_>,
+    ) {
         if picks.is_empty() {
             return;
         }
@@ -81,13 +86,13 @@ impl Draft {
         self.text += " }";
     }
 
-    pub fn add_typename(&mut self, types: &mut Types<'_>) {
+    pub fn add_typename(&mut self, types: &mut GraphqlTypes<'_>) {
         let text = types.graph.named(name!("String"));
         self.text += " __typename";
         self.fields.push(Field::optional("__typename", text));
     }
 
-    pub fn finish(mut self, owner: &str, types: &mut Types<'_>) -> Rc<Selection> {
+    pub fn finish(mut self, owner: &str, types: &mut GraphqlTypes<'_>) -> Rc<FieldSelection> {
         // A selection may not be empty.
         if self.fields.is_empty() {
             self.add_typename(types);
@@ -96,7 +101,7 @@ impl Draft {
             name: owner.to_owned(),
             ..Shape::object(self.fields)
         });
-        Rc::new(Selection {
+        Rc::new(FieldSelection {
             text: format!(" {{{} }}", self.text),
             shape,
             size: self.size,

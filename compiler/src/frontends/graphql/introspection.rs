@@ -27,16 +27,16 @@ pub const QUERY: &str = "query IntrospectionQuery { __schema { \
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Schema {
-    query_type: Option<Named>,
-    mutation_type: Option<Named>,
-    subscription_type: Option<Named>,
+struct IntrospectedSchema {
+    query_type: Option<NameOnly>,
+    mutation_type: Option<NameOnly>,
+    subscription_type: Option<NameOnly>,
     types: Vec<TypeDefinition>,
     directives: Option<Vec<Directive>>,
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct NameOnly {
     name: Name,
     description: Option<String>,
 }
@@ -47,22 +47,22 @@ struct TypeDefinition {
     kind: String,
     name: Name,
     description: Option<String>,
-    fields: Option<Vec<Member>>,
-    input_fields: Option<Vec<Member>>,
-    interfaces: Option<Vec<Named>>,
-    possible_types: Option<Vec<Named>>,
-    enum_values: Option<Vec<Named>>,
+    fields: Option<Vec<IntrospectedField>>,
+    input_fields: Option<Vec<IntrospectedField>>,
+    interfaces: Option<Vec<NameOnly>>,
+    possible_types: Option<Vec<NameOnly>>,
+    enum_values: Option<Vec<NameOnly>>,
 }
 
 /// A field, an argument or an input field.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Member {
+struct IntrospectedField {
     name: Name,
     description: Option<String>,
     #[serde(rename = "type", deserialize_with = "type_reference")]
     kind: ast::Type,
-    args: Option<Vec<Member>>,
+    args: Option<Vec<IntrospectedField>>,
     default_value: Option<String>,
     is_deprecated: Option<bool>,
 }
@@ -71,7 +71,7 @@ struct Member {
 struct Directive {
     name: Name,
     locations: Option<Vec<String>>,
-    args: Option<Vec<Member>>,
+    args: Option<Vec<IntrospectedField>>,
 }
 
 /// Whether a JSON document is a server's answer to introspection.
@@ -97,7 +97,7 @@ pub fn definitions(spec: &Document) -> Result<ast::Document, Diagnostic> {
             "pass its login with --spec-header, or export the schema as SDL and name that file",
         ));
     }
-    let schema: Schema = serde_path_to_error::deserialize(node).map_err(|error| {
+    let schema: IntrospectedSchema = serde_path_to_error::deserialize(node).map_err(|error| {
         let fault = Code::Syntax.at(node, format!("not a valid introspection result: {error}"));
         fault.hint("run the introspection again, or export the schema as SDL")
     })?;
@@ -138,7 +138,10 @@ impl TypeDefinition {
         let directives = DirectiveList::new();
         let implements_interfaces = names(self.interfaces);
         let members = self.fields.unwrap_or_default();
-        let fields = members.into_iter().map(Member::into_field).collect();
+        let fields = members
+            .into_iter()
+            .map(IntrospectedField::into_field)
+            .collect();
         match self.kind.as_str() {
             "OBJECT" => ast::ObjectTypeDefinition {
                 description,
@@ -200,7 +203,7 @@ impl TypeDefinition {
     }
 }
 
-fn names(list: Option<Vec<Named>>) -> Vec<Name> {
+fn names(list: Option<Vec<NameOnly>>) -> Vec<Name> {
     list.into_iter().flatten().map(|named| named.name).collect()
 }
 
@@ -222,7 +225,7 @@ impl Directive {
     }
 }
 
-impl Member {
+impl IntrospectedField {
     fn directives(&self) -> DirectiveList {
         let mut directives = DirectiveList::new();
         if self.is_deprecated == Some(true) {
@@ -245,7 +248,7 @@ impl Member {
     }
 }
 
-fn inputs(members: Option<Vec<Member>>) -> Vec<Node<ast::InputValueDefinition>> {
+fn inputs(members: Option<Vec<IntrospectedField>>) -> Vec<Node<ast::InputValueDefinition>> {
     let mut inputs = Vec::new();
     for member in members.unwrap_or_default() {
         // A default that cannot be read still makes the input optional.

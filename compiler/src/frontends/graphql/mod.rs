@@ -26,15 +26,15 @@ use crate::{
 const MAX_NESTING: usize = 64;
 
 /// What reading one schema keeps between its operations.
-struct Reader<'s> {
-    types: types::Types<'s>,
+struct GraphqlReader<'s> {
+    types: types::GraphqlTypes<'s>,
     selections: selection::Selections<'s>,
-    source: Source<'s>,
+    source: SchemaSource<'s>,
 }
 
 /// The schema, and the way back from its parts to the file.
 #[derive(Clone, Copy)]
-struct Source<'s> {
+struct SchemaSource<'s> {
     schema: &'s Schema,
     spec: &'s Document,
     diagnostics: &'s Diagnostics,
@@ -51,13 +51,13 @@ pub fn read(
         _ => introspection::definitions(spec)?,
     };
     let schema = build_schema(&definitions, spec, diagnostics);
-    let source = Source {
+    let source = SchemaSource {
         schema: &schema,
         spec,
         diagnostics,
     };
-    let mut reader = Reader {
-        types: types::Types::new(source),
+    let mut reader = GraphqlReader {
+        types: types::GraphqlTypes::new(source),
         selections: selection::Selections::new(source),
         source,
     };
@@ -123,7 +123,7 @@ fn place(spec: &Document, location: Option<SourceSpan>) -> Place {
     spec.at(location.map_or(0, |span| span.offset()))
 }
 
-impl<'s> Source<'s> {
+impl<'s> SchemaSource<'s> {
     fn place(self, location: Option<SourceSpan>) -> Place {
         place(self.spec, location)
     }

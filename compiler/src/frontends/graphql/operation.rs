@@ -8,7 +8,7 @@ use tenon_bundle::{
     Extra, Field, GraphqlRequest, PageStyle, Request, ResponseRules, Shape, ShapeId,
 };
 
-use super::{Reader, selection::type_of, types};
+use super::{GraphqlReader, selection::type_of, types};
 use crate::{
     config::keys::Paginate,
     diagnostics::{Code, Diagnostic, Place},
@@ -25,7 +25,7 @@ const PAGE_SIZE: i32 = 20;
 const HAS_DATA: &str = "data && (!errors || values(data)[?@ != `null`])";
 
 /// A document, and what is known of its two ends.
-pub struct Call {
+pub struct GraphqlCall {
     pub kind: OperationType,
     pub document: String,
     pub variables: Vec<Field>,
@@ -34,7 +34,7 @@ pub struct Call {
     pub roots: Vec<String>,
 }
 
-impl<'s> Reader<'s> {
+impl<'s> GraphqlReader<'s> {
     pub(super) fn operation(
         &mut self,
         kind: OperationType,
@@ -70,7 +70,7 @@ impl<'s> Reader<'s> {
         for argument in &arguments {
             variables.push(self.types.argument(argument));
         }
-        let call = Call {
+        let call = GraphqlCall {
             kind,
             document: document(kind, name, &arguments, &selection.text),
             variables,
@@ -87,12 +87,12 @@ impl<'s> Reader<'s> {
     /// The operation whose result is at `data_path` in the reply.
     pub(super) fn lower(
         &mut self,
-        call: Call,
+        call: GraphqlCall,
         data_path: &str,
         description: String,
         place: Place,
     ) -> Operation {
-        let Call {
+        let GraphqlCall {
             kind,
             document,
             variables,

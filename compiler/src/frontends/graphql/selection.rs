@@ -13,9 +13,9 @@ use apollo_compiler::{
 use regex::Regex;
 
 use super::{
-    Source,
-    draft::{Draft, Pick, Selection},
-    types::Types,
+    SchemaSource,
+    draft::{FieldSelection, Pick, SelectionDraft},
+    types::GraphqlTypes,
 };
 use crate::prose::fixed_regex;
 
@@ -69,13 +69,13 @@ impl Level {
 }
 
 /// A Relay connection, by the fields that hold its items and its total.
-pub struct Connection<'s> {
+pub struct RelayConnection<'s> {
     edges: Option<&'s FieldDefinition>,
     items: &'s FieldDefinition,
     pub has_total: bool,
 }
 
-impl Connection<'_> {
+impl RelayConnection<'_> {
     /// JMESPath to the items.
     pub fn items(&self) -> &'static str {
         if self.edges.is_some() {
@@ -87,13 +87,13 @@ impl Connection<'_> {
 }
 
 pub struct Selections<'s> {
-    source: Source<'s>,
+    source: SchemaSource<'s>,
     implementers: apollo_compiler::collections::HashMap<Name, Implementers>,
-    known: HashMap<(&'s Name, Level), Rc<Selection>>,
+    known: HashMap<(&'s Name, Level), Rc<FieldSelection>>,
 }
 
 impl<'s> Selections<'s> {
-    pub fn new(source: Source<'s>) -> Self {
+    pub fn new(source: SchemaSource<'s>) -> Self {
         Self {
             source,
             implementers: source.schema.implementers_map(),
@@ -102,7 +102,11 @@ impl<'s> Selections<'s> {
     }
 
     /// The selection for what a root field returns.
-    pub fn of_result(&mut self, name: &'s Name, types: &mut Types<'s>) -> Rc<Selection> {
+    pub fn of_result(
+        &mut self,
+        name: &'s Name,
+        types: &mut GraphqlTypes<'s>,
+    ) -> Rc<FieldSelection> {
         match self.connection(name) {
             Some(connection) => self.of_connection(name, &connection, types),
             None if self.has_id(name) => self.of(name, Level::Record, types),
@@ -110,21 +114,21 @@ impl<'s> Selections<'s> {
         }
     }
 
-    pub fn connection(&self, name: &str) -> Option<Connection<'s>> {
+    pub fn connection(&self, name: &str) -> Option<RelayConnection<'s>> {
         let page = type_of(self.free_field(name, "pageInfo")?);
         self.free_field(page, "hasNextPage")?;
         self.free_field(page, "endCursor")?;
         let total = self.free_field(name, "totalCount");
         let has_total = total.is_some_and(|total| self.is_leaf(total));
         if let Some(items) = self.free_field(name, "nodes") {
-            return Some(Connection {
+            return Some(RelayConnection {
                 edges: None,
                 items,
                 has_total,
             });
         }
         let edges = self.free_field(name, "edges")?;
-        Some(Connection {
+        Some(RelayConnection {
             edges: Some(edges),
             items: self.free_field(type_of(edges), "node")?,
             has_total,
@@ -140,9 +144,9 @@ impl<'s> Selections<'s> {
     fn of_connection(
         &mut self,
         name: &str,
-        connection: &Connection<'s>,
-        types: &mut Types<'s>,
-    ) -> Rc<Selection> {
+        connection: &RelayConnection<'s>,
+        types: &mut GraphqlTypes<'s>,
+    ) -> Rc<FieldSelection> {
         let mut items = Pick {
             field: connection.items,
             inner: self.of(type_of(connection.items), Level::Record, types),
@@ -150,7 +154,7 @@ impl<'s> Selections<'s> {
         if let Some(edges) = connection.edges {
             items = Pick {
                 field: edges,
-                inner: Selection::of(type_of(edges), vec![items], types),
+                inner: FieldSelection::of(type_of(edges), vec![items], types),
             };
         }
         let mut picks = self.leaves(name, Level::Record, types);
@@ -160,25 +164,30 @@ impl<'s> Selections<'s> {
             cursors.retain(|pick| matches!(pick.field.name.as_str(), "hasNextPage" | "endCursor"));
             picks.push(Pick {
                 field: page,
-                inner: Selection::of(type_of(page), cursors, types),
+                inner: FieldSelection::of(type_of(page), cursors, types),
             });
         }
-        Selection::of(name, picks, types)
+        FieldSelection::of(name, picks, types)
     }
 
-    fn of(&mut self, name: &'s Name, level: Level, types: &mut Types<'s>) -> Rc<Selection> {
+    fn of(
+        &mut self,
+        name: &'s Name,
+        level: Level,
+        types: &mut GraphqlTypes<'s>,
+    ) -> Rc<FieldSelection> {
         if let Some(known) = self.known.get(&(name, level)) {
             return known.clone();
         }
         let selection = match self.source.schema.types.get(name) {
             Some(ExtendedType::Object(_)) => {
                 let picks = self.picks(name, level, types);
-                Selection::of(name, picks, types)
+                FieldSelection::of(name, picks, types)
             }
             Some(ExtendedType::Interface(_) | ExtendedType::Union(_)) => {
                 self.of_abstract(name, level, types)
             }
-            _ => Rc::new(Selection {
+            _ => Rc::new(FieldSelection {
                 text: String::new(),
                 shape: types.graph.named(name.clone()),
                 size: 0,
@@ -193,9 +202,9 @@ impl<'s> Selections<'s> {
         &mut self,
         name: &'s Name,
         level: Level,
-        types: &mut Types<'s>,
-    ) -> Rc<Selection> {
-        let mut draft = Draft::default();
+        types: &mut GraphqlTypes<'s>,
+    ) -> Rc<FieldSelection> {
+        let mut draft = SelectionDraft::default();
         draft.add_typename(types);
         for pick in self.picks(name, level, types) {
             draft.add(pick, None, types);
@@ -230,7 +239,7 @@ impl<'s> Selections<'s> {
         member: &str,
         shared: &str,
         mut level: Level,
-        types: &mut Types<'s>,
+        types: &mut GraphqlTypes<'s>,
     ) -> Vec<Pick<'s>> {
         if level == Level::Wrapper && self.has_id(member) {
             level = Level::Record;
@@ -254,7 +263,7 @@ impl<'s> Selections<'s> {
     }
 
     /// The scalars of a type, then as many of its objects as fit.
-    fn picks(&mut self, owner: &str, level: Level, types: &mut Types<'s>) -> Vec<Pick<'s>> {
+    fn picks(&mut self, owner: &str, level: Level, types: &mut GraphqlTypes<'s>) -> Vec<Pick<'s>> {
         let mut picks = self.leaves(owner, level, types);
         let mut used = picks.len();
         let mut objects = self.offered(owner);
@@ -275,7 +284,7 @@ impl<'s> Selections<'s> {
     }
 
     /// The scalars that fit the level, those that name the object first.
-    fn leaves(&mut self, owner: &str, level: Level, types: &mut Types<'s>) -> Vec<Pick<'s>> {
+    fn leaves(&mut self, owner: &str, level: Level, types: &mut GraphqlTypes<'s>) -> Vec<Pick<'s>> {
         let mut leaves = self.offered(owner);
         leaves.retain(|field| self.is_leaf(field));
         let (naming, others): (Vec<_>, Vec<_>) = leaves

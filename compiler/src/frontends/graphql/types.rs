@@ -7,19 +7,19 @@ use apollo_compiler::{
 use serde_json::Value;
 use tenon_bundle::{Extra, Field, Shape, ShapeId, Type, text::clip};
 
-use super::Source;
+use super::SchemaSource;
 use crate::{
     prose::{plain_text, sentences},
     type_graph::{TypeGraph, Usage},
 };
 
-pub struct Types<'s> {
+pub struct GraphqlTypes<'s> {
     pub graph: TypeGraph<Name>,
-    source: Source<'s>,
+    source: SchemaSource<'s>,
 }
 
-impl<'s> Types<'s> {
-    pub fn new(source: Source<'s>) -> Self {
+impl<'s> GraphqlTypes<'s> {
+    pub fn new(source: SchemaSource<'s>) -> Self {
         Self {
             graph: TypeGraph::new(),
             source,
@@ -68,7 +68,7 @@ pub fn description(
 
 fn input_field(
     graph: &mut TypeGraph<Name>,
-    source: Source<'_>,
+    source: SchemaSource<'_>,
     input: &ast::InputValueDefinition,
 ) -> Field {
     let name = input.ty.inner_named_type();
@@ -105,7 +105,7 @@ fn within_lists(graph: &mut TypeGraph<Name>, kind: &ast::Type, inner: ShapeId) -
     graph.list_of(item)
 }
 
-fn define(graph: &mut TypeGraph<Name>, source: Source<'_>, name: &Name) -> Shape {
+fn define(graph: &mut TypeGraph<Name>, source: SchemaSource<'_>, name: &Name) -> Shape {
     match (name.as_str(), source.schema.types.get(name)) {
         ("String", _) => Shape::of_type(Type::String),
         ("ID", _) => Shape {
@@ -145,7 +145,7 @@ fn enumeration(definition: &EnumType) -> Shape {
 
 fn input_object(
     graph: &mut TypeGraph<Name>,
-    source: Source<'_>,
+    source: SchemaSource<'_>,
     definition: &InputObjectType,
 ) -> Shape {
     let mut shape = Shape::of_type(Type::Object).described(prose(&definition.description, 600));

@@ -8,7 +8,7 @@ use apollo_compiler::{
 use indexmap::IndexMap;
 use tenon_bundle::{Shape, ShapeId};
 
-use super::{Reader, operation::Call, types};
+use super::{GraphqlReader, operation::GraphqlCall, types};
 use crate::{
     diagnostics::{Code, Place},
     ir::Operation,
@@ -29,7 +29,7 @@ pub struct WrittenDocument<'a> {
     pub place: Place,
 }
 
-impl Reader<'_> {
+impl GraphqlReader<'_> {
     /// Nothing if the document is invalid, which is reported.
     pub(super) fn written(&mut self, written: &WrittenDocument<'_>) -> Option<Operation> {
         let document = match self.validated(written.text) {
@@ -62,7 +62,7 @@ impl Reader<'_> {
             variables.push(self.types.argument(&argument));
         }
         let mut budget = MAX_DESCRIBED_FIELDS;
-        let call = Call {
+        let call = GraphqlCall {
             kind: operation.operation_type,
             document: document.serialize().no_indent().to_string(),
             data: self.shape_of(&[&operation.selection_set], &document, 0, &mut budget),

@@ -11,7 +11,7 @@ pub struct Comments<'p>(HashMap<(usize, &'p [i32]), &'p Location>);
 
 /// A place in a `.proto` file, counted from zero.
 #[derive(Clone, Copy, Default)]
-pub struct Position {
+pub struct ProtoPosition {
     pub line: usize,
     pub column: usize,
 }
@@ -46,15 +46,15 @@ impl<'p> Comments<'p> {
         plain_text(&text, limit)
     }
 
-    pub fn position(&self, file: &FileDescriptor, path: &[i32]) -> Position {
+    pub fn position(&self, file: &FileDescriptor, path: &[i32]) -> ProtoPosition {
         match self.0.get(&(file.index(), path)) {
-            Some(location) => Position::start_of(location),
-            None => Position::default(),
+            Some(location) => ProtoPosition::start_of(location),
+            None => ProtoPosition::default(),
         }
     }
 }
 
-impl Position {
+impl ProtoPosition {
     pub fn start_of(location: &Location) -> Self {
         let [line, column, ..] = location.span[..] else {
             return Self::default();

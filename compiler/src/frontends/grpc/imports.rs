@@ -8,7 +8,7 @@ use prost_reflect::{
 };
 use protox::file::File;
 
-use super::{comments::Position, google, link, options};
+use super::{comments::ProtoPosition, google, link, options};
 use crate::{
     diagnostics::{Code, Diagnostic, Diagnostics, Place},
     source::{Document, Documents, Origin},
@@ -50,7 +50,7 @@ impl<'d> Sources<'d> {
             .is_some_and(|document| document.index == self.spec.index)
     }
 
-    pub fn place(&self, file: &str, position: Position) -> Place {
+    pub fn place(&self, file: &str, position: ProtoPosition) -> Place {
         match self.by_name.get(file) {
             Some(document) => document.at_line(position.line, position.column),
             None => Place::Nowhere,
@@ -176,7 +176,7 @@ impl<'d> Sources<'d> {
     fn place_of_import(&self, file: &FileDescriptorProto, index: usize) -> Place {
         let mut locations = file.source_code_info.iter().flat_map(|info| &info.location);
         let location = locations.find(|location| location.path == [DEPENDENCY, index as i32]);
-        let position = location.map(Position::start_of).unwrap_or_default();
+        let position = location.map(ProtoPosition::start_of).unwrap_or_default();
         self.place(file.name(), position)
     }
 }

@@ -11,7 +11,7 @@ use prost_reflect::{
     prost_types::{FileDescriptorProto, FileDescriptorSet},
 };
 
-use super::{comments::Position, imports::Sources};
+use super::{comments::ProtoPosition, imports::Sources};
 use crate::{
     diagnostics::{Code, Diagnostic, Place},
     source::Reflection,
@@ -60,7 +60,7 @@ pub fn link(
     let pool = match DescriptorPool::decode(set.encode_to_vec().as_slice()) {
         Ok(pool) => pool,
         Err(cause) => {
-            let position = Position {
+            let position = ProtoPosition {
                 line: cause.line().unwrap_or(0),
                 column: cause.column().unwrap_or(0),
             };
@@ -95,7 +95,7 @@ fn check_map_entries(pool: &DescriptorPool, sources: &Sources<'_>) -> Result<(),
                 "not valid protobuf: `{}` is marked as a map entry, and is not one",
                 entry.full_name()
             );
-            let place = sources.place(entry.parent_file().name(), Position::default());
+            let place = sources.place(entry.parent_file().name(), ProtoPosition::default());
             let hint = "remove `option map_entry`, and write the field as map<KEY, VALUE>";
             return Err(Code::Syntax.at(place, message).hint(hint));
         }

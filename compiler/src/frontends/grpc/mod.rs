@@ -25,7 +25,7 @@ use crate::{
     type_graph::TypeGraph,
 };
 
-struct Reader<'d> {
+struct GrpcReader<'d> {
     sources: Sources<'d>,
     comments: &'d Comments<'d>,
     messages: Messages<'d>,
@@ -46,7 +46,7 @@ pub fn read<'d>(
     services.retain(|service| is_served(service, spec, &sources));
 
     let comments = &Comments::of(&pool);
-    let mut reader = Reader {
+    let mut reader = GrpcReader {
         sources,
         comments,
         messages: Messages::new(&pool, comments),
@@ -94,7 +94,7 @@ fn descriptors(pool: &DescriptorPool) -> Vec<u8> {
     set.encode_to_vec()
 }
 
-impl Reader<'_> {
+impl GrpcReader<'_> {
     fn operation(&mut self, method: &MethodDescriptor) -> Result<Operation, Diagnostic> {
         let label = label(method);
         let file = method.parent_file();

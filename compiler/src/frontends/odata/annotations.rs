@@ -1,6 +1,6 @@
 //! What a service says about an element: vocabulary terms, and SAP's attributes from before those.
 
-use super::model::{Node, attribute, children};
+use super::model::{XmlNode, attribute, children};
 use crate::prose::{plain_text, sentences};
 
 /// Something that a client may or may not do with a set, and the names that say so.
@@ -40,12 +40,12 @@ impl Capability {
 
 #[derive(Clone)]
 pub struct Annotations<'x> {
-    element: Node<'x>,
-    terms: Vec<Node<'x>>,
+    element: XmlNode<'x>,
+    terms: Vec<XmlNode<'x>>,
 }
 
 impl<'x> Annotations<'x> {
-    pub fn new(element: Node<'x>, external: &[Node<'x>]) -> Self {
+    pub fn new(element: XmlNode<'x>, external: &[XmlNode<'x>]) -> Self {
         let mut terms = Vec::new();
         for holder in external.iter().chain([&element]) {
             terms.extend(children(*holder, "Annotation"));
@@ -55,7 +55,7 @@ impl<'x> Annotations<'x> {
     }
 
     /// Each service picks its own aliases for the vocabularies, so a term goes by its last part.
-    pub fn term(&self, name: &str) -> Option<Node<'x>> {
+    pub fn term(&self, name: &str) -> Option<XmlNode<'x>> {
         for term in &self.terms {
             let qualified = term.attribute("Term").unwrap_or_default();
             if qualified.rsplit('.').next() == Some(name) {
@@ -65,7 +65,7 @@ impl<'x> Annotations<'x> {
         None
     }
 
-    fn record_field(&self, term: &str, property: &str) -> Option<Node<'x>> {
+    fn record_field(&self, term: &str, property: &str) -> Option<XmlNode<'x>> {
         let record = children(self.term(term)?, "Record").next()?;
         children(record, "PropertyValue")
             .find(|field| field.attribute("Property") == Some(property))
@@ -147,7 +147,7 @@ impl<'x> Annotations<'x> {
 }
 
 /// A constant is written as an attribute, or as an element of the same name.
-fn constant<'x>(node: Node<'x>, kind: &'static str) -> Option<&'x str> {
+fn constant<'x>(node: XmlNode<'x>, kind: &'static str) -> Option<&'x str> {
     node.attribute(kind)
         .or_else(|| children(node, kind).next()?.text())
         .map(str::trim)

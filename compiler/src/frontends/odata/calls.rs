@@ -3,21 +3,21 @@
 use tenon_bundle::{Field, Location, Parameter, Shape, ShapeId, Style};
 
 use super::{
-    Reader,
-    model::{Node, Property, Version, attribute, children, full_name, name_of},
-    request::{Draft, Naming, is_identifier},
+    OdataReader,
+    model::{OdataVersion, Property, XmlNode, attribute, children, full_name, name_of},
+    request::{Naming, RequestDraft, is_identifier},
     resources::Resource,
 };
 
-impl<'x> Reader<'x> {
-    pub(super) fn import(&mut self, node: Node<'x>) {
+impl<'x> OdataReader<'x> {
+    pub(super) fn import(&mut self, node: XmlNode<'x>) {
         let name = name_of(node);
         let model = self.model;
-        let draft = Draft {
+        let draft = RequestDraft {
             path: format!("/{name}"),
-            ..Draft::default()
+            ..RequestDraft::default()
         };
-        if model.version < Version::V4 {
+        if model.version < OdataVersion::V4 {
             return self.service_operation(node, draft);
         }
         let overloads = model.imported_by(node);
@@ -34,9 +34,14 @@ impl<'x> Reader<'x> {
     }
 
     /// The calls that are bound to the resource's collection, or to one entity of it.
-    pub(super) fn bound_calls(&mut self, resource: &Resource<'x>, address: &Draft, is_list: bool) {
+    pub(super) fn bound_calls(
+        &mut self,
+        resource: &Resource<'x>,
+        address: &RequestDraft,
+        is_list: bool,
+    ) {
         for definition in self.model.bound_to(&resource.structure, is_list) {
-            let mut draft = Draft {
+            let mut draft = RequestDraft {
                 path: format!("{}/{}", address.path, full_name(definition)),
                 ..address.clone()
             };
@@ -69,7 +74,7 @@ impl<'x> Reader<'x> {
         }
     }
 
-    fn naming(&self, name: &'x str, nodes: &[Node<'x>]) -> Naming<'x> {
+    fn naming(&self, name: &'x str, nodes: &[XmlNode<'x>]) -> Naming<'x> {
         let words = nodes
             .iter()
             .map(|node| self.model.annotations(*node).description(600));
@@ -84,7 +89,7 @@ impl<'x> Reader<'x> {
     }
 
     /// An action or a function of version 4.
-    fn call(&mut self, definition: Node<'x>, mut draft: Draft, naming: Naming<'_>) {
+    fn call(&mut self, definition: XmlNode<'x>, mut draft: RequestDraft, naming: Naming<'_>) {
         let is_bound = definition.attribute("IsBound") == Some("true");
         let parameters = self
             .model
@@ -110,7 +115,7 @@ impl<'x> Reader<'x> {
     /// Gives what stands for the parameter in the path: its literal, or an alias.
     fn offer_to_function(
         &mut self,
-        draft: &mut Draft,
+        draft: &mut RequestDraft,
         function: &str,
         parameter: &Property<'_>,
     ) -> String {
@@ -126,13 +131,13 @@ impl<'x> Reader<'x> {
     }
 
     /// A function import from before version 4.
-    fn service_operation(&mut self, node: Node<'x>, mut draft: Draft) {
+    fn service_operation(&mut self, node: XmlNode<'x>, mut draft: RequestDraft) {
         let inputs = children(node, "Parameter")
             .filter(|parameter| parameter.attribute("Mode") != Some("Out"));
         let parameters = self.model.properties(inputs);
         let stated = attribute(node, "HttpMethod");
         let is_action = stated.is_none()
-            && self.model.version == Version::V3
+            && self.model.version == OdataVersion::V3
             && node.attribute("IsSideEffecting") != Some("false");
         let method = stated.unwrap_or(if is_action { "POST" } else { "GET" });
         let label = format!("{method} {}", draft.path);
@@ -167,7 +172,7 @@ impl<'x> Reader<'x> {
 
     fn offer_in_query(
         &mut self,
-        draft: &mut Draft,
+        draft: &mut RequestDraft,
         name: &str,
         parameter: &Property<'_>,
         required: bool,
@@ -206,7 +211,7 @@ fn is_required(parameter: &Property<'_>) -> bool {
     !parameter.is_nullable() && parameter.annotations.term("OptionalParameter").is_none()
 }
 
-fn has_valid_names(draft: &Draft, parameters: &[Property<'_>]) -> bool {
+fn has_valid_names(draft: &RequestDraft, parameters: &[Property<'_>]) -> bool {
     let own = draft.path.rsplit('/').next().unwrap_or_default();
     is_identifier(own) && parameters.iter().all(|one| is_identifier(one.name))
 }

@@ -13,20 +13,20 @@ mod size;
 
 use std::collections::HashSet;
 
-use roxmltree::{Error, Node, NodeId};
+use roxmltree::NodeId;
 use tenon_bundle::Parameter;
 
-use self::{model::Model, shapes::Shapes};
+use self::{model::Model, shapes::EntityShapes};
 use crate::{
-    diagnostics::{Code, Diagnostic, Diagnostics, Place},
+    diagnostics::{Code, Diagnostic, Diagnostics},
     ir::Api,
     source::Document,
 };
 
 /// What reading one service keeps between its operations.
-struct Reader<'x> {
+struct OdataReader<'x> {
     model: &'x Model<'x>,
-    shapes: Shapes<'x>,
+    shapes: EntityShapes<'x>,
     diagnostics: &'x Diagnostics,
     api: Api,
     /// The bound actions and functions that some resource offers.
@@ -38,16 +38,15 @@ struct Reader<'x> {
 
 /// The API that a service's `$metadata` describes.
 pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnostic> {
-    let xml = roxmltree::Document::parse(&spec.text).map_err(|error| syntax_fault(spec, &error))?;
+    let xml = spec.xml()?;
     let root = xml.root_element();
     if root.tag_name().name() != "Edmx" {
         let hint = match root.tag_name().name() {
             "service" => "this is an OData service's list of sets; add `$metadata` to its URL",
-            "definitions" | "description" => "this looks like WSDL, and SOAP is not supported",
-            _ => "the only XML that is read is an OData service's `$metadata`",
+            _ => "the only XML that is read is a WSDL, or an OData service's `$metadata`",
         };
         return Err(Code::NotASpec
-            .at(place(spec, root), "this is not an API description")
+            .at(spec.at_node(root), "this is not an API description")
             .hint(hint));
     }
     let model = &Model::new(root, spec, diagnostics);
@@ -57,9 +56,9 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
     }
     size::check(model, &members)?;
     let api = service::describe(model, spec);
-    let mut reader = Reader {
+    let mut reader = OdataReader {
         model,
-        shapes: Shapes::new(model),
+        shapes: EntityShapes::new(model),
         diagnostics,
         api,
         reached: HashSet::new(),
@@ -78,32 +77,4 @@ pub fn read(spec: &Document, diagnostics: &Diagnostics) -> Result<Api, Diagnosti
         shapes: reader.shapes.finish(),
         ..reader.api
     })
-}
-
-fn place(spec: &Document, node: Node<'_, '_>) -> Place {
-    spec.at(node.range().start)
-}
-
-fn syntax_fault(spec: &Document, error: &Error) -> Diagnostic {
-    let cause = error.to_string();
-    let cause = cause.replace(&format!(" at {}", error.pos()), "");
-    let message = format!("not valid XML: {cause}");
-    match error {
-        Error::DtdDetected => {
-            let place = spec.at(spec.text.find("<!DOCTYPE").unwrap_or(0));
-            let message = "the XML has a DOCTYPE, and entities are never expanded";
-            let fault = Code::Syntax.at(place, message);
-            fault.hint("remove it; `$metadata` needs none")
-        }
-        Error::UnclosedRootNode | Error::UnexpectedEndOfStream => {
-            let fault = Code::Syntax.at(spec.at(spec.text.trim_end().len()), message);
-            fault.hint("the file is cut short; download or export it again")
-        }
-        _ => {
-            let line = error.pos().row.saturating_sub(1) as usize;
-            let column = error.pos().col.saturating_sub(1) as usize;
-            let fault = Code::Syntax.at(spec.at_line(line, column), message);
-            fault.hint("mend the file here or just before, and try again")
-        }
-    }
 }

@@ -11,13 +11,13 @@ use crate::{
     source::Document,
 };
 
-pub type Node<'x> = roxmltree::Node<'x, 'x>;
+pub type XmlNode<'x> = roxmltree::Node<'x, 'x>;
 
 /// Base types beyond this many are not read.
 const MAX_LINEAGE: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Version {
+pub enum OdataVersion {
     V2,
     V3,
     V4,
@@ -44,7 +44,7 @@ pub struct Structure<'x> {
 pub struct Property<'x> {
     pub name: &'x str,
     pub kind: TypeName,
-    pub node: Node<'x>,
+    pub node: XmlNode<'x>,
     pub annotations: Annotations<'x>,
 }
 
@@ -67,29 +67,29 @@ impl Property<'_> {
 }
 
 pub struct Model<'x> {
-    pub root: Node<'x>,
-    pub version: Version,
+    pub root: XmlNode<'x>,
+    pub version: OdataVersion,
     pub is_sap: bool,
     spec: &'x Document,
     diagnostics: &'x Diagnostics,
     namespaces: HashMap<&'x str, &'x str>,
-    types: HashMap<String, Node<'x>>,
+    types: HashMap<String, XmlNode<'x>>,
     /// Unbound actions and functions, each with its overloads.
-    unbound: HashMap<String, Vec<Node<'x>>>,
-    pub bound: IndexMap<TypeName, Vec<Node<'x>>>,
+    unbound: HashMap<String, Vec<XmlNode<'x>>>,
+    pub bound: IndexMap<TypeName, Vec<XmlNode<'x>>>,
     /// `Annotations` elements, by their target.
-    external: HashMap<String, Vec<Node<'x>>>,
+    external: HashMap<String, Vec<XmlNode<'x>>>,
     structures: RefCell<HashMap<String, Rc<Structure<'x>>>>,
 }
 
 impl<'x> Model<'x> {
-    pub fn new(root: Node<'x>, spec: &'x Document, diagnostics: &'x Diagnostics) -> Self {
+    pub fn new(root: XmlNode<'x>, spec: &'x Document, diagnostics: &'x Diagnostics) -> Self {
         let protocol =
             children(root, "DataServices").find_map(|node| attribute(node, "DataServiceVersion"));
         let version = match (root.attribute("Version"), protocol) {
-            (Some(edmx), _) if edmx.starts_with('4') => Version::V4,
-            (_, Some("3.0")) => Version::V3,
-            _ => Version::V2,
+            (Some(edmx), _) if edmx.starts_with('4') => OdataVersion::V4,
+            (_, Some("3.0")) => OdataVersion::V3,
+            _ => OdataVersion::V2,
         };
         let mut model = Self {
             namespaces: aliases(root),
@@ -115,7 +115,7 @@ impl<'x> Model<'x> {
         model
     }
 
-    fn index(&mut self, node: Node<'x>) {
+    fn index(&mut self, node: XmlNode<'x>) {
         match node.tag_name().name() {
             "EntityType" | "ComplexType" | "EnumType" | "TypeDefinition" | "Association" => {
                 self.types.insert(full_name(node), node);
@@ -138,11 +138,11 @@ impl<'x> Model<'x> {
         }
     }
 
-    pub fn place(&self, node: Node<'_>) -> Place {
-        super::place(self.spec, node)
+    pub fn place(&self, node: XmlNode<'_>) -> Place {
+        self.spec.at_node(node)
     }
 
-    pub fn containers(&self) -> impl Iterator<Item = Node<'x>> + use<'x> {
+    pub fn containers(&self) -> impl Iterator<Item = XmlNode<'x>> + use<'x> {
         schemas(self.root).flat_map(|schema| children(schema, "EntityContainer"))
     }
 
@@ -171,12 +171,12 @@ impl<'x> Model<'x> {
         }
     }
 
-    pub fn definition(&self, name: &str) -> Option<Node<'x>> {
+    pub fn definition(&self, name: &str) -> Option<XmlNode<'x>> {
         self.types.get(name).copied()
     }
 
     /// The type of an entity set or a singleton.
-    pub fn entities_in(&self, member: Node<'_>) -> TypeName {
+    pub fn entities_in(&self, member: XmlNode<'_>) -> TypeName {
         let written = member.attribute("EntityType").or(member.attribute("Type"));
         TypeName {
             is_list: member.has_tag_name("EntitySet"),
@@ -185,7 +185,7 @@ impl<'x> Model<'x> {
     }
 
     /// The overloads of the action or function that an import names.
-    pub fn imported_by(&self, import: Node<'_>) -> &[Node<'x>] {
+    pub fn imported_by(&self, import: XmlNode<'_>) -> &[XmlNode<'x>] {
         let Some(written) = import.attribute("Function").or(import.attribute("Action")) else {
             return &[];
         };
@@ -194,7 +194,7 @@ impl<'x> Model<'x> {
     }
 
     /// The actions and functions of a type and its base types, on one entity or on a list of them.
-    pub fn bound_to(&self, structure: &Structure<'_>, is_list: bool) -> Vec<Node<'x>> {
+    pub fn bound_to(&self, structure: &Structure<'_>, is_list: bool) -> Vec<XmlNode<'x>> {
         let mut definitions = Vec::new();
         for name in structure.lineage.iter().cloned() {
             if let Some(bound) = self.bound.get(&TypeName { name, is_list }) {
@@ -204,7 +204,7 @@ impl<'x> Model<'x> {
         definitions
     }
 
-    pub fn annotations(&self, node: Node<'x>) -> Annotations<'x> {
+    pub fn annotations(&self, node: XmlNode<'x>) -> Annotations<'x> {
         let target = match node.parent_element() {
             Some(owner) if !owner.has_tag_name("Schema") => {
                 format!("{}/{}", full_name(owner), name_of(node))
@@ -225,7 +225,7 @@ impl<'x> Model<'x> {
         let lineage = self.lineage(own);
         let mut properties = Vec::new();
         let mut keys = Vec::new();
-        for member in lineage.iter().rev().flat_map(Node::children) {
+        for member in lineage.iter().rev().flat_map(XmlNode::children) {
             match member.tag_name().name() {
                 "Property" | "NavigationProperty" => properties.push(member),
                 "Key" => keys.extend(children(member, "PropertyRef").map(name_of)),
@@ -248,7 +248,7 @@ impl<'x> Model<'x> {
     }
 
     /// A type, then its base types.
-    fn lineage(&self, own: Node<'x>) -> IndexSet<Node<'x>> {
+    fn lineage(&self, own: XmlNode<'x>) -> IndexSet<XmlNode<'x>> {
         let mut lineage = IndexSet::from([own]);
         let mut last = own;
         while lineage.len() < MAX_LINEAGE
@@ -262,7 +262,7 @@ impl<'x> Model<'x> {
     }
 
     /// Properties or parameters; of two with one name, the later wins.
-    pub fn properties(&self, nodes: impl Iterator<Item = Node<'x>>) -> Vec<Property<'x>> {
+    pub fn properties(&self, nodes: impl Iterator<Item = XmlNode<'x>>) -> Vec<Property<'x>> {
         let by_name: IndexMap<_, _> = nodes.map(|node| (name_of(node), node)).collect();
         by_name
             .into_values()
@@ -270,7 +270,7 @@ impl<'x> Model<'x> {
             .collect()
     }
 
-    fn property(&self, node: Node<'x>) -> Property<'x> {
+    fn property(&self, node: XmlNode<'x>) -> Property<'x> {
         let kind = match self.far_end(node) {
             Some(kind) => kind,
             None => self.type_name(node.attribute("Type").unwrap_or_default()),
@@ -290,7 +290,7 @@ impl<'x> Model<'x> {
     }
 
     /// Before version 4, a navigation property names one end of an association.
-    fn far_end(&self, navigation: Node<'x>) -> Option<TypeName> {
+    fn far_end(&self, navigation: XmlNode<'x>) -> Option<TypeName> {
         let association =
             self.definition(&self.qualified(navigation.attribute("Relationship")?))?;
         let end = children(association, "End")
@@ -303,7 +303,7 @@ impl<'x> Model<'x> {
 }
 
 /// The namespace of each alias, whether of the document's own schemas or of those it includes.
-fn aliases<'x>(root: Node<'x>) -> HashMap<&'x str, &'x str> {
+fn aliases<'x>(root: XmlNode<'x>) -> HashMap<&'x str, &'x str> {
     let mut declarations: Vec<_> = schemas(root).collect();
     for reference in children(root, "Reference") {
         declarations.extend(children(reference, "Include"));
@@ -315,31 +315,34 @@ fn aliases<'x>(root: Node<'x>) -> HashMap<&'x str, &'x str> {
     aliases
 }
 
-pub fn schemas<'x>(root: Node<'x>) -> impl Iterator<Item = Node<'x>> {
+pub fn schemas<'x>(root: XmlNode<'x>) -> impl Iterator<Item = XmlNode<'x>> {
     children(root, "DataServices").flat_map(|services| children(services, "Schema"))
 }
 
-pub fn children<'x>(node: Node<'x>, tag: &'static str) -> impl Iterator<Item = Node<'x>> + Clone {
+pub fn children<'x>(
+    node: XmlNode<'x>,
+    tag: &'static str,
+) -> impl Iterator<Item = XmlNode<'x>> + Clone {
     node.children().filter(move |child| child.has_tag_name(tag))
 }
 
 /// An attribute in any namespace: `sap:label`, `m:HttpMethod`.
-pub fn attribute<'x>(node: Node<'x>, name: &str) -> Option<&'x str> {
+pub fn attribute<'x>(node: XmlNode<'x>, name: &str) -> Option<&'x str> {
     node.attributes()
         .find(|attribute| attribute.name() == name)
         .map(|attribute| attribute.value())
 }
 
-pub fn name_of(node: Node<'_>) -> &str {
+pub fn name_of(node: XmlNode<'_>) -> &str {
     node.attribute("Name").unwrap_or_default()
 }
 
-pub fn namespace_of(schema: Node<'_>) -> &str {
+pub fn namespace_of(schema: XmlNode<'_>) -> &str {
     schema.attribute("Namespace").unwrap_or_default()
 }
 
 /// The qualified name of a schema's child.
-pub fn full_name(node: Node<'_>) -> String {
+pub fn full_name(node: XmlNode<'_>) -> String {
     format!(
         "{}.{}",
         node.parent_element().map_or("", namespace_of),

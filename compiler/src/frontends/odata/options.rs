@@ -3,8 +3,8 @@
 use tenon_bundle::{Location, Parameter, Shape, Type};
 
 use super::{
-    Reader, annotations::Capability, model::Version, primitives::text, request::Draft,
-    resources::Resource,
+    OdataReader, annotations::Capability, model::OdataVersion, primitives::text,
+    request::RequestDraft, resources::Resource,
 };
 
 const FILTER_V4: &str =
@@ -12,11 +12,11 @@ const FILTER_V4: &str =
 const FILTER_V2: &str = "An OData 2 filter, such as: Price gt 10 and substringof('O''Neil',Name) \
     and Day ge datetime'2030-01-31T00:00:00'";
 
-impl Reader<'_> {
+impl OdataReader<'_> {
     /// The options that choose among a collection's entities.
-    pub(super) fn offer_list_options(&mut self, draft: &mut Draft, resource: &Resource<'_>) {
+    pub(super) fn offer_list_options(&mut self, draft: &mut RequestDraft, resource: &Resource<'_>) {
         let said = &resource.annotations;
-        let is_v4 = self.model.version == Version::V4;
+        let is_v4 = self.model.version == OdataVersion::V4;
         if said.allows(Capability::FILTER) {
             let filter = Parameter::new(Location::Query, "$filter");
             let words = if is_v4 { FILTER_V4 } else { FILTER_V2 };
@@ -42,9 +42,9 @@ impl Reader<'_> {
         }
     }
 
-    fn offer_count(&mut self, draft: &mut Draft) {
+    fn offer_count(&mut self, draft: &mut RequestDraft) {
         let words = "Asks for `total`.";
-        if self.model.version == Version::V4 {
+        if self.model.version == OdataVersion::V4 {
             let flag = Shape::of_type(Type::Boolean).described(words);
             return self.offer_option(draft, "$count", flag);
         }
@@ -54,7 +54,11 @@ impl Reader<'_> {
     }
 
     /// The options that choose what is returned of each entity.
-    pub(super) fn offer_entity_options(&mut self, draft: &mut Draft, resource: &Resource<'_>) {
+    pub(super) fn offer_entity_options(
+        &mut self,
+        draft: &mut RequestDraft,
+        resource: &Resource<'_>,
+    ) {
         if resource.annotations.allows(Capability::SELECT) {
             let words = "The properties to return, joined by commas.";
             self.offer_option(draft, "$select", text(words));
@@ -66,7 +70,7 @@ impl Reader<'_> {
         }
     }
 
-    fn offer_option(&mut self, draft: &mut Draft, name: &str, shape: Shape) {
+    fn offer_option(&mut self, draft: &mut RequestDraft, name: &str, shape: Shape) {
         self.offer(draft, Parameter::new(Location::Query, name), shape, false);
     }
 }

@@ -2,7 +2,7 @@
 
 use tenon_bundle::{SentAs, Shape, Type};
 
-use super::model::{Model, Version};
+use super::model::{Model, OdataVersion};
 
 const GUID: &str = "^[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}$";
 /// A literal with no quotes around it must not be able to end the key and go on.
@@ -10,7 +10,7 @@ const MOMENT: &str = "^[0-9TZ:.+-]+$";
 
 /// The shape of a value in a body. Nothing for a type that takes any JSON.
 pub fn in_json(name: &str, model: &Model<'_>) -> Option<Shape> {
-    if model.version == Version::V4 {
+    if model.version == OdataVersion::V4 {
         return in_url(name);
     }
     let shape = match name.strip_prefix("Edm.")? {
@@ -71,12 +71,12 @@ fn with_keyword(mut shape: Shape, key: &str, value: &str) -> Shape {
 }
 
 /// The literal, with `{}` for the value (OData 2, section 6; OData 4 ABNF, `primitiveLiteral`).
-pub fn literal(name: &str, version: Version) -> &'static str {
+pub fn literal(name: &str, version: OdataVersion) -> &'static str {
     match (name.trim_start_matches("Edm."), version) {
         ("String", _) => "'{}'",
         ("Binary", _) => "binary'{}'",
         ("Duration", _) => "duration'{}'",
-        (_, Version::V4) => "{}",
+        (_, OdataVersion::V4) => "{}",
         ("Guid", _) => "guid'{}'",
         ("DateTime", _) => "datetime'{}'",
         ("DateTimeOffset", _) => "datetimeoffset'{}'",

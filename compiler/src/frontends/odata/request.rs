@@ -6,10 +6,10 @@ use tenon_bundle::{
 };
 
 use super::{
-    Reader,
-    model::{Node, TypeName, Version},
+    OdataReader,
+    model::{OdataVersion, TypeName, XmlNode},
     primitives::text,
-    shapes::{Literal, View},
+    shapes::{Literal, PropertyView},
 };
 use crate::{
     config::keys::Paginate,
@@ -22,7 +22,7 @@ use crate::{
 
 /// A path, and what it takes.
 #[derive(Clone, Default)]
-pub struct Draft {
+pub struct RequestDraft {
     pub path: String,
     pub parameters: Vec<Parameter>,
     pub inputs: Vec<Input>,
@@ -40,10 +40,10 @@ pub struct Naming<'a> {
     pub tag: &'a str,
     pub summary: String,
     pub details: String,
-    pub node: Node<'a>,
+    pub node: XmlNode<'a>,
 }
 
-impl Draft {
+impl RequestDraft {
     pub fn take(&mut self, parameter: Parameter, shape: ShapeId, required: bool) {
         let target = Target::Parameter(parameter.location, parameter.name.clone());
         self.parameters.push(parameter);
@@ -71,10 +71,10 @@ impl Draft {
     }
 }
 
-impl Reader<'_> {
+impl OdataReader<'_> {
     pub(super) fn offer(
         &mut self,
-        draft: &mut Draft,
+        draft: &mut RequestDraft,
         parameter: Parameter,
         shape: Shape,
         required: bool,
@@ -83,9 +83,14 @@ impl Reader<'_> {
     }
 
     /// Offers `If-Match`. Without a value from the model, `default` is sent.
-    pub(super) fn offer_etag(&mut self, draft: &mut Draft, required: bool, default: Option<&str>) {
+    pub(super) fn offer_etag(
+        &mut self,
+        draft: &mut RequestDraft,
+        required: bool,
+        default: Option<&str>,
+    ) {
         let source = match self.model.version {
-            Version::V4 => "@odata.etag",
+            OdataVersion::V4 => "@odata.etag",
             _ => "__metadata.etag",
         };
         let words = format!(
@@ -98,17 +103,17 @@ impl Reader<'_> {
         self.offer(draft, header, text(&words), required);
     }
 
-    pub(super) fn add(&mut self, method: &str, draft: Draft, naming: Naming<'_>) {
+    pub(super) fn add(&mut self, method: &str, draft: RequestDraft, naming: Naming<'_>) {
         let label = format!("{method} {}", draft.path);
         // A derived type's overload comes first, and hides its base type's.
         if !self.labels.insert(label.clone()) {
             return;
         }
-        let is_v4 = self.model.version == Version::V4;
+        let is_v4 = self.model.version == OdataVersion::V4;
         let pages = method == "GET" && draft.gives.as_ref().is_some_and(|kind| kind.is_list);
         let reply = draft.gives.map(|kind| self.reply(&kind));
         let json = match self.model.version {
-            Version::V3 => "application/json;odata=verbose",
+            OdataVersion::V3 => "application/json;odata=verbose",
             _ => "application/json",
         };
         let mut request = HttpRequest {
@@ -152,7 +157,7 @@ impl Reader<'_> {
         });
     }
 
-    pub(super) fn skip(&mut self, label: String, node: Node<'_>, cause: &str) {
+    pub(super) fn skip(&mut self, label: String, node: XmlNode<'_>, cause: &str) {
         let message = format!("skipped `{label}`: {cause}");
         let fault = Code::UnsupportedOperation.at(self.model.place(node), message);
         let fault = fault.hint("the rest of the service is unaffected");
@@ -161,11 +166,11 @@ impl Reader<'_> {
 
     /// The whole body of a reply that holds `kind`.
     fn reply(&mut self, kind: &TypeName) -> ShapeId {
-        let value = self.shapes.of(kind, View::Reply);
+        let value = self.shapes.of(kind, PropertyView::Reply);
         let is_object = !kind.is_list && self.model.structure(&kind.name).is_some();
         match self.model.version {
-            Version::V4 if is_object => value,
-            Version::V4 => {
+            OdataVersion::V4 if is_object => value,
+            OdataVersion::V4 => {
                 let annotations = ["@odata.count", "@odata.nextLink", "@count", "@nextLink"];
                 self.shapes.wrapper("value", value, &annotations)
             }

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::{
-    Reader,
+    OdataReader,
     annotations::{Annotations, Capability},
-    model::{Node, Structure, TypeName, Version, name_of},
-    request::{Draft, Naming, is_identifier},
-    shapes::View,
+    model::{OdataVersion, Structure, TypeName, XmlNode, name_of},
+    request::{Naming, RequestDraft, is_identifier},
+    shapes::PropertyView,
 };
 use crate::prose::sentences;
 
@@ -20,13 +20,13 @@ pub struct Resource<'x> {
     pub name: String,
     /// The entity set that it is, or is in.
     pub tag: &'x str,
-    pub address: Draft,
+    pub address: RequestDraft,
     /// The address of one entity: for a collection, `address` with a key.
-    entity: Draft,
+    entity: RequestDraft,
     pub kind: TypeName,
     pub structure: Rc<Structure<'x>>,
     pub annotations: Annotations<'x>,
-    node: Node<'x>,
+    node: XmlNode<'x>,
 }
 
 impl<'x> Resource<'x> {
@@ -99,11 +99,12 @@ impl<'x> Resource<'x> {
     }
 }
 
-impl<'x> Reader<'x> {
-    pub(super) fn entity_set(&mut self, node: Node<'x>) {
+impl<'x> OdataReader<'x> {
+    pub(super) fn entity_set(&mut self, node: XmlNode<'x>) {
         let name = name_of(node);
         let kind = self.model.entities_in(node);
-        let Some(set) = self.resource(node, name.to_owned(), name, &Draft::default(), kind) else {
+        let Some(set) = self.resource(node, name.to_owned(), name, &RequestDraft::default(), kind)
+        else {
             return;
         };
         for property in &set.structure.properties {
@@ -123,13 +124,13 @@ impl<'x> Reader<'x> {
     /// Adds the operations of what `node` names under `parent`. Gives it, if its entities have addresses.
     fn resource(
         &mut self,
-        node: Node<'x>,
+        node: XmlNode<'x>,
         name: String,
         tag: &'x str,
-        parent: &Draft,
+        parent: &RequestDraft,
         kind: TypeName,
     ) -> Option<Resource<'x>> {
-        let address = Draft {
+        let address = RequestDraft {
             path: format!("{}/{}", parent.path, name_of(node)),
             ..parent.clone()
         };
@@ -170,7 +171,7 @@ impl<'x> Reader<'x> {
     }
 
     /// `Orders(1)`, or `Lines(Order=1,Line=2)`.
-    fn keyed_address(&mut self, resource: &Resource<'_>) -> Option<Draft> {
+    fn keyed_address(&mut self, resource: &Resource<'_>) -> Option<RequestDraft> {
         let Structure {
             keys, properties, ..
         } = &*resource.structure;
@@ -194,7 +195,7 @@ impl<'x> Reader<'x> {
 
     fn collection_operations(&mut self, resource: &Resource<'_>) {
         if resource.annotations.allows(Capability::READ) {
-            let mut draft = Draft {
+            let mut draft = RequestDraft {
                 gives: Some(resource.kind.clone()),
                 ..resource.address.clone()
             };
@@ -204,8 +205,8 @@ impl<'x> Reader<'x> {
             self.add("GET", draft, resource.naming("list", "List", &details));
         }
         if resource.annotations.allows(Capability::INSERT) {
-            let draft = Draft {
-                body: Some(self.shapes.of(&resource.one(), View::Create)),
+            let draft = RequestDraft {
+                body: Some(self.shapes.of(&resource.one(), PropertyView::Create)),
                 gives: Some(resource.one()),
                 ..resource.address.clone()
             };
@@ -217,7 +218,7 @@ impl<'x> Reader<'x> {
     fn add_get(&mut self, resource: &Resource<'_>) {
         let said = &resource.annotations;
         // SAP's `addressable` is about the list alone.
-        let is_readable = self.model.version < Version::V4 || said.allows(Capability::READ);
+        let is_readable = self.model.version < OdataVersion::V4 || said.allows(Capability::READ);
         if !is_readable || !said.allows(Capability::READ_BY_KEY) {
             return;
         }
@@ -231,20 +232,20 @@ impl<'x> Reader<'x> {
     fn add_update(&mut self, resource: &Resource<'_>) {
         let structure = &resource.structure;
         let changes =
-            |property| structure.shows(property, View::Update) && !property.is_navigation();
+            |property| structure.shows(property, PropertyView::Update) && !property.is_navigation();
         if !resource.annotations.allows(Capability::UPDATE)
             || !structure.properties.iter().any(changes)
         {
             return;
         }
         // Version 2 has MERGE for this, but SAP takes PATCH too, and so do more proxies.
-        let merges = self.model.version == Version::V2 && !self.model.is_sap;
+        let merges = self.model.version == OdataVersion::V2 && !self.model.is_sap;
         // In version 4, an update with no `If-Match` may create the entity (Protocol, 11.4.4).
         let may_insert =
-            self.model.version == Version::V4 && resource.kind.is_list && !resource.has_etag();
+            self.model.version == OdataVersion::V4 && resource.kind.is_list && !resource.has_etag();
         let mut draft = resource.entity.clone();
         self.offer_etag(&mut draft, resource.has_etag(), may_insert.then_some("*"));
-        draft.body = Some(self.shapes.of(&resource.one(), View::Update));
+        draft.body = Some(self.shapes.of(&resource.one(), PropertyView::Update));
         let details = "Only the properties given change.";
         let naming = resource.naming("update", &resource.on_one("Update"), details);
         self.add(if merges { "MERGE" } else { "PATCH" }, draft, naming);

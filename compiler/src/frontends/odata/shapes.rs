@@ -4,14 +4,14 @@ use tenon_bundle::{Extra, Field, Shape, ShapeId, Type};
 
 use super::{
     annotations::Capability,
-    model::{Model, Property, Structure, TypeName, Version, attribute, children, name_of},
+    model::{Model, OdataVersion, Property, Structure, TypeName, attribute, children, name_of},
     primitives,
 };
 use crate::type_graph::{TypeGraph, Usage};
 
 /// A type has different properties in each of these.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum View {
+pub enum PropertyView {
     Reply,
     Create,
     Update,
@@ -24,12 +24,12 @@ pub struct Literal {
     pub form: String,
 }
 
-pub struct Shapes<'x> {
-    pub graph: TypeGraph<(String, View)>,
+pub struct EntityShapes<'x> {
+    pub graph: TypeGraph<(String, PropertyView)>,
     model: &'x Model<'x>,
 }
 
-impl<'x> Shapes<'x> {
+impl<'x> EntityShapes<'x> {
     pub fn new(model: &'x Model<'x>) -> Self {
         Self {
             graph: TypeGraph::new(),
@@ -37,13 +37,13 @@ impl<'x> Shapes<'x> {
         }
     }
 
-    pub fn of(&mut self, kind: &TypeName, view: View) -> ShapeId {
+    pub fn of(&mut self, kind: &TypeName, view: PropertyView) -> ShapeId {
         of_type(&mut self.graph, kind, view)
     }
 
     /// An action's or a function's parameter, as JSON.
     pub fn parameter(&mut self, parameter: &Property<'_>) -> ShapeId {
-        of_property(&mut self.graph, self.model, parameter, View::Create)
+        of_property(&mut self.graph, self.model, parameter, PropertyView::Create)
     }
 
     /// Nothing for a value that a URL cannot hold.
@@ -63,7 +63,7 @@ impl<'x> Shapes<'x> {
         if !self.model.definition(name)?.has_tag_name("EnumType") {
             return None;
         }
-        let shape = self.of(&property.kind, View::Reply);
+        let shape = self.of(&property.kind, PropertyView::Reply);
         Some(Literal {
             shape: self.graph.used(shape, usage),
             form: format!("{name}'{{}}'"),
@@ -85,9 +85,9 @@ impl<'x> Shapes<'x> {
     }
 }
 
-type Graph = TypeGraph<(String, View)>;
+type EntityGraph = TypeGraph<(String, PropertyView)>;
 
-fn define(graph: &mut Graph, model: &Model<'_>, name: &str, view: View) -> Shape {
+fn define(graph: &mut EntityGraph, model: &Model<'_>, name: &str, view: PropertyView) -> Shape {
     if let Some(primitive) = primitives::in_json(name, model) {
         return primitive;
     }
@@ -100,7 +100,7 @@ fn define(graph: &mut Graph, model: &Model<'_>, name: &str, view: View) -> Shape
     }
 }
 
-fn of_type(graph: &mut Graph, kind: &TypeName, view: View) -> ShapeId {
+fn of_type(graph: &mut EntityGraph, kind: &TypeName, view: PropertyView) -> ShapeId {
     let one = graph.named((kind.name.clone(), view));
     if kind.is_list {
         graph.list_of(one)
@@ -110,16 +110,20 @@ fn of_type(graph: &mut Graph, kind: &TypeName, view: View) -> ShapeId {
 }
 
 fn of_property(
-    graph: &mut Graph,
+    graph: &mut EntityGraph,
     model: &Model<'_>,
     property: &Property<'_>,
-    view: View,
+    view: PropertyView,
 ) -> ShapeId {
     let mut shape = of_type(graph, &property.kind, view);
-    if view == View::Reply && model.version < Version::V4 && property.kind.is_list {
+    if view == PropertyView::Reply && model.version < OdataVersion::V4 && property.kind.is_list {
         shape = graph.add(Shape::object(vec![Field::optional("results", shape)]));
     }
-    let words = if view == View::Reply { 100 } else { 300 };
+    let words = if view == PropertyView::Reply {
+        100
+    } else {
+        300
+    };
     let mut usage = Usage::described(property.annotations.description(words));
     usage.nullable = property.is_nullable() && !property.kind.is_list && !property.is_navigation();
     if property.is_text()
@@ -149,13 +153,20 @@ fn enumeration(model: &Model<'_>, name: &str) -> Option<Shape> {
     })
 }
 
-fn structure(graph: &mut Graph, model: &Model<'_>, structure: &Structure<'_>, view: View) -> Shape {
+fn structure(
+    graph: &mut EntityGraph,
+    model: &Model<'_>,
+    structure: &Structure<'_>,
+    view: PropertyView,
+) -> Shape {
     let mut fields = Vec::new();
     for property in &structure.properties {
         if !structure.shows(property, view) {
             continue;
         }
-        let links = model.version == Version::V4 && view != View::Reply && property.is_navigation();
+        let links = model.version == OdataVersion::V4
+            && view != PropertyView::Reply
+            && property.is_navigation();
         if links && !property.kind.is_list && !property.is_contained() {
             let words = "The URL of the entity to link, such as Customers('C1').";
             let link = graph.add(Shape::of_type(Type::String).described(words));
@@ -163,16 +174,16 @@ fn structure(graph: &mut Graph, model: &Model<'_>, structure: &Structure<'_>, vi
                 &format!("{}@odata.bind", property.name),
                 link,
             ));
-        } else if view != View::Update || !property.is_navigation() {
-            let required = view == View::Create && structure.needs(property, model);
+        } else if view != PropertyView::Update || !property.is_navigation() {
+            let required = view == PropertyView::Create && structure.needs(property, model);
             fields.push(Field {
                 required,
                 ..Field::optional(property.name, of_property(graph, model, property, view))
             });
         }
     }
-    if view == View::Reply {
-        let etag = if model.version == Version::V4 {
+    if view == PropertyView::Reply {
+        let etag = if model.version == OdataVersion::V4 {
             "@odata.etag"
         } else {
             "__metadata"
@@ -192,7 +203,7 @@ fn structure(graph: &mut Graph, model: &Model<'_>, structure: &Structure<'_>, vi
 }
 
 impl Structure<'_> {
-    pub fn shows(&self, property: &Property<'_>, view: View) -> bool {
+    pub fn shows(&self, property: &Property<'_>, view: PropertyView) -> bool {
         let said = &property.annotations;
         let is_key = self.keys.contains(&property.name);
         // Services mark a key read-only to mean that it never changes, and still want it at first.
@@ -200,9 +211,9 @@ impl Structure<'_> {
             said.is("Computed") || (!is_key && said.is_member("Permissions", "Read"));
         match view {
             _ if property.kind.name == "Edm.Stream" => false,
-            View::Reply => true,
-            View::Create => !is_read_only && said.allows(Capability::INSERT),
-            View::Update => {
+            PropertyView::Reply => true,
+            PropertyView::Create => !is_read_only && said.allows(Capability::INSERT),
+            PropertyView::Update => {
                 !is_read_only && !is_key && !said.is("Immutable") && said.allows(Capability::UPDATE)
             }
         }

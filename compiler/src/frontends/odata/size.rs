@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use super::model::{Model, Node, Structure};
+use super::model::{Model, Structure, XmlNode};
 use crate::diagnostics::{Code, Diagnostic};
 
 /// Collections and calls together. A collection becomes up to five operations.
@@ -11,7 +11,7 @@ const MAX_PARTS: usize = 50_000;
 /// The properties of every collection together.
 const MAX_PROPERTIES: usize = 3_000_000;
 
-pub fn check<'x>(model: &Model<'x>, members: &[Node<'x>]) -> Result<(), Diagnostic> {
+pub fn check<'x>(model: &Model<'x>, members: &[XmlNode<'x>]) -> Result<(), Diagnostic> {
     let mut parts = 0;
     let mut properties = 0;
     for member in members.iter().copied() {
@@ -34,7 +34,7 @@ pub fn check<'x>(model: &Model<'x>, members: &[Node<'x>]) -> Result<(), Diagnost
 }
 
 /// The type of an entity set, and of each collection inside its entities.
-fn collections_in<'x>(model: &Model<'x>, member: Node<'x>) -> Vec<Rc<Structure<'x>>> {
+fn collections_in<'x>(model: &Model<'x>, member: XmlNode<'x>) -> Vec<Rc<Structure<'x>>> {
     let Some(own) = model.structure(&model.entities_in(member).name) else {
         return Vec::new();
     };

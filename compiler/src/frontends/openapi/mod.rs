@@ -5,7 +5,6 @@
 //! only parameters, form encodings and security schemes, each on its own.
 
 mod body;
-mod media;
 mod naming;
 mod operation;
 mod parameter;
@@ -21,7 +20,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 use tenon_bundle::{Passage, Shape, ShapeId};
 
-use self::operation::Listed;
+use self::operation::ListedOperation;
+use super::media;
 use crate::{
     diagnostics::{Code, Diagnostics, Place},
     ir::Api,
@@ -43,12 +43,12 @@ pub fn recognises(root: &Value) -> bool {
 }
 
 /// What reading one spec keeps between its operations.
-struct Reader<'d> {
+struct OpenapiReader<'d> {
     root: &'d Value,
     references: &'d References<'d>,
     diagnostics: &'d Diagnostics,
     schemas: schema::Schemas<'d>,
-    servers: servers::Servers<'d>,
+    servers: servers::SpecServers<'d>,
     security: security::Security<'d>,
     /// Shared parameters are typed once.
     parameters: HashMap<Place, Option<parameter::Typed>>,
@@ -66,12 +66,12 @@ pub fn read<'d>(
         diagnostics,
     };
     let root = &spec.root;
-    let mut reader = Reader {
+    let mut reader = OpenapiReader {
         root,
         references: &references,
         diagnostics,
         schemas: schema::Schemas::new(&references),
-        servers: servers::Servers::new(spec, diagnostics),
+        servers: servers::SpecServers::new(spec, diagnostics),
         security: security::Security::new(&references),
         parameters: HashMap::new(),
     };
@@ -104,7 +104,7 @@ pub fn read<'d>(
     api
 }
 
-impl<'d> Reader<'d> {
+impl<'d> OpenapiReader<'d> {
     fn add_operations(&mut self, api: &mut Api, path: &str, item: &'d Value) {
         let usual = entries(item).filter(|(key, _)| METHODS.contains(&&*key.to_lowercase()));
         for (method, node) in usual.chain(entries(&item["additionalOperations"])) {
@@ -117,7 +117,7 @@ impl<'d> Reader<'d> {
                     continue;
                 }
             };
-            let read = self.operation(Listed {
+            let read = self.operation(ListedOperation {
                 method: &method,
                 path,
                 item,

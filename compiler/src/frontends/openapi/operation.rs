@@ -5,7 +5,8 @@ use serde_json::Value;
 use tenon_bundle::{BodyFormat, HttpRequest, Location, Request, ShapeId, Shapes, Target};
 
 use super::{
-    Reader, is_set, items, media, naming, parameter::location_of, prose, route::Route, text,
+    OpenapiReader, is_set, items, media, naming, parameter::location_of, prose,
+    route::ResolvedPath, text,
 };
 use crate::{
     diagnostics::{Code, Diagnostic},
@@ -16,7 +17,7 @@ use crate::{
 
 /// An operation as the spec lists it.
 #[derive(Clone, Copy)]
-pub struct Listed<'a, 'd> {
+pub struct ListedOperation<'a, 'd> {
     pub method: &'a str,
     pub path: &'a str,
     /// The Path Item Object.
@@ -25,9 +26,12 @@ pub struct Listed<'a, 'd> {
     pub node: &'d Value,
 }
 
-impl<'d> Reader<'d> {
-    pub(super) fn operation(&mut self, listed: Listed<'_, 'd>) -> Result<Operation, Diagnostic> {
-        let Listed {
+impl<'d> OpenapiReader<'d> {
+    pub(super) fn operation(
+        &mut self,
+        listed: ListedOperation<'_, 'd>,
+    ) -> Result<Operation, Diagnostic> {
+        let ListedOperation {
             method, path, node, ..
         } = listed;
         let label = format!("{method} {path}");
@@ -42,7 +46,7 @@ impl<'d> Reader<'d> {
         let body = self.body(method, node, &mut declared);
         let body_shape = body.as_ref().map(|body| body.input.shape);
         let route = self.route(listed, &declared, body_shape);
-        let Route {
+        let ResolvedPath {
             template,
             naming_path,
             parameters,
@@ -115,7 +119,7 @@ impl<'d> Reader<'d> {
     }
 
     /// The operation's text under `key`, or else its path's.
-    fn words(&self, listed: Listed<'_, 'd>, key: &str, limit: usize) -> String {
+    fn words(&self, listed: ListedOperation<'_, 'd>, key: &str, limit: usize) -> String {
         let written = listed.node.get(key).unwrap_or(&listed.item[key]);
         match self.references.try_resolve(written) {
             Ok(words) => prose(words, limit),
@@ -129,7 +133,7 @@ impl<'d> Reader<'d> {
     }
 
     /// The path's parameters and the operation's; the later of two with one name wins.
-    fn declared_parameters(&self, listed: Listed<'_, 'd>) -> Vec<&'d Value> {
+    fn declared_parameters(&self, listed: ListedOperation<'_, 'd>) -> Vec<&'d Value> {
         let mut declared = IndexMap::new();
         for owner in [listed.item, listed.node] {
             let Some(list) = self.references.resolve(&owner["parameters"]) else {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_bundle::{Location, Parameter, ShapeId, Shapes, Style, Target, Type};
 
-use super::{Reader, entries, is_set, media, prose, schema::keywords, text};
+use super::{OpenapiReader, entries, is_set, media, prose, schema::keywords, text};
 use crate::{
     diagnostics::Code,
     ir::{AddShape, Input},
@@ -36,7 +36,7 @@ const RESERVED_KEYS: [&str; 3] = ["allowReserved", "x-multi-segment", "x-ms-skip
 
 const LEFT_OUT: &str = "it is left out; mend it in the spec or with an overlay";
 
-impl<'d> Reader<'d> {
+impl<'d> OpenapiReader<'d> {
     pub(super) fn parameter(&mut self, node: &'d Value) -> Option<Typed> {
         if let Some(known) = self.parameters.get(&node.into()) {
             return known.clone();

@@ -6,16 +6,16 @@ use tenon_bundle::Location;
 #[derive(Default)]
 pub struct PathTemplate {
     pub text: String,
-    pub variables: Vec<Variable>,
+    pub variables: Vec<PathVariable>,
     /// Names from `{?a,b}`, which belong in the query.
     pub query_variables: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Variable {
+pub struct PathVariable {
     pub name: String,
     /// What stands between its braces in the template. That is `name`, except where a pattern has
-    /// capitals: released tools are named after the whole of `name=keyRings/*`.
+    /// capitals: the tool is named after the whole of `name=keyRings/*`.
     pub written: String,
     /// Its value may span segments.
     pub spans: bool,
@@ -79,7 +79,7 @@ fn closing_brace(text: &str) -> Option<usize> {
     None
 }
 
-impl Variable {
+impl PathVariable {
     fn new(inside: &str) -> Self {
         let (name, pattern) = inside.split_once([':', '=']).unwrap_or((inside, ""));
         let is_google_form = inside[name.len()..].starts_with('=') && pattern.contains('*');
@@ -92,15 +92,15 @@ impl Variable {
             || pattern.contains("*/")
             || pattern.contains("/*");
         Self {
-            name: plain_name(name),
-            written: plain_name(written),
+            name: bare_name(name),
+            written: bare_name(written),
             spans,
             form: (is_google_form && pattern.contains('/')).then(|| pattern.to_owned()),
         }
     }
 }
 
-fn plain_name(name: &str) -> String {
+fn bare_name(name: &str) -> String {
     match name.trim_matches(['+', '*', '?', ' ', '{', '}']) {
         "" => "value".to_owned(),
         name => name.replace(['{', '}', '?'], "_"),
@@ -116,7 +116,7 @@ impl PathTemplate {
             }
             return;
         }
-        let variable = Variable::new(inside);
+        let variable = PathVariable::new(inside);
         self.text.extend(["{", &variable.written, "}"]);
         let mut known = self.variables.iter();
         if !known.any(|known| known.written == variable.written) {
@@ -172,7 +172,7 @@ mod tests {
 
     #[test]
     fn a_google_variable_has_a_name_and_a_form() {
-        let expected = Variable {
+        let expected = PathVariable {
             name: "name".to_owned(),
             written: "name=keyRings/".to_owned(),
             spans: true,

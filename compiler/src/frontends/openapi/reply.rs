@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use tenon_bundle::{Shape, ShapeId, Type};
 
-use super::{Reader, entries, media, text};
+use super::{OpenapiReader, entries, media, text};
 use crate::source::reference;
 
 /// Other ways to write the data that JSON holds. A model gains nothing by asking for one.
@@ -22,7 +22,7 @@ const SERIALISATIONS: [&str; 10] = [
 ];
 
 #[derive(Default)]
-pub struct Reply {
+pub struct DescribedReply {
     /// The `Accept` header, unless the model chooses a format.
     pub accept: Option<String>,
     /// The shape of the JSON.
@@ -33,14 +33,14 @@ pub struct Reply {
 }
 
 /// One media type of a response.
-struct Offer<'d> {
+struct ReplyFormat<'d> {
     media_type: &'d str,
     schema: Option<&'d Value>,
 }
 
-impl<'d> Reader<'d> {
-    pub(super) fn reply(&mut self, operation: &'d Value) -> Reply {
-        let mut reply = Reply::default();
+impl<'d> OpenapiReader<'d> {
+    pub(super) fn reply(&mut self, operation: &'d Value) -> DescribedReply {
+        let mut reply = DescribedReply::default();
         let Some(responses) = self.references.resolve(&operation["responses"]) else {
             return reply;
         };
@@ -86,19 +86,19 @@ impl<'d> Reader<'d> {
         reply
     }
 
-    fn offers(&self, operation: &'d Value, response: &'d Value) -> Vec<Offer<'d>> {
+    fn offers(&self, operation: &'d Value, response: &'d Value) -> Vec<ReplyFormat<'d>> {
         let mut offers = Vec::new();
         if let Some(content) = response.get("content") {
             for (media_type, media) in entries(content) {
                 let schema = media.get("schema");
-                offers.push(Offer { media_type, schema });
+                offers.push(ReplyFormat { media_type, schema });
             }
             return offers;
         }
         let produces = self.swagger_media_types(operation, "produces");
         for media_type in produces.into_iter().chain(["*/*"]) {
             let schema = response.get("schema");
-            offers.push(Offer { media_type, schema });
+            offers.push(ReplyFormat { media_type, schema });
         }
         offers
     }
@@ -130,7 +130,7 @@ fn header_names(responses: &[&Value]) -> Vec<String> {
     names.into_values().collect()
 }
 
-fn preferred_json<'a, 'd>(offers: &'a [Offer<'d>]) -> Option<&'a Offer<'d>> {
+fn preferred_json<'a, 'd>(offers: &'a [ReplyFormat<'d>]) -> Option<&'a ReplyFormat<'d>> {
     offers
         .iter()
         .filter(|offer| media::is_json(offer.media_type))
@@ -138,7 +138,7 @@ fn preferred_json<'a, 'd>(offers: &'a [Offer<'d>]) -> Option<&'a Offer<'d>> {
 }
 
 /// The preferred format, and those that hold something else, such as a PDF or CSV.
-fn choice_of_format(offers: &[Offer<'_>], preferred: &Offer<'_>) -> Option<Shape> {
+fn choice_of_format(offers: &[ReplyFormat<'_>], preferred: &ReplyFormat<'_>) -> Option<Shape> {
     if !media::is_concrete(preferred.media_type) {
         return None;
     }

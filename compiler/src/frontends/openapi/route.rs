@@ -4,19 +4,18 @@ use serde_json::{Value, json};
 use tenon_bundle::{Location, Parameter, Shape, ShapeId, Shapes, Target, Type};
 
 use super::{
-    Reader,
-    operation::Listed,
+    OpenapiReader,
+    operation::ListedOperation,
     parameter::Typed,
-    path::{self, Variable},
+    path::{self, PathVariable},
 };
 use crate::{
     diagnostics::Code,
     ir::{AddShape, Input},
-    names::safe_key,
     prose::sentences,
 };
 
-pub struct Route {
+pub struct ResolvedPath {
     /// Literal text and plain `{name}` variables.
     pub template: String,
     /// The path that the tool is named after.
@@ -25,22 +24,22 @@ pub struct Route {
 }
 
 /// A parameter, and where the spec declares it.
-struct Declared<'d> {
+struct DeclaredParameter<'d> {
     typed: Typed,
     node: &'d Value,
 }
 
-impl<'d> Reader<'d> {
+impl<'d> OpenapiReader<'d> {
     pub(super) fn route(
         &mut self,
-        listed: Listed<'_, 'd>,
+        listed: ListedOperation<'_, 'd>,
         nodes: &[&'d Value],
         body: Option<ShapeId>,
-    ) -> Route {
+    ) -> ResolvedPath {
         let mut declared = Vec::new();
         for node in nodes {
             if let Some(typed) = self.parameter(node) {
-                declared.push(Declared { typed, node });
+                declared.push(DeclaredParameter { typed, node });
             }
         }
         let template = path::parse(listed.path, &|location, name| {
@@ -52,7 +51,7 @@ impl<'d> Reader<'d> {
             self.diagnostics.push(fault.hint(hint));
         }
 
-        let mut route = Route {
+        let mut route = ResolvedPath {
             template: template.text.clone(),
             naming_path: template.text,
             parameters: Vec::new(),
@@ -94,8 +93,8 @@ impl<'d> Reader<'d> {
     /// Takes the variable's parameter out of `declared`, or makes one up.
     fn path_parameter(
         &mut self,
-        variable: &Variable,
-        declared: &mut Vec<Declared<'d>>,
+        variable: &PathVariable,
+        declared: &mut Vec<DeclaredParameter<'d>>,
         item: &Value,
     ) -> Typed {
         let exact = position(declared, Location::Path, &variable.written);
@@ -152,33 +151,32 @@ impl<'d> Reader<'d> {
     }
 }
 
-impl Route {
+impl ResolvedPath {
     fn has(&self, name: &str) -> bool {
         self.parameters.iter().any(|one| one.parameter.name == name)
     }
 
-    /// Calls the variable by its name alone, and still answers to the whole of what is written.
-    fn rename(&mut self, typed: &mut Typed, variable: &Variable) {
+    /// Calls the variable by its name alone.
+    fn rename(&mut self, typed: &mut Typed, variable: &PathVariable) {
         let written = braced(&variable.written);
         self.template = self.template.replace(&written, &braced(&variable.name));
         name_path_parameter(typed, &variable.name);
-        typed.parameter.former_argument = Some(safe_key(&variable.written));
     }
 }
 
-impl Declared<'_> {
+impl DeclaredParameter<'_> {
     fn name(&self) -> &str {
         &self.typed.parameter.name
     }
 
-    fn is_like(&self, variable: &Variable) -> bool {
+    fn is_like(&self, variable: &PathVariable) -> bool {
         let name = self.name().trim_matches(['+', '*']);
         self.typed.parameter.location == Location::Path
             && (name.eq_ignore_ascii_case(&variable.name) || name == variable.written)
     }
 }
 
-fn position(declared: &[Declared<'_>], location: Location, name: &str) -> Option<usize> {
+fn position(declared: &[DeclaredParameter<'_>], location: Location, name: &str) -> Option<usize> {
     declared
         .iter()
         .position(|one| one.typed.parameter.location == location && one.name() == name)

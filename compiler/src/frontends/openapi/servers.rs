@@ -11,7 +11,7 @@ use crate::{
     source::Document,
 };
 
-pub struct Servers<'d> {
+pub struct SpecServers<'d> {
     spec: &'d Document,
     diagnostics: &'d Diagnostics,
     /// Absolute, or a bare path where no host is known.
@@ -19,7 +19,7 @@ pub struct Servers<'d> {
     others: IndexSet<String>,
 }
 
-impl<'d> Servers<'d> {
+impl<'d> SpecServers<'d> {
     pub fn new(spec: &'d Document, diagnostics: &'d Diagnostics) -> Self {
         let mut servers = Self {
             spec,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::xml::{Element, File, QName};
+use super::xml::{Element, QName, XmlFile};
 
 /// The top-level definitions of every WSDL and schema.
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub struct Index<'x> {
 }
 
 impl<'x> Index<'x> {
-    pub fn new(files: &'x [File<'x>]) -> Self {
+    pub fn new(files: &'x [XmlFile<'x>]) -> Self {
         let mut index = Self::default();
         for file in files {
             let root = file.root();

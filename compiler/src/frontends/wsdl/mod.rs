@@ -16,16 +16,16 @@ use tenon_bundle::{AuthMethod, text::clip};
 
 use self::{
     index::Index,
-    operation::Reader,
-    policy::Login,
-    ports::{Bound, Servers},
-    shapes::Graph,
-    xml::{Element, File},
-    xsd::Types,
+    operation::WsdlReader,
+    policy::PolicyLogin,
+    ports::{Bound, PortServers},
+    shapes::XsdGraph,
+    xml::{Element, XmlFile},
+    xsd::XsdTypes,
 };
 use crate::{
     diagnostics::{Code, Diagnostic, Diagnostics},
-    frontends::Reading,
+    frontends::SpecInput,
     ir::Api,
     prose::fixed_regex,
     source::{Document, Language, References},
@@ -43,8 +43,8 @@ pub fn recognises(spec: &Document) -> bool {
     matches!(spec.language, Language::Xml) && ROOT.is_match(&spec.text)
 }
 
-pub fn read(reading: &Reading<'_>) -> Result<Api, Diagnostic> {
-    let Reading {
+pub fn read(reading: &SpecInput<'_>) -> Result<Api, Diagnostic> {
+    let SpecInput {
         spec,
         documents,
         diagnostics,
@@ -55,16 +55,16 @@ pub fn read(reading: &Reading<'_>) -> Result<Api, Diagnostic> {
         spec,
         diagnostics,
     };
-    let main = File::parse(spec)?;
+    let main = XmlFile::parse(spec)?;
     refuse_other_roots(main.root())?;
     let files = xml::with_imports(main, &references)?;
     let index = Index::new(&files);
     let bound = ports::bound_operations(&index);
-    let mut reader = Reader {
+    let mut reader = WsdlReader {
         index: &index,
-        types: Types::new(&index, diagnostics)?,
-        graph: Graph::new(),
-        servers: Servers::new(spec, bound.values().map(|each| each.address)),
+        types: XsdTypes::new(&index, diagnostics)?,
+        graph: XsdGraph::new(),
+        servers: PortServers::new(spec, bound.values().map(|each| each.address)),
     };
 
     let mut api = about(files[0].root(), &index);
@@ -163,13 +163,13 @@ fn logins(bound: &IndexMap<Element<'_>, Bound<'_>>, diagnostics: &Diagnostics) -
             ),
         );
     }
-    let named: IndexSet<Login> = bound
+    let named: IndexSet<PolicyLogin> = bound
         .values()
         .filter_map(|each| each.demands.login)
         .collect();
     let mut methods = Vec::new();
     for login in named {
-        if login == Login::Basic {
+        if login == PolicyLogin::Basic {
             methods.push(AuthMethod::basic("basic"));
         }
     }

@@ -3,14 +3,15 @@
 use tenon_bundle::{
     Location, Request, ShapeId, Target,
     soap::{Addressing, Member, Message, SoapRequest, TypeId},
+    text::is_among,
 };
 
 use super::{
     index::Index,
-    ports::{Bound, Servers},
-    shapes::{Graph, View},
+    ports::{Bound, PortServers},
+    shapes::{TypeView, XsdGraph},
     xml::{Element, QName},
-    xsd::{Declared, Types},
+    xsd::{DeclaredMember, XsdTypes},
 };
 use crate::{
     diagnostics::{Code, Diagnostic},
@@ -21,11 +22,11 @@ use crate::{
 };
 
 /// What reading one WSDL keeps between its operations.
-pub struct Reader<'x> {
+pub struct WsdlReader<'x> {
     pub index: &'x Index<'x>,
-    pub types: Types<'x>,
-    pub graph: Graph,
-    pub servers: Servers<'x>,
+    pub types: XsdTypes<'x>,
+    pub graph: XsdGraph,
+    pub servers: PortServers<'x>,
 }
 
 /// Something that a message names and no file defines.
@@ -34,7 +35,7 @@ struct Undefined<'x> {
     attribute: &'static str,
 }
 
-impl<'x> Reader<'x> {
+impl<'x> WsdlReader<'x> {
     pub fn operation(&mut self, bound: &Bound<'x>, label: &str) -> Result<Operation, Diagnostic> {
         let place = bound.declaration.place();
         if let Some(feature) = unsupported(bound) {
@@ -100,7 +101,7 @@ impl<'x> Reader<'x> {
         };
         let mut parts: Vec<_> = self.follow(declared, "message")?.all("part").collect();
         if let Some(listed) = body_setting(bound, direction, "parts") {
-            parts.retain(|part| listed.split_whitespace().any(|name| name == part.name()));
+            parts.retain(|part| is_among(listed, part.name()));
         }
         let mut headers = Vec::new();
         let binding = bound.operation.child(direction);
@@ -138,7 +139,7 @@ impl<'x> Reader<'x> {
         &mut self,
         bound: &Bound<'x>,
         direction: &'static str,
-        parts: Vec<Declared>,
+        parts: Vec<DeclaredMember>,
     ) -> Message {
         let mut message = Message::default();
         if is_rpc(bound) {
@@ -159,7 +160,11 @@ impl<'x> Reader<'x> {
     }
 
     /// A part that names a type, and not an element, is an element of its own name in `namespace`.
-    fn part(&mut self, part: Element<'x>, namespace: &'x str) -> Result<Declared, Undefined<'x>> {
+    fn part(
+        &mut self,
+        part: Element<'x>,
+        namespace: &'x str,
+    ) -> Result<DeclaredMember, Undefined<'x>> {
         let mut declared = if part.get("element").is_some() {
             let element = self.follow(part, "element")?;
             self.types.global_element(element)
@@ -168,9 +173,9 @@ impl<'x> Reader<'x> {
             let kind = part
                 .reference("type")
                 .map(|name| self.types.named(name, part));
-            Declared {
+            DeclaredMember {
                 description: part.documentation(),
-                ..Declared::from(Member {
+                ..DeclaredMember::from(Member {
                     name: self.types.name(QName { namespace, local }),
                     kind: kind.unwrap_or(TypeId::ANY),
                     ..Member::default()
@@ -195,12 +200,14 @@ impl<'x> Reader<'x> {
         let mut inputs = Vec::new();
         let body = self.types.get(message.kind);
         if !body.members.is_empty() || !body.xml.subtypes.is_empty() {
-            inputs.push(Input::body(self.graph.named(View::Declared(message.kind))));
+            inputs.push(Input::body(
+                self.graph.named(TypeView::Declared(message.kind)),
+            ));
         }
         for header in &message.headers {
             inputs.push(Input {
                 target: Target::Parameter(Location::Soap, header.key().to_owned()),
-                shape: self.graph.named(View::Declared(header.kind)),
+                shape: self.graph.named(TypeView::Declared(header.kind)),
                 required: false,
             });
         }
@@ -209,11 +216,12 @@ impl<'x> Reader<'x> {
 
     fn reply(&mut self, message: &Message) -> ShapeId {
         if message.headers.is_empty() {
-            return self.graph.named(View::Declared(message.kind));
+            return self.graph.named(TypeView::Declared(message.kind));
         }
-        let headers = message.headers.iter().cloned().map(Declared::from);
+        let headers = message.headers.iter().cloned().map(DeclaredMember::from);
         let headers = self.types.add_object(headers.collect());
-        self.graph.named(View::WithHeaders(message.kind, headers))
+        self.graph
+            .named(TypeView::WithHeaders(message.kind, headers))
     }
 }
 

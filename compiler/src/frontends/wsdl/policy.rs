@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 32;
 
 /// A login that a policy names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Login {
+pub enum PolicyLogin {
     Basic,
     Digest,
     Ntlm,
@@ -28,7 +28,7 @@ pub struct Demands {
     pub unsupported: Option<&'static str>,
     /// The namespace of WS-Addressing.
     pub addressing: Option<&'static str>,
-    pub login: Option<Login>,
+    pub login: Option<PolicyLogin>,
     /// A token from a security token service, which Tenon cannot fetch.
     pub needs_issued_token: bool,
 }
@@ -36,7 +36,7 @@ pub struct Demands {
 impl Demands {
     /// The demands of the policies that are attached to each of `subjects`.
     pub fn of<'x>(subjects: &[Element<'x>], index: &Index<'x>) -> Self {
-        let mut reader = Reader {
+        let mut reader = PolicyReader {
             index,
             assertions: 0,
         };
@@ -70,12 +70,12 @@ impl Demands {
     }
 }
 
-struct Reader<'a, 'x> {
+struct PolicyReader<'a, 'x> {
     index: &'a Index<'x>,
     assertions: usize,
 }
 
-impl<'x> Reader<'_, 'x> {
+impl<'x> PolicyReader<'_, 'x> {
     fn assertion(&mut self, node: Element<'x>, depth: usize) -> Demands {
         let mut demands = Demands::default();
         self.assertions += 1;
@@ -103,14 +103,18 @@ impl<'x> Reader<'_, 'x> {
                 demands.addressing = Some(ADDRESSING_2004);
             }
             "UsingAddressing" | "Addressing" => demands.addressing = Some(ADDRESSING),
-            "HttpBasicAuthentication" | "BasicAuthentication" => demands.login = Some(Login::Basic),
-            "HttpDigestAuthentication" | "DigestAuthentication" => {
-                demands.login = Some(Login::Digest);
+            "HttpBasicAuthentication" | "BasicAuthentication" => {
+                demands.login = Some(PolicyLogin::Basic)
             }
-            "NtlmAuthentication" | "NegotiateAuthentication" => demands.login = Some(Login::Ntlm),
+            "HttpDigestAuthentication" | "DigestAuthentication" => {
+                demands.login = Some(PolicyLogin::Digest);
+            }
+            "NtlmAuthentication" | "NegotiateAuthentication" => {
+                demands.login = Some(PolicyLogin::Ntlm)
+            }
             "UsernameToken" => {
                 let hashed = node.descendants().any(|each| each.tag() == "HashPassword");
-                demands.login = Some(Login::UsernameToken { hashed });
+                demands.login = Some(PolicyLogin::UsernameToken { hashed });
             }
             _ => {}
         }

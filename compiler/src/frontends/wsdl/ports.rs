@@ -131,7 +131,7 @@ fn claim<'x>(overloads: &mut Vec<Element<'x>>, operation: Element<'x>) -> Option
 }
 
 /// The servers of a WSDL's ports.
-pub struct Servers<'d> {
+pub struct PortServers<'d> {
     spec: &'d Document,
     /// What the addresses on the first host share. With one address, it is that address.
     base: String,
@@ -140,12 +140,12 @@ pub struct Servers<'d> {
 
 /// Where one port is, as a request's plan says it.
 #[derive(Default)]
-pub struct Route {
+pub struct PortAddress {
     pub server: Option<usize>,
     pub path: String,
 }
 
-impl<'d> Servers<'d> {
+impl<'d> PortServers<'d> {
     pub fn new<'x>(spec: &'d Document, addresses: impl Iterator<Item = &'x str>) -> Self {
         let mut servers = Self {
             spec,
@@ -188,16 +188,16 @@ impl<'d> Servers<'d> {
         matches!(url.scheme(), "http" | "https").then_some(url)
     }
 
-    pub fn route(&mut self, address: &str) -> Route {
+    pub fn route(&mut self, address: &str) -> PortAddress {
         let Some(url) = self.url(address) else {
-            return Route::default();
+            return PortAddress::default();
         };
         match url.as_str().strip_prefix(&self.base) {
-            Some(path) if path.is_empty() || path.starts_with('/') => Route {
+            Some(path) if path.is_empty() || path.starts_with('/') => PortAddress {
                 server: None,
                 path: path.to_owned(),
             },
-            _ => Route {
+            _ => PortAddress {
                 server: Some(self.others.insert_full(url.into()).0),
                 path: String::new(),
             },

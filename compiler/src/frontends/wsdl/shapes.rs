@@ -6,7 +6,7 @@ use tenon_bundle::{
     soap::{Content, HEADERS_KEY, Member, Role, Scalar, TYPE_KEY, TypeId},
 };
 
-use super::xsd::{Declared, Definition, Types};
+use super::xsd::{DeclaredMember, DefinedType, XsdTypes};
 use crate::{
     prose::sentences,
     type_graph::{TypeGraph, Usage},
@@ -17,7 +17,7 @@ const MAX_LISTED_SUBTYPES: usize = 12;
 
 /// One way of looking at a type.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum View {
+pub enum TypeView {
     /// The type, or any that may stand in for it.
     Declared(TypeId),
     /// The type alone, with the word that picks it.
@@ -26,18 +26,18 @@ pub enum View {
     WithHeaders(TypeId, TypeId),
 }
 
-pub type Graph = TypeGraph<View>;
+pub type XsdGraph = TypeGraph<TypeView>;
 
 /// The shape of every view that was asked for, and of all that those hold.
-pub fn finish(graph: Graph, types: &Types<'_>) -> Vec<Shape> {
+pub fn finish(graph: XsdGraph, types: &XsdTypes<'_>) -> Vec<Shape> {
     graph.finish(|graph, view| {
         let mut shaper = Shaper { graph, types };
         match view {
-            View::Declared(id) => shaper.declared(*id),
-            View::Picked(id, word) => shaper.picked(*id, word),
-            View::WithHeaders(id, headers) => {
+            TypeView::Declared(id) => shaper.declared(*id),
+            TypeView::Picked(id, word) => shaper.picked(*id, word),
+            TypeView::WithHeaders(id, headers) => {
                 let mut shape = shaper.declared(*id);
-                let headers = shaper.graph.named(View::Declared(*headers));
+                let headers = shaper.graph.named(TypeView::Declared(*headers));
                 shape.fields.push(Field::optional(HEADERS_KEY, headers));
                 shape
             }
@@ -46,8 +46,8 @@ pub fn finish(graph: Graph, types: &Types<'_>) -> Vec<Shape> {
 }
 
 struct Shaper<'a, 'x> {
-    graph: &'a mut Graph,
-    types: &'a Types<'x>,
+    graph: &'a mut XsdGraph,
+    types: &'a XsdTypes<'x>,
 }
 
 impl Shaper<'_, '_> {
@@ -63,7 +63,7 @@ impl Shaper<'_, '_> {
             variants.push(self.graph.add(shape.clone()));
         }
         for (word, subtype) in subtypes {
-            variants.push(self.graph.named(View::Picked(*subtype, word.clone())));
+            variants.push(self.graph.named(TypeView::Picked(*subtype, word.clone())));
         }
         let union = Shape {
             variants,
@@ -105,7 +105,7 @@ impl Shaper<'_, '_> {
     }
 
     /// The type's own content, whatever derives from it.
-    fn own(&mut self, definition: &Definition) -> Shape {
+    fn own(&mut self, definition: &DefinedType) -> Shape {
         let shape = match definition.xml.content {
             Content::Any => Shape::default(),
             Content::Text(Scalar::Base64) => return self.file(&definition.description),
@@ -114,13 +114,13 @@ impl Shaper<'_, '_> {
                 keywords: definition.keywords.clone(),
                 ..Shape::of_type(json_type(scalar))
             },
-            Content::Array(item) => Shape::array(Some(self.graph.named(View::Declared(item)))),
+            Content::Array(item) => Shape::array(Some(self.graph.named(TypeView::Declared(item)))),
             Content::Members(_) => self.object(&definition.members),
         };
         shape.described(&definition.description)
     }
 
-    fn object(&mut self, members: &[Declared]) -> Shape {
+    fn object(&mut self, members: &[DeclaredMember]) -> Shape {
         let mut shape = Shape::object(Vec::new());
         shape.extra = Extra::Refused;
         for declared in members {
@@ -133,9 +133,9 @@ impl Shaper<'_, '_> {
         shape
     }
 
-    fn field(&mut self, declared: &Declared) -> Field {
+    fn field(&mut self, declared: &DeclaredMember) -> Field {
         let member = &declared.member;
-        let mut shape = self.graph.named(View::Declared(member.kind));
+        let mut shape = self.graph.named(TypeView::Declared(member.kind));
         let mut usage = Usage::described(&declared.description);
         if member.repeats {
             shape = self.graph.list_of(shape);
@@ -152,7 +152,7 @@ impl Shaper<'_, '_> {
         }
     }
 
-    fn default(&self, declared: &Declared) -> Option<Value> {
+    fn default(&self, declared: &DeclaredMember) -> Option<Value> {
         let Content::Text(scalar) = self.types.get(declared.member.kind).xml.content else {
             return None;
         };

@@ -2,53 +2,37 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use roxmltree::{Error, Node};
-use tenon_bundle::soap::{ENCODING, Excess, XML, XSD, find_excess};
+use roxmltree::Node;
+use tenon_bundle::soap::{ENCODING, XML, XSD};
 
 use crate::{
-    diagnostics::{Code, Diagnostic, Place},
+    diagnostics::{Diagnostic, Place},
     prose::plain_text,
     source::{Document, References},
 };
 
 pub const WSDL: &str = "http://schemas.xmlsoap.org/wsdl/";
 
-const MAX_DEPTH: usize = 128;
 const MAX_DOCUMENTATION: usize = 1000;
 
 /// Schemas that are never loaded, wherever an import says that they are.
 const BUILT_IN: [&str; 4] = [ENCODING, XML, XSD, WSDL];
 
 /// A parsed WSDL or XSD file.
-pub struct File<'d> {
+pub struct XmlFile<'d> {
     document: &'d Document,
     tree: roxmltree::Document<'d>,
     /// The namespace of the schema that included it, which counts if it names none of its own.
     adopted_namespace: String,
 }
 
-impl<'d> File<'d> {
+impl<'d> XmlFile<'d> {
     pub fn parse(document: &'d Document) -> Result<Self, Diagnostic> {
-        if let Some((excess, offset)) = find_excess(&document.text, MAX_DEPTH) {
-            let (code, hint) = match excess {
-                Excess::Doctype => (Code::Syntax, "remove it; a WSDL and its schemas need none"),
-                _ => (
-                    Code::LimitExceeded,
-                    "move the inner types out, and name them",
-                ),
-            };
-            let fault = code.at(document.at(offset), format!("the XML {excess}"));
-            return Err(fault.hint(hint));
-        }
-        // A blank line before the XML declaration is an error that PHP servers often make.
-        match roxmltree::Document::parse(document.text.trim_start()) {
-            Ok(tree) => Ok(Self {
-                document,
-                tree,
-                adopted_namespace: String::new(),
-            }),
-            Err(error) => Err(syntax_fault(document, &error)),
-        }
+        Ok(Self {
+            document,
+            tree: document.xml()?,
+            adopted_namespace: String::new(),
+        })
     }
 
     pub fn root(&self) -> Element<'_> {
@@ -59,36 +43,13 @@ impl<'d> File<'d> {
     }
 }
 
-fn syntax_fault(document: &Document, error: &Error) -> Diagnostic {
-    let text = &document.text;
-    let position = error.pos();
-    let cause = error.to_string().replace(&format!(" at {position}"), "");
-    let message = format!("not valid XML: {cause}");
-    if matches!(
-        error,
-        Error::UnclosedRootNode | Error::UnexpectedEndOfStream
-    ) {
-        let fault = Code::Syntax.at(document.at(text.trim_end().len()), message);
-        return fault.hint("the file is cut short; download or export it again");
-    }
-    let blank_lines = text[..leading_space(text)].matches('\n').count();
-    let line = blank_lines + (position.row as usize).saturating_sub(1);
-    let column = (position.col as usize).saturating_sub(1);
-    let fault = Code::Syntax.at(document.at_line(line, column), message);
-    fault.hint("mend the file here or just before, and try again")
-}
-
-fn leading_space(text: &str) -> usize {
-    text.len() - text.trim_start().len()
-}
-
 /// `main`, then every file that it imports or includes, directly or not.
 ///
 /// A file that cannot be had is reported, and costs only what needs it. A broken one is an error.
 pub fn with_imports<'d>(
-    main: File<'d>,
+    main: XmlFile<'d>,
     references: &References<'d>,
-) -> Result<Vec<File<'d>>, Diagnostic> {
+) -> Result<Vec<XmlFile<'d>>, Diagnostic> {
     let mut seen = HashSet::from([(main.document.index, String::new())]);
     let mut pending = VecDeque::from([main]);
     let mut files = Vec::new();
@@ -106,9 +67,9 @@ pub fn with_imports<'d>(
                 _ => import.target_namespace(),
             };
             if seen.insert((document.index, adopted_namespace.to_owned())) {
-                pending.push_back(File {
+                pending.push_back(XmlFile {
                     adopted_namespace: adopted_namespace.to_owned(),
-                    ..File::parse(document)?
+                    ..XmlFile::parse(document)?
                 });
             }
         }
@@ -144,7 +105,7 @@ pub struct QName<'x> {
 #[derive(Clone, Copy)]
 pub struct Element<'x> {
     node: Node<'x, 'x>,
-    file: &'x File<'x>,
+    file: &'x XmlFile<'x>,
 }
 
 impl<'x> Element<'x> {
@@ -158,8 +119,7 @@ impl<'x> Element<'x> {
     }
 
     pub fn place(self) -> Place {
-        let document = self.file.document;
-        document.at(leading_space(&document.text) + self.node.range().start)
+        self.file.document.at_node(self.node)
     }
 
     /// The attribute with this local name, in any namespace.

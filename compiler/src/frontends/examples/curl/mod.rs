@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use self::{options::Options, shell::Unclosed};
+use self::{options::CurlOptions, shell::Unclosed};
 use super::{example::Collection, variables::Variables};
 use crate::{
     diagnostics::{Code, Diagnostic},
@@ -75,7 +75,7 @@ pub fn read(spec: &Document) -> Result<Collection<'static>, Diagnostic> {
             .iter()
             .skip(1)
             .map(|word| variables.expand(word));
-        let options = Options::read(words.collect(), &mut collection.secrets);
+        let options = CurlOptions::read(words.collect(), &mut collection.secrets);
         let Some(mut example) = options.into_example(spec.at(start)) else {
             let fault = Code::Syntax.at(spec.at(start), "this curl command has no URL");
             return Err(fault.hint("if it goes on below, end the line with `\\`"));

@@ -1,10 +1,15 @@
 //! What curl's options say of a request.
 
+use tenon_bundle::text::is_among;
+
 use super::super::{
-    example::{Body, Example, FORM, JSON, Login, MULTIPART, Pair, Payload},
+    example::{Example, Pair, SeenLogin, SentBody, SentContent},
     secrets::Secrets,
 };
-use crate::diagnostics::Place;
+use crate::{
+    diagnostics::Place,
+    frontends::media::{FORM, JSON, MULTIPART},
+};
 
 /// The short options that take a value.
 const SHORT_WITH_VALUE: &str = "AbcCdDeEFHKmoPQrtTuUwxXyYz";
@@ -18,7 +23,7 @@ const LONG_WITH_VALUE: &str = "request url url-query header data data-raw data-a
 
 /// The parts of one command.
 #[derive(Default)]
-pub struct Options {
+pub struct CurlOptions {
     method: Option<String>,
     url: Option<String>,
     headers: Vec<Pair>,
@@ -35,7 +40,7 @@ pub struct Options {
     scheme: Option<&'static str>,
 }
 
-impl Options {
+impl CurlOptions {
     /// Reads the words that follow `curl`, and notes the passwords among them.
     pub fn read(words: Vec<String>, secrets: &mut Secrets) -> Self {
         let mut options = Self::default();
@@ -44,9 +49,7 @@ impl Options {
             if let Some(long) = word.strip_prefix("--") {
                 let (name, value) = match long.split_once('=') {
                     Some((name, value)) => (name, Some(value.to_owned())),
-                    None if LONG_WITH_VALUE.split_whitespace().any(|each| each == long) => {
-                        (long, words.next())
-                    }
+                    None if is_among(LONG_WITH_VALUE, long) => (long, words.next()),
                     None => (long, None),
                 };
                 options.apply(name, &value.unwrap_or_default(), secrets);
@@ -138,11 +141,11 @@ impl Options {
             self.query.append(&mut self.data);
         }
         let payload = if self.sends_file {
-            Some(Payload::File)
+            Some(SentContent::File)
         } else if !self.parts.is_empty() {
-            Some(Payload::Fields(self.parts))
+            Some(SentContent::Fields(self.parts))
         } else if self.data.iter().any(|data| !data.is_empty()) {
-            Some(Payload::Text(self.data.join("&").into()))
+            Some(SentContent::Text(self.data.join("&").into()))
         } else {
             None
         };
@@ -159,14 +162,14 @@ impl Options {
             .header("content-type")
             .unwrap_or(self.media_type)
             .to_owned();
-        example.body = payload.map(|payload| Body {
+        example.body = payload.map(|payload| SentBody {
             media_type,
             payload,
         });
         example.login = self
             .scheme
             .or(self.has_user.then_some("basic"))
-            .map(Login::http);
+            .map(SeenLogin::http);
         // "Copy as cURL" gives what a real person sent, as a HAR does.
         let agent = example.header("user-agent").unwrap_or_default();
         example.is_recorded =

@@ -22,7 +22,7 @@ static ESCAPE: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r"(?s)\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))"));
 
 /// A command's words. A shell variable in them is written as `{{NAME}}`.
-pub struct Command {
+pub struct ShellCommand {
     pub words: Vec<String>,
     /// How many bytes of the text it took.
     pub length: usize,
@@ -32,7 +32,7 @@ pub struct Command {
 pub struct Unclosed(pub usize);
 
 /// The command at the start of `text`.
-pub fn split(text: &str) -> Result<Command, Unclosed> {
+pub fn split(text: &str) -> Result<ShellCommand, Unclosed> {
     let first_line = text.lines().next().unwrap_or_default();
     let has_cmd_quotes = [" ^\"", "^\\^\"", "\"{\"\""]
         .iter()
@@ -51,13 +51,13 @@ pub fn split(text: &str) -> Result<Command, Unclosed> {
 
 /// The words so far.
 #[derive(Default)]
-struct Words {
+struct ShellWords {
     done: Vec<String>,
     /// Absent between words. An empty word is `''`.
     current: Option<String>,
 }
 
-impl Words {
+impl ShellWords {
     fn word(&mut self) -> &mut String {
         self.current.get_or_insert_default()
     }
@@ -66,17 +66,17 @@ impl Words {
         self.done.extend(self.current.take());
     }
 
-    fn into_command(mut self, length: usize) -> Command {
+    fn into_command(mut self, length: usize) -> ShellCommand {
         self.end_word();
-        Command {
+        ShellCommand {
             words: self.done,
             length,
         }
     }
 }
 
-fn split_bash(text: &str) -> Result<Command, Unclosed> {
-    let mut words = Words::default();
+fn split_bash(text: &str) -> Result<ShellCommand, Unclosed> {
+    let mut words = ShellWords::default();
     let mut characters = text.chars();
     loop {
         let offset = text.len() - characters.as_str().len();
@@ -185,7 +185,7 @@ fn variable<'t>(text: &'t str, word: &mut String) -> &'t str {
 }
 
 /// First cmd takes its carets away, and then the program splits what is left.
-fn split_cmd(text: &str) -> Result<Command, Unclosed> {
+fn split_cmd(text: &str) -> Result<ShellCommand, Unclosed> {
     let mut line = String::new();
     let mut is_quoted = false;
     let mut characters = text.chars();
@@ -228,8 +228,8 @@ fn is_cmd_syntax(character: char) -> bool {
 }
 
 /// As Microsoft's C runtime splits a command line.
-fn program_words(line: &str) -> Option<Words> {
-    let mut words = Words::default();
+fn program_words(line: &str) -> Option<ShellWords> {
+    let mut words = ShellWords::default();
     let mut is_quoted = false;
     let mut characters = line.chars().peekable();
     while let Some(character) = characters.next() {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::super::{
-    example::{Login, is_known},
+    example::{SeenLogin, is_known},
     secrets::{Secrets, is_secret_name},
     variables::Variables,
 };
@@ -55,22 +55,22 @@ impl Auth {
     }
 
     /// The login; none for `noauth`, and for a kind that only connector.yaml can describe.
-    pub fn login(&self) -> Option<Login> {
+    pub fn login(&self) -> Option<SeenLogin> {
         match self.kind.as_str() {
-            "basic" | "bearer" | "digest" | "ntlm" => Some(Login::http(&self.kind)),
-            "jwt" => Some(Login::http("bearer")),
-            "oauth1" => Some(Login::http("oauth")),
-            "oauth2" => self.oauth2().or(Some(Login::http("bearer"))),
+            "basic" | "bearer" | "digest" | "ntlm" => Some(SeenLogin::http(&self.kind)),
+            "jwt" => Some(SeenLogin::http("bearer")),
+            "oauth1" => Some(SeenLogin::http("oauth")),
+            "oauth2" => self.oauth2().or(Some(SeenLogin::http("bearer"))),
             "apikey" => {
                 let location = self.get("in").filter(|location| *location == "query");
                 let name = self.get("key").unwrap_or("X-API-Key");
-                Some(Login::key(location.unwrap_or("header"), name))
+                Some(SeenLogin::key(location.unwrap_or("header"), name))
             }
             _ => None,
         }
     }
 
-    fn oauth2(&self) -> Option<Login> {
+    fn oauth2(&self) -> Option<SeenLogin> {
         let scopes = self.get("scope").unwrap_or_default().split_whitespace();
         let scopes: Map<_, _> = scopes.map(|scope| (scope.to_owned(), json!(""))).collect();
         let mut flow = json!({"tokenUrl": self.url("accessTokenUrl")?, "scopes": scopes});
@@ -82,7 +82,7 @@ impl Auth {
                 "authorizationCode"
             }
         };
-        Some(Login {
+        Some(SeenLogin {
             name: "oauth2".to_owned(),
             scheme: json!({"type": "oauth2", "flows": {grant: flow}}),
         })

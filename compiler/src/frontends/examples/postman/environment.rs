@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     diagnostics::{Code, Diagnostic, Place},
-    frontends::Reading,
+    frontends::SpecInput,
     source::Origin,
 };
 
@@ -14,7 +14,7 @@ use crate::{
 pub const ENVIRONMENT: &str = "environment";
 
 /// The environment that the user named, or else the one beside the collection.
-pub fn find<'d>(reading: &Reading<'d>) -> Result<Option<&'d Value>, Diagnostic> {
+pub fn find<'d>(reading: &SpecInput<'d>) -> Result<Option<&'d Value>, Diagnostic> {
     let spec = reading.spec;
     let Origin::File(collection) = &spec.origin else {
         return Ok(None);
@@ -38,7 +38,7 @@ pub fn find<'d>(reading: &Reading<'d>) -> Result<Option<&'d Value>, Diagnostic> 
 
 /// The name of the environment in the collection's folder: the one that is named after it, or
 /// else the only one that Postman named.
-fn beside(collection: &Path, reading: &Reading<'_>) -> Option<String> {
+fn beside(collection: &Path, reading: &SpecInput<'_>) -> Option<String> {
     let folder = collection.canonicalize().ok()?.parent()?.to_owned();
     let own_name = collection.file_name()?.to_str()?;
     let stem = format!("{}.", own_name.split('.').next()?);

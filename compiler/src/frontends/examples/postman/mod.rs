@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     diagnostics::{Code, Diagnostic, Diagnostics},
-    frontends::Reading,
+    frontends::SpecInput,
     source::json::{flag, items, text},
 };
 
@@ -36,11 +36,11 @@ pub fn recognises(root: &Value) -> bool {
 
 /// Adds to `used_vars` the names that the user may give a value.
 pub fn read<'d>(
-    reading: &Reading<'d>,
+    reading: &SpecInput<'d>,
     used_vars: &mut Vec<String>,
 ) -> Result<Collection<'d>, Diagnostic> {
     let root = unwrapped(&reading.spec.root);
-    let mut reader = Reader {
+    let mut reader = PostmanReader {
         collection: Collection {
             title: text(&root["info"]["name"]).into_owned(),
             description: request::description(&root["info"]["description"]),
@@ -69,7 +69,7 @@ pub fn read<'d>(
     Ok(reader.collection)
 }
 
-struct Reader<'d> {
+struct PostmanReader<'d> {
     collection: Collection<'d>,
     variables: Variables,
     set_by_scripts: HashSet<String>,
@@ -86,7 +86,7 @@ struct Inherited<'d> {
     is_prepared_by_script: bool,
 }
 
-impl<'d> Reader<'d> {
+impl<'d> PostmanReader<'d> {
     /// Defines the variables of a folder and of those in it. The outer ones win.
     fn define_all(&mut self, folder: &Value) {
         for inner in items(&folder["item"]) {

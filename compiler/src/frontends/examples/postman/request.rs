@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::super::{
-    example::{Address, Body, Example, FORM, JSON, MULTIPART, Pair, Payload, Reply},
+    example::{Example, ExampleUrl, Pair, SavedReply, SentBody, SentContent},
     path::is_clear_id,
     variables::Variables,
 };
 use crate::{
+    frontends::media::{FORM, JSON, MULTIPART},
     names::snake_case,
     source::json::{flag, items, text},
 };
@@ -40,7 +41,7 @@ pub fn example<'d>(item: &'d Value, variables: &Variables) -> Example<'d> {
     example.reply = items(&item["response"])
         .iter()
         .map(reply)
-        .find(Reply::is_success);
+        .find(SavedReply::is_success);
     example
 }
 
@@ -49,14 +50,14 @@ pub fn description(node: &Value) -> String {
     text(node.get("content").unwrap_or(node)).trim().to_owned()
 }
 
-fn address(url: &Value, variables: &Variables) -> Address {
-    let written = Address::parse(&written_url(url));
+fn address(url: &Value, variables: &Variables) -> ExampleUrl {
+    let written = ExampleUrl::parse(&written_url(url));
     // The variable at the start may hold a whole base URL, and a variable after it the scheme.
     let start = match written.origin.strip_prefix("http://") {
         Some(host) if !written_url(url).contains("://") => host,
         _ => &written.origin,
     };
-    let mut address = Address::parse(&variables.expand(start));
+    let mut address = ExampleUrl::parse(&variables.expand(start));
     address.user = address.user.or(written.user);
     address.base_path = address.path.trim_end_matches('/').to_owned();
     let path = variables.expand_if(&written.path, |name, value| !is_an_id(name, value));
@@ -132,7 +133,7 @@ fn pairs(list: &Value, variables: &Variables) -> Vec<Pair> {
     pairs
 }
 
-fn body(body: &Value, header: Option<&str>, variables: &Variables) -> Option<Body<'static>> {
+fn body(body: &Value, header: Option<&str>, variables: &Variables) -> Option<SentBody<'static>> {
     if flag(&body["disabled"]) == Some(true) {
         return None;
     }
@@ -146,32 +147,32 @@ fn body(body: &Value, header: Option<&str>, variables: &Variables) -> Option<Bod
                 _ => "",
             };
             let raw = variables.expand(&text(content));
-            (header.unwrap_or(by_language), Payload::Text(raw.into()))
+            (header.unwrap_or(by_language), SentContent::Text(raw.into()))
         }
         "urlencoded" if !items(content).is_empty() => {
-            (FORM, Payload::Fields(pairs(content, variables)))
+            (FORM, SentContent::Fields(pairs(content, variables)))
         }
         "formdata" if !items(content).is_empty() => {
-            (MULTIPART, Payload::Fields(pairs(content, variables)))
+            (MULTIPART, SentContent::Fields(pairs(content, variables)))
         }
-        "file" => (header.unwrap_or_default(), Payload::File),
+        "file" => (header.unwrap_or_default(), SentContent::File),
         "graphql" => {
             let values = super::super::outline::parse_json(&text(&content["variables"]));
             let sent = json!({"query": content["query"], "variables": values.unwrap_or(json!({}))});
-            (JSON, Payload::Text(sent.to_string().into()))
+            (JSON, SentContent::Text(sent.to_string().into()))
         }
         _ => return None,
     };
-    Some(Body {
+    Some(SentBody {
         media_type: media_type.to_owned(),
         payload,
     })
 }
 
-fn reply(saved: &Value) -> Reply<'_> {
+fn reply(saved: &Value) -> SavedReply<'_> {
     let mut headers = items(&saved["header"]).iter();
     let stated = headers.find(|header| text(&header["key"]).eq_ignore_ascii_case("content-type"));
-    Reply {
+    SavedReply {
         status: text(&saved["code"]).parse().unwrap_or(200),
         media_type: stated
             .map_or(Cow::from(""), |header| text(&header["value"]))

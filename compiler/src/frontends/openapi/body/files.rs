@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tenon_bundle::{Field, Shape, ShapeId, Shapes, Type};
 
-use super::{Described, Reader, media, text};
+use super::{DescribedBody, OpenapiReader, media, text};
 use crate::{ir::AddShape, prose::sentences};
 
 /// Unions within unions are searched for files this far.
@@ -20,7 +20,7 @@ struct PartKinds {
     plain: bool,
 }
 
-impl Reader<'_> {
+impl OpenapiReader<'_> {
     /// Whether the object has a field that a request fills with files.
     pub(super) fn has_files(&self, object: ShapeId) -> bool {
         let shapes = &self.schemas.shapes;
@@ -38,11 +38,16 @@ impl Reader<'_> {
     }
 
     /// Gives each file field the shape in which a model passes files, and marks it in the plan.
-    pub(super) fn mark_file_fields(&mut self, body: &mut Described<'_>) {
+    pub(super) fn mark_file_fields(&mut self, body: &mut DescribedBody<'_>) {
         body.shape = self.with_file_fields(body.shape, body, MAX_UNION_DEPTH);
     }
 
-    fn with_file_fields(&mut self, id: ShapeId, body: &mut Described<'_>, depth: usize) -> ShapeId {
+    fn with_file_fields(
+        &mut self,
+        id: ShapeId,
+        body: &mut DescribedBody<'_>,
+        depth: usize,
+    ) -> ShapeId {
         let mut object = self.schemas.shapes.shape(id).into_owned();
         for field in &mut object.fields {
             let known = self.schemas.shapes.shape(field.shape).into_owned();

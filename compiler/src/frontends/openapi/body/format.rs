@@ -3,7 +3,7 @@
 use tenon_bundle::{BodyFormat, Field, Shape, ShapeId, Shapes, Type, XmlLayout};
 
 use super::{
-    Described, Reader,
+    DescribedBody, OpenapiReader,
     files::is_file,
     media::{self, BYTES, FORM, JSON, MULTIPART, essence},
 };
@@ -13,9 +13,9 @@ use crate::{diagnostics::Code, ir::AddShape};
 const MAX_XML_NODES: usize = 2000;
 const MAX_XML_DEPTH: usize = 16;
 
-impl Reader<'_> {
+impl OpenapiReader<'_> {
     /// The body's format. Its media type becomes concrete, and its shape what a model must pass.
-    pub(super) fn choose_format(&mut self, body: &mut Described<'_>) -> BodyFormat {
+    pub(super) fn choose_format(&mut self, body: &mut DescribedBody<'_>) -> BodyFormat {
         if essence(&body.media_type) == MULTIPART && self.holds_files(body.shape) {
             // A part needs a name, and the spec gives none.
             let part = Field {
@@ -60,7 +60,7 @@ impl Reader<'_> {
         }
     }
 
-    fn make_concrete(&self, body: &mut Described<'_>, shape: &Shape) {
+    fn make_concrete(&self, body: &mut DescribedBody<'_>, shape: &Shape) {
         let concrete = match essence(&body.media_type).split('/').next() {
             Some("text") => "text/plain",
             Some("multipart") => MULTIPART,
@@ -89,7 +89,7 @@ fn is_text(kind: &str, shape: &Shape) -> bool {
     shape.is(Type::String) && kind != BYTES && !kind.starts_with("image/")
 }
 
-fn xml_layout(shapes: &[Shape], body: &Described<'_>) -> XmlLayout {
+fn xml_layout(shapes: &[Shape], body: &DescribedBody<'_>) -> XmlLayout {
     let mut walk = XmlWalk {
         shapes,
         enclosing: Vec::new(),

@@ -13,7 +13,7 @@ use tenon_bundle::{
 };
 
 use super::{
-    Reader, entries, is_set,
+    OpenapiReader, entries, is_set,
     media::{self, FORM, JSON, MULTIPART, essence},
     parameter::{self, location_of},
     prose, text,
@@ -33,7 +33,7 @@ pub struct ReadBody {
 }
 
 /// A body before its media type decides how it is written.
-struct Described<'d> {
+struct DescribedBody<'d> {
     node: &'d Value,
     media_type: String,
     shape: ShapeId,
@@ -44,7 +44,7 @@ struct Described<'d> {
     schema_name: &'d str,
 }
 
-impl<'d> Described<'d> {
+impl<'d> DescribedBody<'d> {
     fn new(node: &'d Value, media_type: &str, shape: ShapeId) -> Self {
         Self {
             node,
@@ -61,7 +61,7 @@ impl<'d> Described<'d> {
     }
 }
 
-impl<'d> Reader<'d> {
+impl<'d> OpenapiReader<'d> {
     /// The operation's body. Those of its `parameters` that travel in the body are taken out.
     pub(super) fn body(
         &mut self,
@@ -124,7 +124,7 @@ impl<'d> Reader<'d> {
         method: &str,
         node: &'d Value,
         parameters: &mut Vec<&'d Value>,
-    ) -> Option<Described<'d>> {
+    ) -> Option<DescribedBody<'d>> {
         let request_body = node.get("requestBody");
         // springdoc lists an upload as a query parameter.
         let may_upload = method != "GET" && request_body.is_none();
@@ -159,10 +159,10 @@ impl<'d> Reader<'d> {
         }
     }
 
-    fn request_body(&mut self, node: &'d Value) -> Option<Described<'d>> {
+    fn request_body(&mut self, node: &'d Value) -> Option<DescribedBody<'d>> {
         let Some(node) = self.references.resolve(node) else {
             // The reference is broken, but the operation still takes some body.
-            return Some(Described::new(node, JSON, ShapeId::ANYTHING));
+            return Some(DescribedBody::new(node, JSON, ShapeId::ANYTHING));
         };
         let mut offers = Vec::new();
         let mut uploads = false;
@@ -186,7 +186,7 @@ impl<'d> Reader<'d> {
             }
             _ => self.schemas.shape_of(&media["schema"]),
         };
-        let mut body = Described::new(media, media_type, self.with_description(shape, node));
+        let mut body = DescribedBody::new(media, media_type, self.with_description(shape, node));
         body.required = flag(&node["required"]);
         body.schema_name = schema_name(&media["schema"]);
         for (name, encoding) in entries(&media["encoding"]) {
@@ -195,20 +195,20 @@ impl<'d> Reader<'d> {
         Some(body)
     }
 
-    fn swagger_body(&mut self, node: &'d Value, consumes: &[&str]) -> Described<'d> {
+    fn swagger_body(&mut self, node: &'d Value, consumes: &[&str]) -> DescribedBody<'d> {
         let schema = node.get("schema").unwrap_or(node);
         let shape = self.schemas.shape_of(schema);
         let preferred = consumes
             .iter()
             .min_by_key(|media_type| media::preference(media_type, false));
         let media_type = preferred.unwrap_or(&JSON);
-        let mut body = Described::new(node, media_type, self.with_description(shape, node));
+        let mut body = DescribedBody::new(node, media_type, self.with_description(shape, node));
         body.required = flag(&node["required"]);
         body.schema_name = schema_name(schema);
         body
     }
 
-    fn swagger_form(&mut self, parameters: &[&'d Value], consumes: &[&str]) -> Described<'d> {
+    fn swagger_form(&mut self, parameters: &[&'d Value], consumes: &[&str]) -> DescribedBody<'d> {
         let mut body = self.swagger_fields(parameters);
         let form = media::find(consumes, FORM);
         let multipart = media::find(consumes, MULTIPART);
@@ -222,9 +222,9 @@ impl<'d> Reader<'d> {
     }
 
     /// One JSON object made of several parameters.
-    fn swagger_fields(&mut self, parameters: &[&'d Value]) -> Described<'d> {
+    fn swagger_fields(&mut self, parameters: &[&'d Value]) -> DescribedBody<'d> {
         let node = parameters.first().copied().unwrap_or(self.root);
-        let mut body = Described::new(node, JSON, ShapeId::ANYTHING);
+        let mut body = DescribedBody::new(node, JSON, ShapeId::ANYTHING);
         let mut fields = Vec::new();
         for node in parameters {
             let field = Field {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 use tenon_bundle::{
     Shape, Type,
-    text::{clip, plain},
+    text::{clip, folded, plain},
 };
 
 use super::{items, keywords::MAX_DESCRIPTION, prose};
@@ -131,7 +131,7 @@ fn meaning(value: &Value, name: &Value, description: &Value) -> Option<String> {
     let description = prose(description, MAX_MEANING);
     // Go's generators put the type before the value: `StateOpen` for "open".
     let is_a_word = value.contains(char::is_alphabetic) && value.len() > 2;
-    if is_a_word && letters(&name).ends_with(&letters(&value)) {
+    if is_a_word && folded(&name).ends_with(&folded(&value)) {
         name.clear();
     }
     let description = description.trim_end_matches('.');
@@ -140,11 +140,6 @@ fn meaning(value: &Value, name: &Value, description: &Value) -> Option<String> {
         (words, "") | ("", words) => Some(format!("{value} = {words}")),
         _ => Some(format!("{value} = {name} ({description})")),
     }
-}
-
-fn letters(text: &str) -> String {
-    text.replace(|c: char| !c.is_alphanumeric(), "")
-        .to_lowercase()
 }
 
 fn describe(shape: &mut Shape, meanings: &[String]) {

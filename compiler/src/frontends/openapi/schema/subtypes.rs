@@ -28,7 +28,7 @@ const MAX_WRAPPERS: usize = 8;
 
 /// A schema that has a name in the spec.
 #[derive(Clone, Copy)]
-pub struct Named<'d> {
+pub struct NamedSchema<'d> {
     pub name: &'d str,
     node: &'d Value,
 }
@@ -106,11 +106,11 @@ impl<'d> Family<'d> {
     }
 
     /// The definition that `roots` stand for, unless they add fields to it.
-    pub fn named(&self, roots: &[&'d Value], links: &Links<'d>) -> Option<Named<'d>> {
+    pub fn named(&self, roots: &[&'d Value], links: &Links<'d>) -> Option<NamedSchema<'d>> {
         let mut node = *roots.last()?;
         for _ in 0..MAX_WRAPPERS {
             if let Some(name) = self.names.get(&node.into()) {
-                return Some(Named { name, node });
+                return Some(NamedSchema { name, node });
             }
             if node.get("properties").is_some() {
                 return None;
@@ -184,7 +184,7 @@ impl<'d> Schemas<'d> {
         &mut self,
         id: ShapeId,
         shape: &mut Shape,
-        named: Named<'d>,
+        named: NamedSchema<'d>,
         gathered: &Gathered<'d>,
     ) {
         let Some(discriminator) = gathered.find("discriminator") else {

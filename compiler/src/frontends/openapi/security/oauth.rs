@@ -11,7 +11,7 @@ use super::{Security, entries, text};
 const OFFLINE_ACCESS: &str = "offline_access";
 
 /// One flow as the spec describes it.
-struct Described {
+struct DescribedFlow {
     flow: Flow,
     /// Where the person is sent: the authorization URL, or the device flow's.
     start_url: String,
@@ -63,7 +63,7 @@ impl Security<'_> {
         methods
     }
 
-    fn client(&self, scheme: &str, described: &Described) -> OAuth {
+    fn client(&self, scheme: &str, described: &DescribedFlow) -> OAuth {
         let mut client = OAuth {
             flow: described.flow,
             token_url: url(&described.token_url),
@@ -116,10 +116,10 @@ fn url(text: &str) -> Option<Template> {
 }
 
 /// The flows, those that a person most likely means first. `openapiv3` predates the device flow.
-fn described_flows(flows: OAuth2Flows, device: &Value) -> Vec<Described> {
+fn described_flows(flows: OAuth2Flows, device: &Value) -> Vec<DescribedFlow> {
     let mut described = Vec::new();
     if let Some(own) = flows.authorization_code {
-        described.push(Described {
+        described.push(DescribedFlow {
             flow: Flow::Browser,
             start_url: own.authorization_url,
             token_url: own.token_url,
@@ -133,7 +133,7 @@ fn described_flows(flows: OAuth2Flows, device: &Value) -> Vec<Described> {
         for (scope, _) in entries(&device["scopes"]) {
             scopes.insert(scope.clone(), String::new());
         }
-        described.push(Described {
+        described.push(DescribedFlow {
             flow: Flow::Device,
             start_url: device_url.into_owned(),
             token_url: text(&device["tokenUrl"]).into_owned(),
@@ -142,7 +142,7 @@ fn described_flows(flows: OAuth2Flows, device: &Value) -> Vec<Described> {
         });
     }
     if let Some(own) = flows.client_credentials {
-        described.push(Described {
+        described.push(DescribedFlow {
             flow: Flow::ClientCredentials,
             start_url: String::new(),
             token_url: own.token_url,
@@ -151,7 +151,7 @@ fn described_flows(flows: OAuth2Flows, device: &Value) -> Vec<Described> {
         });
     }
     if let Some(own) = flows.password {
-        described.push(Described {
+        described.push(DescribedFlow {
             flow: Flow::Password,
             start_url: String::new(),
             token_url: own.token_url,

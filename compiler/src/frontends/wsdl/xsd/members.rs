@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use tenon_bundle::soap::{Content, Member, Name, Role, TypeId, XML};
 
-use super::{Definition, Types};
+use super::{DefinedType, XsdTypes};
 use crate::{
     frontends::wsdl::xml::{Element, QName},
     prose::sentences,
@@ -15,13 +15,13 @@ const MAX_NAMED_RIVALS: usize = 8;
 
 /// A member, with what a model is told of it.
 #[derive(Clone, Default)]
-pub struct Declared {
+pub struct DeclaredMember {
     pub member: Member,
     pub description: String,
     pub default: Option<String>,
 }
 
-impl Declared {
+impl DeclaredMember {
     /// A member that no declaration names.
     fn implied(key: &str, role: Role, kind: TypeId) -> Self {
         let name = Name {
@@ -42,7 +42,7 @@ impl Declared {
     }
 }
 
-impl From<Member> for Declared {
+impl From<Member> for DeclaredMember {
     fn from(member: Member) -> Self {
         Self {
             member,
@@ -52,7 +52,7 @@ impl From<Member> for Declared {
 }
 
 /// Gives an alias to each member whose name an earlier one has.
-pub fn with_unique_keys(mut members: Vec<Declared>) -> Vec<Declared> {
+pub fn with_unique_keys(mut members: Vec<DeclaredMember>) -> Vec<DeclaredMember> {
     let mut uses: HashMap<String, usize> = HashMap::new();
     for declared in &mut members {
         let member = &mut declared.member;
@@ -67,8 +67,8 @@ pub fn with_unique_keys(mut members: Vec<Declared>) -> Vec<Declared> {
     members
 }
 
-impl<'x> Types<'x> {
-    pub(super) fn complex_type(&mut self, node: Element<'x>) -> Definition {
+impl<'x> XsdTypes<'x> {
+    pub(super) fn complex_type(&mut self, node: Element<'x>) -> DefinedType {
         let content = node.child("complexContent").or(node.child("simpleContent"));
         let derivation =
             content.and_then(|content| content.child("extension").or(content.child("restriction")));
@@ -76,10 +76,10 @@ impl<'x> Types<'x> {
             let mut members = self.particles(node, false);
             if node.is_set("mixed") {
                 let string = self.built_in("string");
-                members.push(Declared::implied("value", Role::Text, string));
+                members.push(DeclaredMember::implied("value", Role::Text, string));
             }
             self.add_attributes(node, &mut members);
-            return Definition::object(members);
+            return DefinedType::object(members);
         };
 
         let mut inherited = self.inherited(derivation);
@@ -87,17 +87,17 @@ impl<'x> Types<'x> {
         match inherited.xml.content {
             Content::Array(item) => {
                 let item = self.array_item(derivation).unwrap_or(item);
-                return Definition::holding(Content::Array(item));
+                return DefinedType::holding(Content::Array(item));
             }
             Content::Text(_) => {
                 self.add_attributes(derivation, &mut members);
                 if members.is_empty() {
                     return inherited;
                 }
-                let mut text = Declared::implied("value", Role::Text, self.add(inherited));
+                let mut text = DeclaredMember::implied("value", Role::Text, self.add(inherited));
                 text.member.required = true;
                 members.insert(0, text);
-                return Definition::object(members);
+                return DefinedType::object(members);
             }
             Content::Any | Content::Members(_) => {}
         }
@@ -107,9 +107,9 @@ impl<'x> Types<'x> {
         }
         members.extend(self.particles(derivation, false));
         self.add_attributes(derivation, &mut members);
-        Definition {
+        DefinedType {
             base: inherited.base,
-            ..Definition::object(members)
+            ..DefinedType::object(members)
         }
     }
 
@@ -122,7 +122,7 @@ impl<'x> Types<'x> {
             let name = stated.split('[').next().unwrap_or_default();
             let mut item = self.named(attribute.resolve(name), attribute);
             for _ in stated.matches('[').skip(1) {
-                item = self.add(Definition::holding(Content::Array(item)));
+                item = self.add(DefinedType::holding(Content::Array(item)));
             }
             return Some(item);
         }
@@ -130,7 +130,7 @@ impl<'x> Types<'x> {
     }
 
     /// The elements under `parent`, in order. `in_repeat` says that `parent` may repeat.
-    fn particles(&mut self, parent: Element<'x>, in_repeat: bool) -> Vec<Declared> {
+    fn particles(&mut self, parent: Element<'x>, in_repeat: bool) -> Vec<DeclaredMember> {
         let mut members = Vec::new();
         for child in parent.children() {
             members.extend(self.particle(child, in_repeat));
@@ -138,7 +138,7 @@ impl<'x> Types<'x> {
         members
     }
 
-    fn particle(&mut self, node: Element<'x>, in_repeat: bool) -> Vec<Declared> {
+    fn particle(&mut self, node: Element<'x>, in_repeat: bool) -> Vec<DeclaredMember> {
         self.expansion += 1;
         let most = node.get("maxOccurs").unwrap_or("1");
         let repeats = in_repeat || most != "1";
@@ -159,19 +159,19 @@ impl<'x> Types<'x> {
         members
     }
 
-    fn sequence(&mut self, node: Element<'x>, repeats: bool) -> Vec<Declared> {
+    fn sequence(&mut self, node: Element<'x>, repeats: bool) -> Vec<DeclaredMember> {
         let length = node.children().filter(|child| child.tag() != "annotation");
         if !repeats || length.count() < 2 {
             return self.particles(node, repeats);
         }
         // A list for each element would lose which of them belong together.
         let members = self.particles(node, false);
-        let mut group = Declared::implied("items", Role::Group, self.add_object(members));
+        let mut group = DeclaredMember::implied("items", Role::Group, self.add_object(members));
         group.member.repeats = true;
         vec![group]
     }
 
-    fn choice(&mut self, node: Element<'x>, repeats: bool) -> Vec<Declared> {
+    fn choice(&mut self, node: Element<'x>, repeats: bool) -> Vec<DeclaredMember> {
         let mut branches = Vec::new();
         for child in node.children() {
             branches.push(self.particle(child, repeats));
@@ -193,7 +193,7 @@ impl<'x> Types<'x> {
         members
     }
 
-    fn group(&mut self, node: Element<'x>, repeats: bool) -> Vec<Declared> {
+    fn group(&mut self, node: Element<'x>, repeats: bool) -> Vec<DeclaredMember> {
         let Some(group) = self.referenced(node, "group") else {
             return vec![self.wildcard(node)];
         };
@@ -205,7 +205,7 @@ impl<'x> Types<'x> {
         members
     }
 
-    fn wildcard(&mut self, node: Element<'x>) -> Declared {
+    fn wildcard(&mut self, node: Element<'x>) -> DeclaredMember {
         let is_qualified = node.scope().get("elementFormDefault") == Some("qualified");
         let allowed = node.get("namespace").unwrap_or("##any");
         let namespace = match allowed.split_whitespace().next().unwrap_or_default() {
@@ -215,7 +215,7 @@ impl<'x> Types<'x> {
             uri => uri,
         };
         let local = "*";
-        Declared::from(Member {
+        DeclaredMember::from(Member {
             name: self.name(QName { namespace, local }),
             role: Role::Wildcard,
             ..Member::default()
@@ -223,7 +223,7 @@ impl<'x> Types<'x> {
     }
 
     /// The element, and those that may stand in for it.
-    fn element(&mut self, node: Element<'x>, repeats: bool) -> Vec<Declared> {
+    fn element(&mut self, node: Element<'x>, repeats: bool) -> Vec<DeclaredMember> {
         let mut members = Vec::new();
         if node.get("ref").is_none() {
             let name = local_name(node, "elementFormDefault");
@@ -257,7 +257,7 @@ impl<'x> Types<'x> {
         family.into_iter().collect()
     }
 
-    pub fn global_element(&mut self, node: Element<'x>) -> Declared {
+    pub fn global_element(&mut self, node: Element<'x>) -> DeclaredMember {
         let mut declared = self.declaration(node, node.defined_name());
         if declared.member.kind == TypeId::ANY
             && let Some(head) = self.index.follow(node, "substitutionGroup", "element")
@@ -268,8 +268,8 @@ impl<'x> Types<'x> {
     }
 
     /// What an `element` or an `attribute` says of itself.
-    fn declaration(&mut self, node: Element<'x>, name: QName<'x>) -> Declared {
-        Declared {
+    fn declaration(&mut self, node: Element<'x>, name: QName<'x>) -> DeclaredMember {
+        DeclaredMember {
             member: Member {
                 name: self.name(name),
                 kind: self.type_of(node),
@@ -294,7 +294,7 @@ impl<'x> Types<'x> {
     }
 
     /// Adds the attributes under `parent`. Each replaces an inherited one of its name.
-    fn add_attributes(&mut self, parent: Element<'x>, members: &mut Vec<Declared>) {
+    fn add_attributes(&mut self, parent: Element<'x>, members: &mut Vec<DeclaredMember>) {
         for group in parent.all("attributeGroup") {
             if let Some(group) = self.referenced(group, "attributeGroup")
                 && self.enter(group)
@@ -350,15 +350,15 @@ fn local_name<'x>(node: Element<'x>, default_form: &str) -> QName<'x> {
     }
 }
 
-fn make_optional(members: &mut [Declared]) {
+fn make_optional(members: &mut [DeclaredMember]) {
     for declared in members {
         declared.member.required = false;
     }
 }
 
 /// Each element of a choice once, in an order that suits every branch.
-fn merged(branches: Vec<Vec<Declared>>) -> Vec<Declared> {
-    let mut members: Vec<Declared> = Vec::new();
+fn merged(branches: Vec<Vec<DeclaredMember>>) -> Vec<DeclaredMember> {
+    let mut members: Vec<DeclaredMember> = Vec::new();
     let mut seen = HashSet::new();
     for branch in branches {
         // Read from its end, a branch puts each new element before the ones that follow it.
@@ -379,7 +379,7 @@ fn merged(branches: Vec<Vec<Declared>>) -> Vec<Declared> {
 }
 
 /// `Give only one of: Id, Name + Zip.`
-fn rivals_note(branches: &[Vec<Declared>]) -> String {
+fn rivals_note(branches: &[Vec<DeclaredMember>]) -> String {
     if branches.iter().map(Vec::len).sum::<usize>() > MAX_NAMED_RIVALS {
         return "One of several alternatives.".to_owned();
     }

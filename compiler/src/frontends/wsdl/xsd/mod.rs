@@ -12,7 +12,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 use tenon_bundle::soap::{Content, ENCODING, Member, Name, Schema, TypeId, XSD, XmlType};
 
-pub use self::members::{Declared, with_unique_keys};
+pub use self::members::{DeclaredMember, with_unique_keys};
 use super::{
     index::Index,
     xml::{Element, QName},
@@ -32,10 +32,10 @@ const DRAFTS: [&str; 2] = [
 
 /// A type, with what a model is told of it.
 #[derive(Clone, Default)]
-pub struct Definition {
+pub struct DefinedType {
     /// Its members are in `members` until the schema is finished.
     pub xml: XmlType,
-    pub members: Vec<Declared>,
+    pub members: Vec<DeclaredMember>,
     pub description: String,
     /// Its enumeration.
     pub choices: Vec<Value>,
@@ -45,14 +45,14 @@ pub struct Definition {
     base: Option<TypeId>,
 }
 
-impl Definition {
+impl DefinedType {
     fn holding(content: Content) -> Self {
         let mut definition = Self::default();
         definition.xml.content = content;
         definition
     }
 
-    fn object(members: Vec<Declared>) -> Self {
+    fn object(members: Vec<DeclaredMember>) -> Self {
         Self {
             members: with_unique_keys(members),
             ..Self::holding(Content::Members(Vec::new()))
@@ -65,11 +65,11 @@ impl Definition {
 }
 
 /// The types of one WSDL.
-pub struct Types<'x> {
+pub struct XsdTypes<'x> {
     index: &'x Index<'x>,
     diagnostics: &'x Diagnostics,
     namespaces: IndexSet<&'x str>,
-    definitions: Vec<Definition>,
+    definitions: Vec<DefinedType>,
     numbers: HashMap<Element<'x>, TypeId>,
     built_in: HashMap<&'x str, TypeId>,
     /// Types that have a number and no content yet.
@@ -82,7 +82,7 @@ pub struct Types<'x> {
     expansion: usize,
 }
 
-impl<'x> Types<'x> {
+impl<'x> XsdTypes<'x> {
     /// Compiles every global type and element.
     pub fn new(index: &'x Index<'x>, diagnostics: &'x Diagnostics) -> Result<Self, Diagnostic> {
         let mut types = Self {
@@ -121,7 +121,7 @@ impl<'x> Types<'x> {
         Ok(types)
     }
 
-    pub fn get(&self, id: TypeId) -> &Definition {
+    pub fn get(&self, id: TypeId) -> &DefinedType {
         &self.definitions[id.0]
     }
 
@@ -133,8 +133,8 @@ impl<'x> Types<'x> {
     }
 
     /// Adds the anonymous type of a message whose parts are these.
-    pub fn add_object(&mut self, members: Vec<Declared>) -> TypeId {
-        self.add(Definition::object(members))
+    pub fn add_object(&mut self, members: Vec<DeclaredMember>) -> TypeId {
+        self.add(DefinedType::object(members))
     }
 
     /// The type that `user` names. One that nothing defines is reported, and holds anything.
@@ -180,7 +180,7 @@ impl<'x> Types<'x> {
         self.diagnostics.push(fault.hint(hint));
     }
 
-    fn add(&mut self, definition: Definition) -> TypeId {
+    fn add(&mut self, definition: DefinedType) -> TypeId {
         self.definitions.push(definition);
         TypeId(self.definitions.len() - 1)
     }
@@ -205,7 +205,7 @@ impl<'x> Types<'x> {
         if let Some(id) = self.numbers.get(&node) {
             return *id;
         }
-        let id = self.add(Definition::default());
+        let id = self.add(DefinedType::default());
         self.numbers.insert(node, id);
         self.undefined.insert(id, node);
         id
@@ -260,7 +260,7 @@ impl<'x> Types<'x> {
     }
 
     /// A copy of the type that an `extension` or a `restriction` starts from.
-    fn inherited(&mut self, derivation: Element<'x>) -> Definition {
+    fn inherited(&mut self, derivation: Element<'x>) -> DefinedType {
         let id = match (derivation.reference("base"), derivation.child("simpleType")) {
             (Some(name), _) => self.named(name, derivation),
             (None, Some(inline)) => self.number(inline),

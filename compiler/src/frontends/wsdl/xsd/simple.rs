@@ -1,9 +1,12 @@
 //! Simple types: the built-in ones, and what restrictions say of them.
 
 use serde_json::Value;
-use tenon_bundle::soap::{Content, Scalar, TypeId};
+use tenon_bundle::{
+    soap::{Content, Scalar, TypeId},
+    text::is_among,
+};
 
-use super::{Definition, Types};
+use super::{DefinedType, XsdTypes};
 use crate::{frontends::wsdl::xml::Element, prose::sentences};
 
 /// Built-in types that are plain text to JSON.
@@ -18,11 +21,11 @@ const MAX_BOUND: f64 = 9e15;
 pub fn is_built_in(name: &str) -> bool {
     matches!(name, "anyType" | "ur-type" | "Array" | "Struct")
         || Scalar::of_built_in(name) != Scalar::String
-        || TEXTS.split(' ').any(|text| text == name)
+        || is_among(TEXTS, name)
 }
 
-pub fn built_in(name: &str) -> Definition {
-    let mut definition = Definition::holding(match name {
+pub fn built_in(name: &str) -> DefinedType {
+    let mut definition = DefinedType::holding(match name {
         "anyType" | "ur-type" | "Struct" => Content::Any,
         "Array" => Content::Array(TypeId::ANY),
         _ => Content::Text(Scalar::of_built_in(name)),
@@ -36,15 +39,15 @@ pub fn built_in(name: &str) -> Definition {
     definition
 }
 
-impl<'x> Types<'x> {
-    pub(super) fn simple_type(&mut self, node: Element<'x>) -> Definition {
+impl<'x> XsdTypes<'x> {
+    pub(super) fn simple_type(&mut self, node: Element<'x>) -> DefinedType {
         if let Some(restriction) = node.child("restriction") {
             let mut definition = self.inherited(restriction);
             restrict(&mut definition, restriction);
             return definition;
         }
         // A union or a list: either is text that only the server can judge.
-        let mut definition = Definition::holding(Content::Text(Scalar::String));
+        let mut definition = DefinedType::holding(Content::Text(Scalar::String));
         if let Some(list) = node.child("list") {
             let words: Vec<_> = list.descendants().filter_map(enumerated).collect();
             definition.description = match words.as_slice() {
@@ -63,7 +66,7 @@ fn enumerated(facet: Element<'_>) -> Option<&str> {
 }
 
 /// Applies the facets of `restriction`.
-fn restrict(definition: &mut Definition, restriction: Element<'_>) {
+fn restrict(definition: &mut DefinedType, restriction: Element<'_>) {
     let Content::Text(scalar) = definition.xml.content else {
         return;
     };

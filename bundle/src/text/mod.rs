@@ -1,7 +1,14 @@
 //! Small text jobs that the compiler and the runtime must do the same way.
 
+mod charset;
+mod depth;
+mod secret_names;
+
 use std::borrow::Cow;
 
+pub use charset::{DecodedText, declared_charset, decode};
+pub use depth::{Nesting, deeper_than};
+pub use secret_names::{Certainty, SecretKind, SecretName};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -36,10 +43,7 @@ pub fn plain(value: &Value) -> Cow<'_, str> {
 
 /// The candidate that `wrong` is most likely a misspelling of.
 pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |text: &str| -> String {
-        let letters = text.chars().filter(|c| c.is_alphanumeric());
-        letters.flat_map(char::to_lowercase).take(120).collect()
-    };
+    let fold = |text: &str| folded(&clip(text, 120));
     let wrong = fold(wrong);
     let likeness = |candidate: &str| {
         let candidate = fold(candidate);
@@ -89,16 +93,13 @@ pub fn glob_matches(glob: &str, text: &str) -> bool {
     wildmatch::WildMatch::new_case_insensitive(glob).matches(text)
 }
 
-/// How deep the brackets in `source` go; parsers that recurse are guarded with it.
-pub(crate) fn bracket_depth(source: &str) -> usize {
-    let mut depth = 0_usize;
-    let depths = source.bytes().map(|byte| {
-        match byte {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth
-    });
-    depths.max().unwrap_or(0)
+/// A name in lower case with no separators, so that `page_no`, `pageNo` and `Page-No` are one.
+pub fn folded(name: &str) -> String {
+    let letters = name.chars().filter(|c| c.is_alphanumeric());
+    letters.flat_map(char::to_lowercase).collect()
+}
+
+/// Whether `word` is one of `words`, which white space separates.
+pub fn is_among(words: &str, word: &str) -> bool {
+    words.split_whitespace().any(|listed| listed == word)
 }
