@@ -4,8 +4,16 @@
 interface Native {
   fitsAFloat(digits: string): boolean;
   hasLongNumber(json: string): boolean;
-  /** Takes the numbers' digits, each followed by a NUL. */
+  /** Remembers that the long numbers in this text are not of the script's own computing. */
+  noteGiven(text: string): void;
+  isGiven(float: number): boolean;
+  /** The number without its binary noise, unless it was given. */
+  settled(float: number): number;
+  /** These two take the numbers' digits, each followed by a NUL. */
   sum(numbers: string): string;
+  product(numbers: string): string;
+  round(number: string, places: number): string;
+  localTime(milliseconds: number, zone: string): string;
   /** Gives the id that `wake` is called with. */
   startTimer(milliseconds: number): number;
   log(line: string): void;

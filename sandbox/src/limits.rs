@@ -14,6 +14,10 @@ use crate::{Fault, ScriptError};
 pub(crate) const MAX_CODE_BYTES: usize = 1 << 20;
 /// The most JSON that may leave the sandbox at once, as a result or as one call's arguments.
 pub(crate) const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// The most numbers, texts, lists and objects in one call's arguments.
+pub(crate) const MAX_ARGUMENT_VALUES: usize = 250_000;
+/// About what each of them takes while the call is checked and sent.
+pub(crate) const BYTES_PER_VALUE: usize = 300;
 /// JSON readers recurse, and most refuse more than 128 levels.
 pub(crate) const MAX_RESULT_DEPTH: usize = 100;
 const MAX_LOG_BYTES: usize = 8000;
@@ -69,7 +73,7 @@ impl Limits {
 pub(crate) struct Monitor {
     stopped: AtomicBool,
     clock: Mutex<Clock>,
-    log: Mutex<Log>,
+    log: Mutex<Console>,
 }
 
 #[derive(Default)]
@@ -79,7 +83,7 @@ struct Clock {
 }
 
 #[derive(Default)]
-struct Log {
+struct Console {
     text: String,
     dropped_bytes: usize,
 }

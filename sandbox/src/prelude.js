@@ -59,7 +59,28 @@
   /** @type {(key: string, value: unknown) => unknown} */
   function sendable(key, value) {
     if (isNotFinite(value)) throw new TypeError(`the argument \`${key}\` is ${value}`);
+    if (typeof value === "number") return sendableNumber(key, value);
+    if (typeof value === "string" && isNoisyText(value)) {
+      throw new TypeError(`the argument \`${key}\` is "${value}", with binary noise: use round(x, places)`);
+    }
     return writable(key, value);
+  }
+
+  /** @type {(key: string, value: number) => number} */
+  function sendableNumber(key, value) {
+    if (!Number.isInteger(value)) return native.settled(value);
+    if (Number.isSafeInteger(value) || native.isGiven(value)) return value;
+    throw new TypeError(
+      `the argument \`${key}\` is a Number past 2^53, which may have lost digits: ` +
+        "write it in quotes, or as a BigInt with a last `n`, and never pass an id through Number()",
+    );
+  }
+
+  // Text is never changed, since it may only look like a number.
+  /** @type {(text: string) => boolean} */
+  function isNoisyText(text) {
+    if (text.length < 16 || !/^-?\d+\.\d*(0{8}|9{8})\d{1,5}$/.test(text)) return false;
+    return String(Number(text)) === text && native.settled(Number(text)) !== Number(text);
   }
 
   /** @type {(value: unknown) => string} */
@@ -112,16 +133,77 @@
     });
   }
 
+  /** @type {(value: unknown) => string} */
+  function digitsOf(value) {
+    if (typeof value === "number") return String(Number.isInteger(value) ? value : native.settled(value));
+    if (Array.isArray(value)) return "an array";
+    // Tryton's way to write an amount.
+    const { __class__, decimal } = Object(value);
+    return String(__class__ === "Decimal" ? decimal : value).replaceAll("\0", "?");
+  }
+
+  /** @type {(digits: string) => number | string} */
+  function exactly(digits) {
+    native.noteGiven(digits);
+    return native.fitsAFloat(digits) ? Number(digits) : digits;
+  }
+
   /** @type {(values: Iterable<unknown>) => number | string} */
   function sum(values) {
     if (typeof values !== "object" || !values?.[Symbol.iterator]) throw new TypeError("sum() takes an array");
     const numbers = [];
     for (const value of values) {
-      if (value !== null) numbers.push(Array.isArray(value) ? "an array" : String(value));
+      if (value !== null) numbers.push(digitsOf(value));
     }
-    numbers.push("");
-    const total = native.sum(numbers.join("\0"));
-    return native.fitsAFloat(total) ? Number(total) : total;
+    return exactly(native.sum([...numbers, ""].join("\0")));
+  }
+
+  /** @type {(...factors: unknown[]) => number | string} */
+  function product(...factors) {
+    if (factors.length === 0) throw new TypeError("product() takes numbers");
+    return exactly(native.product([...factors.flat().map(digitsOf), ""].join("\0")));
+  }
+
+  /** @type {(value: unknown, places?: number) => number | string} */
+  function round(value, places = 0) {
+    if (!Number.isInteger(places)) throw new TypeError("round() takes a whole number of places");
+    return exactly(native.round(digitsOf(value), places));
+  }
+
+  /** @type {(time: Date | number | string, zone: unknown) => string} */
+  function localTime(time, zone) {
+    if (typeof zone !== "string") throw new TypeError('give a time and a zone, such as "Europe/Berlin"');
+    // JavaScript would read a time with no zone by the clock of whichever machine this is.
+    if (typeof time === "string" && !/:\d\d(\.\d+)? ?(Z|GMT|UTC|[+-]\d\d:?\d\d)$/i.test(time)) {
+      throw new TypeError(`"${time}" names no zone; if it is UTC, add a last "Z"`);
+    }
+    return native.localTime(new Date(time ?? Number.NaN).getTime(), zone.toWellFormed());
+  }
+
+  /** @type {(time: Date | number | string, zone: unknown) => string} */
+  function localDate(time, zone) {
+    return localTime(time, zone).split("T")[0];
+  }
+
+  // QuickJS has these methods, and ignores their locale and options.
+  /** @type {(prototype: any, method: string, ownArguments: number, advice: string) => void} */
+  function refuseLocales(prototype, method, ownArguments, advice) {
+    const plain = prototype[method];
+    /** @type {(this: unknown, ...given: unknown[]) => unknown} */
+    function strict(...given) {
+      if (given.slice(ownArguments).every((it) => it === undefined)) return plain.apply(this, given);
+      throw new TypeError(`${method}() has no locales or options here: ${advice}`);
+    }
+    Object.defineProperty(prototype, method, { value: strict, writable: true, configurable: true });
+  }
+
+  // Stands in for a global of Node's or a browser's, to say what does its job here.
+  /** @type {(name: string, advice: string) => object} */
+  function missing(name, advice) {
+    function refuse() {
+      throw new ReferenceError(`there is no ${name} here: ${advice}`);
+    }
+    return new Proxy(refuse, { get: refuse });
   }
 
   /** @type {(ms: unknown) => Promise<unknown>} */
@@ -154,15 +236,40 @@
       return rawJSON(this.toString());
     },
   });
-  JSON.parse = (json, reviver) =>
-    reviver ? parse(json, reviver) : parseExactly(json, native.hasLongNumber(String(json).toWellFormed()));
+  JSON.parse = (json, reviver) => {
+    const whole = String(json).toWellFormed();
+    native.noteGiven(whole);
+    return reviver ? parse(json, reviver) : parseExactly(json, native.hasLongNumber(whole));
+  };
+
+  const FOR_TIMES = "use localDate(time, zone) or localTime(time, zone), which give ISO 8601";
+  const FOR_NUMBERS = "use round(x, places) and toFixed(places)";
+  const FOR_BYTES = "text(base64) and base64(text) convert UTF-8";
+  for (const method of ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]) {
+    refuseLocales(Date.prototype, method, 0, FOR_TIMES);
+  }
+  for (const { prototype } of [Number, BigInt, Array]) {
+    refuseLocales(prototype, "toLocaleString", 0, FOR_NUMBERS);
+  }
+  refuseLocales(String.prototype, "localeCompare", 1, "compare with < and >");
+  refuseLocales(String.prototype, "toLocaleLowerCase", 0, "use toLowerCase()");
+  refuseLocales(String.prototype, "toLocaleUpperCase", 0, "use toUpperCase()");
+
   Object.assign(globalThis, {
     api: new Proxy({}, { get: toolNamed }),
     console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
     sum,
+    product,
+    round,
+    localDate,
+    localTime,
     sleep,
     text: ofText("text"),
     base64: ofText("base64"),
+    Intl: missing("Intl", `for times, ${FOR_TIMES}; for amounts, ${FOR_NUMBERS}`),
+    Buffer: missing("Buffer", FOR_BYTES),
+    TextDecoder: missing("TextDecoder", FOR_BYTES),
+    TextEncoder: missing("TextEncoder", FOR_BYTES),
   });
 
   return {

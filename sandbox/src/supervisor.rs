@@ -17,7 +17,7 @@ use tokio::{
 
 use crate::{
     Fault, Limits, ScriptError, ToolCall, Tools,
-    interpreter::{self, Answer, Event, Job},
+    interpreter::{self, FromScript, Job, ToScript},
     limits::Monitor,
 };
 
@@ -66,7 +66,7 @@ pub async fn run(
     let limits = script.limits;
     let (events, mut from_script) = unbounded_channel();
     let (to_script, answers) = mpsc::channel();
-    let link = Link {
+    let link = Leash {
         monitor: Arc::default(),
         to_script,
     };
@@ -107,11 +107,11 @@ pub async fn run(
                 continue;
             }
             event = from_script.recv() => match event {
-                Some(Event::Call { id, call }) => {
+                Some(FromScript::Call { id, call }) => {
                     calls.push(answer(tools, id, call));
                     continue;
                 }
-                Some(Event::Ended(result)) => break result,
+                Some(FromScript::Ended(result)) => break result,
                 None => ScriptError::internal("its thread ended"),
             },
         };
@@ -130,41 +130,41 @@ pub async fn run(
     }
 }
 
-async fn answer(tools: &impl Tools, id: u32, call: ToolCall) -> Answer {
-    Answer::Call {
+async fn answer(tools: &impl Tools, id: u32, call: ToolCall) -> ToScript {
+    ToScript::Call {
         id,
         outcome: tools.call(call).await,
     }
 }
 
 /// The line at which a stopped script ends. Calls that it asked for meanwhile are never made.
-async fn last_line(events: &mut UnboundedReceiver<Event>) -> Option<usize> {
+async fn last_line(events: &mut UnboundedReceiver<FromScript>) -> Option<usize> {
     loop {
-        if let Event::Ended(result) = events.recv().await? {
+        if let FromScript::Ended(result) = events.recv().await? {
             return result.err()?.line;
         }
     }
 }
 
 /// The supervisor's hold on the thread. Dropping it stops the script.
-struct Link {
+struct Leash {
     monitor: Arc<Monitor>,
-    to_script: mpsc::Sender<Answer>,
+    to_script: mpsc::Sender<ToScript>,
 }
 
-impl Link {
+impl Leash {
     /// A script that has already ended needs no answer.
-    fn send(&self, answer: Answer) {
+    fn send(&self, answer: ToScript) {
         _ = self.to_script.send(answer);
     }
 
     fn stop(&self) {
         self.monitor.stop();
-        self.send(Answer::Stop);
+        self.send(ToScript::Stop);
     }
 }
 
-impl Drop for Link {
+impl Drop for Leash {
     fn drop(&mut self) {
         self.stop();
     }

@@ -10,7 +10,10 @@ use std::{
 
 use rquickjs::{Ctx, Exception, FromJs, Function, Object, Result, Value, function::IntoArgs};
 
-use crate::{helpers, limits::Monitor};
+use crate::{
+    helpers::{self, Misuse, decimals, floats::GivenFloats, json},
+    limits::Monitor,
+};
 
 const PRELUDE: &str = include_str!("../prelude.js");
 /// Longer than any script may run, and short enough to add to an `Instant`.
@@ -51,25 +54,18 @@ pub(super) struct Driver<'js>(Object<'js>);
 
 impl<'js> Driver<'js> {
     /// Sets up the script's globals.
-    pub fn load(ctx: &Ctx<'js>, timers: Rc<Timers>, monitor: Arc<Monitor>) -> Result<Self> {
-        let native = Object::new(ctx.clone())?;
+    pub fn load(
+        ctx: &Ctx<'js>,
+        timers: Rc<Timers>,
+        floats: Rc<GivenFloats>,
+        monitor: Arc<Monitor>,
+    ) -> Result<Self> {
+        let native = helper_functions(ctx)?;
+        add_float_functions(&native, floats)?;
         let start_timer = move |milliseconds: f64| timers.start(milliseconds);
         let log = move |line: String| monitor.log(&line);
-        let sum = |ctx: Ctx<'js>, numbers: String| or_throw(&ctx, helpers::sum(&numbers));
-        let text = |ctx: Ctx<'js>, encoded: String| or_throw(&ctx, helpers::text(&encoded));
-        let base64 = |text: String| helpers::base64(&text);
-        let fits_a_float = |number: String| helpers::fits_a_float(&number);
-        let has_long_number = |json: String| helpers::has_long_number(&json);
         native.set("startTimer", Function::new(ctx.clone(), start_timer)?)?;
         native.set("log", Function::new(ctx.clone(), log)?)?;
-        native.set("sum", Function::new(ctx.clone(), sum)?)?;
-        native.set("text", Function::new(ctx.clone(), text)?)?;
-        native.set("base64", Function::new(ctx.clone(), base64)?)?;
-        native.set("fitsAFloat", Function::new(ctx.clone(), fits_a_float)?)?;
-        native.set(
-            "hasLongNumber",
-            Function::new(ctx.clone(), has_long_number)?,
-        )?;
 
         let prelude: Function<'js> = ctx.eval(PRELUDE)?;
         let driver: Object<'js> = prelude.call((native,))?;
@@ -83,6 +79,49 @@ impl<'js> Driver<'js> {
     pub fn call<R: FromJs<'js>>(&self, method: &str, arguments: impl IntoArgs<'js>) -> Result<R> {
         self.0.get::<_, Function<'js>>(method)?.call(arguments)
     }
+}
+
+fn helper_functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
+    let sum = |ctx: Ctx<'js>, numbers: String| or_throw(&ctx, decimals::sum(&numbers));
+    let product = |ctx: Ctx<'js>, numbers: String| or_throw(&ctx, decimals::product(&numbers));
+    let round = |ctx: Ctx<'js>, number: String, places: i32| {
+        or_throw(&ctx, decimals::round(&number, places))
+    };
+    let local_time = |ctx: Ctx<'js>, milliseconds: f64, zone: String| {
+        or_throw(&ctx, helpers::local_time(milliseconds, &zone))
+    };
+    let text = |ctx: Ctx<'js>, encoded: String| or_throw(&ctx, helpers::text(&encoded));
+    let base64 = |text: String| helpers::base64(&text);
+    let fits_a_float = |number: String| decimals::fits_a_float(&number);
+    let has_long_number = |text: String| json::has_long_number(&text);
+    let native = Object::new(ctx.clone())?;
+    for (name, function) in [
+        ("sum", Function::new(ctx.clone(), sum)?),
+        ("product", Function::new(ctx.clone(), product)?),
+        ("round", Function::new(ctx.clone(), round)?),
+        ("localTime", Function::new(ctx.clone(), local_time)?),
+        ("text", Function::new(ctx.clone(), text)?),
+        ("base64", Function::new(ctx.clone(), base64)?),
+        ("fitsAFloat", Function::new(ctx.clone(), fits_a_float)?),
+        (
+            "hasLongNumber",
+            Function::new(ctx.clone(), has_long_number)?,
+        ),
+    ] {
+        native.set(name, function)?;
+    }
+    Ok(native)
+}
+
+fn add_float_functions(native: &Object<'_>, floats: Rc<GivenFloats>) -> Result<()> {
+    let ctx = native.ctx();
+    let (noted, known) = (floats.clone(), floats.clone());
+    let note = move |text: String| noted.note(&text);
+    let is_given = move |float: f64| known.has(float);
+    let settled = move |float: f64| floats.settled(float);
+    native.set("noteGiven", Function::new(ctx.clone(), note)?)?;
+    native.set("isGiven", Function::new(ctx.clone(), is_given)?)?;
+    native.set("settled", Function::new(ctx.clone(), settled)?)
 }
 
 /// Keeps track of failures that nothing has caught yet, such as a call that was never awaited.
@@ -100,6 +139,6 @@ pub(super) fn note_rejection<'js>(
     }
 }
 
-fn or_throw(ctx: &Ctx<'_>, outcome: std::result::Result<String, String>) -> Result<String> {
-    outcome.map_err(|message| Exception::throw_type(ctx, &message))
+fn or_throw(ctx: &Ctx<'_>, outcome: std::result::Result<String, Misuse>) -> Result<String> {
+    outcome.map_err(|misuse| Exception::throw_type(ctx, &misuse.to_string()))
 }

@@ -3,33 +3,39 @@
 //! Calls leave only while the script waits. So a script that queues too many is refused before
 //! the first of them is sent, and one that never waits sends nothing.
 
-use std::{rc::Rc, sync::mpsc::RecvTimeoutError, time::Instant};
+use std::{collections::HashMap, rc::Rc, sync::mpsc::RecvTimeoutError, time::Instant};
 
 use rquickjs::{Ctx, Function, Object, Promise, Value, promise::PromiseState};
 
 use super::{
-    Answer, Event, Job, Outcome, compile,
+    FromScript, Job, Returned, ToScript, compile,
     driver::{Driver, Timers},
     exceptions,
 };
 use crate::{
     Fault, Form, ScriptError, ToolCall,
-    helpers::{depth, has_long_number},
-    limits::{MAX_OUTPUT_BYTES, MAX_RESULT_DEPTH},
+    helpers::{
+        floats::GivenFloats,
+        json::{count_values, depth, has_long_number},
+    },
+    limits::{BYTES_PER_VALUE, MAX_ARGUMENT_VALUES, MAX_OUTPUT_BYTES, MAX_RESULT_DEPTH},
 };
 
-pub(super) fn run(ctx: &Ctx<'_>, job: &Job) -> Outcome {
+pub(super) fn run(ctx: &Ctx<'_>, job: &Job) -> Returned {
     let timers = Rc::new(Timers::default());
-    let driver =
-        Driver::load(ctx, timers.clone(), job.monitor.clone()).map_err(ScriptError::internal)?;
+    let floats = Rc::new(GivenFloats::default());
+    floats.note(&job.code);
+    let driver = Driver::load(ctx, timers.clone(), floats.clone(), job.monitor.clone())
+        .map_err(ScriptError::internal)?;
     let mut event_loop = EventLoop {
         ctx: ctx.clone(),
         job,
         driver,
         timers,
+        floats,
         started: Instant::now(),
         calls_sent: 0,
-        in_flight: 0,
+        in_flight: HashMap::new(),
     };
     event_loop.run()
 }
@@ -39,13 +45,15 @@ struct EventLoop<'js, 'j> {
     job: &'j Job,
     driver: Driver<'js>,
     timers: Rc<Timers>,
+    floats: Rc<GivenFloats>,
     started: Instant,
     calls_sent: usize,
-    in_flight: usize,
+    /// For each call that is out, about how many bytes its arguments take there.
+    in_flight: HashMap<u32, usize>,
 }
 
 impl<'js> EventLoop<'js, '_> {
-    fn run(&mut self) -> Outcome {
+    fn run(&mut self) -> Returned {
         let function = compile(&self.ctx, "", &self.job.code)?;
         let main = self.caught(self.start(function))?;
         loop {
@@ -55,7 +63,7 @@ impl<'js> EventLoop<'js, '_> {
             }
             self.send_calls()?;
             // Calls that were never awaited still run to their end, as they would in Node.
-            if self.in_flight == 0 && main.state() == PromiseState::Resolved {
+            if self.in_flight.is_empty() && main.state() == PromiseState::Resolved {
                 break;
             }
             self.wait()?;
@@ -73,6 +81,7 @@ impl<'js> EventLoop<'js, '_> {
 
     fn start(&self, function: Value<'js>) -> rquickjs::Result<Promise<'js>> {
         for (name, json) in &self.job.globals {
+            self.floats.note(json);
             let value: Value<'js> = self.driver.call("parse", (json, has_long_number(json)))?;
             self.ctx.globals().set(*name, value)?;
         }
@@ -92,19 +101,24 @@ impl<'js> EventLoop<'js, '_> {
         if self.calls_sent.saturating_add(queued) > limits.calls {
             return Err(limits.out_of_calls());
         }
-        let room = limits.concurrency.max(1) - self.in_flight;
+        let room = limits.concurrency.max(1) - self.in_flight.len();
         for _ in 0..queued.min(room) {
+            // Arguments leave the script's memory limit behind, so big ones take turns.
+            if self.in_flight.values().sum::<usize>() > MAX_OUTPUT_BYTES {
+                break;
+            }
             let id = self.timers.new_id();
             let next = self.caught(self.driver.call("nextCall", (id,)))?;
-            let call = self.read_call(&next)?;
-            _ = self.job.events.send(Event::Call { id, call });
+            let (call, bytes) = self.read_call(&next)?;
+            _ = self.job.events.send(FromScript::Call { id, call });
             self.calls_sent += 1;
-            self.in_flight += 1;
+            self.in_flight.insert(id, bytes);
         }
         Ok(())
     }
 
-    fn read_call(&self, queued: &Object<'js>) -> Result<ToolCall, ScriptError> {
+    /// The call, and about how many bytes it takes.
+    fn read_call(&self, queued: &Object<'js>) -> Result<(ToolCall, usize), ScriptError> {
         let tool: String = self.caught(queued.get("tool"))?;
         let form = match self.caught(queued.get::<_, String>("form"))?.as_str() {
             "all" => Form::All,
@@ -115,12 +129,22 @@ impl<'js> EventLoop<'js, '_> {
         if json.len() + tool.len() > MAX_OUTPUT_BYTES {
             return Err(too_big(Fault::Limit, "a call's arguments"));
         }
+        let values = count_values(&json);
+        if values > MAX_ARGUMENT_VALUES {
+            let message = format!(
+                "a call's arguments may hold {MAX_ARGUMENT_VALUES} values, and these hold {values}"
+            );
+            return Err(ScriptError::new(Fault::Limit, message));
+        }
         match serde_json::from_str(&json) {
-            Ok(arguments) => Ok(ToolCall {
-                tool,
-                form,
-                arguments,
-            }),
+            Ok(arguments) => {
+                let call = ToolCall {
+                    tool,
+                    form,
+                    arguments,
+                };
+                Ok((call, json.len() + values * BYTES_PER_VALUE))
+            }
             Err(error) => {
                 let message = format!("a call's arguments cannot be sent: {error}");
                 Err(ScriptError::new(Fault::Thrown, message))
@@ -131,7 +155,7 @@ impl<'js> EventLoop<'js, '_> {
     /// Waits for one answer or the end of one sleep, and hands it to the script.
     fn wait(&mut self) -> Result<(), ScriptError> {
         let wake_at = self.timers.earliest();
-        if self.in_flight == 0 {
+        if self.in_flight.is_empty() {
             let Some(wake_at) = wake_at else {
                 let message = "the script waits for a promise that nothing will settle";
                 return Err(ScriptError::new(Fault::Stuck, message));
@@ -148,31 +172,32 @@ impl<'js> EventLoop<'js, '_> {
         };
         self.job.monitor.start_computing();
         let handed = match answer {
-            Ok(Answer::Call {
+            Ok(ToScript::Call {
                 id,
                 outcome: Ok(json),
             }) => {
-                self.in_flight -= 1;
+                self.in_flight.remove(&id);
+                self.floats.note(&json);
                 let is_long = has_long_number(&json);
                 self.driver.call("succeed", (id, json, is_long))
             }
-            Ok(Answer::Call {
+            Ok(ToScript::Call {
                 id,
                 outcome: Err(error),
             }) => {
-                self.in_flight -= 1;
+                self.in_flight.remove(&id);
                 let json = serde_json::to_string(&error).map_err(ScriptError::internal)?;
                 self.driver.call("fail", (id, json))
             }
             Err(RecvTimeoutError::Timeout) => self.driver.call("wake", (self.timers.pop(),)),
-            Ok(Answer::Stop) | Err(RecvTimeoutError::Disconnected) => {
+            Ok(ToScript::Stop) | Err(RecvTimeoutError::Disconnected) => {
                 return Err(ScriptError::new(Fault::Cancelled, "the script was stopped"));
             }
         };
         self.caught(handed)
     }
 
-    fn write_result(&self, returned: Value<'js>) -> Outcome {
+    fn write_result(&self, returned: Value<'js>) -> Returned {
         match self.caught(self.driver.call::<Option<String>>("write", (returned,))) {
             Ok(Some(json)) if json.len() > MAX_OUTPUT_BYTES => {
                 Err(too_big(Fault::Result, "the result"))

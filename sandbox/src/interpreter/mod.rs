@@ -27,7 +27,7 @@ const SCRIPT_STACK_BYTES: usize = 4 << 20;
 const FILE_NAME: &str = "script";
 
 /// The return value as JSON text, if there was one.
-pub(crate) type Outcome = Result<Option<String>, ScriptError>;
+pub(crate) type Returned = Result<Option<String>, ScriptError>;
 
 /// All that the thread needs.
 pub(crate) struct Job {
@@ -35,18 +35,18 @@ pub(crate) struct Job {
     pub globals: Vec<(&'static str, String)>,
     pub limits: Limits,
     pub monitor: Arc<Monitor>,
-    pub events: UnboundedSender<Event>,
-    pub answers: mpsc::Receiver<Answer>,
+    pub events: UnboundedSender<FromScript>,
+    pub answers: mpsc::Receiver<ToScript>,
 }
 
 /// From the thread to its supervisor.
-pub(crate) enum Event {
+pub(crate) enum FromScript {
     Call { id: u32, call: ToolCall },
-    Ended(Outcome),
+    Ended(Returned),
 }
 
 /// From the supervisor to the thread.
-pub(crate) enum Answer {
+pub(crate) enum ToScript {
     Call {
         id: u32,
         outcome: Result<String, CallError>,
@@ -59,13 +59,13 @@ pub(crate) fn start(job: Job, permit: Box<dyn Send>) -> Result<(), ScriptError> 
     let work = move || {
         let outcome = interpret(&job);
         drop(permit);
-        _ = job.events.send(Event::Ended(outcome));
+        _ = job.events.send(FromScript::Ended(outcome));
     };
     new_thread().spawn(work).map_err(ScriptError::internal)?;
     Ok(())
 }
 
-fn interpret(job: &Job) -> Outcome {
+fn interpret(job: &Job) -> Returned {
     job.monitor.start_computing();
     let runtime = new_runtime(&job.limits)?;
     let interrupter = Interrupter::install(&runtime, job.monitor.clone());
