@@ -6,8 +6,11 @@ use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 use tenon_bundle::text::is_among;
 
-use super::secrets::{Secrets, is_jumble};
-use crate::{names::snake_case, prose::fixed_regex};
+use super::{
+    samples::is_selector,
+    secrets::{Secrets, is_jumble},
+};
+use crate::{effect::may_be_an_action, names::snake_case, prose::fixed_regex};
 
 /// `{{name}}`, `{name}`, `<name>` or a whole segment `:name`.
 static VARIABLE: LazyLock<Regex> =
@@ -117,6 +120,7 @@ impl InferredPath {
             _ => (None, stem),
         };
         match key {
+            Some(key) if is_selector(key, value) => raw.to_owned(),
             Some(key) if context.is_recorded || is_clear_id(value) => {
                 format!("{key}={}{extension}", self.variable(key, value))
             }
@@ -176,6 +180,11 @@ fn is_id(value: &str, previous: &str, context: &PathClues<'_>) -> bool {
 
 fn may_be_personal(value: &str, previous: &str, context: &PathClues<'_>) -> bool {
     let digits = value.bytes().filter(u8::is_ascii_digit).count();
+    let is_named = context.identities.iter().any(|known| known.contains(value));
+    // As an id, `disable` would make a read of an action.
+    if digits < 3 && !is_named && may_be_an_action(value) {
+        return false;
+    }
     if digits >= 3 || !value.is_ascii() || value.contains([' ', '{', '}', '+']) {
         return true;
     }
@@ -186,7 +195,6 @@ fn may_be_personal(value: &str, previous: &str, context: &PathClues<'_>) -> bool
     let is_numbered_kin = digits > 0 && value.to_lowercase().contains(&singular(&collection));
     let words = snake_case(value);
     let is_route_word = words.split('_').any(|word| is_among(ROUTE_WORDS, word));
-    let is_named = context.identities.iter().any(|known| known.contains(value));
     is_numbered_kin || !is_route_word && (is_named || is_among(PEOPLE, &collection))
 }
 
@@ -257,6 +265,8 @@ mod tests {
             ("/users/anna/roles", "/users/{user_id}/roles"),
             ("/users/anna/7/x", "/users/{user_id}/{id}/x"),
             ("/users/me", "/users/me"),
+            ("/users/resetPwd", "/users/resetPwd"),
+            ("/users/action=lock", "/users/action=lock"),
             ("/home/jsmith", "/home/{id}"),
             ("/find/%E5%BC%A0", "/find/{id}"),
             ("/user/user1", "/user/{id}"),

@@ -32,7 +32,7 @@ fn is_generator_noise(id: &str) -> bool {
 }
 
 /// FastAPI appends the path and the method to the function's name.
-fn without_route<'a>(id: &'a str, method: &str, path: &str) -> &'a str {
+pub fn without_route<'a>(id: &'a str, method: &str, path: &str) -> &'a str {
     let path = path.replace(|c: char| !c.is_alphanumeric(), "_");
     match id.strip_suffix(&format!("{path}_{}", method.to_lowercase())) {
         Some(name) if name.contains('_') => name,

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     diagnostics::{Code, Diagnostic},
-    effect::described_effect,
+    effect::Wording,
     ir::{AddShape, Input, Operation},
     prose::{first_sentence, sentences},
 };
@@ -85,9 +85,14 @@ impl<'d> OpenapiReader<'d> {
         let summary = self.words(listed, "summary", 200);
         let details = self.words(listed, "description", 1000);
         let tags = items(&node["tags"]).iter().map(|tag| prose(tag, 100));
+        let own_id = naming::without_route(id.as_deref().unwrap_or_default(), method, &naming_path);
+        let mut wording = Wording::of(own_id, &naming_path);
+        wording.add_sentence(&first_sentence(&summary));
+        wording.add_sentence(&first_sentence(&details));
+        self.add_parameters(&mut wording, &inputs);
         Ok(Operation {
             name: naming::tool_name(id.as_deref(), method, &naming_path),
-            effect: described_effect(id.as_deref(), method, &naming_path, &summary),
+            effect: wording.effect(method),
             request: Request::Http(request),
             description: description(&summary, &details, is_set(&node["deprecated"])),
             summary: match summary.is_empty() {
@@ -105,6 +110,15 @@ impl<'d> OpenapiReader<'d> {
             id,
             inputs,
         })
+    }
+
+    fn add_parameters(&self, wording: &mut Wording, inputs: &[Input]) {
+        for input in inputs {
+            if let Target::Parameter(Location::Query | Location::Path, name) = &input.target {
+                let shape = self.schemas.shapes.shape(input.shape);
+                wording.add_parameter(name, &shape, input.required);
+            }
+        }
     }
 
     fn operation_id(&self, node: &Value) -> Option<String> {
@@ -169,14 +183,25 @@ impl<'d> OpenapiReader<'d> {
     }
 
     /// Of the header's listed values, the one that `wanted` starts with, the default, or the first.
+    /// A required header that lists none has its default or its example.
     fn listed_value(&self, declared: &[&'d Value], header: &str, wanted: &str) -> Option<&'d str> {
         let parameter = *declared.iter().find(|node| {
             location_of(node) == "header" && text(&node["name"]).eq_ignore_ascii_case(header)
         })?;
         let schema = parameter.get("schema").unwrap_or(parameter);
         let schema = self.references.resolve(schema)?;
+        let mut values = items(&schema["enum"]);
+        if values.is_empty() && is_set(&parameter["required"]) {
+            let stated = [
+                &schema["const"],
+                &schema["default"],
+                &parameter["example"],
+                &schema["example"],
+            ];
+            values = items(stated.into_iter().find(|value| value.is_string())?);
+        }
         let mut chosen = None;
-        for value in items(&schema["enum"]).iter().filter_map(Value::as_str) {
+        for value in values.iter().filter_map(Value::as_str) {
             if !value.contains('/') || value.contains(char::is_control) {
                 continue;
             }
