@@ -74,20 +74,27 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Every origin that the bundle names, as it is written: its logins', its endpoints', and its
-    /// `servers`' unless a base URL replaces those.
-    pub fn origins(&self, servers: bool) -> Vec<String> {
-        let mut urls: Vec<&str> = Vec::new();
-        for endpoint in &self.endpoints {
-            urls.push(&endpoint.glob);
-        }
-        if servers {
-            urls.extend(self.base_url.iter().map(Template::as_str));
-            urls.extend(self.other_servers.iter().map(String::as_str));
-        }
+    /// The origins of its servers, as they are written.
+    pub fn server_origins(&self) -> Vec<String> {
+        let others = self.other_servers.iter().map(String::as_str);
+        self.origins(self.base_url.iter().map(Template::as_str).chain(others))
+    }
+
+    /// The origins that its logins may send a secret to, besides the servers'.
+    pub fn login_origins(&self) -> Vec<String> {
+        let mut urls = Vec::new();
         for method in &self.auth {
-            urls.extend(login_urls(method).into_iter().map(Template::as_str));
+            urls.extend(method.urls().into_iter().chain(&method.base_url));
         }
+        self.origins(urls.into_iter().map(Template::as_str))
+    }
+
+    /// The origins that its `endpoints` permit.
+    pub fn endpoint_origins(&self) -> Vec<String> {
+        self.origins(self.endpoints.iter().map(|endpoint| endpoint.glob.as_str()))
+    }
+
+    fn origins<'u>(&self, urls: impl Iterator<Item = &'u str>) -> Vec<String> {
         let mut origins = Vec::new();
         for url in urls {
             let origin = self.origin_of(url);
@@ -110,23 +117,6 @@ impl Manifest {
         let origin: Vec<_> = url.split('/').take(parts).collect();
         origin.join("/")
     }
-}
-
-/// Every URL that a login method may send a secret to.
-fn login_urls(method: &AuthMethod) -> Vec<&Template> {
-    let mut urls = Vec::new();
-    for request in method.request.iter().chain(&method.refresh) {
-        urls.push(&request.url);
-    }
-    if let Some(oauth) = method.oauth() {
-        urls.extend(&oauth.issuer);
-        urls.extend(&oauth.authorize_url);
-        urls.extend(&oauth.token_url);
-        urls.extend(&oauth.refresh_url);
-        urls.extend(&oauth.device_url);
-        urls.extend(&oauth.revoke_url);
-    }
-    urls
 }
 
 /// A file that the bundle was compiled from.

@@ -35,7 +35,8 @@ include: all
 exclude:
   paths: [/$batch]
 # The spec's server has no host, and it names an OAuth scheme that it does not define.
-allow: [invalid-server, undefined-security-scheme]
+# Not every export of it has `$batch`.
+allow: [invalid-server, undefined-security-scheme, unused-filter]
 check: {tool: find_orders, arguments: {customer: "0"}}
 
 tools:

@@ -47,8 +47,8 @@ include:
 # Logins, and the lists of other people's tokens and clients, are not for a model.
 exclude:
   paths: [/admin-api/system/auth/*, /admin-api/system/oauth2*]
-# A controller method with two paths has one id for both.
-allow: [duplicate-operation-id]
+# A controller method with two paths has one id for both, and a server may be built without OAuth.
+allow: [duplicate-operation-id, unused-filter]
 check: {tool: whoami}
 
 # Every installation has the system module. Add tools for your own modules in the same way.

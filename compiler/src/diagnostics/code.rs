@@ -31,7 +31,7 @@ macro_rules! codes {
                 match self { $($(Self::$code => $name,)*)* }
             }
 
-            /// How serious every diagnostic of this kind is.
+            /// How serious a diagnostic of this kind is, unless it says otherwise.
             pub fn severity(self) -> Severity {
                 match self { $($(Self::$code => Severity::$severity,)*)* }
             }

@@ -17,6 +17,8 @@ pub use render::render_findings;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::prose::sentences;
+
 /// Where a problem is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -84,6 +86,7 @@ impl From<Trail<'_>> for Place {
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub code: Code,
+    pub severity: Severity,
     pub message: String,
     pub hint: String,
     pub place: Place,
@@ -94,6 +97,7 @@ impl Code {
     pub(crate) fn at(self, place: impl Into<Place>, message: impl Into<String>) -> Diagnostic {
         Diagnostic {
             code: self,
+            severity: self.severity(),
             message: message.into(),
             hint: String::new(),
             place: place.into(),
@@ -102,6 +106,16 @@ impl Code {
 }
 
 impl Diagnostic {
+    /// Makes an error of a warning that leaves a guard open. `allow` still accepts it.
+    pub fn unless_allowed(self) -> Self {
+        let way_out = format!("If that is meant, add `allow: [{}]`", self.code.as_str());
+        Self {
+            severity: Severity::Error,
+            hint: sentences([self.hint.as_str(), &way_out]),
+            ..self
+        }
+    }
+
     /// Adds what to do next.
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self {
@@ -165,7 +179,7 @@ struct Group {
 impl Group {
     fn into_finding(self, position: Option<&FilePosition>) -> Finding {
         let mut finding = Finding {
-            severity: self.first.code.severity(),
+            severity: self.first.severity,
             code: self.first.code,
             message: self.first.message.replace(char::is_control, " "),
             hint: self.first.hint.replace(char::is_control, " "),
@@ -238,7 +252,7 @@ impl Diagnostics {
         self.list
             .borrow()
             .iter()
-            .any(|found| found.code.severity() <= mildest && !allowed.contains(&found.code))
+            .any(|found| found.severity <= mildest && !allowed.contains(&found.code))
     }
 
     /// Groups repeats, and orders the rest by severity and then as the files have them.
@@ -246,7 +260,7 @@ impl Diagnostics {
         let allowed = self.allowed.into_inner();
         let mut groups: IndexMap<_, Group> = IndexMap::new();
         for found in self.list.into_inner() {
-            let is_error = found.code.severity() == Severity::Error;
+            let is_error = found.severity == Severity::Error;
             if (errors_only && !is_error) || allowed.contains(&found.code) {
                 continue;
             }

@@ -32,9 +32,13 @@ pub struct Change {
     pub tool: String,
     /// What is different.
     pub message: String,
+    /// Calls still go through, and only whoever reads that part of the result is affected.
+    #[serde(skip)]
+    is_in_the_result: bool,
 }
 
-/// The changes from `old` to `new`, breaking ones first.
+/// The changes from `old` to `new`, breaking ones first, and of those first the ones that make a
+/// call fail.
 pub fn diff(old: &Bundle, new: &Bundle) -> Result<Vec<Change>, BundleError> {
     let old_shapes = old.shapes();
     let new_shapes = new.shapes();
@@ -53,7 +57,7 @@ pub fn diff(old: &Bundle, new: &Bundle) -> Result<Vec<Change>, BundleError> {
             ChangeLog::new(name, &mut changes).added(format!("new tool ({})", now.entry.operation));
         }
     }
-    changes.sort_by_key(|change| change.kind);
+    changes.sort_by_key(|change| (change.kind, change.is_in_the_result));
     Ok(changes)
 }
 
@@ -110,6 +114,15 @@ impl<'a> ChangeLog<'a> {
         self.note(ChangeKind::Breaking, message);
     }
 
+    fn breaking_the_result(&mut self, message: String) {
+        self.changes.push(Change {
+            kind: ChangeKind::Breaking,
+            tool: self.tool.to_owned(),
+            message,
+            is_in_the_result: true,
+        });
+    }
+
     fn changed(&mut self, message: String) {
         self.note(ChangeKind::Changed, message);
     }
@@ -123,6 +136,7 @@ impl<'a> ChangeLog<'a> {
             kind,
             tool: self.tool.to_owned(),
             message,
+            is_in_the_result: false,
         });
     }
 

@@ -91,9 +91,19 @@ pub fn review(
 
 fn wider_reach(old: &Manifest, new: &Manifest, installation: &dyn Installation) -> Vec<Risk> {
     let mut risks = Vec::new();
-    let known = old.origins(true);
-    for origin in new.origins(!installation.has_own_base_url()) {
-        if !known.contains(&origin) {
+    // An origin that was only permitted, such as a file store's, has never been shown the login.
+    let trusted = [old.server_origins(), old.login_origins()].concat();
+    let mut with_login = new.login_origins();
+    if !installation.has_own_base_url() {
+        with_login.extend(new.server_origins());
+    }
+    let permitted = old.endpoint_origins();
+    let without_login = new.endpoint_origins().into_iter();
+    for origin in without_login
+        .filter(|it| !permitted.contains(it))
+        .chain(with_login)
+    {
+        if !trusted.contains(&origin) && !risks.contains(&Risk::NewOrigin(origin.clone())) {
             risks.push(Risk::NewOrigin(origin));
         }
     }

@@ -5,24 +5,23 @@ use std::collections::HashSet;
 use serde_json::Value;
 use tenon_bundle::Direction;
 
-use super::ChangeLog;
-use crate::source::json::{entries, items};
+use super::{ChangeKind, ChangeLog};
+use crate::source::json::{entries, items, text};
 
 impl ChangeLog<'_> {
     /// `path` leads to these schemas from the top, and is empty there.
     pub(super) fn schema(&mut self, direction: Direction, path: &str, old: &Value, new: &Value) {
         let subject = subject(direction, path);
         // A request may accept more than before, and a reply may promise more.
-        let keeps_its_type = match direction {
-            Direction::Request => covers_the_types(new, old),
-            _ => covers_the_types(old, new),
+        let (wide, narrow) = match direction {
+            Direction::Request => (new, old),
+            Direction::Reply => (old, new),
         };
-        if !keeps_its_type {
-            self.breaking(format!(
-                "{subject} was {} and is now {}",
-                old["type"], new["type"]
-            ));
-            return;
+        let message = || format!("{subject} was {} and is now {}", types(old), types(new));
+        match type_change(wide, narrow) {
+            None => {}
+            Some(ChangeKind::Breaking) => return self.breaks(direction, message()),
+            Some(_) => self.changed(message()),
         }
         if direction == Direction::Request {
             self.choices(&subject, old, new);
@@ -33,6 +32,13 @@ impl ChangeLog<'_> {
         // What was cut for size is unseen, not gone.
         if !was_cut(old) && !was_cut(new) {
             self.properties(direction, path, old, new);
+        }
+    }
+
+    fn breaks(&mut self, direction: Direction, message: String) {
+        match direction {
+            Direction::Request => self.breaking(message),
+            Direction::Reply => self.breaking_the_result(message),
         }
     }
 
@@ -57,10 +63,8 @@ impl ChangeLog<'_> {
     fn properties(&mut self, direction: Direction, path: &str, old: &Value, new: &Value) {
         for (name, _) in entries(&old["properties"]) {
             if new["properties"].get(name).is_none() {
-                self.breaking(format!(
-                    "{} is gone",
-                    subject(direction, &below(path, name))
-                ));
+                let gone = subject(direction, &below(path, name));
+                self.breaks(direction, format!("{gone} is gone"));
             }
         }
         let required_before = required(old);
@@ -98,14 +102,28 @@ fn below(path: &str, name: &str) -> String {
     }
 }
 
-/// Whether `wide` allows every type that `narrow` names.
-fn covers_the_types(wide: &Value, narrow: &Value) -> bool {
-    let allowed = items(&wide["type"]);
-    let takes_numbers = allowed.contains(&"number".into());
-    allowed.is_empty()
-        || items(&narrow["type"])
-            .iter()
-            .all(|kind| allowed.contains(kind) || (kind == "integer" && takes_numbers))
+/// What it means that `narrow` names a type which `wide` does not allow. Specs gain and lose `null`,
+/// and go between `integer` and `number`, while the API behind them stays as it was.
+fn type_change(wide: &Value, narrow: &Value) -> Option<ChangeKind> {
+    let (allowed, named) = (items(&wide["type"]), items(&narrow["type"]));
+    let allows = |kind: &str| allowed.is_empty() || allowed.iter().any(|it| it == kind);
+    let change = |kind: &str| match kind {
+        _ if allows(kind) => None,
+        "integer" if allows("number") => None,
+        "number" if allows("integer") => Some(ChangeKind::Changed),
+        "null" if named.len() > 1 => Some(ChangeKind::Changed),
+        _ => Some(ChangeKind::Breaking),
+    };
+    named
+        .iter()
+        .filter_map(Value::as_str)
+        .filter_map(change)
+        .min()
+}
+
+fn types(schema: &Value) -> String {
+    let names: Vec<_> = items(&schema["type"]).iter().map(text).collect();
+    names.join(" or ")
 }
 
 fn required(schema: &Value) -> HashSet<&str> {

@@ -2,7 +2,10 @@
 
 use tenon_bundle::{Effect, text::glob_matches};
 
-use super::{call, select};
+use super::{
+    call,
+    select::{self, GlobPurpose},
+};
 use crate::{
     config::keys::{Config, Effects},
     diagnostics::{Code, Diagnostics, Trail},
@@ -31,7 +34,11 @@ pub fn apply(
     }
     for effect in Effect::ALL {
         let at = at.key("effects").key(effect.as_str());
-        select::report_unused(globs(effects, effect), &known, at, diagnostics);
+        let purpose = match effect {
+            Effect::Read => GlobPurpose::Opening,
+            _ => GlobPurpose::Guarding,
+        };
+        select::report_unused(globs(effects, effect), &known, purpose, at, diagnostics);
     }
     for (operation, name) in operations.iter_mut().zip(names) {
         let spellings = select::spellings(operation, name);

@@ -3,7 +3,10 @@
 use tenon_bundle::{route, text::suggest};
 
 use super::ToolBuilder;
-use crate::diagnostics::{Code, Trail};
+use crate::{
+    diagnostics::{Code, Trail},
+    prose::sentences,
+};
 
 /// `get  /orders` as `GET /orders`. An id stays as it is.
 pub fn normal_label(written: &str) -> String {
@@ -68,15 +71,12 @@ impl ToolBuilder<'_> {
         let twin = known.iter().find(|known| route::skeleton(known) == route);
         let mut hint = suggest(twin.unwrap_or(&wanted), known.iter().copied());
         if twin.is_none() && wanted.contains(" /") {
-            hint = and_then(hint, "If the API has it all the same, add `declared: true`");
+            hint = sentences([
+                &hint,
+                "If the API has it all the same, add `declared: true`",
+            ]);
         }
         let message = format!("the spec has no operation `{wanted}`");
         self.report(Code::UnknownOperation, at, message, hint);
     }
-}
-
-/// A hint, and a sentence after it.
-pub fn and_then(hint: String, sentence: &str) -> String {
-    let stop = if hint.ends_with('?') { "" } else { "." };
-    format!("{hint}{stop} {sentence}")
 }

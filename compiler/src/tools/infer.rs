@@ -6,12 +6,12 @@ use tenon_bundle::{
 
 use super::{
     ToolBuilder,
-    find::and_then,
     inputs::{Lookup, look_up},
 };
 use crate::{
     diagnostics::{Code, Diagnostic, Place, Trail},
     ir::AddShape,
+    prose::sentences,
 };
 
 /// What an expression sees. A shape that is absent is unknown, and excuses everything.
@@ -232,10 +232,10 @@ impl<'w> ExprWalk<'w> {
         let fault = if self.closed.contains(&object) {
             Code::UnknownRoot.at(Place::Nowhere, format!("there is no `{name}` to read here"))
         } else {
-            hint = and_then(
-                hint,
+            hint = sentences([
+                &hint,
                 "If the API does send it, add `allow: [unknown-output-field]`",
-            );
+            ]);
             let message = format!("the reply's schema has no field `{name}` here");
             Code::UnknownOutputField.at(Place::Nowhere, message)
         };

@@ -82,8 +82,23 @@ pub fn spellings<'o>(operation: &'o Operation, name: &'o str) -> Vec<&'o str> {
     spellings
 }
 
-/// Warns of each glob in the list at `at` that fits none of `texts`.
-pub fn report_unused(globs: &[String], texts: &[&str], at: Trail<'_>, diagnostics: &Diagnostics) {
+/// What a list of globs is for, which says how much a misspelt one matters.
+#[derive(Clone, Copy, PartialEq)]
+pub enum GlobPurpose {
+    /// With a misspelt glob, a model can do less than was meant.
+    Opening,
+    /// With one, it can do more.
+    Guarding,
+}
+
+/// Reports each glob in the list at `at` that fits none of `texts`.
+pub fn report_unused(
+    globs: &[String],
+    texts: &[&str],
+    purpose: GlobPurpose,
+    at: Trail<'_>,
+    diagnostics: &Diagnostics,
+) {
     for (index, glob) in globs.iter().enumerate() {
         if texts.iter().any(|text| glob_matches(glob, text)) {
             continue;
@@ -91,7 +106,11 @@ pub fn report_unused(globs: &[String], texts: &[&str], at: Trail<'_>, diagnostic
         let message = format!("`{glob}` matches no operation");
         let choices: IndexSet<&str> = texts.iter().copied().collect();
         let fault = Code::UnusedFilter.at(at.index(index), message);
-        diagnostics.push(fault.hint(suggest(glob, choices)));
+        let fault = fault.hint(suggest(glob, choices));
+        diagnostics.push(match purpose {
+            GlobPurpose::Opening => fault,
+            GlobPurpose::Guarding => fault.unless_allowed(),
+        });
     }
 }
 
@@ -107,14 +126,14 @@ impl<'a> ToolBuilder<'a> {
         };
         let exclude = self.config.exclude.as_ref();
         if let Some(filter) = exclude {
-            self.check_filter(filter, at.key("exclude"));
+            self.check_filter(filter, GlobPurpose::Guarding, at.key("exclude"));
         }
         OperationFilter { include, exclude }
     }
 
     /// A list whose last entry was commented out must not come to mean "everything".
     fn checked_include(&self, filter: &'a Filter, at: Trail<'_>) -> Included<'a> {
-        self.check_filter(filter, at);
+        self.check_filter(filter, GlobPurpose::Opening, at);
         if !has_picks(filter) {
             for key in ["tags", "operations", "paths"] {
                 if let Some(empty) = at.child(key) {
@@ -146,7 +165,7 @@ impl<'a> ToolBuilder<'a> {
         Included::Nothing
     }
 
-    fn check_filter(&self, filter: &Filter, at: Trail<'_>) {
+    fn check_filter(&self, filter: &Filter, purpose: GlobPurpose, at: Trail<'_>) {
         let mut methods = openapi::METHODS.to_vec();
         let mut tags = Vec::new();
         let mut names = Vec::new();
@@ -170,14 +189,12 @@ impl<'a> ToolBuilder<'a> {
                 );
             }
         }
-        let diagnostics = self.syntax.diagnostics;
-        report_unused(&filter.tags, &tags, at.key("tags"), diagnostics);
-        report_unused(
-            &filter.operations,
-            &names,
-            at.key("operations"),
-            diagnostics,
-        );
-        report_unused(&filter.paths, &paths, at.key("paths"), diagnostics);
+        for (key, globs, texts) in [
+            ("tags", &filter.tags, tags),
+            ("operations", &filter.operations, names),
+            ("paths", &filter.paths, paths),
+        ] {
+            report_unused(globs, &texts, purpose, at.key(key), self.syntax.diagnostics);
+        }
     }
 }
