@@ -103,3 +103,73 @@ fn what_a_browser_copies_for_cmd_is_read_and_its_values_are_dropped() {
         &["Annabel", "Utrecht", "sessionvalue"],
     );
 }
+
+#[test]
+fn prompts_before_later_lines_and_old_line_ends_change_nothing() {
+    let command =
+        "$ curl MOCK/orders \\\n> -H 'X-Site: north' \\\n> --json '{\n> \"sku\": \"A\"}'\n";
+    for text in [
+        command.to_owned(),
+        command.replace("> ", "quote> "),
+        command.replace('\n', "\r"),
+    ] {
+        let machine = Machine::new();
+        import(&machine, "calls.txt", &text, &[]).ok();
+        machine.call("api", "post_orders", json!({"sku": "B"})).ok();
+        let sent = machine.api.only();
+        assert_eq!(sent.json(), json!({"sku": "B"}));
+        assert_eq!(sent.header("x-site"), "north");
+    }
+}
+
+#[test]
+fn a_header_keeps_its_json_and_a_key_its_prefix() {
+    let machine = Machine::new();
+    let filter = r#"{"site":{"is":"west"}}"#;
+    let text = format!("curl MOCK/stock -H 'X-Filter: {filter}' -H \"X-Api-Key: Acme $API_KEY\"");
+    import(&machine, "calls.txt", &text, &[]).ok();
+    machine.log_in();
+    machine.call("api", "get_stock", json!({})).ok();
+    let sent = machine.api.only();
+    assert_eq!(sent.header("x-filter"), filter);
+    assert_eq!(sent.header("x-api-key"), format!("Acme {TOKEN}"));
+}
+
+#[test]
+fn a_part_is_sent_with_its_type() {
+    let machine = Machine::new();
+    let text =
+        r#"curl MOCK/notes -F 'meta={"a":1};type=application/json' -F 'text=x;type=text/csv'"#;
+    import(&machine, "calls.txt", text, &[]).ok();
+    let note = json!({"meta": {"a": 2}, "text": "y"});
+    machine.call("api", "post_notes", note).ok();
+    let sent = machine.api.only().text();
+    assert!(
+        sent.contains("Content-Type: application/json\r\n\r\n{\"a\":2}\r\n"),
+        "{sent}"
+    );
+    assert!(
+        sent.contains("Content-Type: text/csv\r\n\r\ny\r\n"),
+        "{sent}"
+    );
+}
+
+#[test]
+fn numbered_fields_are_a_list_of_any_length() {
+    let machine = Machine::new();
+    let text = "curl 'MOCK/orders?ids[0]=4' -d 'order[lines][0][sku]=A&order[note]=x'";
+    import(&machine, "calls.txt", text, &[]).ok();
+    let order = json!({"note": "y", "lines": [{"sku": "A"}, {"sku": "B"}]});
+    let arguments = json!({"order": order, "ids": ["7", "8"]});
+    machine.call("api", "post_orders", arguments).ok();
+    let sent = machine.api.only();
+    assert_eq!(sent.query(), json!({"ids[0]": "7", "ids[1]": "8"}));
+    assert_eq!(
+        sent.form(),
+        json!({"order[note]": "y", "order[lines][0][sku]": "A", "order[lines][1][sku]": "B"})
+    );
+    let guess = json!({"order_lines_1_sku": "B"});
+    machine
+        .call("api", "post_orders", guess)
+        .error("VALIDATION_ERROR");
+}

@@ -115,3 +115,33 @@ fn several_hosts_are_a_question() {
         .call_with("erp.har", "get_orders", json!({}), &by_base_url)
         .ok();
 }
+
+#[test]
+fn a_body_in_base64_gives_its_fields() {
+    let machine = Machine::new();
+    let mut save = entry("POST", "MOCK/api/picks", "application/json", "{}");
+    let form = "application/x-www-form-urlencoded";
+    save["request"]["postData"] =
+        json!({"mimeType": form, "encoding": "base64", "text": "YmluPTc="});
+    import(&machine, "calls.har", &recording(&[save]), &[]).ok();
+    machine.log_in();
+    machine.call("api", "post_picks", json!({"bin": "8"})).ok();
+    assert_eq!(machine.api.only().form(), json!({"bin": "8"}));
+}
+
+#[test]
+fn a_verb_after_a_word_for_people_is_no_id() {
+    let machine = Machine::new();
+    let lock = entry(
+        "GET",
+        "MOCK/api/customers/suspend?no=1",
+        "application/json",
+        "{}",
+    );
+    import(&machine, "calls.har", &recording(&[lock]), &[]).ok();
+    let listed = machine.run(&["tools", "api"]).ok().out;
+    assert!(
+        listed.contains("write\tGET /api/customers/suspend"),
+        "{listed}"
+    );
+}

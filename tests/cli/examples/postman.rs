@@ -158,3 +158,62 @@ fn a_query_parameter_may_be_named_by_a_number() {
     machine.call("api", "find", json!({"3": "b"})).ok();
     assert_eq!(machine.api.last().target, "/contacts?3=b");
 }
+
+fn collection_of(auth: Value, request: Value) -> String {
+    json!({"auth": auth, "item": [{"name": "Get bin", "request": request}]}).to_string()
+}
+
+#[test]
+fn a_paths_own_variables_give_a_version_a_sample_and_words() {
+    let machine = Machine::new();
+    let variables = json!([
+        {"key": "apiVersion", "value": "v3"},
+        {"key": "bin", "value": "left", "description": "The label on the bin"},
+    ]);
+    let url = json!({"raw": "MOCK/:apiVersion/bins/:bin", "variable": variables});
+    import(
+        &machine,
+        "erp.json",
+        &collection_of(Value::Null, json!({"url": url})),
+        &[],
+    )
+    .ok();
+    let listed = machine.run(&["tools", "api", "--json"]).ok().json();
+    assert_eq!(
+        listed["tools"][0]["inputSchema"]["properties"]["bin"],
+        json!({"type": "string", "description": "The label on the bin", "examples": ["left"]})
+    );
+    machine.call("api", "get_bin", json!({"bin": "7"})).ok();
+    assert_eq!(machine.api.only().target, "/v3/bins/7");
+}
+
+#[test]
+fn a_login_keeps_its_settings() {
+    let authorization = |auth: Value| {
+        let mut machine = Machine::new();
+        for name in ["TOKEN", "TOKEN_SECRET", "CONSUMER_KEY", "CONSUMER_SECRET"] {
+            machine = machine.env(&format!("TENON_SECRET_API_{name}"), "s3cr3tvalue");
+        }
+        import(
+            &machine,
+            "erp.json",
+            &collection_of(auth, json!("MOCK/bin")),
+            &[],
+        )
+        .ok();
+        machine.call("api", "get_bin", json!({})).ok();
+        machine.api.only().header("authorization").to_owned()
+    };
+    let key = json!({"key": "Authorization", "value": "Acme key={{k}}"});
+    assert_eq!(
+        authorization(json!({"type": "apikey", "apikey": key})),
+        "Acme key=s3cr3tvalue"
+    );
+
+    let settings = json!({"signatureMethod": "HMAC-SHA1", "realm": "north"});
+    let signed = authorization(json!({"type": "oauth1", "oauth1": settings}));
+    assert!(
+        signed.contains("\"HMAC-SHA1\"") && signed.contains("realm=\"north\""),
+        "{signed}"
+    );
+}

@@ -216,3 +216,26 @@ fn loose_validation_sends_what_the_spec_refuses_but_no_unknown_argument() {
     machine.call(source, "op", given.clone()).ok();
     assert_eq!(machine.api.only().json(), given);
 }
+
+#[test]
+fn a_required_accept_is_sent_with_its_default() {
+    let version = "application/vnd.stock+json;v=2";
+    let mut accept = parameter("Accept", "header", json!({"default": version}));
+    accept["required"] = true.into();
+    let spec = with_parameters("get", "/x", json!([accept]));
+    assert_eq!(sent(&spec, json!({})).header("accept"), version);
+}
+
+#[test]
+fn swagger_offers_the_formats_of_a_reply_that_has_no_schema() {
+    let operation = json!({
+        "operationId": "op",
+        "produces": ["application/pdf", "text/csv"],
+        "responses": {"200": {"description": "The report"}},
+    });
+    let spec = json!({"swagger": "2.0", "paths": {"/x": {"get": operation}}});
+    let formats = &shown(&spec, &[])["properties"]["Accept"]["enum"];
+    assert_eq!(*formats, json!(["application/pdf", "text/csv"]));
+    let request = sent(&spec, json!({"Accept": "text/csv"}));
+    assert_eq!(request.header("accept"), "text/csv");
+}

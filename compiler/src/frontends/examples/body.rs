@@ -29,7 +29,9 @@ static XML_TAG: LazyLock<Regex> = LazyLock::new(|| {
 static XML_ATTRIBUTE: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r#"([\w:.-]+)\s*=\s*("[^"]*"|'[^']*')"#));
 static PART_HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    fixed_regex(r#"(?im)^content-disposition: *form-data; *name="([^"]*)"(; *filename)?"#)
+    fixed_regex(
+        r#"(?im)^content-disposition: *form-data; *name="([^"]*)"(; *filename)?.*(?:\ncontent-type: *([^\r\n]+))?"#,
+    )
 });
 
 /// A body, once its text has been understood.
@@ -71,6 +73,7 @@ fn parse_text(text: &str, media_type: &str) -> ParsedBody {
     if media_type == MULTIPART {
         let parts = PART_HEADER.captures_iter(text).map(|header| Pair {
             is_file: header.get(2).is_some(),
+            media_type: header.get(3).map_or("", |it| it.as_str()).to_owned(),
             ..Pair::new(&header[1], "")
         });
         return ParsedBody::Fields(parts.collect());
@@ -187,7 +190,7 @@ impl SeenBodies {
         }
         let mut schema = match &self.whole {
             Some(whole) if self.outline.is_empty() => whole.clone(),
-            _ => self.outline.schema(true),
+            _ => self.outline.schema(!self.outline.has_numbered_lines()),
         };
         if !self.skeletons.is_empty() {
             let forms: Vec<_> = self.skeletons.iter().map(String::as_str).collect();
@@ -199,7 +202,13 @@ impl SeenBodies {
         let is_open_object = schema["type"] == "object";
         let required =
             self.count == examples && (!is_open_object || schema.get("properties").is_some());
-        Some(json!({"required": required, "content": {&self.media_type: {"schema": schema}}}))
+        let mut content = json!({"schema": schema});
+        for (name, field) in self.outline.fields() {
+            if let Some(encoding) = field.encoding() {
+                content["encoding"][name] = encoding;
+            }
+        }
+        Some(json!({"required": required, "content": {&self.media_type: content}}))
     }
 }
 

@@ -8,10 +8,10 @@ use tenon_bundle::{route::skeleton, text::folded};
 
 use super::{
     body::{self, ParsedBody},
-    example::{Collection, Example, SeenLogin, is_known},
+    example::{Collection, Example, Pair, SeenLogin, is_known},
     logins,
     names::operation_ids,
-    path::{InferredPath, PathClues},
+    path::{InferredPath, PathClues, PathValue},
     route::ObservedRoute,
     samples::{Sampler, is_selector},
     secrets::{Secrets, is_secret_name},
@@ -115,6 +115,7 @@ fn clean<'d>(
 ) -> Cleaned<'d> {
     let body = example.body.as_mut().map(body::parse);
     let query = ParsedBody::Fields(example.address.query.clone());
+    ParsedBody::Fields(example.path_variables.clone()).find_secrets(secrets);
     let mut logs_in = query.find_secrets(secrets);
     logs_in |= body.as_ref().is_some_and(|body| body.find_secrets(secrets));
     logs_in |= example.address.path.split('/').any(is_login_word);
@@ -172,7 +173,7 @@ fn merge(
     };
     let mut template = InferredPath::of(&example.address.path, &context);
     let values = template.variables.iter_mut();
-    let values: Vec<_> = values.map(|each| std::mem::take(&mut each.value)).collect();
+    let values: Vec<_> = values.map(|each| take_value(each, example)).collect();
     let suffix = take_suffix(example);
     let key = format!("{} {}{suffix}", example.method, skeleton(&template.text));
     let route = routes.entry(key);
@@ -182,6 +183,15 @@ fn merge(
         is_private: example.is_recorded || cleaned.logs_in,
     };
     route.add(example, &values, cleaned.body.as_ref(), sampler);
+}
+
+/// What stood in a variable's place, or else what the file says of the variable.
+fn take_value(variable: &mut PathValue, example: &Example<'_>) -> Pair {
+    let mut stated = example.path_variables.iter();
+    match stated.find(|stated| folded(&stated.name) == folded(&variable.name)) {
+        Some(stated) if variable.value.is_empty() => stated.clone(),
+        _ => Pair::new("id", &std::mem::take(&mut variable.value)),
+    }
 }
 
 /// What picks the action besides the method and the path. A list and a delete behind one URL must

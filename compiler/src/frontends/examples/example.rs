@@ -26,6 +26,8 @@ pub struct Example<'d> {
     pub folder: String,
     pub method: String,
     pub address: ExampleUrl,
+    /// What the file says of the `:variables` in the path.
+    pub path_variables: Vec<Pair>,
     pub headers: Vec<Pair>,
     pub body: Option<SentBody<'d>>,
     pub reply: Option<SavedReply<'d>>,
@@ -48,6 +50,7 @@ impl Example<'_> {
             folder: String::new(),
             method,
             address: ExampleUrl::parse(url),
+            path_variables: Vec::new(),
             headers: Vec::new(),
             body: None,
             reply: None,
@@ -137,6 +140,8 @@ pub struct Pair {
     /// It is offered, and was not sent.
     pub is_disabled: bool,
     pub is_file: bool,
+    /// The `Content-Type` of a multipart body's part, if it has one.
+    pub media_type: String,
 }
 
 impl Pair {

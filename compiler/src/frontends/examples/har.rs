@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
+use tenon_bundle::text::decode;
 
 use super::example::{Collection, Example, Pair, SavedReply, SentBody, SentContent};
 use crate::{
@@ -55,7 +56,7 @@ fn is_a_call(method: &str, entry: &Value) -> bool {
                 .any(|word| media_type.contains(word));
             let url = text(&entry["request"]["url"]);
             // Old PHP and Java applications label their JSON as a page.
-            let start = text(&entry["response"]["content"]["text"]);
+            let start = content_of(&entry["response"]["content"]);
             let is_unlabelled = matches!(media_type.as_str(), "text/html" | "text/plain")
                 && (start.starts_with("{\"") || start.starts_with("[{"));
             (is_data || is_unlabelled) && !is_asset && !url.ends_with(".map")
@@ -69,6 +70,7 @@ fn pairs(list: &Value) -> Vec<Pair> {
     for item in items(list) {
         pairs.push(Pair {
             is_file: item.get("fileName").is_some() || item["value"] == "(binary)",
+            media_type: text(&item["contentType"]).into_owned(),
             ..Pair::new(&text(&item["name"]), &text(&item["value"]))
         });
     }
@@ -76,9 +78,12 @@ fn pairs(list: &Value) -> Vec<Pair> {
 }
 
 fn body<'d>(posted: &'d Value, header: Option<&str>) -> Option<SentBody<'d>> {
-    let sent = text(&posted["text"]);
+    let sent = content_of(posted);
     let fields = pairs(&posted["params"]);
+    // A multipart body names its fields in text, whatever they hold.
+    let is_binary = posted["encoding"] == "base64" && sent.contains(char::REPLACEMENT_CHARACTER);
     let payload = match (sent.is_empty(), fields.is_empty()) {
+        (false, _) if is_binary && !sent.starts_with("--") => SentContent::File,
         (false, _) => SentContent::Text(sent),
         (true, false) => SentContent::Fields(fields),
         (true, true) => return None,
@@ -91,16 +96,22 @@ fn body<'d>(posted: &'d Value, header: Option<&str>) -> Option<SentBody<'d>> {
     })
 }
 
+/// The text of a request's or a reply's body, which the recorder may have saved as base64.
+fn content_of(body: &Value) -> Cow<'_, str> {
+    let saved = text(&body["text"]);
+    if body["encoding"] != "base64" {
+        return saved;
+    }
+    let digits = saved.replace(char::is_whitespace, "");
+    let bytes = BASE64_STANDARD.decode(digits).unwrap_or_default();
+    decode(&bytes, None).text.into_owned().into()
+}
+
 fn reply(response: &Value) -> Option<SavedReply<'_>> {
     let content = &response["content"];
-    let mut body = text(&content["text"]);
-    if content["encoding"] == "base64" {
-        let bytes = BASE64_STANDARD.decode(body.as_bytes()).unwrap_or_default();
-        body = String::from_utf8(bytes).unwrap_or_default().into();
-    }
     Some(SavedReply {
         status: text(&response["status"]).parse().ok()?,
         media_type: text(&content["mimeType"]).into_owned(),
-        text: body,
+        text: content_of(content),
     })
 }

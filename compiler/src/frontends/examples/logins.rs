@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::json;
-use tenon_bundle::text::{Certainty, SecretKind};
+use tenon_bundle::text::{Certainty, SecretKind, folded, is_among};
 
 use super::{
     example::{Example, Pair, SeenLogin, is_known},
@@ -18,9 +18,14 @@ static QUERY_CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         r"^(?:x_)?(?:(?:api|app|access|auth|private|subscription|secret|ws|user)_?(?:key|token)|token|auth|jwt|sid|j?session(?:_?id)?|dolapikey|hapikey)$",
     )
 });
+/// A word and a separator, and what follows them.
+static PREFIXED: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r"^([A-Za-z][A-Za-z_-]{0,30}(?: [a-z_]+=|[ =:]))(\S+)$"));
+/// Any other first word could be part of the secret, unless the rest is plainly the whole of it.
+const KEY_PREFIXES: &str = "bearer token apikey key jwt basic ssws tokentoken";
 
 /// Schemes of the `Authorization` header that OpenAPI calls by the same word.
-const HTTP_SCHEMES: [&str; 5] = ["basic", "bearer", "digest", "ntlm", "oauth"];
+const HTTP_SCHEMES: [&str; 4] = ["basic", "bearer", "digest", "ntlm"];
 
 impl SeenLogin {
     /// A scheme of the `Authorization` header.
@@ -37,6 +42,30 @@ impl SeenLogin {
             name: snake_case(name),
             scheme: json!({"type": "apiKey", "in": location, "name": name}),
         }
+    }
+
+    /// The same key, after the words that `written` has before its secret: `Token {{key}}`.
+    pub fn prefixed_as(mut self, written: &str) -> Self {
+        if let Some(found) = PREFIXED.captures(written.trim_start())
+            && let (_, [prefix, rest]) = found.extract()
+            && (rest.starts_with("{{")
+                || is_among(KEY_PREFIXES, &folded(prefix))
+                || (prefix.ends_with(' ') && is_jumble(rest, 12)))
+        {
+            self.scheme["x-prefix"] = prefix.into();
+        }
+        self
+    }
+
+    /// OAuth 1.0a. Either setting may be empty.
+    pub fn oauth1(signature_method: &str, realm: &str) -> Self {
+        let mut login = Self::http("oauth");
+        for (key, value) in [("x-signature-method", signature_method), ("x-realm", realm)] {
+            if !value.is_empty() && is_known(value) {
+                login.scheme[key] = value.into();
+            }
+        }
+        login
     }
 }
 
@@ -102,17 +131,28 @@ fn is_credential_parameter(pair: &Pair) -> bool {
 
 fn header_login(header: &Pair) -> SeenLogin {
     if !header.name.eq_ignore_ascii_case("authorization") {
-        return SeenLogin::key("header", &header.name);
+        return SeenLogin::key("header", &header.name).prefixed_as(&header.value);
     }
     let first_word = header.value.trim().split_once(' ').map(|(word, _)| word);
     let is_scheme =
         |word: &&str| is_known(word) && word.chars().all(|c| c.is_alphabetic() || c == '-');
+    let setting = |name: &str| {
+        let rest = header
+            .value
+            .split_once(&format!("{name}=\""))
+            .unwrap_or_default()
+            .1;
+        rest.split('"').next().unwrap_or_default()
+    };
     match first_word.filter(is_scheme) {
+        Some(word) if word.eq_ignore_ascii_case("oauth") => {
+            SeenLogin::oauth1(setting("oauth_signature_method"), setting("realm"))
+        }
         Some(word) if HTTP_SCHEMES.contains(&word.to_lowercase().as_str()) => {
             SeenLogin::http(&word.to_lowercase())
         }
         Some(word) => SeenLogin::http(word),
-        None => SeenLogin::key("header", "Authorization"),
+        None => SeenLogin::key("header", "Authorization").prefixed_as(&header.value),
     }
 }
 

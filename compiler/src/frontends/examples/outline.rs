@@ -2,7 +2,7 @@
 //!
 //! A few examples cannot show what is required or allowed, so the schema says only what was seen.
 
-use std::sync::LazyLock;
+use std::{collections::HashSet, sync::LazyLock};
 
 use indexmap::{IndexMap, IndexSet};
 use regex::{Captures, Regex};
@@ -15,7 +15,7 @@ use super::{
     samples::{Sampler, format_of},
     secrets::is_secret_name,
 };
-use crate::prose::fixed_regex;
+use crate::{frontends::media, prose::fixed_regex};
 
 const MAX_DEPTH: usize = 12;
 const MAX_FIELDS: usize = 500;
@@ -56,6 +56,10 @@ pub struct ValueOutline {
     /// The values under keys that are data, such as ids.
     entries: Option<Box<ValueOutline>>,
     items: Option<Box<ValueOutline>>,
+    /// A form spells out each value in it: `items[0][sku]`.
+    is_bracketed: bool,
+    /// The `Content-Type` that it has as a part.
+    media_type: String,
 }
 
 impl ValueOutline {
@@ -66,8 +70,15 @@ impl ValueOutline {
     /// Adds the fields of a query or a form. One that comes twice is a list.
     pub fn add_pairs(&mut self, pairs: &[Pair], sampler: Sampler<'_>) {
         self.note(Type::Object);
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
+        let lists = bracketed_lists(pairs);
         for pair in pairs {
+            if let Some((root, keys)) =
+                bracketed(&pair.name).filter(|(root, _)| lists.contains(root))
+            {
+                self.add_bracketed(root, &keys, pair, sampler);
+                continue;
+            }
             // Some APIs number their fields. In a recording, the number could be anyone's.
             let is_field_number = !sampler.is_private && pair.name.parse::<u16>().is_ok();
             let is_field = is_field_number || !is_data(&pair.name, sampler);
@@ -80,17 +91,59 @@ impl ValueOutline {
                 field.items = Some(Box::new(std::mem::take(field)));
                 field.note(Type::Array);
             }
-            if field.description.is_empty() {
-                field.description = sampler.secrets.scrub(&pair.description);
-            }
+            field.describe(pair, sampler);
             let single = match field.items.as_deref_mut() {
                 Some(item) => item,
                 None => field,
             };
-            single.add_text(&pair.name, &pair.value, sampler);
+            match parse_json(&pair.value).filter(|_| media::is_json(&pair.media_type)) {
+                Some(value) => single.add_at(&pair.name, &value, sampler, 0),
+                None => single.add_text(&pair.name, &pair.value, sampler),
+            }
             if pair.is_file {
                 single.format = Some("binary");
             }
+        }
+    }
+
+    /// Adds `root[key][key]=value`, where a key that is a number picks an item of a list.
+    fn add_bracketed(&mut self, root: &str, keys: &[&str], pair: &Pair, sampler: Sampler<'_>) {
+        if is_data(root, sampler) || self.fields.len() >= MAX_FIELDS {
+            return;
+        }
+        let mut outline = self.fields.entry(root.to_owned()).or_default();
+        outline.is_bracketed = true;
+        for key in keys {
+            outline = if key.parse::<usize>().is_ok() {
+                outline.note(Type::Array);
+                outline.items.get_or_insert_default().as_mut()
+            } else {
+                outline.field(key, sampler)
+            };
+        }
+        outline.describe(pair, sampler);
+        outline.add_text(&pair.name, &pair.value, sampler);
+    }
+
+    /// Takes what a pair says besides its value.
+    pub fn describe(&mut self, pair: &Pair, sampler: Sampler<'_>) {
+        if self.description.is_empty() {
+            self.description = sampler.secrets.scrub(&pair.description);
+        }
+        // A file has the type of its content, and not that of the file in the example.
+        if !pair.is_file && !pair.media_type.is_empty() {
+            self.media_type.clone_from(&pair.media_type);
+        }
+    }
+
+    /// The outline of the values under `key`, in an object.
+    fn field(&mut self, key: &str, sampler: Sampler<'_>) -> &mut Self {
+        self.note(Type::Object);
+        let is_full = self.fields.len() >= MAX_FIELDS && !self.fields.contains_key(key);
+        if is_full || is_data(key, sampler) {
+            self.entries.get_or_insert_default().as_mut()
+        } else {
+            self.fields.entry(key.to_owned()).or_default()
         }
     }
 
@@ -127,13 +180,8 @@ impl ValueOutline {
                     ..sampler
                 };
                 for (key, value) in object.iter().take(MAX_FIELDS) {
-                    let is_full = self.fields.len() >= MAX_FIELDS && !self.fields.contains_key(key);
-                    let field = if is_full || is_data(key, sampler) {
-                        self.entries.get_or_insert_default()
-                    } else {
-                        self.fields.entry(key.clone()).or_default()
-                    };
-                    field.add_at(key, value, sampler, depth + 1);
+                    self.field(key, sampler)
+                        .add_at(key, value, sampler, depth + 1);
                 }
             }
         }
@@ -151,6 +199,22 @@ impl ValueOutline {
 
     pub fn fields(&self) -> impl Iterator<Item = (&String, &Self)> {
         self.fields.iter()
+    }
+
+    /// Whether a form numbers the lines of a list. It then takes no field that was not seen, since
+    /// the server would ignore a model's guess at the name of a further line.
+    pub fn has_numbered_lines(&self) -> bool {
+        let mut fields = self.fields.iter();
+        fields
+            .any(|(name, field)| field.is_bracketed || name.contains("[0]") || name.contains("[1]"))
+    }
+
+    /// OpenAPI's words for how a form or a query writes the value, if not in the usual way.
+    pub fn encoding(&self) -> Option<Value> {
+        if self.is_bracketed {
+            return Some(json!({"style": "deepObject", "explode": true}));
+        }
+        (!self.media_type.is_empty()).then(|| json!({"contentType": self.media_type}))
     }
 
     /// The schema. With `is_open`, its top level says that it takes fields that were not seen.
@@ -186,6 +250,28 @@ impl ValueOutline {
         }
         schema.into()
     }
+}
+
+/// `items[0][sku]` as `items` and its keys.
+fn bracketed(name: &str) -> Option<(&str, Vec<&str>)> {
+    let (root, keys) = name.strip_suffix(']')?.split_once('[')?;
+    let keys: Vec<_> = keys.split("][").collect();
+    let is_plain = |key: &&str| !key.is_empty() && !key.contains(['[', ']']);
+    (keys.len() <= MAX_DEPTH && keys.iter().all(is_plain)).then_some((root, keys))
+}
+
+/// The roots of the names that count a list's items from zero, as PHP, Rails and Stripe read them.
+/// Only a part of its own can hold a file, so a list with one keeps its flat names.
+fn bracketed_lists(pairs: &[Pair]) -> HashSet<&str> {
+    let (mut lists, mut with_files) = (HashSet::new(), HashSet::new());
+    for pair in pairs {
+        match bracketed(&pair.name) {
+            Some((root, _)) if pair.is_file => _ = with_files.insert(root),
+            Some((root, keys)) if keys.contains(&"0") => _ = lists.insert(root),
+            _ => {}
+        }
+    }
+    &lists - &with_files
 }
 
 /// Whether a key is itself a value, as in `{"1041": …}` or `{"Ann Lee": …}`.

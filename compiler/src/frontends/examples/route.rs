@@ -79,7 +79,7 @@ impl ObservedRoute {
     pub fn add(
         &mut self,
         example: &Example<'_>,
-        path_values: &[String],
+        path_values: &[Pair],
         body: Option<&ParsedBody>,
         sampler: Sampler<'_>,
     ) {
@@ -95,7 +95,8 @@ impl ObservedRoute {
             self.folder = secrets.scrub(&example.folder);
         }
         for (outline, value) in self.path_values.iter_mut().zip(path_values) {
-            outline.add_text("id", value, sampler);
+            outline.add_text(&value.name, &value.value, sampler);
+            outline.describe(value, sampler);
         }
 
         let mut query = example.address.query.clone();
@@ -169,7 +170,7 @@ impl ObservedRoute {
             let constant = self.query.constant(name, self.examples);
             parameters.push(match constant.filter(|_| is_protocol_name(name)) {
                 Some(value) => constant_parameter(name, "query", value),
-                None => parameter(name, "query", false, outline.schema(false)),
+                None => query_parameter(name, outline),
             });
         }
         for (name, outline) in self.headers.outline.fields() {
@@ -239,6 +240,14 @@ fn parameter(name: &str, location: &str, required: bool, schema: Value) -> Value
         parameter["required"] = true.into();
     }
     parameter["schema"] = schema;
+    parameter
+}
+
+fn query_parameter(name: &str, outline: &ValueOutline) -> Value {
+    let mut parameter = parameter(name, "query", false, outline.schema(false));
+    if let Some(encoding) = outline.encoding() {
+        parameter["style"] = encoding["style"].clone();
+    }
     parameter
 }
 

@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tenon_bundle::text::is_among;
 
-use super::secrets::{Secrets, is_jumble, is_secret_name};
+use super::{
+    secrets::{Secrets, is_jumble, is_secret_name},
+    variables::as_placeholders,
+};
 use crate::{names::snake_case, prose::fixed_regex};
 
 const MAX_SAMPLE: usize = 100;
@@ -70,7 +73,7 @@ impl Sampler<'_> {
         if !MOMENT.is_match(value) && value.split([' ', '\'', '/', ',']).any(may_be_a_password) {
             return None;
         }
-        Some(value.replace("{{", "{").replace("}}", "}"))
+        Some(as_placeholders(value))
     }
 }
 

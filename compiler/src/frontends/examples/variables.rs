@@ -67,3 +67,8 @@ pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
         .captures_iter(text)
         .filter_map(|found| Some(found.get(1)?.as_str()))
 }
+
+/// `text` with `{name}` for each variable. Other braces, such as JSON's, stay.
+pub fn as_placeholders(text: &str) -> String {
+    VARIABLE.replace_all(text, "{${1}}").into_owned()
+}

@@ -62,7 +62,13 @@ impl<'d> OpenapiReader<'d> {
         }
         reply.headers = header_names(&successes);
 
-        let success = successes.into_iter().find(|response| has_content(response));
+        // Swagger says the formats apart from the schema, which a download seldom has.
+        let names_formats = responses.get("200").is_some()
+            && !self.swagger_media_types(operation, "produces").is_empty();
+        let described = successes.iter().find(|response| has_content(response));
+        let success = described
+            .or(successes.first().filter(|_| names_formats))
+            .copied();
         let Some(response) = success.or(fallback.filter(|response| has_content(response))) else {
             return reply;
         };

@@ -5,9 +5,9 @@
 mod options;
 mod shell;
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use self::{options::CurlOptions, shell::Unclosed};
 use super::{example::Collection, variables::Variables};
@@ -18,10 +18,13 @@ use crate::{
 };
 
 /// What may stand before `curl` on its line: a prompt, `NAME=$(`, or what is piped to it.
-const COMMAND: &str = r"[ \t]*(?:[$>%] |(?:PS )?[A-Z]:\\[^>\n]*> ?|\w+=\x22?\$\( *|(?:echo|cat|printf|jq) [^\n]*\| *)?(curl(?:\.exe)?)\s";
+const COMMAND: &str = r"[ \t]*(?:[$%] |(?:PS )?[A-Z]:\\[^>\n]*> ?|\w+=\x22?\$\( *|(?:echo|cat|printf|jq) [^\n]*\| *)?(curl(?:\.exe)?)\s";
 
 static ANY_COMMAND: LazyLock<Regex> = LazyLock::new(|| fixed_regex(&format!("(?m)^{COMMAND}")));
 static NEXT_COMMAND: LazyLock<Regex> = LazyLock::new(|| fixed_regex(&format!(r"\A{COMMAND}")));
+/// What bash, zsh, PowerShell and cmd show before a command's later lines, and a mail before each.
+static LATER_PROMPT: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r"(?m)^[ \t]*(?:(?:>>?|d?quote>|More\?) )+"));
 static ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r#"(?i)^(?:export |set "?)?(\w+)=["']?(.*?)["']?;?$"#));
 static COMMENT: LazyLock<Regex> =
@@ -34,11 +37,21 @@ static SPEC_LINE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn recognises(spec: &Document) -> bool {
-    !spec.is_json && !SPEC_LINE.is_match(&spec.text) && ANY_COMMAND.is_match(&spec.text)
+    !spec.is_json && !SPEC_LINE.is_match(&spec.text) && ANY_COMMAND.is_match(&as_typed(&spec.text))
+}
+
+/// The text without what a terminal, a mail or an old editor added. Every offset stays the same.
+fn as_typed(text: &str) -> String {
+    let lines = match text.contains('\n') {
+        true => Cow::Borrowed(text),
+        false => Cow::Owned(text.replace('\r', "\n")),
+    };
+    let blanks = |prompt: &Captures<'_>| " ".repeat(prompt[0].len());
+    LATER_PROMPT.replace_all(&lines, blanks).into_owned()
 }
 
 pub fn read(spec: &Document) -> Result<Collection<'static>, Diagnostic> {
-    let text = spec.text.as_str();
+    let text = &as_typed(&spec.text);
     let mut collection = Collection::default();
     let mut variables = Variables::default();
     let mut comment = "";

@@ -1,5 +1,8 @@
 //! What curl's options say of a request.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use tenon_bundle::text::is_among;
 
 use super::super::{
@@ -9,6 +12,7 @@ use super::super::{
 use crate::{
     diagnostics::Place,
     frontends::media::{FORM, JSON, MULTIPART},
+    prose::fixed_regex,
 };
 
 /// The short options that take a value.
@@ -20,6 +24,9 @@ const LONG_WITH_VALUE: &str = "request url url-query header data data-raw data-a
     retry-max-time max-redirs limit-rate proxy proxy-user proxy-header noproxy cacert capath cert \
     cert-type key key-type pass ciphers resolve connect-to interface range config aws-sigv4 trace \
     trace-ascii stderr unix-socket tls-max netrc-file pinnedpubkey variable";
+
+static PART_SETTING: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex("; ?(?:type|filename|headers|encoder)="));
 
 /// The parts of one command.
 #[derive(Default)]
@@ -110,9 +117,9 @@ impl CurlOptions {
             "F" | "form" | "form-string" => {
                 let (field, content) = value.split_once('=').unwrap_or((value, ""));
                 self.media_type = MULTIPART;
-                self.parts.push(Pair {
-                    is_file: name != "form-string" && content.starts_with('@'),
-                    ..Pair::new(field, content.trim_matches('"'))
+                self.parts.push(match name {
+                    "form-string" => Pair::new(field, content),
+                    _ => part(field, content),
                 });
             }
             "T" | "upload-file" => {
@@ -183,4 +190,25 @@ fn encoded(pair: &str) -> String {
     let (name, content) = pair.split_once(['=', '@']).unwrap_or((pair, ""));
     let content: String = url::form_urlencoded::byte_serialize(content.as_bytes()).collect();
     format!("{name}={content}")
+}
+
+/// A part as `--form` writes it: its value, `@file` or `<file`, and then `;type=…` and the like.
+fn part(name: &str, written: &str) -> Pair {
+    let before_settings = |text| PART_SETTING.split(text).next().unwrap_or_default();
+    let content = before_settings(written);
+    let media_type = written
+        .split_once(";type=")
+        .or(written.split_once("; type="));
+    let value = if content.starts_with('<') {
+        ""
+    } else {
+        content
+    };
+    Pair {
+        is_file: content.starts_with('@'),
+        media_type: media_type
+            .map_or("", |(_, rest)| before_settings(rest))
+            .to_owned(),
+        ..Pair::new(name, value.trim_matches('"'))
+    }
 }

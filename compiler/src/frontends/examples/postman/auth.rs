@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::super::{
     example::{SeenLogin, is_known},
     secrets::{Secrets, is_secret_name},
-    variables::Variables,
+    variables::{Variables, names_in},
 };
 use crate::source::json::{entries, items, text};
 
@@ -25,6 +25,8 @@ const NOT_SECRET: [&str; 8] = [
 pub struct Auth {
     pub kind: String,
     settings: Map<String, Value>,
+    /// An API key's value before its variables are filled in, which shows where a prefix ends.
+    written_key: String,
 }
 
 impl Auth {
@@ -43,7 +45,11 @@ impl Auth {
             );
         }
         let mut settings = Map::new();
+        let mut written_key = String::new();
         for (key, value) in pairs {
+            if key == "value" {
+                written_key = text(value).into_owned();
+            }
             let value = variables.expand(&text(value));
             if (key == "value" || is_secret_name(&key)) && !NOT_SECRET.contains(&key.as_ref()) {
                 secrets.add(&value);
@@ -51,7 +57,11 @@ impl Auth {
                 settings.insert(key.into_owned(), value.into());
             }
         }
-        Self { kind, settings }
+        Self {
+            kind,
+            settings,
+            written_key,
+        }
     }
 
     /// The login; none for `noauth`, and for a kind that only connector.yaml can describe.
@@ -59,15 +69,30 @@ impl Auth {
         match self.kind.as_str() {
             "basic" | "bearer" | "digest" | "ntlm" => Some(SeenLogin::http(&self.kind)),
             "jwt" => Some(SeenLogin::http("bearer")),
-            "oauth1" => Some(SeenLogin::http("oauth")),
+            "oauth1" => {
+                // Postman's own default.
+                let method = self.get("signatureMethod").unwrap_or("HMAC-SHA1");
+                Some(SeenLogin::oauth1(
+                    method,
+                    self.get("realm").unwrap_or_default(),
+                ))
+            }
             "oauth2" => self.oauth2().or(Some(SeenLogin::http("bearer"))),
             "apikey" => {
                 let location = self.get("in").filter(|location| *location == "query");
                 let name = self.get("key").unwrap_or("X-API-Key");
-                Some(SeenLogin::key(location.unwrap_or("header"), name))
+                Some(
+                    SeenLogin::key(location.unwrap_or("header"), name)
+                        .prefixed_as(&self.written_key),
+                )
             }
             _ => None,
         }
+    }
+
+    /// The variable in OAuth 1's realm that has no value, if there is one.
+    pub fn unknown_in_realm(&self) -> Option<&str> {
+        names_in(self.settings.get("realm")?.as_str()?).next()
     }
 
     fn oauth2(&self) -> Option<SeenLogin> {

@@ -147,6 +147,12 @@ impl<'d> PostmanReader<'d> {
             written += &node.to_string();
             let auth = Auth::read(node, &self.variables, &mut self.collection.secrets);
             example.login = auth.login();
+            if let Some(name) = auth.unknown_in_realm() {
+                let message = format!("the login's realm is left out, since `{name}` has no value");
+                let note = Code::UnsupportedSecurityScheme.at(node, message);
+                self.diagnostics
+                    .push(note.hint(format!("pass --set {name}=VALUE")));
+            }
             if example.login.is_none() && auth.kind != "noauth" {
                 let message = format!("no login can be derived from Postman's `{}`", auth.kind);
                 let note = Code::UnsupportedSecurityScheme.at(node, message);

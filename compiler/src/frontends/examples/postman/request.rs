@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::super::{
     example::{Example, ExampleUrl, Pair, SavedReply, SentBody, SentContent},
     path::is_clear_id,
+    samples::is_protocol_name,
     variables::Variables,
 };
 use crate::{
@@ -21,6 +22,8 @@ pub fn example<'d>(item: &'d Value, variables: &Variables) -> Example<'d> {
     let url = request.get("url").unwrap_or(request);
     let mut example = Example::new(&text(&request["method"]), "", item.into());
     example.address = address(url, variables);
+    example.path_variables = pairs(&url["variable"], variables);
+    example.address.path = with_versions(&example.address.path, &example.path_variables);
     example.name = text(&item["name"]).trim().to_owned();
     example.description = description(request.get("description").unwrap_or(&item["description"]));
     example.headers = match request["header"].as_str() {
@@ -81,6 +84,21 @@ fn address(url: &Value, variables: &Variables) -> ExampleUrl {
     address
 }
 
+/// A `:version` or a `:format` is the protocol's, and so is no choice for a caller.
+fn with_versions(path: &str, variables: &[Pair]) -> String {
+    let segments = path.split('/').map(|segment| {
+        let name = segment.strip_prefix(':');
+        let stated = variables
+            .iter()
+            .find(|pair| Some(pair.name.as_str()) == name);
+        match stated.filter(|pair| is_protocol_name(&pair.name) && !pair.value.is_empty()) {
+            Some(pair) => pair.value.as_str(),
+            None => segment,
+        }
+    });
+    segments.collect::<Vec<_>>().join("/")
+}
+
 /// Postman sends the URL's parts where it has them, and `raw` may be stale.
 fn written_url(url: &Value) -> String {
     if url.get("host").is_none() {
@@ -122,11 +140,12 @@ fn decoded(text: &str) -> String {
 fn pairs(list: &Value, variables: &Variables) -> Vec<Pair> {
     let mut pairs = Vec::new();
     for item in items(list) {
-        let name = variables.expand(&text(&item["key"]));
+        let name = variables.expand(&text(item.get("key").unwrap_or(&item["id"])));
         pairs.push(Pair {
             description: description(&item["description"]),
             is_disabled: flag(&item["disabled"]) == Some(true),
             is_file: item["type"] == "file",
+            media_type: text(&item["contentType"]).into_owned(),
             ..Pair::new(&name, &variables.expand(&text(&item["value"])))
         });
     }

@@ -6,6 +6,7 @@ mod undeclared;
 
 use indexmap::{IndexMap, IndexSet};
 use openapiv3::{APIKeyLocation, SecurityScheme};
+use serde::Deserialize;
 use serde_json::Value;
 use tenon_bundle::{AuthKind, AuthMethod, Location, Oauth1Algorithm, Target, Template};
 pub use undeclared::undeclared_token;
@@ -110,16 +111,12 @@ impl<'d> Security<'d> {
             return Vec::new();
         };
         match scheme {
-            SecurityScheme::HTTP { scheme, .. } => vec![http_method(name, &scheme)],
+            SecurityScheme::HTTP { scheme, .. } => Vec::from_iter(http_method(name, &scheme, node)),
             SecurityScheme::APIKey {
                 location,
                 name: key,
-                description,
                 ..
-            } => {
-                let description = description.unwrap_or_default();
-                Vec::from_iter(key_method(name, &location, key, &description))
-            }
+            } => Vec::from_iter(key_method(name, &location, key, node)),
             SecurityScheme::OpenIDConnect {
                 open_id_connect_url,
                 ..
@@ -136,26 +133,35 @@ fn authorization() -> Target {
 }
 
 /// By the scheme's name in IANA's registry.
-fn http_method(name: &str, scheme: &str) -> AuthMethod {
+fn http_method(name: &str, scheme: &str, node: &Value) -> Option<AuthMethod> {
     let kind = match scheme.to_lowercase().as_str() {
         "basic" => AuthKind::Basic,
         "digest" => AuthKind::Digest,
         "negotiate" | "ntlm" => AuthKind::Ntlm,
         "oauth" => AuthKind::Oauth1 {
-            algorithm: Oauth1Algorithm::default(),
-            realm: None,
+            algorithm: match node.get("x-signature-method") {
+                Some(method) => Oauth1Algorithm::deserialize(method).ok()?,
+                None => Oauth1Algorithm::default(),
+            },
+            realm: node["x-realm"].as_str().map(Template::literal),
         },
-        "bearer" | "jwt" | "" => return AuthMethod::bearer(name),
-        _ => return AuthMethod::token(name, authorization(), &format!("{scheme} ")),
+        "bearer" | "jwt" | "" => return Some(AuthMethod::bearer(name)),
+        _ => {
+            return Some(AuthMethod::token(
+                name,
+                authorization(),
+                &format!("{scheme} "),
+            ));
+        }
     };
-    AuthMethod::of_kind(name, kind)
+    Some(AuthMethod::of_kind(name, kind))
 }
 
 fn key_method(
     name: &str,
     location: &APIKeyLocation,
     key: String,
-    description: &str,
+    node: &Value,
 ) -> Option<AuthMethod> {
     let location = match location {
         APIKeyLocation::Header if key.is_empty() || key.contains([' ', ':']) => return None,
@@ -164,10 +170,10 @@ fn key_method(
         APIKeyLocation::Cookie => Location::Cookie,
     };
     let target = Target::Parameter(location, key);
-    let prefix = if target == authorization() {
-        stated_prefix(name, description)
-    } else {
-        ""
+    let prefix = match node["x-prefix"].as_str() {
+        Some(prefix) => prefix,
+        None if target == authorization() => stated_prefix(name, &text(&node["description"])),
+        None => "",
     };
     Some(AuthMethod::token(name, target, prefix))
 }
