@@ -48,6 +48,9 @@ pub struct Manifest {
     pub endpoints: Vec<Endpoint>,
     /// The values that each profile sets.
     pub vars: IndexMap<String, Var>,
+    /// Those of `vars` that only the build read, so that a new value needs a new build.
+    #[serde(skip_serializing_if = "is_default")]
+    pub built_in_vars: Vec<String>,
     /// Set on every API request, logins included.
     pub fixed: Vec<(Target, JsonTemplate)>,
     /// The ways to log in, the default first.
@@ -65,6 +68,9 @@ pub struct Manifest {
     pub title_case_headers: bool,
     /// A harmless read and its arguments, for `tenon doctor`.
     pub check: Option<(String, Value)>,
+    /// A tool that says who is logged in, and takes no arguments. It stands in for a `check`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub who_am_i: Option<String>,
     /// How many tools there are.
     pub tools: usize,
     /// How many tools, at the front, connector.yaml names. Search mode still lists them.

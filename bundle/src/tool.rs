@@ -41,6 +41,13 @@ pub struct Entry {
     pub name: String,
     /// `GET /orders/{id}` or `RPC order.read`; for several steps, each in turn.
     pub operation: String,
+    /// The spec's own id for that operation, by which a policy may name it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub operation_id: Option<String>,
+    /// For a tool that connector.yaml maps, the name that its operation has as a raw tool. A rule
+    /// that holds that one back holds this one too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub raw_name: Option<String>,
     /// One line on what the tool does.
     pub summary: String,
     /// For several steps, the strongest.
@@ -67,6 +74,8 @@ impl Entry {
         Self {
             name: name.to_owned(),
             operation: operation.to_owned(),
+            operation_id: None,
+            raw_name: None,
             summary: String::new(),
             effect,
             idempotent: effect == Effect::Read,
@@ -84,6 +93,28 @@ pub struct StepUse {
     pub names: Vec<String>,
     /// The step's own effect.
     pub effect: Effect,
+    /// As [`Entry::operation`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub operation: Option<String>,
+    /// As [`Entry::operation_id`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub operation_id: Option<String>,
+    /// As [`Entry::raw_name`], for a mapped tool that a script uses.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub raw_name: Option<String>,
+}
+
+impl StepUse {
+    /// A call of the tool with this `entry`, which is known by `names`.
+    pub fn of(entry: &Entry, names: Vec<String>) -> Self {
+        Self {
+            names,
+            effect: entry.effect,
+            operation: Some(entry.operation.clone()),
+            operation_id: entry.operation_id.clone(),
+            raw_name: entry.raw_name.clone(),
+        }
+    }
 }
 
 /// What `tools/list` says of a tool, besides its entry.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tenon_bundle::{BundleWriter, SourceDigest};
 
 use crate::{
-    Options, Report,
+    Options, Report, build_vars,
     config::{
         self, Syntax,
         keys::{Config, Overlay, Spec},
@@ -225,6 +225,12 @@ impl<'d> Stages<'_, 'd> {
         report: &mut Report,
     ) -> std::io::Result<Vec<u8>> {
         let mut manifest = manifest(self.config, api, spec, self.syntax, self.at);
+        if let Some(Spec::Name(name) | Spec::Pinned { url: name, .. }) = &self.config.spec
+            && self.options.spec.is_none()
+            && let Ok(name) = name.parse()
+        {
+            build_vars::settle(&mut manifest, &name, self.at.0, &self.var_values());
+        }
         if manifest.base_url.is_none() && self.config.base_url.is_none() {
             let message = match spec {
                 Some(_) => "the spec does not say where the API is",
@@ -251,6 +257,7 @@ impl<'d> Stages<'_, 'd> {
         report.list_tokens = writer.listing_bytes() / BYTES_PER_TOKEN;
         report.openapi = api.as_openapi.take();
         manifest.pinned = counts.named;
+        manifest.who_am_i = counts.who_am_i;
         for document in self.documents.all() {
             manifest.sources.push(SourceDigest {
                 name: document.origin.file_name(),

@@ -4,6 +4,7 @@
 //! connection: it is handed a [`Loader`]. This crate is internal to Tenon.
 
 mod assemble;
+mod build_vars;
 mod config;
 mod diagnostics;
 mod diff;

@@ -51,7 +51,10 @@ pub fn manifest(
             default: Some(String::new()),
             ..Var::default()
         };
-        manifest.vars.entry(name.clone()).or_insert(spent);
+        if !manifest.vars.contains_key(name) {
+            manifest.vars.insert(name.clone(), spent);
+            manifest.built_in_vars.push(name.clone());
+        }
     }
     for (target, value) in &config.fixed {
         let at = at.key("fixed").key(target);

@@ -39,4 +39,5 @@ mod sources;
 mod stored_data;
 mod support;
 mod team;
+mod values;
 mod writes;

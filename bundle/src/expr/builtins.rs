@@ -1,6 +1,6 @@
 //! JMESPath's own functions, and the way to those that templates share.
 
-use std::{cmp::Ordering, ops::RangeInclusive};
+use std::ops::RangeInclusive;
 
 use bigdecimal::{BigDecimal, RoundingMode};
 use jmespath::ast::Ast;
@@ -10,9 +10,10 @@ use super::{
     budget::memory_of,
     eval::{Evaluator, Outcome, or_null},
     numbers,
+    order::Scale,
     view::View,
 };
-use crate::{Type, functions, json_len};
+use crate::{Type, functions, json_len, text::clip};
 
 const ANY: usize = usize::MAX;
 
@@ -190,17 +191,16 @@ impl<'a> Call<'a, '_> {
         let count = list.item_count().unwrap_or(0);
         let sorts = self.name.starts_with("sort");
         let comparisons_each = if sorts { count.max(2).ilog2() } else { 1 };
-        let first = or_null(keys.item(0));
+        let mut listed = View::new_items(count, budget)?;
         for key in keys.items() {
-            budget.scan(key.comparison_bytes(&key) * comparisons_each as usize)?;
-            budget.scan(key.comparison_bytes(&first))?;
-            if key.order(&first).is_none() {
-                return Err(format!("`{}` needs all numbers or all strings", self.name));
-            }
+            budget.scan(key.text_bytes() * (1 + comparisons_each as usize))?;
+            listed.push(key);
         }
+        let Some(scale) = Scale::of(&listed) else {
+            return Err(format!("`{}` needs all numbers or all strings", self.name));
+        };
         let by_key = |left: &usize, right: &usize| {
-            let order = or_null(keys.item(*left)).order(&or_null(keys.item(*right)));
-            order.unwrap_or(Ordering::Equal)
+            scale.order(&or_null(keys.item(*left)), &or_null(keys.item(*right)))
         };
         if !sorts {
             let best = if self.name.starts_with("min") {
@@ -222,14 +222,18 @@ impl<'a> Call<'a, '_> {
     fn total(&self, list: &View<'a>) -> Result<BigDecimal, String> {
         let mut total = BigDecimal::default();
         for item in list.items() {
-            let Some(Value::Number(number)) = item.as_value() else {
+            self.evaluator.budget.scan(item.text_bytes())?;
+            let Some(amount) = item.amount() else {
+                let found = match item.as_str() {
+                    Some(text) => format!("the text {:?}", clip(text, 40)),
+                    None => format!("a value of type {}", item.kind().as_str()),
+                };
                 return Err(format!(
-                    "`{0}` needs numbers, and the list holds a {1}; for amounts written as text, use {0}(LIST[].to_number(FIELD))",
-                    self.name,
-                    item.kind().as_str()
+                    "`{}` needs numbers, and the list holds {found}",
+                    self.name
                 ));
             };
-            total += numbers::decimal(number)?;
+            total += numbers::decimal(amount)?;
             self.evaluator.budget.scan(total.digits() as usize)?;
         }
         Ok(total)
@@ -305,7 +309,7 @@ impl<'a> Call<'a, '_> {
         match value.as_value() {
             Some(Value::Number(_)) => Ok(value.clone()),
             Some(Value::String(text)) => self.number(text.trim()),
-            _ => Ok(View::null()),
+            _ => self.number(value.amount().unwrap_or_default()),
         }
     }
 

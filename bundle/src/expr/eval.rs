@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jmespath::ast::{Ast, Comparator, KeyValuePair};
 use serde_json::Value;
 
-use super::{budget::Budget, builtins, view::View};
+use super::{budget::Budget, builtins, order, view::View};
 use crate::ReplyHead;
 
 pub(super) type Outcome<'a> = Result<View<'a>, String>;
@@ -75,8 +75,9 @@ impl<'a> Evaluator<'a, '_> {
             Comparator::GreaterThan => std::cmp::Ordering::is_gt,
             Comparator::GreaterThanEqual => std::cmp::Ordering::is_ge,
         };
-        self.budget.scan(left.comparison_bytes(right))?;
-        Ok(or_null(left.order(right).map(holds).map(View::boolean)))
+        self.budget.scan(left.text_bytes() + right.text_bytes())?;
+        let order = order::compare(left, right)?;
+        Ok(or_null(order.map(holds).map(View::boolean)))
     }
 
     /// Applies `each` to the items of a list, and leaves out the nulls.

@@ -7,6 +7,7 @@ mod budget;
 mod builtins;
 mod eval;
 mod numbers;
+mod order;
 mod partial;
 #[cfg(test)]
 mod tests;

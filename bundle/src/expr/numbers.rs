@@ -10,8 +10,25 @@ const MAX_DIGITS: usize = 1000;
 /// An average that never ends keeps at least the digits of a float.
 const AVERAGE_DIGITS: u64 = 17;
 
-pub(super) fn decimal(number: &Number) -> Result<BigDecimal, String> {
-    let text = number.as_str();
+/// The digits of a number, in any of the ways that APIs write an amount: as a number, as text, or
+/// as Tryton's `{"__class__": "Decimal", "decimal": "12.90"}`.
+pub(super) fn amount(value: &Value) -> Option<&str> {
+    let text = match value {
+        Value::Number(number) => return Some(number.as_str()),
+        Value::String(text) => text.trim(),
+        Value::Object(_) if value["__class__"] == "Decimal" => value["decimal"].as_str()?,
+        _ => return None,
+    };
+    // Rust also reads `inf` and `NaN`, and an exponent with no sign is more often a part number.
+    let has_plain_digits = text.ends_with(|last: char| last.is_ascii_digit());
+    let mut exponents = text.split(['e', 'E']).skip(1);
+    let is_a_number = has_plain_digits
+        && exponents.all(|exponent| exponent.starts_with(['+', '-']))
+        && text.parse::<f64>().is_ok();
+    is_a_number.then_some(text)
+}
+
+pub(super) fn decimal(text: &str) -> Result<BigDecimal, String> {
     if text.len() <= MAX_DIGITS
         && let Ok(decimal) = text.parse::<BigDecimal>()
         && decimal.fractional_digit_count().unsigned_abs() <= MAX_DIGITS as u64
@@ -37,12 +54,14 @@ pub(super) fn average(total: &BigDecimal, count: usize) -> Value {
 }
 
 pub(super) fn round(number: &Number, mode: RoundingMode) -> Result<Value, String> {
-    Ok(to_value(&decimal(number)?.with_scale_round(0, mode)))
+    Ok(to_value(
+        &decimal(number.as_str())?.with_scale_round(0, mode),
+    ))
 }
 
 /// Floats settle nearly every comparison; only a tie needs all the digits.
-pub(super) fn order(left: &Number, right: &Number) -> Ordering {
-    if left.as_str() == right.as_str() {
+pub(super) fn order(left: &str, right: &str) -> Ordering {
+    if left == right {
         return Ordering::Equal;
     }
     let by_float = approximately(left).partial_cmp(&approximately(right));
@@ -50,11 +69,11 @@ pub(super) fn order(left: &Number, right: &Number) -> Ordering {
         return order;
     }
     match (decimal(left).ok(), decimal(right).ok()) {
-        (None, None) => left.as_str().cmp(right.as_str()),
+        (None, None) => left.cmp(right),
         (left, right) => left.cmp(&right),
     }
 }
 
-fn approximately(number: &Number) -> f64 {
-    number.as_str().parse().unwrap_or(0.0)
+fn approximately(number: &str) -> f64 {
+    number.parse().unwrap_or(0.0)
 }

@@ -99,11 +99,7 @@ fn decimals_add_exactly() {
     ] {
         assert_eq!(eval(source, data).unwrap(), expected, "{source} of {data}");
     }
-    assert!(
-        eval("sum(@)", r#"["1.5"]"#)
-            .unwrap_err()
-            .contains("to_number")
-    );
+    assert!(eval("sum(@)", r#"["1,5"]"#).unwrap_err().contains("1,5"));
     assert!(
         eval("sum(@)", "[1e999999999, 1]")
             .unwrap_err()

@@ -1,7 +1,7 @@
 //! A value during evaluation. It points into the input and shares its parts, so that filtering,
 //! sorting and reshaping copy no data. Only the final result is written out as a tree.
 
-use std::{borrow::Cow, cmp::Ordering, rc::Rc};
+use std::{borrow::Cow, rc::Rc};
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
@@ -220,30 +220,27 @@ impl<'a> View<'a> {
             }
             return Ok(true);
         }
-        budget.scan(self.comparison_bytes(other))?;
-        match self.order(other) {
-            Some(order) => Ok(order.is_eq()),
-            None => Ok(self.as_value() == other.as_value()),
-        }
-    }
-
-    /// Numbers compare exactly. Strings compare too, so that ISO dates can be filtered.
-    pub fn order(&self, other: &Self) -> Option<Ordering> {
-        match (self.as_value()?, other.as_value()?) {
-            (Value::Number(left), Value::Number(right)) => Some(numbers::order(left, right)),
-            (Value::String(left), Value::String(right)) => Some(left.cmp(right)),
-            _ => None,
-        }
-    }
-
-    /// The most that [`Self::order`] reads. Texts are read to the end of the shorter one.
-    pub fn comparison_bytes(&self, other: &Self) -> usize {
-        match (self.as_value(), other.as_value()) {
-            (Some(Value::Number(left)), Some(Value::Number(right))) => {
-                left.as_str().len() + right.as_str().len()
+        budget.scan(self.text_bytes() + other.text_bytes())?;
+        Ok(match (self.as_value(), other.as_value()) {
+            (Some(Value::Number(mine)), Some(Value::Number(theirs))) => {
+                numbers::order(mine.as_str(), theirs.as_str()).is_eq()
             }
-            (Some(Value::String(left)), Some(Value::String(right))) => left.len().min(right.len()),
-            _ => 0,
+            (mine, theirs) => mine == theirs,
+        })
+    }
+
+    /// Its digits, if it is a number or spells one.
+    pub fn amount(&self) -> Option<&str> {
+        numbers::amount(self.as_value()?)
+    }
+
+    /// The most that a comparison reads of it.
+    pub fn text_bytes(&self) -> usize {
+        match self.as_value() {
+            Some(Value::Number(number)) => number.as_str().len(),
+            Some(Value::String(text)) => text.len(),
+            Some(object) => object["decimal"].as_str().map_or(0, str::len),
+            None => 0,
         }
     }
 }

@@ -22,7 +22,7 @@ use crate::text::plain;
 pub const FUNCTIONS: [(&str, RangeInclusive<usize>); 21] = [
     ("quote", 1..=1),
     ("lookup", 2..=3),
-    ("iso_date", 1..=1),
+    ("iso_date", 1..=2),
     ("header", 1..=1),
     ("status", 0..=0),
     ("base64", 1..=1),
@@ -132,7 +132,7 @@ pub(crate) fn call(
         ("base64", [text]) => BASE64_STANDARD.encode(bytes::of(text)).into(),
         ("base64_decode", [Value::String(text)]) => bytes::from_base64(text)?,
 
-        ("iso_date", [moment]) => time::iso_date(moment)?,
+        ("iso_date", [moment, unit @ ..]) => time::iso_date(moment, unit.first().copied())?,
         ("format_time", [moment, Value::String(pattern), zone @ ..]) => {
             time::format(moment, pattern, zone.first().copied())?
         }
@@ -147,6 +147,7 @@ pub(crate) fn check_literal(name: &str, position: usize, literal: &Value) -> Res
         ("md5" | "sha1" | "sha256", 1) | ("hmac_md5" | "hmac_sha1" | "hmac_sha256", 2) => {
             digest::written(&[], &[literal]).map(drop)
         }
+        ("iso_date", 1) => time::Unit::named(literal).map(drop),
         ("format_time", 1) => time::format(&0.into(), &plain(literal), None).map(drop),
         ("format_time", 2) => time::zone(literal).map(drop),
         _ => Ok(()),

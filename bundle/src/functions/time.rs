@@ -12,10 +12,64 @@ use crate::text::plain;
 
 /// Seconds reach this in the year 5138, and milliseconds did in 1973.
 const MILLISECONDS_FROM: f64 = 1e11;
+/// Seconds reach this in 2128, and milliseconds did in February 1970.
+const SECONDS_UNTIL: f64 = 5e9;
+/// Midnight in any zone is a whole number of these after midnight in UTC.
+const QUARTER_HOUR_MILLISECONDS: f64 = 900_000.0;
+
+/// What a number counts since 1970.
+#[derive(Clone, Copy)]
+pub(super) enum Unit {
+    Seconds,
+    Milliseconds,
+}
+
+impl Unit {
+    pub fn named(name: &Value) -> Result<Self, String> {
+        match name.as_str() {
+            Some("s") => Ok(Self::Seconds),
+            Some("ms") => Ok(Self::Milliseconds),
+            _ => Err(format!("the unit of a time is 's' or 'ms', not {name}")),
+        }
+    }
+
+    /// For a time near today's, such as the end of a token.
+    fn by_size(count: f64) -> Self {
+        if count.abs() < MILLISECONDS_FROM {
+            Self::Seconds
+        } else {
+            Self::Milliseconds
+        }
+    }
+
+    /// For any time. A birthday of 1971 in milliseconds is also a day of the year 3382 in seconds.
+    fn evident(count: f64) -> Result<Self, String> {
+        if !(SECONDS_UNTIL..MILLISECONDS_FROM).contains(&count.abs()) {
+            return Ok(Self::by_size(count));
+        }
+        if count % QUARTER_HOUR_MILLISECONDS == 0.0 {
+            return Ok(Self::Milliseconds);
+        }
+        Err(format!(
+            "{count} may count seconds or milliseconds; say which, as in iso_date(time, 'ms') or iso_date(time, 's')"
+        ))
+    }
+
+    fn instant(self, count: f64) -> Option<Timestamp> {
+        let milliseconds = match self {
+            Self::Seconds => count * 1000.0,
+            Self::Milliseconds => count,
+        };
+        Timestamp::from_millisecond(milliseconds.round() as i64).ok()
+    }
+}
 
 /// Reads the ways in which APIs write a moment; one without a zone is taken as local time.
 pub fn parse_instant(time: &Value) -> Option<Timestamp> {
     let text = plain(time);
+    if let Some(count) = count_in(&text) {
+        return Unit::by_size(count).instant(count);
+    }
     if let Some(instant) = zoned_instant(&text) {
         return Some(instant);
     }
@@ -23,13 +77,19 @@ pub fn parse_instant(time: &Value) -> Option<Timestamp> {
     TimeZone::system().to_timestamp(local).ok()
 }
 
-pub(super) fn iso_date(time: &Value) -> Result<Value, String> {
+pub(super) fn iso_date(time: &Value, unit: Option<&Value>) -> Result<Value, String> {
     let text = plain(time);
     // MySQL's way to say that there is no date.
     if text.is_empty() || text.starts_with("0000-00-00") {
         return Ok(Value::Null);
     }
-    match as_iso(&text) {
+    let counted = |unit: Unit, count| unit.instant(count).map(|instant| instant.to_string());
+    let iso = match (count_in(&text), unit, as_iso(&text)) {
+        (Some(count), Some(unit), _) => counted(Unit::named(unit)?, count),
+        (Some(count), None, None) => counted(Unit::evident(count)?, count),
+        (_, _, written) => written,
+    };
+    match iso {
         Some(iso) => Ok(iso.into()),
         None => Err(format!("iso_date cannot read {time}")),
     }
@@ -51,6 +111,9 @@ fn as_iso(text: &str) -> Option<String> {
     {
         return Some(moment.to_string());
     }
+    if count_in(text).is_some() {
+        return None;
+    }
     if let Some(instant) = zoned_instant(text) {
         return Some(instant.to_string());
     }
@@ -69,7 +132,11 @@ pub(super) fn format(time: &Value, pattern: &str, named: Option<&Value>) -> Resu
         None => TimeZone::UTC,
     };
     let text = plain(time);
-    let zoned = match zoned_instant(&text) {
+    let instant = match count_in(&text) {
+        Some(count) => Unit::evident(count)?.instant(count),
+        None => zoned_instant(&text),
+    };
+    let zoned = match instant {
         Some(instant) => Ok(instant.to_zoned_datetime(zone)),
         None => text.parse().and_then(|local| zone.to_zoned_datetime(local)),
     };
@@ -91,16 +158,13 @@ pub(super) fn zone(name: &Value) -> Result<TimeZone, String> {
     }
 }
 
+fn count_in(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|count: &f64| count.is_finite())
+}
+
 fn zoned_instant(text: &str) -> Option<Timestamp> {
     if let Some(rest) = text.strip_prefix("/Date(") {
         return odata_instant(rest.strip_suffix(")/")?);
-    }
-    if let Ok(number) = text.parse::<f64>()
-        && number.is_finite()
-    {
-        let is_seconds = number.abs() < MILLISECONDS_FROM;
-        let milliseconds = if is_seconds { number * 1000.0 } else { number };
-        return Timestamp::from_millisecond(milliseconds.round() as i64).ok();
     }
     if let Ok(instant) = text.parse() {
         return Some(instant);

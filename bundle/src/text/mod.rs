@@ -3,6 +3,7 @@
 mod charset;
 mod depth;
 mod secret_names;
+mod slips;
 
 use std::borrow::Cow;
 
@@ -11,6 +12,7 @@ pub use depth::{Nesting, deeper_than};
 pub use secret_names::{Certainty, SecretKind, SecretName};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+pub use slips::{Slip, is_invisible, likely_slip};
 
 /// The SHA-256 of `bytes`, in lower-case hex.
 pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {

@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
-use tenon_bundle::text::{self, Nesting, declared_charset, deeper_than};
+use tenon_bundle::text::{self, Nesting, declared_charset, deeper_than, likely_slip};
 
 use super::{
     Document,
@@ -191,60 +191,11 @@ fn parse_yaml(text: &str) -> Result<ParsedData, TextFault> {
     })
 }
 
-/// Names what pasting leaves behind, which a parser's own message does not.
 fn with_likely_cause(mut fault: TextFault, text: &str) -> TextFault {
-    let is_json = looks_like_json(text);
-    let (before, after) = text.split_at(text.floor_char_boundary(fault.offset));
-    let near: Vec<_> = before
-        .rsplit('\n')
-        .take(3)
-        .chain(after.lines().take(2))
-        .collect();
-    // JSON's parser stops at the character. YAML's checks characters ahead, and gives no position.
-    let stray = if is_json {
-        let stopped_at = after.starts_with(is_forbidden) || after.starts_with(is_invisible);
-        stopped_at.then_some(before.len())
-    } else {
-        text.find(is_forbidden)
-    };
-    if let Some(offset) = stray {
-        let code_point = text[offset..].chars().next().map_or(0, u32::from);
-        fault.offset = offset;
-        fault.message = format!("there is a stray character here, U+{code_point:04X}");
-        fault.hint = "most editors do not show it; delete it, or retype this part".to_owned();
-        return fault;
+    if let Some(slip) = likely_slip(text, fault.offset) {
+        fault.offset = slip.offset;
+        fault.message = slip.problem.unwrap_or(fault.message);
+        fault.hint = slip.fix.to_owned();
     }
-    let hint = if text.trim_start().starts_with("```") {
-        "remove the ``` lines around the document"
-    } else if near.iter().any(|line| line.contains('\u{a0}')) {
-        "there is a no-break space here or just before; replace it with an ordinary one"
-    } else if near.iter().any(|line| is_comment(line)) {
-        "JSON has no comments; remove them"
-    } else if !is_json && near.iter().any(|line| line.starts_with('\t')) {
-        "YAML is indented with spaces, not tabs"
-    } else {
-        return fault;
-    };
-    fault.hint = hint.to_owned();
     fault
-}
-
-/// Outside YAML 1.2's printable set (section 5.1).
-fn is_forbidden(character: char) -> bool {
-    let is_spacing = matches!(character, '\t' | '\n' | '\r' | '\u{85}');
-    (character.is_control() && !is_spacing) || matches!(character, '\u{fffe}' | '\u{ffff}')
-}
-
-/// Looks like a space or like nothing, and is neither to a parser.
-pub fn is_invisible(character: char) -> bool {
-    matches!(
-        character,
-        '\u{a0}' | '\u{200b}'
-            ..='\u{200f}' | '\u{2028}' | '\u{2029}' | '\u{2060}' | '\u{3000}' | '\u{feff}'
-    )
-}
-
-fn is_comment(line: &str) -> bool {
-    let line = line.trim_start();
-    line.starts_with("//") || line.starts_with("/*")
 }

@@ -13,8 +13,9 @@ use serde::de::{
     self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 use serde_json::{Map, Number, Value};
+use tenon_bundle::text::is_invisible;
 
-use super::parse::{ParsedData, is_invisible};
+use super::parse::ParsedData;
 
 const NODE_COST: usize = 100;
 

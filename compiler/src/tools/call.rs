@@ -28,6 +28,16 @@ pub struct OperationCall<'a> {
     pub effect: Effect,
 }
 
+impl OperationCall<'_> {
+    /// The spec's id for what is called. An endpoint that many methods share has none of its own.
+    pub fn operation_id(&self) -> Option<String> {
+        self.operation
+            .id
+            .clone()
+            .filter(|_| self.identity.is_none())
+    }
+}
+
 /// The label of a call to `operation`, given its `identity`.
 pub fn label(operation: &Operation, identity: Option<&str>) -> String {
     match identity {

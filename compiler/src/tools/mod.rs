@@ -18,6 +18,7 @@ mod single;
 mod steps;
 mod suspects;
 mod tool;
+mod who_am_i;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -99,12 +100,14 @@ struct ToolBuilder<'a> {
     validation: Validation,
 }
 
-/// How many tools were written.
+/// What is known of the tools once they are written.
 pub struct ToolCounts {
     /// All of them.
     pub tools: usize,
     /// Those at the front, which connector.yaml names.
     pub named: usize,
+    /// The one that says who is logged in, if the spec has such a read.
+    pub who_am_i: Option<String>,
 }
 
 /// Writes each tool, named ones first. `at` is the root of `config`.
@@ -153,10 +156,18 @@ impl ToolBuilder<'_> {
     fn write_tools(&mut self, at: Trail<'_>, writer: &mut BundleWriter) -> io::Result<ToolCounts> {
         let raw = self.choose_raw_operations(at);
         let mut reads = Vec::new();
-        let mut counts = ToolCounts { tools: 0, named: 0 };
+        let mut counts = ToolCounts {
+            tools: 0,
+            named: 0,
+            who_am_i: None,
+        };
+        let mut who_am_i = None;
         let mut write = |tool: BuiltTool<'_>| {
             if tool.entry.effect == Effect::Read {
                 reads.push(tool.entry.name.clone());
+            }
+            if who_am_i.is_none() && who_am_i::is_asked_by(&tool) {
+                who_am_i = Some(tool.entry.name.clone());
             }
             tool.write(writer)
         };
@@ -175,6 +186,7 @@ impl ToolBuilder<'_> {
             write(self.single(&self.names[index], &self.operations[index], &as_it_is, at))?;
         }
         counts.tools = counts.named + raw.len();
+        counts.who_am_i = who_am_i;
         self.report_unfit_check(&reads, at.key("check").key("tool"));
         Ok(counts)
     }

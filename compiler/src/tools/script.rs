@@ -160,10 +160,7 @@ impl<'a> ToolBuilder<'a> {
                 &ToolConfig::default(),
                 at,
             );
-            let judged = vec![StepUse {
-                names: self.names_of(index),
-                effect: tool.entry.effect,
-            }];
+            let judged = vec![StepUse::of(&tool.entry, self.names_of(index))];
             return Some(ScriptUse {
                 tool,
                 is_named: false,
@@ -174,10 +171,7 @@ impl<'a> ToolBuilder<'a> {
         let diagnostics = self.syntax.diagnostics;
         let tool = diagnostics.allowing(Code::ALL, || self.named_tool(wanted, config, at))?;
         let mut judged = tool.entry.steps.clone();
-        judged.push(StepUse {
-            names: vec![wanted.to_owned()],
-            effect: tool.entry.effect,
-        });
+        judged.push(StepUse::of(&tool.entry, vec![wanted.to_owned()]));
         Some(ScriptUse {
             tool,
             is_named: true,

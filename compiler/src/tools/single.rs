@@ -66,6 +66,7 @@ impl<'a> ToolBuilder<'a> {
         plan.paging = paging;
 
         let mut entry = Entry::new(name, &call.label, call.effect);
+        entry.operation_id = call.operation_id().filter(|id| id != name);
         entry.summary.clone_from(&operation.summary);
         entry.idempotent |= identity.is_none() && operation.is_idempotent();
         entry.tag = operation.tags.first().cloned().unwrap_or_default();

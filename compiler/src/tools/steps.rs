@@ -158,6 +158,9 @@ fn entry(name: &str, steps: &[Built<'_>], stated: Option<Effect>) -> Entry {
         uses.push(StepUse {
             names: names.clone(),
             effect: call.effect,
+            operation: Some(call.label.clone()),
+            operation_id: call.operation_id(),
+            raw_name: None,
         });
     }
     let mut entry = Entry::new(name, &labels.join(", "), effect);

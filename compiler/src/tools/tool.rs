@@ -5,7 +5,7 @@ use tenon_bundle::{
     Definition, Direction, Entry, Extra, Field, Mapping, Plan, Shape, ShapeId, json_schema,
 };
 
-use super::{BuiltTool, ToolBuilder, arguments::Offers, infer::ShapeScope, search};
+use super::{BuiltTool, ToolBuilder, arguments::Offers, declared::RPC, infer::ShapeScope, search};
 use crate::{
     config::keys::{ToolConfig, Validation},
     diagnostics::{Code, Trail},
@@ -47,7 +47,12 @@ impl<'a> ToolBuilder<'a> {
         match &config.operation {
             Some(operation) if config.steps.is_empty() => {
                 let index = self.find(operation, at.key("operation"))?;
-                Some(self.single(name, &self.operations[index], config, at))
+                let mut tool = self.single(name, &self.operations[index], config, at);
+                // A rule names a remote procedure by its method, whichever tool calls it.
+                let is_remote = config.identity.is_some() || tool.operation.method == RPC;
+                let raw_name = self.names.get(index).cloned();
+                tool.entry.raw_name = raw_name.filter(|raw| raw != name && !is_remote);
+                Some(tool)
             }
             None if !config.steps.is_empty() => self.stepped(name, config, at),
             _ => {

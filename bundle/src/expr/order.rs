@@ -1,0 +1,62 @@
+//! What `<`, sorting, `min` and `max` go by.
+//!
+//! Many APIs write amounts as text, where the alphabet would put "950.00" after "12000.00". So
+//! texts that are all numbers are ordered as numbers, and others by their characters, which suits
+//! ISO dates.
+
+use std::cmp::Ordering;
+
+use super::{numbers, view::View};
+use crate::text::clip;
+
+/// How one set of values is ordered. It is chosen for the whole set, so that the order is total.
+#[derive(Clone, Copy)]
+pub(super) enum Scale {
+    /// A blank text is less than any of them.
+    Amounts,
+    Texts,
+}
+
+impl Scale {
+    /// Nothing, if the values have no order in common.
+    pub fn of(values: &[View<'_>]) -> Option<Self> {
+        let is_an_amount =
+            |value: &View<'_>| value.amount().is_some() || value.as_str() == Some("");
+        if values.iter().all(is_an_amount) {
+            return Some(Self::Amounts);
+        }
+        let are_texts = values.iter().all(|value| value.as_str().is_some());
+        are_texts.then_some(Self::Texts)
+    }
+
+    pub fn order(self, left: &View<'_>, right: &View<'_>) -> Ordering {
+        match self {
+            Self::Texts => left.as_str().cmp(&right.as_str()),
+            Self::Amounts => match (left.amount(), right.amount()) {
+                (Some(left), Some(right)) => numbers::order(left, right),
+                (left, right) => left.is_some().cmp(&right.is_some()),
+            },
+        }
+    }
+}
+
+/// For `<` and its kin. Values with no order give nothing, which is false. That would drop a row
+/// whose amount is "1,200.00" in silence, so such a text is an error.
+pub(super) fn compare(left: &View<'_>, right: &View<'_>) -> Result<Option<Ordering>, String> {
+    if let (Some(left), Some(right)) = (left.amount(), right.amount()) {
+        return Ok(Some(numbers::order(left, right)));
+    }
+    let (text, other) = match (left.as_str(), right.as_str()) {
+        (Some(left), Some(right)) => return Ok(Some(left.cmp(right))),
+        (Some(text), None) => (text, right),
+        (None, Some(text)) => (text, left),
+        (None, None) => return Ok(None),
+    };
+    if other.amount().is_some() && text.contains(|it: char| it.is_ascii_digit()) {
+        let shown = clip(text, 40);
+        return Err(format!(
+            "the text {shown:?} cannot be compared with a number"
+        ));
+    }
+    Ok(None)
+}
