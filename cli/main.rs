@@ -1,14 +1,10 @@
 //! The `tenon` command.
 
+mod app;
 mod catalogue;
 mod clients;
 mod commands;
 mod context;
-mod policy;
-mod run_flags;
-mod source;
-mod store;
-mod targets;
 mod terminal;
 mod ui;
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use async_trait::async_trait;
 use tenon_bundle::ErrorCode;
-use tenon_runtime::{Failure, Person};
+use tenon_engine::{Failure, Person};
 use tokio::sync::{Mutex, mpsc};
 use url::Url;
 

@@ -15,7 +15,7 @@ use std::{
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde::Serialize;
-use tenon_runtime::Failure;
+use tenon_engine::Failure;
 
 pub const BOLD: Style = Style::new().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -69,13 +69,13 @@ pub fn reported() -> anyhow::Error {
 }
 
 /// What went wrong, and the next step if it is known.
-pub fn explain(error: &anyhow::Error) -> (String, &str) {
+pub fn explain(error: &anyhow::Error) -> (String, String) {
     let hint = if let Some(problem) = error.downcast_ref::<Problem>() {
-        &problem.hint
+        problem.hint.clone()
     } else if let Some(failure) = error.downcast_ref::<Failure>() {
-        &failure.recovery_hint
+        failure.recovery_hint()
     } else {
-        ""
+        String::new()
     };
     (format!("{error:#}"), hint)
 }

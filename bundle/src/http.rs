@@ -51,9 +51,6 @@ pub struct Parameter {
     /// What is sent when neither the model nor the connector gives a value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub default: Option<String>,
-    /// The name that an earlier Tenon gave its argument, which callers may still use.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub former_argument: Option<String>,
 }
 
 impl Parameter {
@@ -68,7 +65,6 @@ impl Parameter {
             allow_reserved: false,
             literal: None,
             default: None,
-            former_argument: None,
         }
     }
 }

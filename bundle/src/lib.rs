@@ -4,7 +4,6 @@
 
 mod auth;
 mod expr;
-mod features;
 mod file;
 mod functions;
 mod http;
@@ -14,7 +13,6 @@ pub mod route;
 mod schema;
 mod search;
 mod shape;
-mod signature;
 pub mod soap;
 mod target;
 mod template;
@@ -34,15 +32,14 @@ pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLa
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
 pub use plan::{
     Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, InferredPaging, JsonRpcRequest,
-    Mapping, PageField, PageStyle, Paging, Plan, Request, ResponseRules, Script, Step, Supply,
-    Used, UsedOperation, plain_name,
+    Mapping, PageArgument, PageField, PageStyle, Pagination, Paging, Plan, Request, ResponseRules,
+    Script, Step, Supply, Used, UsedOperation, Work,
 };
-pub use schema::{
-    Direction, MAX_SCHEMA_BYTES, json_len, json_schema, make_defaults_optional, widen_for_model,
-};
+pub use schema::{Direction, MAX_SCHEMA_BYTES, append_description, json_len, json_schema};
 pub use search::{Passage, SearchIndex, SearchText};
-pub use shape::{Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints};
-pub use signature::{Signature, Signatures};
+pub use shape::{
+    Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints, is_long_format, names_base64,
+};
 pub use target::{Location, Segment, Target};
 pub use template::{JsonTemplate, Template, TemplateError};
 pub use tool::{Definition, Effect, Entry, StepUse};

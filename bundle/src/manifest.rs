@@ -9,12 +9,11 @@ use serde_json::Value;
 
 use crate::{AuthMethod, JsonTemplate, ResponseRules, Target, Template, is_default};
 
-/// The format of a bundle that every Tenon can run.
-pub const FORMAT_VERSION: u32 = 1;
+/// The format that is written. Every earlier one is read.
+pub const FORMAT_VERSION: u32 = 3;
 
-/// The format of a bundle that `requires` a feature. The first release of Tenon does not know that
-/// key, and the number is what makes it refuse the bundle.
-pub(crate) const FORMAT_WITH_FEATURES: u32 = 2;
+/// In `requires`, for a bundle that holds JavaScript.
+pub(crate) const SCRIPTS: &str = "scripts";
 
 /// The contents of `manifest.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,7 +21,7 @@ pub(crate) const FORMAT_WITH_FEATURES: u32 = 2;
 pub struct Manifest {
     /// The file format.
     pub format_version: u32,
-    /// The features that a Tenon must have to run this bundle. The writer works them out.
+    /// `scripts`, if it holds JavaScript, which the user is told before it is added.
     #[serde(skip_serializing_if = "is_default")]
     pub requires: Vec<String>,
     /// The connector's own name, which a profile may replace.
@@ -71,6 +70,9 @@ pub struct Manifest {
     /// A tool that says who is logged in, and takes no arguments. It stands in for a `check`.
     #[serde(skip_serializing_if = "is_default")]
     pub who_am_i: Option<String>,
+    /// No tool can send an ETag back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_no_use_for_etags: bool,
     /// How many tools there are.
     pub tools: usize,
     /// How many tools, at the front, connector.yaml names. Search mode still lists them.
@@ -80,6 +82,11 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// Whether any of its tools is a script.
+    pub fn holds_scripts(&self) -> bool {
+        self.requires.iter().any(|name| name == SCRIPTS)
+    }
+
     /// The origins of its servers, as they are written.
     pub fn server_origins(&self) -> Vec<String> {
         let others = self.other_servers.iter().map(String::as_str);

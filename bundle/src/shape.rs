@@ -180,12 +180,13 @@ impl Shape {
     }
 }
 
-pub(crate) fn is_long_format(format: &str) -> bool {
+/// Whether a `format` names an integer of 64 bits, which JavaScript cannot hold.
+pub fn is_long_format(format: &str) -> bool {
     matches!(format, "int64" | "uint64" | "long")
 }
 
 /// Most specs say "base64" only in words.
-pub(crate) fn names_base64(format: &str, description: &str) -> bool {
+pub fn names_base64(format: &str, description: &str) -> bool {
     matches!(format, "byte" | "base64") || description.to_ascii_lowercase().contains("base64")
 }
 

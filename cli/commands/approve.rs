@@ -3,12 +3,12 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
+use tenon_engine::{Approval, Options};
 use tenon_profiles::Policy;
-use tenon_runtime::{Approval, Engine, Options};
 
 use crate::{
+    app::{engine::Backends, store::StoreFlag},
     context::Context,
-    store::StoreFlag,
     ui::{self, GOOD},
 };
 
@@ -45,7 +45,7 @@ impl Approve {
         let request = format!("Asked for by {owner}.\n{}\n", approval.question);
         ui::tell(ui::harmless(&request));
         let granted = ui::agrees("Allow it once?")?;
-        let engine = Engine::new(Vec::new(), Options::default(), policy, store);
+        let engine = Backends::new(store).engine(Vec::new(), Options::default(), policy);
         engine.answer(approval, granted, "at a terminal").await?;
         if !granted {
             return Err(ui::problem("declined; nothing was sent", ""));

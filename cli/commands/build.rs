@@ -11,8 +11,8 @@ use tenon_compiler::{Compilation, Report, Severity};
 use tenon_profiles::write_atomically;
 
 use crate::{
+    app::source::{self, Source, SourceFlags},
     context::Context,
-    source::{self, Source, SourceFlags},
     ui::{self, GOOD},
 };
 

@@ -11,10 +11,14 @@ use anyhow::{Context as _, Result};
 use indicatif::ProgressBar;
 use serde_json::{Map, Value};
 use tenon_bundle::{ErrorCode, text::plain};
-use tenon_runtime::{CallContext, Caller, Engine, Failure, Output, mcp::stop_signal};
-use tokio_util::sync::CancellationToken;
+use tenon_engine::{CallContext, Caller, Cause, Engine, Failure, Output};
+use tenon_server::mcp::{block_text, stop_signal};
 
-use crate::{context::Context, run_flags::RunFlags, source::name_and_value, ui};
+use crate::{
+    app::{run_flags::RunFlags, source::name_and_value},
+    context::Context,
+    ui,
+};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 
@@ -48,12 +52,15 @@ pub struct Call {
 impl Call {
     pub async fn run(self, context: &Context) -> Result<()> {
         let targets = [self.target.clone()];
-        let (mut engine, caller) = self.flags.engine(context, &targets)?;
-        engine.options.dry_run = self.dry_run;
-        if let Some(path) = &self.output {
-            engine.options.save_to = Some(new_file(path)?);
-        }
-        let outcome = self.call(&engine, &caller, &self.arguments_text()?).await;
+        let (engine, caller) = self.flags.engine(context, &targets)?;
+        let call_context = CallContext {
+            dry_run: self.dry_run,
+            save_to: self.output.as_deref().map(new_file).transpose()?,
+            ..CallContext::default()
+        };
+        let outcome = self
+            .call(&engine, &caller, &call_context, &self.arguments_text()?)
+            .await;
         engine.finish().await;
         match outcome {
             Ok(output) => {
@@ -62,7 +69,7 @@ impl Call {
             }
             Err(failure) => {
                 ui::print(&failure.to_json().to_string());
-                if failure.is_unknown_tool && !context.json {
+                if failure.cause == Cause::UnknownTool && !context.json {
                     return Err(failure.into());
                 }
                 Err(ui::reported())
@@ -82,14 +89,19 @@ impl Call {
     }
 
     /// Ctrl-C cancels the call and lets it end, so that it is on record and loses no login.
-    async fn call(&self, engine: &Engine, caller: &Caller, text: &str) -> Result<Output, Failure> {
+    async fn call(
+        &self,
+        engine: &Engine,
+        caller: &Caller,
+        context: &CallContext,
+        text: &str,
+    ) -> Result<Output, Failure> {
         let mut arguments = arguments(text)?;
         for (name, value) in &self.arg {
             set_argument(&mut arguments, name, value);
         }
         let mut told_to_stop = pin!(stop_signal()?);
-        let context = CallContext::new(CancellationToken::new());
-        let mut call = pin!(engine.call_in(caller, &self.tool, arguments, &context));
+        let mut call = pin!(engine.call(caller, &self.tool, arguments, context));
         // It draws nothing unless standard error is a terminal, and clears itself when dropped.
         let spinner = ProgressBar::new_spinner();
         loop {
@@ -134,7 +146,7 @@ fn new_file(path: &Path) -> Result<PathBuf> {
 
 /// The result goes to standard output, and its second block to standard error.
 fn show(output: Output) {
-    ui::print(&output.first.into_text());
+    ui::print(&block_text(output.first));
     let Some(Value::Object(mut notes)) = output.note else {
         return;
     };

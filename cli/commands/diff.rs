@@ -7,9 +7,11 @@ use tenon_compiler::{Change, ChangeKind};
 use tenon_profiles::ConnectorSettings;
 
 use crate::{
+    app::{
+        source::{Source, SourceFlags, is_source},
+        targets,
+    },
     context::Context,
-    source::{Source, SourceFlags, is_source},
-    targets,
     ui::{self, BAD, GOOD, WARNING},
 };
 

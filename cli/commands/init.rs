@@ -10,9 +10,11 @@ use tenon_compiler::Origin;
 use tenon_profiles::{ConnectorSettings, write_atomically};
 
 use crate::{
+    app::{
+        source::{Source, SourceFlags},
+        targets,
+    },
     context::Context,
-    source::{Source, SourceFlags},
-    targets,
     ui::{self, GOOD},
 };
 
@@ -218,7 +220,7 @@ fn facts(bundle: &Bundle) -> Result<Value> {
 fn paging(bundle: &Bundle) -> Result<Vec<Value>> {
     let mut counts: IndexMap<String, usize> = IndexMap::new();
     for plan in bundle.plans(0..bundle.manifest.tools)? {
-        if let Some(paging) = plan.inferred_paging {
+        if let Some(paging) = plan.inferred_paging().filter(|_| plan.has_pages()) {
             *counts.entry(paging.to_string()).or_default() += 1;
         }
     }

@@ -9,10 +9,12 @@ use tenon_bundle::text::with_digest;
 use tenon_profiles::{KeySource, Policy, Settings};
 
 use crate::{
+    app::{
+        policy::{self, Roles},
+        targets,
+    },
     clients::{Client, ConfigFile, Launch, Scope},
     context::Context,
-    policy::{self, Roles},
-    targets,
     ui::{self, GOOD},
 };
 

@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use tenon_engine::store::Store;
 use tenon_profiles::{Policy, Settings, audit::Event};
-use tenon_runtime::store::Store;
 
 use crate::{
+    app::{
+        engine::Backends,
+        store::{self, StoreFlag},
+        targets,
+    },
     context::Context,
-    store::{self, StoreFlag},
-    targets,
     ui::{self, GOOD},
 };
 
@@ -107,7 +110,9 @@ async fn revoke(
     let Some(login) = store.login(name, subject).await? else {
         return Ok(false);
     };
-    Ok(targets::installed(context, settings, name)?
+    let connector = targets::installed(context, settings, name)?;
+    Ok(Backends::in_profile(context)
+        .backend(connector)
         .revoke(&login)
         .await?)
 }

@@ -10,9 +10,8 @@ use tenon_profiles::{
 
 use super::connector::{self, LimitFlags};
 use crate::{
+    app::{source::NetworkFlags, store::StoreFlag},
     context::Context,
-    source::NetworkFlags,
-    store::StoreFlag,
     ui::{self, BOLD, GOOD},
 };
 

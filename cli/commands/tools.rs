@@ -6,11 +6,12 @@ use tenon_bundle::{
     Entry,
     text::{clip, plain},
 };
-use tenon_runtime::{Caller, Engine, mcp::tool_json};
+use tenon_engine::{Caller, Engine};
+use tenon_server::mcp::tool_json;
 
 use crate::{
+    app::run_flags::{Mode, RunFlags},
     context::Context,
-    run_flags::{Mode, RunFlags},
     ui,
 };
 
@@ -99,9 +100,9 @@ fn judged(engine: &Engine, caller: &Caller) -> Result<Vec<Value>> {
             let mut row = row(&engine.public_name(connector, &tool.name), tool);
             row["decision"] = json!(verdict.decision);
             row["rule"] = json!(verdict.rule);
-            if plan.paging.is_some() {
+            if plan.paging().is_some() {
                 row["pages"] = "by `cursor`".into();
-            } else if let Some(inferred) = plan.inferred_paging {
+            } else if let Some(inferred) = plan.inferred_paging().filter(|_| plan.has_pages()) {
                 row["pages"] = inferred.to_string().into();
             }
             rows.push(row);

@@ -154,9 +154,9 @@ impl<'d> Stages<'_, 'd> {
     fn with_vars(&self, name: &str, at: Trail<'_>) -> Option<String> {
         let template = self.syntax.template(name, at)?;
         let values = self.var_values();
-        let cause = match template.render_url(&json!({"vars": values})) {
+        let cause = match template.evaluate_url(&json!({"vars": values})) {
             Ok(name) => return Some(name),
-            Err(cause) => cause,
+            Err(cause) => cause.to_string(),
         };
         let mut flags = Vec::new();
         for path in template.paths() {

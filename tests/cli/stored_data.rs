@@ -75,7 +75,7 @@ fn a_format_1_connector_and_its_cases_open() {
 fn a_newer_format_is_refused_and_left_alone() {
     let machine = format_1();
     let settings = machine.home().join("profiles/default/profile.json");
-    let newer = r#"{"format_version": 3}"#;
+    let newer = r#"{"format_version": 4}"#;
     machine.write("connector.yaml", "version: 2\nspec: x");
     machine
         .run(&["validate", "."])

@@ -78,14 +78,6 @@ impl AuthKind {
             _ => &[],
         }
     }
-
-    pub(super) fn is_extended(&self) -> bool {
-        match self {
-            Self::Token { .. } | Self::Basic | Self::Custom => false,
-            Self::Oauth2(oauth) => oauth.is_extended(),
-            _ => true,
-        }
-    }
 }
 
 /// How OAuth 1.0a signs.

@@ -142,26 +142,6 @@ impl AuthMethod {
         }
         urls
     }
-
-    /// Whether a Tenon from before bundles listed their features would refuse the method or,
-    /// worse, skip a part of it.
-    pub fn is_extended(&self) -> bool {
-        let has_new_request = self
-            .login_requests()
-            .chain(&self.refresh)
-            .any(LoginRequest::is_extended);
-        let has_new_send = self
-            .send
-            .iter()
-            .any(|(target, template)| is_extended_send(target, template));
-        self.kind.is_extended()
-            || !self.earlier_requests.is_empty()
-            || self.base_url.is_some()
-            || self.yields_to_argument
-            || self.capture.values().any(Capture::is_extended)
-            || has_new_request
-            || has_new_send
-    }
 }
 
 /// Whether a login sets `target` on the encoded request. The rest are set before it is encoded.
@@ -170,10 +150,4 @@ pub fn follows_encoding(target: &Target) -> bool {
         target,
         Target::Parameter(Location::Header | Location::Query | Location::Cookie, _)
     )
-}
-
-/// The first release wrote the path and the body before it knew the rest of the request, and took
-/// a time and a nonce of their own for them.
-fn is_extended_send(target: &Target, template: &Template) -> bool {
-    template.is_extended() || (!follows_encoding(target) && template.reads("request"))
 }

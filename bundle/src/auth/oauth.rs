@@ -91,10 +91,6 @@ impl OAuth {
         ];
         urls.into_iter().flatten()
     }
-
-    pub(super) fn is_extended(&self) -> bool {
-        self.signs_jwt() || !self.field_names.is_empty()
-    }
 }
 
 /// How the first token is obtained.

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, JsonTemplate, Template, functions};
+use crate::{Expr, JsonTemplate, Template};
 
 /// A request made to log in or to renew a login.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,13 +37,6 @@ impl LoginRequest {
         }
         templates
     }
-
-    pub(super) fn is_extended(&self) -> bool {
-        let is_new = |template: &Template| template.is_extended() || template.reads("request");
-        !self.capture.is_empty()
-            || matches!(self.payload, Some(Payload::Xml(_)))
-            || self.templates().into_iter().any(is_new)
-    }
 }
 
 /// The body of a login request.
@@ -74,11 +67,5 @@ impl Capture {
         let mut roots = vec!["secret", "session", "vars"];
         roots.retain(|root| source.contains(&format!("{root}.")));
         roots
-    }
-
-    pub(super) fn is_extended(&self) -> bool {
-        let source = self.expr.to_string();
-        let is_called = |name: &str| source.contains(&format!("{name}("));
-        !self.roots().is_empty() || functions::later_functions().any(is_called)
     }
 }

@@ -4,6 +4,7 @@
 //! that it needs, so neither start-up nor a call depends on the size of the API.
 
 mod read;
+mod upgrade;
 mod write;
 
 pub use read::{Bundle, BundleError};

@@ -15,10 +15,11 @@ use serde::{Deserialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
-use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
+use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table, upgrade};
 use crate::{
     Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, Shape, ShapeId, Shapes,
-    features, manifest::FORMAT_WITH_FEATURES, text::sha256_hex,
+    manifest::SCRIPTS,
+    text::{is_among, sha256_hex},
 };
 
 /// Up to this size, a bundle is kept in memory. That is about 1,500 tools.
@@ -57,15 +58,11 @@ struct Needs {
 
 impl Needs {
     fn check(mut self) -> Result<(), BundleError> {
-        let newest = if self.requires.is_empty() {
-            FORMAT_VERSION
-        } else {
-            FORMAT_WITH_FEATURES
-        };
-        if self.format_version > newest {
+        if self.format_version > FORMAT_VERSION {
             return Err(BundleError::Newer(self.format_version));
         }
-        self.requires.retain(|name| !features::is_known(name));
+        self.requires
+            .retain(|name| name != SCRIPTS && !is_among(upgrade::FORMAT_2_FEATURES, name));
         if self.requires.is_empty() {
             Ok(())
         } else {
@@ -193,17 +190,23 @@ impl Bundle {
 
     /// What listing says of one tool.
     pub fn definition(&self, tool: usize) -> Result<Definition, BundleError> {
-        self.row(TOOLS, tool)
+        only(self.definitions(tool..tool + 1)?)
     }
 
     /// How one tool runs.
     pub fn plan(&self, tool: usize) -> Result<Plan, BundleError> {
-        self.row(PLANS, tool)
+        only(self.plans(tool..tool + 1)?)
     }
 
     /// How these tools run.
     pub fn plans(&self, tools: Range<usize>) -> Result<Vec<Plan>, BundleError> {
-        self.rows(PLANS, tools)
+        if self.manifest.format_version >= 3 {
+            return self.rows(PLANS, tools);
+        }
+        let stored = self.rows(PLANS, tools)?.into_iter();
+        stored
+            .map(|plan| upgrade::plan(plan).map_err(damaged))
+            .collect()
     }
 
     /// The index of the words that tools are found by.
@@ -222,12 +225,6 @@ impl Bundle {
             bundle: self,
             chunks: Mutex::default(),
         }
-    }
-
-    fn row<T: DeserializeOwned>(&self, table: Table, row: usize) -> Result<T, BundleError> {
-        self.rows(table, row..row + 1)?
-            .pop()
-            .ok_or_else(|| damaged("a tool is missing"))
     }
 
     fn rows<T: DeserializeOwned>(
@@ -275,6 +272,10 @@ impl Bundle {
             .map_err(damaged)?;
         Ok(bytes)
     }
+}
+
+fn only<T>(mut rows: Vec<T>) -> Result<T, BundleError> {
+    rows.pop().ok_or_else(|| damaged("a tool is missing"))
 }
 
 struct ShapeReader<'a> {

@@ -1,9 +1,6 @@
 //! Writes a bundle. The same input gives the same bytes: no times, no paths, no hash order.
 
-use std::{
-    collections::BTreeSet,
-    io::{self, Cursor, Write},
-};
+use std::io::{self, Cursor, Write};
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -11,8 +8,8 @@ use zip::{CompressionMethod, DateTime, System, ZipWriter, write::SimpleFileOptio
 
 use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
 use crate::{
-    Definition, Entry, FORMAT_VERSION, Manifest, Passage, Plan, SearchIndex, SearchText, Shape,
-    features, manifest::FORMAT_WITH_FEATURES, search::IndexBuilder,
+    Definition, Entry, FORMAT_VERSION, Location, Manifest, Passage, Plan, SearchIndex, SearchText,
+    Shape, Target, manifest::SCRIPTS, search::IndexBuilder,
 };
 
 /// Whether a bundle is worth compressing.
@@ -31,7 +28,8 @@ pub struct BundleWriter {
     index: Rows,
     definitions: Rows,
     plans: Rows,
-    features: BTreeSet<&'static str>,
+    has_scripts: bool,
+    takes_etags: bool,
     search: IndexBuilder,
 }
 
@@ -57,7 +55,8 @@ impl BundleWriter {
             index: Rows::new(INDEX),
             definitions: Rows::new(TOOLS),
             plans: Rows::new(PLANS),
-            features: BTreeSet::new(),
+            has_scripts: false,
+            takes_etags: false,
             search: IndexBuilder::default(),
         }
     }
@@ -71,7 +70,8 @@ impl BundleWriter {
         text: &SearchText<'_>,
     ) -> io::Result<()> {
         self.search.add(text);
-        self.features.extend(features::used_by_plan(plan));
+        self.has_scripts |= plan.script().is_some();
+        self.takes_etags |= takes_an_etag(plan);
         self.index.push(entry, &mut self.archive)?;
         self.definitions.push(definition, &mut self.archive)?;
         self.plans.push(plan, &mut self.archive)
@@ -98,16 +98,9 @@ impl BundleWriter {
 
     /// The file's bytes. The manifest's format, `requires`, tool count and digest are set here.
     pub fn finish(mut self, mut manifest: Manifest, shapes: &[Shape]) -> io::Result<Vec<u8>> {
-        self.features.extend(features::used_by_manifest(&manifest));
-        for shape in shapes {
-            self.features.extend(features::used_by_shape(shape));
-        }
-        manifest.requires = self.features.into_iter().map(str::to_owned).collect();
-        manifest.format_version = if manifest.requires.is_empty() {
-            FORMAT_VERSION
-        } else {
-            FORMAT_WITH_FEATURES
-        };
+        manifest.format_version = FORMAT_VERSION;
+        manifest.requires = Vec::from_iter(self.has_scripts.then(|| SCRIPTS.to_owned()));
+        manifest.has_no_use_for_etags = !self.takes_etags;
         manifest.tools = self.index.count;
         let mut shape_rows = Rows::new(SHAPES);
         for shape in shapes {
@@ -123,6 +116,20 @@ impl BundleWriter {
             .add(MANIFEST, &serde_json::to_vec_pretty(&manifest)?)?;
         Ok(self.archive.zip.finish()?.into_inner())
     }
+}
+
+fn takes_an_etag(plan: &Plan) -> bool {
+    let given = plan
+        .arguments
+        .iter()
+        .filter_map(|argument| argument.to.as_ref());
+    let assigned = plan
+        .steps()
+        .flat_map(|step| &step.assignments)
+        .map(|it| &it.to);
+    given.chain(assigned).any(|target| {
+        matches!(target, Target::Parameter(Location::Header, name) if name.to_lowercase().ends_with("-match"))
+    })
 }
 
 struct Archive {

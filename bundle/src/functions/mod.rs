@@ -43,17 +43,6 @@ pub const FUNCTIONS: [(&str, RangeInclusive<usize>); 21] = [
     ("format_time", 2..=3),
 ];
 
-/// How many of [`FUNCTIONS`], from the top, the first release had.
-const FIRST_RELEASE: usize = 8;
-
-/// The functions that the first release lacks.
-pub(crate) fn later_functions<'n>() -> impl Iterator<Item = &'n str> {
-    FUNCTIONS
-        .into_iter()
-        .skip(FIRST_RELEASE)
-        .map(|(name, _)| name)
-}
-
 /// The parts of a reply that functions read.
 pub trait ReplyHead: Sync {
     /// The HTTP status.

@@ -2,6 +2,7 @@
 
 mod error_code;
 mod inferred_paging;
+mod page_names;
 mod paging;
 mod request;
 mod script;
@@ -10,8 +11,9 @@ use std::{num::NonZeroU32, time::Duration};
 
 pub use error_code::ErrorCode;
 use indexmap::IndexMap;
-pub use inferred_paging::{InferredPaging, PageField, plain_name};
-pub use paging::{PageStyle, Paging};
+pub use inferred_paging::InferredPaging;
+pub use page_names::{PageArgument, PageField};
+pub use paging::{PageStyle, Pagination, Paging};
 pub use request::{GraphqlRequest, GrpcRequest, JsonRpcRequest, Request};
 pub use script::{Script, Used, UsedOperation};
 use serde::{Deserialize, Serialize};
@@ -33,17 +35,8 @@ pub struct Plan {
     /// Fixed, hidden and credential targets, which no argument may reach.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reserved: Vec<Target>,
-    /// One step without an id, or the named steps of a `steps` tool.
-    pub steps: Vec<Step>,
-    /// For a tool that is a script, which has no steps.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub script: Option<Script>,
-    /// How to gather pages into `{items, total, next_cursor}`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub paging: Option<Paging>,
-    /// For a tool without `paging`: which of its own arguments asks for a page.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub inferred_paging: Option<InferredPaging>,
+    /// What it does.
+    pub work: Work,
     /// The connector's `output_mapping`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mapping: Option<Mapping>,
@@ -71,17 +64,14 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// A plan that runs `steps`, and has nothing else: no arguments, paging or mapping.
-    pub fn new(steps: Vec<Step>) -> Self {
+    /// A plan that does `work`, and has nothing else: no arguments or mapping.
+    pub fn new(work: Work) -> Self {
         Self {
             arguments: Vec::new(),
             open_body: false,
             needed_with_body: Vec::new(),
             reserved: Vec::new(),
-            steps,
-            script: None,
-            paging: None,
-            inferred_paging: None,
+            work,
             mapping: None,
             template: None,
             guidance: String::new(),
@@ -93,10 +83,73 @@ impl Plan {
         }
     }
 
+    /// The calls that it makes itself, in order.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        let (one, several) = match &self.work {
+            Work::Call { step, .. } => (Some(&**step), None),
+            Work::Steps(steps) => (None, Some(steps.values())),
+            Work::Script(_) => (None, None),
+        };
+        one.into_iter().chain(several.into_iter().flatten())
+    }
+
+    /// Its script, if it is one.
+    pub fn script(&self) -> Option<&Script> {
+        match &self.work {
+            Work::Script(script) => Some(script),
+            _ => None,
+        }
+    }
+
+    /// Its `paginate`.
+    pub fn paging(&self) -> Option<&Paging> {
+        match &self.work {
+            Work::Call {
+                pages: Some(Pagination::Stated(paging)),
+                ..
+            } => Some(paging),
+            _ => None,
+        }
+    }
+
+    /// What its arguments say of pages, if it has no `paginate`.
+    pub fn inferred_paging(&self) -> Option<&InferredPaging> {
+        match &self.work {
+            Work::Call {
+                pages: Some(Pagination::Inferred(paging)),
+                ..
+            } => Some(paging),
+            _ => None,
+        }
+    }
+
+    /// Whether it has a way to ask for a next page.
+    pub fn has_pages(&self) -> bool {
+        self.paging().is_some() || self.inferred_paging().is_some_and(|it| it.style.is_some())
+    }
+
     /// The tool's own `timeout`, if it has one.
     pub fn time_limit(&self) -> Option<Duration> {
         Some(Duration::from_secs(self.timeout?.get().into()))
     }
+}
+
+/// What a tool does when it is called.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    /// One call, or one for each page.
+    Call {
+        /// The call.
+        step: Box<Step>,
+        /// How its list goes on.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pages: Option<Pagination>,
+    },
+    /// Several calls in order, by the names under which later ones read their data.
+    Steps(IndexMap<String, Step>),
+    /// JavaScript, which makes its calls through the gate.
+    Script(Script),
 }
 
 /// One argument of a tool.
@@ -115,9 +168,6 @@ pub struct Argument {
 /// One call to the API.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
-    /// The name under which later steps read this one's data.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub id: Option<String>,
     /// What this call does, which may be less than its tool does.
     pub effect: Effect,
     /// The request before any value is in it.
@@ -135,10 +185,9 @@ pub struct Step {
 }
 
 impl Step {
-    /// A step with no id, which sends `request` with the tool's arguments alone.
+    /// A step that sends `request` with the tool's arguments alone.
     pub fn new(effect: Effect, request: Request) -> Self {
         Self {
-            id: None,
             effect,
             request,
             assignments: Vec::new(),

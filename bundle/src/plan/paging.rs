@@ -3,7 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, Target};
+use crate::{Expr, InferredPaging, Target};
+
+/// How a call's list goes on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pagination {
+    /// By the tool's `paginate`, which gathers pages into `{items, total, next_cursor}`.
+    Stated(Paging),
+    /// By the tool's own arguments.
+    Inferred(InferredPaging),
+}
 
 /// How a tool walks through the pages of a list.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -35,18 +35,3 @@ pub struct UsedOperation {
     /// How it runs.
     pub plan: Plan,
 }
-
-impl Plan {
-    /// This plan, and then those of the operations that its script uses.
-    pub fn with_used_plans(&self) -> Vec<&Self> {
-        let mut plans = vec![self];
-        if let Some(script) = &self.script {
-            for used in script.uses.values() {
-                if let Used::Operation(operation) = used {
-                    plans.push(&operation.plan);
-                }
-            }
-        }
-        plans
-    }
-}

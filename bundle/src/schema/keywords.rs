@@ -92,7 +92,8 @@ fn add_choices(schema: &mut Map<String, Value>, choices: &[Value], detail: Detai
     }
 }
 
-pub(super) fn append_description(schema: &mut Map<String, Value>, text: &str) {
+/// Adds a sentence to a schema's description.
+pub fn append_description(schema: &mut Map<String, Value>, text: &str) {
     let description = match schema.get("description").and_then(Value::as_str) {
         Some(before) => format!("{before} {text}"),
         None => text.to_owned(),

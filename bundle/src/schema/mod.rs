@@ -6,13 +6,12 @@
 mod keywords;
 #[cfg(test)]
 mod tests;
-mod widen;
 
 use std::{borrow::Cow, cmp::Reverse, collections::BinaryHeap, ops::Range};
 
-use keywords::{Detail, append_description, own_keywords};
+pub use keywords::append_description;
+use keywords::{Detail, own_keywords};
 use serde_json::{Map, Value, json};
-pub use widen::{make_defaults_optional, widen_for_model};
 
 use crate::{Extra, Field, Shape, ShapeId, Shapes, Type};
 

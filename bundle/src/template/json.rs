@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Template, TemplateError};
-use crate::{NoReply, ReplyHead};
+use crate::ReplyHead;
 
 /// JSON whose strings are templates. Rendering never parses, so values cannot break out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,11 +68,5 @@ impl JsonTemplate {
                 Ok(fields.into())
             }
         }
-    }
-
-    /// As [`Self::evaluate`] before any reply, with the failure as a message.
-    pub fn render(&self, data: &Value) -> Result<Value, String> {
-        self.evaluate(data, &NoReply)
-            .map_err(|error| error.to_string())
     }
 }

@@ -12,7 +12,7 @@ use render::{Escape, Rendering};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::{NoReply, ReplyHead, functions, text};
+use crate::{NoReply, ReplyHead, text};
 
 const MAX_LENGTH: usize = 64 * 1024;
 const MAX_DEPTH: usize = 32;
@@ -102,15 +102,6 @@ impl Template {
         parsed.outline.helpers.iter().any(|helper| helper == name)
     }
 
-    /// Whether it calls a function, or reads a part of the request, that the first release lacks.
-    pub fn is_extended(&self) -> bool {
-        let is_later = |path: &String| {
-            ["request.params", "request.url", "request.host"].contains(&path.as_str())
-        };
-        functions::later_functions().any(|name| self.calls(name))
-            || self.paths().iter().any(is_later)
-    }
-
     /// The text, or why there is none.
     pub fn evaluate(&self, data: &Value, reply: &dyn ReplyHead) -> Result<String, TemplateError> {
         self.run(data, Rendering::new(reply))
@@ -168,22 +159,6 @@ impl Template {
             return Ok(format!("{scheme}://{}{query}", rest.replace("//", "/")));
         }
         Ok(url)
-    }
-
-    /// As [`Self::evaluate`] before any reply, with the failure as a message.
-    pub fn render(&self, data: &Value) -> Result<String, String> {
-        self.render_reply(data, &NoReply)
-    }
-
-    /// As [`Self::evaluate_url`], with the failure as a message.
-    pub fn render_url(&self, data: &Value) -> Result<String, String> {
-        self.evaluate_url(data).map_err(|error| error.to_string())
-    }
-
-    /// As [`Self::evaluate`], with the failure as a message.
-    pub fn render_reply(&self, data: &Value, reply: &dyn ReplyHead) -> Result<String, String> {
-        self.evaluate(data, reply)
-            .map_err(|error| error.to_string())
     }
 
     fn run(&self, data: &Value, rendering: Rendering<'_>) -> Result<String, TemplateError> {
@@ -342,7 +317,7 @@ mod tests {
         );
         let json = JsonTemplate::parse(&json!(["{{id}}", "{{number id}}"])).unwrap();
         assert_eq!(
-            json.render(&data).unwrap().to_string(),
+            json.evaluate(&data, &NoReply).unwrap().to_string(),
             r#"["9007199254740993",9007199254740993]"#
         );
     }

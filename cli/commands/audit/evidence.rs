@@ -10,8 +10,8 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde_json::json;
 use tenon_bundle::text::counted;
+use tenon_engine::store::Store;
 use tenon_profiles::write_atomically;
-use tenon_runtime::store::Store;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 use super::read_records;

@@ -7,12 +7,12 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use tenon_bundle::text::counted;
+use tenon_engine::store::Store;
 use tenon_profiles::{Policy, audit::Record};
-use tenon_runtime::store::Store;
 
 use crate::{
+    app::store::StoreFlag,
     context::Context,
-    store::StoreFlag,
     ui::{self, GOOD},
 };
 

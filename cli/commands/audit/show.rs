@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::json;
 use tenon_bundle::text::glob_matches;
+use tenon_engine::store::Store;
 use tenon_profiles::audit::{Event, Record};
-use tenon_runtime::store::Store;
 
 use super::read_records;
 use crate::{context::Context, ui};

@@ -2,20 +2,20 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tenon_bundle::{
-    Bundle, Entry,
-    text::{counted, suggest},
-};
-use tenon_compiler::{Change, Installation, parse_data};
-use tenon_profiles::{ConnectorSettings, Policy, check_name};
+use tenon_bundle::text::{counted, suggest};
+use tenon_compiler::{Change, parse_data};
+use tenon_profiles::{ConnectorSettings, check_name};
 
 use super::show;
 use crate::{
+    app::{
+        install::{Candidate, Review},
+        source::SourceFlags,
+        targets,
+    },
     catalogue,
     commands::diff::show_changes,
     context::Context,
-    source::{Source, SourceFlags, lasting},
-    targets,
     ui::{self, GOOD},
 };
 
@@ -132,30 +132,11 @@ impl Update {
 }
 
 impl How {
-    fn install(&self, context: &Context, name: &str, mut own: ConnectorSettings) -> Result<()> {
-        if let Some(from) = &self.from {
-            own.from = Some(lasting(from)?);
-        }
-        let stored = self.flags.over(own.clone())?;
-        let previous = context.profile.settings()?.connectors.get(name).cloned();
-        let source = Source::of_connector(context, name, &self.flags, own)?;
-        let (bytes, report) = source.build_aloud(context)?;
-        let bundle = Bundle::from_bytes(bytes.clone())?;
-        targets::check_vars(&bundle, &self.flags.set)?;
-        if let Some(url) = &stored.base_url {
-            targets::warn_of_lost_base_path(&bundle, url);
-        }
+    fn install(&self, context: &Context, name: &str, own: ConnectorSettings) -> Result<()> {
+        let candidate = Candidate::build(context, name, self.from.as_deref(), &self.flags, own)?;
+        let changes = self.confirm(context, candidate.review(context)?)?;
+        let report = candidate.install(context)?;
 
-        let mut changes = None;
-        if let Some(previous) = &previous {
-            let installed = Installed {
-                name,
-                settings: &stored,
-                policy: Policy::load(&context.profile).ok(),
-            };
-            changes = Some(self.review(context, previous, &bundle, &installed)?);
-        }
-        context.profile.install(name, &bytes, stored)?;
         if context.json {
             let mut facts = show::facts(context, name)?;
             facts["changes"] = json!(changes);
@@ -178,58 +159,25 @@ impl How {
     }
 
     /// Shows what a new bundle changes, and asks before it may reach or do more than the old one.
-    fn review(
-        &self,
-        context: &Context,
-        previous: &ConnectorSettings,
-        new: &Bundle,
-        installed: &Installed<'_>,
-    ) -> Result<Vec<Change>> {
-        let old = Bundle::open(&context.profile.bundle_path(previous));
-        let compared = old.and_then(|old| {
-            let changes = tenon_compiler::diff(&old, new)?;
-            Ok((changes, tenon_compiler::review(&old, new, installed)?))
-        });
-        let Ok((changes, risks)) = compared else {
-            let why = "the old bundle cannot be read, so the new one cannot be compared with it";
-            ui::confirm(self.yes, why)?;
-            return Ok(Vec::new());
-        };
-        if !context.json {
-            show_changes(&changes);
-        }
-        if !risks.is_empty() {
-            let risks: Vec<_> = risks.iter().map(ToString::to_string).collect();
-            let why = format!("the new bundle {}", risks.join(", "));
-            ui::confirm(self.yes, &ui::harmless(&why))?;
-        }
-        Ok(changes)
-    }
-}
-
-/// A connector in its profile, as the review of an update sees it.
-struct Installed<'a> {
-    name: &'a str,
-    settings: &'a ConnectorSettings,
-    /// Absent if it cannot be read.
-    policy: Option<Policy>,
-}
-
-impl Installation for Installed<'_> {
-    fn has_own_base_url(&self) -> bool {
-        self.settings.base_url.is_some()
-    }
-
-    fn role_that_gains(&self, old: &Entry, new: &Entry) -> Option<String> {
-        let Some(policy) = &self.policy else {
-            // Once the policy is mended, any of its rules may turn out to have named the old tool.
-            return (old.name != new.name).then(|| "(policy.yaml is unreadable)".to_owned());
-        };
-        for (name, role) in &policy.roles {
-            if role.judge(self.name, new).decision < role.judge(self.name, old).decision {
-                return Some(name.clone());
+    fn confirm(&self, context: &Context, review: Review) -> Result<Option<Vec<Change>>> {
+        match review {
+            Review::New => Ok(None),
+            Review::Incomparable => {
+                let why =
+                    "the old bundle cannot be read, so the new one cannot be compared with it";
+                ui::confirm(self.yes, why)?;
+                Ok(Some(Vec::new()))
+            }
+            Review::Compared { changes, risks } => {
+                if !context.json {
+                    show_changes(&changes);
+                }
+                if !risks.is_empty() {
+                    let why = format!("the new bundle {}", risks.join(", "));
+                    ui::confirm(self.yes, &ui::harmless(&why))?;
+                }
+                Ok(Some(changes))
             }
         }
-        None
     }
 }

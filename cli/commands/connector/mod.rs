@@ -8,12 +8,12 @@ mod show;
 
 use anyhow::Result;
 pub use set::LimitFlags;
-pub use show::{all_facts, list, login_state};
+pub use show::{all_facts, list};
 use tenon_profiles::{Policy, audit::Event};
 
 use crate::{
+    app::store::{self, StoreFlag},
     context::Context,
-    store::{self, StoreFlag},
     ui::{self, GOOD},
 };
 

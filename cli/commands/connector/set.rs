@@ -12,10 +12,13 @@ use tenon_profiles::{ConnectorSettings, Network};
 
 use super::show;
 use crate::{
+    app::{
+        source::{NetworkFlags, name_and_value},
+        store::StoreFlag,
+        targets,
+    },
     context::Context,
-    source::{NetworkFlags, name_and_value},
-    store::StoreFlag,
-    targets, ui,
+    ui,
 };
 
 /// Change a connector's base URL, variables, timeout, folders, network settings or limits

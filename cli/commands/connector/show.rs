@@ -3,39 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenon_bundle::text::plain;
+use tenon_engine::{Backend, store::Store};
 use tenon_profiles::{Credentials, LoginSummary, Policy, Settings};
-use tenon_runtime::{Connector, store::Store};
 
 use super::secrets::{public_proxy, public_url, public_vars};
 use crate::{
+    app::{engine::Backends, login::login_state, store::StoreFlag, targets},
     context::Context,
-    store::StoreFlag,
-    targets,
     ui::{self, BOLD},
 };
-
-/// The method, its scopes and its end, in a few words.
-pub fn login_state(summary: Option<&LoginSummary>) -> String {
-    let Some(login) = summary else {
-        return "not logged in".to_owned();
-    };
-    let mut parts = vec![login.method.clone()];
-    if !login.scopes.is_empty() {
-        parts.push(format!("scopes {}", login.scopes.join(" ")));
-    }
-    if let Some(end) = login.expires_at {
-        let has_ended = end <= Timestamp::now();
-        let word = if has_ended { "ended" } else { "until" };
-        parts.push(format!("{word} {}", end.strftime("%F %R UTC")));
-    }
-    if login.renews {
-        parts.push("renews itself".to_owned());
-    }
-    parts.join(", ")
-}
 
 /// Asks a store for the logins of one connector after another.
 struct Logins(Option<Arc<dyn Store>>);
@@ -92,13 +70,17 @@ fn describe(
         "login": login,
     });
     match targets::installed(context, settings, name) {
-        Ok(connector) => add_details(&mut facts, &connector),
+        Ok(connector) => add_details(
+            &mut facts,
+            Backends::in_profile(context).backend(connector).as_ref(),
+        ),
         Err(error) => facts["error"] = format!("{error:#}").into(),
     }
     Ok(facts)
 }
 
-fn add_details(facts: &mut Value, connector: &Connector) {
+fn add_details(facts: &mut Value, backend: &dyn Backend) {
+    let connector = backend.connector();
     let manifest = &connector.bundle.manifest;
     let settings = &connector.mount.settings;
     let mut network = settings.network.clone();
@@ -108,13 +90,13 @@ fn add_details(facts: &mut Value, connector: &Connector) {
         methods.push(format!("{} ({})", method.name, method.label()));
     }
     let mut endpoints = Vec::new();
-    for endpoint in connector.endpoints().unwrap_or_default() {
+    for endpoint in backend.endpoints().unwrap_or_default() {
         endpoints.push(public_url(&endpoint));
     }
     facts["description"] = json!(manifest.description);
     facts["api_version"] = json!(manifest.api_version);
     facts["tools"] = json!(manifest.tools);
-    facts["base_url"] = match connector.base_url() {
+    facts["base_url"] = match backend.address() {
         Ok(url) => json!(public_url(url.as_str().trim_end_matches('/'))),
         Err(_) => Value::Null,
     };
@@ -220,6 +202,8 @@ fn words(value: &Value) -> String {
 /// After a connector is added: what it lacks, where it may go, and the command to run next.
 pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
     let connector = targets::installed(context, &context.profile.settings()?, name)?;
+    let backend = Backends::in_profile(context).backend(connector);
+    let connector = backend.connector();
     let manifest = &connector.bundle.manifest;
     if let Some(expected) = &manifest.expected_profile
         && *expected != context.profile.name
@@ -229,7 +213,7 @@ pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
             "this connector was written for the profile `{expected}`"
         ));
     }
-    if manifest.requires.iter().any(|feature| feature == "scripts") {
+    if manifest.holds_scripts() {
         ui::say("It holds JavaScript, which runs in a sandbox and can call only its own API.");
     }
     for var in connector.unset_vars() {
@@ -238,7 +222,7 @@ pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
         let warning = format!("`{var}` has no value. {about} Set it with `{set}`");
         ui::warn(ui::harmless(&warning));
     }
-    let next = match connector.endpoints() {
+    let next = match backend.endpoints() {
         Ok(endpoints) => {
             let endpoints = ui::harmless(&endpoints.join(", "));
             ui::say(format_args!("It may reach: {endpoints}"));

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tenon_runtime::mcp::Client;
+use tenon_server::mcp::Client;
 use tokio::io::AsyncWriteExt;
 
 use crate::ui::{self, BOLD, GOOD};

@@ -11,15 +11,14 @@ use heck::{ToSnakeCase, ToTitleCase};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tenon_bundle::{AuthMethod, Effect, text::clip};
+use tenon_engine::{Connector, Mount, secret_variable};
 use tenon_profiles::{Network, write_atomically};
-use tenon_runtime::{Connector, Mount, secret_variable};
 use zip::{System, ZipWriter, write::SimpleFileOptions};
 
 use super::Exported;
 use crate::{
+    app::{source::SourceFlags, targets},
     context::Context,
-    source::SourceFlags,
-    targets,
     ui::{self, GOOD},
 };
 

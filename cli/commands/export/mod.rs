@@ -8,9 +8,11 @@ use tenon_bundle::Bundle;
 use tenon_profiles::ConnectorSettings;
 
 use crate::{
+    app::{
+        source::{Source, SourceFlags, is_source},
+        targets,
+    },
     context::Context,
-    source::{Source, SourceFlags, is_source},
-    targets,
 };
 
 #[derive(clap::Subcommand)]

@@ -18,8 +18,8 @@ use tenon_profiles::write_atomically;
 
 use super::{Exported, slug};
 use crate::{
+    app::source::SourceFlags,
     context::Context,
-    source::SourceFlags,
     ui::{self, GOOD},
 };
 
@@ -125,7 +125,7 @@ fn pages(exported: &Exported, folder: &Path) -> Result<IndexMap<PathBuf, String>
     for (entry, plan) in std::iter::zip(bundle.entries(all.clone())?, bundle.plans(all)?) {
         tools.push(Tool {
             entry,
-            is_paged: plan.paging.is_some(),
+            is_paged: plan.paging().is_some(),
             guidance: plan.guidance,
         });
     }

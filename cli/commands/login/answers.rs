@@ -4,9 +4,9 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 use tenon_bundle::{AuthKind, AuthMethod};
-use tenon_runtime::{Connector, secret_variable};
+use tenon_engine::{Connector, secret_variable};
 
-use crate::{source::name_and_value, terminal::prompt, ui};
+use crate::{app::source::name_and_value, terminal::prompt, ui};
 
 type Answers = IndexMap<String, String>;
 

@@ -1,24 +1,24 @@
 //! `tenon login`.
 
 mod answers;
-mod trial;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenon_bundle::{AuthKind, AuthMethod};
-use tenon_profiles::{KeySource, KeyStore, LoginSummary, Policy, audit::Event};
-use tenon_runtime::{Connector, Engine, Options, Person, store::Store};
+use tenon_engine::{Connector, Person, store::Store};
+use tenon_profiles::{KeyStore, Policy};
 
 use self::answers::Piped;
-use super::connector::login_state;
 use crate::{
+    app::{
+        login::{Attempt, LoginWishes, Trial, is_needed, login_state},
+        source::name_and_value,
+        store::{self, StoreFlag},
+        targets,
+    },
     context::Context,
-    source::name_and_value,
-    store::{self, StoreFlag},
-    targets,
     terminal::Terminal,
     ui::{self, GOOD},
 };
@@ -77,27 +77,20 @@ impl Login {
         let piped = self.read_input()?;
         let terminal = Terminal::new(!self.no_browser, self.choose.clone());
         let mut done = Vec::new();
-        for mut connector in connectors {
-            connector.mount.settings.allow_http |= self.allow_http;
-            let options = Options::default();
-            let engine = Engine::new(vec![connector], options, policy.clone(), store.clone());
-            for connector in &engine.connectors {
-                let outcome = self
-                    .log_in(context, &engine, connector, &piped, &terminal)
-                    .await;
-                let name = connector.name();
-                let summary = if outcome.is_ok() { "ok" } else { "failed" };
-                store::record_login(
-                    context,
-                    store.as_ref(),
-                    Event::Login,
-                    name,
-                    &self.subject,
-                    summary,
-                )
-                .await;
-                done.push(outcome?);
-            }
+        let wishes = LoginWishes {
+            subject: &self.subject,
+            allows_http: self.allow_http,
+            key_store: self.key_store.map(|place| match place {
+                Place::Keyring => KeyStore::Keyring,
+                Place::Env => KeyStore::Environment,
+                Place::File => KeyStore::File,
+            }),
+        };
+        for connector in connectors {
+            let attempt = Attempt::new(context, connector, store.clone(), policy.clone(), wishes);
+            let outcome = self.log_in(context, &attempt, &piped, &terminal).await;
+            attempt.record(outcome.is_ok()).await;
+            done.push(outcome?);
         }
         if context.json {
             ui::json(&json!({"logins": done}));
@@ -124,7 +117,7 @@ impl Login {
         for name in &names {
             let connector = targets::installed(context, &settings, name)?;
             let takes_a_login = is_alone || !connector.bundle.manifest.auth.is_empty();
-            if is_meant || (takes_a_login && self.needs_login(store, name).await?) {
+            if is_meant || (takes_a_login && is_needed(store, name, &self.subject).await) {
                 connectors.push(connector);
             }
         }
@@ -135,16 +128,6 @@ impl Login {
             ));
         }
         Ok(connectors)
-    }
-
-    async fn needs_login(&self, store: &dyn Store, name: &str) -> Result<bool> {
-        // A login that cannot be read is as good as none; saving its successor shows any real fault.
-        let summary = store.login_summary(name, &self.subject).await;
-        let Ok(Some(login)) = summary else {
-            return Ok(true);
-        };
-        let has_ended = login.expires_at.is_some_and(|end| end < Timestamp::now());
-        Ok(has_ended && !login.renews)
     }
 
     fn read_input(&self) -> Result<Piped> {
@@ -160,15 +143,14 @@ impl Login {
     async fn log_in(
         &self,
         context: &Context,
-        engine: &Engine,
-        connector: &Connector,
+        attempt: &Attempt<'_>,
         piped: &Piped,
         person: &dyn Person,
     ) -> Result<Value> {
+        let connector = attempt.connector();
         let name = connector.name();
-        let store = engine.store.as_ref();
         let method = self.method(connector, piped)?;
-        let mut login = connector.begin_login(&method).await?;
+        let mut login = attempt.begin(&method).await?;
         ui::tell(ui::harmless(&format!(
             "Logging in to {name} with `{}` ({}). The login goes only to {}.",
             method.name,
@@ -176,44 +158,34 @@ impl Login {
             login.origins.join(", ")
         )));
         login.secrets = answers::gather(connector, &method, piped)?;
-        // A key that cannot be read should fail before the person has done the work.
-        let had_key = store.key().await?.is_some();
+        let done = attempt
+            .finish(&method, login, (person, self.timeout))
+            .await?;
 
-        let person = Some((person, self.timeout));
-        let mut login = connector.finish_login(&method, login, person).await?;
-        trial::try_login(engine, connector, &method, &mut login, &self.subject).await?;
-        let login = Arc::new(login);
-        let key = self.prepare_key(store, had_key).await?;
-        let locked = store.lock_login(name, &self.subject).await?;
-        locked.save(login.clone()).await?;
-        if self.allow_http {
-            remember_plain_http(context, name)?;
+        match &done.trial {
+            Trial::Passed => {}
+            Trial::NotTried => {
+                ui::tell("The login was not tried, since the connector names no `check`.")
+            }
+            Trial::Inconclusive(failure) => ui::warn(ui::harmless(&format!(
+                "the login is kept, but could not be tried: {failure}"
+            ))),
         }
-
-        let summary = LoginSummary::from(login.as_ref());
+        if done.found_no_keyring {
+            ui::tell(format_args!(
+                "No OS keyring was found, so the key is {}.",
+                done.key.label()
+            ));
+        }
         if !context.json {
             ui::say(format_args!(
                 "{GOOD}Logged in to {name}{GOOD:#} ({}).",
-                ui::harmless(&login_state(Some(&summary)))
+                ui::harmless(&login_state(Some(&done.summary)))
             ));
         }
-        Ok(json!({"name": name, "login": summary, "origins": login.origins, "key": key.label()}))
-    }
-
-    async fn prepare_key(&self, store: &dyn Store, had_key: bool) -> Result<KeySource> {
-        let wanted = self.key_store.map(|place| match place {
-            Place::Keyring => KeyStore::Keyring,
-            Place::Env => KeyStore::Environment,
-            Place::File => KeyStore::File,
-        });
-        let key = store.prepare_key(wanted).await?;
-        if !had_key && wanted.is_none() && !matches!(key, KeySource::Keyring { .. }) {
-            ui::tell(format_args!(
-                "No OS keyring was found, so the key is {}.",
-                key.label()
-            ));
-        }
-        Ok(key)
+        Ok(
+            json!({"name": name, "login": done.summary, "origins": done.origins, "key": done.key.label()}),
+        )
     }
 
     /// A piped token goes to the usual method if that can use one, and else to a token method.
@@ -233,14 +205,4 @@ impl Login {
         let for_a_token = connector.methods().into_iter().find(AuthMethod::is_token);
         Ok(for_a_token.unwrap_or(usual))
     }
-}
-
-fn remember_plain_http(context: &Context, name: &str) -> Result<()> {
-    context.profile.update(|settings| {
-        if let Some(own) = settings.connectors.get_mut(name) {
-            own.allow_http = true;
-        }
-        Ok(())
-    })?;
-    Ok(())
 }

@@ -7,14 +7,13 @@ use std::{
 };
 
 use anyhow::Result;
+use tenon_engine::Caller;
+use tenon_http::{Http, is_loopback};
 use tenon_profiles::Policy;
-use tenon_runtime::{
-    Caller, Http, is_loopback,
-    team::{Callers, Issuer, People, Registration, TeamOptions},
-};
+use tenon_server::team::{Callers, Issuer, People, Registration, TeamOptions};
 use url::Url;
 
-use crate::{context::Context, targets, ui::problem};
+use crate::{app::targets, context::Context, ui::problem};
 
 const TOKEN: &str = "TENON_HTTP_TOKEN";
 const CLIENT_SECRET: &str = "TENON_HTTP_CLIENT_SECRET";

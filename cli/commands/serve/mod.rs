@@ -1,23 +1,24 @@
 //! `tenon serve`.
 
 mod http;
-mod reload;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use reload::{Reloader, Stamp};
-use tenon_runtime::{
-    ScriptMode,
-    mcp::{Server, serve_stdio_with_updates},
-    team::serve_http_with_updates,
+use tenon_engine::ScriptMode;
+use tenon_server::{
+    mcp::{self, Server},
+    team,
 };
 use tokio::sync::watch;
 
 use crate::{
+    app::{
+        policy::{self, Roles},
+        reload::{Reloader, Stamp},
+        run_flags::RunFlags,
+    },
     context::Context,
-    policy::{self, Roles},
-    run_flags::RunFlags,
     ui,
 };
 
@@ -44,11 +45,12 @@ impl Serve {
     pub async fn run(self, context: &Context) -> Result<()> {
         // Taken first, so that a change while the server starts is not missed.
         let loaded = Stamp::of(&context.profile);
-        let (mut engine, caller) = self.flags.quiet_engine(context, &self.targets)?;
-        engine.options.personal_logins = self.team.has_personal_logins();
-        if self.is_shared() && engine.options.scripts == ScriptMode::Auto {
-            engine.options.scripts = ScriptMode::Off;
+        let mut options = self.flags.options(&self.targets)?;
+        options.personal_logins = self.team.has_personal_logins();
+        if self.is_shared() && options.scripts == ScriptMode::Auto {
+            options.scripts = ScriptMode::Off;
         }
+        let (engine, caller) = self.flags.engine_with(context, &self.targets, options)?;
         let team = self.team.options(context, &engine.policy, &caller)?;
         let roles = if self.team.takes_roles_from_tokens() {
             Roles::Claimed
@@ -79,8 +81,8 @@ impl Serve {
         };
         let serving = async {
             match team {
-                Some(options) => serve_http_with_updates(servers, options).await,
-                None => serve_stdio_with_updates(servers).await,
+                Some(options) => team::serve(servers, options).await,
+                None => mcp::serve(servers).await,
             }
         };
         let outcome = tokio::select! {

@@ -7,7 +7,9 @@ use tenon_bundle::{
     ErrorCode,
     text::{clip, plain},
 };
-use tenon_runtime::{Failure, Outgoing, Reply};
+use tenon_engine::Failure;
+use tenon_http::{Outgoing, Reply};
+use tenon_server::mcp::block_text;
 
 /// Stands for the API in every case. The name is reserved, and nothing is sent to it.
 pub const BASE_URL: &str = "https://api.test";
@@ -255,7 +257,7 @@ fn same(place: &str, expected: &Value, found: &Value) -> Result<(), String> {
 }
 
 /// A call's result as a case states it: JSON, or else text.
-pub fn as_value(output: tenon_runtime::Output) -> Value {
-    let text = output.first.into_text();
+pub fn as_value(output: tenon_engine::Output) -> Value {
+    let text = block_text(output.first);
     serde_json::from_str(&text).unwrap_or(Value::String(text))
 }

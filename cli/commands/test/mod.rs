@@ -15,10 +15,9 @@ use tenon_compiler::Origin;
 use tenon_profiles::{ConnectorSettings, Profile};
 
 use crate::{
+    app::{run_flags::RunFlags, source::Source},
     catalogue,
     context::Context,
-    run_flags::RunFlags,
-    source::Source,
     ui::{self, BAD, GOOD},
 };
 

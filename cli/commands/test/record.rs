@@ -9,11 +9,10 @@ use anyhow::Result;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tenon_engine::{CallContext, Caller, Connector, Failure, store::FileStore};
+use tenon_http::{Exchange, Outgoing, Reply};
 use tenon_profiles::{Policy, write_atomically};
-use tenon_runtime::{
-    Caller, Connector, Engine, Exchange, Failure, Outgoing, Reply, store::FileStore,
-};
-use tokio_util::sync::CancellationToken;
+use url::Url;
 
 use super::{
     Test,
@@ -21,9 +20,12 @@ use super::{
     folder_of,
 };
 use crate::{
+    app::{
+        engine::Backends,
+        source::{Source, lasting},
+    },
     commands::call,
     context::Context,
-    source::{Source, lasting},
     ui::{self, GOOD},
 };
 
@@ -77,8 +79,7 @@ impl Test {
         };
         let configured = self.flags.connectors(context, &targets)?.swap_remove(0);
         let connector = Connector::new(source.open()?, configured.mount);
-        let base_url = connector.base_url()?.clone();
-        let case = self.call_live(context, &targets, connector, tool).await?;
+        let (case, base_url) = self.call_live(context, &targets, connector, tool).await?;
 
         // JSON, since it keeps every number as it was.
         let text = format!("{:#}\n", json!(CaseFile::of(case)));
@@ -96,18 +97,18 @@ impl Test {
         Ok(())
     }
 
-    /// Makes the call under the profile's policy, and gives the case that would replay it.
+    /// Makes the call under the profile's policy, and gives the case that would replay it, with the
+    /// API's address.
     async fn call_live(
         &self,
         context: &Context,
         targets: &[String],
         connector: Connector,
         tool: &str,
-    ) -> Result<Case> {
+    ) -> Result<(Case, Url)> {
         let policy = Policy::load(&context.profile)?;
         let caller = self.flags.caller(&policy)?;
         refuse_redacted(&caller, &connector)?;
-        let base_path = connector.base_url()?.path().to_owned();
         let mut case = Case {
             name: None,
             tool: tool.to_owned(),
@@ -122,19 +123,24 @@ impl Test {
         }
 
         let recorder = Arc::new(Recorder::default());
-        let mut options = self.flags.options(targets)?;
-        options.exchange = Some(recorder.clone());
         let store = Arc::new(FileStore::new(&context.profile, &policy));
-        let engine = Engine::new(vec![connector], options, policy, store);
-        let cancel = CancellationToken::new();
+        let backends = Backends::new(store).recorded_by(recorder.clone());
+        let backend = backends.backend(connector);
+        let base_url = backend.address()?.clone();
+        let engine = backends.engine_over(vec![backend], self.flags.options(targets)?, policy);
         let outcome = engine
-            .call(&caller, tool, case.arguments.clone(), &cancel)
+            .call(
+                &caller,
+                tool,
+                case.arguments.clone(),
+                &CallContext::default(),
+            )
             .await;
         engine.finish().await;
 
         for (request, reply) in recorder.0.lock().iter() {
             case.exchanges.push(Interaction {
-                request: expected(request, &base_path),
+                request: expected(request, base_url.path()),
                 reply: canned(reply),
             });
         }
@@ -143,7 +149,7 @@ impl Test {
             Err(failure) if case.exchanges.is_empty() => return Err(failure.into()),
             Err(failure) => case.error = Some(failure.code),
         }
-        Ok(case)
+        Ok((case, base_url))
     }
 }
 

@@ -7,13 +7,12 @@ use tenon_bundle::{
     Bundle, ErrorCode,
     text::{counted, plain},
 };
+use tenon_engine::{CallContext, Caller, Connector, Failure, Mount, Options, store::FileStore};
+use tenon_http::{Exchange, Outgoing, Reply};
 use tenon_profiles::{ConnectorSettings, Policy, Profile};
-use tenon_runtime::{
-    Caller, Connector, Engine, Exchange, Failure, Mount, Options, Outgoing, Reply, store::FileStore,
-};
-use tokio_util::sync::CancellationToken;
 
 use super::case::{BASE_URL, Case, Interaction, as_value};
+use crate::app::engine::Backends;
 
 /// Answers each request from the case, and remembers the first that is not as expected.
 struct Replayer {
@@ -33,6 +32,10 @@ impl Replayer {
 }
 
 impl Exchange for Replayer {
+    fn replaces_the_network(&self) -> bool {
+        true
+    }
+
     fn replay(&self, request: &Outgoing) -> Option<Result<Reply, Failure>> {
         match self.reply_to(request) {
             Ok(reply) => Some(Ok(reply)),
@@ -67,24 +70,27 @@ pub async fn replay(
         waiting: Mutex::new(case.exchanges.clone().into()),
         fault: Mutex::default(),
     });
-    let options = Options {
-        skip_logins: true,
-        exchange: Some(replayer.clone()),
-        ..Options::default()
-    };
     let mut policy = Policy::default();
     policy.audit.enabled = false;
     let store = Arc::new(FileStore::new(scratch, &policy));
-    let engine = Engine::new(vec![Connector::new(bundle, mount)], options, policy, store);
+    let engine = Backends::new(store).recorded_by(replayer.clone()).engine(
+        vec![Connector::new(bundle, mount)],
+        Options::default(),
+        policy,
+    );
     let caller = Caller {
         subject: "local".to_owned(),
         role: None,
         ticket: None,
     };
 
-    let cancel = CancellationToken::new();
     let outcome = engine
-        .call(&caller, &case.tool, case.arguments.clone(), &cancel)
+        .call(
+            &caller,
+            &case.tool,
+            case.arguments.clone(),
+            &CallContext::default(),
+        )
         .await;
     if let Some(fault) = replayer.fault.lock().take() {
         return Err(fault);

@@ -198,16 +198,13 @@ impl<'a> ChangeLog<'a> {
 /// The parts of a plan that no schema shows, by what a message calls them.
 fn parts(plan: &Plan) -> IndexMap<&'static str, Value> {
     let mut steps = Vec::new();
-    for step in &plan.steps {
+    for step in plan.steps() {
         steps.push(json!([step.assignments, step.response]));
     }
     IndexMap::from([
         ("fixed values or response rules", steps.into()),
-        (
-            "script",
-            json!(plan.script.as_ref().map(|script| &script.code)),
-        ),
-        ("paging", json!(plan.paging)),
+        ("script", json!(plan.script().map(|script| &script.code))),
+        ("paging", json!(plan.paging())),
         ("output mapping", json!([plan.mapping, plan.template])),
         ("timeout", json!(plan.timeout)),
         ("validation", json!(plan.loose_validation)),

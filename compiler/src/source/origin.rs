@@ -24,6 +24,13 @@ impl Origin {
         source_url(text).map_or_else(|| Self::File(text.into()), Self::Url)
     }
 
+    /// The web address of the document that this names, if it is one that a GET fetches.
+    pub fn document_url(&self) -> Option<&Url> {
+        let is_a_document =
+            |url: &&Url| url.scheme().starts_with("http") && self.graphql_endpoint().is_none();
+        self.url().filter(is_a_document)
+    }
+
     /// Where to send an introspection query, if this names a GraphQL endpoint and not a document.
     pub(crate) fn graphql_endpoint(&self) -> Option<Url> {
         let url = self.url()?;

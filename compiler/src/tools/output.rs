@@ -195,7 +195,7 @@ impl ToolBuilder<'_> {
     /// Keys and their meanings, with no types: a declared schema binds, and APIs depart from their
     /// specs. A result that may not be an object travels as `result`.
     pub(super) fn output_schema(&self, plan: &Plan) -> Map<String, Value> {
-        let is_object = plan.paging.is_some() || matches!(plan.mapping, Some(Mapping::Fields(_)));
+        let is_object = plan.paging().is_some() || matches!(plan.mapping, Some(Mapping::Fields(_)));
         let mut properties = Map::new();
         if is_object && let Some(object) = plan.result {
             for field in &self.shapes.shape(object).fields {

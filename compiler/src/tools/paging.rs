@@ -5,60 +5,47 @@
 use std::collections::VecDeque;
 
 use tenon_bundle::{
-    Effect, InferredPaging, PageField, PageStyle, Plan, Shape, ShapeId, Type,
-    text::{folded, is_among},
+    Effect, InferredPaging, PageArgument, PageField, PageStyle, Plan, Shape, ShapeId, Type, Work,
+    text::{clip, folded, is_among},
 };
-
-const PAGE_NAMES: &str = "page pageno pagenum pagenumber pageindex pageidx currentpage curpage \
-    currpage pagecurrent pagenr";
-const OFFSET_NAMES: &str = "offset skip startat startindex startrow startposition startrecord \
-    limitstart pageoffset firstresult skipcount";
-const CURSOR_NAMES: &str = "cursor pagetoken nextpagetoken nexttoken nextcursor startcursor \
-    pagecursor pageafter paginationtoken continue continuation continuationtoken skiptoken \
-    startingafter marker bookmark";
-const SIZE_NAMES: &str = "size pagesize perpage limit pagelimit pagelen pagelength maxresults \
-    maxitems maxresultcount limitpagelength itemsperpage top take first rows count length max";
-
-/// These page only beside a size, since by themselves they are more often times or flags.
-const DOUBTFUL_NAMES: [(&str, PageStyle); 5] = [
-    ("current", PageStyle::Page),
-    ("p", PageStyle::Page),
-    ("start", PageStyle::Offset),
-    ("from", PageStyle::Offset),
-    ("after", PageStyle::Cursor),
-];
 
 /// Lists that come beside the rows, and are not they.
 const SIDE_LISTS: &str = "errors warnings messages links sort";
 /// How far into arguments and envelopes to look.
 const MAX_DEPTH: usize = 3;
 const MAX_FIELDS_READ: usize = 2000;
-/// Larger pages save few requests, and each risks the deadline.
-const MAX_USEFUL_SIZE: u64 = 1000;
+/// The ends of the names of numbers that choose rows, and so are known not to ask for a page.
+const FILTERS: &str =
+    "id year month day days date time status state type amount price depth version level";
 
 /// A field of the arguments or of the reply, however deep.
 struct NestedField<'s> {
     path: Vec<String>,
-    /// Its name as the API knows it, in plain form.
+    /// Its name as the API knows it.
     name: String,
+    is_required: bool,
     shape: &'s Shape,
 }
 
 /// Nothing for a tool that writes, has several steps or has `paginate`.
 pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
-    let [step] = plan.steps.as_slice() else {
-        return None;
-    };
-    if step.effect != Effect::Read || step.id.is_some() || plan.paging.is_some() {
+    if !matches!(&plan.work, Work::Call { step, pages: None } if step.effect == Effect::Read) {
         return None;
     }
-    let arguments = arguments_of(plan, shapes);
+    let mut arguments = arguments_of(plan, shapes);
+    arguments.retain(|argument| takes_a_count(argument.shape));
     let size = arguments
         .iter()
-        .find(|it| is_among(SIZE_NAMES, &it.name) && takes_a_count(it.shape));
+        .find(|it| matches!(kind_of(it), Some(PageArgument::Size | PageArgument::Top)));
+    let unexplained = Vec::from_iter(
+        arguments
+            .iter()
+            .filter(|it| is_unexplained(it))
+            .map(|it| it.path.join(".")),
+    );
     // Reading the reply's fields is the costly part, and most tools take no page.
     let may_page = |argument| style_of(argument, size.is_some(), true).is_some();
-    if !arguments.iter().any(may_page) {
+    if size.is_none() && unexplained.is_empty() && !arguments.iter().any(may_page) {
         return None;
     }
     // A mapped result's shape says nothing of the API's reply.
@@ -82,17 +69,55 @@ pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
     // Where an API offers both, the cursor is what it prefers, if its reply gives one.
     let prefers = |style: PageStyle| (style == PageStyle::Cursor) == gives_a_cursor;
     let preferred = candidates.iter().find(|(style, _)| prefers(*style));
-    let (style, argument) = *preferred.or(candidates.first())?;
+    let position = preferred.or(candidates.first());
     Some(InferredPaging {
-        style,
-        argument: argument.path.clone(),
-        start: start_of(style, argument.shape),
+        style: position.map(|(style, _)| *style),
+        argument: position
+            .map(|(_, argument)| argument.path.clone())
+            .unwrap_or_default(),
+        start: position.and_then(|(style, argument)| start_of(*style, argument.shape)),
         size: size.map(|size| size.path.clone()).unwrap_or_default(),
-        largest_size: size
-            .and_then(|size| number(size.shape, "maximum"))
-            .map(|most| most.min(MAX_USEFUL_SIZE)),
+        largest_size: size.and_then(|size| number(size.shape, "maximum")),
+        usual_size: size
+            .and_then(|size| number(size.shape, "default"))
+            .filter(|size| *size > 0),
+        unexplained,
         items: list_among(&reply_fields),
     })
+}
+
+/// By its name, or else by the words that its description starts with.
+fn kind_of(argument: &NestedField<'_>) -> Option<PageArgument> {
+    PageArgument::named(&argument.name).or_else(|| {
+        let words = clip(&argument.shape.description, 60).to_lowercase();
+        let says = |phrases: &str| phrases.split(',').any(|phrase| words.contains(phrase));
+        if says("per page,page size,每页") {
+            argument
+                .shape
+                .is(Type::Integer)
+                .then_some(PageArgument::Size)
+        } else if says("page number,page index,页码,第几页") {
+            Some(PageArgument::Page)
+        } else if says("pagination cursor,pagination token,page token,continuation token,游标") {
+            Some(PageArgument::Cursor)
+        } else {
+            says("items to skip,records to skip,results to skip,rows to skip")
+                .then_some(PageArgument::Offset)
+        }
+    })
+}
+
+fn is_unexplained(argument: &NestedField<'_>) -> bool {
+    let is_a_filter = || {
+        let name = folded(&argument.name);
+        FILTERS.split(' ').any(|filter| name.ends_with(filter))
+            || argument.shape.keywords.contains_key("enum")
+    };
+    argument.shape.is(Type::Integer)
+        && argument.path.len() == 1
+        && !argument.is_required
+        && matches!(kind_of(argument), None | Some(PageArgument::Doubtful(_)))
+        && !is_a_filter()
 }
 
 fn arguments_of<'s>(plan: &Plan, shapes: &'s [Shape]) -> Vec<NestedField<'s>> {
@@ -108,36 +133,25 @@ fn arguments_of<'s>(plan: &Plan, shapes: &'s [Shape]) -> Vec<NestedField<'s>> {
                     .iter()
                     .find(|argument| argument.name == *name);
                 if let Some(target) = argument.and_then(|argument| argument.to.as_ref()) {
-                    field.name = parameter_name(target.leaf());
+                    field.name = target.leaf().to_owned();
                 }
             }
-            [outer, inner] if folded(outer) == "page" && !inner.starts_with("page") => {
-                field.name = parameter_name(&format!("page[{inner}]"));
+            path => {
+                let whole = path.join(".");
+                if PageArgument::named(&whole).is_some() {
+                    field.name = whole;
+                }
             }
-            _ => {}
         }
     }
     found
 }
 
-/// JSON:API's `page[number]` is `pagenumber`, and Spring's `pageable.page` is `page`.
-fn parameter_name(name: &str) -> String {
-    let whole = folded(name);
-    let lists = [PAGE_NAMES, OFFSET_NAMES, CURSOR_NAMES, SIZE_NAMES];
-    if lists.iter().any(|names| is_among(names, &whole)) {
-        return whole;
-    }
-    match name.rsplit_once(['.', '[']) {
-        Some((outer, inner)) if outer.to_ascii_lowercase().contains("pag") => folded(inner),
-        _ => whole,
-    }
-}
-
 /// The value itself and the fields of its objects, outermost first. Lists are not entered.
 fn fields_of(root: ShapeId, shapes: &[Shape]) -> Vec<NestedField<'_>> {
     let mut found = Vec::new();
-    let mut pending = VecDeque::from([(Vec::<String>::new(), root)]);
-    while let Some((path, id)) = pending.pop_front()
+    let mut pending = VecDeque::from([(Vec::<String>::new(), root, true)]);
+    while let Some((path, id, is_required)) = pending.pop_front()
         && found.len() < MAX_FIELDS_READ
     {
         let Some(shape) = shapes.get(id.0) else {
@@ -148,15 +162,20 @@ fn fields_of(root: ShapeId, shapes: &[Shape]) -> Vec<NestedField<'_>> {
                 shape
                     .variants
                     .iter()
-                    .map(|variant| (path.clone(), *variant)),
+                    .map(|variant| (path.clone(), *variant, is_required)),
             );
             for field in shape.fields.iter().filter(|_| path.len() < MAX_DEPTH) {
                 let inner = [path.as_slice(), std::slice::from_ref(&field.name)].concat();
-                pending.push_back((inner, field.shape));
+                pending.push_back((inner, field.shape, field.required));
             }
         }
-        let name = folded(path.last().map_or("", String::as_str));
-        found.push(NestedField { path, name, shape });
+        let name = path.last().cloned().unwrap_or_default();
+        found.push(NestedField {
+            path,
+            name,
+            is_required,
+            shape,
+        });
     }
     found
 }
@@ -167,36 +186,20 @@ fn style_of(
     gives_a_cursor: bool,
 ) -> Option<PageStyle> {
     let shape = argument.shape;
-    let name = argument.name.as_str();
     let is_a_number = shape.is(Type::Integer) || shape.is(Type::Number);
-    if !takes_a_count(shape) {
-        return None;
+    // Stripe's `page` and Airtable's `offset` are tokens.
+    let is_a_token = shape.is(Type::String) && !is_a_number && gives_a_cursor;
+    match kind_of(argument)? {
+        PageArgument::Cursor => Some(PageStyle::Cursor),
+        PageArgument::Page | PageArgument::Offset if is_a_token => Some(PageStyle::Cursor),
+        PageArgument::Page => Some(PageStyle::Page),
+        PageArgument::Offset => Some(PageStyle::Offset),
+        PageArgument::Doubtful(PageStyle::Cursor) => {
+            (gives_a_cursor && !argument.is_required).then_some(PageStyle::Cursor)
+        }
+        PageArgument::Doubtful(style) => (is_a_number && has_a_size).then_some(style),
+        PageArgument::Size | PageArgument::Top => None,
     }
-    if is_among(CURSOR_NAMES, name) {
-        return Some(PageStyle::Cursor);
-    }
-    let counted = if is_among(PAGE_NAMES, name) {
-        Some(PageStyle::Page)
-    } else if is_among(OFFSET_NAMES, name) {
-        Some(PageStyle::Offset)
-    } else {
-        None
-    };
-    if counted.is_some() {
-        // Stripe's `page` and Airtable's `offset` are tokens.
-        let is_a_token = shape.is(Type::String) && !is_a_number && gives_a_cursor;
-        return if is_a_token {
-            Some(PageStyle::Cursor)
-        } else {
-            counted
-        };
-    }
-    let (_, style) = DOUBTFUL_NAMES.iter().find(|(known, _)| *known == name)?;
-    let fits = match style {
-        PageStyle::Cursor => gives_a_cursor,
-        _ => is_a_number && has_a_size,
-    };
-    fits.then_some(*style)
 }
 
 /// Sloppy specs type a number as text, or not at all.
@@ -217,7 +220,12 @@ fn start_of(style: PageStyle, shape: &Shape) -> Option<u64> {
     let minimum = number(shape, "minimum").filter(|minimum| *minimum == 1);
     match style {
         PageStyle::Page => default.or(minimum).or(described_start(&shape.description)),
-        PageStyle::Offset => Some(default.or(minimum).unwrap_or(0)),
+        PageStyle::Offset => Some(
+            default
+                .or(minimum)
+                .or(described_start(&shape.description))
+                .unwrap_or(0),
+        ),
         PageStyle::Cursor | PageStyle::Link => None,
     }
 }
@@ -225,7 +233,19 @@ fn start_of(style: PageStyle, shape: &Shape) -> Option<u64> {
 /// What a description such as "Zero-based page index" says of the first page.
 fn described_start(description: &str) -> Option<u64> {
     let words = description.to_lowercase();
-    let says = |phrases: &str| phrases.split(',').any(|phrase| words.contains(phrase));
+    // "At 10000" does not say "at 1".
+    let stands_alone = |(at, phrase): (usize, &str)| {
+        let is_a_digit = |it: char| it.is_ascii_digit();
+        !words[..at].ends_with(is_a_digit)
+            && !words[at + phrase.len()..]
+                .trim_start_matches(',')
+                .starts_with(is_a_digit)
+    };
+    let says = |phrases: &str| {
+        phrases
+            .split(',')
+            .any(|phrase| words.match_indices(phrase).any(stands_alone))
+    };
     let from_zero = says("0-based,zero-based,zero based,from 0,at 0,从0,从 0");
     let from_one = says("1-based,one-based,from 1,at 1,从1,从 1");
     (from_zero != from_one).then_some(from_one.into())
@@ -235,19 +255,11 @@ fn number(shape: &Shape, keyword: &str) -> Option<u64> {
     shape.keywords.get(keyword)?.as_u64()
 }
 
-/// The list with a name that rows usually have, or else the only one.
+/// The reply's list, if it has only one. Among several, the real reply decides.
 fn list_among(fields: &[NestedField<'_>]) -> Option<Vec<String>> {
-    let mut lists = Vec::new();
-    for field in fields {
-        if field.shape.is(Type::Array) && !is_among(SIDE_LISTS, &field.name) {
-            lists.push(field);
-        }
-    }
-    let named = lists
+    let mut lists = fields
         .iter()
-        .find(|list| PageField::named(&list.name) == Some(PageField::Items));
-    match (named, lists.as_slice()) {
-        (Some(list), _) | (None, [list]) => Some(list.path.clone()),
-        _ => None,
-    }
+        .filter(|field| field.shape.is(Type::Array) && !is_among(SIDE_LISTS, &folded(&field.name)));
+    let list = lists.next()?;
+    lists.next().is_none().then(|| list.path.clone())
 }

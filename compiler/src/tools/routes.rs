@@ -84,7 +84,7 @@ impl WithheldRoutes {
     }
 
     /// The label of each withheld route that some value could turn one of `steps` into.
-    pub fn reached_by(&self, steps: &[Step]) -> Vec<String> {
+    pub fn reached_by<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Vec<String> {
         let mut labels = Vec::new();
         for step in steps {
             let Request::Http(request) = &step.request else {

@@ -2,7 +2,7 @@
 //! as it does a tool with `steps`.
 
 use indexmap::{IndexMap, IndexSet};
-use tenon_bundle::{Effect, Entry, Plan, Script, StepUse, Used, UsedOperation};
+use tenon_bundle::{Effect, Entry, Plan, Script, StepUse, Used, UsedOperation, Work};
 
 use super::{BuiltTool, ToolBuilder, arguments::Offers, infer::ShapeScope, tool::ToolDraft};
 use crate::{
@@ -48,8 +48,7 @@ impl<'a> ToolBuilder<'a> {
         self.report_ignored_effect(config, entry.effect, at);
         let mut offers = Offers::default();
         self.offer_extras(&mut offers, config, at);
-        let mut plan = Plan::new(Vec::new());
-        plan.script = Some(script(code, uses));
+        let plan = Plan::new(Work::Script(script(code, uses)));
         let draft = ToolDraft {
             operation,
             description: entry.summary.clone(),

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use tenon_bundle::{Assignment, Entry, Paging, Plan, Shape, ShapeId, Shapes, Supply, Target, Type};
+use tenon_bundle::{
+    Assignment, Entry, Pagination, Paging, Plan, Shape, ShapeId, Shapes, Supply, Target, Type, Work,
+};
 
 use super::{
     BuiltTool, ToolBuilder,
@@ -59,11 +61,13 @@ impl<'a> ToolBuilder<'a> {
 
         let mut step = self.step(&call, &offers, assignments);
         step.response = envelope.rules;
-        let mut plan = Plan::new(vec![step]);
+        let mut plan = Plan::new(Work::Call {
+            step: Box::new(step),
+            pages: paging.map(Pagination::Stated),
+        });
         plan.needed_with_body = self.needed_with_body(operation, &offers);
         plan.open_body = !config.only_mapped && inputs::has_open_body(operation, self.shapes);
         plan.reserved = reserved;
-        plan.paging = paging;
 
         let mut entry = Entry::new(name, &call.label, call.effect);
         entry.operation_id = call.operation_id().filter(|id| id != name);

@@ -1,6 +1,6 @@
 //! A tool that is several operations in turn.
 
-use tenon_bundle::{Effect, Entry, Field, Plan, Shape, ShapeId, Step, StepUse};
+use tenon_bundle::{Effect, Entry, Field, Plan, Shape, ShapeId, Step, StepUse, Work};
 
 use super::{
     BuiltTool, ToolBuilder, arguments::Offers, call::OperationCall, declared::RPC, tool::ToolDraft,
@@ -12,6 +12,7 @@ use crate::{
 
 /// One step, and what the tool's entry and the later steps need to know of it.
 struct Built<'a> {
+    id: String,
     call: OperationCall<'a>,
     step: Step,
     names: Vec<String>,
@@ -48,7 +49,8 @@ impl<'a> ToolBuilder<'a> {
         entry.tag = operation.tags.first().cloned().unwrap_or_default();
         self.report_ignored_effect(config, entry.effect, at);
 
-        let mut plan = Plan::new(built.into_iter().map(|built| built.step).collect());
+        let steps = built.into_iter().map(|built| (built.id, built.step));
+        let mut plan = Plan::new(Work::Steps(steps.collect()));
         plan.reserved.clone_from(&self.credentials);
         let draft = ToolDraft {
             operation,
@@ -106,13 +108,13 @@ impl<'a> ToolBuilder<'a> {
         let rules = config.response.as_ref().or(tool.response.as_ref());
         let envelope = self.envelope(operation, rules, at);
         let mut step = self.step(&call, offers, assignments);
-        step.id = Some(config.id.clone());
         step.response = envelope.rules;
         let names = match &call.identity {
             Some(identity) => self.with_mapped_names(identity, &call.label),
             None => self.names_of(index),
         };
         Some(Built {
+            id: config.id.clone(),
             call,
             step,
             names,

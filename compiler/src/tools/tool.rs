@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 use tenon_bundle::{
-    Definition, Direction, Entry, Extra, Field, Mapping, Plan, Shape, ShapeId, json_schema,
+    Definition, Direction, Entry, Extra, Field, Mapping, Pagination, Plan, Shape, ShapeId, Work,
+    json_schema,
 };
 
 use super::{BuiltTool, ToolBuilder, arguments::Offers, declared::RPC, infer::ShapeScope, search};
@@ -128,8 +129,12 @@ impl<'a> ToolBuilder<'a> {
         plan.guidance = config.guidance.trim().to_owned();
         plan.timeout = config.timeout;
         plan.loose_validation = config.validation.unwrap_or(self.validation) == Validation::Loose;
-        plan.excluded_routes = self.withheld.reached_by(&plan.steps);
-        plan.inferred_paging = super::paging::infer(&plan, self.shapes);
+        plan.excluded_routes = self.withheld.reached_by(plan.steps());
+        if let Some(inferred) = super::paging::infer(&plan, self.shapes)
+            && let Work::Call { pages, .. } = &mut plan.work
+        {
+            *pages = Some(Pagination::Inferred(inferred));
+        }
 
         let mut entry = draft.entry;
         let mut description = draft.description;
@@ -179,7 +184,7 @@ impl<'a> ToolBuilder<'a> {
             plan.mapping = Some(mapping);
             plan.result = shape;
         }
-        if plan.paging.is_some() {
+        if plan.paging().is_some() {
             plan.result = Some(self.page_shape(plan.result));
         }
         let Some(text) = &config.output_template else {

@@ -23,7 +23,7 @@ fn with_tools(tools: &str) -> Built {
 }
 
 fn document(tool: &Tool) -> &str {
-    let Request::Graphql(request) = &tool.plan.steps[0].request else {
+    let Request::Graphql(request) = &tool.plan.steps().next().unwrap().request else {
         panic!("not GraphQL")
     };
     &request.document
@@ -88,14 +88,17 @@ fn a_connection_pages_forwards() {
             .contains("$first: Int = 20, $after: String, $where: OrderFilter, $sort: Sort)")
     );
     assert_eq!(tool.schema.get("required"), None);
-    assert_eq!(tool.plan.paging.unwrap().items.to_string(), "edges[].node");
+    assert_eq!(
+        tool.plan.paging().unwrap().items.to_string(),
+        "edges[].node"
+    );
 }
 
 #[test]
 fn a_connector_that_maps_the_cursor_takes_paging_over() {
     let tool = with_tools("  raw: {operation: query.orders, input_mapping: {from: body.after}}")
         .tool("raw");
-    assert!(tool.plan.paging.is_none());
+    assert!(tool.plan.paging().is_none());
     assert_eq!(tool.arguments(), ["from", "first", "where", "sort"]);
 }
 

@@ -9,7 +9,7 @@ fn validate(wsdl: &str) -> Ran {
 }
 
 #[test]
-fn each_operation_is_one_tool_that_writes_and_the_bundle_requires_soap() {
+fn each_operation_is_one_tool_that_writes() {
     let machine = service(ORDERS, "", |_| reply(""));
     let listed = machine.run(&["tools", "api"]).ok().out;
     assert_eq!(
@@ -23,14 +23,6 @@ fn each_operation_is_one_tool_that_writes_and_the_bundle_requires_soap() {
     machine
         .run(&["build", "api.wsdl", "--strict", "-o", "api.tenon"])
         .ok();
-    let bundle = tenon_bundle::Bundle::open(&machine.folder().join("api.tenon")).unwrap();
-    assert!(
-        bundle
-            .manifest
-            .requires
-            .iter()
-            .any(|feature| feature == "soap")
-    );
 }
 
 #[test]

@@ -1,0 +1,177 @@
+//! The checks of one connector, from its bundle to a read that works.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::Value;
+use tenon_bundle::{ErrorCode, text::counted};
+use tenon_engine::{Backend, CallContext, Caller, Cause, Connector, Engine, store::Store};
+use tenon_profiles::LoginSummary;
+use url::Url;
+
+use super::{
+    drift, handshake,
+    report::{Finding, Findings},
+};
+use crate::{
+    app::{login::login_state, run_flags::RunFlags},
+    context::Context,
+};
+
+/// `declared` names the variables that the clients' entries set.
+pub async fn examine(
+    context: &Context,
+    flags: &RunFlags,
+    name: &str,
+    declared: &[&str],
+    report: &mut Findings,
+) {
+    let (engine, caller) = match open(context, flags, name) {
+        Ok(opened) => opened,
+        Err(error) => {
+            let update = context.command(&format!("connector update {name} --yes"));
+            let finding = Finding::of_error(&error, &format!("run `{update}`"));
+            report.add("bundle", finding);
+            return;
+        }
+    };
+    let Some(backend) = engine.backends.first().map(AsRef::as_ref) else {
+        return;
+    };
+    let connector = backend.connector();
+    let manifest = &connector.bundle.manifest;
+    let tools = counted(manifest.tools, "tool");
+    report.add("bundle", Finding::ok(format!("{tools}, intact")));
+    if !report.add("variables", variables(backend)) {
+        return;
+    }
+    let Ok(base) = backend.address() else {
+        return;
+    };
+    let is_logged_in = report.add("login", login(engine.store.as_ref(), connector, base).await);
+    let is_reachable = report.add("network", network(backend, base).await);
+    let found = match &manifest.check {
+        None => Finding::skipped("its connector.yaml names no `check`"),
+        Some(_) if !is_logged_in || !is_reachable => Finding::skipped("a check above failed"),
+        Some(check) => read(&engine, &caller, connector, check).await,
+    };
+    let mut working_read = None;
+    if found.is_ok() {
+        working_read = manifest.check.as_ref();
+    }
+    report.add("read", found);
+    let found = handshake::check(context, flags, connector, declared, working_read).await;
+    report.add("handshake", found);
+    report.add("spec", drift::check(context, name, &connector.bundle));
+}
+
+fn open(context: &Context, flags: &RunFlags, name: &str) -> Result<(Engine, Caller)> {
+    context.installed(&context.profile.settings()?, name)?;
+    let (engine, caller) = flags.quiet_engine(context, &[name.to_owned()])?;
+    for connector in &engine.connectors {
+        connector.bundle.verify()?;
+    }
+    Ok((engine, caller))
+}
+
+fn variables(backend: &dyn Backend) -> Finding {
+    let connector = backend.connector();
+    let set = connector.command("connector set");
+    let url = connector.fixed().and_then(|_| backend.address());
+    let unset = connector.unset_vars();
+    if unset.is_empty() {
+        return match url {
+            Ok(url) => Finding::ok(format!("the API is at {url}")),
+            Err(failure) => {
+                Finding::failed(failure.to_string(), format!("run `{set} --base-url URL`"))
+            }
+        };
+    }
+    let mut command = set;
+    for var in &unset {
+        command += &format!(" --set {var}=VALUE");
+    }
+    let detail = format!("no value for {}", unset.join(", "));
+    let fix = format!("run `{command}`");
+    match url {
+        // Only some tools need them.
+        Ok(_) => Finding::warning(detail, fix),
+        Err(_) => Finding::failed(detail, fix),
+    }
+}
+
+async fn login(store: &dyn Store, connector: &Connector, base: &Url) -> Finding {
+    if let Some(method) = connector.unattended_method() {
+        return Finding::ok(format!("`{}`, from the environment", method.name));
+    }
+    let fix = format!("run `{}`", connector.command("login"));
+    let login = match store.login(connector.name(), "local").await {
+        Ok(Some(login)) => login,
+        Ok(None) if connector.bundle.manifest.auth.is_empty() => {
+            return Finding::ok("the connector names no login");
+        }
+        Ok(None) => return Finding::failed(login_state(None), fix),
+        Err(failure) => return Finding::failed(failure.to_string(), fix),
+    };
+    let origin = base.origin().ascii_serialization();
+    if !login.origins.contains(&origin) {
+        let origins = login.origins.join(", ");
+        let detail = format!("the login is for {origins}, and is not sent to {origin}");
+        return Finding::failed(detail, fix);
+    }
+    let summary = LoginSummary::from(login.as_ref());
+    let state = login_state(Some(&summary));
+    let has_ended = login.expires_at.is_some_and(|end| end < Timestamp::now());
+    let method = connector.choose_method(Some(&login.method));
+    let needs_a_person = method.is_ok_and(|method| method.needs_a_person());
+    if has_ended && needs_a_person && !summary.renews {
+        return Finding::failed(state, fix);
+    }
+    Finding::ok(state)
+}
+
+/// Any answer will do, so the request carries no login.
+async fn network(backend: &dyn Backend, base: &Url) -> Finding {
+    let origin = base.origin().ascii_serialization();
+    let failure = match backend.reach().await {
+        Ok(_) if base.scheme() == "https" => {
+            return Finding::ok(format!("{origin} answers, and is trusted"));
+        }
+        Ok(_) => return Finding::ok(format!("{origin} answers")),
+        Err(failure) => failure,
+    };
+    let set = backend.connector().command("connector set");
+    let fix = if failure.cause == Cause::Tls {
+        format!("run `{set} --ca-file PEM`, with --client-cert if the server asks for one")
+    } else {
+        format!("check that the API is up; `{set}` takes --base-url, --proxy URL and --proxy none")
+    };
+    Finding::failed(failure.to_string(), fix)
+}
+
+async fn read(
+    engine: &Engine,
+    caller: &Caller,
+    connector: &Connector,
+    (tool, arguments): &(String, Value),
+) -> Finding {
+    let arguments = arguments.as_object().cloned().unwrap_or_default();
+    let outcome = engine
+        .call(caller, tool, arguments, &CallContext::default())
+        .await;
+    engine.finish().await;
+    let Err(failure) = outcome else {
+        return Finding::ok(format!("`{tool}` works"));
+    };
+    let fix = match failure.code {
+        ErrorCode::AuthRequired => format!("run `{}`", connector.command("login")),
+        ErrorCode::PermissionDenied => {
+            "check the login's permissions, and the profile's policy".to_owned()
+        }
+        ErrorCode::ResourceNotFound => "check that the base URL has the API's base path".to_owned(),
+        _ => format!(
+            "see each stage with `{} {tool} --verbose`",
+            connector.command("call")
+        ),
+    };
+    Finding::failed(format!("`{tool}` gave {}: {failure}", failure.code), fix)
+}

@@ -1,0 +1,160 @@
+//! Checks each link from the home folder to the client, in the order that a call needs them.
+
+mod connector;
+mod drift;
+mod handshake;
+mod registration;
+mod report;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use registration::Registrations;
+use report::{Finding, Findings};
+pub use report::{Line, Status};
+use tenon_bundle::text::counted;
+use tenon_engine::{Cause, store::Store};
+use tenon_profiles::{Policy, Settings};
+
+use crate::{
+    app::{
+        policy::{self, Roles},
+        run_flags::RunFlags,
+        store::StoreFlag,
+        targets,
+    },
+    context::Context,
+};
+
+/// What is to be checked.
+pub struct Checkup {
+    /// One connector, or else all in the profile.
+    pub name: Option<String>,
+    pub role: Option<String>,
+    pub store: StoreFlag,
+}
+
+/// What every later check stands on.
+struct Home {
+    settings: Settings,
+    policy: Policy,
+    store: Arc<dyn Store>,
+}
+
+impl Checkup {
+    /// Every finding. `watch` sees each as it is made, since some wait on the network.
+    pub async fn run(self, context: &Context, watch: fn(&Line)) -> Vec<Line> {
+        let mut report = Findings::new(watch);
+        match self.open_home(context) {
+            Ok(home) => self.examine(context, &home, &mut report).await,
+            Err(error) => {
+                let fix = "mend that file or folder, or set TENON_HOME to one that is yours";
+                report.add("home", Finding::of_error(&error, fix));
+            }
+        }
+        report.lines
+    }
+
+    fn open_home(&self, context: &Context) -> Result<Home> {
+        let settings = context.existing_settings()?;
+        let policy = Policy::load(&context.profile)?;
+        // Each call writes to the audit log, unless that is in a database.
+        if context.profile.exists() && self.store.url().is_none() {
+            tempfile::NamedTempFile::new_in(&context.profile.folder)?;
+        }
+        let store = self.store.open(context, &policy)?;
+        Ok(Home {
+            settings,
+            policy,
+            store,
+        })
+    }
+
+    async fn examine(self, context: &Context, home: &Home, report: &mut Findings) {
+        let folder = context.home.path().display();
+        let profile = &context.profile.name;
+        let found = Finding::ok(format!("{folder}, profile `{profile}`"));
+        report.add("home", found);
+        report.add("keyring", key(context, home.store.as_ref()).await);
+        if let Some(role) = &self.role
+            && let Err(unknown) = home.policy.role(role)
+        {
+            report.add(
+                "policy",
+                Finding::failed(unknown.to_string(), "correct --role"),
+            );
+            return;
+        }
+        for finding in self.policy_findings(context, home) {
+            report.add("policy", finding);
+        }
+
+        let names = match self.name {
+            Some(name) => Ok(vec![name]),
+            None => context.all_installed(&home.settings),
+        };
+        let names = match names {
+            Ok(names) => names,
+            Err(error) => {
+                report.add("bundle", Finding::of_error(&error, ""));
+                return;
+            }
+        };
+        let flags = RunFlags {
+            role: self.role,
+            store: self.store,
+            ..RunFlags::default()
+        };
+        let registrations = Registrations::find(context);
+        for name in &names {
+            report.connector = Some(name.clone());
+            let declared = registrations.variables(name);
+            connector::examine(context, &flags, name, &declared, report).await;
+        }
+        report.connector = None;
+        for finding in registrations.findings(context, &home.settings, &names) {
+            report.add("clients", finding);
+        }
+    }
+
+    /// About every role, since any of them may be in use. Nothing, where no policy was meant.
+    fn policy_findings(&self, context: &Context, home: &Home) -> Vec<Finding> {
+        let policy = &home.policy;
+        let mut connectors = Vec::new();
+        if !policy.roles.is_empty() {
+            connectors = targets::all_readable(context, &home.settings);
+        }
+        let mut gaps = policy::gaps(context, policy, Roles::Claimed, &connectors);
+        if self.role.is_none()
+            && let Some(mut gap) = policy.default_role_gap()
+        {
+            gap.fix += "; if every caller has a role, check with `--role ROLE`";
+            gaps.insert(0, gap);
+        }
+        let mut findings = Vec::new();
+        for gap in gaps {
+            findings.push(if gap.fails_open {
+                Finding::failed(gap.problem, gap.fix)
+            } else {
+                Finding::warning(gap.problem, gap.fix)
+            });
+        }
+        if findings.is_empty() && policy.source.is_some() {
+            findings.push(Finding::ok(counted(policy.roles.len(), "role")));
+        }
+        findings
+    }
+}
+
+async fn key(context: &Context, store: &dyn Store) -> Finding {
+    match store.key().await {
+        Ok(None) => Finding::ok("no key yet; the first login makes one"),
+        Ok(Some(key)) => Finding::ok(format!("the key is from {}", key.label())),
+        Err(failure) if failure.cause == Cause::KeyUnavailable => {
+            let forget = context.command("logout --forget-key");
+            let fix = format!("if the key is lost, run `{forget}`");
+            Finding::failed(failure.to_string(), fix)
+        }
+        Err(failure) => Finding::of_error(&failure.into(), ""),
+    }
+}

@@ -1,0 +1,76 @@
+//! Tries a new login against the API before it replaces the stored one.
+
+use tenon_bundle::{AuthMethod, ErrorCode};
+use tenon_engine::{CallContext, Caller, Failure};
+use tenon_profiles::Login;
+
+use super::Attempt;
+use crate::ui;
+
+/// What came of trying a login that the API did not refuse.
+pub enum Trial {
+    Passed,
+    /// There is no request that would tell.
+    NotTried,
+    /// The request failed for some other reason.
+    Inconclusive(Failure),
+}
+
+/// Fails only if the API refuses the login. An API that is down says nothing about it.
+pub async fn try_login(
+    attempt: &Attempt<'_>,
+    method: &AuthMethod,
+    login: &mut Login,
+) -> anyhow::Result<Trial> {
+    let Attempt {
+        backend, engine, ..
+    } = attempt;
+    let (connector, subject) = (attempt.connector(), attempt.wishes.subject);
+    let outcome = match &connector.bundle.manifest.check {
+        Some((tool, arguments)) => {
+            let caller = Caller {
+                subject: subject.to_owned(),
+                role: None,
+                ticket: None,
+            };
+            let arguments = arguments.as_object().cloned().unwrap_or_default();
+            backend.put_on_trial(Some(login.clone()));
+            let outcome = engine
+                .call(&caller, tool, arguments, &CallContext::default())
+                .await;
+            if let Some(tried) = backend.put_on_trial(None) {
+                *login = tried;
+            }
+            outcome.map(|_| true)
+        }
+        // Its provider has just accepted it.
+        None if method.oauth().is_some() || method.request.is_some() => Ok(true),
+        None => backend.try_login(login).await,
+    };
+    // Many APIs answer a bad token with 403, but so do others a good one that lacks the check's
+    // scope. Such a token is let in only where it replaces nothing.
+    let stored = engine.store.login_summary(connector.name(), subject).await;
+    let has_one_to_lose = matches!(stored, Ok(Some(_)));
+    match outcome {
+        Err(failure)
+            if failure.status == Some(403)
+                && failure.code == ErrorCode::PermissionDenied
+                && has_one_to_lose =>
+        {
+            Err(ui::problem(
+                ui::harmless(&format!("the login was not accepted: {failure}")),
+                format!(
+                    "the earlier login is still in place; if the new one is right, run `{}` first",
+                    connector.command("logout")
+                ),
+            ))
+        }
+        Err(failure) if failure.code == ErrorCode::AuthRequired => Err(ui::problem(
+            ui::harmless(&format!("the login was not accepted: {failure}")),
+            "check what you entered, and log in again; any earlier login is still in place",
+        )),
+        Err(failure) => Ok(Trial::Inconclusive(failure)),
+        Ok(true) => Ok(Trial::Passed),
+        Ok(false) => Ok(Trial::NotTried),
+    }
+}

@@ -1,0 +1,204 @@
+//! Keeps a running server in step with its profile.
+//!
+//! The files are polled. A watcher would cost a dependency and a thread, and would miss a change on
+//! a network drive or in a mounted ConfigMap.
+
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Result, bail};
+use tenon_engine::{Backend, Caller, Connector, Engine};
+use tenon_profiles::{Policy, Profile};
+use tenon_server::{mcp::Server, team};
+use tokio::sync::watch;
+
+use crate::{
+    app::{
+        engine::Backends,
+        policy::{self, Roles},
+        run_flags::RunFlags,
+        source::is_source,
+    },
+    context::Context,
+    ui,
+};
+
+const POLL_EVERY: Duration = Duration::from_millis(400);
+
+/// Tells one version of the profile's settings and policy from the next.
+#[derive(Clone, PartialEq)]
+pub struct Stamp(Vec<Option<(SystemTime, u64)>>);
+
+impl Stamp {
+    pub fn of(profile: &Profile) -> Self {
+        let mut paths = vec![profile.settings_path()];
+        paths.extend(Policy::paths(profile));
+        let mut stamps = Vec::new();
+        for path in paths {
+            stamps.push(match path.metadata() {
+                Ok(file) => file.modified().ok().map(|time| (time, file.len())),
+                Err(_) => None,
+            });
+        }
+        Self(stamps)
+    }
+}
+
+pub struct Reloader<'a> {
+    pub context: &'a Context,
+    pub flags: &'a RunFlags,
+    pub targets: &'a [String],
+    pub roles: Roles<'a>,
+    /// Callers are not this machine's user, so none may be left without a role.
+    pub is_shared: bool,
+    pub servers: watch::Sender<Server>,
+    /// Engines that were replaced, and may still be in a call or renewing a login.
+    pub retired: Vec<Arc<Engine>>,
+}
+
+impl Reloader<'_> {
+    /// Applies each change since the files were `loaded`.
+    pub async fn follow(&mut self, mut loaded: Stamp) -> Infallible {
+        let mut last_seen = loaded.clone();
+        loop {
+            tokio::time::sleep(POLL_EVERY).await;
+            let stamp = Stamp::of(&self.context.profile);
+            // Half of a policy can be a valid one without its `deny`, so a file must hold still.
+            if stamp != loaded && stamp == last_seen {
+                loaded = stamp.clone();
+                self.reload();
+            }
+            last_seen = stamp;
+            self.release_idle_engines().await;
+        }
+    }
+
+    /// Waits for what the replaced engines must not leave undone.
+    pub async fn finish(self) {
+        for engine in self.retired {
+            engine.finish().await;
+        }
+    }
+
+    async fn release_idle_engines(&mut self) {
+        while let Some(oldest) = self.retired.first()
+            && Arc::strong_count(oldest) == 1
+        {
+            oldest.finish().await;
+            self.retired.remove(0);
+        }
+    }
+
+    fn reload(&mut self) {
+        let old = self.servers.borrow().clone();
+        let (policy, caller) = match self.read_policy(&old) {
+            Ok(read) => read,
+            Err(error) => {
+                ui::warn(format_args!("the server keeps its policy: {error:#}"));
+                (old.engine.policy.clone(), Caller::clone(&old.caller))
+            }
+        };
+        let maker = Backends::new(old.engine.store.clone());
+        let backends = self.read_connectors(&old.engine.backends, &maker);
+        if policy.source == old.engine.policy.source && are_same(&backends, &old.engine.backends) {
+            return;
+        }
+        let options = &old.engine.options;
+        let mut engine = maker.engine_over(backends, options.clone(), policy);
+        // A connector that is unfit must not hold back a policy that came with it.
+        if let Err(unfit) = team::check_logins(&engine) {
+            ui::warn(format_args!("the server keeps its connectors: {unfit}"));
+            engine = maker.engine_over(old.engine.backends.clone(), options.clone(), engine.policy);
+        }
+        policy::warn_of_gaps(self.context, &engine.policy, self.roles, &engine.connectors);
+        self.servers.send_replace(Server {
+            engine: Arc::new(engine),
+            caller: Arc::new(caller),
+            team: None,
+        });
+        self.retired.push(old.engine);
+        tracing::info!("reloaded");
+    }
+
+    /// The policy on disk, unless taking it would leave callers less guarded by accident.
+    fn read_policy(&self, old: &Server) -> Result<(Policy, Caller)> {
+        let policy = Policy::load(&self.context.profile)?;
+        let old_policy = &old.engine.policy;
+        if policy.says_nothing() && !old_policy.says_nothing() {
+            bail!("the file is missing or empty; restart the server to do without one");
+        }
+        if policy.roles.is_empty() && !old_policy.roles.is_empty() {
+            bail!("the file has no roles any more; restart the server to do without them");
+        }
+        let caller = self.flags.caller(&policy)?;
+        let needs_a_role = match self.roles {
+            Roles::Claimed => false,
+            Roles::Given(_) => {
+                old.caller.role.is_some() || (self.is_shared && !policy.roles.is_empty())
+            }
+        };
+        if needs_a_role && caller.role.is_none() {
+            bail!("the file has no `default_role`, so callers would be allowed everything");
+        }
+        Ok((policy, caller))
+    }
+
+    /// The targets as the profile has them now. One that is unchanged keeps its logins, its
+    /// connections and its rate limit, and one that cannot be read stays as it was.
+    fn read_connectors(&self, old: &[Arc<dyn Backend>], maker: &Backends) -> Vec<Arc<dyn Backend>> {
+        let settings = match self.context.profile.settings() {
+            Ok(settings) => settings,
+            Err(error) => {
+                ui::warn(format_args!("the server keeps its connectors: {error}"));
+                return old.to_vec();
+            }
+        };
+        let mut names: Vec<_> = match self.targets {
+            [] => settings.connectors.keys().collect(),
+            targets => targets.iter().collect(),
+        };
+        let is_alone = names.len() == 1;
+        names.retain(|name| !is_source(name) && settings.connectors.contains_key(*name));
+
+        // A source was compiled when the server started, and is not read again.
+        let mut connectors = old.to_vec();
+        connectors.retain(|backend| {
+            let connector = backend.connector();
+            !connector.mount.installed || settings.connectors.contains_key(connector.name())
+        });
+        for name in names {
+            let new = match self
+                .flags
+                .connector(self.context, &settings, name, is_alone)
+            {
+                Ok(new) => new,
+                Err(error) => {
+                    ui::warn(format_args!("`{name}` is not reloaded. {error:#}"));
+                    continue;
+                }
+            };
+            match connectors
+                .iter_mut()
+                .find(|served| served.connector().name() == name)
+            {
+                Some(served) if is_mounted_alike(served.connector(), &new) => {}
+                Some(served) => *served = maker.backend(new),
+                None => connectors.push(maker.backend(new)),
+            }
+        }
+        connectors
+    }
+}
+
+/// The settings name the bundle's file, and that is named after its contents.
+fn is_mounted_alike(one: &Connector, other: &Connector) -> bool {
+    one.mount.settings == other.mount.settings && one.mount.preference == other.mount.preference
+}
+
+fn are_same(some: &[Arc<dyn Backend>], others: &[Arc<dyn Backend>]) -> bool {
+    let mut pairs = some.iter().zip(others);
+    some.len() == others.len() && pairs.all(|(one, other)| Arc::ptr_eq(one, other))
+}

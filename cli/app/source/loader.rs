@@ -1,0 +1,206 @@
+//! Fetches remote specs for the compiler, through the profile's network settings.
+
+use std::{
+    cell::{OnceCell, RefCell},
+    time::Duration,
+};
+
+use http::{HeaderMap, HeaderValue, Method, header};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde_json::Value;
+use tenon_bundle::Bundle;
+use tenon_compiler::{Loader, MAX_DOCUMENT_BYTES, Origin, Reflection};
+use tenon_engine::{Backend, Cause, Failure, answer::outcome};
+use tenon_http::{Download, Http, HttpBackend, Outgoing};
+use tokio::runtime::Runtime;
+use url::Url;
+
+use crate::catalogue;
+
+/// A download shorter than this needs no progress bar.
+const QUIET_FOR: Duration = Duration::from_millis(500);
+
+pub struct Downloads<'a> {
+    http: Http,
+    /// From the user, for the first origin that is asked.
+    headers: HeaderMap,
+    /// An installed connector, whose login is tried when a server turns a stranger away.
+    login: Option<&'a HttpBackend>,
+    first_origin: OnceCell<url::Origin>,
+    /// The compiler does not await, so its thread has a runtime of its own.
+    runtime: OnceCell<std::io::Result<Runtime>>,
+    /// The source itself, which was fetched to see whether it is a bundle.
+    source: RefCell<Option<(Url, Fetched)>>,
+    /// Where the latest download ended.
+    landed_at: RefCell<Option<Url>>,
+}
+
+/// A document, or why there is none.
+type Fetched = Result<Vec<u8>, String>;
+
+impl<'a> Downloads<'a> {
+    pub fn new(http: Http, headers: HeaderMap, login: Option<&'a HttpBackend>) -> Self {
+        Self {
+            http,
+            headers,
+            login,
+            first_origin: OnceCell::new(),
+            runtime: OnceCell::new(),
+            source: RefCell::default(),
+            landed_at: RefCell::default(),
+        }
+    }
+
+    /// The bundle that is at `origin`, if that is what it is. Anything else is kept for the compiler.
+    pub fn bundle_at(&self, origin: &Origin) -> Option<Vec<u8>> {
+        let url = origin.document_url()?;
+        match self.fetch(url) {
+            Ok(bytes) if Bundle::has_signature(&bytes) && bytes.len() <= MAX_DOCUMENT_BYTES => {
+                return Some(bytes);
+            }
+            other => self.source.replace(Some((url.clone(), other))),
+        };
+        None
+    }
+
+    fn wait_for<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, String> {
+        let runtime = match self.runtime.get_or_init(own_runtime) {
+            Ok(runtime) => runtime,
+            Err(error) => return Err(error.to_string()),
+        };
+        runtime.block_on(work).map_err(explained)
+    }
+
+    /// A GET of `url`, with the user's headers if they may go there.
+    fn request(&self, url: &Url) -> Outgoing {
+        let mut request = Outgoing::new(Method::GET, url.clone());
+        if *self.first_origin.get_or_init(|| url.origin()) == url.origin() {
+            request.headers = self.headers.clone();
+        }
+        request
+    }
+
+    /// Asks as a stranger first, so that a login goes only where it is needed.
+    async fn download(&self, url: &Url) -> Result<Vec<u8>, Failure> {
+        let headers = self.request(url).headers;
+        let outcome = async { self.read(self.http.download(url, &headers).await?).await }.await;
+        let Some(login) = self
+            .login
+            .filter(|_| outcome.as_deref().map_or(true, is_a_refusal))
+        else {
+            return outcome;
+        };
+        let with_login = login.download(url).await;
+        // A login that was renewed on the way must be saved while the runtime lives.
+        login.finish().await;
+        match with_login? {
+            Some(download) => self.read(download).await,
+            None => outcome,
+        }
+    }
+
+    async fn read(&self, mut download: Download) -> Result<Vec<u8>, Failure> {
+        self.landed_at.replace(Some(download.url().clone()));
+        let bar = progress_bar(download.length());
+        let mut bytes = Vec::new();
+        while bytes.len() <= MAX_DOCUMENT_BYTES
+            && let Some(chunk) = download.chunk().await?
+        {
+            bytes.extend_from_slice(&chunk);
+            if bar.is_hidden() && bar.elapsed() > QUIET_FOR {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            bar.set_position(bytes.len() as u64);
+        }
+        bar.finish_and_clear();
+        match download
+            .charset()
+            .filter(|named| *named != encoding_rs::UTF_8)
+        {
+            Some(named) if !Bundle::has_signature(&bytes) => {
+                Ok(named.decode(&bytes).0.into_owned().into_bytes())
+            }
+            _ => Ok(bytes),
+        }
+    }
+}
+
+/// A server may refuse with a login page, or with a few words of its own and status 200.
+fn is_a_refusal(bytes: &[u8]) -> bool {
+    const SHORTEST_SPEC_BYTES: usize = 100;
+    const LONGEST_REFUSAL: usize = 4096;
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_REFUSAL)]).to_lowercase();
+    let is_a_page = start.contains("<html") || start.contains("<!doctype html");
+    let is_a_complaint = serde_json::from_str(&start).is_ok_and(|body| outcome::is_doubtful(&body));
+    is_a_page || bytes.len() < SHORTEST_SPEC_BYTES || is_a_complaint
+}
+
+/// A runtime for a thread that has none.
+fn own_runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+}
+
+fn progress_bar(length: Option<u64>) -> ProgressBar {
+    let bar = ProgressBar::hidden();
+    let template = "Downloading {bytes} {wide_bar} {bytes_per_sec}";
+    if let Ok(style) = ProgressStyle::with_template(template) {
+        bar.set_style(style);
+    }
+    bar.set_length(length.unwrap_or(0));
+    bar
+}
+
+fn explained(failure: Failure) -> String {
+    match failure.cause {
+        Cause::Tls => {
+            format!("{failure}; a private CA needs --ca-file, and some servers need --client-cert")
+        }
+        _ => failure.to_string(),
+    }
+}
+
+impl Loader for Downloads<'_> {
+    fn fetch(&self, url: &Url) -> Fetched {
+        let known = self
+            .source
+            .borrow_mut()
+            .take_if(|(source, _)| source == url);
+        match known {
+            Some((_, fetched)) => fetched,
+            None => self.wait_for(self.download(url)),
+        }
+    }
+
+    fn redirected_to(&self) -> Option<Url> {
+        self.landed_at.borrow().clone()
+    }
+
+    fn built_in(&self, path: &str) -> Option<Vec<u8>> {
+        catalogue::file(path).map(<[u8]>::to_vec)
+    }
+
+    fn post(&self, url: &Url, json: &Value) -> Result<Vec<u8>, String> {
+        let mut request = self.request(url);
+        request.method = Method::POST;
+        request.body = Some(json.to_string().into());
+        for name in [header::CONTENT_TYPE, header::ACCEPT] {
+            let json = HeaderValue::from_static("application/json");
+            request.headers.entry(name).or_insert(json);
+        }
+        let reply = self.wait_for(self.http.fetch(request))?;
+        // A server that has introspection off says so in the body of a 400.
+        if reply.status.is_success() || (reply.status == 400 && reply.body.starts_with(b"{")) {
+            Ok(reply.body.into())
+        } else {
+            Err(format!("the server answered {}", reply.status))
+        }
+    }
+
+    fn reflect(&self, server: &Url) -> Result<Reflection, String> {
+        let headers = self.request(server).headers;
+        let (services, files) = self.wait_for(self.http.reflect(server, &headers))?;
+        Ok(Reflection { services, files })
+    }
+}

@@ -1,0 +1,168 @@
+//! JSON replies as text. A parsed tree costs about twenty times as much, so one is built only
+//! when something must compute on it.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+use serde_json::{Value, value::RawValue};
+use tenon_bundle::ErrorCode;
+
+use crate::Failure;
+
+/// A parsed value costs about a hundred bytes a node.
+const MAX_PARSED_NODES: usize = 4_000_000;
+
+pub(super) fn parse(text: &str) -> Result<Value, Failure> {
+    if text.len() > MAX_PARSED_NODES {
+        let nodes = memchr::memchr3_iter(b',', b'[', b'{', text.as_bytes()).count();
+        if nodes > MAX_PARSED_NODES {
+            let message = "the reply has too many values to map or select from";
+            return Err(Failure::new(ErrorCode::ResponseTooLarge, message));
+        }
+    }
+    serde_json::from_str(text)
+        .map_err(|cause| Failure::upstream(format!("the reply cannot be mapped: {cause}")))
+}
+
+/// Whether a value is null, or a list or an object with nothing in it but such values.
+pub fn holds_nothing(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Array(items) => items.iter().all(holds_nothing),
+        Value::Object(fields) => fields.values().all(holds_nothing),
+        _ => false,
+    }
+}
+
+/// The items of a JSON list. Nothing, if the text is something else.
+pub(crate) fn items_of(json: &str) -> Option<Vec<&str>> {
+    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+    Some(items.into_iter().map(RawValue::get).collect())
+}
+
+/// The fields of a JSON object, in order. None, if the text is something else.
+pub(crate) fn fields_of(json: &str) -> impl Iterator<Item = (String, &str)> {
+    let fields: IndexMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+    fields.into_iter().map(|(name, field)| (name, field.get()))
+}
+
+/// Valid JSON without needless spaces and escapes.
+pub(super) fn minified(json: &str) -> String {
+    let bytes = json.as_bytes();
+    let mut compact = String::with_capacity(json.len());
+    let mut copied = 0;
+    let mut at = 0;
+    while let Some(byte) = bytes.get(at) {
+        match byte {
+            b'"' => {
+                let string = scan_string(bytes, at);
+                if string.has_needless_escapes {
+                    compact += &json[copied..at];
+                    compact += &respelled(&json[at..string.end]);
+                    copied = string.end;
+                }
+                at = string.end;
+            }
+            b' ' | b'\n' | b'\r' | b'\t' => {
+                compact += &json[copied..at];
+                at += 1;
+                copied = at;
+            }
+            _ => at += 1,
+        }
+    }
+    compact + &json[copied..]
+}
+
+struct ScannedString {
+    /// Just past its closing quote.
+    end: usize,
+    /// An escape can hide a secret, and `\u4e2d` costs a model more than `中`.
+    has_needless_escapes: bool,
+}
+
+fn scan_string(bytes: &[u8], opening_quote: usize) -> ScannedString {
+    let mut at = opening_quote + 1;
+    let mut has_needless_escapes = false;
+    while let Some(byte) = bytes.get(at) {
+        at += 1;
+        match byte {
+            b'"' => break,
+            b'\\' => {
+                has_needless_escapes |= matches!(bytes.get(at), Some(b'u' | b'/'));
+                at += 1;
+            }
+            _ => {}
+        }
+    }
+    ScannedString {
+        end: at.min(bytes.len()),
+        has_needless_escapes,
+    }
+}
+
+/// A string literal with only the escapes that JSON needs.
+fn respelled(literal: &str) -> Cow<'_, str> {
+    // Read as bytes, since a server that cuts text between the halves of an emoji leaves a lone
+    // surrogate, which no `String` can hold.
+    let mut reader = serde_json::Deserializer::from_str(literal);
+    match serde::Deserializer::deserialize_bytes(&mut reader, LossyText) {
+        Ok(text) => Value::String(text).to_string().into(),
+        Err(_) => literal.into(),
+    }
+}
+
+struct LossyText;
+
+impl serde::de::Visitor<'_> for LossyText {
+    type Value = String;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            text += chunk.valid();
+            // A surrogate is three invalid bytes, of which this is the first.
+            if chunk.invalid().starts_with(&[0xED]) {
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Ok(text)
+    }
+}
+
+/// One field of a JSON object.
+pub(crate) fn field_of<'j>(json: &'j str, name: &str) -> Option<&'j str> {
+    // A key is usually a row's first field, and the rest of the row then need not be read.
+    let after_name = json.strip_prefix("{\"")?.strip_prefix(name);
+    match after_name.and_then(|rest| rest.strip_prefix("\":")) {
+        Some(rest) => {
+            let mut reader = serde_json::Deserializer::from_str(rest);
+            <&RawValue as serde::Deserialize>::deserialize(&mut reader)
+                .ok()
+                .map(RawValue::get)
+        }
+        None => fields_of(json).find_map(|(known, field)| (known == name).then_some(field)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spaces_and_needless_escapes_go_and_numbers_stay() {
+        let json = r#"{ "a b" : "\u4e2d\/\n\"", "n": [ 1.10, 1790000000000000001 ] }"#;
+        let expected = r#"{"a b":"中/\n\"","n":[1.10,1790000000000000001]}"#;
+        assert_eq!(minified(json), expected);
+    }
+
+    #[test]
+    fn half_an_emoji_costs_one_character() {
+        let json = r#"["cut \ud83d","\ude00x","\ud83d\ude00"]"#;
+        assert_eq!(minified(json), "[\"cut \u{fffd}\",\"\u{fffd}x\",\"😀\"]");
+    }
+}

@@ -1,0 +1,117 @@
+//! Which of a connector's login methods is used.
+
+use tenon_bundle::{AuthKind, AuthMethod, Flow, Oauth1Algorithm, text::suggest};
+use tenon_profiles::Preference;
+
+use super::Connector;
+use crate::{Failure, Remedy};
+
+/// The kinds that need no settings, which any connector takes by their `type`.
+const READY_MADE: [AuthKind; 5] = [
+    AuthKind::Basic,
+    AuthKind::Digest,
+    AuthKind::Ntlm,
+    AuthKind::Wsse { digest: false },
+    AuthKind::Oauth1 {
+        algorithm: Oauth1Algorithm::HmacSha256,
+        realm: None,
+    },
+];
+
+impl Connector {
+    /// The bundle's methods, and a plain bearer token if none of them takes a token.
+    pub fn methods(&self) -> Vec<AuthMethod> {
+        let mut methods = self.bundle.manifest.auth.clone();
+        if !methods.iter().any(AuthMethod::is_token) {
+            let is_taken = methods.iter().any(|method| method.name == "token");
+            let name = if is_taken { "bearer_token" } else { "token" };
+            methods.push(AuthMethod::bearer(name));
+        }
+        methods
+    }
+
+    /// The first of these: the method that is `wanted`, the connector's for this profile, one that
+    /// the profile prefers, and the connector's first.
+    pub fn choose_method(&self, wanted: Option<&str>) -> Result<AuthMethod, Failure> {
+        let manifest = &self.bundle.manifest;
+        let for_profile = manifest.auth_profiles.get(&self.mount.profile);
+        if let Some(name) = wanted.or(for_profile.map(String::as_str)) {
+            return self.method_named(name);
+        }
+        for method in &manifest.auth {
+            if is_preferred(method, self.mount.preference) {
+                return Ok(method.clone());
+            }
+        }
+        let first = manifest.auth.first().cloned();
+        Ok(first.unwrap_or_else(|| AuthMethod::bearer("token")))
+    }
+
+    fn method_named(&self, name: &str) -> Result<AuthMethod, Failure> {
+        let mut methods = self.methods();
+        let declared = methods.len();
+        for kind in READY_MADE {
+            methods.push(AuthMethod::of_kind(kind.name(), kind));
+        }
+        if let Some(found) = methods
+            .iter()
+            .find(|method| method.name.eq_ignore_ascii_case(name))
+        {
+            return Ok(found.clone());
+        }
+        let names: Vec<_> = methods.iter().map(|method| method.name.as_str()).collect();
+        let hint = format!(
+            "{}. Any connector also takes {}",
+            suggest(name, names[..declared].iter().copied()).trim_end_matches('?'),
+            names[declared..].join(", ")
+        );
+        let message = format!("`{}` has no login method `{name}`", self.name());
+        Err(Failure::invalid(message).hint(hint))
+    }
+
+    /// The method that the environment can log in with alone. One that uses a variable beats one
+    /// that asks for nothing.
+    pub fn unattended_method(&self) -> Option<AuthMethod> {
+        let mut asks_nothing = None;
+        for method in self.choose_method(None).into_iter().chain(self.methods()) {
+            if method.needs_a_person() || !self.environment_answers(&method) {
+                continue;
+            }
+            if !method.ask.is_empty() {
+                return Some(method);
+            }
+            asks_nothing.get_or_insert(method);
+        }
+        asks_nothing
+    }
+
+    fn environment_answers(&self, method: &AuthMethod) -> bool {
+        method
+            .ask
+            .iter()
+            .all(|name| self.mount.secrets.contains_key(name) || method.optional.contains(name))
+    }
+
+    /// What the user must do about a refusal.
+    pub(crate) fn login_remedy(&self) -> Remedy {
+        let connector = self.name().to_owned();
+        let command = self.command("login");
+        if !self.mount.installed {
+            Remedy::InstallAndLogIn(self.mount.profile.clone())
+        } else if self.mount.secrets.is_empty() {
+            Remedy::LogIn { connector, command }
+        } else {
+            Remedy::CheckSecrets { connector, command }
+        }
+    }
+}
+
+fn is_preferred(method: &AuthMethod, preference: Option<Preference>) -> bool {
+    let flow = method.oauth().map(|oauth| oauth.flow);
+    match preference {
+        Some(Preference::Token) => method.is_token(),
+        Some(Preference::Browser) => flow == Some(Flow::Browser),
+        Some(Preference::Device) => flow == Some(Flow::Device),
+        None => false,
+    }
+}

@@ -1,0 +1,31 @@
+//! The question that a call leaves for a person. The gate asks it and takes the answer.
+
+use serde::{Deserialize, Serialize};
+use tenon_profiles::audit::Record;
+
+/// A request for approval. It is for one caller, bundle, tool and set of arguments, and is used once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    /// What `tenon approve` takes.
+    pub id: String,
+    /// The real request, in words for the person.
+    pub question: String,
+    /// Proves that an answer came back through the prompt that asked. The model never sees it.
+    pub nonce: String,
+    /// A digest of everything that the person agrees to.
+    pub(crate) binding: String,
+    /// The person has said yes.
+    pub granted: bool,
+    /// The call that asked.
+    pub(crate) record: Record,
+}
+
+impl Approval {
+    /// The command by which a person answers.
+    pub(super) fn command(&self) -> String {
+        format!(
+            "tenon approve {} --profile {}",
+            self.id, self.record.profile
+        )
+    }
+}

@@ -1,0 +1,324 @@
+//! Makes a script's calls. Each passes the gate like any other, and gives its whole result.
+
+use std::sync::Arc;
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use futures_util::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tenon_bundle::{Effect, ErrorCode};
+use tenon_sandbox::{CallError, Form, Limits, ToolCall as Wanted, Tools};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    ledger::{Called, Ledger, Returned},
+    uses::Uses,
+};
+use crate::{
+    Answer, Approval, CallContext, Connector, Failure, Written,
+    answer::{Data, Extent, json::fields_of},
+    backend::CallScope,
+    connector::Tool,
+    exec::Pages,
+    gate::{Gate, ToolCall},
+    present::second_block,
+};
+
+/// A call's deadline runs while it waits for its turn under a rate limit, so no more than this
+/// share of a minute's requests are started at once.
+const RATE_SHARE: usize = 6;
+
+/// What a script can call.
+pub(super) enum Reach<'a> {
+    /// Whatever its caller could.
+    EveryTool {
+        /// The built-in tool that runs the script, if that one only reads.
+        only_reads: Option<&'static str>,
+    },
+    /// What its connector lists, all of which has been judged and approved already.
+    Uses(Uses<'a>),
+}
+
+/// The runtime, as one script sees it.
+pub(super) struct Host<'a> {
+    pub gate: Gate<'a>,
+    /// Ends the script.
+    pub stop: CancellationToken,
+    call_id: String,
+    reach: Reach<'a>,
+    /// For writes, which run to their end unless the caller cancels: cutting one short would leave
+    /// its outcome unknown.
+    write_context: CallContext,
+    /// For reads and questions, which end with the script.
+    read_context: CallContext,
+    /// A person is asked one question at a time.
+    asking: tokio::sync::Mutex<()>,
+    ledger: Mutex<Ledger>,
+    /// In a dry run of a connector's script, its first request.
+    preview: Mutex<Option<Value>>,
+}
+
+impl Tools for Host<'_> {
+    async fn call(&self, wanted: Wanted) -> Result<String, CallError> {
+        let called = match self.find(&wanted.tool) {
+            Ok((connector, tool)) => self.call_with_approval(connector, &tool, &wanted).await,
+            Err(failure) => Called::refused(failure),
+        };
+        self.ledger.lock().record(&wanted, &called);
+        let answer = called.result.map_err(|failure| self.call_error(failure))?;
+        if self.gate.context.dry_run && matches!(self.reach, Reach::Uses(_)) {
+            let mut preview = self.preview.lock();
+            *preview = preview.take().or(serde_json::from_str(&answer.json).ok());
+            self.stop.cancel();
+        }
+        Ok(answer.json)
+    }
+
+    fn script_ended(&self) {
+        self.read_context.cancel.cancel();
+    }
+}
+
+impl<'a> Host<'a> {
+    pub fn new(gate: Gate<'a>, call_id: String, reach: Reach<'a>) -> Self {
+        let write_context = gate.context.clone();
+        let mut read_context = write_context.clone();
+        read_context.cancel = gate.context.cancel.child_token();
+        Self {
+            gate,
+            stop: gate.context.cancel.child_token(),
+            call_id,
+            reach,
+            write_context,
+            read_context,
+            asking: tokio::sync::Mutex::new(()),
+            ledger: Mutex::default(),
+            preview: Mutex::default(),
+        }
+    }
+
+    pub fn take_ledger(&self) -> Ledger {
+        std::mem::take(&mut self.ledger.lock())
+    }
+
+    pub fn take_preview(&self) -> Option<Value> {
+        self.preview.lock().take()
+    }
+
+    /// How many calls may be in flight, within the limits of every connector in reach.
+    pub fn concurrency(&self) -> usize {
+        // A recorded test and a preview both need the requests in one order.
+        if self.gate.engine.options.is_recorded || self.gate.context.dry_run {
+            return 1;
+        }
+        let connectors = match &self.reach {
+            Reach::Uses(uses) => vec![uses.connector],
+            Reach::EveryTool { .. } => self
+                .gate
+                .engine
+                .connectors
+                .iter()
+                .map(Arc::as_ref)
+                .collect(),
+        };
+        let mut most = Limits::default().concurrency;
+        for connector in connectors {
+            let limits = connector
+                .mount
+                .settings
+                .limits
+                .or(connector.bundle.manifest.limits);
+            if let Some(concurrency) = limits.concurrency {
+                most = most.min(concurrency.get().into());
+            }
+            if let Some(rate) = limits.requests_per_minute {
+                most = most.min(rate.get() as usize / RATE_SHARE);
+            }
+        }
+        most.max(1)
+    }
+
+    fn find(&self, name: &str) -> Result<(&'a Connector, Arc<Tool>), Failure> {
+        match &self.reach {
+            Reach::Uses(uses) => Ok((uses.connector, uses.find(name)?)),
+            Reach::EveryTool { .. } => match self.gate.engine.find(self.gate.caller, name) {
+                Ok((connector, index)) => Ok((connector, connector.tool(index)?)),
+                // The suggestion must survive a script that reports only the message.
+                Err(mut failure) => {
+                    failure.message = format!("{}. {}", failure.message, failure.recovery_hint());
+                    Err(failure)
+                }
+            },
+        }
+    }
+
+    /// The script waits for the person, since asking by a retry would run it a second time.
+    async fn call_with_approval(
+        &self,
+        connector: &Connector,
+        tool: &Tool,
+        wanted: &Wanted,
+    ) -> Called {
+        let mut called = self.call_once(connector, tool, wanted).await;
+        if called.approval().is_none() || self.gate.context.approver.is_none() {
+            return called;
+        }
+        let _turn = match self.asking.try_lock() {
+            Ok(turn) => turn,
+            Err(_) => {
+                let turn = self.asking.lock().await;
+                if self.read_context.cancel.is_cancelled() {
+                    return called;
+                }
+                // An equal call may have used up this approval meanwhile, so it is asked for anew.
+                called = self.call_once(connector, tool, wanted).await;
+                turn
+            }
+        };
+        let Some(approval) = called.approval() else {
+            return called;
+        };
+        match self.ask(approval).await {
+            Ok(true) => self.call_once(connector, tool, wanted).await,
+            Ok(false) => called,
+            Err(failure) => Called::refused(failure),
+        }
+    }
+
+    /// Whether the person approved. It is false if they gave no answer, and fails if they declined.
+    async fn ask(&self, approval: &Approval) -> Result<bool, Failure> {
+        let Some(approver) = &self.gate.context.approver else {
+            return Ok(false);
+        };
+        let asked = self
+            .read_context
+            .cancel
+            .run_until_cancelled(approver.ask(approval));
+        let Some(granted) = asked.await.flatten() else {
+            return Ok(false);
+        };
+        self.gate
+            .engine
+            .answer(approval.clone(), granted, "in the client")
+            .await?;
+        if granted {
+            return Ok(true);
+        }
+        let failure = Failure::new(ErrorCode::PermissionDenied, "the user declined this call");
+        Err(failure.hint("Do not retry. Ask the user what to do instead."))
+    }
+
+    /// Boxed, since the tool may be a script in turn.
+    fn call_once<'c>(
+        &'c self,
+        connector: &'c Connector,
+        tool: &'c Tool,
+        wanted: &'c Wanted,
+    ) -> BoxFuture<'c, Called> {
+        let gate = Gate {
+            context: match tool.entry.effect {
+                Effect::Read => &self.read_context,
+                Effect::Write | Effect::Destructive => &self.write_context,
+            },
+            parent: Some(&self.call_id),
+            script_depth: self.gate.script_depth + 1,
+            ..self.gate
+        };
+        let mut call = ToolCall::new(gate, connector, tool);
+        let mut reader = None;
+        match self.reach {
+            Reach::EveryTool { only_reads } => reader = only_reads,
+            Reach::Uses(_) => call.is_judged_already = true,
+        }
+        let pages = match wanted.form {
+            Form::All => Pages::All,
+            Form::Result | Form::Raw => Pages::Gathered,
+        };
+        async move {
+            let work = async {
+                let execution = call.execution()?;
+                let arguments = call.admit(wanted.arguments.clone(), reader)?;
+                let answer = call.run(&execution, &arguments, pages).await?;
+                // A dry run gives a request, which has no pages and no head.
+                let form = if gate.context.dry_run {
+                    Form::Result
+                } else {
+                    wanted.form
+                };
+                in_form(answer, form, &execution.scope)
+            };
+            let result = call.supervise(work).await;
+            let written = match &result {
+                Ok(_) if call.has_written() => Written::Done,
+                Ok(_) => Written::Nothing,
+                Err(failure) => failure.written(),
+            };
+            Called { result, written }
+        }
+        .boxed()
+    }
+
+    fn call_error(&self, failure: Failure) -> CallError {
+        let mut error = CallError {
+            code: failure.code.to_string(),
+            message: failure.message.clone(),
+            hint: failure.recovery_hint(),
+            status: failure.status,
+            details: failure.details.clone(),
+        };
+        if !failure.more.is_empty() {
+            error.details = Some(json!(failure.more));
+        }
+        // Only a call of its own can prompt the person in every client, or give them a login link.
+        let needs_a_link =
+            failure.login_for().is_some() && self.gate.engine.options.personal_logins;
+        if failure.approval().is_some() || needs_a_link {
+            error.hint = "Make that one call by itself, outside a script.".to_owned();
+            error.message += "; make that one call by itself";
+        }
+        error
+    }
+}
+
+fn in_form(mut answer: Answer, form: Form, scope: &CallScope<'_>) -> Result<Returned, Failure> {
+    let json = match (form, &answer.extent) {
+        (Form::Result, _) => to_json(answer.data)?,
+        (Form::Raw, _) => {
+            let status = answer.head.status.unwrap_or(200);
+            let named = answer.head.headers.into_iter();
+            let mut headers = Value::from_iter(named.filter(|(name, _)| name != "set-cookie"));
+            scope.conceal(&mut headers);
+            let body = match answer.data {
+                Data::Empty(_) => "null".to_owned(),
+                data => to_json(data)?,
+            };
+            format!(r#"{{"status":{status},"headers":{headers},"body":{body}}}"#)
+        }
+        (Form::All, Extent::Whole(_)) => {
+            let whole = answer.data.into_json_text()?;
+            let items = fields_of(&whole).find(|(name, _)| name == "items");
+            items.map_or("[]", |(_, items)| items).to_owned()
+        }
+        (Form::All, Extent::Short(why)) => {
+            return Err(Failure::upstream(format!(
+                "not every page could be read. {why}"
+            )));
+        }
+        (Form::All, Extent::Page(_)) => return Err(Failure::internal("only one page was read")),
+    };
+    // A script that wants headers asks for `.raw`.
+    answer.notes.forget_headers();
+    let notes = second_block(answer.extent, answer.notes);
+    Ok(Returned { json, notes })
+}
+
+/// What the model would be shown, but whole, and with a file as base64.
+fn to_json(data: Data) -> Result<String, Failure> {
+    match data {
+        Data::Empty(status) => Ok(json!({"ok": true, "status": status}).to_string()),
+        Data::Bytes { media_type, bytes } => Ok(
+            json!({"media_type": media_type, "base64": BASE64_STANDARD.encode(bytes)}).to_string(),
+        ),
+        other => other.into_json_text(),
+    }
+}

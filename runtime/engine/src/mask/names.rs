@@ -1,0 +1,128 @@
+//! Which values are secrets. Masking what is not one spoils data, so each rule needs a reason.
+
+use super::search::DISTINCTIVE;
+
+/// Whether a part of a login lets someone in, rather than saying who or where. Under a name that
+/// says neither, a short one that a login's reply gave is taken for an id.
+pub fn is_secret(name: &str, value: &str, was_asked: bool) -> bool {
+    const SECRET: [&str; 7] = ["token", "secret", "key", "pass", "session", "auth", "csrf"];
+    const PUBLIC: [&str; 16] = [
+        "user", "login", "mail", "client", "tenant", "company", "account", "site", "cloud", "org",
+        "region", "url", "host", "scope", "expire", "database",
+    ];
+    if mentions(name, &SECRET) {
+        return true;
+    }
+    !mentions(name, &PUBLIC) && (was_asked || value.len() >= DISTINCTIVE)
+}
+
+/// A login also sets cookies such as the user's name and language, which data rightly holds.
+pub fn is_secret_cookie(name: &str, value: &str, is_http_only: bool) -> bool {
+    const SESSION: [&str; 9] = [
+        "sess", "token", "auth", "csrf", "xsrf", "jwt", "ticket", "secret", "sso",
+    ];
+    let name = name.to_lowercase();
+    let is_named_so = (mentions(&name, &SESSION) && name != "author") || name.ends_with("sid");
+    value.len() >= DISTINCTIVE && (is_http_only || is_named_so || looks_random(value))
+}
+
+/// For a value that is no part of a login, such as an argument or a `fixed` header.
+pub(super) fn is_undeclared_secret(name: &str, value: &str) -> bool {
+    /// What else is called a token or a key.
+    const HARMLESS: [&str; 9] = [
+        "page",
+        "next",
+        "continuation",
+        "sync",
+        "skip",
+        "delta",
+        "cursor",
+        "idempotency",
+        "public",
+    ];
+    const KINDS_OF_KEY: [&str; 8] = [
+        "api",
+        "app",
+        "access",
+        "secret",
+        "private",
+        "subscription",
+        "license",
+        "auth",
+    ];
+    let name = folded(name);
+    if value.is_empty() || mentions(&name, &HARMLESS) {
+        return false;
+    }
+    if let Some(kind) = name.strip_suffix("key") {
+        let is_bare = kind.is_empty() || kind == "x";
+        return mentions(kind, &KINDS_OF_KEY) || (is_bare && looks_random(value));
+    }
+    names_a_password(&name) || ends_in(&name, &["token", "secret", "authorization"])
+}
+
+pub(super) fn names_a_password(name: &str) -> bool {
+    let name = folded(name);
+    name == "pass" || ends_in(&name, &["password", "passwd", "pwd", "passphrase"])
+}
+
+fn folded(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-'], "")
+}
+
+fn mentions(name: &str, words: &[&str]) -> bool {
+    let name = name.to_lowercase();
+    words.iter().any(|word| name.contains(word))
+}
+
+fn ends_in(name: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| name.ends_with(word))
+}
+
+/// Random text keeps changing between digits, small letters and capitals, or else runs on for
+/// longer than any word. Names, dates and addresses do neither.
+fn looks_random(value: &str) -> bool {
+    let unescaped = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
+    let mut characters = 0;
+    let mut changes = 0;
+    for run in unescaped.split(|character: char| !character.is_ascii_alphanumeric()) {
+        if run.len() >= 24 {
+            return true;
+        }
+        characters += run.len();
+        for pair in run.as_bytes().windows(2) {
+            let digit_meets_letter = pair[0].is_ascii_digit() != pair[1].is_ascii_digit();
+            let capital_follows = pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+            changes += usize::from(digit_meets_letter || capital_follows);
+        }
+    }
+    characters >= 12 && changes * 5 >= characters
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_secret_cookie;
+
+    #[test]
+    fn a_cookie_is_a_secret_by_its_flag_its_name_or_its_look() {
+        for (name, value) in [
+            ("JSESSIONID", "abcdefgh"),
+            ("connect.sid", "abcdefgh"),
+            ("a", "9f8e7d6c5b4a39281706"),
+            ("b", "3f2504e0-4f89-41d3-9a0c-0305e82c3301"),
+            ("c", "qwhdkslapeorutjgnvmcxzbsjd"),
+        ] {
+            assert!(is_secret_cookie(name, value, false), "{name}");
+        }
+        for value in [
+            "Administrator",
+            "ShanghaiWarehouse1",
+            "ann.lee2%40example.com",
+            "2024-05-30T12:00:00Z",
+            "%E4%B8%8A%E6%B5%B7%E4%BB%93%E5%BA%93",
+        ] {
+            assert!(!is_secret_cookie("user_id", value, false), "{value}");
+            assert!(is_secret_cookie("user_id", value, true));
+        }
+    }
+}

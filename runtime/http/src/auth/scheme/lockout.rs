@@ -1,0 +1,90 @@
+//! Keeps a wrong password from locking the account.
+//!
+//! With Digest and NTLM every request is a login, and a directory locks an account after a few that
+//! fail. So calls take turns until the password has worked once, and a refused one gets a rest.
+
+use http::StatusCode;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tenon_bundle::ErrorCode;
+use tenon_engine::{Cause, Failure};
+
+use crate::{auth::renewal::end_of_rest, net::Incoming};
+
+/// A password that has worked is given more tries, since some servers answer 401 to a user who may
+/// not see one resource.
+const REFUSALS_ONCE_PROVEN: u32 = 3;
+
+/// How a challenge and its answer ended.
+pub(super) enum Outcome {
+    /// With the server's reply to the request itself.
+    Answered(Box<Incoming>),
+    /// The server took the answer for wrong.
+    Refused,
+}
+
+impl From<Incoming> for Outcome {
+    fn from(incoming: Incoming) -> Self {
+        Self::Answered(Box::new(incoming))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Lockout {
+    record: Mutex<Record>,
+    turn: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct Record {
+    has_worked: bool,
+    refusals_in_a_row: u32,
+    rests_until: Option<Timestamp>,
+}
+
+impl Record {
+    fn is_trusted(&self) -> bool {
+        self.has_worked && self.refusals_in_a_row == 0
+    }
+}
+
+impl Lockout {
+    /// Runs `handshake`, unless the password is resting.
+    pub async fn guard(
+        &self,
+        handshake: impl Future<Output = Result<Outcome, Failure>>,
+    ) -> Result<Incoming, Failure> {
+        let mut turn = Some(self.turn.lock().await);
+        if self.record.lock().is_trusted() {
+            turn.take();
+        }
+        let rests_until = self.record.lock().rests_until;
+        if rests_until.is_some_and(|end| end > Timestamp::now()) {
+            return Err(refused("; they are not tried again for 15 minutes"));
+        }
+        let outcome = handshake.await?;
+        let mut record = self.record.lock();
+        let Outcome::Answered(incoming) = outcome else {
+            record.refusals_in_a_row += 1;
+            if !record.has_worked || record.refusals_in_a_row >= REFUSALS_ONCE_PROVEN {
+                record.rests_until = Some(end_of_rest());
+            }
+            return Err(refused(""));
+        };
+        if incoming.head.status != StatusCode::UNAUTHORIZED {
+            record.has_worked = true;
+            record.refusals_in_a_row = 0;
+        }
+        Ok(*incoming)
+    }
+}
+
+/// Not `LoginRefused`, which would have the login renewed and the password tried again.
+fn refused(more: &str) -> Failure {
+    let message = format!("the server refused the user name and password{more}");
+    let mut failure = Failure::new(ErrorCode::AuthRequired, message)
+        .because(Cause::ApiRefused)
+        .hint("Check them, and log in again.");
+    failure.status = Some(StatusCode::UNAUTHORIZED.as_u16());
+    failure
+}

@@ -1,0 +1,16 @@
+//! The HTTP backend: the one client, logins, and the protocols that ride on HTTP.
+
+mod api;
+mod auth;
+mod backend;
+mod call;
+mod net;
+mod protocol;
+mod reply;
+mod servers;
+
+pub use api::Api;
+pub use auth::oauth::{self, Provider};
+pub use backend::HttpBackend;
+pub use net::{Connections, Download, Exchange, Http, Outgoing, Reply, is_loopback, origin_of};
+pub use servers::parse_base_url;

@@ -1,0 +1,166 @@
+//! What GraphQL adds to a POST of JSON: the document, and `errors`,
+//! which may come with any HTTP status, and beside data.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tenon_bundle::{Effect, ErrorCode, GraphqlRequest, Location, Target};
+use tenon_engine::{Failure, answer::outcome};
+
+use super::{Context, Inputs, Protocol, http::post_json};
+use crate::{
+    Outgoing, Reply,
+    reply::{Decoded, Refusal},
+};
+
+/// GraphQL over HTTP demands the first type, and older servers know only the second.
+const ACCEPT: &str = "application/graphql-response+json, application/json;q=0.9";
+
+/// How the names of types end that are errors.
+const ERROR_TYPES: [&str; 5] = ["Error", "Errors", "ErrorResult", "Exception", "Failure"];
+/// Where servers put an error's kind; the specification names no place.
+const KIND_PLACES: [&str; 6] = [
+    "/extensions/code",
+    "/type",
+    "/errorType",
+    "/extensions/errorType",
+    "/extensions/classification",
+    "/extensions/exception/code",
+];
+
+/// Parts of those kinds, in lower case and without separators.
+const KINDS: [(ErrorCode, &[&str]); 8] = [
+    (
+        ErrorCode::AuthRequired,
+        &[
+            "unauthenticated",
+            "notauthenticated",
+            "authentication",
+            "jwt",
+            "expiredsignature",
+            "invalidtoken",
+        ],
+    ),
+    (
+        ErrorCode::PermissionDenied,
+        &[
+            "forbidden",
+            "denied",
+            "unauthorized",
+            "notauthorized",
+            "permission",
+            "scopes",
+        ],
+    ),
+    (ErrorCode::ResourceNotFound, &["notfound"]),
+    (
+        ErrorCode::RateLimitExceeded,
+        &["ratelimit", "throttled", "toomanyrequests"],
+    ),
+    (
+        ErrorCode::Conflict,
+        &[
+            "conflict",
+            "alreadyexists",
+            "constraintviolation",
+            "failedprecondition",
+        ],
+    ),
+    (
+        ErrorCode::ValidationError,
+        &[
+            "validation",
+            "baduserinput",
+            "badrequest",
+            "invalid",
+            "unprocessable",
+        ],
+    ),
+    (ErrorCode::ServiceUnavailable, &["unavailable"]),
+    (ErrorCode::Timeout, &["timeout"]),
+];
+
+impl Protocol for GraphqlRequest {
+    /// The document is fixed at compile time. Arguments only ever become variables.
+    fn encode(&self, context: &Context<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
+        let mut inputs = inputs.clone();
+        let variables = inputs.body.take().unwrap_or_else(|| Map::new().into());
+        inputs.body = Some(json!({"query": self.document, "variables": variables}));
+        let accept = Target::Parameter(Location::Header, "accept".to_owned());
+        if inputs.get(&accept).is_none() {
+            inputs.set(&accept, ACCEPT.into());
+        }
+        post_json(String::new(), context, &inputs)
+    }
+
+    fn decode(&self, context: &Context<'_>, reply: &Reply) -> Result<Decoded, Failure> {
+        let mut decoded = Decoded::body_of(reply, context.encoding)?;
+        let is_mutation = self.document.starts_with("mutation");
+        // Most replies have no errors, and are not parsed here.
+        let text = decoded
+            .data
+            .json_text()
+            .filter(|text| is_mutation || text.contains("\"errors\""));
+        let Some(Ok(Response { data, errors })) = text.map(|text| serde_json::from_str(&text))
+        else {
+            return Ok(decoded);
+        };
+        let errors = errors.unwrap_or_default();
+        let mut results = data.iter().flat_map(Map::values);
+        if !errors.is_empty() && results.clone().all(Value::is_null) {
+            decoded.refusal = Some(Refusal::default());
+        } else if is_mutation {
+            decoded.refusal = results.find_map(refusal_in);
+        }
+        decoded.error_code = errors.iter().find_map(code_of);
+        decoded.partial_errors = errors;
+        Ok(decoded)
+    }
+
+    fn unexpected_body(&self) -> Option<Failure> {
+        let hint = "Ask the user to check that the base URL is the whole endpoint, such as https://HOST/graphql.";
+        Some(Failure::upstream("the API did not answer in GraphQL").hint(hint))
+    }
+}
+
+#[derive(Deserialize)]
+struct Response {
+    data: Option<Map<String, Value>>,
+    errors: Option<Vec<Value>>,
+}
+
+/// Many schemas report a mutation's failure in its result: as the error member of a union, or as a
+/// payload with errors and no record.
+fn refusal_in(result: &Value) -> Option<Refusal> {
+    if let Value::Array(results) = result {
+        let refusals: Option<Vec<_>> = results.iter().map(refusal_in).collect();
+        return refusals?.into_iter().next();
+    }
+    let kind = result["__typename"].as_str().unwrap_or_default();
+    if ERROR_TYPES.iter().any(|ending| kind.ends_with(ending)) {
+        return Some(Refusal {
+            reason: Some(result["message"].as_str().unwrap_or(kind).to_owned()),
+            // Vendure adds as many items as are in stock, and gives the order inside the error.
+            is_unclear: result.as_object()?.values().any(Value::is_object),
+        });
+    }
+    let complaint = outcome::complaint_in(result, Effect::Write)?;
+    Some(Refusal {
+        reason: complaint.reason,
+        is_unclear: complaint.has_data,
+    })
+}
+
+fn code_of(error: &Value) -> Option<ErrorCode> {
+    for place in KIND_PLACES {
+        let Some(Value::String(kind)) = error.pointer(place) else {
+            continue;
+        };
+        let kind = kind.to_ascii_lowercase().replace(['_', '-', ' '], "");
+        for (code, parts) in KINDS {
+            if parts.iter().any(|part| kind.contains(part)) {
+                return Some(code);
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,171 @@
+//! Reads a reply's body as JSON, text or bytes.
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use tenon_engine::{
+    Failure,
+    answer::{Data, Note, Notes},
+};
+
+use super::events;
+use crate::Reply;
+
+const ANY_BYTES: &str = "application/octet-stream";
+
+/// The body with nothing masked, for a login to capture from. Null if it cannot be read.
+pub(crate) fn body_as_json(reply: &Reply) -> Value {
+    let data = read(reply, encoding_rs::UTF_8, &mut Notes::default());
+    data.and_then(Data::into_value).unwrap_or_default()
+}
+
+/// The body as JSON, text or bytes.
+pub(super) fn read(
+    reply: &Reply,
+    usual: &'static Encoding,
+    notes: &mut Notes,
+) -> Result<Data, Failure> {
+    if reply.body.is_empty() {
+        return Ok(Data::Empty(reply.status.as_u16()));
+    }
+    let declared = reply.media_type();
+    let essence = declared.as_ref().map_or(ANY_BYTES, mime::Mime::essence_str);
+    // GitHub's `raw` types are a file as it is stored, whatever their ending says.
+    let is_verbatim = essence.contains(".raw");
+    let is_text = if is_textual(essence) || is_verbatim {
+        !is_binary_in_disguise(&reply.body)
+    } else {
+        is_text_in_disguise(reply, essence)
+    };
+    if !is_text {
+        let bytes = reply.body.to_vec();
+        let media_type = true_media_type(essence, &bytes).to_owned();
+        return Ok(Data::Bytes { media_type, bytes });
+    }
+    let text = decode_text(reply, usual, notes);
+    Ok(if essence == "text/event-stream" {
+        events::parse(&text)
+    } else if !is_verbatim && is_json(&text, essence)? {
+        Data::from_valid_json(&text)
+    } else {
+        Data::Text(text.into_owned())
+    })
+}
+
+/// Servlets add a charset to every type, so only the type itself says that a body is text.
+pub(super) fn is_textual(essence: &str) -> bool {
+    const ENDINGS: [&str; 8] = [
+        "json",
+        "xml",
+        "yaml",
+        "javascript",
+        "x-www-form-urlencoded",
+        "jsonl",
+        "graphql",
+        "csv",
+    ];
+    essence.starts_with("text/") || ENDINGS.iter().any(|ending| essence.ends_with(ending))
+}
+
+/// Servers label text as bytes when they know no better, and errors keep a download's type.
+fn is_text_in_disguise(reply: &Reply, essence: &str) -> bool {
+    let Ok(text) = std::str::from_utf8(&reply.body) else {
+        return false;
+    };
+    let is_binary = |c: char| c.is_ascii_control() && !c.is_ascii_whitespace();
+    let has_a_format =
+        infer::get(&reply.body).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text);
+    if has_a_format || text.contains(is_binary) {
+        return false;
+    }
+    essence.ends_with("/octet-stream")
+        || essence.starts_with("image/")
+        || !reply.status.is_success()
+        || is_an_answer_in_place_of_a_file(&reply.body)
+}
+
+/// Whether a body that is labelled as text has the signature of a binary format.
+fn is_binary_in_disguise(body: &[u8]) -> bool {
+    let start = &body[..body.len().min(1024)];
+    start.contains(&0)
+        && infer::get(start).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text)
+}
+
+/// A download that fails often keeps the file's media type on its JSON or its page.
+pub(super) fn is_an_answer_in_place_of_a_file(body: &[u8]) -> bool {
+    let body = body.trim_ascii_start();
+    let is_json = matches!(body.first(), Some(b'{' | b'['))
+        && serde_json::from_slice::<IgnoredAny>(body).is_ok();
+    is_json || infer::text::is_html(body)
+}
+
+/// Clients refuse an image whose label is wrong, so there the bytes decide.
+pub(super) fn true_media_type<'a>(declared: &'a str, bytes: &[u8]) -> &'a str {
+    match infer::get(bytes) {
+        Some(kind)
+            if declared == ANY_BYTES
+                || declared.starts_with("image/")
+                || is_textual(declared) && bytes.contains(&0) =>
+        {
+            kind.mime_type()
+        }
+        _ => declared,
+    }
+}
+
+/// The body in the charset that it names, or else in `usual`. A note tells of bytes that were lost.
+pub(crate) fn decode_text<'r>(
+    reply: &'r Reply,
+    usual: &'static Encoding,
+    notes: &mut Notes,
+) -> Cow<'r, str> {
+    let named = reply.charset().or_else(|| declared_in_xml(&reply.body));
+    let (text, encoding, lost_bytes) = named.unwrap_or(usual).decode(&reply.body);
+    if lost_bytes {
+        let mut warning = format!(
+            "Some bytes of the reply are not {}, and each was replaced by \u{fffd}.",
+            encoding.name()
+        );
+        if named.is_none() {
+            warning += " The reply names no charset: the user can name one with \
+                        `tenon connector set NAME --encoding LABEL`.";
+        }
+        notes.add(Note::Undecodable(warning));
+    }
+    text
+}
+
+/// RFC 7303, section 3.2: with no charset parameter, the XML declaration decides.
+fn declared_in_xml(body: &[u8]) -> Option<&'static Encoding> {
+    if !body.starts_with(b"<?xml") {
+        return None;
+    }
+    let end = memchr::memmem::find(body, b"?>")?;
+    let prolog = std::str::from_utf8(&body[..end + 2]).ok()?;
+    let quick_xml::events::Event::Decl(declaration) =
+        quick_xml::Reader::from_str(prolog).read_event().ok()?
+    else {
+        return None;
+    };
+    let label = declaration.encoding()?.ok()?;
+    // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    Some(Encoding::for_label(label.as_bytes())?.output_encoding())
+}
+
+/// Many servers label JSON as plain text or HTML.
+fn is_json(text: &str, essence: &str) -> Result<bool, Failure> {
+    let says_so = essence.ends_with("json") && !essence.ends_with("ndjson");
+    let looks_so = text.trim_start().starts_with(['{', '[']);
+    if !says_so && !looks_so {
+        return Ok(false);
+    }
+    match serde_json::from_str::<IgnoredAny>(text) {
+        Ok(_) => Ok(true),
+        Err(cause) if says_so && looks_so && cause.is_eof() => {
+            Err(Failure::upstream("the reply's JSON is cut short"))
+        }
+        Err(_) => Ok(false),
+    }
+}

@@ -1,0 +1,8 @@
+//! The engine as an MCP server: over standard input for one person, and over HTTP for a team, with
+//! the store that a team's replicas share.
+
+pub mod mcp;
+mod postgres;
+pub mod team;
+
+pub use postgres::Postgres;
