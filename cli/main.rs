@@ -47,6 +47,9 @@ fn run_on_a_big_stack(cli: Cli) -> Result<()> {
 
 fn run(cli: Cli) -> Result<()> {
     let context = context::Context::new(cli.globals)?;
+    // A profile that cannot be read or written is for the command itself to report.
+    let may_make_a_key = !cli.command.owns_stdout();
+    context.profile.seal_earlier_passwords(may_make_a_key).ok();
     // One thread answers a single client fastest; a shared server wants them all.
     let mut builder = if cli.command.is_shared_server() {
         tokio::runtime::Builder::new_multi_thread()

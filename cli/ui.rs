@@ -15,6 +15,7 @@ use std::{
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde::Serialize;
+use tenon_bundle::text::{self, DecodedText};
 use tenon_engine::Failure;
 
 pub const BOLD: Style = Style::new().bold();
@@ -226,7 +227,11 @@ pub fn read_text(source: impl Read) -> Result<String> {
     if bytes.len() as u64 > MAX_INPUT_BYTES {
         anyhow::bail!("the input is over {} MiB", MAX_INPUT_BYTES >> 20);
     }
-    let (text, _encoding, _was_lossy) = encoding_rs::UTF_8.decode(&bytes);
+    let DecodedText { text, lost_at } = text::decode(&bytes, None);
+    if let Some(offset) = lost_at {
+        let line = text.get(..offset).unwrap_or_default().split('\n').count();
+        anyhow::bail!("line {line} of the input is not UTF-8 text; save it as UTF-8");
+    }
     Ok(text.into_owned())
 }
 

@@ -82,6 +82,12 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// A read that shows whether a login works, and its arguments.
+    pub fn check_or_who_am_i(&self) -> Option<(String, Value)> {
+        let inferred = || Some((self.who_am_i.clone()?, serde_json::json!({})));
+        self.check.clone().or_else(inferred)
+    }
+
     /// Whether any of its tools is a script.
     pub fn holds_scripts(&self) -> bool {
         self.requires.iter().any(|name| name == SCRIPTS)

@@ -16,6 +16,8 @@ use crate::{
 /// A bundle that has compiled, and is not in the profile yet.
 pub struct Candidate<'a> {
     name: &'a str,
+    /// What the profile had under that name when the work began.
+    before: Option<ConnectorSettings>,
     settings: ConnectorSettings,
     bytes: Vec<u8>,
     bundle: Bundle,
@@ -36,12 +38,13 @@ pub enum Review {
 }
 
 impl<'a> Candidate<'a> {
-    /// Compiles `from`, or else the source that `own` names.
+    /// Compiles `from`, or else the source that `own` names. `own` was made from `before`.
     pub fn build(
         context: &Context,
         name: &'a str,
         from: Option<&str>,
         flags: &SourceFlags,
+        before: Option<ConnectorSettings>,
         mut own: ConnectorSettings,
     ) -> Result<Self> {
         if let Some(from) = from {
@@ -57,6 +60,7 @@ impl<'a> Candidate<'a> {
         }
         Ok(Self {
             name,
+            before,
             settings,
             bytes,
             bundle,
@@ -64,35 +68,30 @@ impl<'a> Candidate<'a> {
         })
     }
 
-    pub fn review(&self, context: &Context) -> Result<Review> {
-        let Some(previous) = context
-            .profile
-            .settings()?
-            .connectors
-            .swap_remove(self.name)
-        else {
-            return Ok(Review::New);
+    pub fn review(&self, context: &Context) -> Review {
+        let Some(previous) = &self.before else {
+            return Review::New;
         };
         let installed = Installed {
             name: self.name,
             settings: &self.settings,
             policy: Policy::load(&context.profile).ok(),
         };
-        let compared = Bundle::open(&context.profile.bundle_path(&previous)).and_then(|old| {
+        let compared = Bundle::open(&context.profile.bundle_path(previous)).and_then(|old| {
             let risks = tenon_compiler::review(&old, &self.bundle, &installed)?;
             Ok(Review::Compared {
                 changes: tenon_compiler::diff(&old, &self.bundle)?,
                 risks: risks.iter().map(ToString::to_string).collect(),
             })
         });
-        Ok(compared.unwrap_or(Review::Incomparable))
+        compared.unwrap_or(Review::Incomparable)
     }
 
     /// Gives the compiler's report.
     pub fn install(self, context: &Context) -> Result<Report> {
         context
             .profile
-            .install(self.name, &self.bytes, self.settings)?;
+            .install(self.name, &self.bytes, self.before.as_ref(), self.settings)?;
         Ok(self.report)
     }
 }

@@ -1,16 +1,17 @@
-//! Says where a policy protects less than it seems to.
+//! Holds a policy against the connectors that it is to guard.
 
 use std::sync::Arc;
 
+use anyhow::Result;
 use tenon_engine::Connector;
-use tenon_profiles::{Gap, Policy, Served};
+use tenon_profiles::{Gap, GapKind, Policy, Served};
 
 use crate::{context::Context, ui};
 
 /// Which roles callers can have.
 #[derive(Clone, Copy)]
 pub enum Roles<'a> {
-    /// This one, or else the policy's default.
+    /// This one, or else the policy's default, or else all at once.
     Given(Option<&'a str>),
     /// Any, as their tokens say. A caller without one is refused.
     Claimed,
@@ -23,24 +24,16 @@ pub fn gaps(
     roles: Roles<'_>,
     connectors: &[Arc<Connector>],
 ) -> Vec<Gap> {
-    let mut gaps = policy.file_gaps(&context.profile);
-    let names = match roles {
-        Roles::Claimed => policy.roles.keys().map(String::as_str).collect(),
-        Roles::Given(Some(name)) => vec![name],
-        Roles::Given(None) => {
-            gaps.extend(policy.default_role_gap());
-            Vec::from_iter(policy.default_role.as_deref())
-        }
-    };
-    if names.is_empty() {
-        return gaps;
+    if policy.roles.is_empty() {
+        return Vec::new();
     }
-
-    let mut installed = context.profile.settings().unwrap_or_default().connectors;
+    let role = match roles {
+        Roles::Claimed => None,
+        Roles::Given(name) => name.or(policy.default_role.as_deref()),
+    };
     let mut served = Vec::new();
     for connector in connectors {
         if let Ok(tools) = connector.entries() {
-            installed.swap_remove(connector.name());
             served.push(Served {
                 name: connector.name(),
                 bundle: &connector.bundle,
@@ -48,23 +41,30 @@ pub fn gaps(
             });
         }
     }
-    let unopened: Vec<_> = installed.keys().map(String::as_str).collect();
-    for name in names {
-        if let Some(role) = policy.roles.get(name) {
-            gaps.extend(role.gaps(name, &served, &unopened));
-        }
-    }
-    gaps
+    policy.gaps(&context.profile, role, &served)
 }
 
-/// Warns of each of the [`gaps`].
-pub fn warn_of_gaps(
+/// Fails if any of the [`gaps`] lets through what it was to stop, and warns of the others.
+pub fn check(
     context: &Context,
     policy: &Policy,
     roles: Roles<'_>,
     connectors: &[Arc<Connector>],
-) {
+) -> Result<()> {
+    let mut open = Vec::new();
     for gap in gaps(context, policy, roles, connectors) {
-        ui::warn(ui::harmless(&format!("{}; {}", gap.problem, gap.fix)));
+        let words = ui::harmless(&format!("{}; {}", gap.problem, gap.fix)).to_string();
+        match gap.kind {
+            GapKind::Open => open.push(words),
+            GapKind::Doubtful | GapKind::Closed => ui::warn(words),
+        }
     }
+    if open.is_empty() {
+        return Ok(());
+    }
+    let folder = context.profile.folder.display();
+    Err(ui::problem(
+        open.join("\n"),
+        format!("mend the policy in {folder}"),
+    ))
 }

@@ -94,55 +94,57 @@ impl Reloader<'_> {
 
     fn reload(&mut self) {
         let old = self.servers.borrow().clone();
-        let (policy, caller) = match self.read_policy(&old) {
-            Ok(read) => read,
-            Err(error) => {
-                ui::warn(format_args!("the server keeps its policy: {error:#}"));
-                (old.engine.policy.clone(), Caller::clone(&old.caller))
-            }
-        };
         let maker = Backends::new(old.engine.store.clone());
-        let backends = self.read_connectors(&old.engine.backends, &maker);
-        if policy.source == old.engine.policy.source && are_same(&backends, &old.engine.backends) {
-            return;
-        }
         let options = &old.engine.options;
-        let mut engine = maker.engine_over(backends, options.clone(), policy);
+        let mut backends = self.read_connectors(&old.engine.backends, &maker);
+        let mut engine =
+            maker.engine_over(backends.clone(), options.clone(), old.engine.policy.clone());
         // A connector that is unfit must not hold back a policy that came with it.
         if let Err(unfit) = team::check_logins(&engine) {
             ui::warn(format_args!("the server keeps its connectors: {unfit}"));
-            engine = maker.engine_over(old.engine.backends.clone(), options.clone(), engine.policy);
+            backends = old.engine.backends.clone();
+            engine = maker.engine_over(backends.clone(), options.clone(), engine.policy);
         }
-        policy::warn_of_gaps(self.context, &engine.policy, self.roles, &engine.connectors);
-        self.servers.send_replace(Server {
-            engine: Arc::new(engine),
-            caller: Arc::new(caller),
-            team: None,
-        });
+        let mut caller = Caller::clone(&old.caller);
+        match self.read_policy(&engine) {
+            Ok(read) => (engine.policy, caller) = read,
+            Err(error) => {
+                ui::warn(format_args!(
+                    "the server keeps its policy, and refuses writes: {error:#}"
+                ));
+                engine.policy_fault = Some(format!("{error:#}"));
+            }
+        }
+        if engine.policy.source == old.engine.policy.source
+            && engine.policy_fault == old.engine.policy_fault
+            && are_same(&backends, &old.engine.backends)
+        {
+            return;
+        }
+        let engine = Arc::new(engine);
+        old.engine.hand_over(engine.clone());
+        self.servers.send_replace(Server::new(engine, caller));
         self.retired.push(old.engine);
         tracing::info!("reloaded");
     }
 
-    /// The policy on disk, unless taking it would leave callers less guarded by accident.
-    fn read_policy(&self, old: &Server) -> Result<(Policy, Caller)> {
+    /// The policy on disk, unless it would leave the callers of `engine` less guarded by accident.
+    fn read_policy(&self, engine: &Engine) -> Result<(Policy, Caller)> {
         let policy = Policy::load(&self.context.profile)?;
-        let old_policy = &old.engine.policy;
-        if policy.says_nothing() && !old_policy.says_nothing() {
-            bail!("the file is missing or empty; restart the server to do without one");
+        if policy.source.is_none() && engine.policy.source.is_some() {
+            bail!("the file is missing; restart the server to do without one");
         }
-        if policy.roles.is_empty() && !old_policy.roles.is_empty() {
+        if policy.roles.is_empty() && !engine.policy.roles.is_empty() {
             bail!("the file has no roles any more; restart the server to do without them");
         }
-        let caller = self.flags.caller(&policy)?;
-        let needs_a_role = match self.roles {
-            Roles::Claimed => false,
-            Roles::Given(_) => {
-                old.caller.role.is_some() || (self.is_shared && !policy.roles.is_empty())
-            }
-        };
-        if needs_a_role && caller.role.is_none() {
-            bail!("the file has no `default_role`, so callers would be allowed everything");
+        if let Roles::Given(role) = self.roles
+            && self.is_shared
+            && policy.leaves_without_a_role(role)
+        {
+            bail!("the file has no `default_role`, so callers would have no role");
         }
+        let caller = self.flags.caller(&policy)?;
+        policy::check(self.context, &policy, self.roles, &engine.connectors)?;
         Ok((policy, caller))
     }
 

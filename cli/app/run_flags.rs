@@ -13,8 +13,8 @@ use crate::{
         source::{Source, SourceFlags, is_source},
         store::StoreFlag,
         targets::{
-            base_url, check_vars, downloads_folder, encoding, mount, open_installed, seconds,
-            secrets_from_environment, warn_of_lost_base_path,
+            add_secrets_from_environment, base_url, check_vars, downloads_folder, encoding, mount,
+            open_installed, refuse_built_in_vars, seconds, warn_of_lost_base_path,
         },
     },
     context::Context,
@@ -99,7 +99,7 @@ impl RunFlags {
     pub fn engine(&self, context: &Context, targets: &[String]) -> Result<(Engine, Caller)> {
         let (engine, caller) = self.quiet_engine(context, targets)?;
         let roles = Roles::Given(self.role.as_deref());
-        policy::warn_of_gaps(context, &engine.policy, roles, &engine.connectors);
+        policy::check(context, &engine.policy, roles, &engine.connectors)?;
         Ok((engine, caller))
     }
 
@@ -218,12 +218,13 @@ impl RunFlags {
             bundle = source.open()?;
             let is_unfit = |c: char| !c.is_alphanumeric() && c != '-';
             let name = bundle.manifest.name.replace(is_unfit, "_");
-            mounted = mount(context, settings, &name, source.settings);
+            mounted = mount(context, settings, &name, source.settings)?;
             mounted.installed = false;
         } else {
             let own = self.source.over(context.installed(settings, target)?)?;
             bundle = open_installed(context, target, &own)?;
-            mounted = mount(context, settings, target, own);
+            refuse_built_in_vars(context, target, &bundle, &self.source.set)?;
+            mounted = mount(context, settings, target, own)?;
         }
         if is_alone {
             check_vars(&bundle, &self.source.set)?;
@@ -232,7 +233,7 @@ impl RunFlags {
             warn_of_lost_base_path(&bundle, url);
         }
         self.override_settings(&mut mounted.settings)?;
-        mounted.secrets = secrets_from_environment(&bundle, &mounted.name, is_alone);
+        add_secrets_from_environment(&mut mounted, &bundle, is_alone);
         Ok(Connector::new(bundle, mounted))
     }
 

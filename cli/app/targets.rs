@@ -1,7 +1,6 @@
 //! Installed connectors made ready to run, and the settings that several commands take for them.
 
 use std::{
-    collections::HashMap,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -43,15 +42,20 @@ pub fn downloads_folder(path: &Path) -> Result<PathBuf> {
 }
 
 /// How an installed connector is served, with no secret from the environment.
-pub fn mount(context: &Context, settings: &Settings, name: &str, own: ConnectorSettings) -> Mount {
-    Mount {
+pub fn mount(
+    context: &Context,
+    settings: &Settings,
+    name: &str,
+    own: ConnectorSettings,
+) -> Result<Mount> {
+    Ok(Mount {
         name: name.to_owned(),
         profile: context.profile.name.clone(),
         preference: context.profile.preference(settings),
-        settings: settings.completed(own),
+        settings: context.profile.completed(settings, own)?,
         installed: true,
-        secrets: HashMap::new(),
-    }
+        ..Mount::default()
+    })
 }
 
 pub fn open_installed(context: &Context, name: &str, own: &ConnectorSettings) -> Result<Bundle> {
@@ -66,8 +70,8 @@ pub fn open_installed(context: &Context, name: &str, own: &ConnectorSettings) ->
 pub fn installed(context: &Context, settings: &Settings, name: &str) -> Result<Connector> {
     let own = context.installed(settings, name)?;
     let bundle = open_installed(context, name, &own)?;
-    let mut mount = mount(context, settings, name, own);
-    mount.secrets = secrets_from_environment(&bundle, name, false);
+    let mut mount = mount(context, settings, name, own)?;
+    add_secrets_from_environment(&mut mount, &bundle, false);
     Ok(Connector::new(bundle, mount))
 }
 
@@ -83,12 +87,8 @@ pub fn all_readable(context: &Context, settings: &Settings) -> Vec<Arc<Connector
 }
 
 /// `TENON_TOKEN` names no connector, so it counts only when there is one.
-pub fn secrets_from_environment(
-    bundle: &Bundle,
-    connector: &str,
-    is_alone: bool,
-) -> HashMap<String, String> {
-    let mut secrets = HashMap::new();
+pub fn add_secrets_from_environment(mount: &mut Mount, bundle: &Bundle, is_alone: bool) {
+    let (connector, secrets) = (&mount.name, &mut mount.secrets);
     for method in &bundle.manifest.auth {
         for name in &method.ask {
             if let Some(value) = variable(&secret_variable(connector, name)) {
@@ -99,11 +99,11 @@ pub fn secrets_from_environment(
     let mut token = variable(&secret_variable(connector, "token"));
     if token.is_none() && is_alone {
         token = variable("TENON_TOKEN");
+        mount.has_unnamed_token = token.is_some();
     }
     if let Some(token) = token {
         secrets.insert("token".to_owned(), token.trim().to_owned());
     }
-    secrets
 }
 
 /// The value of an environment variable, unless it is blank.
@@ -126,6 +126,24 @@ pub fn check_vars(bundle: &Bundle, given: &[(String, String)]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A new value for a variable that only the build read would be shown, and change nothing.
+pub fn refuse_built_in_vars(
+    context: &Context,
+    name: &str,
+    bundle: &Bundle,
+    given: &[(String, String)],
+) -> Result<()> {
+    let built_in = &bundle.manifest.built_in_vars;
+    let Some((var, _)) = given.iter().find(|(var, _)| built_in.contains(var)) else {
+        return Ok(());
+    };
+    let update = context.command(&format!("connector update {name} --set {var}=VALUE"));
+    Err(ui::problem(
+        format!("`{var}` is read only when the connector is built, so calls would not follow it"),
+        format!("build it again with `{update}`; --base-url sends its calls elsewhere"),
+    ))
 }
 
 pub fn warn_of_lost_base_path(bundle: &Bundle, base_url: &str) {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::context::Context;
 
 /// It has no `Debug`: the `env` that a user wrote may hold secrets.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Launch {
     pub command: String,
@@ -48,6 +48,25 @@ impl Launch {
             .map(String::as_str)
             .take_while(|word| !word.starts_with('-'))
             .collect()
+    }
+
+    /// Adds each flag of `old`, with its values, that this one does not have. They follow `--profile`.
+    pub fn keep_flags_of(&mut self, old: &Self) {
+        let flag_of = |word: &'_ str| word.split('=').next().unwrap_or_default().to_owned();
+        let own: Vec<String> = self.args.iter().map(|word| flag_of(word)).collect();
+        let mut kept = Vec::new();
+        let mut is_kept = false;
+        for word in &old.args {
+            if word.starts_with('-') {
+                is_kept = !own.contains(&flag_of(word));
+            }
+            if is_kept {
+                kept.push(word.clone());
+            }
+        }
+        let profile = self.args.iter().position(|word| word == "--profile");
+        let at = profile.map_or(usize::MAX, |at| at + 2).min(self.args.len());
+        self.args.splice(at..at, kept);
     }
 
     fn profile(&self) -> &str {

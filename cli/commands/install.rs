@@ -42,11 +42,14 @@ pub struct Install {
     #[arg(long)]
     print: bool,
     /// Remove these connectors' entries, or else all of this profile's
-    #[arg(long, conflicts_with_all = ["print", "read_only", "role"])]
+    #[arg(long, conflicts_with_all = ["print", "read_only", "allow_writes", "role"])]
     remove: bool,
     /// Offer only tools that read
     #[arg(long)]
     read_only: bool,
+    /// Take --read-only off an entry that has it
+    #[arg(long, conflicts_with = "read_only")]
+    allow_writes: bool,
     /// Act in a role from the profile's policy.yaml
     #[arg(long, value_name = "ROLE")]
     role: Option<String>,
@@ -62,7 +65,7 @@ impl Install {
             return self.print_entries(context, &launches);
         }
         let mut file = self.file()?;
-        let names = register(context, &mut file, &launches)?;
+        let names = self.register(context, &mut file, &launches)?;
         file.save()?;
         let path = file.path.display().to_string();
         if context.json {
@@ -84,7 +87,7 @@ impl Install {
 
     fn print_entries(&self, context: &Context, launches: &[Launch]) -> Result<()> {
         let mut blank = ConfigFile::parse(self.client, PathBuf::new(), String::new())?;
-        register(context, &mut blank, launches)?;
+        self.register(context, &mut blank, launches)?;
         let text = blank.servers.to_string();
         if context.json && self.client == Client::Codex {
             ui::json(&json!({"toml": text}));
@@ -146,8 +149,7 @@ impl Install {
         }
         let connectors = targets::all_readable(context, settings);
         let roles = Roles::Given(self.role.as_deref());
-        policy::warn_of_gaps(context, &policy, roles, &connectors);
-        Ok(())
+        policy::check(context, &policy, roles, &connectors)
     }
 
     fn unregister(&self, context: &Context) -> Result<()> {
@@ -177,40 +179,38 @@ impl Install {
         }
         Ok(())
     }
-}
 
-/// Puts each launch in place of the entry that serves the same, or else under a free name.
-fn register(context: &Context, file: &mut ConfigFile, launches: &[Launch]) -> Result<Vec<String>> {
-    let profile = &context.profile.name;
-    let mut names = Vec::new();
-    for launch in launches {
-        let entries = file.servers.entries();
-        let same = entries
-            .iter()
-            .find(|(_, old)| old.serves_profile(profile) && old.targets() == launch.targets());
-        let name = match same {
-            Some((name, old)) => {
-                warn_of_lost_flags(name, old, launch);
-                name.clone()
+    /// Puts each launch in place of the entry that serves the same, or else under a free name.
+    fn register(
+        &self,
+        context: &Context,
+        file: &mut ConfigFile,
+        launches: &[Launch],
+    ) -> Result<Vec<String>> {
+        let profile = &context.profile.name;
+        let mut names = Vec::new();
+        for launch in launches {
+            let entries = file.servers.entries();
+            let same = entries
+                .iter()
+                .find(|(_, old)| old.serves_profile(profile) && old.targets() == launch.targets());
+            let mut launch = launch.clone();
+            let name = match same {
+                Some((name, old)) => {
+                    launch.keep_flags_of(old);
+                    name.clone()
+                }
+                None => free_name(&launch, profile, &entries),
+            };
+            if self.allow_writes {
+                launch.args.retain(|word| word != "--read-only");
             }
-            None => free_name(launch, profile, &entries),
-        };
-        file.servers
-            .set(&name, launch)
-            .with_context(|| format!("`{name}` in {}", file.path.display()))?;
-        names.push(name);
-    }
-    Ok(names)
-}
-
-fn warn_of_lost_flags(entry: &str, old: &Launch, new: &Launch) {
-    for word in &old.args {
-        if word.starts_with("--") && !new.args.contains(word) {
-            // A flag's value may be a secret.
-            let (flag, _value) = word.split_once('=').unwrap_or((word, ""));
-            let warning = format!("`{entry}` no longer has its earlier {flag}");
-            ui::warn(ui::harmless(&warning));
+            file.servers
+                .set(&name, &launch)
+                .with_context(|| format!("`{name}` in {}", file.path.display()))?;
+            names.push(name);
         }
+        Ok(names)
     }
 }
 

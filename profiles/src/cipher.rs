@@ -7,7 +7,11 @@ use chacha20poly1305::{
 };
 use sha2::{Digest, Sha256};
 
-use crate::{error::Error, files, login::Login};
+use crate::{
+    error::{Error, KeyFault},
+    files,
+    login::Login,
+};
 
 pub(crate) const KEY_VARIABLE: &str = "TENON_KEY";
 const NONCE_BYTES: usize = 24;
@@ -25,10 +29,7 @@ impl Cipher {
     pub fn from_environment() -> Result<Self, Error> {
         match std::env::var(KEY_VARIABLE) {
             Ok(key) if !key.trim().is_empty() => Ok(Self::new(&key)),
-            _ => Err(Error::Key(format!(
-                "the credentials are sealed with {KEY_VARIABLE}, which is not set; \
-                 set it for this command and in the MCP client's `env`"
-            ))),
+            _ => Err(KeyFault::VariableUnset.into()),
         }
     }
 
@@ -40,7 +41,7 @@ impl Cipher {
             aad: owner.as_bytes(),
         };
         let Ok(sealed) = self.0.encrypt(&nonce.into(), payload) else {
-            return Err(Error::Key("the data is too long to seal".to_owned()));
+            return Err(KeyFault::Unsealable.into());
         };
         Ok([nonce.as_slice(), &sealed].concat())
     }
@@ -57,7 +58,7 @@ impl Cipher {
 
     /// The login as sealed base64.
     pub fn seal_login(&self, owner: &str, login: &Login) -> Result<String, Error> {
-        let plain = serde_json::to_vec(login).map_err(|cause| Error::Key(cause.to_string()))?;
+        let plain = serde_json::to_vec(login).or(Err(KeyFault::Unsealable))?;
         Ok(BASE64_STANDARD.encode(self.seal(owner, &plain)?))
     }
 
@@ -69,9 +70,6 @@ impl Cipher {
         {
             return Ok(login);
         }
-        Err(Error::Key(format!(
-            "the stored login does not open with this key; \
-             check {KEY_VARIABLE} if you use it, or log in again"
-        )))
+        Err(KeyFault::WrongForLogin.into())
     }
 }

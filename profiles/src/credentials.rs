@@ -15,7 +15,7 @@ use tenon_bundle::text::sha256_hex;
 
 use crate::{
     cipher::Cipher,
-    error::Error,
+    error::{Error, KeyFault},
     files,
     key::{KeySource, KeyStore},
     login::Login,
@@ -62,7 +62,7 @@ pub struct LoginLock(#[expect(dead_code, reason = "dropping the file ends the lo
 
 /// Tells one version of a file from the next.
 #[derive(PartialEq)]
-struct Stamp {
+struct FileStamp {
     modified: Option<SystemTime>,
     length: u64,
     /// Each save is a new inode.
@@ -72,7 +72,7 @@ struct Stamp {
 
 /// A login as it was last read.
 struct CachedLogin {
-    stamp: Stamp,
+    stamp: FileStamp,
     login: Arc<Login>,
 }
 
@@ -106,20 +106,16 @@ impl Credentials {
         self.profile.folder.join("credentials")
     }
 
-    fn key_file(&self) -> PathBuf {
-        self.profile.folder.join("key")
-    }
-
     fn path(&self, slot: &str, extension: &str) -> PathBuf {
         self.folder().join(format!("{slot}.{extension}"))
     }
 
-    fn stamp(&self, slot: &str) -> Result<Option<Stamp>, Error> {
+    fn stamp(&self, slot: &str) -> Result<Option<FileStamp>, Error> {
         let path = self.path(slot, "json");
         let Some(metadata) = files::if_present(path.metadata(), &path)? else {
             return Ok(None);
         };
-        Ok(Some(Stamp {
+        Ok(Some(FileStamp {
             modified: metadata.modified().ok(),
             length: metadata.len(),
             #[cfg(unix)]
@@ -157,8 +153,7 @@ impl Credentials {
             return Ok(None);
         };
         let Some(source) = self.profile.settings()?.key else {
-            let message = "the profile has lost track of its key; log in again";
-            return Err(Error::Key(message.to_owned()));
+            return Err(KeyFault::Unrecorded.into());
         };
         let login = Arc::new(self.cipher(source)?.open_login(slot, &file.sealed)?);
         let cached = CachedLogin {
@@ -185,7 +180,7 @@ impl Credentials {
             if let Some(source) = &settings.key {
                 return Ok(source.clone());
             }
-            let source = KeySource::create(&self.profile.name, &self.key_file(), wanted)?;
+            let source = KeySource::create(&self.profile.name, &self.profile.key_file(), wanted)?;
             settings.key = Some(source.clone());
             Ok(source)
         })
@@ -232,14 +227,17 @@ impl Credentials {
         Ok(removed)
     }
 
-    /// Drops the key with every login that it sealed: the way out when the key is lost.
+    /// Drops the key with all that it sealed: the way out when the key is lost.
     pub fn forget_key(&self) -> Result<(), Error> {
         self.profile.update(|settings| {
             let folder = self.folder();
             files::if_present(fs::remove_dir_all(&folder), &folder)?;
-            files::remove(&self.key_file())?;
+            files::remove(&self.profile.key_file())?;
             if let Some(source) = settings.key.take() {
                 source.forget();
+            }
+            for network in settings.networks_mut() {
+                network.sealed_proxy = None;
             }
             Ok(())
         })
@@ -254,7 +252,7 @@ impl Credentials {
         {
             return Ok(cipher.clone());
         }
-        let cipher = source.cipher(&self.profile.name, &self.key_file())?;
+        let cipher = source.cipher(&self.profile.name, &self.profile.key_file())?;
         *known = Some((source, cipher.clone()));
         Ok(cipher)
     }

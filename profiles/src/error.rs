@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::cipher::KEY_VARIABLE;
+
 /// A failure of anything in this crate.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -54,12 +56,127 @@ pub enum Error {
     /// The user has no home folder.
     #[error("there is no home folder; set TENON_HOME")]
     NoHome,
+    /// Another command changed the same setting of a connector while this one was at work.
+    #[error("another command changed `{0}` meanwhile, so nothing was stored; run this one again")]
+    ChangedMeanwhile(String),
+    /// A text file is in an encoding that it does not name.
+    #[error("{}:{line}: the file is not UTF-8 text; save it as UTF-8", path.display())]
+    NotUtf8 {
+        /// The file.
+        path: PathBuf,
+        /// The first line that cannot be read.
+        line: usize,
+    },
     /// The key of the credentials cannot be made, read or used.
-    #[error("{0}")]
-    Key(String),
-    /// The policy cannot be read, or lacks a role.
-    #[error("{0}")]
-    Policy(String),
+    #[error(transparent)]
+    Key(#[from] KeyFault),
+    /// The policy cannot be used.
+    #[error("{}{fault}", path.display())]
+    Policy {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        fault: PolicyFault,
+    },
+    /// The policy lacks a role that was asked for.
+    #[error("policy.yaml has no role `{name}`; {hint}")]
+    UnknownRole {
+        /// The role.
+        name: String,
+        /// The nearest one, or else the choices.
+        hint: String,
+    },
+}
+
+/// Why nothing can be sealed or opened.
+#[derive(Debug, thiserror::Error)]
+pub enum KeyFault {
+    /// The profile's key is a variable, which is not set.
+    #[error(
+        "the credentials are sealed with {KEY_VARIABLE}, which is not set; \
+         set it for this command and in the MCP client's `env`"
+    )]
+    VariableUnset,
+    /// A key was to be made in the keyring, and there is none.
+    #[error("no OS keyring can be reached; log in with --key-store file")]
+    NoKeyring,
+    /// The keyring did not take a new key.
+    #[error(
+        "the OS keyring is locked or refused the key ({0}); unlock it, or log in with --key-store file"
+    )]
+    KeyringRefused(Box<::keyring::Error>),
+    /// The keyring did not give the key, and said this.
+    #[error("the OS keyring is locked ({0}); unlock it and try again")]
+    KeyringLocked(String),
+    /// The key is not where it was put.
+    #[error("{loss}, or start over with `tenon logout --forget-key --profile {profile}`")]
+    Lost {
+        /// What has happened, and how it might be mended.
+        loss: &'static str,
+        /// The profile's name.
+        profile: String,
+    },
+    /// Something is sealed, and the settings name no key.
+    #[error("the profile has lost track of its key; log in again")]
+    Unrecorded,
+    /// A login was sealed with another key, or was changed.
+    #[error(
+        "the stored login does not open with this key; \
+         check {KEY_VARIABLE} if you use it, or log in again"
+    )]
+    WrongForLogin,
+    /// Likewise, a proxy's password.
+    #[error(
+        "the proxy's password does not open with this key; \
+         check {KEY_VARIABLE} if you use it, or give --proxy again"
+    )]
+    WrongForProxy,
+    /// The data is too long, or is not JSON.
+    #[error("the data cannot be sealed")]
+    Unsealable,
+    /// There is nothing to make a key or a nonce from.
+    #[error("the system gives no random numbers: {0}")]
+    NoRandomness(getrandom::Error),
+}
+
+/// What is wrong with a policy's file. Each is worded to follow the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyFault {
+    /// Parsing it could take too long.
+    #[error(": the file is over 1 MiB or 20,000 brackets; shorten it with globs")]
+    TooBig,
+    /// It is not YAML, or not a policy.
+    #[error(":{line}:{column}: {problem}; {fix}")]
+    Malformed {
+        /// Counted from 1.
+        line: usize,
+        /// Counted from 1.
+        column: usize,
+        /// What is wrong there.
+        problem: String,
+        /// What to write instead.
+        fix: &'static str,
+    },
+    /// A later Tenon's format.
+    #[error(": its format is newer than this Tenon; upgrade Tenon")]
+    Newer,
+    /// `default_role` is not among `roles`.
+    #[error(": `default_role`: there is no role `{name}`; {hint}")]
+    UnknownDefaultRole {
+        /// The role.
+        name: String,
+        /// The nearest one, or else the choices.
+        hint: String,
+    },
+    /// It sets nothing.
+    #[error(
+        " has no roles, so it would allow everything; \
+         write `roles: {{agent: {{allow: [\"effect=read\"]}}}}` or the like, or remove the file"
+    )]
+    Blank,
+    /// It looks like a policy, and the policy is read from this other path.
+    #[error(" is not read; put what it says in {}, or move it out of Tenon's folder", .0.display())]
+    Misnamed(PathBuf),
 }
 
 /// Names the file that an I/O error is about.

@@ -10,8 +10,9 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tempfile::NamedTempFile;
+use tenon_bundle::text::{DecodedText, decode};
 
-use crate::error::{AtPath, Error};
+use crate::error::{AtPath, Error, KeyFault};
 
 /// The format of every file that a profile holds.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -28,8 +29,7 @@ pub fn random_id() -> Result<String, Error> {
 
 pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes)
-        .map_err(|cause| Error::Key(format!("the system gives no random numbers: {cause}")))?;
+    getrandom::fill(&mut bytes).map_err(KeyFault::NoRandomness)?;
     Ok(bytes)
 }
 
@@ -182,11 +182,19 @@ pub(crate) fn remove(path: &Path) -> Result<bool, Error> {
     Ok(if_present(fs::remove_file(path), path)?.is_some())
 }
 
+/// UTF-8, or what a BOM names.
 pub(crate) fn read_text(path: &Path) -> Result<Option<String>, Error> {
     let Some(bytes) = if_present(fs::read(path), path)? else {
         return Ok(None);
     };
-    let (text, _encoding, _was_lossy) = encoding_rs::UTF_8.decode(&bytes);
+    let DecodedText { text, lost_at } = decode(&bytes, None);
+    if let Some(offset) = lost_at {
+        let readable = text.get(..offset).unwrap_or_default();
+        return Err(Error::NotUtf8 {
+            path: path.to_owned(),
+            line: readable.split('\n').count(),
+        });
+    }
     Ok(Some(text.into_owned()))
 }
 
@@ -231,7 +239,7 @@ pub(crate) fn load_json<T: DeserializeOwned>(
     remedy: &'static str,
 ) -> Result<Option<T>, Error> {
     #[derive(Deserialize)]
-    struct Versioned {
+    struct FormatOnly {
         format_version: u32,
     }
     let Some(text) = read_text(path)? else {
@@ -242,7 +250,7 @@ pub(crate) fn load_json<T: DeserializeOwned>(
         cause: cause.to_string(),
         remedy,
     };
-    let Versioned { format_version } = serde_json::from_str(&text).map_err(damaged)?;
+    let FormatOnly { format_version } = serde_json::from_str(&text).map_err(damaged)?;
     if format_version > FORMAT_VERSION {
         return Err(Error::Newer {
             path: path.to_owned(),

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     cipher::{Cipher, KEY_VARIABLE},
-    error::Error,
+    error::{Error, KeyFault},
     files,
-    keyring::{self, Fault},
+    keyring::{self, KeyringFault},
 };
 
 /// A place for the key that the user can ask for.
@@ -23,6 +23,20 @@ pub enum KeyStore {
 }
 
 impl KeyStore {
+    /// The place that `TENON_KEY_STORE` asks for.
+    pub(crate) fn from_environment() -> Option<Self> {
+        match std::env::var("TENON_KEY_STORE")
+            .ok()?
+            .to_lowercase()
+            .as_str()
+        {
+            "keyring" => Some(Self::Keyring),
+            "env" => Some(Self::Environment),
+            "file" => Some(Self::File),
+            _ => None,
+        }
+    }
+
     /// The safest place that this machine has.
     fn best() -> Self {
         if keyring::is_present() {
@@ -74,17 +88,11 @@ impl KeySource {
     }
 
     fn create_in_keyring(profile: &str, key: &str) -> Result<Self, Error> {
-        const INSTEAD: &str = "log in with --key-store file";
         if !keyring::is_present() {
-            let message = format!("no OS keyring can be reached; {INSTEAD}");
-            return Err(Error::Key(message));
+            return Err(KeyFault::NoKeyring.into());
         }
         let account = format!("{profile}-{}", files::random_id()?);
-        if let Err(cause) = keyring::set(&account, key) {
-            return Err(Error::Key(format!(
-                "the OS keyring is locked or refused the key ({cause}); unlock it, or {INSTEAD}"
-            )));
-        }
+        keyring::set(&account, key).map_err(|cause| KeyFault::KeyringRefused(cause.into()))?;
         Ok(Self::Keyring {
             account,
             bus: keyring::address(),
@@ -101,22 +109,19 @@ impl KeySource {
             },
             Self::Keyring { account, bus } => match keyring::get(account, bus.as_deref()) {
                 Ok(key) => return Ok(Cipher::new(&key)),
-                Err(Fault::Locked(cause)) => {
-                    return Err(Error::Key(format!(
-                        "the OS keyring is locked ({cause}); unlock it and try again"
-                    )));
+                Err(KeyringFault::Locked(cause)) => {
+                    return Err(KeyFault::KeyringLocked(cause).into());
                 }
-                Err(Fault::Unreachable) => {
+                Err(KeyringFault::Unreachable) => {
                     "the OS keyring cannot be reached; run Tenon in your desktop session"
                 }
-                Err(Fault::Missing) => {
+                Err(KeyringFault::Missing) => {
                     "the OS keyring is locked, or has lost this profile's key; unlock it"
                 }
             },
         };
-        Err(Error::Key(format!(
-            "{loss}, or start over with `tenon logout --forget-key --profile {profile}`"
-        )))
+        let profile = profile.to_owned();
+        Err(KeyFault::Lost { loss, profile }.into())
     }
 
     pub(crate) fn forget(&self) {

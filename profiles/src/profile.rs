@@ -83,6 +83,10 @@ impl Profile {
         self.folder.join("profile.json")
     }
 
+    pub(crate) fn key_file(&self) -> PathBuf {
+        self.folder.join("key")
+    }
+
     /// Changes the settings under a lock, so that two commands never lose each other's change.
     pub fn update<T>(
         &self,
@@ -93,7 +97,14 @@ impl Profile {
         }
         let _lock = files::lock(&self.folder.join("profile.lock"))?;
         let mut settings = self.settings()?;
+        let was_open = settings.has_open_password();
         let result = change(&mut settings)?;
+        // A key that cannot be had must not stop every change to a profile of an earlier release.
+        if let Err(fault) = self.seal_passwords(&mut settings)
+            && !was_open
+        {
+            return Err(fault);
+        }
         files::save_json(&self.settings_path(), &settings)?;
         self.remove_unused_bundles(&settings);
         Ok(result)
@@ -126,16 +137,29 @@ impl Profile {
     }
 
     /// Adds or replaces a connector. The new bundle gets a new file, so one rename switches both.
+    ///
+    /// `before` is what was stored when the work began. What another command has set since is kept.
     pub fn install(
         &self,
         name: &str,
         bundle: &[u8],
+        before: Option<&ConnectorSettings>,
         mut connector: ConnectorSettings,
     ) -> Result<(), Error> {
         check_name(name)?;
-        connector.bundle = format!("{name}-{:.12}.tenon", sha256_hex(bundle));
+        let file_name = format!("{name}-{:.12}.tenon", sha256_hex(bundle));
+        connector.bundle.clone_from(&file_name);
         self.update(|settings| {
             check_connector_name(name, settings)?;
+            let merged = match (before, settings.connectors.get(name)) {
+                (Some(before), Some(now)) => connector.merged(before, now),
+                (None, None) => Some(connector),
+                (None, Some(now)) => (*now == connector).then_some(connector),
+                (Some(_), None) => None,
+            };
+            let Some(connector) = merged.filter(|merged| merged.bundle == file_name) else {
+                return Err(Error::ChangedMeanwhile(name.to_owned()));
+            };
             files::write_private(&self.bundle_path(&connector), bundle)?;
             settings.connectors.insert(name.to_owned(), connector);
             Ok(())

@@ -1,4 +1,4 @@
-//! The contents of `profile.json`. It names secrets' homes, and never holds one.
+//! The contents of `profile.json`. It names secrets' homes, and holds none in the clear.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -82,6 +82,24 @@ impl ConnectorSettings {
     pub fn time_limit(&self) -> Option<Duration> {
         Duration::try_from_secs_f64(self.timeout?).ok()
     }
+
+    /// These settings, which were made from `before`, with what has changed between that and `now`.
+    /// Nothing, if both changed the same one.
+    pub(crate) fn merged(&self, before: &Self, now: &Self) -> Option<Self> {
+        let [mut ours, before, now] =
+            [self, before, now].map(|one| serde_json::to_value(one).unwrap_or_default());
+        let keys = before.as_object()?.keys().chain(now.as_object()?.keys());
+        for key in keys.filter(|key| before[key] != now[key]) {
+            if ours[key] != before[key] && ours[key] != now[key] {
+                return None;
+            }
+            match now.get(key) {
+                Some(value) => ours.as_object_mut()?.insert(key.clone(), value.clone()),
+                None => ours.as_object_mut()?.shift_remove(key),
+            };
+        }
+        serde_json::from_value(ours).ok()
+    }
 }
 
 /// How to get through a company's network. MCP clients strip the variables that would say so.
@@ -96,6 +114,9 @@ pub struct Network {
     pub client_key: Option<PathBuf>,
     /// A proxy's URL, or `none`. [`Network::proxy_choice`] tells which.
     pub proxy: Option<String>,
+    /// The proxy's whole URL, sealed like a login, if it has a password. `proxy` then has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sealed_proxy: Option<String>,
 }
 
 /// Which proxy requests go through.
@@ -129,12 +150,21 @@ impl Network {
             self.client_key = fallback.client_key;
         }
         self.ca_file = self.ca_file.or(fallback.ca_file);
-        self.proxy = self.proxy.or(fallback.proxy);
+        if self.proxy.is_none() {
+            self.proxy = fallback.proxy;
+            self.sealed_proxy = fallback.sealed_proxy;
+        }
         self
     }
 }
 
 impl Settings {
+    /// The profile's own, and each connector's.
+    pub(crate) fn networks_mut(&mut self) -> impl Iterator<Item = &mut Network> {
+        let own = self.connectors.values_mut().map(|own| &mut own.network);
+        own.chain([&mut self.network])
+    }
+
     /// A connector's settings, with the profile's where it has none.
     pub fn completed(&self, own: ConnectorSettings) -> ConnectorSettings {
         ConnectorSettings {

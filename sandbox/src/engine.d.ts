@@ -32,6 +32,8 @@ interface QueuedCall extends Waiter {
   tool: string;
   form: CallForm;
   json: string;
+  /** JSON: pairs of an argument, and a key in it whose value is `undefined`. */
+  undefinedKeys: string;
   error: Error;
   reject(error: Error): void;
 }

@@ -7,7 +7,7 @@ use crate::CallError;
 #[error("{message}")]
 pub struct ScriptError {
     /// The kind of failure.
-    pub fault: Fault,
+    pub fault: ScriptFault,
     /// What went wrong.
     pub message: String,
     /// The script's line, counted from 1, where one is to blame.
@@ -18,7 +18,7 @@ pub struct ScriptError {
 
 /// The kinds of [`ScriptError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum ScriptFault {
     /// The code is not JavaScript. None of it ran.
     Syntax,
     /// It threw, or let a failed call through.
@@ -37,7 +37,7 @@ pub enum Fault {
 
 impl ScriptError {
     /// A failure with no line and no cause.
-    pub fn new(fault: Fault, message: impl Into<String>) -> Self {
+    pub fn new(fault: ScriptFault, message: impl Into<String>) -> Self {
         Self {
             fault,
             message: message.into(),
@@ -47,6 +47,9 @@ impl ScriptError {
     }
 
     pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
-        Self::new(Fault::Internal, format!("the sandbox failed: {cause}"))
+        Self::new(
+            ScriptFault::Internal,
+            format!("the sandbox failed: {cause}"),
+        )
     }
 }

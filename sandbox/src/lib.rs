@@ -11,8 +11,8 @@ mod limits;
 mod supervisor;
 mod tools;
 
-pub use error::{Fault, ScriptError};
+pub use error::{ScriptError, ScriptFault};
 pub use interpreter::check_syntax;
-pub use limits::Limits;
-pub use supervisor::{Finished, Script, run};
-pub use tools::{CallError, Form, ToolCall, Tools};
+pub use limits::ScriptLimits;
+pub use supervisor::{Finished, ScriptJob, run};
+pub use tools::{CallError, CallForm, ScriptCall, Tools};

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Fault, ScriptError};
+use crate::{ScriptError, ScriptFault};
 
 /// The most code, in bytes, that a script may have.
 pub(crate) const MAX_CODE_BYTES: usize = 1 << 20;
@@ -24,7 +24,7 @@ const MAX_LOG_BYTES: usize = 8000;
 
 /// What one script may use.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct ScriptLimits {
     /// Time spent computing. Waiting for a call or a sleep does not count.
     pub cpu: Duration,
     /// Time from start to end.
@@ -37,7 +37,7 @@ pub struct Limits {
     pub concurrency: usize,
 }
 
-impl Default for Limits {
+impl Default for ScriptLimits {
     fn default() -> Self {
         Self {
             cpu: Duration::from_secs(10),
@@ -49,22 +49,22 @@ impl Default for Limits {
     }
 }
 
-impl Limits {
+impl ScriptLimits {
     pub(crate) fn out_of_cpu(&self) -> ScriptError {
         let seconds = self.cpu.as_secs_f32();
         let message = format!("the script computed for more than {seconds} seconds");
-        ScriptError::new(Fault::Limit, message)
+        ScriptError::new(ScriptFault::Limit, message)
     }
 
     pub(crate) fn out_of_time(&self) -> ScriptError {
         let seconds = self.time.as_secs_f32();
         let message = format!("the script cannot finish within {seconds} seconds");
-        ScriptError::new(Fault::Limit, message)
+        ScriptError::new(ScriptFault::Limit, message)
     }
 
     pub(crate) fn out_of_calls(&self) -> ScriptError {
         let message = format!("the script asks for more than {} calls", self.calls);
-        ScriptError::new(Fault::Limit, message)
+        ScriptError::new(ScriptFault::Limit, message)
     }
 }
 

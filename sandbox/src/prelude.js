@@ -107,9 +107,18 @@
     // Made now, so that its stack names the line of the call.
     const error = new Error();
     return new Promise((resolve, reject) => {
-      const json = stringify(args ?? {}, sendable);
+      /** @type {Map<string, string[]>} */
+      const lost = new Map();
+      let argument = "";
+      const json = stringify(args ?? {}, function (key, value) {
+        if (this === args) argument = key;
+        const isLost = value === undefined || typeof value === "function";
+        if (isLost && !Array.isArray(this)) lost.set(`${argument}.${key}`, [argument, key]);
+        return sendable(key, value);
+      });
       if (!json?.startsWith("{")) throw new TypeError(`api.${tool} takes one object of arguments`);
-      queue.push({ tool, form, json, resolve, reject, error });
+      const undefinedKeys = stringify([...lost.values()], writable);
+      queue.push({ tool, form, json, undefinedKeys, resolve, reject, error });
     });
   }
 

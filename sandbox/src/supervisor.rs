@@ -16,8 +16,8 @@ use tokio::{
 };
 
 use crate::{
-    Fault, Limits, ScriptError, ToolCall, Tools,
-    interpreter::{self, FromScript, Job, ToScript},
+    ScriptCall, ScriptError, ScriptFault, ScriptLimits, Tools,
+    interpreter::{self, FromScript, ThreadWork, ToScript},
     limits::Monitor,
 };
 
@@ -25,24 +25,24 @@ use crate::{
 const GRACE: Duration = Duration::from_millis(250);
 
 /// A script, ready to run.
-pub struct Script {
+pub struct ScriptJob {
     /// The body of an async function.
     pub code: String,
     /// Further global variables, each with its value as JSON text.
     pub globals: Vec<(&'static str, String)>,
     /// What it may use.
-    pub limits: Limits,
+    pub limits: ScriptLimits,
     /// Dropped once the script's thread and memory are gone, which can be after [`run`] returns.
     pub permit: Box<dyn Send>,
 }
 
-impl Script {
+impl ScriptJob {
     /// A script with the default limits.
     pub fn new(code: impl Into<String>) -> Self {
         Self {
             code: code.into(),
             globals: Vec::new(),
-            limits: Limits::default(),
+            limits: ScriptLimits::default(),
             permit: Box::new(()),
         }
     }
@@ -59,7 +59,7 @@ pub struct Finished {
 
 /// Runs `script` once, or until `cancelled` completes. No call is in flight when this returns.
 pub async fn run(
-    script: Script,
+    script: ScriptJob,
     tools: &impl Tools,
     cancelled: impl Future<Output = ()>,
 ) -> Finished {
@@ -70,7 +70,7 @@ pub async fn run(
         monitor: Arc::default(),
         to_script,
     };
-    let job = Job {
+    let job = ThreadWork {
         code: script.code,
         globals: script.globals,
         limits,
@@ -92,7 +92,7 @@ pub async fn run(
     let result = loop {
         let reason = tokio::select! {
             biased;
-            () = &mut cancelled => ScriptError::new(Fault::Cancelled, "the script was cancelled"),
+            () = &mut cancelled => ScriptError::new(ScriptFault::Cancelled, "the script was cancelled"),
             () = &mut deadline => limits.out_of_time(),
             () = &mut cpu_check => {
                 let left = limits.cpu.saturating_sub(link.monitor.computed_for());
@@ -130,7 +130,7 @@ pub async fn run(
     }
 }
 
-async fn answer(tools: &impl Tools, id: u32, call: ToolCall) -> ToScript {
+async fn answer(tools: &impl Tools, id: u32, call: ScriptCall) -> ToScript {
     ToScript::Call {
         id,
         outcome: tools.call(call).await,

@@ -6,7 +6,7 @@ use serde_json::Value;
 /// Makes the calls that a script asks for.
 pub trait Tools: Sync {
     /// Makes one call, and gives its result as JSON text. The future is always run to its end.
-    fn call(&self, call: ToolCall) -> impl Future<Output = Result<String, CallError>> + Send;
+    fn call(&self, call: ScriptCall) -> impl Future<Output = Result<String, CallError>> + Send;
 
     /// The script has ended, so the calls still in flight may be cut short where that is safe.
     fn script_ended(&self) {}
@@ -14,18 +14,20 @@ pub trait Tools: Sync {
 
 /// `api.TOOL(arguments)`, in one of its forms.
 #[derive(Clone, Debug, PartialEq)]
-pub struct ToolCall {
+pub struct ScriptCall {
     /// The name that the script used.
     pub tool: String,
     /// What it wants back.
-    pub form: Form,
+    pub form: CallForm,
     /// A JSON object.
     pub arguments: serde_json::Map<String, Value>,
+    /// Each key whose value was `undefined`, which JSON leaves out, after the argument that it is in.
+    pub undefined: Vec<(String, String)>,
 }
 
 /// What a script wants back from a call.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
+pub enum CallForm {
     /// `api.TOOL(…)`: the tool's whole result.
     Result,
     /// `api.TOOL.all(…)`: an array of every page's items.

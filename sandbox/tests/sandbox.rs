@@ -11,20 +11,20 @@ use std::{
 
 use serde_json::Value;
 use tenon_sandbox::{
-    CallError, Fault, Finished, Form, Limits, Script, ScriptError, ToolCall, Tools, check_syntax,
-    run,
+    CallError, CallForm, Finished, ScriptCall, ScriptError, ScriptFault, ScriptJob, ScriptLimits,
+    Tools, check_syntax, run,
 };
 
 /// `fail` fails, `parse` gives its argument `json` as its result, and any other tool echoes.
 #[derive(Default)]
 struct Echo {
-    calls: Mutex<Vec<ToolCall>>,
+    calls: Mutex<Vec<ScriptCall>>,
     in_flight: AtomicUsize,
     most_in_flight: AtomicUsize,
 }
 
 impl Tools for Echo {
-    async fn call(&self, call: ToolCall) -> Result<String, CallError> {
+    async fn call(&self, call: ScriptCall) -> Result<String, CallError> {
         let now = self.in_flight.fetch_add(1, Ordering::SeqCst) + 1;
         self.most_in_flight.fetch_max(now, Ordering::SeqCst);
         tokio::time::sleep(Duration::from_millis(2)).await;
@@ -43,24 +43,24 @@ impl Tools for Echo {
     }
 }
 
-async fn run_with(tools: &Echo, code: &str, limits: Limits) -> Finished {
-    let script = Script {
+async fn run_with(tools: &Echo, code: &str, limits: ScriptLimits) -> Finished {
+    let script = ScriptJob {
         limits,
-        ..Script::new(code)
+        ..ScriptJob::new(code)
     };
     run(script, tools, std::future::pending()).await
 }
 
 async fn result(code: &str) -> String {
-    let finished = run_with(&Echo::default(), code, Limits::default()).await;
+    let finished = run_with(&Echo::default(), code, ScriptLimits::default()).await;
     finished.result.unwrap().unwrap()
 }
 
 async fn failure(code: &str) -> ScriptError {
-    let limits = Limits {
+    let limits = ScriptLimits {
         memory_bytes: 32 << 20,
         cpu: Duration::from_secs(60),
-        ..Limits::default()
+        ..ScriptLimits::default()
     };
     run_with(&Echo::default(), code, limits)
         .await
@@ -136,9 +136,9 @@ async fn nothing_is_lost_from_a_result() {
 #[tokio::test]
 async fn calls_run_side_by_side_within_the_limit() {
     let tools = Echo::default();
-    let limits = Limits {
+    let limits = ScriptLimits {
         concurrency: 3,
-        ..Limits::default()
+        ..ScriptLimits::default()
     };
     let code = "const rows = await Promise.all([...Array(40).keys()].map(n => api.echo.raw({n}))); return sum(rows.map(r => r.n))";
     assert_eq!(
@@ -150,7 +150,7 @@ async fn calls_run_side_by_side_within_the_limit() {
         "780"
     );
     assert!((2..=3).contains(&tools.most_in_flight.load(Ordering::SeqCst)));
-    assert_eq!(tools.calls.lock().unwrap()[0].form, Form::Raw);
+    assert_eq!(tools.calls.lock().unwrap()[0].form, CallForm::Raw);
 }
 
 #[tokio::test]
@@ -158,7 +158,7 @@ async fn a_call_that_is_not_awaited_still_runs_and_still_fails() {
     let tools = Echo::default();
     let code = "[1, 2].forEach(async n => { await api.echo({n}); await api.echo({n}) })";
     assert_eq!(
-        run_with(&tools, code, Limits::default()).await.result,
+        run_with(&tools, code, ScriptLimits::default()).await.result,
         Ok(None)
     );
     assert_eq!(tools.calls.lock().unwrap().len(), 4);
@@ -172,7 +172,7 @@ async fn a_call_that_is_not_awaited_still_runs_and_still_fails() {
 async fn too_many_calls_are_refused_before_any_is_sent() {
     let tools = Echo::default();
     let code = "await Promise.all(Array.from({length: 2001}, () => api.echo()))";
-    let error = run_with(&tools, code, Limits::default())
+    let error = run_with(&tools, code, ScriptLimits::default())
         .await
         .result
         .unwrap_err();
@@ -183,32 +183,44 @@ async fn too_many_calls_are_refused_before_any_is_sent() {
 #[tokio::test]
 async fn bad_scripts_end_in_a_clear_error() {
     for (code, fault, words) in [
-        ("const n: number = 1", Fault::Syntax, "not valid JavaScript"),
-        ("null.x", Fault::Thrown, "TypeError"),
-        ("throw {why: 1}", Fault::Thrown, r#"{"why":1}"#),
-        ("const f = () => f(); f()", Fault::Thrown, "call stack"),
-        ("await import('os')", Fault::Thrown, "os"),
+        (
+            "const n: number = 1",
+            ScriptFault::Syntax,
+            "not valid JavaScript",
+        ),
+        ("null.x", ScriptFault::Thrown, "TypeError"),
+        ("throw {why: 1}", ScriptFault::Thrown, r#"{"why":1}"#),
+        (
+            "const f = () => f(); f()",
+            ScriptFault::Thrown,
+            "call stack",
+        ),
+        ("await import('os')", ScriptFault::Thrown, "os"),
         (
             "const a = []; for (;;) a.push(new Array(1e5).fill(1))",
-            Fault::Limit,
+            ScriptFault::Limit,
             "32 MiB",
         ),
-        ("let a; for (;;) a = {a}", Fault::Limit, "32 MiB"),
+        ("let a; for (;;) a = {a}", ScriptFault::Limit, "32 MiB"),
         (
             "await new Promise(() => {})",
-            Fault::Stuck,
+            ScriptFault::Stuck,
             "nothing will settle",
         ),
         (
             "let a = []; for (let i = 0; i < 200; i++) a = [a]; return a",
-            Fault::Result,
+            ScriptFault::Result,
             "nested",
         ),
-        ("await sleep(Infinity)", Fault::Limit, "600 seconds"),
-        ("const a = {}; a.a = a; return a", Fault::Result, "circular"),
+        ("await sleep(Infinity)", ScriptFault::Limit, "600 seconds"),
+        (
+            "const a = {}; a.a = a; return a",
+            ScriptFault::Result,
+            "circular",
+        ),
         (
             "return Array(30).fill('x'.repeat(2e6))",
-            Fault::Result,
+            ScriptFault::Result,
             "MiB",
         ),
     ] {
@@ -238,7 +250,7 @@ async fn a_script_that_spins_is_stopped_and_its_thread_ends() {
         "throw {toJSON() { for (;;); }}",
     ] {
         let (permit, thread_ended) = tokio::sync::oneshot::channel::<()>();
-        let mut script = Script::new(code);
+        let mut script = ScriptJob::new(code);
         script.limits.cpu = Duration::from_millis(100);
         script.limits.memory_bytes = 1 << 20;
         script.permit = Box::new(permit);
@@ -257,21 +269,21 @@ async fn a_script_that_spins_is_stopped_and_its_thread_ends() {
 
 #[tokio::test]
 async fn cancelling_stops_a_sleep() {
-    let script = Script::new("await sleep(60000)");
+    let script = ScriptJob::new("await sleep(60000)");
     let finished = run(
         script,
         &Echo::default(),
         tokio::time::sleep(Duration::from_millis(20)),
     )
     .await;
-    assert_eq!(finished.result.unwrap_err().fault, Fault::Cancelled);
+    assert_eq!(finished.result.unwrap_err().fault, ScriptFault::Cancelled);
 }
 
 #[tokio::test]
 async fn the_log_is_kept_to_a_size() {
     let code =
         "console.log('rows', {n: 1n}); for (let i = 0; i < 2000; i++) console.log('0123456789')";
-    let log = run_with(&Echo::default(), code, Limits::default())
+    let log = run_with(&Echo::default(), code, ScriptLimits::default())
         .await
         .log;
     assert!(log.starts_with("rows {\"n\":1}\n0123456789\n"));

@@ -1,5 +1,7 @@
 //! Roles and approvals, at every way in.
 
+mod rules;
+
 use crate::support::*;
 
 const STEPS: &str =
@@ -97,7 +99,10 @@ fn every_entry_point_gives_the_same_decision_for_every_kind_of_rule() {
 
 #[test]
 fn read_only_beats_any_role_and_tools_says_why() {
-    let machine = under("{allow: ['*'], deny: ['api:get_shipment', 'api:typo']}", "");
+    let machine = under(
+        "{allow: ['*'], deny: ['api:get_shipment', 'api:typo*']}",
+        "",
+    );
     assert_eq!(
         machine.serve(&["api", "--read-only"]).tool_names(),
         [
@@ -112,7 +117,7 @@ fn read_only_beats_any_role_and_tools_says_why() {
     assert!(
         ran.out
             .contains("get_shipment\tread\tdeny\tdeny: api:get_shipment")
-            && ran.err.contains("`api:typo`"),
+            && ran.err.contains("`api:typo*`"),
         "{ran:?}"
     );
 }
@@ -296,65 +301,6 @@ fn a_redaction_can_name_a_path() {
         machine.call("api", "list_orders", json!({})).json(),
         json!({"name": "n", "phone": "555-0100", "rows": [{"Phone": "[redacted]"}]})
     );
-}
-
-/// Asserts that each command which starts to use the policy says `words`, and that doctor fails.
-#[track_caller]
-fn assert_is_loud(machine: &Machine, words: &str) {
-    for command in [
-        ["call", "api", "list_orders"].as_slice(),
-        &["serve", "api"],
-        &["install", "cursor", "api"],
-    ] {
-        let ran = machine.run(command).ok();
-        assert!(ran.err.contains(words), "{words} in {command:?}: {ran:?}");
-    }
-    let checks = machine.run(&["doctor", "--json"]).json()["checks"].take();
-    let mut checks = checks.as_array().unwrap().iter();
-    let check = checks.find(|check| check["check"] == "policy").unwrap();
-    assert_eq!(check["status"], "failed");
-    assert!(check.to_string().contains(words), "{words} in {check}");
-}
-
-#[test]
-fn a_rule_that_matches_nothing_is_said_loudly() {
-    let machine = under("{allow: '*'}", "");
-    for (rule, words) in [
-        ("deny: api:deleteOrder", "did you mean `delete_order`?"),
-        (
-            "approve: 'apy:effect=write'",
-            "no connector is called `apy`",
-        ),
-        ("redact: 'name, phone'", "write a list"),
-        ("redact: 'api：phone'", "full-width"),
-        ("redact: '$.phone'", "its last keys"),
-        ("redact: 'cbc:Phone'", "`*:cbc:Phone`"),
-        ("redact: phone_number", "did you mean `phone`?"),
-    ] {
-        machine.policy(&format!(
-            "default_role: r\nroles: {{r: {{allow: '*', {rule}}}}}"
-        ));
-        assert_is_loud(&machine, words);
-    }
-}
-
-#[test]
-fn a_policy_that_applies_to_nobody_is_said_loudly() {
-    let machine = under("{allow: '*'}", "");
-    machine.policy("# to do");
-    assert_is_loud(&machine, "has no roles");
-    machine.policy("default_role:\nroles: {r: {allow: '*'}}");
-    assert_is_loud(&machine, "no `default_role`");
-    machine.log_in();
-    machine.run(&["doctor", "--role", "r"]).ok();
-
-    let mut path = machine.home().join("profiles/default/policy.yaml");
-    for near in ["policy.yaml.txt", "polices.yaml", "../../policy.yaml"] {
-        let moved = path.with_file_name(near);
-        std::fs::rename(&path, &moved).unwrap();
-        assert_is_loud(&machine, "is not read");
-        path = moved;
-    }
 }
 
 #[test]

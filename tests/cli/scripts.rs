@@ -1,6 +1,7 @@
 //! Scripts: the model's own, and a connector's.
 
 mod of_a_connector;
+mod oversight;
 mod values;
 
 use crate::support::*;

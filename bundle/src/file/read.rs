@@ -164,9 +164,15 @@ impl Bundle {
     pub fn entries(&self, tools: Range<usize>) -> Result<Vec<Entry>, BundleError> {
         let mut entries: Vec<Entry> = self.rows(INDEX, tools.clone())?;
         let named = self.manifest.pinned.saturating_sub(tools.start);
-        for entry in entries.iter_mut().skip(named) {
-            if let Some(names) = self.mapped_tools()?.get(&entry.operation) {
-                entry.mapped_as.clone_from(names);
+        let (mapped, raw) = entries.split_at_mut_checked(named).unwrap_or_default();
+        for entry in raw {
+            let Some(names) = self.mapped_tools()?.get(&entry.operation) else {
+                continue;
+            };
+            entry.mapped_as.clone_from(names);
+            // Formats before 3 do not store it.
+            for twin in mapped.iter_mut().filter(|it| names.contains(&it.name)) {
+                twin.raw_name.get_or_insert_with(|| entry.name.clone());
             }
         }
         Ok(entries)

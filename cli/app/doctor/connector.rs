@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::Value;
-use tenon_bundle::{ErrorCode, text::counted};
+use tenon_bundle::{ErrorCode, FORMAT_VERSION, text::counted};
 use tenon_engine::{Backend, CallContext, Caller, Cause, Connector, Engine, store::Store};
 use tenon_profiles::LoginSummary;
 use url::Url;
@@ -40,7 +40,16 @@ pub async fn examine(
     let connector = backend.connector();
     let manifest = &connector.bundle.manifest;
     let tools = counted(manifest.tools, "tool");
-    report.add("bundle", Finding::ok(format!("{tools}, intact")));
+    let found = if manifest.format_version < FORMAT_VERSION {
+        let detail = format!(
+            "{tools}, built by an earlier Tenon, whose guesses at what a tool does are less safe"
+        );
+        let update = context.command(&format!("connector update {name}"));
+        Finding::warning(detail, format!("run `{update}`"))
+    } else {
+        Finding::ok(format!("{tools}, intact"))
+    };
+    report.add("bundle", found);
     if !report.add("variables", variables(backend)) {
         return;
     }
@@ -49,14 +58,15 @@ pub async fn examine(
     };
     let is_logged_in = report.add("login", login(engine.store.as_ref(), connector, base).await);
     let is_reachable = report.add("network", network(backend, base).await);
-    let found = match &manifest.check {
-        None => Finding::skipped("its connector.yaml names no `check`"),
+    let check = manifest.check_or_who_am_i();
+    let found = match &check {
+        None => Finding::skipped("the login was not tried, since connector.yaml names no `check`"),
         Some(_) if !is_logged_in || !is_reachable => Finding::skipped("a check above failed"),
         Some(check) => read(&engine, &caller, connector, check).await,
     };
     let mut working_read = None;
     if found.is_ok() {
-        working_read = manifest.check.as_ref();
+        working_read = check.as_ref();
     }
     report.add("read", found);
     let found = handshake::check(context, flags, connector, declared, working_read).await;
@@ -100,7 +110,13 @@ fn variables(backend: &dyn Backend) -> Finding {
 }
 
 async fn login(store: &dyn Store, connector: &Connector, base: &Url) -> Finding {
-    if let Some(method) = connector.unattended_method() {
+    let is_stored = matches!(
+        store.login_summary(connector.name(), "local").await,
+        Ok(Some(_))
+    );
+    if let Some(method) = connector.unattended_method()
+        && (!is_stored || connector.overrides_a_login(&method))
+    {
         return Finding::ok(format!("`{}`, from the environment", method.name));
     }
     let fix = format!("run `{}`", connector.command("login"));
@@ -173,5 +189,13 @@ async fn read(
             connector.command("call")
         ),
     };
-    Finding::failed(format!("`{tool}` gave {}: {failure}", failure.code), fix)
+    let detail = format!("`{tool}` gave {}: {failure}", failure.code);
+    // Nobody has said that the spec's own read must work, so only a refused login counts there.
+    if connector.bundle.manifest.check.is_none() && failure.code != ErrorCode::AuthRequired {
+        return Finding::warning(
+            detail,
+            "name a read that works as `check` in connector.yaml",
+        );
+    }
+    Finding::failed(detail, fix)
 }

@@ -14,7 +14,7 @@ use report::{Finding, Findings};
 pub use report::{Line, Status};
 use tenon_bundle::text::counted;
 use tenon_engine::{Cause, store::Store};
-use tenon_profiles::{Policy, Settings};
+use tenon_profiles::{GapKind, Policy, Settings};
 
 use crate::{
     app::{
@@ -45,7 +45,15 @@ impl Checkup {
     /// Every finding. `watch` sees each as it is made, since some wait on the network.
     pub async fn run(self, context: &Context, watch: fn(&Line)) -> Vec<Line> {
         let mut report = Findings::new(watch);
-        match self.open_home(context) {
+        let policy = match Policy::load(&context.profile) {
+            Ok(policy) => policy,
+            Err(error) => {
+                let fix = "mend the policy; no tool is served until then";
+                report.add("policy", Finding::failed(error.to_string(), fix));
+                return report.lines;
+            }
+        };
+        match self.open_home(context, policy) {
             Ok(home) => self.examine(context, &home, &mut report).await,
             Err(error) => {
                 let fix = "mend that file or folder, or set TENON_HOME to one that is yours";
@@ -55,9 +63,8 @@ impl Checkup {
         report.lines
     }
 
-    fn open_home(&self, context: &Context) -> Result<Home> {
+    fn open_home(&self, context: &Context, policy: Policy) -> Result<Home> {
         let settings = context.existing_settings()?;
-        let policy = Policy::load(&context.profile)?;
         // Each call writes to the audit log, unless that is in a database.
         if context.profile.exists() && self.store.url().is_none() {
             tempfile::NamedTempFile::new_in(&context.profile.folder)?;
@@ -124,16 +131,15 @@ impl Checkup {
         if !policy.roles.is_empty() {
             connectors = targets::all_readable(context, &home.settings);
         }
-        let mut gaps = policy::gaps(context, policy, Roles::Claimed, &connectors);
-        if self.role.is_none()
-            && let Some(mut gap) = policy.default_role_gap()
-        {
-            gap.fix += "; if every caller has a role, check with `--role ROLE`";
-            gaps.insert(0, gap);
-        }
         let mut findings = Vec::new();
-        for gap in gaps {
-            findings.push(if gap.fails_open {
+        if policy.leaves_without_a_role(self.role.as_deref()) {
+            findings.push(Finding::warning(
+                "the policy has no `default_role`, so a caller who names no role is held to every role",
+                "add `default_role: ROLE`; if every caller has a role, check with `--role ROLE`",
+            ));
+        }
+        for gap in policy::gaps(context, policy, Roles::Claimed, &connectors) {
+            findings.push(if gap.kind != GapKind::Closed {
                 Finding::failed(gap.problem, gap.fix)
             } else {
                 Finding::warning(gap.problem, gap.fix)

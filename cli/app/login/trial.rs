@@ -26,7 +26,15 @@ pub async fn try_login(
         backend, engine, ..
     } = attempt;
     let (connector, subject) = (attempt.connector(), attempt.wishes.subject);
-    let outcome = match &connector.bundle.manifest.check {
+    let manifest = &connector.bundle.manifest;
+    let is_accepted = method.oauth().is_some() || method.request.is_some();
+    // A machine's login may be good and be nobody, so the spec's read judges only an untried one.
+    let check = if is_accepted {
+        manifest.check.clone()
+    } else {
+        manifest.check_or_who_am_i()
+    };
+    let outcome = match &check {
         Some((tool, arguments)) => {
             let caller = Caller {
                 subject: subject.to_owned(),
@@ -44,7 +52,7 @@ pub async fn try_login(
             outcome.map(|_| true)
         }
         // Its provider has just accepted it.
-        None if method.oauth().is_some() || method.request.is_some() => Ok(true),
+        None if is_accepted => Ok(true),
         None => backend.try_login(login).await,
     };
     // Many APIs answer a bad token with 403, but so do others a good one that lacks the check's

@@ -74,6 +74,7 @@ impl NetworkFlags {
             client_cert: absolute(&self.client_cert)?,
             client_key: absolute(&self.client_key)?,
             proxy: self.proxy.clone(),
+            sealed_proxy: None,
         };
         if given != Network::default()
             && let Err(cause) = Http::new(given.clone()).check()
@@ -92,9 +93,11 @@ impl SourceFlags {
             stored.spec = Some(lasting(spec)?);
         }
         stored.ref_root = absolute(&self.ref_root)?.or(stored.ref_root);
-        stored
-            .allowed_refs
-            .extend(self.allow_ref.iter().map(Url::to_string));
+        for url in self.allow_ref.iter().map(Url::to_string) {
+            if !stored.allowed_refs.contains(&url) {
+                stored.allowed_refs.push(url);
+            }
+        }
         stored.vars.extend(self.set.iter().cloned());
         stored.network = self.network.over(&stored.network)?;
         Ok(stored)

@@ -105,7 +105,9 @@ impl<'a> Source<'a> {
     ) -> Result<Self> {
         Ok(Self {
             origin: locate(source)?,
-            settings: context.profile.settings()?.completed(flags.over(stored)?),
+            settings: context
+                .profile
+                .completed(&context.profile.settings()?, flags.over(stored)?)?,
             login: None,
             flags,
         })

@@ -64,22 +64,16 @@ impl Add {
         if self.how.from.is_none() && self.how.flags.spec.is_none() {
             self.how.from = Some(self.implied_source(context)?);
         }
-        // `add` has no flags for these, so adding a connector again must not lose them.
-        let mut settings = context.profile.settings()?;
-        let before = settings
+        // Adding a connector again replaces its source, and keeps what else the command leaves alone.
+        let before = context
+            .profile
+            .settings()?
             .connectors
-            .swap_remove(&self.name)
-            .unwrap_or_default();
-        let own = ConnectorSettings {
-            base_url: self.base_url.clone(),
-            label: before.label,
-            timeout: before.timeout,
-            files: before.files,
-            downloads: before.downloads,
-            encoding: before.encoding,
-            ..ConnectorSettings::default()
-        };
-        let outcome = self.how.install(context, &self.name, own);
+            .swap_remove(&self.name);
+        let mut own = before.clone().unwrap_or_default();
+        (own.from, own.spec) = (None, None);
+        own.base_url = self.base_url.clone().or(own.base_url);
+        let outcome = self.how.install(context, &self.name, before, own);
         if self.how.from.is_none() && catalogue::origin(&self.name).is_some() {
             self.point_at_the_catalogue(context);
         }
@@ -123,18 +117,32 @@ impl Add {
 
 impl Update {
     pub fn run(self, context: &Context) -> Result<()> {
-        let mut own = context.installed(&context.profile.settings()?, &self.name)?;
+        let before = context.installed(&context.profile.settings()?, &self.name)?;
+        let mut own = before.clone();
         if self.how.from.is_some() {
             own.spec = None;
         }
-        self.how.install(context, &self.name, own)
+        self.how.install(context, &self.name, Some(before), own)
     }
 }
 
 impl How {
-    fn install(&self, context: &Context, name: &str, own: ConnectorSettings) -> Result<()> {
-        let candidate = Candidate::build(context, name, self.from.as_deref(), &self.flags, own)?;
-        let changes = self.confirm(context, candidate.review(context)?)?;
+    fn install(
+        &self,
+        context: &Context,
+        name: &str,
+        before: Option<ConnectorSettings>,
+        own: ConnectorSettings,
+    ) -> Result<()> {
+        let candidate = Candidate::build(
+            context,
+            name,
+            self.from.as_deref(),
+            &self.flags,
+            before,
+            own,
+        )?;
+        let changes = self.confirm(context, candidate.review(context))?;
         let report = candidate.install(context)?;
 
         if context.json {

@@ -86,6 +86,7 @@ impl Set {
         let own = context.installed(&context.profile.settings()?, &self.name)?;
         let bundle = targets::open_installed(context, &self.name, &own)?;
         targets::check_vars(&bundle, &self.set)?;
+        targets::refuse_built_in_vars(context, &self.name, &bundle, &self.set)?;
         if let Some(url) = &self.base_url {
             targets::warn_of_lost_base_path(&bundle, url);
         }

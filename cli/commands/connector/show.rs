@@ -84,6 +84,7 @@ fn add_details(facts: &mut Value, backend: &dyn Backend) {
     let manifest = &connector.bundle.manifest;
     let settings = &connector.mount.settings;
     let mut network = settings.network.clone();
+    network.sealed_proxy = None;
     network.proxy = network.proxy.as_deref().map(public_proxy);
     let mut methods = Vec::new();
     for method in connector.methods() {

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use tenon_bundle::{AuthKind, AuthMethod};
 use tenon_engine::{Connector, secret_variable};
 
-use crate::{app::source::name_and_value, terminal::prompt, ui};
+use super::dotenv;
+use crate::{terminal::prompt, ui};
 
 type Answers = IndexMap<String, String>;
 
@@ -71,46 +72,18 @@ fn from_token(connector: &Connector, method: &AuthMethod, input: &str) -> Result
 
 fn from_lines(method: &AuthMethod, input: &str) -> Result<Answers> {
     let mut answers = Answers::new();
-    let mut lines = input.lines().enumerate();
-    while let Some((index, line)) = lines.next() {
-        if line.trim().is_empty() || line.starts_with('#') {
-            continue;
-        }
-        let line = line.strip_prefix("export ").unwrap_or(line);
-        let (name, mut value) = name_and_value(line).unwrap_or_default();
-        if line.starts_with(&format!("{name} = ")) {
-            value.remove(0);
-        }
-        // A key in PEM form runs over several lines.
-        let is_a_key = value.contains("-----BEGIN");
-        while is_a_key
-            && !value.contains("-----END")
-            && let Some((_, more)) = lines.next()
-        {
-            value.extend(["\n", more]);
-        }
+    for (line, name, value) in dotenv::assignments(input) {
         let mut asked = method.ask.iter();
         let Some(name) = asked.find(|asked| asked.eq_ignore_ascii_case(&name)) else {
             // The line is not shown, since it may be a secret.
             return Err(ui::problem(
-                format!("line {} of standard input is not an answer", index + 1),
+                format!("line {line} of standard input is not an answer"),
                 format!("write NAME=VALUE for {}", method.ask.join(", ")),
             ));
         };
-        // A password may really have quotes around it, so they are not taken off.
-        if is_quoted(&value) && !is_a_key {
-            ui::warn(format_args!(
-                "the quotes around `{name}` are kept as part of it; if they come from a .env file, remove them"
-            ));
-        }
         answers.insert(name.clone(), value);
     }
     Ok(answers)
-}
-
-fn is_quoted(value: &str) -> bool {
-    let is_within = |quote| value.starts_with(quote) && value.ends_with(quote);
-    value.len() >= 2 && (is_within('"') || is_within('\''))
 }
 
 /// Nothing, if there is no answer to store.

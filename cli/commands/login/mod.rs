@@ -1,6 +1,7 @@
 //! `tenon login`.
 
 mod answers;
+mod dotenv;
 
 use std::time::Duration;
 

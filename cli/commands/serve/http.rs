@@ -206,11 +206,11 @@ impl HttpFlags {
             client_id,
             client_secret: variable(CLIENT_SECRET),
         });
-        Ok(Issuer::new(
-            issuer,
-            Http::new(context.profile.settings()?.network),
-            registration,
-        )?)
+        let settings = context.profile.settings()?;
+        let network = context
+            .profile
+            .unsealed(&settings, settings.network.clone())?;
+        Ok(Issuer::new(issuer, Http::new(network), registration)?)
     }
 
     /// Callers who cannot be told apart all act as `own`.
@@ -221,7 +221,8 @@ impl HttpFlags {
                 "give --issuer and --audience",
             ));
         }
-        if own.role.is_none() && !policy.roles.is_empty() {
+        let is_a_role = |(name, _): &(String, _)| policy.roles.contains_key(name);
+        if !policy.roles.is_empty() && !own.role.as_ref().is_some_and(is_a_role) {
             return Err(problem(
                 "the policy has roles, and callers would have none",
                 "name theirs with --role, or with `default_role` in policy.yaml",

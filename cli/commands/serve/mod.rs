@@ -57,7 +57,7 @@ impl Serve {
         } else {
             Roles::Given(self.flags.role.as_deref())
         };
-        policy::warn_of_gaps(context, &engine.policy, roles, &engine.connectors);
+        policy::check(context, &engine.policy, roles, &engine.connectors)?;
         if team.is_none() && ui::has_terminal() {
             ui::tell(format_args!(
                 "Waiting for an MCP client on standard input. To register with one, run `{}`.",
@@ -65,11 +65,7 @@ impl Serve {
             ));
         }
 
-        let (sender, servers) = watch::channel(Server {
-            engine: Arc::new(engine),
-            caller: Arc::new(caller),
-            team: None,
-        });
+        let (sender, servers) = watch::channel(Server::new(Arc::new(engine), caller));
         let mut reloader = Reloader {
             context,
             flags: &self.flags,

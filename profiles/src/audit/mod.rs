@@ -83,13 +83,13 @@ const HASH_KEY: &str = ",\"hash\":\"";
 /// The record as a line that follows the one whose hash is `previous`, and its own hash.
 pub fn chained(record: &Record, previous: &str) -> (String, String) {
     #[derive(Serialize)]
-    struct Line<'a> {
+    struct ChainedLine<'a> {
         format_version: u32,
         #[serde(flatten)]
         record: &'a Record,
         previous: &'a str,
     }
-    let line = Line {
+    let line = ChainedLine {
         format_version: FORMAT_VERSION,
         record,
         previous,
@@ -113,8 +113,6 @@ pub fn snapshot_names(bundle: &str, policy: Option<&str>) -> (String, Option<Str
     let policy = policy.map(|digest| format!("policies/{digest}.yaml"));
     (manifest, policy)
 }
-
-pub use snapshot_names as exhibit_names;
 
 /// A manifest or a policy that a record names.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -71,7 +71,7 @@ impl Verified {
 
     fn follow(&mut self, line: &str) -> Result<(), &'static str> {
         #[derive(Deserialize)]
-        struct Link {
+        struct ChainLink {
             event: Event,
             previous: String,
             #[serde(default)]
@@ -79,7 +79,7 @@ impl Verified {
             policy: Option<String>,
         }
         const NO_RECORD: &str = "this is not a record";
-        let link: Link = serde_json::from_str(line).or(Err(NO_RECORD))?;
+        let link: ChainLink = serde_json::from_str(line).or(Err(NO_RECORD))?;
         if link.event == Event::Call {
             self.calls += 1;
         }

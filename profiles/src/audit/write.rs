@@ -113,16 +113,6 @@ impl Log {
         files::read_text(&self.folder.join(name))
     }
 
-    /// The former name of [`Self::keep_snapshot`].
-    pub fn keep_exhibit(&self, name: &str, text: &str) -> Result<(), Error> {
-        self.keep_snapshot(name, text)
-    }
-
-    /// The former name of [`Self::snapshot`].
-    pub fn exhibit(&self, name: &str) -> Result<Option<String>, Error> {
-        self.snapshot(name)
-    }
-
     fn day_path(&self, date: Date) -> PathBuf {
         self.folder.join(format!("{date}.jsonl"))
     }

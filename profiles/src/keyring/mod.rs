@@ -8,7 +8,7 @@ use keyring::{Entry, Error};
 const SERVICE: &str = "tenon";
 
 /// Why a key could not be read.
-pub enum Fault {
+pub enum KeyringFault {
     Unreachable,
     /// A locked collection can also answer as if it were empty.
     Missing,
@@ -36,13 +36,13 @@ pub fn delete(account: &str) -> Result<(), Error> {
     any(target_os = "macos", windows),
     expect(unused_variables, reason = "they have no address")
 )]
-pub fn get(account: &str, last_address: Option<&str>) -> Result<String, Fault> {
+pub fn get(account: &str, last_address: Option<&str>) -> Result<String, KeyringFault> {
     let fault = match Entry::new(SERVICE, account).and_then(|entry| entry.get_password()) {
         Ok(secret) => return Ok(secret),
-        Err(Error::NoStorageAccess(cause)) => return Err(Fault::Locked(cause.to_string())),
-        Err(Error::NoDefaultStore) => Fault::Unreachable,
-        Err(Error::NoEntry) => Fault::Missing,
-        Err(other) => Fault::Locked(other.to_string()),
+        Err(Error::NoStorageAccess(cause)) => return Err(KeyringFault::Locked(cause.to_string())),
+        Err(Error::NoDefaultStore) => KeyringFault::Unreachable,
+        Err(Error::NoEntry) => KeyringFault::Missing,
+        Err(other) => KeyringFault::Locked(other.to_string()),
     };
     #[cfg(not(any(target_os = "macos", windows)))]
     if let Some(found) = secret_service::get(account, last_address) {

@@ -8,18 +8,18 @@ use std::collections::HashMap;
 use secret_service::{EncryptionType, Error, blocking::SecretService};
 use zbus::blocking::connection::Builder;
 
-use super::{Fault, SERVICE};
+use super::{KeyringFault, SERVICE};
 
 /// Nothing, if no service answers at the last known address or at the usual one.
-pub fn get(account: &str, last_address: Option<&str>) -> Option<Result<String, Fault>> {
+pub fn get(account: &str, last_address: Option<&str>) -> Option<Result<String, KeyringFault>> {
     let service = match last_address.map(Builder::address).and_then(connect) {
         Some(service) => service,
         None => connect(Builder::session())?,
     };
     Some(match read(&service, account) {
         Ok(Some(bytes)) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-        Ok(None) => Err(Fault::Missing),
-        Err(cause) => Err(Fault::Locked(cause.to_string())),
+        Ok(None) => Err(KeyringFault::Missing),
+        Err(cause) => Err(KeyringFault::Locked(cause.to_string())),
     })
 }
 

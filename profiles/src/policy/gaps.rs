@@ -1,44 +1,43 @@
-//! Finds where a policy protects less than its author must have meant.
-//!
-//! Each of these is a valid policy, so none stops a server. But a slip in a `deny` rule opens a
-//! tool, and nothing else would ever show it.
+//! Finds the rules that match nothing. A slip in a `deny` opens a tool, and no call would show it.
 
 use std::{
+    cell::OnceCell,
     collections::{BTreeSet, HashSet},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use tenon_bundle::{Bundle, BundleError, Entry, Shapes, text::nearest};
 use wildmatch::WildMatch;
 
 use super::{
-    FILE_NAMES, Policy, Role,
-    rule::{Decision, Fields, Rule, Tools},
+    Policy,
+    rule::{Decision, FieldPattern, Glob, Judged, Rule, ToolPattern},
 };
-use crate::{files, profile::Profile};
+use crate::profile::Profile;
 
 /// Reading the replies' fields of a bigger connector would delay each start.
 const MAX_TOOLS_FOR_FIELDS: usize = 2000;
 
-/// Something in a policy that has no effect.
+/// A rule that has no effect.
 #[derive(Debug)]
 pub struct Gap {
     /// What is wrong.
     pub problem: String,
     /// What to do about it.
     pub fix: String,
-    /// It lets through what was meant to be stopped. Otherwise it only stops too much.
-    pub fails_open: bool,
+    /// What comes of it.
+    pub kind: GapKind,
 }
 
-impl Gap {
-    fn open(problem: String, fix: impl Into<String>) -> Self {
-        Self {
-            problem,
-            fix: fix.into(),
-            fails_open: true,
-        }
-    }
+/// What comes of a rule that has no effect.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GapKind {
+    /// It only stops too much.
+    Closed,
+    /// It may be a slip, or be meant for tools or fields that the spec does not have yet.
+    Doubtful,
+    /// It lets through what it was written to stop, so the policy must not be used.
+    Open,
 }
 
 /// A connector that rules are checked against.
@@ -52,194 +51,201 @@ pub struct Served<'a> {
 }
 
 impl Policy {
-    /// What is amiss with the file itself: it is empty, or it has a name that is never read.
-    pub fn file_gaps(&self, profile: &Profile) -> Vec<Gap> {
+    /// The gaps that the callers of `served` would meet: in one `role`, or else in any.
+    pub fn gaps(&self, profile: &Profile, role: Option<&str>, served: &[Served<'_>]) -> Vec<Gap> {
+        let survey = Survey {
+            profile,
+            served,
+            others: OnceCell::new(),
+            replies: OnceCell::new(),
+        };
         let mut gaps = Vec::new();
-        let [usual, other] = Self::paths(profile);
-        if self.source.is_none() {
-            for stray in stray_files(profile) {
-                gaps.push(Gap::open(
-                    format!("{} is not read, so no policy applies", stray.display()),
-                    format!("move it to {}", usual.display()),
-                ));
+        for (name, found) in &self.roles {
+            let Some(rules) = found.rules().filter(|_| role.is_none_or(|it| it == name)) else {
+                continue;
+            };
+            let mut add = |list: &str, text: &str, noun: &str, (kind, fix): (GapKind, String)| {
+                let problem =
+                    format!("the {list} rule `{text}` of the role `{name}` matches no {noun}");
+                gaps.push(Gap { problem, fix, kind });
+            };
+            for (decision, rule) in rules.tool_rules() {
+                if let Some((mut kind, fix)) = survey.check_tool_rule(rule) {
+                    if decision == Decision::Allow {
+                        kind = GapKind::Closed;
+                    }
+                    add(decision.key(), &rule.text, "tool", (kind, fix));
+                }
             }
-        } else if usual.exists() && other.exists() {
-            gaps.push(Gap::open(
-                format!("{} is not read, since policy.yaml is", other.display()),
-                "merge the two into policy.yaml",
-            ));
-        }
-        if self.is_blank {
-            gaps.push(Gap::open(
-                "the policy has no roles, so everything is allowed".to_owned(),
-                format!("add roles to {}, or remove it", usual.display()),
-            ));
+            for rule in &rules.redact.0 {
+                if let Some(gap) = survey.check_redaction(rule) {
+                    add("redact", &rule.text, "field", gap);
+                }
+            }
         }
         gaps
     }
+}
 
-    /// The gap that a caller who names no role falls through, if there is one.
-    pub fn default_role_gap(&self) -> Option<Gap> {
-        let (first, _) = self.roles.first()?;
-        if self.default_role.is_some() {
+/// What rules are held against. All but the served tools is read only if a rule needs it.
+struct Survey<'a> {
+    profile: &'a Profile,
+    served: &'a [Served<'a>],
+    others: OnceCell<Vec<Unserved>>,
+    replies: OnceCell<Vec<ReplyFields<'a>>>,
+}
+
+/// One of the profile's other connectors.
+struct Unserved {
+    name: String,
+    path: PathBuf,
+}
+
+impl Unserved {
+    /// A bundle that cannot be read is given the benefit of the doubt.
+    fn may_have_a_tool_for(&self, rule: &Rule<ToolPattern>) -> bool {
+        let tools = Bundle::open(&self.path).and_then(|it| it.entries(0..it.manifest.tools));
+        let has_one = |tools: Vec<Entry>| tools.iter().any(|tool| rule.bears_on(&self.name, tool));
+        tools.map_or(true, has_one)
+    }
+}
+
+impl Survey<'_> {
+    fn others(&self, glob: &Glob) -> Vec<&Unserved> {
+        let others = self.others.get_or_init(|| {
+            let mut others = Vec::new();
+            for (name, own) in self.profile.settings().unwrap_or_default().connectors {
+                if !self.served.iter().any(|served| served.name == name) {
+                    let path = self.profile.bundle_path(&own);
+                    others.push(Unserved { name, path });
+                }
+            }
+            others
+        });
+        others.iter().filter(|it| glob.matches(&it.name)).collect()
+    }
+
+    /// What comes of a rule and what to do about it, if it matches nothing.
+    fn check_tool_rule(&self, rule: &Rule<ToolPattern>) -> Option<(GapKind, String)> {
+        let mut meant = self
+            .served
+            .iter()
+            .filter(|it| rule.connector.matches(it.name))
+            .peekable();
+        if meant.peek().is_none() {
+            return self.check_connector(&rule.connector, "");
+        }
+        // A rule by effect is sound even while no tool has that effect.
+        let ToolPattern::Named(glob) = &rule.what else {
             return None;
-        }
-        Some(Gap::open(
-            "the policy has roles and no `default_role`, \
-             so a caller who names no role is allowed everything"
-                .to_owned(),
-            format!("add a line such as `default_role: {first}` to policy.yaml"),
-        ))
-    }
-}
-
-/// Files that look like a policy: any YAML in the profile, or a near name there or above it.
-fn stray_files(profile: &Profile) -> Vec<PathBuf> {
-    let mut strays = Vec::new();
-    // The profile's folder, `profiles`, and the home folder.
-    for folder in profile.folder.ancestors().take(3) {
-        for path in files::list(folder).unwrap_or_default() {
-            if path.is_file() && looks_like_a_policy(&path, folder == profile.folder) {
-                strays.push(path);
-            }
-        }
-    }
-    strays
-}
-
-fn looks_like_a_policy(path: &Path, is_in_profile: bool) -> bool {
-    let name = files::name_of(path).to_lowercase();
-    if !is_in_profile {
-        return FILE_NAMES.contains(&name.as_str());
-    }
-    let stem = name.trim_start_matches('.').split('.').next();
-    name.ends_with(".yaml")
-        || name.ends_with(".yml")
-        || nearest(stem.unwrap_or_default(), ["policy"]).is_some()
-}
-
-impl Role {
-    /// The rules of this role, called `name`, that match nothing in `served`. A rule that is about
-    /// one of the profile's other connectors, the `unopened` ones, is left for when that is served.
-    pub fn gaps(&self, name: &str, served: &[Served<'_>], unopened: &[&str]) -> Vec<Gap> {
-        let is_elsewhere = |glob: &WildMatch| unopened.iter().any(|other| glob.matches(other));
-        let mut gaps = Vec::new();
-        for (decision, rule) in self.tool_rules() {
-            if is_elsewhere(&rule.connector) {
-                continue;
-            }
-            if let Some(fix) = mend_tool_rule(rule, served) {
-                gaps.push(Gap {
-                    problem: format!(
-                        "the {} rule `{}` of the role `{name}` matches no tool",
-                        decision.key(),
-                        rule.text
-                    ),
-                    fix,
-                    fails_open: decision != Decision::Allow,
+        };
+        let mut names = Vec::new();
+        for connector in meant {
+            for tool in connector.tools {
+                if rule.bears_on(connector.name, tool) {
+                    return None;
+                }
+                let is_an_operation = glob.text.contains('/');
+                names.push(if is_an_operation {
+                    &tool.operation
+                } else {
+                    &tool.name
                 });
             }
         }
-        let mut replies = Vec::new();
-        if !self.redact.0.is_empty() {
-            replies.extend(served.iter().map(ReplyFields::of));
+        let others = self.others(&rule.connector);
+        if others.iter().any(|other| other.may_have_a_tool_for(rule)) {
+            return None;
         }
-        for rule in &self.redact.0 {
-            let mut fix = mend_spelling(&rule.what.0);
-            if fix.is_none() && !is_elsewhere(&rule.connector) {
-                fix = mend_redaction(rule, &replies);
-            }
-            if let Some(fix) = fix {
-                let text = &rule.text;
-                let problem =
-                    format!("the redact rule `{text}` of the role `{name}` matches no field");
-                gaps.push(Gap::open(problem, fix));
+        let fix = match nearest(&glob.text, names.into_iter().map(String::as_str)) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "correct it to a name that `tenon tools` lists, or remove it".to_owned(),
+        };
+        Some((kind_of_miss(glob), fix))
+    }
+
+    /// For a rule that is about none of the served connectors.
+    fn check_connector(&self, glob: &Glob, advice: &str) -> Option<(GapKind, String)> {
+        if !self.others(glob).is_empty() {
+            return None;
+        }
+        let name = &glob.text;
+        let mut fix = format!("no connector is called `{name}`{advice}");
+        if let Some(near) = nearest(name, self.served.iter().map(|served| served.name)) {
+            fix += &format!("; did you mean `{near}`?");
+        }
+        Some((kind_of_miss(glob), fix))
+    }
+
+    /// Specs leave fields out, so one that is unknown is doubted only if a known one is near it.
+    fn check_redaction(&self, rule: &Rule<FieldPattern>) -> Option<(GapKind, String)> {
+        if !self.served.iter().any(|it| rule.connector.matches(it.name)) {
+            let advice = format!(
+                "; a field whose own name has a colon is written `*:{}`",
+                rule.text
+            );
+            return self.check_connector(&rule.connector, &advice);
+        }
+        if !self.others(&rule.connector).is_empty() {
+            return None;
+        }
+        let field = &rule.what.0;
+        let last_key = field.rsplit('.').next().unwrap_or_default();
+        // A field's own name may hold a dot, as in `@odata.etag`.
+        let whole = WildMatch::new_case_insensitive(field);
+        let last = WildMatch::new_case_insensitive(last_key);
+        let replies = self
+            .replies
+            .get_or_init(|| self.served.iter().map(ReplyFields::of).collect());
+        let mut known = Vec::new();
+        for reply in replies
+            .iter()
+            .filter(|it| rule.connector.matches(it.connector))
+        {
+            for name in &reply.names {
+                let own_last_key = name.rsplit(['.', '@', ':']).next().unwrap_or_default();
+                if whole.matches(name) || last.matches(own_last_key) {
+                    return None;
+                }
+                known.push(name.as_str());
             }
         }
-        gaps
+        let near = nearest(last_key, known)?;
+        Some((GapKind::Doubtful, format!("did you mean `{near}`?")))
     }
 }
 
-/// What to do about a rule, if it matches nothing.
-fn mend_tool_rule(rule: &Rule<Tools>, served: &[Served<'_>]) -> Option<String> {
-    let mut has_connector = false;
-    let mut names = Vec::new();
-    for connector in served {
-        if !rule.connector.matches(connector.name) {
-            continue;
-        }
-        has_connector = true;
-        for tool in connector.tools {
-            if rule.bears_on(connector.name, tool) {
-                return None;
-            }
-            names.push(tool.name.as_str());
-        }
-    }
-    if !has_connector {
-        return Some(no_such_connector(rule));
-    }
-    // A rule by effect is sound even while no tool has that effect.
-    let Tools::Named(glob) = &rule.what else {
-        return None;
-    };
-    Some(match nearest(&glob.to_string(), names) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => "correct it to a tool's name, or remove it".to_owned(),
-    })
-}
-
-fn no_such_connector<T>(rule: &Rule<T>) -> String {
-    format!("no connector is called `{}`", rule.connector)
-}
-
-/// What to do about a field that is written in some other notation.
-fn mend_spelling(field: &str) -> Option<String> {
-    let is_a_path =
-        field.starts_with("$.") || field.starts_with(['.', '/']) || field.contains("].");
-    let fix = if field.contains([',', '，', ';', '、']) {
-        "write a list, such as [salary, phone]"
-    } else if field.contains('：') {
-        "its colon is the full-width one; type `:`"
-    } else if is_a_path || field.to_lowercase().starts_with("effect=") {
-        "write the field's name, or its last keys, such as customer.phone"
+fn kind_of_miss(glob: &Glob) -> GapKind {
+    if glob.has_wildcard() {
+        GapKind::Doubtful
     } else {
-        return None;
-    };
-    Some(fix.to_owned())
+        GapKind::Open
+    }
 }
 
-/// Specs leave fields out, so one that is unknown counts as a slip only if a known one is near it.
-fn mend_redaction(rule: &Rule<Fields>, replies: &[ReplyFields<'_>]) -> Option<String> {
-    let field = &rule.what.0;
-    let last_key = field.rsplit('.').next().unwrap_or_default();
-    // A field's own name may hold a dot, as in `@odata.etag`.
-    let whole = WildMatch::new_case_insensitive(field);
-    let last = WildMatch::new_case_insensitive(last_key);
-    let mut has_connector = false;
-    let mut known = Vec::new();
-    for reply in replies {
-        if !rule.connector.matches(reply.connector) {
-            continue;
-        }
-        has_connector = true;
-        for name in &reply.names {
-            let own_last_key = name.rsplit('.').next().unwrap_or_default();
-            if whole.matches(name) || last.matches(own_last_key) {
-                return None;
-            }
-            known.push(name.as_str());
-        }
+impl Rule<ToolPattern> {
+    /// Whether the rule is about the tool, or about any of its steps.
+    fn bears_on(&self, connector: &str, tool: &Entry) -> bool {
+        let covers = |judged| self.covers(connector, judged, Decision::Deny);
+        let mut operations = tool.operation.split(", ");
+        covers(Judged::tool(tool))
+            || tool.steps.iter().map(Judged::step).any(covers)
+            || operations.any(|operation| self.bears_on_operation(connector, operation))
     }
-    if !has_connector {
-        return Some(format!(
-            "{}; a field whose own name has a colon is written `*:{}`",
-            no_such_connector(rule),
-            rule.text
-        ));
+
+    /// No tool's name has a dot, so a rule with one is about remote methods. Which of those a
+    /// `{variable}` can become, only the API knows.
+    fn bears_on_operation(&self, connector: &str, operation: &str) -> bool {
+        let method = operation.strip_prefix("RPC ");
+        let is_open = method.is_some_and(|it| it.contains('{')) && self.text.contains('.');
+        let names = Vec::from_iter(method.map(str::to_owned));
+        let judged = Judged {
+            operation: Some(operation),
+            ..Judged::named(&names)
+        };
+        (is_open && self.connector.matches(connector))
+            || self.covers(connector, judged, Decision::Deny)
     }
-    let near = nearest(last_key, known)?;
-    Some(format!("did you mean `{near}`?"))
 }
 
 /// The names that are known to occur in a connector's replies.

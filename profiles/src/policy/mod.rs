@@ -1,29 +1,28 @@
 //! `policy.yaml`: what each role may do. Whatever cannot be read is an error, never a permission.
 
+mod file;
 mod gaps;
 mod role;
 mod rule;
 #[cfg(test)]
 mod tests;
 
-use std::{num::NonZeroU16, path::PathBuf, sync::Arc};
+use std::{num::NonZeroU16, sync::Arc};
 
-pub use gaps::{Gap, Served};
+pub use gaps::{Gap, GapKind, Served};
 use indexmap::IndexMap;
 pub use role::{Role, Verdict};
 pub use rule::Decision;
 use serde::Deserialize;
-use tenon_bundle::text::{sha256_hex, suggest};
+use tenon_bundle::text::suggest;
 
-use crate::{error::Error, files, profile::Profile};
+use crate::error::Error;
 
-/// A policy under the other usual extension must not be ignored.
-const FILE_NAMES: [&str; 2] = ["policy.yaml", "policy.yml"];
-const MAX_BYTES: usize = 1 << 20;
-/// The YAML parser takes quadratic time over nested brackets.
-const MAX_BRACKETS: usize = 20_000;
+const USUAL_BULK_LIMIT: usize = 25;
+/// Stands for a role's name where the caller is held to all of them.
+const EVERY_ROLE: &str = "*";
 
-/// A profile's roles and audit settings. The default one restricts nothing.
+/// A profile's roles and audit settings. The default one has no roles.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
@@ -35,15 +34,14 @@ pub struct Policy {
     /// The roles, by name.
     #[serde(alias = "Roles", alias = "ROLES")]
     pub roles: IndexMap<String, Arc<Role>>,
+    #[serde(alias = "Bulk_limit")]
+    bulk_limit: Option<usize>,
     /// What is put on record.
     #[serde(alias = "Audit")]
     pub audit: AuditSettings,
     /// The file's digest and text, for the audit log.
     #[serde(skip)]
     pub source: Option<(String, String)>,
-    /// The file exists, and sets nothing.
-    #[serde(skip)]
-    is_blank: bool,
 }
 
 /// The `audit` section.
@@ -69,67 +67,65 @@ impl Default for AuditSettings {
 }
 
 impl Policy {
-    /// The files that a policy is read from. The first that exists counts.
-    pub fn paths(profile: &Profile) -> [PathBuf; 2] {
-        FILE_NAMES.map(|name| profile.folder.join(name))
-    }
-
-    /// The profile's policy, or the default one if it has no file.
-    pub fn load(profile: &Profile) -> Result<Self, Error> {
-        for path in Self::paths(profile) {
-            let Some(text) = files::read_text(&path)? else {
-                continue;
-            };
-            return Self::parse(text).map_err(|fault| {
-                let path = path.display();
-                Error::Policy(format!("{path}{fault}; mend the policy and start again"))
-            });
-        }
-        Ok(Self::default())
-    }
-
-    /// A fault is written to follow the file's name, as in `:3:5: unknown field`.
-    fn parse(text: String) -> Result<Self, String> {
-        if text.len() > MAX_BYTES || text.matches(['[', '{']).count() > MAX_BRACKETS {
-            return Err(": the file is over 1 MiB or 20,000 brackets".to_owned());
-        }
-        // Only an untyped read notices a key that is given twice.
-        let untyped: serde_yaml::Value = serde_yaml::from_str(&text).map_err(located)?;
-        let mut policy: Self = serde_yaml::from_str(&text).map_err(located)?;
-        if policy.version > Some(files::FORMAT_VERSION) {
-            return Err(": its format is newer than this Tenon".to_owned());
-        }
-        if let Some(name) = &policy.default_role
-            && let Err(unknown) = policy.role(name)
-        {
-            return Err(format!(": default_role: {unknown}"));
-        }
-        let sets_audit = untyped.get("audit").or(untyped.get("Audit")).is_some();
-        policy.is_blank = policy.roles.is_empty() && !sets_audit;
-        policy.source = Some((sha256_hex(&text), text));
-        Ok(policy)
+    /// How many destructive calls a script or a plan may make before a person must agree.
+    pub fn bulk_limit(&self) -> usize {
+        self.bulk_limit.unwrap_or(USUAL_BULK_LIMIT)
     }
 
     /// The role of that name, or an error that suggests another.
     pub fn role(&self, name: &str) -> Result<Arc<Role>, Error> {
-        if let Some(role) = self.roles.get(name) {
-            return Ok(role.clone());
+        self.roles
+            .get(name)
+            .cloned()
+            .ok_or_else(|| Error::UnknownRole {
+                name: name.to_owned(),
+                hint: self.suggest_role(name),
+            })
+    }
+
+    /// The role, with its name, of a caller who has `chosen` that one or none. With no default
+    /// either, they are held to every role. Nothing, if the policy has no roles.
+    pub fn role_of(&self, chosen: Option<&str>) -> Result<Option<(String, Arc<Role>)>, Error> {
+        let every = || {
+            (
+                EVERY_ROLE.to_owned(),
+                Arc::new(Role::strictest(&self.roles)),
+            )
+        };
+        Ok(match chosen.or(self.default_role.as_deref()) {
+            Some(name) => Some((name.to_owned(), self.role(name)?)),
+            None => (!self.roles.is_empty()).then(every),
+        })
+    }
+
+    /// The role under this policy of a caller who had `held` under the `earlier` one.
+    pub fn role_after(
+        &self,
+        earlier: &Self,
+        held: Option<&str>,
+    ) -> Result<Option<(String, Arc<Role>)>, Error> {
+        let held = held.filter(|name| earlier.roles.contains_key(*name));
+        if held.is_none()
+            || held != earlier.default_role.as_deref()
+            || held == self.default_role.as_deref()
+        {
+            return self.role_of(held);
         }
-        let hint = suggest(name, self.roles.keys().map(String::as_str));
-        Err(Error::Policy(format!(
-            "policy.yaml has no role `{name}`; {hint}"
+        // The default has changed, and they may have had their role by name or by default.
+        let mut both = IndexMap::from_iter(self.role_of(None)?);
+        both.extend(self.role_of(held).ok().flatten());
+        Ok(Some((
+            EVERY_ROLE.to_owned(),
+            Arc::new(Role::strictest(&both)),
         )))
     }
 
-    /// Whether there is no file, or one with neither roles nor audit settings.
-    pub fn says_nothing(&self) -> bool {
-        self.source.is_none() || self.is_blank
+    /// Whether there are roles, and a caller who has `chosen` this has none of their own.
+    pub fn leaves_without_a_role(&self, chosen: Option<&str>) -> bool {
+        !self.roles.is_empty() && chosen.or(self.default_role.as_deref()).is_none()
     }
-}
 
-fn located(error: serde_yaml::Error) -> String {
-    match error.location() {
-        Some(at) => format!(":{}:{}: {error}", at.line(), at.column()),
-        None => format!(": {error}"),
+    fn suggest_role(&self, name: &str) -> String {
+        suggest(name, self.roles.keys().map(String::as_str))
     }
 }

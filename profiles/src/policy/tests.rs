@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use tenon_bundle::Entry;
 
 use super::{Decision, Policy};
+use crate::PolicyFault;
 
 fn tool(name: &str, effect: &str, more: Value) -> Entry {
     let mut entry = json!({"name": name, "operation": "", "summary": "", "effect": effect});
@@ -13,7 +14,7 @@ fn tool(name: &str, effect: &str, more: Value) -> Entry {
     serde_json::from_value(entry).unwrap()
 }
 
-fn policy(rules: &str) -> Result<Policy, String> {
+fn policy(rules: &str) -> Result<Policy, PolicyFault> {
     Policy::parse(format!("roles:\n  r: {rules}"))
 }
 
@@ -80,7 +81,10 @@ fn a_raw_tool_shares_its_twins_restrictions_but_not_its_permission() {
 #[test]
 fn a_rule_that_cannot_be_read_is_an_error_at_its_place() {
     for rule in ["erp:", "a:b:c", "effect=wirte", "tag=read"] {
-        let fault = policy(&format!("{{deny: ['{rule}']}}")).err().unwrap();
+        let fault = policy(&format!("{{deny: ['{rule}']}}"))
+            .err()
+            .unwrap()
+            .to_string();
         assert!(fault.starts_with(":2:") && fault.contains(rule), "{fault}");
     }
 }
@@ -94,14 +98,15 @@ fn a_redacted_field_may_have_a_colon_in_its_name() {
 }
 
 #[test]
-fn a_file_without_roles_or_audit_settings_says_nothing() {
+fn a_file_that_sets_nothing_is_refused() {
     for (text, expected) in [
         ("", true),
         ("# to do\nversion: 1\nroles: {}", true),
         ("audit: {arguments: true}", false),
+        ("bulk_limit: 100", false),
         ("roles: {r: {}}", false),
     ] {
-        let policy = Policy::parse(text.to_owned()).unwrap();
-        assert_eq!(policy.says_nothing(), expected, "{text}");
+        let is_blank = matches!(Policy::parse(text.to_owned()), Err(PolicyFault::Blank));
+        assert_eq!(is_blank, expected, "{text}");
     }
 }

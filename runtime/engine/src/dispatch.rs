@@ -17,9 +17,10 @@ impl Engine {
         arguments: Map<String, Value>,
         context: &CallContext,
     ) -> Result<Output, Failure> {
+        let (engine, caller) = self.current(caller)?;
         let gate = Gate {
-            engine: self,
-            caller,
+            engine,
+            caller: &caller,
             context,
             parent: None,
             script_depth: 0,

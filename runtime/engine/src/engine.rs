@@ -1,6 +1,7 @@
 //! A set of connectors under one policy, and the names by which callers know their tools.
 
 use std::{
+    borrow::Cow,
     collections::{HashMap, HashSet},
     path::PathBuf,
     sync::{Arc, OnceLock},
@@ -9,7 +10,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tenon_bundle::{
-    Effect, Entry,
+    Effect, Entry, ErrorCode,
     text::{clip, nearest, with_digest},
 };
 use tenon_profiles::{Decision, Policy, Role, Verdict};
@@ -100,26 +101,22 @@ impl Default for Options {
 pub struct Caller {
     /// `local`, or who a team server's token says that they are.
     pub subject: String,
-    /// Their role in the policy, with its name. Without one, everything is allowed.
+    /// Their role in the policy, with its name. There is none if the policy has none.
     pub role: Option<(String, Arc<Role>)>,
     /// A reference of their own, for the audit log.
     pub ticket: Option<String>,
 }
 
 impl Caller {
-    /// The person at this machine, in the role that they named or else the policy's default.
+    /// The person at this machine, in the role that they named or else the one that the policy gives them.
     pub fn local(
         policy: &Policy,
         role: Option<&str>,
         ticket: Option<String>,
     ) -> Result<Self, tenon_profiles::Error> {
-        let role = match role.or(policy.default_role.as_deref()) {
-            Some(name) => Some((name.to_owned(), policy.role(name)?)),
-            None => None,
-        };
         Ok(Self {
             subject: "local".to_owned(),
-            role,
+            role: policy.role_of(role)?,
             ticket,
         })
     }
@@ -144,6 +141,10 @@ pub struct Engine {
     pub store: Arc<dyn Store>,
     /// The way to each connector's system. They outlive an engine whose policy is reloaded.
     pub backends: Vec<Arc<dyn Backend>>,
+    /// Why the policy's file is not the policy in force. Until that is mended, nothing is written.
+    pub policy_fault: Option<String>,
+    /// The engine that a reload has put in this one's place.
+    successor: OnceLock<Arc<Self>>,
     /// By the name that callers use.
     names: OnceLock<HashMap<String, ToolIndex>>,
     /// The bundles whose manifest, with the policy, the audit log already has a copy of.
@@ -164,9 +165,42 @@ impl Engine {
             options,
             policy,
             store,
+            policy_fault: None,
+            successor: OnceLock::new(),
             names: OnceLock::new(),
             bundles_on_record: Mutex::default(),
         }
+    }
+
+    /// Has the work that is under way here make its further calls in `successor`.
+    pub fn hand_over(&self, successor: Arc<Self>) {
+        self.successor.get_or_init(|| successor);
+    }
+
+    /// The newest engine, and `caller` as its policy sees them. A script can run for minutes, and a
+    /// person take as long to approve, so each call starts from these.
+    pub(crate) fn current<'a>(
+        &'a self,
+        caller: &'a Caller,
+    ) -> Result<(&'a Self, Cow<'a, Caller>), Failure> {
+        let mut newest = self;
+        while let Some(successor) = newest.successor.get() {
+            newest = successor;
+        }
+        if std::ptr::eq(newest, self) {
+            return Ok((self, Cow::Borrowed(caller)));
+        }
+        let held = caller.role.as_ref().map(|(name, _)| name.as_str());
+        let role = newest.policy.role_after(&self.policy, held);
+        let role =
+            role.map_err(|lost| Failure::new(ErrorCode::PermissionDenied, lost.to_string()))?;
+        Ok((
+            newest,
+            Cow::Owned(Caller {
+                role,
+                ..caller.clone()
+            }),
+        ))
     }
 
     /// The one decision behind every entry point, and behind what is listed.
@@ -191,7 +225,10 @@ impl Engine {
     pub fn backend(&self, connector: &Connector) -> Result<&dyn Backend, Failure> {
         let mut all = self.backends.iter().map(Arc::as_ref);
         all.find(|backend| std::ptr::eq(backend.connector().as_ref(), connector))
-            .ok_or_else(|| Failure::internal("the connector is not one of this engine's"))
+            .ok_or_else(|| {
+                let message = format!("`{}` was changed or removed meanwhile", connector.name());
+                Failure::new(ErrorCode::Conflict, message)
+            })
     }
 
     /// The name by which callers know a tool.

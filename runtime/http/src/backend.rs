@@ -9,6 +9,7 @@ use tenon_bundle::{AuthMethod, Request};
 use tenon_engine::{
     Backend, Connector, Failure, Person,
     backend::{Authenticator, CallScope, Draft, Prepared, Preview},
+    mask::Masker,
     store::Store,
 };
 use tenon_profiles::Login;
@@ -117,6 +118,11 @@ impl Backend for HttpBackend {
 
     async fn preview(&self, draft: &Draft<'_>, scope: &CallScope<'_>) -> Result<Preview, Failure> {
         self.call(draft, scope).preview().await
+    }
+
+    async fn secrets(&self, account: &str) -> Result<Arc<Masker>, Failure> {
+        let session = self.logins.peek_session(account).await?;
+        Ok(session.map(|session| session.masker()).unwrap_or_default())
     }
 
     async fn finish(&self) {

@@ -8,12 +8,12 @@ use std::{collections::HashMap, rc::Rc, sync::mpsc::RecvTimeoutError, time::Inst
 use rquickjs::{Ctx, Function, Object, Promise, Value, promise::PromiseState};
 
 use super::{
-    FromScript, Job, Returned, ToScript, compile,
+    Ending, FromScript, ThreadWork, ToScript, compile,
     driver::{Driver, Timers},
     exceptions,
 };
 use crate::{
-    Fault, Form, ScriptError, ToolCall,
+    CallForm, ScriptCall, ScriptError, ScriptFault,
     helpers::{
         floats::GivenFloats,
         json::{count_values, depth, has_long_number},
@@ -21,7 +21,7 @@ use crate::{
     limits::{BYTES_PER_VALUE, MAX_ARGUMENT_VALUES, MAX_OUTPUT_BYTES, MAX_RESULT_DEPTH},
 };
 
-pub(super) fn run(ctx: &Ctx<'_>, job: &Job) -> Returned {
+pub(super) fn run(ctx: &Ctx<'_>, job: &ThreadWork) -> Ending {
     let timers = Rc::new(Timers::default());
     let floats = Rc::new(GivenFloats::default());
     floats.note(&job.code);
@@ -42,7 +42,7 @@ pub(super) fn run(ctx: &Ctx<'_>, job: &Job) -> Returned {
 
 struct EventLoop<'js, 'j> {
     ctx: Ctx<'js>,
-    job: &'j Job,
+    job: &'j ThreadWork,
     driver: Driver<'js>,
     timers: Rc<Timers>,
     floats: Rc<GivenFloats>,
@@ -53,7 +53,7 @@ struct EventLoop<'js, 'j> {
 }
 
 impl<'js> EventLoop<'js, '_> {
-    fn run(&mut self) -> Returned {
+    fn run(&mut self) -> Ending {
         let function = compile(&self.ctx, "", &self.job.code)?;
         let main = self.caught(self.start(function))?;
         loop {
@@ -118,36 +118,38 @@ impl<'js> EventLoop<'js, '_> {
     }
 
     /// The call, and about how many bytes it takes.
-    fn read_call(&self, queued: &Object<'js>) -> Result<(ToolCall, usize), ScriptError> {
+    fn read_call(&self, queued: &Object<'js>) -> Result<(ScriptCall, usize), ScriptError> {
         let tool: String = self.caught(queued.get("tool"))?;
         let form = match self.caught(queued.get::<_, String>("form"))?.as_str() {
-            "all" => Form::All,
-            "raw" => Form::Raw,
-            _ => Form::Result,
+            "all" => CallForm::All,
+            "raw" => CallForm::Raw,
+            _ => CallForm::Result,
         };
         let json: String = self.caught(queued.get("json"))?;
-        if json.len() + tool.len() > MAX_OUTPUT_BYTES {
-            return Err(too_big(Fault::Limit, "a call's arguments"));
+        let undefined: String = self.caught(queued.get("undefinedKeys"))?;
+        if json.len() + undefined.len() + tool.len() > MAX_OUTPUT_BYTES {
+            return Err(too_big(ScriptFault::Limit, "a call's arguments"));
         }
-        let values = count_values(&json);
+        let values = count_values(&json) + count_values(&undefined);
         if values > MAX_ARGUMENT_VALUES {
             let message = format!(
                 "a call's arguments may hold {MAX_ARGUMENT_VALUES} values, and these hold {values}"
             );
-            return Err(ScriptError::new(Fault::Limit, message));
+            return Err(ScriptError::new(ScriptFault::Limit, message));
         }
         match serde_json::from_str(&json) {
             Ok(arguments) => {
-                let call = ToolCall {
+                let call = ScriptCall {
                     tool,
                     form,
                     arguments,
+                    undefined: serde_json::from_str(&undefined).unwrap_or_default(),
                 };
                 Ok((call, json.len() + values * BYTES_PER_VALUE))
             }
             Err(error) => {
                 let message = format!("a call's arguments cannot be sent: {error}");
-                Err(ScriptError::new(Fault::Thrown, message))
+                Err(ScriptError::new(ScriptFault::Thrown, message))
             }
         }
     }
@@ -158,7 +160,7 @@ impl<'js> EventLoop<'js, '_> {
         if self.in_flight.is_empty() {
             let Some(wake_at) = wake_at else {
                 let message = "the script waits for a promise that nothing will settle";
-                return Err(ScriptError::new(Fault::Stuck, message));
+                return Err(ScriptError::new(ScriptFault::Stuck, message));
             };
             if wake_at.duration_since(self.started) > self.job.limits.time {
                 return Err(self.job.limits.out_of_time());
@@ -191,25 +193,28 @@ impl<'js> EventLoop<'js, '_> {
             }
             Err(RecvTimeoutError::Timeout) => self.driver.call("wake", (self.timers.pop(),)),
             Ok(ToScript::Stop) | Err(RecvTimeoutError::Disconnected) => {
-                return Err(ScriptError::new(Fault::Cancelled, "the script was stopped"));
+                return Err(ScriptError::new(
+                    ScriptFault::Cancelled,
+                    "the script was stopped",
+                ));
             }
         };
         self.caught(handed)
     }
 
-    fn write_result(&self, returned: Value<'js>) -> Returned {
+    fn write_result(&self, returned: Value<'js>) -> Ending {
         match self.caught(self.driver.call::<Option<String>>("write", (returned,))) {
             Ok(Some(json)) if json.len() > MAX_OUTPUT_BYTES => {
-                Err(too_big(Fault::Result, "the result"))
+                Err(too_big(ScriptFault::Result, "the result"))
             }
             Ok(Some(json)) if depth(&json) > MAX_RESULT_DEPTH => {
                 let message = format!("the result is nested more than {MAX_RESULT_DEPTH} deep");
-                Err(ScriptError::new(Fault::Result, message))
+                Err(ScriptError::new(ScriptFault::Result, message))
             }
             Ok(json) => Ok(json),
             Err(error) => {
                 let message = format!("the result cannot be written as JSON: {error}");
-                Err(ScriptError::new(Fault::Result, message))
+                Err(ScriptError::new(ScriptFault::Result, message))
             }
         }
     }
@@ -219,7 +224,7 @@ impl<'js> EventLoop<'js, '_> {
             Ok(value) => Ok(value),
             Err(rquickjs::Error::Exception) => Err(self.explain(self.ctx.catch())),
             // The script has replaced something that the prelude relies on.
-            Err(other) => Err(ScriptError::new(Fault::Thrown, other.to_string())),
+            Err(other) => Err(ScriptError::new(ScriptFault::Thrown, other.to_string())),
         }
     }
 
@@ -228,7 +233,7 @@ impl<'js> EventLoop<'js, '_> {
     }
 }
 
-fn too_big(fault: Fault, what: &str) -> ScriptError {
+fn too_big(fault: ScriptFault, what: &str) -> ScriptError {
     let message = format!(
         "{what} would be more than {} MiB of JSON",
         MAX_OUTPUT_BYTES >> 20

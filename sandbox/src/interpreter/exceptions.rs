@@ -2,19 +2,19 @@
 
 use rquickjs::{Ctx, Object, Value};
 
-use super::{FILE_NAME, Job, driver::Driver};
-use crate::{Fault, ScriptError};
+use super::{FILE_NAME, ThreadWork, driver::Driver};
+use crate::{ScriptError, ScriptFault};
 
 /// The failure of compiling `code`, or of running what stands outside its function.
 pub(super) fn of_compiling(thrown: &Value<'_>, code: &str) -> ScriptError {
     let Some(exception) = thrown.as_exception() else {
-        return ScriptError::new(Fault::Thrown, "the script threw before it started");
+        return ScriptError::new(ScriptFault::Thrown, "the script threw before it started");
     };
     let message = exception.message().unwrap_or_default();
     ScriptError {
         line: line_of(thrown, code),
         ..ScriptError::new(
-            Fault::Syntax,
+            ScriptFault::Syntax,
             format!("the script is not valid JavaScript: {message}"),
         )
     }
@@ -25,7 +25,7 @@ pub(super) fn of_running<'js>(
     ctx: &Ctx<'js>,
     driver: &Driver<'js>,
     thrown: Value<'js>,
-    job: &Job,
+    job: &ThreadWork,
 ) -> ScriptError {
     let line = line_of(&thrown, &job.code);
     // With no room even for an error object, the engine throws null.
@@ -38,13 +38,13 @@ pub(super) fn of_running<'js>(
         _ if is_memory => {
             let mebibytes = job.limits.memory_bytes >> 20;
             ScriptError::new(
-                Fault::Limit,
+                ScriptFault::Limit,
                 format!("the script ran out of its {mebibytes} MiB of memory"),
             )
         }
         Ok(error) => error,
         Err(_) => ScriptError::new(
-            Fault::Thrown,
+            ScriptFault::Thrown,
             "the script threw a value that cannot be shown",
         ),
     };
@@ -53,7 +53,7 @@ pub(super) fn of_running<'js>(
 
 fn explain<'js>(driver: &Driver<'js>, thrown: Value<'js>) -> rquickjs::Result<ScriptError> {
     let explained: Object<'js> = driver.call("explain", (thrown,))?;
-    let mut error = ScriptError::new(Fault::Thrown, explained.get::<_, String>("message")?);
+    let mut error = ScriptError::new(ScriptFault::Thrown, explained.get::<_, String>("message")?);
     if let Some(cause) = explained.get::<_, Option<String>>("cause")? {
         error.cause = serde_json::from_str(&cause).ok();
     }

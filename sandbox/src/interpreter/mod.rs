@@ -14,7 +14,7 @@ use rquickjs::{Context, Ctx, Runtime, Value, context::EvalOptions};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
-    CallError, Fault, Limits, ScriptError, ToolCall,
+    CallError, ScriptCall, ScriptError, ScriptFault, ScriptLimits,
     limits::{MAX_CODE_BYTES, Monitor},
 };
 use interrupt::Interrupter;
@@ -27,13 +27,13 @@ const SCRIPT_STACK_BYTES: usize = 4 << 20;
 const FILE_NAME: &str = "script";
 
 /// The return value as JSON text, if there was one.
-pub(crate) type Returned = Result<Option<String>, ScriptError>;
+pub(crate) type Ending = Result<Option<String>, ScriptError>;
 
 /// All that the thread needs.
-pub(crate) struct Job {
+pub(crate) struct ThreadWork {
     pub code: String,
     pub globals: Vec<(&'static str, String)>,
-    pub limits: Limits,
+    pub limits: ScriptLimits,
     pub monitor: Arc<Monitor>,
     pub events: UnboundedSender<FromScript>,
     pub answers: mpsc::Receiver<ToScript>,
@@ -41,8 +41,8 @@ pub(crate) struct Job {
 
 /// From the thread to its supervisor.
 pub(crate) enum FromScript {
-    Call { id: u32, call: ToolCall },
-    Ended(Returned),
+    Call { id: u32, call: ScriptCall },
+    Ended(Ending),
 }
 
 /// From the supervisor to the thread.
@@ -55,7 +55,7 @@ pub(crate) enum ToScript {
 }
 
 /// Starts the script's thread, which holds `permit` until its runtime is freed.
-pub(crate) fn start(job: Job, permit: Box<dyn Send>) -> Result<(), ScriptError> {
+pub(crate) fn start(job: ThreadWork, permit: Box<dyn Send>) -> Result<(), ScriptError> {
     let work = move || {
         let outcome = interpret(&job);
         drop(permit);
@@ -65,7 +65,7 @@ pub(crate) fn start(job: Job, permit: Box<dyn Send>) -> Result<(), ScriptError> 
     Ok(())
 }
 
-fn interpret(job: &Job) -> Returned {
+fn interpret(job: &ThreadWork) -> Ending {
     job.monitor.start_computing();
     let runtime = new_runtime(&job.limits)?;
     let interrupter = Interrupter::install(&runtime, job.monitor.clone());
@@ -82,12 +82,12 @@ fn interpret(job: &Job) -> Returned {
 /// Checks that `code` is the body of an async function, and runs none of it.
 pub fn check_syntax(code: &str) -> Result<(), ScriptError> {
     let check = || {
-        let runtime = new_runtime(&Limits::default())?;
+        let runtime = new_runtime(&ScriptLimits::default())?;
         let context = Context::full(&runtime).map_err(ScriptError::internal)?;
         // The whole text is compiled before `throw` ends the run. Code that closes the function
         // early would otherwise be running in the compiler.
         context.with(|ctx| match compile(&ctx, "throw 0;", code) {
-            Err(error) if error.fault != Fault::Thrown => Err(error),
+            Err(error) if error.fault != ScriptFault::Thrown => Err(error),
             _ => Ok(()),
         })
     };
@@ -102,7 +102,7 @@ pub fn check_syntax(code: &str) -> Result<(), ScriptError> {
 fn compile<'js>(ctx: &Ctx<'js>, lead: &str, code: &str) -> Result<Value<'js>, ScriptError> {
     if code.len() > MAX_CODE_BYTES {
         let message = format!("a script may be {} MiB long", MAX_CODE_BYTES >> 20);
-        return Err(ScriptError::new(Fault::Limit, message));
+        return Err(ScriptError::new(ScriptFault::Limit, message));
     }
     // Models also send one expression, or one function for the host to call.
     let expression = code.trim_end().trim_end_matches(';');
@@ -129,7 +129,7 @@ fn new_thread() -> thread::Builder {
         .stack_size(THREAD_STACK_BYTES)
 }
 
-fn new_runtime(limits: &Limits) -> Result<Runtime, ScriptError> {
+fn new_runtime(limits: &ScriptLimits) -> Result<Runtime, ScriptError> {
     let runtime = Runtime::new().map_err(ScriptError::internal)?;
     runtime.set_memory_limit(limits.memory_bytes);
     runtime.set_max_stack_size(SCRIPT_STACK_BYTES);

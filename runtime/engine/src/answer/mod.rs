@@ -12,7 +12,7 @@ pub use data::Data;
 pub use extent::{Evidence, Extent, NextPage, Shortfall};
 pub use json::holds_nothing;
 pub use notes::{Note, Notes};
-pub use redact::redact;
+pub use redact::{REDACTED, redact};
 pub use shorten::abridged;
 pub(crate) use shorten::{Cut, path_to, shorten};
 use tenon_bundle::ReplyHead;

@@ -3,7 +3,8 @@
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-const REDACTED: &str = "[redacted]";
+/// What a role sees in a redacted field's place.
+pub const REDACTED: &str = "[redacted]";
 
 /// Blanks every field, at any depth, whose name or whose last few keys (`a.b`) fit one of `globs`.
 pub fn redact(value: &mut Value, globs: &[WildMatch]) {
@@ -36,9 +37,18 @@ fn redact_under(value: &mut Value, above: &str, globs: &[WildMatch]) {
 fn ends_in_a_match(path: &str, globs: &[WildMatch]) -> bool {
     for (dot, _) in path.match_indices('.') {
         let tail = &path[dot + 1..];
-        if globs.iter().any(|glob| glob.matches(tail)) {
+        let fits = |keys: &str| globs.iter().any(|glob| glob.matches(keys));
+        if fits(tail) || (tail.contains(['@', ':']) && fits(&without_xml_marks(tail))) {
             return true;
         }
     }
     false
+}
+
+/// XML's attribute `@cost` and its element `cbc:cost` are both the field `cost`.
+fn without_xml_marks(keys: &str) -> String {
+    let bare = keys
+        .split('.')
+        .filter_map(|key| key.rsplit(['@', ':']).next());
+    bare.collect::<Vec<_>>().join(".")
 }

@@ -4,9 +4,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Number, Value};
-use tenon_bundle::{Extra, ShapeId, Shapes, Type, text::clip};
+use tenon_bundle::{Extra, Field, ShapeId, Shapes, Type, text::clip};
 
 use super::{
+    defaults::is_a_version,
     shapes::{Known, ShapeCache},
     times,
 };
@@ -24,6 +25,10 @@ const FIRST_INEXACT: u64 = 1 << 53;
 pub(super) struct Habits {
     /// Null may mean "clear this field", and a field that is left out keeps its value.
     pub is_update: bool,
+    /// The tool changes data, so a spec's default is no guide to what is meant.
+    pub writes: bool,
+    /// A null that is dropped could widen the write.
+    pub keeps_nulls: bool,
     /// False where the connector says that the API takes more than its spec does.
     pub trusts_types: bool,
 }
@@ -32,6 +37,8 @@ impl Default for Habits {
     fn default() -> Self {
         Self {
             is_update: false,
+            writes: false,
+            keeps_nulls: false,
             trusts_types: true,
         }
     }
@@ -69,7 +76,7 @@ impl<'a> Coercer<'a> {
     /// Coerces each field of an object, and drops the nulls that only mean "not set".
     pub fn fields(&mut self, fields: &mut Map<String, Value>, id: ShapeId) -> Result<(), Failure> {
         let object = self.known(id);
-        if self.habits.trusts_types && !self.habits.is_update {
+        if self.habits.trusts_types && !self.habits.is_update && !self.habits.keeps_nulls {
             fields.retain(|name, value| !value.is_null() || !self.is_unset_by_null(&object, name));
         }
         for (name, value) in fields {
@@ -103,6 +110,12 @@ impl<'a> Coercer<'a> {
         may_be_absent && !known.admits(Type::Null)
     }
 
+    /// Whether a field is a version, or has only one possible value.
+    fn is_no_choice(&self, object: &Known, name: &str) -> bool {
+        let has_one_value = |field: &Field| self.known(field.shape).shape.choices.len() == 1;
+        is_a_version(name) || object.field(name).is_some_and(has_one_value)
+    }
+
     fn inside(&mut self, step: String, value: &mut Value, id: ShapeId) -> Result<(), Failure> {
         self.path.push(step);
         self.value(value, id, MAX_UNION_DEPTH)?;
@@ -128,7 +141,9 @@ impl<'a> Coercer<'a> {
                 self.fields(fields, id)?;
                 if !self.habits.is_update {
                     for (name, default) in &known.defaults {
-                        fields.entry(name).or_insert_with(|| default.clone());
+                        if !self.habits.writes || self.is_no_choice(&known, name) {
+                            fields.entry(name).or_insert_with(|| default.clone());
+                        }
                     }
                 }
             }

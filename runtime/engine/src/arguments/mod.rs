@@ -4,6 +4,8 @@
 //! never cut. It is then held to the tool's JSON Schema.
 
 mod coerce;
+mod defaults;
+pub(crate) mod filters;
 mod reserved;
 mod shapes;
 #[cfg(test)]
@@ -20,7 +22,7 @@ use tenon_bundle::{
     text::{clip, suggest},
 };
 
-pub(crate) use self::updates::withholds_defaults;
+pub(crate) use self::defaults::withholds_defaults;
 use self::{
     coerce::{Coercer, Habits},
     shapes::ShapeCache,
@@ -91,6 +93,8 @@ impl ToolChecker {
             validator: Validator::new(schema.into())?,
             habits: Habits {
                 is_update: is_update(name, plan),
+                writes: defaults::writes(plan),
+                keeps_nulls: filters::keeps_nulls(plan),
                 trusts_types: !plan.loose_validation,
             },
             is_destructive: effects.any(|effect| effect == Effect::Destructive),
@@ -107,6 +111,7 @@ impl ToolChecker {
         mut given: Arguments,
     ) -> Result<Arguments, Failure> {
         self.refuse_unknown(plan, &given)?;
+        filters::refuse_empty(plan, &given)?;
         // Only a body can carry a null; anywhere else it means "not given".
         given.retain(|name, value| !value.is_null() || self.is_in_body(plan, name));
         let mut coercer = Coercer::new(&self.cache, shapes, uploads, self.habits);
@@ -201,7 +206,9 @@ impl ToolChecker {
     ) {
         let has_no_body = !sends_body && !plan.needed_with_body.is_empty();
         for (name, default) in &coercer.known(plan.input).defaults {
-            let is_withheld = self.is_in_body(plan, name) && (self.habits.is_update || has_no_body);
+            let is_withheld = (self.is_in_body(plan, name)
+                && (self.habits.is_update || has_no_body))
+                || !defaults::may_fill(plan, name);
             if !is_withheld && !given.contains_key(name) {
                 given.insert(name.clone(), default.clone());
             }

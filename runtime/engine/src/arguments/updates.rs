@@ -1,13 +1,6 @@
 //! Tells an update from other calls, since what it leaves out must stay as it is.
 
-use tenon_bundle::{Effect, Plan, Target};
-
-/// Whether the spec's defaults in `argument` are never filled in, so that the model must give them.
-pub(crate) fn withholds_defaults(tool: &str, plan: &Plan, argument: &str) -> bool {
-    let found = plan.arguments.iter().find(|known| known.name == argument);
-    let target = found.and_then(|found| found.to.as_ref());
-    target.is_some_and(Target::is_in_body) && is_update(tool, plan)
-}
+use tenon_bundle::{Effect, Plan};
 
 /// Whether the tool changes a record that exists, so that null may mean "clear this field", and a
 /// default would overwrite what is there.

@@ -13,7 +13,8 @@ pub struct Intent {
     pub lookalikes: Vec<Lookalike>,
     /// The system chose where it goes, by a link or a redirect.
     pub is_detour: bool,
-    /// One line for the audit log, with none of the arguments: `GET https://host/orders/{id}`.
+    /// One line for the audit log, such as `GET https://host/orders/{id}`. Of the arguments it has only
+    /// those that say which record a write is for.
     pub outline: String,
     /// The same line with the arguments. The gate masks it.
     pub summary: String,

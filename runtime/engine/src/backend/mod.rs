@@ -27,6 +27,7 @@ use crate::{
     Answer, Connector, Failure,
     answer::redact,
     files::{Destination, Uploads},
+    mask::Masker,
 };
 
 /// The way to one connector's system, with its connections and the logins that are in use.
@@ -53,6 +54,11 @@ pub trait Backend: Authenticator + Any {
 
     /// The same request for a person to read. It makes no request, not even to log in.
     async fn preview(&self, draft: &Draft<'_>, scope: &CallScope<'_>) -> Result<Preview, Failure>;
+
+    /// The secrets of the login that `account` has, if any. It makes no request.
+    async fn secrets(&self, _account: &str) -> Result<Arc<Masker>, Failure> {
+        Ok(Arc::default())
+    }
 
     /// Waits for what must not be cut short when the process ends.
     async fn finish(&self) {}
@@ -103,6 +109,8 @@ impl Draft<'_> {
 pub struct CallScope<'a> {
     /// The caller, where each has a login of their own. Otherwise the profile's login is used.
     pub person: Option<&'a str>,
+    /// Who calls, whichever login they use.
+    pub caller: &'a str,
     /// The fields that the caller's role must not see.
     pub redactions: &'a [WildMatch],
     /// The files that may be sent.

@@ -85,6 +85,14 @@ impl Connector {
         asks_nothing
     }
 
+    /// Whether the environment's answers to `method` beat a stored login. Only a variable that
+    /// names this connector does.
+    pub fn overrides_a_login(&self, method: &AuthMethod) -> bool {
+        let is_unnamed = |name: &str| name == "token" && self.mount.has_unnamed_token;
+        let mut asked = method.ask.iter();
+        asked.any(|name| self.mount.secrets.contains_key(name) && !is_unnamed(name))
+    }
+
     fn environment_answers(&self, method: &AuthMethod) -> bool {
         method
             .ask

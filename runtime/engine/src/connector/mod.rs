@@ -6,7 +6,7 @@ mod throttle;
 
 use std::{
     collections::HashMap,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use encoding_rs::Encoding;
@@ -36,6 +36,8 @@ pub struct Mount {
     pub installed: bool,
     /// Answers to `ask` that are never stored, by name.
     pub secrets: HashMap<String, String>,
+    /// The `token` among them is `TENON_TOKEN`, which may have been set for some other API.
+    pub has_unnamed_token: bool,
 }
 
 /// A bundle with its settings.
@@ -47,6 +49,8 @@ pub struct Connector {
     /// `{"vars": …}`, as templates see it.
     pub scope: Value,
     pub(crate) throttle: Throttle,
+    /// A result may have had a secret masked in it.
+    pub(crate) has_masked: AtomicBool,
     entries: OnceLock<Result<Vec<Entry>, Failure>>,
     search: OnceLock<Result<SearchIndex, Failure>>,
     tools: RwLock<HashMap<usize, Arc<Tool>>>,
@@ -75,6 +79,7 @@ impl Connector {
         Self {
             throttle: Throttle::new(mount.settings.limits.or(bundle.manifest.limits)),
             scope: json!({"vars": vars}),
+            has_masked: AtomicBool::new(false),
             entries: OnceLock::new(),
             search: OnceLock::new(),
             tools: RwLock::default(),

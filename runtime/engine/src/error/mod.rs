@@ -252,9 +252,11 @@ impl From<BundleError> for Failure {
 impl From<tenon_profiles::Error> for Failure {
     fn from(error: tenon_profiles::Error) -> Self {
         match error {
-            tenon_profiles::Error::Key(cause) => Self::new(ErrorCode::AuthRequired, cause)
-                .because(Cause::KeyUnavailable)
-                .hint("Tell the user what the message says, then call again."),
+            tenon_profiles::Error::Key(cause) => {
+                Self::new(ErrorCode::AuthRequired, cause.to_string())
+                    .because(Cause::KeyUnavailable)
+                    .hint("Tell the user what the message says, then call again.")
+            }
             other => Self::internal(other),
         }
     }

@@ -8,6 +8,7 @@ use tenon_bundle::{Assignment, NoReply, Step, Supply, Target};
 use super::{Arguments, Execution};
 use crate::{
     Failure,
+    arguments::filters,
     backend::{Draft, Inputs},
 };
 
@@ -55,7 +56,16 @@ pub(super) fn of_step<'a>(
         scope = json!({"args": arguments, "vars": vars, "steps": done});
     }
     for assignment in &step.assignments {
-        if let Some(value) = supplied(execution, assignment, &scope)? {
+        let value = supplied(execution, assignment, &scope)?;
+        if let Supply::With(expr) = &assignment.value {
+            filters::refuse_unfound(
+                step,
+                assignment,
+                expr,
+                value.as_ref().unwrap_or(&Value::Null),
+            )?;
+        }
+        if let Some(value) = value {
             inputs.set(&assignment.to, value);
         }
     }

@@ -119,11 +119,22 @@ pub(super) async fn require(
     }
     let mut record = call.record.lock().clone();
     if let Some(arguments) = &mut record.arguments {
-        call.journal.masker().value(arguments);
+        call.journal.masker().arguments(arguments);
     }
     let binding = binding(&record, execution, arguments, json!([destination, files]));
-    let id = format!("{binding:.20}");
+    let (tool, connector) = (&record.tool, &record.connector);
+    let question = format!("Allow `{tool}` on {connector}?\n\n{}", lines.join("\n"));
+    demand(store, record, binding, question).await
+}
 
+/// Uses up the approval of what `binding` is a digest of, or else fails with `question`.
+pub(super) async fn demand(
+    store: &dyn Store,
+    record: Record,
+    binding: String,
+    question: String,
+) -> Result<(), Failure> {
+    let id = format!("{binding:.20}");
     match Approval::find(store, &id).await? {
         Some((waiting, _)) if waiting.binding == binding && !waiting.granted => {
             return Err(needs_approval(waiting));
@@ -138,12 +149,7 @@ pub(super) async fn require(
     }
     let approval = Approval {
         id,
-        question: format!(
-            "Allow `{}` on {}?\n\n{}",
-            record.tool,
-            record.connector,
-            lines.join("\n")
-        ),
+        question,
         nonce: tenon_profiles::random_id()?,
         binding,
         granted: false,

@@ -43,15 +43,12 @@ pub(super) fn note_request(call: &ToolCall<'_>, intent: &Intent) {
         return;
     }
     let keeps_values = call.call.gate.engine.policy.audit.arguments && call.redactions.is_empty();
-    let mut line = if keeps_values {
-        call.call
-            .journal
-            .masker()
-            .text(&intent.summary)
-            .into_owned()
+    let line = if keeps_values {
+        &intent.summary
     } else {
-        intent.outline.clone()
+        &intent.outline
     };
+    let mut line = call.call.journal.masker().text(line).into_owned();
     if let Some(method) = &intent.remote_method {
         line += &format!(" RPC {method}");
     }

@@ -4,6 +4,7 @@
 mod approval;
 mod audit;
 mod call;
+mod placeholders;
 mod script;
 mod tool;
 
@@ -34,6 +35,8 @@ pub trait Approver: Send + Sync {
 pub struct CallContext {
     /// Ends the call early.
     pub cancel: CancellationToken,
+    /// Nobody can read the answer any more. A write that is under way may end, and no other starts.
+    pub client_gone: CancellationToken,
     /// The call keeps this up to date.
     pub progress: Arc<Progress>,
     /// The caller is on a team server: they cannot run commands, and have their own downloads folder.

@@ -8,7 +8,7 @@ use tenon_bundle::{Effect, ErrorCode, Work, text::sha256_hex};
 use tenon_profiles::{Decision, Verdict, audit::Event};
 use wildmatch::WildMatch;
 
-use super::{Call, Gate, approval, audit, script};
+use super::{Call, Gate, approval, audit, placeholders, script};
 use crate::{
     Answer, Cause, Connector, Failure, Written,
     answer::{Data, redact},
@@ -63,7 +63,20 @@ impl<'a> ToolCall<'a> {
     ) -> Result<T, Failure> {
         let outcome = self.call.within_bounds(work).await;
         let outcome = outcome.map_err(|failure| self.explained(failure));
+        // A call that is refused has not met its login, and its arguments may still hold that.
+        let keeps_arguments = self.call.record.lock().arguments.is_some();
+        if keeps_arguments && self.learn_login_secrets().await.is_err() {
+            self.call.record.lock().arguments = None;
+        }
         self.call.end(outcome).await
+    }
+
+    /// Adds the secrets of the caller's login to those that the call masks.
+    pub async fn learn_login_secrets(&self) -> Result<(), Failure> {
+        let Execution { backend, scope, .. } = self.execution()?;
+        let secrets = backend.secrets(scope.account()).await?;
+        self.call.journal.add_secrets(&secrets);
+        Ok(())
     }
 
     /// The arguments as the plan will use them, if policy lets the call through.
@@ -103,11 +116,41 @@ impl<'a> ToolCall<'a> {
             let hint = format!("Use {} for it.", reader.replace("read", "write"));
             return Err(Failure::new(ErrorCode::PermissionDenied, message).hint(hint));
         }
+        if self.tool.entry.effect != Effect::Read {
+            self.check_that_writes_may_start()?;
+        }
         let Tool { plan, checker, .. } = self.tool;
         let shapes = self.connector.bundle.shapes();
         let arguments = checker.accept(plan, &shapes, &self.uploads, given)?;
         self.call.trace("validated");
         Ok(arguments)
+    }
+
+    fn check_that_writes_may_start(&self) -> Result<(), Failure> {
+        let gate = self.call.gate;
+        let (rule, message, hint) = if let Some(fault) = &gate.engine.policy_fault {
+            let mut message = "nothing is written until the policy's file is mended".to_owned();
+            // It names the server's own paths.
+            if !gate.context.is_remote {
+                message += &format!(": {fault}");
+            }
+            (
+                "the policy is broken",
+                message,
+                "Do not retry. Tell the user; reads still work.",
+            )
+        } else if gate.context.client_gone.is_cancelled() {
+            let message = "the client has gone, so no further write is started".to_owned();
+            (
+                "the client has gone",
+                message,
+                "Read what was changed before you go on.",
+            )
+        } else {
+            return Ok(());
+        };
+        self.call.deny(rule.to_owned());
+        Err(Failure::new(ErrorCode::PermissionDenied, message).hint(hint))
     }
 
     /// Gets any approval that is needed, and runs the plan. A dry run gives the first request.
@@ -122,6 +165,7 @@ impl<'a> ToolCall<'a> {
                 "only a tool that reads can be asked for all its pages",
             ));
         }
+        placeholders::refuse(self, arguments).await?;
         if let Some(method) = exec::first_remote_method(execution, arguments)?
             && let Some(verdict) = self.rule_about(&method)
             && verdict.decision == Decision::Approve
@@ -146,6 +190,7 @@ impl<'a> ToolCall<'a> {
             return Ok(Data::Json(exec::preview(execution, arguments).await?.request).into());
         }
         let answer = exec::run(execution, arguments, pages).await?;
+        placeholders::note(self, &answer.data);
         self.call.trace("mapped");
         Ok(answer)
     }
@@ -223,6 +268,7 @@ impl<'a> ToolCall<'a> {
             subject,
             scope: CallScope {
                 person: options.personal_logins.then_some(subject),
+                caller: subject,
                 redactions: &self.redactions,
                 uploads: &self.uploads,
                 downloads,

@@ -119,6 +119,11 @@ impl Masker {
         }
     }
 
+    /// Whether it knows of no secret that it would mask in data.
+    pub fn is_empty(&self) -> bool {
+        self.needles.is_empty()
+    }
+
     /// Whether there may be something to mask.
     pub fn finds(&self, bytes: &[u8]) -> bool {
         !search::occurrences(&self.needles, bytes).is_empty()

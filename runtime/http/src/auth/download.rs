@@ -22,7 +22,7 @@ struct WithLogin<'a> {
 impl Sender for WithLogin<'_> {
     async fn start(&self, mut request: Outgoing) -> Result<Incoming, Failure> {
         let api = &self.logins.api;
-        let signer = Signer::new(self.logins, self.session.clone());
+        let signer = Signer::new(self.logins, self.session.clone(), "local");
         if !signer.may_sign(&request.url)? {
             return api.http.start(request).await;
         }
@@ -39,7 +39,7 @@ impl Logins {
         let Some(session) = self.session("local").await? else {
             return Ok(None);
         };
-        if !Signer::new(self, session.clone()).may_sign(url)? {
+        if !Signer::new(self, session.clone(), "local").may_sign(url)? {
             return Ok(None);
         }
         let mut outcome = self.download_with(&session, url).await;

@@ -107,13 +107,14 @@ impl Logins {
         }
     }
 
-    /// The environment's answers override a stored login. A method that asks for nothing does not.
+    /// The stored login, unless a variable that names the connector overrides it.
     async fn stored_unless_overridden(
         &self,
         subject: &str,
     ) -> Result<Option<Arc<Session>>, Failure> {
         let unattended = self.unattended_method.as_ref();
-        let is_overridden = unattended.is_some_and(|method| !method.ask.is_empty());
+        let is_overridden =
+            unattended.is_some_and(|method| self.api.connector.overrides_a_login(method));
         if is_overridden || !self.api.connector.mount.installed {
             return Ok(None);
         }

@@ -25,15 +25,17 @@ type Line = (Target, Template);
 pub(crate) struct Signer<'a> {
     logins: &'a Arc<Logins>,
     pub session: Arc<Session>,
+    caller: &'a str,
     /// Set if the path or the body holds a time or a nonce.
     stamp: OnceLock<Stamp>,
 }
 
 impl<'a> Signer<'a> {
-    pub fn new(logins: &'a Arc<Logins>, session: Arc<Session>) -> Self {
+    pub fn new(logins: &'a Arc<Logins>, session: Arc<Session>, caller: &'a str) -> Self {
         Self {
             logins,
             session,
+            caller,
             stamp: OnceLock::new(),
         }
     }
@@ -85,7 +87,11 @@ impl<'a> Signer<'a> {
             describe(&so_far, template, &mut data);
             put(&mut inputs, target, self.evaluate(template, &data)?)?;
         }
-        encode(&inputs)
+        let request = encode(&inputs)?;
+        if request.body.is_none() {
+            self.session.check_needs_no_body()?;
+        }
+        Ok(request)
     }
 
     /// The login goes only to the API's own origins, and only to those that it was made for.
@@ -113,6 +119,7 @@ impl<'a> Signer<'a> {
         let wire = Wire {
             http: &self.logins.api.http,
             jar: session.method.cookies.then_some(&session.jar),
+            caller: self.caller,
         };
         let incoming = scheme.send(request, wire).await;
         if session.method.cookies && session.has_unsaved_cookies() {
@@ -221,6 +228,26 @@ impl Session {
     /// Whether a part of the login is in the path or the body.
     pub fn fills_anything(&self) -> bool {
         !self.targets().all(follows_encoding)
+    }
+
+    /// Fails if all of the login is in the body. Without it the API would answer as it does a
+    /// stranger, which may well look like a success.
+    fn check_needs_no_body(&self) -> Result<(), Failure> {
+        let method = &self.method;
+        let has_other_parts = method.cookies
+            || !matches!(method.kind, AuthKind::Custom | AuthKind::Token { .. })
+            || !self.targets().all(Target::is_in_body);
+        // Such a key was found in the spec, which also says that this operation takes none.
+        let may_go_without = has_other_parts || method.yields_to_argument;
+        let Some(target) = self.targets().next().filter(|_| !may_go_without) else {
+            return Ok(());
+        };
+        let message = format!("the login goes in `{target}`, and this request has no body");
+        Err(Failure::mapping(message).hint(format!(
+            "Tell the user: in connector.yaml, the login's `send` also needs `query.{}` or a header, \
+             or this operation needs a body.",
+            target.leaf()
+        )))
     }
 
     /// Whether the call goes without a key that most calls take: it has its own, or no place for one.

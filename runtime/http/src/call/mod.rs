@@ -50,7 +50,7 @@ impl<'a> HttpCall<'a> {
             session = self.logins.session(self.scope.account()).await?;
         }
         self.require_own_login(session.as_deref())?;
-        let signer = session.map(|session| Signer::new(self.logins, session));
+        let signer = session.map(|session| Signer::new(self.logins, session, self.scope.caller));
         let mut login = LoginParts::None;
         if let Some(signer) = &signer {
             self.scope.journal.add_secrets(&signer.session.masker());

@@ -1,6 +1,6 @@
 //! Encodes a draft. What is previewed and what is sent both come from [`build`].
 
-use tenon_bundle::{Location, Target};
+use tenon_bundle::{Effect, Location, Target, route};
 use tenon_engine::{
     Failure,
     backend::{
@@ -105,6 +105,16 @@ pub(super) fn intent(
         base_path = base_path.trim_end_matches('/');
     }
     let remote_method = call.draft.remote_method();
+    let redactions = call.scope.redactions;
+    let is_redacted = |name| redactions.iter().any(|glob| glob.matches(name));
+    let path =
+        if call.draft.step.effect == Effect::Read || route::variables(template).any(is_redacted) {
+            format!("{base_path}{template}")
+        } else {
+            // A route may have a query of its own, which says what it does.
+            let own_query = template.find('?').and_then(|at| template.get(at..));
+            format!("{}{}", url.path(), own_query.unwrap_or_default())
+        };
     Ok(Intent {
         effect: call.draft.step.effect,
         lookalikes: match is_detour {
@@ -113,7 +123,7 @@ pub(super) fn intent(
         },
         remote_method,
         is_detour,
-        outline: format!("{method} {}{base_path}{template}", origin_of(url)),
+        outline: format!("{method} {}{path}", origin_of(url)),
         summary: format!("{method} {url}"),
     })
 }

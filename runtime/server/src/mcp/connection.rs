@@ -22,6 +22,8 @@ pub struct Connection {
     servers: watch::Receiver<Server>,
     /// Cancelled once the client will send no more.
     pub input_ended: CancellationToken,
+    /// Cancelled once it reads no more either.
+    pub client_gone: CancellationToken,
     requests: TaskTracker,
 }
 
@@ -30,12 +32,16 @@ impl Connection {
         Self {
             servers,
             input_ended: CancellationToken::new(),
+            client_gone: CancellationToken::new(),
             requests: TaskTracker::new(),
         }
     }
 
     pub fn server(&self) -> Server {
-        self.servers.borrow().clone()
+        Server {
+            client_gone: self.client_gone.clone(),
+            ..self.servers.borrow().clone()
+        }
     }
 
     /// Cancelled calls count too, since they still have their audit record to write.

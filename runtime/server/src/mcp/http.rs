@@ -10,6 +10,7 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{Method, StatusCode, header, request::Parts};
+use http_body_util::BodyExt;
 use rmcp::{
     model::ProtocolVersion,
     transport::streamable_http_server::{
@@ -37,6 +38,8 @@ pub(crate) async fn answer_http(
     if batch_size(&head, &body).is_some() {
         return answer_batch(server, &body).await;
     }
+    // It goes with this future or with the reply's body, when the client hangs up.
+    let presence = server.client_gone.clone().drop_guard();
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
@@ -45,7 +48,12 @@ pub(crate) async fn answer_http(
     let sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, config);
     let request = Request::from_parts(head, Body::from(body));
-    service.handle(request).await.map(Body::new)
+    service.handle(request).await.map(|body| {
+        Body::new(body.map_frame(move |frame| {
+            let _ = &presence;
+            frame
+        }))
+    })
 }
 
 /// How many messages a request holds, if it is a batch that will be answered as one.
@@ -83,7 +91,7 @@ async fn answer_batch(server: Server, body: &[u8]) -> Response {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     }
     // Any other line is a report of progress, which comes too late now.
-    match said.lines().find(|line| line.starts_with('[')) {
+    match said.lines().find(|line| line.trim_start().starts_with('[')) {
         Some(answers) => {
             let json = [(header::CONTENT_TYPE, "application/json")];
             (json, answers.to_owned()).into_response()

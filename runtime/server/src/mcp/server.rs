@@ -14,6 +14,7 @@ use rmcp::{
 use serde_json::{Map, Value};
 use tenon_bundle::ErrorCode;
 use tenon_engine::{CallContext, Caller, Cause, Engine, Failure, Output, Progress};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     content,
@@ -35,6 +36,8 @@ pub struct Server {
     pub caller: Arc<Caller>,
     /// The shared server that the caller has come to, if any.
     pub team: Option<Arc<Team>>,
+    /// Cancelled once nobody can read the answers. Each transport puts in its own.
+    pub(crate) client_gone: CancellationToken,
 }
 
 impl ServerHandler for Server {
@@ -92,6 +95,16 @@ impl ServerHandler for Server {
 }
 
 impl Server {
+    /// A server for one caller, who is on no team server.
+    pub fn new(engine: Arc<Engine>, caller: Caller) -> Self {
+        Self {
+            engine,
+            caller: Arc::new(caller),
+            team: None,
+            client_gone: CancellationToken::new(),
+        }
+    }
+
     /// Makes the call. If it needs approval and the client can ask for that, has it ask.
     async fn call_and_ask(
         &self,
@@ -124,7 +137,7 @@ impl Server {
         Ok(content::success(output).into())
     }
 
-    /// Only a role can call for approval.
+    /// Only a role can call for the approval of a single call.
     fn can_ask(&self, context: &Context) -> bool {
         self.caller.role.is_some() && questions::shows_forms(context)
     }
@@ -137,10 +150,12 @@ impl Server {
     ) -> Result<Output, Failure> {
         let mut call_context = CallContext {
             cancel: context.ct.clone(),
+            client_gone: self.client_gone.clone(),
             is_remote: self.team.is_some(),
             ..CallContext::default()
         };
-        if self.can_ask(context) && !questions::retries_with_answers(context) {
+        // A script can need approval with no role too, for its number of calls.
+        if questions::shows_forms(context) && !questions::retries_with_answers(context) {
             call_context.approver = Some(Arc::new(LivePrompt::new(context)));
         }
         // Boxed, or each future on the way here would have room for the whole of a call.

@@ -127,9 +127,8 @@ async fn admit(State(team): Shared, request: Request, next: Next) -> Response {
     }
     head.headers.remove(header::AUTHORIZATION);
     head.extensions.insert(Server {
-        engine: current.engine,
-        caller: Arc::new(caller),
         team: Some(team),
+        ..Server::new(current.engine, caller)
     });
     next.run(Request::from_parts(head, body.into())).await
 }

@@ -1,22 +1,24 @@
 //! Makes a script's calls. Each passes the gate like any other, and gives its whole result.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_bundle::{Effect, ErrorCode};
-use tenon_sandbox::{CallError, Form, Limits, ToolCall as Wanted, Tools};
+use tenon_sandbox::{CallError, CallForm, ScriptCall, ScriptLimits, Tools};
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    bulk::BulkGuard,
     ledger::{Called, Ledger, Returned},
     uses::Uses,
 };
 use crate::{
     Answer, Approval, CallContext, Connector, Failure, Written,
     answer::{Data, Extent, json::fields_of},
+    arguments::filters,
     backend::CallScope,
     connector::Tool,
     exec::Pages,
@@ -53,13 +55,16 @@ pub(super) struct Host<'a> {
     read_context: CallContext,
     /// A person is asked one question at a time.
     asking: tokio::sync::Mutex<()>,
+    /// By its id, each question that was declined (`Some(false)`) or not answered. None is asked twice.
+    withheld: Mutex<HashMap<String, Option<bool>>>,
+    bulk: BulkGuard,
     ledger: Mutex<Ledger>,
     /// In a dry run of a connector's script, its first request.
     preview: Mutex<Option<Value>>,
 }
 
 impl Tools for Host<'_> {
-    async fn call(&self, wanted: Wanted) -> Result<String, CallError> {
+    async fn call(&self, wanted: ScriptCall) -> Result<String, CallError> {
         let called = match self.find(&wanted.tool) {
             Ok((connector, tool)) => self.call_with_approval(connector, &tool, &wanted).await,
             Err(failure) => Called::refused(failure),
@@ -92,6 +97,8 @@ impl<'a> Host<'a> {
             write_context,
             read_context,
             asking: tokio::sync::Mutex::new(()),
+            withheld: Mutex::default(),
+            bulk: BulkGuard::default(),
             ledger: Mutex::default(),
             preview: Mutex::default(),
         }
@@ -121,7 +128,7 @@ impl<'a> Host<'a> {
                 .map(Arc::as_ref)
                 .collect(),
         };
-        let mut most = Limits::default().concurrency;
+        let mut most = ScriptLimits::default().concurrency;
         for connector in connectors {
             let limits = connector
                 .mount
@@ -157,7 +164,7 @@ impl<'a> Host<'a> {
         &self,
         connector: &Connector,
         tool: &Tool,
-        wanted: &Wanted,
+        wanted: &ScriptCall,
     ) -> Called {
         let mut called = self.call_once(connector, tool, wanted).await;
         if called.approval().is_none() || self.gate.context.approver.is_none() {
@@ -190,19 +197,32 @@ impl<'a> Host<'a> {
         let Some(approver) = &self.gate.context.approver else {
             return Ok(false);
         };
-        let asked = self
-            .read_context
-            .cancel
-            .run_until_cancelled(approver.ask(approval));
-        let Some(granted) = asked.await.flatten() else {
-            return Ok(false);
+        let earlier = self.withheld.lock().get(&approval.id).copied();
+        let answer = match earlier {
+            Some(answer) => answer,
+            None => {
+                let asked = approver.ask(approval);
+                let answer = self
+                    .read_context
+                    .cancel
+                    .run_until_cancelled(asked)
+                    .await
+                    .flatten();
+                if let Some(granted) = answer {
+                    let engine = self.gate.engine;
+                    engine
+                        .answer(approval.clone(), granted, "in the client")
+                        .await?;
+                }
+                answer
+            }
         };
-        self.gate
-            .engine
-            .answer(approval.clone(), granted, "in the client")
-            .await?;
-        if granted {
+        if answer == Some(true) {
             return Ok(true);
+        }
+        self.withheld.lock().insert(approval.id.clone(), answer);
+        if answer.is_none() {
+            return Ok(false);
         }
         let failure = Failure::new(ErrorCode::PermissionDenied, "the user declined this call");
         Err(failure.hint("Do not retry. Ask the user what to do instead."))
@@ -213,41 +233,26 @@ impl<'a> Host<'a> {
         &'c self,
         connector: &'c Connector,
         tool: &'c Tool,
-        wanted: &'c Wanted,
+        wanted: &'c ScriptCall,
     ) -> BoxFuture<'c, Called> {
-        let gate = Gate {
-            context: match tool.entry.effect {
-                Effect::Read => &self.read_context,
-                Effect::Write | Effect::Destructive => &self.write_context,
-            },
-            parent: Some(&self.call_id),
-            script_depth: self.gate.script_depth + 1,
-            ..self.gate
-        };
-        let mut call = ToolCall::new(gate, connector, tool);
-        let mut reader = None;
-        match self.reach {
-            Reach::EveryTool { only_reads } => reader = only_reads,
-            Reach::Uses(_) => call.is_judged_already = true,
-        }
-        let pages = match wanted.form {
-            Form::All => Pages::All,
-            Form::Result | Form::Raw => Pages::Gathered,
-        };
         async move {
-            let work = async {
-                let execution = call.execution()?;
-                let arguments = call.admit(wanted.arguments.clone(), reader)?;
-                let answer = call.run(&execution, &arguments, pages).await?;
-                // A dry run gives a request, which has no pages and no head.
-                let form = if gate.context.dry_run {
-                    Form::Result
-                } else {
-                    wanted.form
-                };
-                in_form(answer, form, &execution.scope)
+            let (engine, caller) = match self.gate.engine.current(self.gate.caller) {
+                Ok(current) => current,
+                Err(failure) => return Called::refused(failure),
             };
-            let result = call.supervise(work).await;
+            let gate = Gate {
+                engine,
+                caller: &caller,
+                context: match tool.entry.effect {
+                    Effect::Read => &self.read_context,
+                    Effect::Write | Effect::Destructive => &self.write_context,
+                },
+                parent: Some(&self.call_id),
+                script_depth: self.gate.script_depth + 1,
+            };
+            let mut call = ToolCall::new(gate, connector, tool);
+            call.is_judged_already = matches!(self.reach, Reach::Uses(_));
+            let result = call.supervise(self.make(&call, wanted)).await;
             let written = match &result {
                 Ok(_) if call.has_written() => Written::Done,
                 Ok(_) => Written::Nothing,
@@ -256,6 +261,35 @@ impl<'a> Host<'a> {
             Called { result, written }
         }
         .boxed()
+    }
+
+    async fn make(&self, call: &ToolCall<'_>, wanted: &ScriptCall) -> Result<Returned, Failure> {
+        let execution = call.execution()?;
+        let reader = match &self.reach {
+            Reach::EveryTool { only_reads } => *only_reads,
+            Reach::Uses(uses) => {
+                uses.judge_again(self.gate, call.call.gate)?;
+                None
+            }
+        };
+        let arguments = call.admit(wanted.arguments.clone(), reader)?;
+        filters::refuse_undefined(&call.tool.plan, &wanted.undefined)?;
+        // A connector's script was reviewed with it, and counts as one call of the model's.
+        if !call.is_judged_already {
+            self.bulk.count(call, &arguments).await?;
+        }
+        let pages = match wanted.form {
+            CallForm::All => Pages::All,
+            CallForm::Result | CallForm::Raw => Pages::Gathered,
+        };
+        let answer = call.run(&execution, &arguments, pages).await?;
+        // A dry run gives a request, which has no pages and no head.
+        let form = if self.gate.context.dry_run {
+            CallForm::Result
+        } else {
+            wanted.form
+        };
+        in_form(answer, form, &execution.scope)
     }
 
     fn call_error(&self, failure: Failure) -> CallError {
@@ -269,6 +303,14 @@ impl<'a> Host<'a> {
         if !failure.more.is_empty() {
             error.details = Some(json!(failure.more));
         }
+        if failure
+            .approval()
+            .is_some_and(|it| self.bulk.has_asked_for(it))
+        {
+            error.hint += " Leave out the completed_writes when you run the script again.";
+            error.message += &format!(". {}", error.hint);
+            return error;
+        }
         // Only a call of its own can prompt the person in every client, or give them a login link.
         let needs_a_link =
             failure.login_for().is_some() && self.gate.engine.options.personal_logins;
@@ -280,10 +322,10 @@ impl<'a> Host<'a> {
     }
 }
 
-fn in_form(mut answer: Answer, form: Form, scope: &CallScope<'_>) -> Result<Returned, Failure> {
+fn in_form(mut answer: Answer, form: CallForm, scope: &CallScope<'_>) -> Result<Returned, Failure> {
     let json = match (form, &answer.extent) {
-        (Form::Result, _) => to_json(answer.data)?,
-        (Form::Raw, _) => {
+        (CallForm::Result, _) => to_json(answer.data)?,
+        (CallForm::Raw, _) => {
             let status = answer.head.status.unwrap_or(200);
             let named = answer.head.headers.into_iter();
             let mut headers = Value::from_iter(named.filter(|(name, _)| name != "set-cookie"));
@@ -294,17 +336,19 @@ fn in_form(mut answer: Answer, form: Form, scope: &CallScope<'_>) -> Result<Retu
             };
             format!(r#"{{"status":{status},"headers":{headers},"body":{body}}}"#)
         }
-        (Form::All, Extent::Whole(_)) => {
+        (CallForm::All, Extent::Whole(_)) => {
             let whole = answer.data.into_json_text()?;
             let items = fields_of(&whole).find(|(name, _)| name == "items");
             items.map_or("[]", |(_, items)| items).to_owned()
         }
-        (Form::All, Extent::Short(why)) => {
+        (CallForm::All, Extent::Short(why)) => {
             return Err(Failure::upstream(format!(
                 "not every page could be read. {why}"
             )));
         }
-        (Form::All, Extent::Page(_)) => return Err(Failure::internal("only one page was read")),
+        (CallForm::All, Extent::Page(_)) => {
+            return Err(Failure::internal("only one page was read"));
+        }
     };
     // A script that wants headers asks for `.raw`.
     answer.notes.forget_headers();

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use tenon_bundle::{json_len, text::sha256_hex};
-use tenon_sandbox::ToolCall;
+use tenon_sandbox::ScriptCall;
 
 use crate::{
     Approval, Failure, Written,
@@ -52,7 +52,7 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub fn record(&mut self, call: &ToolCall, called: &Called) {
+    pub fn record(&mut self, call: &ScriptCall, called: &Called) {
         match called.written {
             Written::Nothing => {}
             Written::Maybe => self.uncertain.push(write(call, called)),
@@ -91,7 +91,7 @@ impl Ledger {
     }
 }
 
-fn write(call: &ToolCall, called: &Called) -> Value {
+fn write(call: &ScriptCall, called: &Called) -> Value {
     let mut write = json!({"tool": call.tool, "arguments": call.arguments});
     if json_len(&call.arguments) > ARGUMENTS_BYTES {
         let digest = sha256_hex(write["arguments"].to_string());

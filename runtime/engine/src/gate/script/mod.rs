@@ -4,6 +4,7 @@
 //! model's script needs no rule, since each of its calls is judged. A connector's script is judged
 //! beforehand on all that it `uses`, as a tool with `steps` is.
 
+mod bulk;
 mod host;
 mod ledger;
 mod report;
@@ -16,7 +17,7 @@ use host::{Host, Reach};
 use serde_json::{Value, json};
 use slots::Queue;
 use tenon_bundle::Script;
-use tenon_sandbox::{Fault, Finished, Limits, ScriptError};
+use tenon_sandbox::{Finished, ScriptError, ScriptFault, ScriptLimits};
 use tokio::time::Instant;
 
 use super::{Call, Gate, ToolCall};
@@ -58,7 +59,7 @@ impl Gate<'_> {
         only_reads: bool,
     ) -> Result<Output, Failure> {
         let code = without_fence(code);
-        let time_limit = Limits::default().time;
+        let time_limit = ScriptLimits::default().time;
         let mut call = Call::new(self, None, name, time_limit);
         call.ends_itself = true;
         let work = async {
@@ -100,7 +101,7 @@ pub(super) async fn run_tool(
     arguments: &Arguments,
 ) -> Result<Answer, Failure> {
     let gate = tool.call.gate;
-    let reach = Reach::Uses(uses::Uses::load(tool.connector, script)?);
+    let reach = Reach::Uses(uses::Uses::load(tool.connector, &tool.tool.entry, script)?);
     let host = Host::new(gate, tool.call.id(), reach);
     let run = Run {
         code: &script.code,
@@ -166,20 +167,20 @@ impl Run<'_> {
         let started = Instant::now();
         let permit = tokio::select! {
             permit = self.queue.enter() => permit,
-            () = host.stop.cancelled() => return never_started(Fault::Cancelled, "it was cancelled"),
+            () = host.stop.cancelled() => return never_started(ScriptFault::Cancelled, "it was cancelled"),
             () = tokio::time::sleep(self.time_limit.min(LONGEST_WAIT_FOR_A_SLOT)) => {
-                return never_started(Fault::Limit, "your other scripts were still running");
+                return never_started(ScriptFault::Limit, "your other scripts were still running");
             }
         };
         // In whole seconds, so that a limit is reported as it was set.
         let waited = Duration::from_secs(started.elapsed().as_secs());
-        let script = tenon_sandbox::Script {
+        let script = tenon_sandbox::ScriptJob {
             code: self.code.to_owned(),
             globals: self.globals,
-            limits: Limits {
+            limits: ScriptLimits {
                 time: self.time_limit.saturating_sub(waited),
                 concurrency: host.concurrency(),
-                ..Limits::default()
+                ..ScriptLimits::default()
             },
             permit: Box::new(permit),
         };
@@ -187,7 +188,7 @@ impl Run<'_> {
     }
 }
 
-fn never_started(fault: Fault, reason: &str) -> Finished {
+fn never_started(fault: ScriptFault, reason: &str) -> Finished {
     let message = format!("the script never started, because {reason}");
     Finished {
         result: Err(ScriptError::new(fault, message)),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tenon_bundle::{ErrorCode, json_len, text::clip};
-use tenon_sandbox::{Fault, ScriptError};
+use tenon_sandbox::{ScriptError, ScriptFault};
 
 use super::ledger::Ledger;
 use crate::{Failure, gate::Gate};
@@ -69,19 +69,21 @@ pub(super) async fn add_writes(failure: &mut Failure, ledger: Ledger, gate: Gate
     }
 }
 
-fn advice(fault: Fault) -> &'static str {
+fn advice(fault: ScriptFault) -> &'static str {
     match fault {
-        Fault::Syntax => {
+        ScriptFault::Syntax => {
             "None of it ran. Write the body of an async function in plain JavaScript: \
              no TypeScript (types, `as`, `interface`) and no `import`."
         }
-        Fault::Thrown => "Read the message, mend the script or its arguments, and run it again.",
-        Fault::Limit => {
+        ScriptFault::Thrown => {
+            "Read the message, mend the script or its arguments, and run it again."
+        }
+        ScriptFault::Limit => {
             "Look for an endless loop. Otherwise do less in one script: filter at the API, or work in batches."
         }
-        Fault::Stuck => "Await only calls of `api` and `sleep`.",
-        Fault::Result => "Return only the answer, as plain data.",
-        Fault::Cancelled => "Run it again only if the user asks.",
-        Fault::Internal => "Tell the user. Make the calls one by one instead.",
+        ScriptFault::Stuck => "Await only calls of `api` and `sleep`.",
+        ScriptFault::Result => "Return only the answer, as plain data.",
+        ScriptFault::Cancelled => "Run it again only if the user asks.",
+        ScriptFault::Internal => "Tell the user. Make the calls one by one instead.",
     }
 }

@@ -4,25 +4,47 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use tenon_bundle::{
-    Script, Used,
+    Entry, ErrorCode, Script, Used,
     text::{clip, suggest},
 };
 
-use crate::{Connector, Failure, arguments::ToolChecker, connector::Tool};
+use crate::{Connector, Failure, arguments::ToolChecker, connector::Tool, gate::Gate};
 
 pub(super) struct Uses<'a> {
     pub connector: &'a Connector,
+    /// The script's own tool.
+    owner: &'a Entry,
     /// By the name that the script calls them.
     tools: IndexMap<&'a str, Arc<Tool>>,
 }
 
 impl<'a> Uses<'a> {
-    pub fn load(connector: &'a Connector, script: &'a Script) -> Result<Self, Failure> {
+    pub fn load(
+        connector: &'a Connector,
+        owner: &'a Entry,
+        script: &'a Script,
+    ) -> Result<Self, Failure> {
         let mut tools = IndexMap::new();
         for (name, used) in &script.uses {
             tools.insert(name.as_str(), load(connector, used)?);
         }
-        Ok(Self { connector, tools })
+        Ok(Self {
+            connector,
+            owner,
+            tools,
+        })
+    }
+
+    /// Fails if the policy is stricter with the script `now` than when it was `admitted`.
+    pub fn judge_again(&self, admitted: Gate<'_>, now: Gate<'_>) -> Result<(), Failure> {
+        let judge = |gate: Gate<'_>| gate.engine.judge(gate.caller, self.connector, self.owner);
+        let verdict = judge(now);
+        if verdict.decision <= judge(admitted).decision {
+            return Ok(());
+        }
+        let (name, rule) = (&self.owner.name, verdict.rule.unwrap_or_default());
+        let message = format!("the policy has changed, and now holds `{name}` back ({rule})");
+        Err(Failure::new(ErrorCode::PermissionDenied, message))
     }
 
     pub fn find(&self, name: &str) -> Result<Arc<Tool>, Failure> {

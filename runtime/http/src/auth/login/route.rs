@@ -106,6 +106,7 @@ impl Hops for LoginHops<'_> {
         let wire = Wire {
             http: &self.api.http,
             jar: Some(&self.session.jar),
+            caller: "local",
         };
         let reply = match scheme.send(identified, wire).await {
             Ok(incoming) => incoming.read().await?,

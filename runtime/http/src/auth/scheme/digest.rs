@@ -94,7 +94,10 @@ impl Digest {
 #[async_trait]
 impl Scheme for Digest {
     async fn send(&self, request: Outgoing, wire: Wire<'_>) -> Result<Incoming, Failure> {
-        self.lockout.guard(self.handshake(&request, wire)).await
+        let handshake = self.handshake(&request, wire);
+        self.lockout
+            .guard(wire.caller, request.url.path(), handshake)
+            .await
     }
 
     fn answers_challenges(&self) -> bool {

@@ -2,6 +2,9 @@
 //!
 //! With Digest and NTLM every request is a login, and a directory locks an account after a few that
 //! fail. So calls take turns until the password has worked once, and a refused one gets a rest.
+//!
+//! On a shared login, one caller's refusals may only mean that a resource is closed. So their rest
+//! leaves the others one more try elsewhere, which shows whether the password is still right.
 
 use http::StatusCode;
 use jiff::Timestamp;
@@ -13,7 +16,7 @@ use crate::{auth::renewal::end_of_rest, net::Incoming};
 
 /// A password that has worked is given more tries, since some servers answer 401 to a user who may
 /// not see one resource.
-const REFUSALS_ONCE_PROVEN: u32 = 3;
+const REFUSALS_ONCE_PROVEN: usize = 3;
 
 /// How a challenge and its answer ended.
 pub(super) enum Outcome {
@@ -38,13 +41,21 @@ pub(super) struct Lockout {
 #[derive(Default)]
 struct Record {
     has_worked: bool,
-    refusals_in_a_row: u32,
+    /// The caller and the path of each refusal since it last worked.
+    refusals: Vec<(String, String)>,
     rests_until: Option<Timestamp>,
 }
 
 impl Record {
     fn is_trusted(&self) -> bool {
-        self.has_worked && self.refusals_in_a_row == 0
+        self.has_worked && self.refusals.is_empty()
+    }
+
+    fn holds_back(&self, caller: &str, path: &str) -> bool {
+        let is_resting = self.rests_until.is_some_and(|end| end > Timestamp::now());
+        let has_a_try_left = self.has_worked && self.refusals.len() == REFUSALS_ONCE_PROVEN;
+        let is_known = |(who, what): &(String, String)| who == caller || what == path;
+        is_resting && (!has_a_try_left || self.refusals.iter().any(is_known))
     }
 }
 
@@ -52,28 +63,30 @@ impl Lockout {
     /// Runs `handshake`, unless the password is resting.
     pub async fn guard(
         &self,
+        caller: &str,
+        path: &str,
         handshake: impl Future<Output = Result<Outcome, Failure>>,
     ) -> Result<Incoming, Failure> {
         let mut turn = Some(self.turn.lock().await);
         if self.record.lock().is_trusted() {
             turn.take();
         }
-        let rests_until = self.record.lock().rests_until;
-        if rests_until.is_some_and(|end| end > Timestamp::now()) {
+        if self.record.lock().holds_back(caller, path) {
             return Err(refused("; they are not tried again for 15 minutes"));
         }
         let outcome = handshake.await?;
         let mut record = self.record.lock();
         let Outcome::Answered(incoming) = outcome else {
-            record.refusals_in_a_row += 1;
-            if !record.has_worked || record.refusals_in_a_row >= REFUSALS_ONCE_PROVEN {
+            record.refusals.push((caller.to_owned(), path.to_owned()));
+            if !record.has_worked || record.refusals.len() >= REFUSALS_ONCE_PROVEN {
                 record.rests_until = Some(end_of_rest());
             }
             return Err(refused(""));
         };
         if incoming.head.status != StatusCode::UNAUTHORIZED {
             record.has_worked = true;
-            record.refusals_in_a_row = 0;
+            record.refusals.clear();
+            record.rests_until = None;
         }
         Ok(*incoming)
     }

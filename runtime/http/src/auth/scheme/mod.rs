@@ -98,6 +98,8 @@ impl Scheme for NoScheme {
 pub(super) struct Wire<'a> {
     pub http: &'a Http,
     pub jar: Option<&'a Mutex<Jar>>,
+    /// Who the request is for. Many may share one login.
+    pub caller: &'a str,
 }
 
 impl Wire<'_> {

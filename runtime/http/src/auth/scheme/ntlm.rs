@@ -140,7 +140,10 @@ impl Ntlm {
 #[async_trait]
 impl Scheme for Ntlm {
     async fn send(&self, request: Outgoing, wire: Wire<'_>) -> Result<Incoming, Failure> {
-        self.lockout.guard(self.handshake(&request, wire)).await
+        let handshake = self.handshake(&request, wire);
+        self.lockout
+            .guard(wire.caller, request.url.path(), handshake)
+            .await
     }
 
     fn answers_challenges(&self) -> bool {

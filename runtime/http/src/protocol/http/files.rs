@@ -12,6 +12,8 @@ use super::{Uploads, charset::Charset};
 const CONTENT_KEYS: [&str; 3] = ["path", "text", "base64"];
 /// No prose has a word this long, so such a run is base64 even if it is not quite right.
 const LONGEST_WORD: usize = 128;
+/// Fewer bytes than this are readable by chance too often.
+const SHORTEST_PROSE: usize = 6;
 /// The widths at which PEM and MIME wrap base64.
 const LINE_WIDTHS: [usize; 2] = [64, 76];
 const UNKNOWN_TYPE: &str = "application/octet-stream";
@@ -115,6 +117,9 @@ fn content_of(value: &Value) -> Result<Content, &'static str> {
         return Err("is not a file");
     };
     if let Some(bytes) = strict_base64(text) {
+        if !is_surely_base64(text, &bytes) {
+            return Err("could be text or base64; pass it as {\"text\": …} or {\"base64\": …}");
+        }
         return Ok(Content::Bytes(bytes));
     }
     let is_base64_character = |c: char| c.is_ascii_alphanumeric() || "+/=-_".contains(c);
@@ -126,6 +131,22 @@ fn content_of(value: &Value) -> Result<Content, &'static str> {
         return Err("looks like a file's name or address, and not like its content");
     }
     Ok(Content::Text(text.clone()))
+}
+
+/// An order number or a word of 4, 8 or 12 letters is valid base64 too, and decodes to nothing
+/// that makes sense.
+fn is_surely_base64(text: &str, bytes: &[u8]) -> bool {
+    let is_prose = |decoded: &str| {
+        decoded.len() >= SHORTEST_PROSE
+            && decoded
+                .chars()
+                .all(|it| it.is_whitespace() || !it.is_control())
+    };
+    text.len() > LONGEST_WORD
+        || text.contains('=')
+        || text.lines().nth(1).is_some()
+        || infer::get(bytes).is_some()
+        || str::from_utf8(bytes).is_ok_and(is_prose)
 }
 
 /// The bytes, if the text is exactly what an encoder writes. Prose can pass for sloppier base64.

@@ -8,6 +8,7 @@ use tokio::{
     sync::mpsc,
     task::JoinHandle,
 };
+use tokio_util::sync::CancellationToken;
 
 /// Holds the largest upload as base64.
 pub const MAX_LINE_BYTES: usize = 96 << 20;
@@ -70,12 +71,24 @@ impl<R: AsyncRead + Unpin> Inbox<R> {
 pub struct Outbox(mpsc::UnboundedSender<Vec<u8>>);
 
 impl Outbox {
-    /// Also gives the task that writes. It ends after the last clone has gone.
+    /// Also gives the task that writes. It ends after the last clone has gone, or when a write fails,
+    /// and then cancels `closed`.
     pub fn new(
         output: impl AsyncWrite + Unpin + Send + 'static,
+        closed: CancellationToken,
     ) -> (Self, JoinHandle<io::Result<()>>) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        (Self(sender), tokio::spawn(write_lines(receiver, output)))
+        let writer = tokio::spawn(async move {
+            let _ends_with_this = closed.drop_guard();
+            write_lines(receiver, output).await
+        });
+        (Self(sender), writer)
+    }
+
+    /// Only a write shows that a pipe's reader has gone. This one is a space before the next
+    /// message, which JSON ignores.
+    pub fn probe(&self) {
+        self.0.send(b" ".to_vec()).ok();
     }
 
     pub fn send(&self, message: &impl Serialize) -> io::Result<()> {

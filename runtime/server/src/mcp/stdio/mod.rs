@@ -52,7 +52,7 @@ pub(super) async fn converse(
     takes_batches: bool,
     stop: &CancellationToken,
 ) -> Result<(), Failure> {
-    let (outbox, writer) = Outbox::new(output);
+    let (outbox, writer) = Outbox::new(output, connection.client_gone.clone());
     let input_ended = connection.input_ended.clone();
     let _ends_with_this = input_ended.clone().drop_guard();
     let transport = LineTransport::new(Inbox::new(input), outbox, input_ended, takes_batches);

@@ -7,6 +7,7 @@ use std::{
     collections::{HashMap, VecDeque},
     io,
     sync::Arc,
+    time::Duration,
 };
 
 use parking_lot::Mutex;
@@ -27,6 +28,7 @@ use super::lines::{Inbox, Line, MAX_LINE_BYTES, Outbox};
 
 /// The most messages in one batch.
 pub const MAX_BATCH: usize = 100;
+const PROBE_EVERY: Duration = Duration::from_millis(250);
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
@@ -277,8 +279,10 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for LineTransport<R> {
             let gone = ErrorData::internal_error("the client has gone", None);
             return Some(JsonRpcMessage::error(gone, Some(id)));
         }
-        if !self.owed.is_empty() {
-            return std::future::pending().await;
+        // The end of input may be that of a piped request, whose answer is awaited, or of the client.
+        while !self.owed.is_empty() {
+            tokio::time::sleep(PROBE_EVERY).await;
+            self.outbox.probe();
         }
         None
     }
