@@ -35,7 +35,9 @@ pub use plan::{
     Mapping, PageArgument, PageField, PageStyle, Pagination, Paging, Plan, Request, ResponseRules,
     Script, Step, Supply, Used, UsedOperation, Work,
 };
-pub use schema::{Direction, MAX_SCHEMA_BYTES, append_description, json_len, json_schema};
+pub use schema::{
+    CUT_MARK, Direction, MAX_SCHEMA_BYTES, append_description, json_len, json_schema,
+};
 pub use search::{Passage, SearchIndex, SearchText};
 pub use shape::{
     Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints, is_long_format, names_base64,

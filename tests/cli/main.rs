@@ -14,8 +14,10 @@ mod catalogue;
 mod compile;
 mod daily;
 mod diagnostics;
+mod diff;
 mod docs;
 mod doctor;
+mod effects;
 mod examples;
 mod export;
 #[cfg(unix)] // It stops servers with SIGTERM, which Windows lacks.
@@ -33,6 +35,7 @@ mod paging;
 mod policy;
 mod requests;
 mod scripts;
+mod signatures;
 mod signing;
 mod soap;
 mod sources;

@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use super::{MAX_SCHEMA_BYTES, json_len};
+use super::{CUT_MARK, MAX_SCHEMA_BYTES, json_len};
 use crate::{
     Shape, Type,
     shape::is_exact_in_javascript,
-    text::{clip, plain},
+    text::{clip, explains_codes, plain},
 };
 
 const MAX_CHOICES_BYTES: usize = 3000;
@@ -19,6 +19,7 @@ pub(super) enum Detail {
     Whole,
     Full,
     Brief,
+    Terse,
     Bare,
 }
 
@@ -27,9 +28,11 @@ impl Detail {
         match self {
             Self::Whole => 2000,
             Self::Full => 700,
-            // An enum's description says what its values mean, and is of no use in part.
+            // What a value's codes mean is of no use in part.
+            Self::Brief | Self::Terse if explains_codes(&shape.description) => 700,
             Self::Brief if !shape.choices.is_empty() => 700,
             Self::Brief => 200,
+            Self::Terse => 60,
             Self::Bare => 0,
         }
     }
@@ -39,7 +42,7 @@ impl Detail {
             Self::Whole => MAX_SCHEMA_BYTES / 2,
             Self::Full => MAX_CHOICES_BYTES,
             Self::Brief => MAX_CHOICES_BYTES / 2,
-            Self::Bare => MAX_CHOICES_BYTES / 10,
+            Self::Terse | Self::Bare => MAX_CHOICES_BYTES / 10,
         }
     }
 }
@@ -84,7 +87,7 @@ fn add_choices(schema: &mut Map<String, Value>, choices: &[Value], detail: Detai
         let sample: Vec<_> = choices.iter().take(SAMPLE_CHOICES).map(plain).collect();
         let sample = sample.join(", ");
         let note = format!(
-            "[cut: one of {} values: {}]",
+            "{CUT_MARK}one of {} values: {}]",
             choices.len(),
             clip(&sample, 200)
         );

@@ -30,8 +30,12 @@ const MAX_NESTING: usize = 24;
 /// A union with more variants than this shows all their fields, rather than the words of a few.
 const MANY_VARIANTS: usize = 16;
 
+/// Starts the note, in a description, that says what a schema leaves out. A `]` ends it.
+pub const CUT_MARK: &str = "[cut: ";
 const RECURSION_MARK: &str = "[cut: repeats an enclosing object]";
 const SIZE_MARK: &str = "[cut: more than is shown]";
+/// Not a cut, since every field and type is there.
+const WORDS_MARK: &str = "[descriptions left out]";
 
 /// Which way the data travels; `readOnly` and `writeOnly` fields depend on it.
 #[derive(Clone, Copy, PartialEq)]
@@ -243,7 +247,8 @@ impl<'a> Writer<'a> {
             return self.mark(index, SIZE_MARK);
         }
         let richest = self.richest_detail(node);
-        for detail in [Detail::Full, Detail::Brief, Detail::Bare] {
+        let is_crowded = node.standing.crowded;
+        for detail in [Detail::Full, Detail::Brief, Detail::Terse, Detail::Bare] {
             if detail < richest {
                 continue;
             }
@@ -251,6 +256,11 @@ impl<'a> Writer<'a> {
                 if refuses_other_keys(node, parts.len()) {
                     let schema = &mut self.nodes[index].schema;
                     schema.insert("additionalProperties".into(), false.into());
+                }
+                // One mark on a crowded union speaks for all that is in it.
+                let has_words = |part: &Node<'_>| !part.shape.description.is_empty();
+                if detail == Detail::Bare && !is_crowded && parts.iter().any(has_words) {
+                    self.mark(index, WORDS_MARK);
                 }
                 return self.adopt(Some(index), parts);
             }

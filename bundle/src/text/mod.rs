@@ -2,6 +2,7 @@
 
 mod charset;
 mod depth;
+mod legend;
 mod secret_names;
 mod slips;
 
@@ -9,6 +10,7 @@ use std::borrow::Cow;
 
 pub use charset::{DecodedText, declared_charset, decode};
 pub use depth::{Nesting, deeper_than};
+pub use legend::explains_codes;
 pub use secret_names::{Certainty, SecretKind, SecretName};
 use serde_json::Value;
 use sha2::{Digest, Sha256};

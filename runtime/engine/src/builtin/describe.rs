@@ -2,10 +2,10 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 use tenon_bundle::{
-    Direction, ErrorCode, Extra, Shape, ShapeId, Shapes, json_schema,
+    Definition, Direction, ErrorCode, Extra, Shape, ShapeId, Shapes, json_schema,
     text::{clip, suggest},
 };
 use tenon_profiles::Decision;
@@ -14,7 +14,7 @@ use super::{
     Given,
     listing::offers_paths,
     resource,
-    signature::{Signature, Signatures},
+    signature::{Signature, result_outline, typescript},
     widen::{make_defaults_optional, widen_for_model},
 };
 use crate::{
@@ -22,6 +22,7 @@ use crate::{
 };
 
 const COMMENT_CHARACTERS: usize = 400;
+const NEEDED_WITH_BODY: &str = "Needed once any field of the body is given.";
 /// How many shapes are looked through for one key of a `part`.
 const MAX_SHAPES_VISITED: usize = 1024;
 
@@ -65,35 +66,41 @@ fn find<'a>(gate: Gate<'a>, name: &'a str) -> Result<Found<'a>, Failure> {
 
 /// One wrong name costs only its own signature, unless there is no other.
 fn signatures(gate: Gate<'_>, names: &[&str]) -> Result<String, Failure> {
-    let mut by_connector: IndexMap<&str, Vec<Found<'_>>> = IndexMap::new();
+    let mut signatures = Vec::new();
     let mut failures = Vec::new();
     for name in IndexSet::<&&str>::from_iter(names) {
         match find(gate, name) {
-            Ok(found) => by_connector
-                .entry(found.connector.name())
-                .or_default()
-                .push(found),
+            Ok(found) => signatures.push(signature(&found)?),
             Err(failure) => failures.push(failure),
         }
     }
-    if by_connector.is_empty() && !failures.is_empty() {
+    if signatures.is_empty() && !failures.is_empty() {
         return Err(failures.remove(0));
-    }
-    let mut signatures = Signatures::default();
-    for tools in by_connector.values() {
-        let written = tools.iter().map(signature).collect::<Result<_, _>>()?;
-        signatures.add(&tools[0].connector.bundle.shapes(), written);
     }
     let mut text = String::new();
     for failure in failures {
         text += &format!("// {}. {}\n\n", failure.message, failure.recovery_hint());
     }
-    Ok(text + &signatures.to_typescript())
+    Ok(text + &typescript(&signatures))
+}
+
+/// The tool as a listing shows it.
+fn shown_definition(found: &Found<'_>) -> Result<Definition, Failure> {
+    let Tool { entry, plan, .. } = found.tool.as_ref();
+    let mut definition = found.connector.bundle.definition(found.index)?;
+    widen_for_model(&mut definition.input_schema, found.offers_paths);
+    let is_withheld = |argument: &str| withholds_defaults(&entry.name, plan, argument);
+    make_defaults_optional(&mut definition.input_schema, &is_withheld);
+    Ok(definition)
 }
 
 fn signature(found: &Found<'_>) -> Result<Signature, Failure> {
     let Tool { entry, plan, .. } = found.tool.as_ref();
-    let description = found.connector.bundle.definition(found.index)?.description;
+    let Definition {
+        description,
+        input_schema,
+        ..
+    } = shown_definition(found)?;
     let mut comment = format!("{} ({}", entry.operation, entry.effect.as_str());
     if plan.has_pages() {
         comment += ", paged";
@@ -105,20 +112,34 @@ fn signature(found: &Found<'_>) -> Result<Signature, Failure> {
     if !plan.guidance.is_empty() {
         comment.extend([" ", &clip(&plan.guidance, COMMENT_CHARACTERS)]);
     }
+    let result = plan.result.unwrap_or(ShapeId::ANYTHING);
     Ok(Signature {
         name: found.name.to_owned(),
         comment,
-        input: plan.input,
-        result: plan.result,
+        arguments: with_needs_marked(input_schema.into(), &plan.needed_with_body),
+        result: result_outline(&found.connector.bundle.shapes(), result),
     })
+}
+
+/// A description ends by saying what an optional body needs, and a signature shows only its start.
+fn with_needs_marked(mut schema: Value, needed: &[String]) -> Value {
+    let required = schema["required"].as_array().cloned().unwrap_or_default();
+    for name in needed {
+        let field = schema.get_mut("properties").and_then(|it| it.get_mut(name));
+        if let Some(Value::Object(field)) = field
+            && !required.iter().any(|it| it == name)
+        {
+            let words = field.get("description").and_then(Value::as_str);
+            let words = format!("{NEEDED_WITH_BODY} {}", words.unwrap_or_default());
+            field.insert("description".into(), words.into());
+        }
+    }
+    schema
 }
 
 fn describe_whole(found: &Found<'_>) -> Result<Value, Failure> {
     let Tool { entry, plan, .. } = found.tool.as_ref();
-    let mut definition = found.connector.bundle.definition(found.index)?;
-    widen_for_model(&mut definition.input_schema, found.offers_paths);
-    let is_withheld = |argument: &str| withholds_defaults(&entry.name, plan, argument);
-    make_defaults_optional(&mut definition.input_schema, &is_withheld);
+    let definition = shown_definition(found)?;
     let mut described = json!({
         "name": found.name,
         "description": resource::description(found.name, entry, definition.description),

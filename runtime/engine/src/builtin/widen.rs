@@ -2,7 +2,7 @@
 //!
 //! A bundle stores the schema of what the API takes, and arguments are checked against that once
 //! they are converted. The other spellings are added only when a schema is shown, because some
-//! depend on how the server was started, and because an older Tenon would send them unconverted.
+//! depend on how the server was started.
 
 use std::collections::HashSet;
 

@@ -1,84 +1,47 @@
 //! Tools as TypeScript signatures: what a model needs to call them, in a fraction of the size of
 //! their JSON Schemas.
 //!
-//! Shapes are first read into types, breadth-first and within a budget. They are then printed, with
-//! an object that is used twice declared once by name.
+//! A signature's arguments are printed from the very schema that a listing shows, so the two cannot
+//! disagree. Its result is printed from an outline, since results would be most of the bytes.
 
+mod notes;
 mod print;
-mod read;
-#[cfg(test)]
-mod tests;
+mod result;
 
-use tenon_bundle::{ShapeId, Shapes};
+pub(crate) use print::typescript;
+pub(crate) use result::result_outline;
+use serde_json::Value;
+
+/// In an outline, how many more fields an object has than are shown.
+const MORE_FIELDS: &str = "x-more-fields";
 
 /// One tool, to be written as a function.
-pub struct Signature {
+pub(crate) struct Signature {
     /// The name that the model knows.
     pub name: String,
     /// What to say above it.
     pub comment: String,
-    /// The arguments, as one object.
-    pub input: ShapeId,
-    /// The result, where it is known.
-    pub result: Option<ShapeId>,
+    /// The JSON Schema of its arguments, as the model is shown it.
+    pub arguments: Value,
+    /// What [`result_outline`] gives.
+    pub result: Value,
 }
 
-/// Gathers signatures, which may come from several bundles, into one text.
-#[derive(Default)]
-pub struct Signatures {
-    functions: Vec<Function>,
-    objects: Vec<Object>,
-}
-
-impl Signatures {
-    /// Adds tools whose shapes are all in `shapes`.
-    pub fn add(&mut self, shapes: &dyn Shapes, tools: Vec<Signature>) {
-        let mut reader = read::Reader::new(shapes, &mut self.objects);
-        for tool in tools {
-            self.functions.push(reader.function(tool));
-        }
-    }
-
-    /// The signatures, then the types that they share.
-    pub fn to_typescript(&self) -> String {
-        print::typescript(&self.functions, &self.objects)
+/// The items of a list; a lone value is a list of one.
+fn one_or_many(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
     }
 }
 
-struct Function {
-    name: String,
-    comment: String,
-    input: TsType,
-    result: TsType,
-}
-
-enum TsType {
-    /// A primitive or a literal, as it is written.
-    Plain(String),
-    List(Box<TsType>),
-    /// An object with any keys.
-    Record(Box<TsType>),
-    /// One of these. With none to choose from, it is anything.
-    Union(Vec<TsType>),
-    /// An object's own fields, and those of one of its variants.
-    Both(Box<TsType>, Vec<TsType>),
-    /// A position among the objects.
-    Object(usize),
-}
-
-struct Object {
-    /// What to call it, if it needs a name.
-    name: String,
-    uses: usize,
-    /// `None` if it lies too deep to be shown.
-    members: Option<Vec<Member>>,
-    /// How many more members it has than were read.
-    left_out: usize,
-}
-
-struct Member {
-    name: String,
-    is_optional: bool,
-    comment: String,
-    value: TsType,
+/// The schemas that are inside this one, other than its fields'.
+fn inner_schemas(schema: &Value) -> impl Iterator<Item = &Value> {
+    let parts = [&schema["items"], &schema["additionalProperties"]];
+    let variants = one_or_many(&schema["anyOf"]);
+    parts
+        .into_iter()
+        .chain(variants)
+        .filter(|part| part.is_object())
 }

@@ -1,136 +1,230 @@
-//! From types to text.
+//! From JSON Schemas to TypeScript. An object that is used twice is declared once, by name.
 
-use std::collections::{HashMap, HashSet};
+use std::{cell::Cell, collections::HashSet};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+use tenon_bundle::text::clip;
 
-use super::{Function, Member, Object, TsType};
+use super::{MORE_FIELDS, Signature, inner_schemas, notes, one_or_many};
 
-pub(super) fn typescript(functions: &[Function], objects: &[Object]) -> String {
-    let printer = Printer {
-        objects,
-        names: names(objects),
-    };
+const MAX_CHOICES: usize = 30;
+const HOW_TO_OPEN: &str = "// To open a cut or `…more`, call describe_tool {name, part: \"arguments.a\" or \"result.a\"}.";
+
+/// The signatures, then the types that they share.
+pub(crate) fn typescript(signatures: &[Signature]) -> String {
+    let printer = TypePrinter::new(signatures);
     let mut parts = Vec::new();
-    for function in functions {
+    for signature in signatures {
+        let arguments = match ObjectBody::of(&signature.arguments) {
+            Some(_) => printer.print(&signature.arguments, 0),
+            None => "{}".to_owned(),
+        };
         parts.push(format!(
-            "/** {} */\n{}(args: {}): {}",
-            one_line(&function.comment).replace("*/", "* /"),
-            key(&function.name),
-            printer.print(&function.input, 0),
-            printer.print(&function.result, 0),
+            "/** {} */\n{}(args: {arguments}): {}",
+            in_a_block(&signature.comment),
+            key(&signature.name),
+            printer.print(&signature.result, 0),
         ));
     }
-    for (position, object) in objects.iter().enumerate() {
-        if let Some(name) = printer.names.get(&position) {
-            parts.push(format!("type {name} = {}", printer.body(object, 0)));
-        }
+    for (body, name) in &printer.names {
+        parts.push(format!("type {name} = {}", printer.body(body, 0)));
+    }
+    if printer.has_cut.get() {
+        parts.push(HOW_TO_OPEN.to_owned());
     }
     parts.join("\n\n")
 }
 
-/// A distinct name for each object that is shown and used more than once.
-fn names(objects: &[Object]) -> HashMap<usize, String> {
-    let mut names = HashMap::new();
-    let mut taken = HashSet::from(["Record".to_owned()]);
-    for (position, object) in objects.iter().enumerate() {
-        if object.uses < 2 || object.members.is_none() {
-            continue;
-        }
-        let stem = pascal_case(&object.name);
-        let mut name = stem.clone();
-        let mut number = 1;
-        while !taken.insert(name.clone()) {
-            number += 1;
-            name = format!("{stem}{number}");
-        }
-        names.insert(position, name);
-    }
-    names
+/// All that is printed between an object's braces.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ObjectBody<'s> {
+    fields: &'s Value,
+    required: &'s Value,
+    other_fields: &'s Value,
+    left_out: u64,
 }
 
-struct Printer<'a> {
-    objects: &'a [Object],
-    names: HashMap<usize, String>,
-}
-
-impl Printer<'_> {
-    fn print(&self, value: &TsType, indent: usize) -> String {
-        match value {
-            TsType::Plain(text) => text.clone(),
-            TsType::List(item) => format!("{}[]", self.operand(std::slice::from_ref(item), indent)),
-            TsType::Record(value) => format!("Record<string, {}>", self.print(value, indent)),
-            TsType::Union(options) => Vec::from_iter(self.options(options, indent)).join(" | "),
-            TsType::Both(own, variants) => {
-                format!(
-                    "({} & {})",
-                    self.print(own, indent),
-                    self.operand(variants, indent)
-                )
-            }
-            TsType::Object(position) => match self.names.get(position) {
-                Some(name) => name.clone(),
-                None => self.body(&self.objects[*position], indent),
-            },
-        }
-    }
-
-    /// The distinct options of a union, and of the unions inside it.
-    fn options(&self, options: &[TsType], indent: usize) -> IndexSet<String> {
-        let mut printed = IndexSet::new();
-        for option in options {
-            match option {
-                TsType::Union(inner) => printed.extend(self.options(inner, indent)),
-                _ => _ = printed.insert(self.print(option, indent)),
-            }
-        }
-        if printed.is_empty() {
-            printed.insert("any".to_owned());
-        }
-        printed
-    }
-
-    /// A union, in brackets if it has several options.
-    fn operand(&self, options: &[TsType], indent: usize) -> String {
-        match Vec::from_iter(self.options(options, indent)).as_slice() {
-            [only] => only.clone(),
-            several => format!("({})", several.join(" | ")),
-        }
-    }
-
-    /// One line, unless its members have comments.
-    fn body(&self, object: &Object, indent: usize) -> String {
-        let Some(members) = &object.members else {
-            return "object".to_owned();
+impl<'s> ObjectBody<'s> {
+    /// Nothing for a schema that names no field.
+    fn of(schema: &'s Value) -> Option<Self> {
+        let body = Self {
+            fields: &schema["properties"],
+            required: &schema["required"],
+            other_fields: &schema["additionalProperties"],
+            left_out: schema[MORE_FIELDS].as_u64().unwrap_or(0),
         };
-        let is_one_line = members.iter().all(|member| member.comment.is_empty());
-        let inner_indent = if is_one_line { indent } else { indent + 2 };
-        let mut lines = Vec::new();
-        for member in members {
-            lines.push(self.member(member, inner_indent));
+        (body.fields().next().is_some() || body.left_out > 0).then_some(body)
+    }
+
+    fn fields(self) -> impl Iterator<Item = (&'s String, &'s Value)> {
+        self.fields.as_object().into_iter().flatten()
+    }
+}
+
+struct TypePrinter<'s> {
+    names: IndexMap<ObjectBody<'s>, String>,
+    has_cut: Cell<bool>,
+}
+
+impl<'s> TypePrinter<'s> {
+    /// Names each object that is met twice, after its title or the field that first had it.
+    fn new(signatures: &'s [Signature]) -> Self {
+        let mut met: IndexMap<ObjectBody<'s>, (&str, usize)> = IndexMap::new();
+        let mut pending = Vec::new();
+        for signature in signatures.iter().rev() {
+            pending.extend([
+                ("result", &signature.result),
+                ("arguments", &signature.arguments),
+            ]);
         }
-        if object.left_out > 0 {
-            lines.push(format!("/* {} more fields */", object.left_out));
+        while let Some((label, schema)) = pending.pop() {
+            if let Some(body) = ObjectBody::of(schema) {
+                let title = schema["title"].as_str().filter(|title| !title.is_empty());
+                let (_, uses) = met.entry(body).or_insert((title.unwrap_or(label), 0));
+                *uses += 1;
+                if *uses == 1 {
+                    let fields = body.fields().map(|(name, field)| (name.as_str(), field));
+                    pending.extend(Vec::from_iter(fields).into_iter().rev());
+                }
+            }
+            pending.extend(inner_schemas(schema).map(|inner| (label, inner)));
+        }
+        met.retain(|body, (_, uses)| *uses > 1 && body.fields().next().is_some());
+        let mut taken = HashSet::from(["Record".to_owned()]);
+        let mut names = IndexMap::new();
+        for (body, (label, _)) in met {
+            let stem = pascal_case(label);
+            let numbered = (2_usize..).map(|number| format!("{stem}{number}"));
+            let mut candidates = [stem.clone()].into_iter().chain(numbered);
+            let name = candidates.find(|name| taken.insert(name.clone()));
+            names.insert(body, name.unwrap_or_default());
+        }
+        Self {
+            names,
+            has_cut: Cell::new(false),
+        }
+    }
+
+    fn print(&self, schema: &'s Value, indent: usize) -> String {
+        Vec::from_iter(self.options(schema, indent)).join(" | ")
+    }
+
+    /// The distinct types that a value may have. There is at least one.
+    fn options(&self, schema: &'s Value, indent: usize) -> IndexSet<String> {
+        let mut options = match schema["enum"].as_array() {
+            Some(choices) => self.choices(choices),
+            None => self.kinds(schema, indent),
+        };
+        if options.is_empty() {
+            options.insert("any".to_owned());
+        }
+        if let Some(cut) = notes::cut(schema)
+            && let Some(last) = options.pop()
+        {
+            self.has_cut.set(true);
+            options.insert(format!("{last} /* cut: {} */", in_a_block(cut)));
+        }
+        options
+    }
+
+    fn choices(&self, choices: &[Value]) -> IndexSet<String> {
+        let shown = choices.iter().take(MAX_CHOICES).map(Value::to_string);
+        let mut options: IndexSet<_> = shown.map(|it| clip(&it, 100).into_owned()).collect();
+        if let more @ 1.. = choices.len().saturating_sub(MAX_CHOICES) {
+            self.has_cut.set(true);
+            options.insert(format!("…{more} more"));
+        }
+        options
+    }
+
+    fn kinds(&self, schema: &'s Value, indent: usize) -> IndexSet<String> {
+        let mut variants = IndexSet::new();
+        for variant in one_or_many(&schema["anyOf"]) {
+            variants.extend(self.options(variant, indent));
+        }
+        let has_variants = !variants.is_empty();
+        let object = ObjectBody::of(schema).map(|body| match self.names.get(&body) {
+            Some(name) => name.clone(),
+            None => self.body(&body, indent),
+        });
+        let mut options = match &object {
+            Some(own) if has_variants => {
+                IndexSet::from([format!("({own} & {})", operand(variants))])
+            }
+            Some(own) => IndexSet::from([own.clone()]),
+            None => variants,
+        };
+        for kind in one_or_many(&schema["type"])
+            .iter()
+            .filter_map(Value::as_str)
+        {
+            let others = &schema["additionalProperties"];
+            options.insert(match kind {
+                "null" => kind.to_owned(),
+                // The variants say the same in more detail.
+                _ if has_variants => continue,
+                "object" if object.is_some() => continue,
+                "object" if others.is_object() => {
+                    format!("Record<string, {}>", self.print(others, indent))
+                }
+                "array" => format!("{}[]", operand(self.options(&schema["items"], indent))),
+                "integer" => "number".to_owned(),
+                _ => kind.to_owned(),
+            });
+        }
+        options
+    }
+
+    /// One line, unless its fields have comments.
+    fn body(&self, body: &ObjectBody<'s>, indent: usize) -> String {
+        let comments: Vec<_> = body.fields().map(|(_, it)| notes::comment(it)).collect();
+        let is_one_line = comments.iter().all(String::is_empty);
+        let inner = if is_one_line { indent } else { indent + 2 };
+        let required: HashSet<_> = one_or_many(body.required)
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
+        let mut lines = Vec::new();
+        for ((name, field), comment) in body.fields().zip(comments) {
+            let mark = if required.contains(name.as_str()) {
+                ""
+            } else {
+                "?"
+            };
+            let mut line = format!("{}{mark}: {}", key(name), self.print(field, inner));
+            if !comment.is_empty() {
+                line.extend([" // ", &comment.replace(['\n', '\r'], " ")]);
+            }
+            lines.push(line);
+        }
+        if body.other_fields.is_object() {
+            lines.push(format!(
+                "[key: string]: {}",
+                self.print(body.other_fields, inner)
+            ));
+        }
+        if body.left_out > 0 {
+            self.has_cut.set(true);
+            lines.push(format!("…{} more", body.left_out));
         }
         if is_one_line {
             return format!("{{{}}}", lines.join(", "));
         }
-        let line_break = format!("\n{:inner_indent$}", "");
+        let line_break = format!("\n{:inner$}", "");
         format!(
             "{{{line_break}{}\n{:indent$}}}",
             lines.join(&line_break),
             ""
         )
     }
+}
 
-    fn member(&self, member: &Member, indent: usize) -> String {
-        let mark = if member.is_optional { "?" } else { "" };
-        let value = self.print(&member.value, indent);
-        let mut line = format!("{}{mark}: {value}", key(&member.name));
-        if !member.comment.is_empty() {
-            line.extend([" // ", &one_line(&member.comment)]);
-        }
-        line
+/// A union, in brackets if it has several options.
+fn operand(options: IndexSet<String>) -> String {
+    match Vec::from_iter(options).as_slice() {
+        [only] => only.clone(),
+        several => format!("({})", several.join(" | ")),
     }
 }
 
@@ -143,12 +237,14 @@ fn key(name: &str) -> String {
     if is_bare {
         name.to_owned()
     } else {
-        serde_json::Value::from(name).to_string()
+        Value::from(name).to_string()
     }
 }
 
-fn one_line(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
+/// Text on one line that cannot end the comment that it is in.
+fn in_a_block(text: &str) -> String {
+    let line = Vec::from_iter(text.split_whitespace()).join(" ");
+    line.replace("*/", "* /")
 }
 
 fn pascal_case(label: &str) -> String {
