@@ -26,7 +26,10 @@ pub use diff::{Change, ChangeKind, Installation, Risk, diff, review};
 pub use effect::likely_reads;
 use indexmap::IndexMap;
 use serde::Serialize;
-pub use source::{DataError, Loader, MAX_DOCUMENT_BYTES, Offline, Origin, Reflection, parse_data};
+pub use source::{
+    DataError, LoadError, Loaded, Loader, MAX_DOCUMENT_BYTES, Offline, Origin, Reflection,
+    parse_data,
+};
 use tenon_bundle::Packing;
 
 use crate::{diagnostics::Diagnostics, source::Documents};

@@ -104,3 +104,23 @@ fn a_broken_spec_that_shows_a_curl_command_is_still_a_broken_spec() {
     let text = "openapi: 3.0.0\ninfo:\n  description: |\n    curl http://h/a\n paths: [";
     import(&Machine::new(), "api.yaml", text, &[]).fails_saying(&["not valid YAML"]);
 }
+
+#[test]
+fn a_file_with_stray_lines_on_top_is_named_as_what_follows_them() {
+    let machine = Machine::new();
+    let recording = "{\"log\":{\"entries\":[\"sesame\"]}}";
+    for (text, message) in [
+        (
+            format!("// saved on Monday\n{recording}"),
+            "JSON has no comments",
+        ),
+        (format!("HTTP/1.1 200 OK\n\n{recording}"), "not valid JSON"),
+        (
+            "Warning in index.php\n<?xml version=\"1.0\"?><definitions/>".to_owned(),
+            "not valid XML",
+        ),
+    ] {
+        let refused = import(&machine, "saved", &text, &[]).fails_saying(&[message]);
+        assert!(!refused.err.contains("sesame"), "{refused:?}");
+    }
+}

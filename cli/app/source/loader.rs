@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue, Method, header};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value;
 use tenon_bundle::Bundle;
-use tenon_compiler::{Loader, MAX_DOCUMENT_BYTES, Origin, Reflection};
+use tenon_compiler::{LoadError, Loaded, Loader, MAX_DOCUMENT_BYTES, Origin, Reflection};
 use tenon_engine::{Backend, Cause, Failure, answer::outcome};
 use tenon_http::{Download, Http, HttpBackend, Outgoing};
 use tokio::runtime::Runtime;
@@ -31,12 +31,10 @@ pub struct Downloads<'a> {
     runtime: OnceCell<std::io::Result<Runtime>>,
     /// The source itself, which was fetched to see whether it is a bundle.
     source: RefCell<Option<(Url, Fetched)>>,
-    /// Where the latest download ended.
-    landed_at: RefCell<Option<Url>>,
 }
 
 /// A document, or why there is none.
-type Fetched = Result<Vec<u8>, String>;
+type Fetched = Result<Loaded, LoadError>;
 
 impl<'a> Downloads<'a> {
     pub fn new(http: Http, headers: HeaderMap, login: Option<&'a HttpBackend>) -> Self {
@@ -47,7 +45,6 @@ impl<'a> Downloads<'a> {
             first_origin: OnceCell::new(),
             runtime: OnceCell::new(),
             source: RefCell::default(),
-            landed_at: RefCell::default(),
         }
     }
 
@@ -55,7 +52,9 @@ impl<'a> Downloads<'a> {
     pub fn bundle_at(&self, origin: &Origin) -> Option<Vec<u8>> {
         let url = origin.document_url()?;
         match self.fetch(url) {
-            Ok(bytes) if Bundle::has_signature(&bytes) && bytes.len() <= MAX_DOCUMENT_BYTES => {
+            Ok(Loaded { bytes, .. })
+                if Bundle::has_signature(&bytes) && bytes.len() <= MAX_DOCUMENT_BYTES =>
+            {
                 return Some(bytes);
             }
             other => self.source.replace(Some((url.clone(), other))),
@@ -63,12 +62,17 @@ impl<'a> Downloads<'a> {
         None
     }
 
-    fn wait_for<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, String> {
+    fn wait_for<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, LoadError> {
         let runtime = match self.runtime.get_or_init(own_runtime) {
             Ok(runtime) => runtime,
-            Err(error) => return Err(error.to_string()),
+            Err(error) => return Err(LoadError::Failed(error.to_string().into())),
         };
-        runtime.block_on(work).map_err(explained)
+        runtime
+            .block_on(work)
+            .map_err(|failure| match failure.cause {
+                Cause::Tls => LoadError::Tls(failure.into()),
+                _ => LoadError::Failed(failure.into()),
+            })
     }
 
     /// A GET of `url`, with the user's headers if they may go there.
@@ -81,12 +85,12 @@ impl<'a> Downloads<'a> {
     }
 
     /// Asks as a stranger first, so that a login goes only where it is needed.
-    async fn download(&self, url: &Url) -> Result<Vec<u8>, Failure> {
+    async fn download(&self, url: &Url) -> Result<Loaded, Failure> {
         let headers = self.request(url).headers;
         let outcome = async { self.read(self.http.download(url, &headers).await?).await }.await;
         let Some(login) = self
             .login
-            .filter(|_| outcome.as_deref().map_or(true, is_a_refusal))
+            .filter(|_| outcome.as_ref().map_or(true, |it| is_a_refusal(&it.bytes)))
         else {
             return outcome;
         };
@@ -99,8 +103,7 @@ impl<'a> Downloads<'a> {
         }
     }
 
-    async fn read(&self, mut download: Download) -> Result<Vec<u8>, Failure> {
-        self.landed_at.replace(Some(download.url().clone()));
+    async fn read(&self, mut download: Download) -> Result<Loaded, Failure> {
         let bar = progress_bar(download.length());
         let mut bytes = Vec::new();
         while bytes.len() <= MAX_DOCUMENT_BYTES
@@ -113,15 +116,11 @@ impl<'a> Downloads<'a> {
             bar.set_position(bytes.len() as u64);
         }
         bar.finish_and_clear();
-        match download
-            .charset()
-            .filter(|named| *named != encoding_rs::UTF_8)
-        {
-            Some(named) if !Bundle::has_signature(&bytes) => {
-                Ok(named.decode(&bytes).0.into_owned().into_bytes())
-            }
-            _ => Ok(bytes),
-        }
+        Ok(Loaded {
+            bytes,
+            charset: download.charset(),
+            landed_at: Some(download.url().clone()),
+        })
     }
 }
 
@@ -152,15 +151,6 @@ fn progress_bar(length: Option<u64>) -> ProgressBar {
     bar
 }
 
-fn explained(failure: Failure) -> String {
-    match failure.cause {
-        Cause::Tls => {
-            format!("{failure}; a private CA needs --ca-file, and some servers need --client-cert")
-        }
-        _ => failure.to_string(),
-    }
-}
-
 impl Loader for Downloads<'_> {
     fn fetch(&self, url: &Url) -> Fetched {
         let known = self
@@ -173,15 +163,11 @@ impl Loader for Downloads<'_> {
         }
     }
 
-    fn redirected_to(&self) -> Option<Url> {
-        self.landed_at.borrow().clone()
-    }
-
     fn built_in(&self, path: &str) -> Option<Vec<u8>> {
         catalogue::file(path).map(<[u8]>::to_vec)
     }
 
-    fn post(&self, url: &Url, json: &Value) -> Result<Vec<u8>, String> {
+    fn post(&self, url: &Url, json: &Value) -> Result<Vec<u8>, LoadError> {
         let mut request = self.request(url);
         request.method = Method::POST;
         request.body = Some(json.to_string().into());
@@ -194,11 +180,11 @@ impl Loader for Downloads<'_> {
         if reply.status.is_success() || (reply.status == 400 && reply.body.starts_with(b"{")) {
             Ok(reply.body.into())
         } else {
-            Err(format!("the server answered {}", reply.status))
+            Err(LoadError::Status(reply.status.as_u16()))
         }
     }
 
-    fn reflect(&self, server: &Url) -> Result<Reflection, String> {
+    fn reflect(&self, server: &Url) -> Result<Reflection, LoadError> {
         let headers = self.request(server).headers;
         let (services, files) = self.wait_for(self.http.reflect(server, &headers))?;
         Ok(Reflection { services, files })

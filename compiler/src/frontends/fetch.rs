@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::graphql::INTROSPECTION_QUERY;
-use crate::source::{Loader, Origin, Reflection};
+use crate::source::{LoadError, Loader, Origin, Reflection};
 
 /// What a server said of itself.
 pub enum Description {
@@ -17,7 +17,7 @@ pub struct NoDescription {
     pub question: &'static str,
     /// What holds the same description.
     pub file: &'static str,
-    pub cause: String,
+    pub cause: LoadError,
 }
 
 /// Nothing if the origin does not name a server of that protocol.

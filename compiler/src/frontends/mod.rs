@@ -96,7 +96,9 @@ pub fn load<'d>(
         match fetch(origin, documents.loader) {
             None => {}
             Some(Ok(Description::Bytes(bytes))) => {
-                return documents.keep_source(origin, &bytes, change)?.parsed();
+                return documents
+                    .keep_source(origin, &bytes.into(), change)?
+                    .parsed();
             }
             Some(Ok(Description::Reflection(reflection))) => {
                 return Ok(documents.keep_reflection(origin, reflection));
@@ -104,15 +106,15 @@ pub fn load<'d>(
             Some(Err(refusal)) => return Err(unanswered(origin, named_at, &refusal)),
         }
     }
-    let bytes = documents.read(origin, named_at)?;
+    let loaded = documents.read(origin, named_at)?;
     let shown = match origin.url() {
-        Some(url) => web_page::follow(url, &bytes, documents.loader),
+        Some(url) => web_page::follow(url, &loaded, documents.loader),
         None => None,
     };
     match shown {
-        None => documents.keep_source(origin, &bytes, change),
-        Some(Shown::Spec { url, bytes }) => {
-            documents.keep_source(&Origin::Url(url), &bytes, change)
+        None => documents.keep_source(origin, &loaded, change),
+        Some(Shown::Spec { url, loaded }) => {
+            documents.keep_source(&Origin::Url(url), &loaded, change)
         }
         Some(Shown::Several(urls)) => {
             let urls: Vec<_> = urls.into_iter().map(String::from).collect();

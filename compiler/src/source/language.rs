@@ -40,6 +40,12 @@ static GRAPHQL: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// JSON or XML that starts a line, after a few lines of something else: a comment, a reply's headers
+/// or a PHP warning. No other language has such a line.
+pub(super) static LATE_JSON: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r#"\A(?:[^\n]*\n){1,30}(?:\[\s*)?\{\s*"[^"\n]+"\s*:"#));
+static LATE_XML: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\A(?:[^\n]*\n){1,30}<\?xml "));
+
 impl Language {
     pub(super) fn of(text: &str, file_name: &str) -> Self {
         let mut start = text.trim_start();
@@ -57,9 +63,13 @@ impl Language {
             // The name settles what the start cannot: `enum A {` is both, and a first line may be broken.
             (_, Some("proto")) => Self::Proto,
             (_, Some("graphql" | "graphqls" | "gql")) => Self::Graphql,
-            (_, Some("json" | "yaml" | "yml")) if !start.starts_with(char::is_alphabetic) => {
+            (_, Some("json" | "har" | "yaml" | "yml"))
+                if !start.starts_with(char::is_alphabetic) =>
+            {
                 Self::Data
             }
+            _ if LATE_XML.is_match(start) => Self::Xml,
+            _ if LATE_JSON.is_match(start) && !GRAPHQL.is_match(start) => Self::Data,
             _ if PROTO.is_match(start) => Self::Proto,
             _ if GRAPHQL.is_match(start) => Self::Graphql,
             _ => Self::Data,

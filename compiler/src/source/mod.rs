@@ -24,7 +24,7 @@ use std::{
 pub use document::Document;
 use elsa::FrozenVec;
 pub use language::{Language, Reflection};
-pub use loader::{Loader, MAX_DOCUMENT_BYTES, Offline};
+pub use loader::{LoadError, Loaded, Loader, MAX_DOCUMENT_BYTES, Offline};
 pub use origin::{Origin, without_credentials};
 pub use parse::{DataError, parse_data};
 pub use refs::{References, reference};
@@ -79,8 +79,8 @@ impl<'a> Documents<'a> {
 
     /// Reads the JSON or YAML at `origin`, which was named at `named_at`.
     pub fn load(&self, origin: &Origin, named_at: Place) -> Result<&Document, Diagnostic> {
-        let bytes = self.read(origin, named_at)?;
-        self.keep(origin, &bytes, |_| Language::Data, |_| ())?
+        let loaded = self.read(origin, named_at)?;
+        self.keep(origin, &loaded, |_| Language::Data, |_| ())?
             .parsed()
     }
 
@@ -91,19 +91,19 @@ impl<'a> Documents<'a> {
         named_at: Place,
         change: impl FnOnce(&mut Value),
     ) -> Result<&Document, Diagnostic> {
-        let bytes = self.read(origin, named_at)?;
-        self.keep_source(origin, &bytes, change)?.parsed()
+        let loaded = self.read(origin, named_at)?;
+        self.keep_source(origin, &loaded, change)?.parsed()
     }
 
     /// Holds a document in any language, even one with a `syntax_fault`.
     pub fn keep_source(
         &self,
         origin: &Origin,
-        bytes: &[u8],
+        loaded: &Loaded,
         change: impl FnOnce(&mut Value),
     ) -> Result<&Document, Diagnostic> {
         let name = origin.file_name();
-        self.keep(origin, bytes, |text| Language::of(text, &name), change)
+        self.keep(origin, loaded, |text| Language::of(text, &name), change)
     }
 
     /// Holds what a gRPC server said of itself.
@@ -154,25 +154,25 @@ impl<'a> Documents<'a> {
     }
 
     /// The bytes at `origin`, which was named at `named_at`.
-    pub fn read(&self, origin: &Origin, named_at: Place) -> Result<Vec<u8>, Diagnostic> {
+    pub fn read(&self, origin: &Origin, named_at: Place) -> Result<Loaded, Diagnostic> {
         let unreadable = |cause: &str, hint: &str| {
             let fault = Code::Unreadable.at(named_at, format!("cannot read {origin}: {cause}"));
             Err(fault.hint(hint))
         };
-        let bytes = match origin {
+        let loaded = match origin {
             Origin::Url(url) => match self.loader.fetch(url) {
-                Ok(bytes) => bytes,
+                Ok(loaded) => loaded,
                 Err(cause) => {
                     let hint = "check the URL; a spec behind a login needs --spec-header, and --spec takes a local copy";
-                    return unreadable(&cause, hint);
+                    return unreadable(&cause.to_string(), hint);
                 }
             },
             Origin::BuiltIn(path) => match self.loader.built_in(path) {
-                Some(bytes) => bytes,
+                Some(bytes) => bytes.into(),
                 None => return unreadable("it is not built in", "name your own with --spec"),
             },
             Origin::File(path) => match read_file(path) {
-                Ok(bytes) => bytes,
+                Ok(bytes) => bytes.into(),
                 Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
                     return Err(too_big(origin, named_at));
                 }
@@ -183,10 +183,10 @@ impl<'a> Documents<'a> {
                 }
             },
         };
-        if bytes.len() > MAX_DOCUMENT_BYTES {
+        if loaded.bytes.len() > MAX_DOCUMENT_BYTES {
             return Err(too_big(origin, named_at));
         }
-        Ok(bytes)
+        Ok(loaded)
     }
 
     fn next(&self, origin: &Origin, bytes: &[u8]) -> Document {
@@ -198,12 +198,12 @@ impl<'a> Documents<'a> {
     fn keep(
         &self,
         origin: &Origin,
-        bytes: &[u8],
+        loaded: &Loaded,
         language_of: impl FnOnce(&str) -> Language,
         change: impl FnOnce(&mut Value),
     ) -> Result<&Document, Diagnostic> {
-        let mut document = self.next(origin, bytes);
-        let (text, not_text) = parse::decode(bytes);
+        let mut document = self.next(origin, &loaded.bytes);
+        let (text, not_text) = parse::decode(&loaded.bytes, loaded.charset);
         document.language = language_of(&text);
         document.text = text;
         if let Some(fault) = not_text.or_else(|| web_page::fault(&document.text)) {

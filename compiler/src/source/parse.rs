@@ -1,11 +1,13 @@
 //! Turns a document's bytes into text, and its text into a value.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use encoding_rs::Encoding;
 use serde_json::Value;
 use tenon_bundle::text::{self, Nesting, declared_charset, deeper_than, likely_slip};
 
 use super::{
     Document,
+    language::LATE_JSON,
     yaml::{self, Key, YamlCause},
 };
 use crate::diagnostics::{Code, Diagnostic};
@@ -62,10 +64,8 @@ impl TextFault {
 }
 
 /// The text, and the fault if some bytes were not text.
-pub fn decode(bytes: &[u8]) -> (String, Option<TextFault>) {
-    // A download has been decoded already, and its declaration then says what it once was.
-    let charset = declared_charset(bytes).filter(|_| str::from_utf8(bytes).is_err());
-    let decoded = text::decode(bytes, charset);
+pub fn decode(bytes: &[u8], charset: Option<&'static Encoding>) -> (String, Option<TextFault>) {
+    let decoded = text::decode(bytes, charset.or(declared_charset(bytes)));
     let hint = "save it as UTF-8 and try again";
     let fault = |offset| TextFault::new(Code::Syntax, "the file is not UTF-8 text", hint, offset);
     (decoded.text.into_owned(), decoded.lost_at.map(fault))
@@ -93,7 +93,7 @@ pub struct DataError {
 
 /// Reads a small JSON or YAML file, such as a test case, as leniently as a spec.
 pub fn parse_data(bytes: &[u8]) -> Result<Value, DataError> {
-    let (mut text, not_text) = decode(bytes);
+    let (mut text, not_text) = decode(bytes, None);
     let fault = match not_text {
         Some(fault) => fault,
         None => match parse(&mut text) {
@@ -128,7 +128,7 @@ fn looks_like_json(text: &str) -> bool {
 }
 
 fn parse_either(text: &str) -> Result<ParsedData, TextFault> {
-    if !looks_like_json(text) {
+    if !looks_like_json(text) && !LATE_JSON.is_match(text) {
         return parse_yaml(text);
     }
     let error = match serde_json::from_str(text) {
@@ -147,6 +147,7 @@ fn parse_either(text: &str) -> Result<ParsedData, TextFault> {
     if error.is_syntax()
         && fault.code == Code::Syntax
         && let Ok(parsed) = parse_yaml(text)
+        && !parsed.root.is_string()
     {
         return Ok(parsed);
     }

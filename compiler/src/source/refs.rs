@@ -107,7 +107,7 @@ impl<'d> References<'d> {
             Language::Xml => self
                 .documents
                 .read(origin, Place::Nowhere)
-                .and_then(|bytes| self.documents.keep_source(origin, &bytes, |_| ())),
+                .and_then(|loaded| self.documents.keep_source(origin, &loaded, |_| ())),
             _ => self.documents.load(origin, Place::Nowhere),
         }?;
         let mut homes = self.documents.homes.borrow_mut();

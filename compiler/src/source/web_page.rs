@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use url::Url;
 
 use super::{
-    Loader,
+    Loaded, Loader,
     parse::{self, TextFault},
 };
 use crate::{diagnostics::Code, prose::fixed_regex};
@@ -33,23 +33,24 @@ static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
 /// Where a viewer's page led.
 pub enum Shown {
     /// To one spec, which was downloaded.
-    Spec { url: Url, bytes: Vec<u8> },
+    Spec { url: Url, loaded: Loaded },
     /// To a choice between the specs at these addresses.
     Several(Vec<Url>),
 }
 
 /// The spec that the viewer at `url` shows. Only the page's own server is asked: Swagger UI ships
 /// with the address of a public example, and a page must not send the compiler elsewhere.
-pub fn follow(url: &Url, page: &[u8], loader: &dyn Loader) -> Option<Shown> {
-    let page = String::from_utf8_lossy(&page[..page.len().min(1 << 20)]);
+pub fn follow(url: &Url, fetched: &Loaded, loader: &dyn Loader) -> Option<Shown> {
+    let start = fetched.bytes.get(..1 << 20).unwrap_or(&fetched.bytes);
+    let (page, _) = parse::decode(start, fetched.charset);
     if !is_html(&page) || !is_viewer(&page) {
         return None;
     }
     // A page's links start from where it is, and `/swagger` usually redirects to it.
-    let landed = loader
-        .redirected_to()
-        .filter(|to| to.origin() == url.origin());
-    let url = landed.as_ref().unwrap_or(url);
+    let landed = fetched.landed_at.as_ref();
+    let url = landed
+        .filter(|to| to.origin() == url.origin())
+        .unwrap_or(url);
     let mut pending = VecDeque::from(addresses(&ADDRESS, &page, url));
     if page.contains("springfox") || page.contains("knife4j") {
         pending.extend(springfox_resources(url));
@@ -60,16 +61,16 @@ pub fn follow(url: &Url, page: &[u8], loader: &dyn Loader) -> Option<Shown> {
         if asked.len() == MAX_FETCHES || !asked.insert(next.clone()) {
             continue;
         }
-        let Ok(bytes) = loader.fetch(&next) else {
+        let Ok(loaded) = loader.fetch(&next) else {
             continue;
         };
-        let (text, _) = parse::decode(&bytes);
+        let (text, _) = parse::decode(&loaded.bytes, loaded.charset);
         if is_spec(&text) {
-            return Some(Shown::Spec { url: next, bytes });
+            return Some(Shown::Spec { url: next, loaded });
         }
         if let Some(bytes) = embedded_spec(&text) {
-            let url = url.clone();
-            return Some(Shown::Spec { url, bytes });
+            let (url, loaded) = (url.clone(), bytes.into());
+            return Some(Shown::Spec { url, loaded });
         }
         if next.path().ends_with("swagger-resources") {
             // Springfox lists its specs from the application's root, and not from the server's.
@@ -105,7 +106,6 @@ pub(super) fn fault(text: &str) -> Option<TextFault> {
 
 fn is_html(text: &str) -> bool {
     let start = text[..text.floor_char_boundary(2000)]
-        .trim_start_matches('\u{feff}')
         .trim_start()
         .to_ascii_lowercase();
     start.starts_with('<') && (start.contains("<html") || start.contains("<!doctype html"))

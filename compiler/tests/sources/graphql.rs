@@ -1,7 +1,7 @@
 use apollo_compiler::{ExecutableDocument, Schema, introspection, request::coerce_variable_values};
 use serde_json::{Value, json};
 use tenon_bundle::{Effect, Request};
-use tenon_compiler::{Code, Loader, Origin};
+use tenon_compiler::{Code, LoadError, Loaded, Loader, Origin};
 use url::Url;
 
 use crate::{Built, Tool, build, build_from};
@@ -205,15 +205,15 @@ fn a_placeholder_field_still_gets_a_name() {
 struct Server(&'static str);
 
 impl Loader for Server {
-    fn fetch(&self, _: &Url) -> Result<Vec<u8>, String> {
-        Err("405".to_owned())
+    fn fetch(&self, _: &Url) -> Result<Loaded, LoadError> {
+        Err(LoadError::Status(405))
     }
 
     fn built_in(&self, _: &str) -> Option<Vec<u8>> {
         None
     }
 
-    fn post(&self, url: &Url, body: &Value) -> Result<Vec<u8>, String> {
+    fn post(&self, url: &Url, body: &Value) -> Result<Vec<u8>, LoadError> {
         if url.as_str() != self.0 {
             return Ok(json!({"errors": [{"message": "introspection is off"}]})
                 .to_string()

@@ -1,7 +1,7 @@
 use prost_reflect::{DescriptorPool, prost::Message};
 use serde_json::json;
 use tenon_bundle::Effect;
-use tenon_compiler::{Code, Loader, Origin, Reflection};
+use tenon_compiler::{Code, LoadError, Loaded, Loader, Origin, Reflection};
 use url::Url;
 
 use crate::{Built, build, build_from};
@@ -193,15 +193,15 @@ fn a_false_map_entry_is_refused() {
 struct Server;
 
 impl Loader for Server {
-    fn fetch(&self, _: &Url) -> Result<Vec<u8>, String> {
-        Err("415".to_owned())
+    fn fetch(&self, _: &Url) -> Result<Loaded, LoadError> {
+        Err(LoadError::Status(415))
     }
 
     fn built_in(&self, _: &str) -> Option<Vec<u8>> {
         None
     }
 
-    fn reflect(&self, server: &Url) -> Result<Reflection, String> {
+    fn reflect(&self, server: &Url) -> Result<Reflection, LoadError> {
         assert_eq!(server.as_str(), "https://shop.test:7233/");
         let unserved = format!("{SHOP}\nservice Unserved {{ rpc Get(OrderId) returns (Order); }}");
         let descriptors = build(&[("shop.proto", &unserved)])

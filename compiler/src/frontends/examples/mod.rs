@@ -44,7 +44,9 @@ const NOT_THE_AUTHORS: [Code; 4] = [
 
 /// The start of a HAR file or a Postman collection, for one that is too broken to parse.
 static JSON_START: LazyLock<Regex> = LazyLock::new(|| {
-    fixed_regex(r#"\A\s*\{\s*(?:"log"\s*:|(?s:.*?)(?:"_postman_id"|getpostman\.com/json))"#)
+    fixed_regex(
+        r#"\A(?:[^\n]*\n){0,30}\{\s*"log"\s*:|\A(?:/[/*][^\n]*\n)*\s*\{\s*(?:"log"\s*:|(?s:.*?)(?:"_postman_id"|getpostman\.com/json))"#,
+    )
 });
 
 /// Whether the document is a file of examples, even if it is broken or another client's.

@@ -26,8 +26,8 @@ pub fn find<'d>(reading: &SpecInput<'d>) -> Result<Option<&'d Value>, Diagnostic
     let Some(origin) = origin else {
         return Ok(None);
     };
-    let bytes = reading.documents.read(&origin, Place::Nowhere)?;
-    let document = reading.documents.keep_source(&origin, &bytes, |_| ())?;
+    let loaded = reading.documents.read(&origin, Place::Nowhere)?;
+    let document = reading.documents.keep_source(&origin, &loaded, |_| ())?;
     document.keep_private();
     if !document.parsed()?.root["values"].is_array() {
         let fault = Code::InvalidValue.at(document.start(), "this is not a Postman environment");
