@@ -55,3 +55,16 @@ fn a_login_that_moves_to_another_origin_needs_yes() {
             .fails_saying(&[&format!("reaches {origin}"), "--yes"]);
     }
 }
+
+#[test]
+fn a_change_in_what_a_script_calls_is_a_change_of_its_tool() {
+    let tool = "tools: {count: {uses: {stock: op}, script: 'return api.stock({})'}}";
+    let old = stock(list(text()), integer());
+    let mut new = old.clone();
+    let size = &mut new["paths"]["/stock"]["get"]["parameters"][0];
+    size["required"] = true.into();
+    size["explode"] = false.into();
+    let expected = "breaking count: in `api.stock`, argument `size` is now required\n\
+        changed  count: in `api.stock`, the request that it sends changed\n";
+    assert_eq!(diff(&old, &new, tool), (expected.to_owned(), 1));
+}

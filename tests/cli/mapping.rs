@@ -445,3 +445,16 @@ fn a_failure_that_is_broken_or_mislabelled_is_no_success() {
             .error("UPSTREAM_ERROR");
     }
 }
+
+#[test]
+fn a_negation_that_stops_short_of_its_path_is_a_warning() {
+    let machine = Machine::new();
+    let warnings = |ok: &str| {
+        let source = machine.connector(&shop(), &format!("response: {{ok: '{ok}'}}"));
+        machine.run(&["validate", source]).ok().err
+    };
+    for ok in ["!data.errors", "code == `0` && !errors[?fatal]"] {
+        assert!(warnings(ok).contains("`!(a.b)`"), "{ok}");
+    }
+    assert!(!warnings("!(data.errors) && !errors[0]").contains("`!(a.b)`"));
+}

@@ -110,6 +110,25 @@ impl Expr {
         read
     }
 
+    /// Whether it looks inside what a `!` gives, as `!a.b` does: that is `(!a).b`, and so null.
+    pub fn reads_into_a_negation(&self) -> bool {
+        let mut pending = vec![&self.ast];
+        while let Some(node) = pending.pop() {
+            let outer = match node {
+                // `!a | to_string(@)` is parsed as this too.
+                Ast::Subexpr { rhs, .. } if matches!(**rhs, Ast::Function { .. }) => None,
+                Ast::Subexpr { lhs, .. } | Ast::Projection { lhs, .. } => Some(&**lhs),
+                Ast::Flatten { node, .. } | Ast::ObjectValues { node, .. } => Some(&**node),
+                _ => None,
+            };
+            if matches!(outer, Some(Ast::Not { .. })) {
+                return true;
+            }
+            pending.extend(children(node));
+        }
+        false
+    }
+
     /// Checks depths and functions, and reads the literals.
     fn new(source: &str, ast: Ast) -> Result<Self, String> {
         let mut literals = HashMap::new();

@@ -60,8 +60,16 @@ impl<'a> Syntax<'a> {
             self.diagnostics
                 .push(Code::SuspectMapping.at(at, message).hint(hint));
         }
-        match text.parse() {
-            Ok(expr) => Some(expr),
+        match text.parse::<Expr>() {
+            Ok(expr) => {
+                if expr.reads_into_a_negation() {
+                    let message = "in JMESPath, `!a.b` means `(!a).b`, which is always null";
+                    let hint = "put the whole path in brackets, as in `!(a.b)`";
+                    self.diagnostics
+                        .push(Code::SuspectMapping.at(at, message).hint(hint));
+                }
+                Some(expr)
+            }
             Err(cause) => {
                 let hint = "text goes in 'single quotes', and a number in `backticks`";
                 self.diagnostics

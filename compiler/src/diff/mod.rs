@@ -1,14 +1,13 @@
 //! What changes for a model when one bundle replaces another.
 
+mod plan;
 mod review;
 mod schema;
-
-use std::collections::HashMap;
 
 use indexmap::IndexMap;
 pub use review::{Installation, Risk, review};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tenon_bundle::{Bundle, BundleError, Direction, Entry, Plan, Shapes, json_schema};
 
 /// How a change affects a caller, the worst first.
@@ -146,7 +145,7 @@ impl<'a> ChangeLog<'a> {
             self.changed("its description changed".to_owned());
         }
         self.schema(Direction::Request, "", &was.arguments, &now.arguments);
-        self.plan(&was.plan, &now.plan);
+        self.plan(was, now);
         if let (Some(old), Some(new)) = (was.result(), now.result()) {
             self.schema(Direction::Reply, "", &old, &new);
         }
@@ -170,43 +169,4 @@ impl<'a> ChangeLog<'a> {
             ));
         }
     }
-
-    fn plan(&mut self, was: &Plan, now: &Plan) {
-        let mut arguments = HashMap::new();
-        for argument in &now.arguments {
-            arguments.insert(&argument.name, argument);
-        }
-        for old in &was.arguments {
-            if let Some(new) = arguments.get(&old.name)
-                && (new.to != old.to || new.default != old.default)
-            {
-                self.changed(format!(
-                    "argument `{}` has another target or default",
-                    new.name
-                ));
-            }
-        }
-        let new_parts = parts(now);
-        for (what, old) in parts(was) {
-            if new_parts[what] != old {
-                self.changed(format!("its {what} changed"));
-            }
-        }
-    }
-}
-
-/// The parts of a plan that no schema shows, by what a message calls them.
-fn parts(plan: &Plan) -> IndexMap<&'static str, Value> {
-    let mut steps = Vec::new();
-    for step in plan.steps() {
-        steps.push(json!([step.assignments, step.response]));
-    }
-    IndexMap::from([
-        ("fixed values or response rules", steps.into()),
-        ("script", json!(plan.script().map(|script| &script.code))),
-        ("paging", json!(plan.paging())),
-        ("output mapping", json!([plan.mapping, plan.template])),
-        ("timeout", json!(plan.timeout)),
-        ("validation", json!(plan.loose_validation)),
-    ])
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use tenon_bundle::Direction;
+use tenon_bundle::{CUT_MARK, Direction};
 
 use super::{ChangeKind, ChangeLog};
 use crate::source::json::{entries, items, text};
@@ -137,5 +137,5 @@ fn was_cut(schema: &Value) -> bool {
     schema["description"]
         .as_str()
         .unwrap_or_default()
-        .contains("[cut:")
+        .contains(CUT_MARK)
 }

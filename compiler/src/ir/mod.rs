@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use tenon_bundle::{AuthMethod, Effect, Passage, Request, ResponseRules, Shape, ShapeId, Target};
+use tenon_bundle::{
+    AuthMethod, Effect, Location, Passage, Request, ResponseRules, Shape, ShapeId, Target,
+    text::{SecretKind, SecretName, folded},
+};
 
 use crate::{
     Skip,
@@ -129,6 +132,19 @@ pub struct Input {
 }
 
 impl Input {
+    /// Whether this is a session's cookie or a CSRF token, which only an earlier reply can supply.
+    pub fn is_of_a_session(&self) -> bool {
+        let Target::Parameter(location, name) = &self.target else {
+            return false;
+        };
+        match (location, SecretName::of(name).map(|secret| secret.kind)) {
+            (Location::Header | Location::Cookie | Location::Query, Some(SecretKind::Csrf)) => true,
+            // `cookie_consent` has the word, and is a setting.
+            (Location::Cookie, Some(SecretKind::Session)) => !folded(name).starts_with("cookie"),
+            _ => false,
+        }
+    }
+
     /// A whole body that must be sent.
     pub fn body(shape: ShapeId) -> Self {
         Self {

@@ -3,6 +3,7 @@
 mod arguments;
 mod assignments;
 mod call;
+mod credentials;
 mod declared;
 mod effects;
 mod find;
@@ -126,10 +127,8 @@ pub fn build(
     names.extend(names::tool_names(&api.operations[described..]));
     effects::apply(config, at, &mut api.operations, &names, syntax.diagnostics);
 
-    let mut credentials = Vec::new();
-    for method in &manifest.auth {
-        credentials.extend_from_slice(&method.covers);
-    }
+    let of_the_spec = api.operations.get(..described).unwrap_or_default();
+    let credentials = credentials::targets(&manifest.auth, of_the_spec, syntax.diagnostics);
     // Schemas that were inferred from examples only advise.
     let usual_validation = match api.as_openapi {
         Some(_) => Validation::Loose,

@@ -239,3 +239,14 @@ fn swagger_offers_the_formats_of_a_reply_that_has_no_schema() {
     let request = sent(&spec, json!({"Accept": "text/csv"}));
     assert_eq!(request.header("accept"), "text/csv");
 }
+
+#[test]
+fn a_sessions_cookie_and_a_csrf_token_are_no_arguments() {
+    let parameters = json!([
+        parameter("shop_session", "cookie", text()),
+        parameter("X-XSRF-TOKEN", "header", text()),
+        parameter("theme", "cookie", text()),
+    ]);
+    let offered = shown(&with_parameters("post", "/x", parameters), &[]);
+    assert_eq!(offered["properties"], json!({"theme": text()}));
+}

@@ -1,6 +1,9 @@
 //! A login for a spec that has no security scheme, and lists its key as an ordinary input.
 
-use tenon_bundle::{AuthMethod, Location, Shape, Shapes, Target, Type};
+use tenon_bundle::{
+    AuthMethod, Location, Shape, Shapes, Target, Type,
+    text::{SecretKind, SecretName},
+};
 
 use crate::{
     ir::{AddShape, Operation},
@@ -66,7 +69,15 @@ fn key_parameter(operation: &Operation) -> Option<&Target> {
             return Some(&input.target);
         }
     }
-    None
+    // With no key, a session's cookie that is required is the only way in.
+    let mut sessions = operation
+        .inputs
+        .iter()
+        .filter(|it| it.required && it.is_of_a_session());
+    let is_csrf = |name| SecretName::of(name).is_some_and(|it| it.kind == SecretKind::Csrf);
+    sessions
+        .find(|it| !is_csrf(it.target.leaf()))
+        .map(|it| &it.target)
 }
 
 /// One that nine in ten of the operations take. The bar is higher than for a parameter, since the
