@@ -18,7 +18,8 @@ fn shop_with_orders() -> Machine {
                 .parse()
                 .unwrap();
             let order = |id| json!({"id": id, "amount": "0.10", "phone": "555-0100"});
-            Reply::json(json!({"total": 6, "list": [order(2 * page - 1), order(2 * page)]}))
+            let list = Vec::from_iter((2 * page - 1..=(2 * page).min(6)).map(order));
+            Reply::json(json!({"total": 6, "list": list}))
         }
         "/orders/missing" => Reply::json(json!({"message": "no such order"})).status(404),
         "/orders/big" => Reply::bytes("application/json", format!(r#"{{"id": {BIG_ID}}}"#)),

@@ -144,7 +144,7 @@ fn what_is_no_safe_envelope_is_no_answer() {
         (envelope("<e:Body><r><result>"), "not valid XML"),
         (
             envelope(&format!(
-                r##"<e:Body><r><x href="#0"/></r>{copies}</e:Body>"##
+                r##"<e:Body><countResponse><x href="#0"/></countResponse>{copies}</e:Body>"##
             )),
             "expand it",
         ),

@@ -311,7 +311,7 @@ impl<'a> Walk<'a> {
                 total.is_exact
                     || self.seems_over
                     || !self.pager.is_thorough
-                    || self.pages_with_rows < 2
+                    || !(2..=total.count).contains(&self.pages_with_rows)
             };
             let is_short =
                 self.pager.stated().is_some() && self.pager.size.is_some_and(|size| length < size);
