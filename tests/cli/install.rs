@@ -1,5 +1,7 @@
 //! `tenon install`, and the help and completions that lead to it.
 
+mod settings;
+
 use std::{path::PathBuf, process::Command};
 
 use crate::support::*;

@@ -1,5 +1,7 @@
 //! Tokens, passwords, cookies and signatures; and where a secret may and may not go.
 
+mod secrets;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 
 use crate::support::*;

@@ -1,5 +1,7 @@
 //! A write is sent once, and only past its guards.
 
+mod unmeant;
+
 use crate::support::*;
 
 const LOGIN_PAGE: &str = "<html><title>Sign in</title><form><input type=password></form></html>";

@@ -8,9 +8,16 @@ fn orders(more: &str) -> Machine {
         Reply::json(json!({"city": "Bonn", "iban": "DE02", "hook": hook, "ids": []}))
     }));
     let query = |name, schema| parameter(name, "query", schema);
-    let filters = json!([query("customerId", integer()), query("ids", list(integer())), query("label", text())]);
+    let filters = json!([
+        query("customerId", integer()),
+        query("ids", list(integer())),
+        query("label", text())
+    ]);
     let id = parameter("id", "path", text());
-    let record = body("application/json", object(json!({"city": text(), "iban": text(), "hook": text()})));
+    let record = body(
+        "application/json",
+        object(json!({"city": text(), "iban": text(), "hook": text()})),
+    );
     let selection = object(json!({"where": object(json!({"customerId": integer()}))}));
     let paths = json!({
         "/orders": {
@@ -46,7 +53,9 @@ fn a_filter_that_is_null_or_empty_never_widens_a_write() {
         ("change_all", json!({"label": null, "city": "Ulm"})),
         ("delete_where", json!({"where": {"customerId": null}})),
     ] {
-        let error = machine.call("api", tool, arguments).error("VALIDATION_ERROR");
+        let error = machine
+            .call("api", tool, arguments)
+            .error("VALIDATION_ERROR");
         assert!(error.to_string().contains("leave it out"), "{error}");
     }
     for call in [
@@ -58,14 +67,28 @@ fn a_filter_that_is_null_or_empty_never_widens_a_write() {
     }
     assert!(machine.api.requests().is_empty());
 
-    machine.call("api", "list", json!({"customerId": null})).ok();
+    machine
+        .call("api", "list", json!({"customerId": null}))
+        .ok();
     machine.call("api", "create", json!({"ids": []})).ok();
-    machine.call("api", "delete_one", json!({"id": "7", "reason": null})).ok();
+    machine
+        .call("api", "delete_one", json!({"id": "7", "reason": null}))
+        .ok();
     machine.call("api", "delete_all", json!({})).ok();
-    script(&machine, "await api.change_all({ids: [7], city: 'Ulm', iban: undefined})").ok();
+    script(
+        &machine,
+        "await api.change_all({ids: [7], city: 'Ulm', iban: undefined})",
+    )
+    .ok();
     assert_eq!(
         machine.api.targets(),
-        ["/orders", "/orders", "/orders/7", "/orders", "/orders?ids=7"]
+        [
+            "/orders",
+            "/orders",
+            "/orders/7",
+            "/orders",
+            "/orders?ids=7"
+        ]
     );
 }
 
@@ -92,9 +115,14 @@ fn what_stands_in_for_a_hidden_value_is_not_written_back() {
 
     machine.policy("default_role: r\nroles: {r: {allow: '*', redact: iban}}");
     for (kept, placeholder) in [("iban", "[redacted]"), ("hook", "***")] {
-        let code = format!("const old = await api.get({{id: '1'}}); await api.replace({{id: '1', {kept}: old.{kept}}})");
+        let code = format!(
+            "const old = await api.get({{id: '1'}}); await api.replace({{id: '1', {kept}: old.{kept}}})"
+        );
         let error = script(&machine, &code).error("SCRIPT_ERROR");
-        assert!(error["message"].to_string().contains(placeholder), "{error}");
+        assert!(
+            error["message"].to_string().contains(placeholder),
+            "{error}"
+        );
         assert_eq!(machine.api.last().method, "GET");
     }
 }
@@ -109,9 +137,15 @@ fn a_write_gets_no_default_that_picks_a_record_or_an_amount() {
         "requestBody": body("application/json", object(json!({"line": line}))),
     });
     machine.add(&one("post", "/invoices/{id}/book", operation), "");
-    machine.call("api", "op", json!({})).error("VALIDATION_ERROR");
-    machine.call("api", "op", json!({"id": 7, "line": {}})).error("VALIDATION_ERROR");
-    machine.call("api", "op", json!({"id": 7, "line": {"qty": 1}})).ok();
+    machine
+        .call("api", "op", json!({}))
+        .error("VALIDATION_ERROR");
+    machine
+        .call("api", "op", json!({"id": 7, "line": {}}))
+        .error("VALIDATION_ERROR");
+    machine
+        .call("api", "op", json!({"id": 7, "line": {"qty": 1}}))
+        .ok();
     let sent = machine.api.only();
     assert_eq!(sent.target, "/invoices/7/book?api-version=2031");
     assert_eq!(sent.header("x-client"), "web");
@@ -122,7 +156,10 @@ fn a_write_gets_no_default_that_picks_a_record_or_an_amount() {
 #[test]
 fn a_short_text_is_not_taken_for_base64() {
     let machine = Machine::new();
-    let file = body("application/octet-stream", json!({"type": "string", "format": "binary"}));
+    let file = body(
+        "application/octet-stream",
+        json!({"type": "string", "format": "binary"}),
+    );
     machine.add(&one("post", "/import", json!({"requestBody": file})), "");
     let upload = |file: Value| machine.call("api", "op", json!({"body": file}));
     let error = upload(json!("SO2024053001")).error("VALIDATION_ERROR");

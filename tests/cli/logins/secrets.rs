@@ -8,17 +8,32 @@ use crate::support::*;
 fn secrets_are_read_as_a_dotenv_file_writes_them() {
     let machine = Machine::new();
     machine.add(&shop(), "");
-    let log_in = |input: &[u8]| machine.run_with_input(&["login", "api", "--method", "basic", "--with-secrets"], input);
+    let log_in = |input: &[u8]| {
+        machine.run_with_input(
+            &["login", "api", "--method", "basic", "--with-secrets"],
+            input,
+        )
+    };
     for (input, password) in [
         ("export username=\"ann\"\nexport password='p w'\n", "p w"),
         ("username = ann  # the test user\rpassword=p#w  \r", "p#w"),
-        ("username=ann\r\npassword=\" $HOME\\n #1\" # note\r\n", " $HOME\\n #1"),
+        (
+            "username=ann\r\npassword=\" $HOME\\n #1\" # note\r\n",
+            " $HOME\\n #1",
+        ),
         ("  # note\nusername=ann\npassword='p\n", "'p"),
     ] {
         log_in(input.as_bytes()).ok();
         machine.call("api", "list_orders", json!({})).ok();
-        let expected = format!("Basic {}", BASE64_STANDARD.encode(format!("ann:{password}")));
-        assert_eq!(machine.api.last().header("authorization"), expected, "{input}");
+        let expected = format!(
+            "Basic {}",
+            BASE64_STANDARD.encode(format!("ann:{password}"))
+        );
+        assert_eq!(
+            machine.api.last().header("authorization"),
+            expected,
+            "{input}"
+        );
     }
     log_in(b"username=ann\npassword=gr\xfcn").fails_saying(&["line 2", "UTF-8"]);
 }
@@ -44,7 +59,10 @@ fn a_stored_login_beats_tenon_token_but_not_the_connectors_own_variable() {
     assert_eq!(key_sent(&machine), "for-another-api");
     machine.log_in();
     assert_eq!(key_sent(&machine), TOKEN);
-    assert_eq!(key_sent(&machine.env("TENON_SECRET_API_TOKEN", "its-own")), "its-own");
+    assert_eq!(
+        key_sent(&machine.env("TENON_SECRET_API_TOKEN", "its-own")),
+        "its-own"
+    );
 }
 
 #[test]
@@ -65,9 +83,14 @@ fn a_request_with_no_room_for_its_login_is_not_sent_as_a_strangers() {
     let machine = Machine::new();
     let auth = "auth: {key: {type: custom, ask: [key], send: {body.api_key: '{{secret.key}}'}}}";
     machine.add(&shop(), auth);
-    machine.run_with_input(&["login", "api", "--with-secrets"], "key=key-0123456789").ok();
+    machine
+        .run_with_input(&["login", "api", "--with-secrets"], "key=key-0123456789")
+        .ok();
     let ran = machine.call("api", "list_orders", json!({}));
-    assert!(ran.code == 1 && ran.out.contains("query.api_key"), "{ran:?}");
+    assert!(
+        ran.code == 1 && ran.out.contains("query.api_key"),
+        "{ran:?}"
+    );
     machine.call("api", "cancel_order", json!({})).ok();
     assert_eq!(machine.api.only().json()["api_key"], "key-0123456789");
 }
@@ -77,12 +100,25 @@ fn the_log_names_a_writes_record_and_never_a_token() {
     let machine = Machine::new();
     machine.add(&shop(), "");
     machine.log_in();
-    machine.call("api", "delete_order", json!({"orderNo": "OD7"})).ok();
+    machine
+        .call("api", "delete_order", json!({"orderNo": "OD7"}))
+        .ok();
     let record = machine.records(&["--tool", "delete_order"]).remove(0);
-    assert_eq!(record["requests"][0], format!("DELETE {}/orders/OD7", machine.api.url));
+    assert_eq!(
+        record["requests"][0],
+        format!("DELETE {}/orders/OD7", machine.api.url)
+    );
 
     machine.policy("audit: {arguments: true}");
-    let ran = machine.call_with("api", "cancel_order", json!({"source": TOKEN}), &["--read-only"]);
+    let ran = machine.call_with(
+        "api",
+        "cancel_order",
+        json!({"source": TOKEN}),
+        &["--read-only"],
+    );
     ran.error("PERMISSION_DENIED");
-    assert_eq!(machine.records(&["--tool", "cancel_order"])[0]["arguments"]["source"], "***");
+    assert_eq!(
+        machine.records(&["--tool", "cancel_order"])[0]["arguments"]["source"],
+        "***"
+    );
 }

@@ -15,7 +15,11 @@ fn self_describing(hold: Arc<Mutex<()>>) -> Api {
         drop(hold.lock());
         let mut described = shop();
         described["servers"] = json!([{"url": "/v1"}]);
-        Reply::json(if request.path().ends_with(".json") { described } else { json!({}) })
+        Reply::json(if request.path().ends_with(".json") {
+            described
+        } else {
+            json!({})
+        })
     })
 }
 
@@ -23,7 +27,17 @@ fn self_describing(hold: Arc<Mutex<()>>) -> Api {
 fn adding_a_connector_again_keeps_its_settings() {
     let machine = Machine::new();
     machine.add(&shop(), "vars: {tenant: {}}");
-    let set = ["connector", "set", "api", "--rate-limit", "60", "--set", "tenant=7", "--base-url", "http://127.0.0.1:9"];
+    let set = [
+        "connector",
+        "set",
+        "api",
+        "--rate-limit",
+        "60",
+        "--set",
+        "tenant=7",
+        "--base-url",
+        "http://127.0.0.1:9",
+    ];
     machine.run(&set).ok();
     let before = stored(&machine);
     machine.add(&shop(), "vars: {tenant: {}}");
@@ -36,11 +50,24 @@ fn an_update_keeps_what_was_set_while_it_ran() {
     let hold = Arc::new(Mutex::new(()));
     let machine = Machine::with(self_describing(hold.clone()));
     let spec = format!("{}/spec.json", machine.api.url);
-    machine.run(&["connector", "add", "api", "--spec", &spec]).ok();
+    machine
+        .run(&["connector", "add", "api", "--spec", &spec])
+        .ok();
     let held = hold.lock();
-    let update = machine.command(&["connector", "update", "api"]).spawn().unwrap();
+    let update = machine
+        .command(&["connector", "update", "api"])
+        .spawn()
+        .unwrap();
     wait_for(|| machine.api.requests().len() == 2);
-    machine.run(&["connector", "set", "api", "--base-url", "http://127.0.0.1:9/v1"]).ok();
+    machine
+        .run(&[
+            "connector",
+            "set",
+            "api",
+            "--base-url",
+            "http://127.0.0.1:9/v1",
+        ])
+        .ok();
     drop(held);
     Ran::of(update).ok();
     assert_eq!(stored(&machine)["base_url"], "http://127.0.0.1:9/v1");
@@ -50,10 +77,33 @@ fn an_update_keeps_what_was_set_while_it_ran() {
 fn calls_follow_the_variable_that_the_spec_was_fetched_by() {
     let machine = Machine::with(self_describing(Arc::default()));
     let second = self_describing(Arc::default());
-    machine.write("c.yaml", "spec: '{{vars.url}}/{{vars.edition}}.json'\nvars: {url: {}, edition: {}}");
+    machine.write(
+        "c.yaml",
+        "spec: '{{vars.url}}/{{vars.edition}}.json'\nvars: {url: {}, edition: {}}",
+    );
     let first = format!("url={}", machine.api.url);
-    machine.run(&["connector", "add", "api", "--from", "c.yaml", "--set", &first, "--set", "edition=a"]).ok();
-    machine.run(&["connector", "set", "api", "--set", &format!("url={}", second.url)]).ok();
+    machine
+        .run(&[
+            "connector",
+            "add",
+            "api",
+            "--from",
+            "c.yaml",
+            "--set",
+            &first,
+            "--set",
+            "edition=a",
+        ])
+        .ok();
+    machine
+        .run(&[
+            "connector",
+            "set",
+            "api",
+            "--set",
+            &format!("url={}", second.url),
+        ])
+        .ok();
     machine.call("api", "cancel_order", json!({})).ok();
     assert_eq!(second.only().target, "/v1/cancel");
 
@@ -69,10 +119,15 @@ fn a_proxys_password_is_stored_sealed_and_one_in_the_clear_is_sealed_on_the_next
     let assert_is_sealed_and_sent = || {
         machine.call("api", "list_orders", json!({})).ok();
         let sent = machine.api.last();
-        assert_eq!(sent.header("proxy-authorization"), "Basic YW5uOldpbnRlci0yNg==");
+        assert_eq!(
+            sent.header("proxy-authorization"),
+            "Basic YW5uOldpbnRlci0yNg=="
+        );
         assert!(!machine.stored_text().contains("Winter-26"));
     };
-    machine.run(&["connector", "set", "api", "--proxy", &proxy]).ok();
+    machine
+        .run(&["connector", "set", "api", "--proxy", &proxy])
+        .ok();
     assert!(!machine.stored_text().contains("Winter-26"));
     assert_is_sealed_and_sent();
 
@@ -89,12 +144,17 @@ fn installing_again_keeps_the_entrys_flags() {
     machine.add(&shop(), "");
     machine.policy("roles: {a: {allow: '*'}, b: {allow: '*'}}");
     let flags_after = |flags: &[&str]| {
-        machine.run(&[&["install", "cursor", "api", "--scope", "project"], flags].concat()).ok();
+        machine
+            .run(&[&["install", "cursor", "api", "--scope", "project"], flags].concat())
+            .ok();
         let file: Value = serde_json::from_str(&machine.read(".cursor/mcp.json")).unwrap();
         json!(file["mcpServers"]["api"]["args"].as_array().unwrap()[4..])
     };
     flags_after(&["--read-only", "--role", "a"]);
     assert_eq!(flags_after(&[]), json!(["--read-only", "--role=a"]));
-    assert_eq!(flags_after(&["--role", "b"]), json!(["--read-only", "--role=b"]));
+    assert_eq!(
+        flags_after(&["--role", "b"]),
+        json!(["--read-only", "--role=b"])
+    );
     assert_eq!(flags_after(&["--allow-writes"]), json!(["--role=b"]));
 }
