@@ -137,11 +137,12 @@ impl Reloader<'_> {
         if policy.roles.is_empty() && !engine.policy.roles.is_empty() {
             bail!("the file has no roles any more; restart the server to do without them");
         }
+        // Being held to every role is no guard if the strict role went with the default.
         if let Roles::Given(role) = self.roles
-            && self.is_shared
+            && (self.is_shared || engine.policy.default_role.is_some())
             && policy.leaves_without_a_role(role)
         {
-            bail!("the file has no `default_role`, so callers would have no role");
+            bail!("the file has no `default_role`, so callers would have no role; name one");
         }
         let caller = self.flags.caller(&policy)?;
         policy::check(self.context, &policy, self.roles, &engine.connectors)?;

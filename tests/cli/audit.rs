@@ -167,7 +167,7 @@ fn retention_removes_old_days_and_the_chain_still_holds() {
 fn evidence_holds_the_policy_and_manifest_of_the_time() {
     let machine = audited();
     for ticket in ["T-1", "T-2"] {
-        machine.policy(&format!("# in force for {ticket}"));
+        machine.policy(&format!("bulk_limit: 25 # in force for {ticket}"));
         machine
             .call_with("api", "cancel_order", json!({}), &["--ticket", ticket])
             .ok();

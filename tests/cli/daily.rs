@@ -148,15 +148,13 @@ fn a_running_server_takes_a_new_policy_but_never_loses_one() {
         Some("roles: {r: {allow: '*'}}"),
         None,
     ];
-    for (round, slip) in slips.into_iter().enumerate() {
+    for slip in slips {
         match slip {
             Some(text) => machine.policy(text),
             None => {
                 std::fs::remove_file(machine.home().join("profiles/default/policy.yaml")).unwrap()
             }
         }
-        // A change that is taken shows that the server has looked.
-        set(&machine, &["--label", &round.to_string()]).ok();
         await_change(&mut server);
         let refusal = server.ask("cancel_order", json!({}));
         assert_eq!(refusal["error"]["code"], "PERMISSION_DENIED", "{slip:?}");

@@ -89,7 +89,7 @@ fn an_empty_or_damaged_home_says_what_to_do() {
     assert!(first_failure(&machine, "bundle").contains("tenon connector add"));
     machine.add(&shop(), CHECK);
     machine.policy("roles: [");
-    assert!(first_failure(&machine, "home").contains("mend"));
+    assert!(first_failure(&machine, "policy").contains("mend"));
 }
 
 #[test]

@@ -183,20 +183,27 @@ fn a_name_that_clients_refuse_gets_one_that_they_take() {
 }
 
 #[test]
-fn installing_again_keeps_what_the_user_added_and_names_a_lost_flag() {
+fn installing_again_keeps_what_the_user_added() {
     let machine = machine();
-    let mine = json!({"command": "/old/tenon", "args": ["serve", "api", "--read-only"], "env": {"A": "b"}, "timeout": 5});
+    let mine = json!({"command": "/old/tenon", "args": ["serve", "api", "--read-only", "--files", "in"], "env": {"A": "b"}, "timeout": 5});
     machine.write(
         ".mcp.json",
         json!({"mcpServers": {"mine": mine}}).to_string(),
     );
-    assert!(
-        install(&machine, "claude-code", &["api"])
-            .ok()
-            .err
-            .contains("no longer has its earlier --read-only")
-    );
+    install(&machine, "claude-code", &["api"]).ok();
     let entry = &servers(&machine)["mine"];
+    assert_eq!(
+        entry["args"],
+        json!([
+            "serve",
+            "api",
+            "--profile",
+            "default",
+            "--read-only",
+            "--files",
+            "in"
+        ])
+    );
     assert_ne!(entry["command"], "/old/tenon");
     assert_eq!(
         (&entry["env"]["A"], &entry["timeout"]),

@@ -296,7 +296,7 @@ fn files_come_as_base64_a_data_url_or_a_permitted_path() {
     };
     for (file, head) in [
         (
-            json!("YSxi"),
+            json!({"base64": "YSxi"}),
             "filename=\"file.bin\"\r\nContent-Type: application/octet-stream",
         ),
         (

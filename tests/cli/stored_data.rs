@@ -64,6 +64,15 @@ fn format_1_profiles_bundles_logins_policies_and_logs_open() {
 }
 
 #[test]
+fn doctor_says_that_a_bundle_of_an_earlier_release_is_due_an_update() {
+    let checks = format_1().run(&["doctor", "--json"]).json()["checks"].take();
+    let mut checks = checks.as_array().unwrap().iter();
+    let bundle = checks.find(|line| line["check"] == "bundle").unwrap();
+    assert_eq!(bundle["status"], "warning");
+    assert_eq!(bundle["fix"], "run `tenon connector update erp`");
+}
+
+#[test]
 fn a_format_1_connector_and_its_cases_open() {
     assert_eq!(
         format_1().run(&["test", "../source", "--json"]).ok().json()["passed"],

@@ -1,6 +1,7 @@
 //! `tenon serve --http`, on files. `tests/interop/test_team.py` has the replicas and their database.
 
 mod company;
+mod neighbours;
 mod personal;
 mod server;
 

@@ -147,13 +147,7 @@ impl<'a> ToolBuilder<'a> {
         if filter.methods.is_empty()
             && let Some(empty) = at.child("methods")
         {
-            let message = "`methods` is empty, so every method is included";
-            self.report(
-                Code::UnusedFilter,
-                empty,
-                message,
-                "name some, or remove the key",
-            );
+            return self.empty_include(empty);
         }
         Included::Matching(filter)
     }

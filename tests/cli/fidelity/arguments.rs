@@ -32,7 +32,7 @@ fn a_blank_parameter_is_left_out_unless_it_is_a_value_or_guards_a_deletion() {
     let blanks = json!({"q": "", "owner": "", "state": "", "since": ""});
     let reading = with_parameters("get", "/x", parameters.clone());
     assert_eq!(sent(&reading, blanks.clone()).target, "/x?q=");
-    assert!(refusal(&with_parameters("delete", "/x", parameters), blanks).contains("`owner`"));
+    assert!(refusal(&with_parameters("delete", "/x", parameters), blanks).contains("`q`"));
 }
 
 #[test]
@@ -64,14 +64,18 @@ fn a_placeholder_is_no_default() {
 }
 
 #[test]
-fn a_default_fills_a_new_record_and_never_overwrites_an_old_one() {
-    let unit = json!({"type": "string", "default": "kg"});
-    let schema = requiring(object(json!({"unit": unit})), &["unit"]);
+fn a_write_gets_a_default_only_where_there_is_no_other_choice() {
+    let with_unit = |unit: Value| requiring(object(json!({"unit": unit})), &["unit"]);
+    let only = with_unit(json!({"enum": ["kg"], "default": "kg"}));
+    let nested = requiring(object(json!({"line": only})), &["line"]);
     assert_eq!(
-        sent(&taking("post", schema.clone()), json!({})).json(),
-        json!({"unit": "kg"})
+        sent(&taking("post", nested), json!({"line": {}})).json(),
+        json!({"line": {"unit": "kg"}})
     );
-    assert!(refusal(&taking("patch", schema), json!({})).contains("unit"));
+    for method in ["post", "patch"] {
+        let any = with_unit(json!({"type": "string", "default": "kg"}));
+        assert!(refusal(&taking(method, any), json!({})).contains("unit"));
+    }
 }
 
 #[test]
@@ -84,7 +88,7 @@ fn a_default_is_shown_as_optional_only_where_it_is_filled_in() {
         "either": {"oneOf": [line, requiring(object(json!({"size": unit})), &["size"])]},
     });
     let schema = requiring(object(fields), &["unit"]);
-    for (method, needed) in [("post", Value::Null), ("patch", json!(["unit"]))] {
+    for (method, needed) in [("get", Value::Null), ("post", json!(["unit"]))] {
         let shown = shown(&taking(method, schema.clone()), &[]);
         assert_eq!(shown["required"], needed);
         let fields = &shown["properties"];

@@ -154,6 +154,17 @@ fn a_write_gets_no_default_that_picks_a_record_or_an_amount() {
 }
 
 #[test]
+fn an_emptied_list_of_methods_includes_none() {
+    let machine = Machine::new();
+    let source = machine.connector(&shop(), "include: {tags: [orders], methods: []}");
+    let ran = machine.call(source, "delete_order", json!({"orderNo": "1"}));
+    assert!(
+        ran.code == 1 && machine.api.requests().is_empty(),
+        "{ran:?}"
+    );
+}
+
+#[test]
 fn a_short_text_is_not_taken_for_base64() {
     let machine = Machine::new();
     let file = body(

@@ -12,7 +12,7 @@ Get types from describe_tool first; return only the answer.
 await api.TOOL(args): its result; a failure throws {code, message, status}
 api.TOOL.all(args): array of every page's items
 api.TOOL.raw(args): {status, headers, body}
-Also sum(values) (exact decimals), text(base64), base64(text), sleep(ms), Promise.all, console.log. \
+Also sum(values), product(a, b), round(x, places) (exact decimals), localDate(time, zone), text(base64), base64(text), sleep(ms), console.log. \
 Integers past 2^53 are BigInt. No fetch or import.
 Example: const rows = await api.list_invoices.all({state: 'open'}); return sum(rows.map(r => r.amount))";
 

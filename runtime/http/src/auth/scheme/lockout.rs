@@ -34,19 +34,19 @@ impl From<Incoming> for Outcome {
 
 #[derive(Default)]
 pub(super) struct Lockout {
-    record: Mutex<Record>,
+    record: Mutex<Attempts>,
     turn: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
-struct Record {
+struct Attempts {
     has_worked: bool,
     /// The caller and the path of each refusal since it last worked.
     refusals: Vec<(String, String)>,
     rests_until: Option<Timestamp>,
 }
 
-impl Record {
+impl Attempts {
     fn is_trusted(&self) -> bool {
         self.has_worked && self.refusals.is_empty()
     }
