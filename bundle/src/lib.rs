@@ -6,6 +6,7 @@ mod auth;
 mod expr;
 mod file;
 mod functions;
+pub mod graphql;
 mod http;
 mod manifest;
 mod plan;
@@ -32,8 +33,8 @@ pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLa
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
 pub use plan::{
     Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, InferredPaging, JsonRpcRequest,
-    Mapping, PageArgument, PageField, PageStyle, Pagination, Paging, Plan, Request, ResponseRules,
-    Script, Step, Supply, Used, UsedOperation, Work,
+    Lookup, Mapping, PageArgument, PageField, PageStyle, Pagination, Paging, Plan, Request,
+    ResponseRules, Script, Step, Supply, Used, UsedOperation, Work,
 };
 pub use schema::{
     CUT_MARK, Direction, MAX_SCHEMA_BYTES, append_description, json_len, json_schema,

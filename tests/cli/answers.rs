@@ -1,6 +1,7 @@
 //! An answer is whole, or says that it is not.
 
 mod downloads;
+mod labels;
 mod pages;
 mod search;
 

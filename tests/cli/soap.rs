@@ -1,5 +1,7 @@
 //! SOAP: the envelope that is sent, and the JSON that comes back.
 
+mod dialects;
+mod logins;
 mod replies;
 mod requests;
 mod wsdl;

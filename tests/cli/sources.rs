@@ -1,6 +1,7 @@
 //! GraphQL, gRPC and OData: what reaches the API, and what comes back.
 
 mod graphql;
+mod graphql_fields;
 mod grpc;
 mod grpc_server;
 mod odata;

@@ -39,6 +39,9 @@ pub enum AuthKind {
     Wsse {
         /// Send a digest of the password, not the password.
         digest: bool,
+        /// Send a `wsu:Timestamp` too, whatever the WSDL says.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        timestamp: bool,
     },
 }
 

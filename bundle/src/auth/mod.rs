@@ -88,11 +88,6 @@ impl AuthMethod {
         Self::of_kind(name, AuthKind::Basic)
     }
 
-    /// A WS-Security UsernameToken, with its password as text or as a `digest`.
-    pub fn wsse(name: &str, digest: bool) -> Self {
-        Self::of_kind(name, AuthKind::Wsse { digest })
-    }
-
     /// The OAuth 2 client, if the method is one.
     pub fn oauth(&self) -> Option<&OAuth> {
         match &self.kind {
@@ -129,6 +124,20 @@ impl AuthMethod {
     /// The requests that make up a login, in order.
     pub fn login_requests(&self) -> impl Iterator<Item = &LoginRequest> {
         self.earlier_requests.iter().chain(&self.request)
+    }
+
+    /// The names under which every login of this method has captured a value.
+    pub fn certain_captures(&self) -> impl Iterator<Item = &String> {
+        let requests = self.login_requests().filter(|request| !request.optional);
+        let by_requests = requests.flat_map(|request| request.capture.keys());
+        by_requests.chain(self.capture.keys())
+    }
+
+    /// The names of all that the method may capture.
+    pub fn captures(&self) -> impl Iterator<Item = &String> {
+        let requests = self.login_requests().chain(&self.refresh);
+        let by_requests = requests.flat_map(|request| request.capture.keys());
+        by_requests.chain(self.capture.keys())
     }
 
     /// Every address that the method names, as it is written.

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, JsonTemplate, Template};
+use crate::{Expr, JsonTemplate, Template, is_default};
 
 /// A request made to log in or to renew a login.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct LoginRequest {
     /// What to keep from this request's reply alone.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub capture: IndexMap<String, Capture>,
+    /// The login goes on if it fails, without what it would have captured.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub optional: bool,
 }
 
 impl LoginRequest {

@@ -19,7 +19,7 @@ pub use time::parse_instant;
 use crate::text::plain;
 
 /// Each shared function, and how many arguments it takes.
-pub const FUNCTIONS: [(&str, RangeInclusive<usize>); 21] = [
+pub const FUNCTIONS: [(&str, RangeInclusive<usize>); 22] = [
     ("quote", 1..=1),
     ("lookup", 2..=3),
     ("iso_date", 1..=2),
@@ -41,6 +41,7 @@ pub const FUNCTIONS: [(&str, RangeInclusive<usize>); 21] = [
     ("hmac_md5", 2..=3),
     ("hmac_sha1", 2..=3),
     ("format_time", 2..=3),
+    ("append", 2..=2),
 ];
 
 /// The parts of a reply that functions read.
@@ -114,6 +115,8 @@ pub(crate) fn call(
         ("quote", [Value::String(text)]) => format!("'{}'", text.replace('\'', "''")).into(),
         ("quote", [scalar @ (Value::Number(_) | Value::Bool(_))]) => scalar.to_string().into(),
         ("concat", parts) => bytes::concat(parts),
+        // JMESPath's own way to join lists drops their nulls.
+        ("append", [Value::Array(items), last]) => items.iter().chain([*last]).cloned().collect(),
         ("upper", [Value::String(text)]) => text.to_uppercase().into(),
         ("lower", [Value::String(text)]) => text.to_lowercase().into(),
         ("number", [text]) => number(text)?,

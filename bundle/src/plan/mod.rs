@@ -37,6 +37,12 @@ pub struct Plan {
     pub reserved: Vec<Target>,
     /// What it does.
     pub work: Work,
+    /// A read that comes first, and fails the call if it finds nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub must_find: Option<Box<Lookup>>,
+    /// An expression or its script reads what the login captured.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reads_session: bool,
     /// The connector's `output_mapping`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mapping: Option<Mapping>,
@@ -72,6 +78,8 @@ impl Plan {
             needed_with_body: Vec::new(),
             reserved: Vec::new(),
             work,
+            must_find: None,
+            reads_session: false,
             mapping: None,
             template: None,
             guidance: String::new(),
@@ -152,6 +160,15 @@ pub enum Work {
     Script(Script),
 }
 
+/// The read that a tool's `must_find` makes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lookup {
+    /// What it looks for, such as `record`.
+    pub name: String,
+    /// It takes no argument but through its own assignments.
+    pub step: Step,
+}
+
 /// One argument of a tool.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Argument {
@@ -226,7 +243,7 @@ pub enum Supply {
     Fixed(JsonTemplate),
     /// A fixed text that the spec wants as a number or a boolean.
     Scalar(Template),
-    /// An expression from `with`, over `args`, `vars` and `steps`.
+    /// An expression from `with`, over `args`, `vars`, `session` and `steps`.
     With(Expr),
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Body, BodyFormat, HttpRequest, is_default, soap::SoapRequest};
+use crate::{Body, BodyFormat, HttpRequest, graphql::FieldChoice, is_default, soap::SoapRequest};
 
 /// A step's request, by protocol.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,9 @@ impl Request {
 pub struct GraphqlRequest {
     /// The query or the mutation.
     pub document: String,
+    /// Present if a call may ask for other fields than the document's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub choice: Option<FieldChoice>,
 }
 
 /// A call of a method in the bundle's descriptors. The `body.*` targets are its message's fields.

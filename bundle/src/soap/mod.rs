@@ -18,6 +18,8 @@ use crate::{HttpRequest, is_default};
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema";
 /// The namespace of SOAP 1.1's section 5 encoding.
 pub const ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
+/// The namespace of Apache SOAP's `Map`, which Axis and PHP use too.
+pub const APACHE: &str = "http://xml.apache.org/xml-soap";
 /// The namespace of `xml:lang`.
 pub const XML: &str = "http://www.w3.org/XML/1998/namespace";
 
@@ -44,6 +46,12 @@ pub struct SoapRequest {
     /// Present when the binding asks for WS-Addressing.
     #[serde(skip_serializing_if = "is_default")]
     pub addressing: Option<Addressing>,
+    /// The binding's policy asks for a `wsu:Timestamp`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timestamp: bool,
+    /// The key that the login puts in the other operations' bodies, and that has no place in this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unwanted_key: Option<String>,
     /// `use="encoded"`: each element states its type.
     #[serde(skip_serializing_if = "is_default")]
     pub encoded: bool,

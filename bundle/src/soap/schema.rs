@@ -4,7 +4,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Scalar;
+use super::{APACHE, Scalar};
 use crate::is_default;
 
 /// The position of a type in [`Schema::types`].
@@ -32,6 +32,13 @@ impl Schema {
     pub fn get(&self, id: TypeId) -> &XmlType {
         static ANY: std::sync::LazyLock<XmlType> = std::sync::LazyLock::new(XmlType::default);
         self.types.get(id.0).unwrap_or(&ANY)
+    }
+
+    /// Whether this is Apache SOAP's `Map` in a WSDL that does not define it, as PHP's do not.
+    pub fn is_map(&self, id: TypeId) -> bool {
+        let kind = self.get(id);
+        let is_map = |name: &Name| name.local == "Map" && self.namespace(name.namespace) == APACHE;
+        matches!(kind.content, Content::Any) && kind.name.as_ref().is_some_and(is_map)
     }
 
     /// The URI of the namespace with this number; empty for none.
@@ -108,12 +115,21 @@ pub struct Member {
     /// The only text that it may have.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed: Option<String>,
+    /// Its `default`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub default: Option<String>,
 }
 
 impl Member {
     /// Its key in JSON.
     pub fn key(&self) -> &str {
         self.alias.as_deref().unwrap_or(&self.name.local)
+    }
+
+    /// The text of an attribute that is absent, or of an element that is empty (XML Schema Part 0,
+    /// section 2.2.1).
+    pub fn implied_text(&self) -> Option<&str> {
+        self.fixed.as_deref().or(self.default.as_deref())
     }
 }
 

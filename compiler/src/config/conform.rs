@@ -23,6 +23,9 @@ const WORDS: [(&str, &str); 5] = [
     ("object", "keys and values"),
 ];
 
+/// Between braces, YAML takes what follows a comma for a key with no value.
+pub const COMMA_HINT: &str = "if a comma has cut the text before it, put that text in quotes";
+
 /// A copy of `node` that fits `schema`, without the parts that cannot.
 pub fn conform(node: &Value, schema: &Value, diagnostics: &Diagnostics) -> Option<Value> {
     let choices = Choices::of(schema);
@@ -176,7 +179,11 @@ fn fields(node: &Value, schema: &Value, diagnostics: &Diagnostics) -> Option<Val
             }
             None if *others == false => {
                 let fault = Code::UnknownKey.at(value, format!("unknown key `{key}`"));
-                diagnostics.push(fault.hint(suggest(key, known.clone())));
+                let hint = match value {
+                    Value::Null if key.contains(' ') => COMMA_HINT.to_owned(),
+                    _ => suggest(key, known.clone()),
+                };
+                diagnostics.push(fault.hint(hint));
             }
             None => {
                 if let Some(value) = conform(value, others, diagnostics) {

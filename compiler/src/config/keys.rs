@@ -195,14 +195,18 @@ pub struct ToolConfig {
     pub only_mapped: bool,
     /// Extra arguments as JSON Schema, required unless they have a default.
     pub inputs: IndexMap<String, Map<String, Value>>,
-    /// Targets computed by JMESPath from `args` and `vars`.
+    /// Targets computed by JMESPath from `args`, `vars` and `session`.
     pub with: IndexMap<String, String>,
+    /// A read that comes before `operation`. If it gives nothing, the call is `RESOURCE_NOT_FOUND`.
+    pub must_find: Option<StepConfig>,
     /// Several calls as one tool.
     pub steps: Vec<StepConfig>,
     /// JavaScript, in place of `operation` or `steps`: the body of an async function over `args`.
     pub script: Option<String>,
     /// All that `script` can call, as `api.NAME`: operations, or other tools of this file.
     pub uses: IndexMap<String, String>,
+    /// The tool is not served. It is a part of each script that `uses` it.
+    pub private: bool,
     /// Each rule here replaces the connector's.
     pub response: Option<Response>,
     /// How to walk through the pages of a list.
@@ -262,7 +266,7 @@ pub struct StepConfig {
     pub declared: bool,
     /// The real method, where one endpoint serves them all. `{name}` takes that argument's value.
     pub identity: Option<String>,
-    /// Targets computed by JMESPath from `args`, `vars` and `steps`.
+    /// Targets computed by JMESPath from `args`, `vars`, `session` and `steps`.
     #[serde(default)]
     pub with: IndexMap<String, String>,
     /// Targets with a set value. Templates over `vars`.

@@ -6,6 +6,7 @@ pub mod keys;
 mod syntax;
 
 pub use auth::methods;
+pub use conform::COMMA_HINT;
 use keys::Config;
 use serde_json::Value;
 pub use syntax::Syntax;

@@ -87,6 +87,9 @@ pub fn follow(url: &Url, fetched: &Loaded, loader: &dyn Loader) -> Option<Shown>
     None
 }
 
+/// Words in the pages that a GraphQL endpoint shows to a browser.
+const GRAPHQL_CONSOLES: [&str; 3] = ["graphql", "graphiql", "apollo"];
+
 /// Why `text` is no spec, if it is a web page.
 pub(super) fn fault(text: &str) -> Option<TextFault> {
     if !is_html(text) {
@@ -100,7 +103,15 @@ pub(super) fn fault(text: &str) -> Option<TextFault> {
         return Some(TextFault::new(Code::NotASpec, message, hint, offset));
     }
     let message = "this is a web page, not a spec";
-    let hint = "if it is a login page, pass the login with --spec-header 'Name: value'";
+    let lower_case = text.to_ascii_lowercase();
+    let hint = if GRAPHQL_CONSOLES
+        .iter()
+        .any(|name| lower_case.contains(name))
+    {
+        "it looks like a GraphQL console; start the endpoint's URL with `graphql+` to introspect it"
+    } else {
+        "if it is a login page, pass the login with --spec-header 'Name: value'"
+    };
     Some(TextFault::new(Code::NotASpec, message, hint, offset))
 }
 

@@ -61,6 +61,20 @@ impl Offers {
         self.0.values().flat_map(|offer| &offer.to)
     }
 
+    /// The same arguments, for a request that has them only through expressions.
+    pub fn without_targets(&self) -> Self {
+        let mut bare = Self::default();
+        for (name, offer) in &self.0 {
+            let required = offer.required;
+            let offer = OfferedArgument {
+                required,
+                ..OfferedArgument::optional(offer.shape)
+            };
+            bare.0.insert(name.clone(), offer);
+        }
+        bare
+    }
+
     /// The arguments as one object.
     pub fn shape(&self) -> Shape {
         let mut fields = Vec::new();
@@ -242,6 +256,7 @@ impl ToolBuilder<'_> {
     }
 
     fn own_shape(&mut self, schema: &Map<String, Value>, at: Trail<'_>) -> ShapeId {
+        self.report_cut_texts(schema, at);
         let (shape, faults) = openapi::lone_schema(&Value::Object(schema.clone()), self.shapes);
         for fault in faults {
             let hint = "write it as JSON Schema, such as {type: string}";

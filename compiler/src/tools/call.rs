@@ -11,6 +11,7 @@ use super::{
     arguments::Offers,
     declared::{self, RPC},
     effects,
+    fields::drop_unoffered_choice,
 };
 use crate::{
     diagnostics::{Code, Trail},
@@ -132,6 +133,7 @@ impl<'a> ToolBuilder<'a> {
         let mut step = Step::new(call.effect, call.operation.request.clone());
         step.identity.clone_from(&call.identity);
         step.assignments = assignments;
+        drop_unoffered_choice(&mut step, offers);
         let Request::Http(request) = &mut step.request else {
             return step;
         };

@@ -69,6 +69,13 @@ fn mentions<'c>(config: &'c Config, at: Trail<'c>) -> Vec<Mention<'c>> {
                 at: at.key("operation"),
             });
         }
+        if let Some(step) = &tool.must_find {
+            mentions.push(Mention {
+                text: &step.operation,
+                declared: tool.declared || step.declared,
+                at: at.key("must_find").key("operation"),
+            });
+        }
         for (alias, text) in &tool.uses {
             mentions.push(Mention {
                 text,

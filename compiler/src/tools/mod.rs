@@ -6,9 +6,11 @@ mod call;
 mod credentials;
 mod declared;
 mod effects;
+mod fields;
 mod find;
 mod infer;
 mod inputs;
+mod lookup;
 mod output;
 mod paging;
 mod routes;
@@ -175,7 +177,9 @@ impl ToolBuilder<'_> {
             let at = at.key("tools").key(name);
             let allowed = syntax.allowed_codes(&config.allow, at.key("allow"));
             let build = || self.named_tool(name, config, at);
-            if let Some(tool) = syntax.diagnostics.allowing(&allowed, build) {
+            if let Some(tool) = syntax.diagnostics.allowing(&allowed, build)
+                && !config.private
+            {
                 write(tool)?;
                 counts.named += 1;
             }
@@ -202,10 +206,10 @@ impl ToolBuilder<'_> {
                 continue;
             };
             let label = call::label(&self.operations[index], config.identity.as_deref());
-            self.mapped_tools
-                .entry(label)
-                .or_default()
-                .push(name.clone());
+            if !config.private {
+                let twins = self.mapped_tools.entry(label).or_default();
+                twins.push(name.clone());
+            }
             mapped.insert(index);
             // A raw twin would let the model set what this tool fixes or hides.
             if !config.fixed.is_empty() || !config.hide.is_empty() {

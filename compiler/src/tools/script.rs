@@ -16,8 +16,8 @@ const MAX_NESTING: usize = 3;
 /// One line of `uses`.
 struct ScriptUse<'a> {
     tool: BuiltTool<'a>,
-    /// It is a tool of connector.yaml, rather than an operation.
-    is_named: bool,
+    /// The connector serves it. Any other travels with the script.
+    is_served: bool,
     /// What policy judges in its place.
     judged: Vec<StepUse>,
 }
@@ -61,7 +61,7 @@ impl<'a> ToolBuilder<'a> {
     }
 
     fn report_keys_that_a_script_replaces(&self, at: Trail<'_>) {
-        const KEYS: [&str; 13] = [
+        const KEYS: [&str; 14] = [
             "operation",
             "document",
             "steps",
@@ -71,6 +71,7 @@ impl<'a> ToolBuilder<'a> {
             "fixed",
             "with",
             "hide",
+            "must_find",
             "paginate",
             "response",
             "output_mapping",
@@ -162,7 +163,7 @@ impl<'a> ToolBuilder<'a> {
             let judged = vec![StepUse::of(&tool.entry, self.names_of(index))];
             return Some(ScriptUse {
                 tool,
-                is_named: false,
+                is_served: false,
                 judged,
             });
         };
@@ -170,10 +171,12 @@ impl<'a> ToolBuilder<'a> {
         let diagnostics = self.syntax.diagnostics;
         let tool = diagnostics.allowing(Code::ALL, || self.named_tool(wanted, config, at))?;
         let mut judged = tool.entry.steps.clone();
-        judged.push(StepUse::of(&tool.entry, vec![wanted.to_owned()]));
+        if !config.private {
+            judged.push(StepUse::of(&tool.entry, vec![wanted.to_owned()]));
+        }
         Some(ScriptUse {
             tool,
-            is_named: true,
+            is_served: !config.private,
             judged,
         })
     }
@@ -200,8 +203,14 @@ fn script(code: &str, uses: IndexMap<String, ScriptUse<'_>>) -> Script {
         code: code.to_owned(),
         uses: IndexMap::new(),
     };
-    for (alias, ScriptUse { tool, is_named, .. }) in uses {
-        let used = if is_named {
+    for (
+        alias,
+        ScriptUse {
+            tool, is_served, ..
+        },
+    ) in uses
+    {
+        let used = if is_served {
             Used::Tool(tool.entry.name)
         } else {
             Used::Operation(Box::new(UsedOperation {

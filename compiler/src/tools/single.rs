@@ -51,6 +51,7 @@ impl<'a> ToolBuilder<'a> {
         if !config.only_mapped {
             supplied.extend(self.offer_unmapped(operation, &supplied, &reserved, &mut offers));
         }
+        self.offer_fields(operation, config, &mut offers);
         self.settle_read_only(operation, config, &mut offers, &mut reserved);
         if config.only_mapped || !config.hide.is_empty() {
             self.report_unsupplied(operation, &supplied, at);
@@ -68,6 +69,7 @@ impl<'a> ToolBuilder<'a> {
         plan.needed_with_body = self.needed_with_body(operation, &offers);
         plan.open_body = !config.only_mapped && inputs::has_open_body(operation, self.shapes);
         plan.reserved = reserved;
+        plan.must_find = self.lookup(config, &offers, at).map(Box::new);
 
         let mut entry = Entry::new(name, &call.label, call.effect);
         entry.operation_id = call.operation_id().filter(|id| id != name);
@@ -220,7 +222,11 @@ impl<'a> ToolBuilder<'a> {
 
     /// `with` can read every argument, and they are known only once its own targets are taken.
     fn check_with(&mut self, assignments: &[Assignment], offers: &Offers, at: Trail<'_>) {
-        let scope = self.scope(vec![("args", offers.shape()), ("vars", self.vars_shape())]);
+        let scope = self.scope(vec![
+            ("args", offers.shape()),
+            ("vars", self.vars_shape()),
+            ("session", self.session_shape()),
+        ]);
         for assignment in assignments {
             if let Supply::With(expr) = &assignment.value {
                 self.infer(expr, &scope, at.key("with").key(&assignment.to.to_string()));

@@ -11,10 +11,10 @@ use crate::{
 };
 
 /// One step, and what the tool's entry and the later steps need to know of it.
-struct Built<'a> {
+pub(super) struct Built<'a> {
     id: String,
     call: OperationCall<'a>,
-    step: Step,
+    pub step: Step,
     names: Vec<String>,
     data: Option<ShapeId>,
 }
@@ -69,6 +69,7 @@ impl<'a> ToolBuilder<'a> {
             ("fixed", !config.fixed.is_empty()),
             ("with", !config.with.is_empty()),
             ("hide", !config.hide.is_empty()),
+            ("must_find", config.must_find.is_some()),
             ("paginate", config.paginate.is_some()),
             ("identity", config.identity.is_some()),
         ];
@@ -82,7 +83,7 @@ impl<'a> ToolBuilder<'a> {
     }
 
     /// `done` holds the data of the steps before this one.
-    fn build_step(
+    pub(super) fn build_step(
         &mut self,
         config: &StepConfig,
         tool: &ToolConfig,
@@ -97,6 +98,7 @@ impl<'a> ToolBuilder<'a> {
         let scope = self.scope(vec![
             ("args", offers.shape()),
             ("vars", self.vars_shape()),
+            ("session", self.session_shape()),
             ("steps", done.clone()),
         ]);
         let mut assignments =

@@ -1,6 +1,6 @@
 //! Mappings that are legal, and almost surely not what was meant.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tenon_bundle::{
     Effect, JsonTemplate, ShapeId, Shapes, Type,
     text::{plain, suggest},
@@ -8,7 +8,7 @@ use tenon_bundle::{
 
 use super::ToolBuilder;
 use crate::{
-    config::keys::ToolConfig,
+    config::{COMMA_HINT, keys::ToolConfig},
     diagnostics::{Code, Trail},
     source::json::as_type,
 };
@@ -37,6 +37,26 @@ impl ToolBuilder<'_> {
                     hint,
                 );
             }
+        }
+    }
+
+    /// JSON Schema ignores a key that it does not know, so `{description: A date, or two}` would lose
+    /// half of its text in silence.
+    pub(super) fn report_cut_texts(&self, schema: &Map<String, Value>, at: Trail<'_>) {
+        const MAY_BE_NULL: [&str; 4] = ["default", "const", "example", "description"];
+        let mut follows_a_text = false;
+        for (key, value) in schema {
+            match value {
+                Value::Null if follows_a_text && !MAY_BE_NULL.contains(&key.as_str()) => {
+                    let message = format!("`{key}` stands where a key should, and has no value");
+                    self.report(Code::UnknownKey, at.key(key), message, COMMA_HINT);
+                }
+                Value::Object(inner) if !MAY_BE_NULL.contains(&key.as_str()) => {
+                    self.report_cut_texts(inner, at.key(key));
+                }
+                _ => {}
+            }
+            follows_a_text = value.is_string();
         }
     }
 

@@ -1,9 +1,10 @@
 //! What every tool goes through: the check of its name, then its output, its schema and its plan.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_bundle::{
-    Definition, Direction, Entry, Extra, Field, Mapping, Pagination, Plan, Shape, ShapeId, Work,
-    json_schema,
+    AuthMethod, Definition, Direction, Entry, Extra, Field, Mapping, Pagination, Plan, Shape,
+    ShapeId, Supply, Work, json_schema,
 };
 
 use super::{BuiltTool, ToolBuilder, arguments::Offers, declared::RPC, infer::ShapeScope, search};
@@ -111,6 +112,14 @@ impl<'a> ToolBuilder<'a> {
         Shape::object(fields)
     }
 
+    /// What expressions see as `session`.
+    pub(super) fn session_shape(&self) -> Shape {
+        let methods = self.manifest.auth.iter();
+        let names: IndexSet<_> = methods.flat_map(AuthMethod::captures).collect();
+        let field = |name: &String| Field::optional(name, ShapeId::ANYTHING);
+        Shape::object(names.into_iter().map(field).collect())
+    }
+
     /// Settles the output, the schemas and the description.
     pub(super) fn finish(
         &mut self,
@@ -128,6 +137,7 @@ impl<'a> ToolBuilder<'a> {
         plan.arguments = draft.offers.into_arguments();
         plan.guidance = config.guidance.trim().to_owned();
         plan.timeout = config.timeout;
+        plan.reads_session = !self.session_shape().fields.is_empty() && mentions_session(&plan);
         plan.loose_validation = config.validation.unwrap_or(self.validation) == Validation::Loose;
         plan.excluded_routes = self.withheld.reached_by(plan.steps());
         if let Some(inferred) = super::paging::infer(&plan, self.shapes)
@@ -206,4 +216,18 @@ impl<'a> ToolBuilder<'a> {
         }
         plan.template = Some(template);
     }
+}
+
+/// A wrong yes costs only a look at the login.
+fn mentions_session(plan: &Plan) -> bool {
+    let lookup = plan.must_find.iter().map(|lookup| &lookup.step);
+    let mut assignments = plan
+        .steps()
+        .chain(lookup)
+        .flat_map(|step| &step.assignments);
+    plan.script()
+        .is_some_and(|script| script.code.contains("session"))
+        || assignments.any(
+            |it| matches!(&it.value, Supply::With(expr) if expr.field_names().contains(&"session")),
+        )
 }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use http::{HeaderValue, Method, header};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tenon_bundle::{AuthMethod, Request};
 use tenon_engine::{
     Backend, Connector, Failure, Person,
@@ -18,7 +18,7 @@ use url::Url;
 use crate::{
     Api, Connections, Download, Exchange, Outgoing, Provider,
     auth::{Logins, login},
-    call::HttpCall,
+    call::{HttpCall, require_own_login},
     net::GRPC_MEDIA_TYPE,
     protocol::Loaded,
 };
@@ -106,6 +106,26 @@ impl Backend for HttpBackend {
             );
         }
         self.api().http.fetch(request).await.map(drop)
+    }
+
+    async fn session_values(
+        &self,
+        scope: &CallScope<'_>,
+        may_log_in: bool,
+    ) -> Result<Map<String, Value>, Failure> {
+        let session = if self
+            .exchange
+            .as_deref()
+            .is_some_and(Exchange::replaces_the_network)
+        {
+            None
+        } else if may_log_in {
+            self.logins.session(scope.account()).await?
+        } else {
+            self.logins.peek_session(scope.account()).await?
+        };
+        require_own_login(self.connector(), scope, session.as_deref())?;
+        Ok(session.map(|it| it.public_captures()).unwrap_or_default())
     }
 
     async fn prepare<'a>(

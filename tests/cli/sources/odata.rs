@@ -190,3 +190,15 @@ fn sap_gets_its_csrf_token_and_a_new_one_when_it_expires() {
         ("Basic YW5uOnNlc2FtZQ==", json!({"Total": "1.50"}))
     );
 }
+
+#[test]
+fn a_key_that_a_subtype_repeats_counts_once() {
+    let order = r#"<EntityType Name="Order" BaseType="s.Record">"#;
+    let metadata = V4.replace(
+        order,
+        &format!(r#"{order}<Key><PropertyRef Name="Id"/></Key>"#),
+    );
+    let machine = service(&metadata, |_| Reply::json(json!({"Id": GUID})));
+    machine.call("api", "get_orders", json!({"Id": GUID})).ok();
+    assert_eq!(machine.api.targets(), [format!("/odata/Orders({GUID})")]);
+}

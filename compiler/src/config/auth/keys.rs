@@ -61,6 +61,9 @@ pub struct AuthConfig {
     pub(super) realm: Option<String>,
     /// How `wsse` sends the password. The default is text.
     pub(super) password_type: Option<PasswordType>,
+    /// Whether `wsse` sends a timestamp, though the WSDL's policy does not ask for one.
+    #[serde(default)]
+    pub(super) timestamp: bool,
 
     /// What the person is asked for; templates read it as `secret.NAME`.
     #[serde(default)]
@@ -160,6 +163,9 @@ pub struct RequestConfig {
     /// JMESPath over this request's reply; later templates read it as `session.NAME`.
     #[serde(default)]
     pub capture: IndexMap<String, CaptureConfig>,
+    /// The login goes on if this request fails, without what it would have captured.
+    #[serde(default)]
+    pub optional: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]

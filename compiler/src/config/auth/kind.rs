@@ -52,6 +52,7 @@ impl AuthConfig {
             }
             Kind::Wsse => AuthKind::Wsse {
                 digest: self.password_type == Some(PasswordType::Digest),
+                timestamp: self.timestamp,
             },
         }
     }

@@ -134,6 +134,16 @@ impl AuthConfig {
             let hint = "add `send`, or `cookies: true`";
             report(syntax, at, "this login never reaches a request", hint);
         }
+        let mut finishing = self.requests().last().into_iter().chain(&self.refresh);
+        if finishing.any(|request| request.optional) {
+            let message = "the request that finishes a login cannot be `optional`";
+            report(
+                syntax,
+                at.key("request"),
+                message,
+                "put it before the others",
+            );
+        }
         if !self.capture.is_empty() && self.requests().is_empty() && self.kind != Kind::Oauth2 {
             let message = "there is no reply to capture from";
             report(syntax, at.key("capture"), message, "add `request`");

@@ -39,6 +39,7 @@ impl RequestConfig {
             query: syntax.templates(&self.query, at.key("query")),
             payload,
             capture: captures(&self.capture, syntax, at.key("capture")),
+            optional: self.optional,
         })
     }
 

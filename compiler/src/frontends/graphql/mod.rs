@@ -6,6 +6,7 @@
 mod draft;
 mod introspection;
 mod operation;
+mod result_types;
 mod selection;
 mod types;
 mod written;
@@ -77,6 +78,8 @@ pub fn read(
         api.written
             .insert(document.tool.to_owned(), reader.written(document));
     }
+    api.descriptors = serde_json::to_vec(&reader.result_types())
+        .map_err(|cause| Code::InvalidSchema.at(spec.start(), cause.to_string()))?;
     api.shapes = reader.types.finish();
     Ok(api)
 }
@@ -141,6 +144,12 @@ impl<'s> SchemaSource<'s> {
     fn field(self, owner: &str, name: &str) -> Option<&'s ast::FieldDefinition> {
         let field = self.schema.type_field(owner, name).ok()?;
         Some(field)
+    }
+
+    /// Whether the type's fields are operations.
+    fn is_root(self, name: &str) -> bool {
+        let mut roots = self.schema.schema_definition.iter_root_operations();
+        roots.any(|(_, root)| root.name == name)
     }
 
     /// Whether the schema defines the type. If not, that is reported.

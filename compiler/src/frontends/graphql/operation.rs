@@ -6,6 +6,7 @@ use apollo_compiler::{
 };
 use tenon_bundle::{
     Extra, Field, GraphqlRequest, PageStyle, Request, ResponseRules, Shape, ShapeId,
+    graphql::FieldChoice,
 };
 
 use super::{GraphqlReader, selection::type_of, types};
@@ -27,7 +28,7 @@ const HAS_DATA: &str = "data && (!errors || values(data)[?@ != `null`])";
 /// A document, and what is known of its two ends.
 pub struct GraphqlCall {
     pub kind: OperationType,
-    pub document: String,
+    pub request: GraphqlRequest,
     pub variables: Vec<Field>,
     pub data: ShapeId,
     /// The root fields that it selects.
@@ -70,9 +71,16 @@ impl<'s> GraphqlReader<'s> {
         for argument in &arguments {
             variables.push(self.types.argument(argument));
         }
+        let start = document_start(kind, name, &arguments);
+        let document = format!("{start}{} }}", selection.text);
+        let choice = (!self.selections.is_leaf(field)).then(|| FieldChoice {
+            start,
+            result: type_of(field).to_string(),
+            left_out: self.selections.left_out(type_of(field), &mut self.types),
+        });
         let call = GraphqlCall {
             kind,
-            document: document(kind, name, &arguments, &selection.text),
+            request: GraphqlRequest { document, choice },
             variables,
             data: self.types.graph.add(Shape::object(vec![result])),
             roots: vec![name.to_string()],
@@ -94,7 +102,7 @@ impl<'s> GraphqlReader<'s> {
     ) -> Operation {
         let GraphqlCall {
             kind,
-            document,
+            request,
             variables,
             data,
             roots,
@@ -122,7 +130,7 @@ impl<'s> GraphqlReader<'s> {
             summary: first_sentence(&description),
             tags: vec![kind.to_string()],
             effect: strongest,
-            request: Request::Graphql(GraphqlRequest { document }),
+            request: Request::Graphql(request),
             inputs,
             reply: Some(graph.add(reply)),
             response: Some(ResponseRules {
@@ -171,15 +179,14 @@ fn forward_arguments(field: &FieldDefinition) -> Vec<Node<InputValueDefinition>>
     arguments
 }
 
-/// `query name($a: Int) { name(a: $a) { … } }`
-fn document(
+/// `query name($a: Int) { name(a: $a)`
+fn document_start(
     kind: OperationType,
     name: &str,
     arguments: &[Node<InputValueDefinition>],
-    selection: &str,
 ) -> String {
     if arguments.is_empty() {
-        return format!("{kind} {name} {{ {name}{selection} }}");
+        return format!("{kind} {name} {{ {name}");
     }
     let mut declared = Vec::new();
     let mut passed = Vec::new();
@@ -189,7 +196,7 @@ fn document(
     }
     let declared = declared.join(", ");
     let passed = passed.join(", ");
-    format!("{kind} {name}({declared}) {{ {name}({passed}){selection} }}")
+    format!("{kind} {name}({declared}) {{ {name}({passed})")
 }
 
 /// A variable that is left out takes the argument's own default, so only ours is written.

@@ -19,7 +19,8 @@ use super::{
 };
 use crate::prose::fixed_regex;
 
-const MAX_SCALARS: usize = 120;
+/// The fields that fit beside the scalars of the call's subject, however many those are.
+const SPARE_ROOM: usize = 40;
 /// Scalars of an object that is not the subject of the call.
 const MAX_NESTED_SCALARS: usize = 12;
 /// An interface or a union with more types than this is not told apart.
@@ -64,6 +65,14 @@ impl Level {
             Self::Record => 160,
             Self::Part => 48,
             Self::Detail(_) | Self::Reference => 24,
+        }
+    }
+
+    /// The room, given that the call's subject takes `subject` and is never cut.
+    fn room_around(self, subject: usize) -> usize {
+        match self {
+            Self::Wrapper | Self::Record => self.room().max(subject + SPARE_ROOM),
+            _ => self.room(),
         }
     }
 }
@@ -114,6 +123,15 @@ impl<'s> Selections<'s> {
         }
     }
 
+    /// What that selection leaves out; for a connection, of each row.
+    pub fn left_out(&mut self, name: &'s Name, types: &mut GraphqlTypes<'s>) -> Vec<String> {
+        let selection = match self.connection(name) {
+            Some(connection) => self.of(type_of(connection.items), Level::Record, types),
+            None => self.of_result(name, types),
+        };
+        selection.left_out.clone()
+    }
+
     pub fn connection(&self, name: &str) -> Option<RelayConnection<'s>> {
         let page = type_of(self.free_field(name, "pageInfo")?);
         self.free_field(page, "hasNextPage")?;
@@ -154,7 +172,7 @@ impl<'s> Selections<'s> {
         if let Some(edges) = connection.edges {
             items = Pick {
                 field: edges,
-                inner: FieldSelection::of(type_of(edges), vec![items], types),
+                inner: FieldSelection::of(type_of(edges), Level::Wrapper, vec![items], types),
             };
         }
         let mut picks = self.leaves(name, Level::Record, types);
@@ -164,10 +182,10 @@ impl<'s> Selections<'s> {
             cursors.retain(|pick| matches!(pick.field.name.as_str(), "hasNextPage" | "endCursor"));
             picks.push(Pick {
                 field: page,
-                inner: FieldSelection::of(type_of(page), cursors, types),
+                inner: FieldSelection::of(type_of(page), Level::Part, cursors, types),
             });
         }
-        FieldSelection::of(name, picks, types)
+        FieldSelection::of(name, Level::Wrapper, picks, types)
     }
 
     fn of(
@@ -182,7 +200,7 @@ impl<'s> Selections<'s> {
         let selection = match self.source.schema.types.get(name) {
             Some(ExtendedType::Object(_)) => {
                 let picks = self.picks(name, level, types);
-                FieldSelection::of(name, picks, types)
+                FieldSelection::of(name, level, picks, types)
             }
             Some(ExtendedType::Interface(_) | ExtendedType::Union(_)) => {
                 self.of_abstract(name, level, types)
@@ -191,6 +209,8 @@ impl<'s> Selections<'s> {
                 text: String::new(),
                 shape: types.graph.named(name.clone()),
                 size: 0,
+                left_out: Vec::new(),
+                level,
             }),
         };
         self.known.insert((name, level), selection.clone());
@@ -211,26 +231,43 @@ impl<'s> Selections<'s> {
         }
         let members = self.possible_types(name);
         let shared_fields_will_do = level >= Level::Part && !self.source.fields_of(name).is_empty();
-        if members.len() > MAX_POSSIBLE_TYPES || shared_fields_will_do {
-            return draft.finish(name, types);
+        let mut fragments = Vec::new();
+        if members.len() <= MAX_POSSIBLE_TYPES && !shared_fields_will_do {
+            fragments = self.fragments(name, &members, level, draft.size, types);
         }
+        fragments.resize_with(members.len(), Vec::new);
+        for (member, picks) in members.iter().zip(fragments) {
+            draft.add_fragment(name, member, picks, types);
+        }
+        draft.finish(name, level, types)
+    }
+
+    /// The picks of each member, at the richest level that fits beside the `used` room.
+    fn fragments(
+        &mut self,
+        name: &str,
+        members: &[&'s Name],
+        level: Level,
+        used: usize,
+        types: &mut GraphqlTypes<'s>,
+    ) -> Vec<Vec<Pick<'s>>> {
         for poorer in [Level::Wrapper, Level::Record, Level::Part, Level::Reference] {
             if poorer < level {
                 continue;
             }
             let mut fragments = Vec::new();
-            for member in &members {
+            for member in members {
                 fragments.push(self.own_picks(member, name, poorer, types));
             }
-            let added: usize = fragments.iter().flatten().map(Pick::size).sum();
-            if draft.size + added <= level.room() {
-                for (member, picks) in members.iter().zip(fragments) {
-                    draft.add_fragment(member, picks, types);
-                }
-                break;
+            let sizes = fragments
+                .iter()
+                .map(|it| it.iter().map(Pick::size).sum::<usize>());
+            let widest = sizes.clone().max().unwrap_or(0);
+            if used + sizes.sum::<usize>() <= level.room_around(used + widest) {
+                return fragments;
             }
         }
-        draft.finish(name, types)
+        Vec::new()
     }
 
     /// The picks of one possible type, less the fields that the abstract type has.
@@ -249,7 +286,7 @@ impl<'s> Selections<'s> {
         picks
     }
 
-    fn possible_types(&self, name: &str) -> Vec<&'s Name> {
+    pub fn possible_types(&self, name: &str) -> Vec<&'s Name> {
         let schema = self.source.schema;
         let mut names = Vec::new();
         if let Some(union) = schema.get_union(name) {
@@ -262,25 +299,62 @@ impl<'s> Selections<'s> {
         objects.map(|object| &object.name).collect()
     }
 
-    /// The scalars of a type, then as many of its objects as fit.
+    /// The scalars of a type, then a little of each of its objects, then more of them as far as it
+    /// fits. Spending the room in the schema's order would leave nothing for the last.
     fn picks(&mut self, owner: &str, level: Level, types: &mut GraphqlTypes<'s>) -> Vec<Pick<'s>> {
         let mut picks = self.leaves(owner, level, types);
         let mut used = picks.len();
-        let mut objects = self.offered(owner);
-        objects.retain(|field| !self.is_leaf(field) && !self.may_be_huge(field));
-        // A payload's list of errors must never lose its room to the record.
-        objects.sort_by_key(|field| !field.name.to_lowercase().ends_with("errors"));
-        for field in objects {
-            for inner_level in level.inner(field, self.has_id(type_of(field))) {
-                let inner = self.of(type_of(field), inner_level, types);
-                if inner.size > 0 && used + inner.size < level.room() {
-                    used += inner.size + 1;
-                    picks.push(Pick { field, inner });
-                    break;
-                }
+        let mut room = level.room_around(used);
+        let mut objects = Vec::new();
+        for (field, options) in self.objects(owner, level, types) {
+            if let Some(poorest) = options.last()
+                && used + poorest.size < room
+            {
+                used += poorest.size + 1;
+                let inner = poorest.clone();
+                objects.push((Pick { field, inner }, options));
             }
         }
+        let richest = |options: &[Rc<FieldSelection>]| options.first().map_or(0, |it| it.size);
+        let mut queue: Vec<_> = objects.iter_mut().collect();
+        if level == Level::Wrapper {
+            let widest = queue.iter().map(|(_, options)| richest(options)).max();
+            room = level.room_around(used + widest.unwrap_or(0));
+        } else {
+            queue.sort_by_key(|(_, options)| richest(options));
+        }
+        for (pick, options) in queue {
+            let others = used - pick.inner.size;
+            if let Some(richer) = options.iter().find(|it| others + it.size <= room) {
+                used = others + richer.size;
+                pick.inner = richer.clone();
+            }
+        }
+        picks.extend(objects.into_iter().map(|(pick, _)| pick));
         picks
+    }
+
+    /// The objects in a type, each with the ways to select it, the richest first.
+    fn objects(
+        &mut self,
+        owner: &str,
+        level: Level,
+        types: &mut GraphqlTypes<'s>,
+    ) -> Vec<(&'s FieldDefinition, Vec<Rc<FieldSelection>>)> {
+        let mut fields = self.offered(owner);
+        fields.retain(|field| !self.is_leaf(field) && !self.may_be_huge(field));
+        // A payload's list of errors must never lose its room to the record.
+        fields.sort_by_key(|field| !reports_errors(field));
+        let mut objects = Vec::new();
+        for field in fields {
+            let mut options = Vec::new();
+            for inner_level in level.inner(field, self.has_id(type_of(field))) {
+                options.push(self.of(type_of(field), inner_level, types));
+            }
+            options.retain(|option| option.size > 0);
+            objects.push((field, options));
+        }
+        objects
     }
 
     /// The scalars that fit the level, those that name the object first.
@@ -291,7 +365,7 @@ impl<'s> Selections<'s> {
             .into_iter()
             .partition(|field| NAMING_FIELDS.contains(&field.name.as_str()));
         let most = match level {
-            Level::Wrapper | Level::Record => MAX_SCALARS,
+            Level::Wrapper | Level::Record => usize::MAX,
             Level::Part | Level::Detail(_) => MAX_NESTED_SCALARS,
             Level::Reference => naming.len().max(1),
         };
@@ -303,29 +377,23 @@ impl<'s> Selections<'s> {
         picks
     }
 
-    /// The fields that are safe to ask for unbidden.
+    /// The fields that a default selection may take.
     fn offered(&self, owner: &str) -> Vec<&'s FieldDefinition> {
         let mut fields = self.source.fields_of(owner);
-        fields.retain(|field| {
-            needs_nothing(field)
-                && !field.directives.has("deprecated")
-                && !may_sink_its_parent(field)
-                && self.source.defines(type_of(field))
-        });
+        fields.retain(|field| is_safe_unbidden(field) && self.source.defines(type_of(field)));
         fields
     }
 
     /// A page of a list, or the query root that Relay payloads offer: each needs a call of its own.
     fn may_be_huge(&self, field: &FieldDefinition) -> bool {
         let kind = type_of(field);
-        let mut roots = self.source.schema.schema_definition.iter_root_operations();
         let takes = |name: &&str| field.argument_by_name(name).is_some();
         self.source.field(kind, "pageInfo").is_some()
             || LIMITING_ARGUMENTS.iter().any(takes)
-            || roots.any(|(_, root)| root.name == *kind)
+            || self.source.is_root(kind)
     }
 
-    fn is_leaf(&self, field: &FieldDefinition) -> bool {
+    pub fn is_leaf(&self, field: &FieldDefinition) -> bool {
         self.source
             .schema
             .types
@@ -333,7 +401,7 @@ impl<'s> Selections<'s> {
             .is_some_and(ExtendedType::is_leaf)
     }
 
-    fn has_id(&self, name: &str) -> bool {
+    pub fn has_id(&self, name: &str) -> bool {
         ["id", "nodeId", "_id"]
             .iter()
             .any(|id| self.source.field(name, id).is_some())
@@ -344,7 +412,15 @@ pub fn type_of(field: &FieldDefinition) -> &Name {
     field.ty.inner_named_type()
 }
 
-fn needs_nothing(field: &FieldDefinition) -> bool {
+pub fn is_safe_unbidden(field: &FieldDefinition) -> bool {
+    needs_nothing(field) && !field.directives.has("deprecated") && !may_sink_its_parent(field)
+}
+
+pub fn reports_errors(field: &FieldDefinition) -> bool {
+    field.name.to_lowercase().ends_with("errors")
+}
+
+pub fn needs_nothing(field: &FieldDefinition) -> bool {
     !field
         .arguments
         .iter()

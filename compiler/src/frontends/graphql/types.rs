@@ -15,7 +15,7 @@ use crate::{
 
 pub struct GraphqlTypes<'s> {
     pub graph: TypeGraph<Name>,
-    source: SchemaSource<'s>,
+    pub(super) source: SchemaSource<'s>,
 }
 
 impl<'s> GraphqlTypes<'s> {

@@ -6,7 +6,7 @@ use apollo_compiler::{
     validation::{DiagnosticList, Valid},
 };
 use indexmap::IndexMap;
-use tenon_bundle::{Shape, ShapeId};
+use tenon_bundle::{GraphqlRequest, Shape, ShapeId};
 
 use super::{GraphqlReader, operation::GraphqlCall, types};
 use crate::{
@@ -64,7 +64,10 @@ impl GraphqlReader<'_> {
         let mut budget = MAX_DESCRIBED_FIELDS;
         let call = GraphqlCall {
             kind: operation.operation_type,
-            document: document.serialize().no_indent().to_string(),
+            request: GraphqlRequest {
+                document: document.serialize().no_indent().to_string(),
+                choice: None,
+            },
             data: self.shape_of(&[&operation.selection_set], &document, 0, &mut budget),
             variables,
             roots,

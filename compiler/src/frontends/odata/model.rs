@@ -228,7 +228,8 @@ impl<'x> Model<'x> {
         for member in lineage.iter().rev().flat_map(XmlNode::children) {
             match member.tag_name().name() {
                 "Property" | "NavigationProperty" => properties.push(member),
-                "Key" => keys.extend(children(member, "PropertyRef").map(name_of)),
+                // Dataverse states a base type's key again in its subtypes.
+                "Key" => keys = children(member, "PropertyRef").map(name_of).collect(),
                 _ => {}
             }
         }

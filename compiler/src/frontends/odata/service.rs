@@ -85,6 +85,7 @@ fn with_csrf_token(session_parameters: &[Parameter]) -> Option<AuthMethod> {
         query,
         payload: None,
         capture: IndexMap::new(),
+        optional: false,
     };
     // A server with the check turned off sends no token.
     let token = Capture {

@@ -21,6 +21,7 @@ use serde_json::Value;
 use tenon_bundle::{Passage, Shape, ShapeId};
 
 use self::operation::ListedOperation;
+pub use self::security::undeclared_token;
 use super::media;
 use crate::{
     diagnostics::{Code, Diagnostics, Place},
@@ -96,7 +97,7 @@ pub fn read<'d>(
     api.auth = reader.security.methods();
     if api.auth.is_empty() {
         let shapes = &mut reader.schemas.shapes;
-        let token = security::undeclared_token(&mut api.operations, shapes);
+        let token = undeclared_token(&mut api.operations, shapes);
         api.auth.extend(token);
     }
     reader.servers.finish(&mut api);

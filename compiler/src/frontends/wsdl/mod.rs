@@ -12,7 +12,7 @@ use std::{collections::HashMap, sync::LazyLock};
 
 use indexmap::{IndexMap, IndexSet};
 use regex::Regex;
-use tenon_bundle::{AuthMethod, text::clip};
+use tenon_bundle::{AuthKind, AuthMethod, Request, Shapes, text::clip};
 
 use self::{
     index::Index,
@@ -25,7 +25,7 @@ use self::{
 };
 use crate::{
     diagnostics::{Code, Diagnostic, Diagnostics},
-    frontends::SpecInput,
+    frontends::{SpecInput, openapi::undeclared_token},
     ir::Api,
     prose::fixed_regex,
     source::{Document, Language, References},
@@ -78,6 +78,9 @@ pub fn read(reading: &SpecInput<'_>) -> Result<Api, Diagnostic> {
     api.auth = logins(&bound, diagnostics);
     reader.servers.describe(&mut api);
     api.shapes = shapes::finish(reader.graph, &reader.types);
+    if api.auth.is_empty() {
+        api.auth = Vec::from_iter(key_in_bodies(&mut api));
+    }
     api.descriptors = serde_json::to_vec(&reader.types.into_schema())
         .map_err(|cause| Code::InvalidSchema.at(spec.start(), cause.to_string()))?;
     Ok(api)
@@ -167,11 +170,40 @@ fn logins(bound: &IndexMap<Element<'_>, Bound<'_>>, diagnostics: &Diagnostics) -
         .values()
         .filter_map(|each| each.demands.login)
         .collect();
-    let mut methods = Vec::new();
+    let mut methods: Vec<AuthMethod> = Vec::new();
     for login in named {
-        if login == PolicyLogin::Basic {
-            methods.push(AuthMethod::basic("basic"));
+        let kind = match login {
+            PolicyLogin::Basic => AuthKind::Basic,
+            PolicyLogin::Digest => AuthKind::Digest,
+            PolicyLogin::Ntlm => AuthKind::Ntlm,
+            PolicyLogin::UsernameToken { hashed } => AuthKind::Wsse {
+                digest: hashed,
+                timestamp: false,
+            },
+        };
+        let mut name = kind.name().to_owned();
+        if methods.iter().any(|method| method.name == name) {
+            name += "_2";
         }
+        methods.push(AuthMethod::of_kind(&name, kind));
     }
     methods
+}
+
+/// A login for a key that nearly every message holds. The others must go without it, since an
+/// element that a schema lacks is refused.
+fn key_in_bodies(api: &mut Api) -> Option<AuthMethod> {
+    let method = undeclared_token(&mut api.operations, &mut api.shapes)?;
+    if let AuthKind::Token { target, .. } = &method.kind {
+        let key = target.leaf();
+        for operation in &mut api.operations {
+            let has_the_key = operation.inputs.iter().any(|input| {
+                input.target.is_in_body() && api.shapes.shape(input.shape).field(key).is_some()
+            });
+            if let (Request::Soap(request), false) = (&mut operation.request, has_the_key) {
+                request.unwanted_key = Some(key.to_owned());
+            }
+        }
+    }
+    Some(method)
 }

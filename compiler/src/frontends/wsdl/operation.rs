@@ -84,6 +84,8 @@ impl<'x> WsdlReader<'x> {
             server: route.server,
             action,
             addressing,
+            timestamp: bound.demands.timestamp,
+            unwanted_key: None,
             encoded: body_setting(bound, "input", "use") == Some("encoded"),
             input: self.message(bound, "input")?.unwrap_or_default(),
             output: self.message(bound, "output")?,

@@ -29,6 +29,8 @@ pub struct Demands {
     /// The namespace of WS-Addressing.
     pub addressing: Option<&'static str>,
     pub login: Option<PolicyLogin>,
+    /// A `wsu:Timestamp` in the `Security` header.
+    pub timestamp: bool,
     /// A token from a security token service, which Tenon cannot fetch.
     pub needs_issued_token: bool,
 }
@@ -61,6 +63,7 @@ impl Demands {
         self.unsupported = self.unsupported.or(more.unsupported);
         self.addressing = self.addressing.or(more.addressing);
         self.login = self.login.or(more.login);
+        self.timestamp |= more.timestamp;
         self.needs_issued_token |= more.needs_issued_token;
     }
 
@@ -98,6 +101,7 @@ impl<'x> PolicyReader<'_, 'x> {
             "SymmetricBinding" | "AsymmetricBinding" | "EndorsingSupportingTokens" => {
                 demands.unsupported = Some("signed or encrypted messages");
             }
+            "IncludeTimestamp" => demands.timestamp = true,
             "IssuedToken" | "SamlToken" => demands.needs_issued_token = true,
             "UsingAddressing" if node.namespace().starts_with(ADDRESSING_2004) => {
                 demands.addressing = Some(ADDRESSING_2004);

@@ -156,8 +156,7 @@ impl Shaper<'_, '_> {
         let Content::Text(scalar) = self.types.get(declared.member.kind).xml.content else {
             return None;
         };
-        let text = declared.member.fixed.as_ref().or(declared.default.as_ref());
-        Some(scalar.read(text?))
+        Some(scalar.read(declared.member.implied_text()?))
     }
 
     fn file(&mut self, description: &str) -> Shape {

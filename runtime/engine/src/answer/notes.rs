@@ -26,6 +26,13 @@ pub enum Note {
     Masked(String),
     /// A mapping found none of its fields.
     Mapping(String),
+    /// The record has fields that were not asked for, so their absence says nothing.
+    NotFetched {
+        /// Their paths.
+        fields: String,
+        /// How to get them.
+        hint: &'static str,
+    },
     /// Errors that came beside the data.
     PartialErrors(Vec<Value>),
     /// What was partial or doubtful about a script's calls, by tool.
@@ -73,6 +80,13 @@ impl Notes {
         for note in later.0 {
             self.add(note);
         }
+    }
+
+    /// Whether the record has fields that the data lacks.
+    pub(crate) fn tell_of_unfetched_fields(&self) -> bool {
+        self.0
+            .iter()
+            .any(|note| matches!(note, Note::NotFetched { .. }))
     }
 
     /// For a result that is not one reply, and so has no headers of its own.

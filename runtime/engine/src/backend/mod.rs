@@ -18,7 +18,7 @@ pub use inputs::Inputs;
 pub use intent::{Intent, Lookalike, Preview};
 pub use journal::{Journal, Progress};
 pub use login::{Authenticator, Person};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tenon_bundle::{Location, Plan, Step, Target, route, text::plain};
 use url::Url;
 use wildmatch::WildMatch;
@@ -44,6 +44,16 @@ pub trait Backend: Authenticator + Any {
 
     /// Checks that the system answers at all, with no login.
     async fn reach(&self) -> Result<(), Failure>;
+
+    /// What the caller's login has captured, without its secrets. Unless it `may_log_in`, it makes no
+    /// request for that.
+    async fn session_values(
+        &self,
+        _scope: &CallScope<'_>,
+        _may_log_in: bool,
+    ) -> Result<Map<String, Value>, Failure> {
+        Ok(Map::new())
+    }
 
     /// Makes a request ready to send, with the caller's login.
     async fn prepare<'a>(

@@ -11,7 +11,10 @@ const READY_MADE: [AuthKind; 5] = [
     AuthKind::Basic,
     AuthKind::Digest,
     AuthKind::Ntlm,
-    AuthKind::Wsse { digest: false },
+    AuthKind::Wsse {
+        digest: false,
+        timestamp: false,
+    },
     AuthKind::Oauth1 {
         algorithm: Oauth1Algorithm::HmacSha256,
         realm: None,

@@ -49,11 +49,23 @@ pub(super) fn of_step<'a>(
         }
     }
 
+    with_supplies(execution, step, inputs, arguments, done)
+}
+
+/// The request that has these `inputs`, and then what the connector supplies.
+pub(super) fn with_supplies<'a>(
+    execution: &Execution<'a>,
+    step: &'a Step,
+    mut inputs: Inputs,
+    arguments: &Arguments,
+    done: &Map<String, Value>,
+) -> Result<Draft<'a>, Failure> {
     let mut assignments = step.assignments.iter();
     let mut scope = Value::Null;
     if assignments.any(|it| matches!(it.value, Supply::With(_))) {
         let vars = &execution.connector().scope["vars"];
-        scope = json!({"args": arguments, "vars": vars, "steps": done});
+        let session = execution.session.get();
+        scope = json!({"args": arguments, "vars": vars, "session": session, "steps": done});
     }
     for assignment in &step.assignments {
         let value = supplied(execution, assignment, &scope)?;
@@ -70,7 +82,7 @@ pub(super) fn of_step<'a>(
         }
     }
     Ok(Draft {
-        plan,
+        plan: &execution.tool.plan,
         step,
         inputs,
         link: None,

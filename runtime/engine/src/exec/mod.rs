@@ -9,6 +9,8 @@ mod mapping;
 mod paging;
 mod steps;
 
+use std::sync::OnceLock;
+
 use serde_json::{Map, Value};
 use tenon_bundle::Work;
 
@@ -30,11 +32,22 @@ pub(crate) struct Execution<'a> {
     /// Whose links those are.
     pub subject: &'a str,
     pub scope: CallScope<'a>,
+    /// What the login has captured. It is set before the first request, if the plan reads it.
+    pub session: OnceLock<Map<String, Value>>,
 }
 
 impl Execution<'_> {
     pub fn connector(&self) -> &Connector {
         self.backend.connector()
+    }
+
+    /// Fetches `session`, if the plan reads it.
+    pub async fn read_session(&self, may_log_in: bool) -> Result<(), Failure> {
+        if self.tool.plan.reads_session {
+            let values = self.backend.session_values(&self.scope, may_log_in).await?;
+            self.session.get_or_init(|| values);
+        }
+        Ok(())
     }
 }
 
@@ -56,6 +69,9 @@ pub(crate) async fn run(
     pages: Pages,
 ) -> Result<Answer, Failure> {
     let plan = &execution.tool.plan;
+    if let Some(lookup) = &plan.must_find {
+        Box::pin(steps::must_find(execution, lookup, arguments)).await?;
+    }
     match (&plan.work, plan.paging()) {
         // Boxed, or the future of every call would have room for a walk.
         _ if pages == Pages::All => Box::pin(paging::all_pages(execution, arguments)).await,

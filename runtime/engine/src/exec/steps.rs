@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use tenon_bundle::Step;
+use tenon_bundle::{ErrorCode, Lookup, Step, is_truthy};
 
 use super::{
     Arguments, Execution, draft,
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Answer, Failure,
     answer::{Data, Extent, Head, Notes, holds_nothing},
-    backend::Draft,
+    backend::{Draft, Inputs},
 };
 
 /// One operation, whose reply is the result.
@@ -45,6 +45,27 @@ pub(super) async fn run_one(
         }
     };
     Ok(answer)
+}
+
+/// Fails unless the lookup gives something.
+pub(super) async fn must_find(
+    execution: &Execution<'_>,
+    lookup: &Lookup,
+    arguments: &Arguments,
+) -> Result<(), Failure> {
+    let step = &lookup.step;
+    let draft = draft::with_supplies(execution, step, Inputs::default(), arguments, &Map::new())?;
+    let answer = exchange(execution, &draft).await?;
+    let found = inside_envelope(execution, step, &answer)?.unwrap_or(answer.data);
+    let found = found.into_value()?;
+    if is_truthy(&found) && found != 0 {
+        return Ok(());
+    }
+    let message = format!(
+        "the {} does not exist, or this login may not see it; nothing was changed",
+        lookup.name
+    );
+    Err(Failure::new(ErrorCode::ResourceNotFound, message))
 }
 
 /// One step's data, and whether that is only a page.

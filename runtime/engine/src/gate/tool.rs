@@ -1,6 +1,6 @@
 //! A call of a connector's tool: what policy and approval say, and the guard on each request.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::OnceLock};
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -25,8 +25,10 @@ pub(super) struct ToolCall<'a> {
     /// The fields that the caller's role must not see.
     pub redactions: Vec<WildMatch>,
     uploads: Uploads,
-    /// It is among the `uses` of a connector's script, which policy and any person have let through.
+    /// It is among the `uses` of a connector's script, which policy has let through.
     pub is_judged_already: bool,
+    /// A person has approved that script. A rule on a method is not known until the script calls it.
+    pub is_approved_already: bool,
 }
 
 impl<'a> ToolCall<'a> {
@@ -51,6 +53,7 @@ impl<'a> ToolCall<'a> {
             redactions,
             uploads: Uploads::default(),
             is_judged_already: false,
+            is_approved_already: false,
         };
         tool_call.uploads = Uploads::within(tool_call.readable_folders());
         tool_call
@@ -166,16 +169,17 @@ impl<'a> ToolCall<'a> {
             ));
         }
         placeholders::refuse(self, arguments).await?;
+        let dry_run = self.call.gate.context.dry_run;
+        execution.read_session(!dry_run).await?;
         if let Some(method) = exec::first_remote_method(execution, arguments)?
             && let Some(verdict) = self.rule_about(&method)
             && verdict.decision == Decision::Approve
-            && !self.is_judged_already
+            && !self.is_approved_already
         {
             let mut record = self.call.record.lock();
             record.decision = verdict.decision;
             record.rule = verdict.rule;
         }
-        let dry_run = self.call.gate.context.dry_run;
         let decision = self.call.record.lock().decision;
         if decision == Decision::Approve && !dry_run {
             approval::require(&self.call, execution, arguments).await?;
@@ -184,7 +188,7 @@ impl<'a> ToolCall<'a> {
             if pages == Pages::All {
                 return Err(Failure::invalid("this tool is a script, and has no pages"));
             }
-            return Box::pin(script::run_tool(self, script, arguments)).await;
+            return Box::pin(script::run_tool(self, execution, script, arguments)).await;
         }
         if dry_run {
             return Ok(Data::Json(exec::preview(execution, arguments).await?.request).into());
@@ -201,13 +205,16 @@ impl<'a> ToolCall<'a> {
         role.restriction_of_method(self.connector.name(), method)
     }
 
+    /// Whether a person has let the call through. It is known once the call runs.
+    pub fn is_approved(&self) -> bool {
+        self.is_approved_already || self.call.record.lock().decision == Decision::Approve
+    }
+
     fn check_rpc_method(&self, method: &str) -> Result<(), Failure> {
         let Some(verdict) = self.rule_about(method) else {
             return Ok(());
         };
-        let was_approved =
-            self.is_judged_already || self.call.record.lock().decision == Decision::Approve;
-        if verdict.decision == Decision::Approve && was_approved {
+        if verdict.decision == Decision::Approve && self.is_approved() {
             return Ok(());
         }
         let rule = verdict.rule.unwrap_or_default();
@@ -266,6 +273,7 @@ impl<'a> ToolCall<'a> {
             tool: self.tool,
             store: gate.engine.store.as_ref(),
             subject,
+            session: OnceLock::new(),
             scope: CallScope {
                 person: options.personal_logins.then_some(subject),
                 caller: subject,

@@ -49,7 +49,7 @@ impl Presenter<'_> {
         let mut notes = Remarks::new();
         let mut data = Data::Raw(kept.text.to_string());
         if let Some(expr) = request.select {
-            data = self.select(data, expr, false, &mut notes).await?;
+            data = self.select(data, expr, false, false, &mut notes).await?;
         }
         let data = match request.grep {
             Some(wanted) => grep::grep(data.into_value()?, wanted, &request, &mut notes),

@@ -103,13 +103,14 @@ impl Presenter<'_> {
     /// Applies `select`, then fits what is left to the budget and keeps the rest behind a handle.
     pub async fn present(self, answer: Answer, wishes: Wishes<'_>) -> Result<Output, Failure> {
         let mut data = answer.data;
+        let is_partial = answer.notes.tell_of_unfetched_fields();
         let mut notes = second_block(answer.extent, answer.notes);
         if !wishes.guidance.is_empty() {
             notes.insert("guidance".into(), wishes.guidance.into());
         }
         if let Some(expr) = wishes.select {
             data = self
-                .select(data, expr, wishes.has_written, &mut notes)
+                .select(data, expr, wishes.has_written, is_partial, &mut notes)
                 .await?;
         }
         self.fitted(data, notes, wishes.schema).await

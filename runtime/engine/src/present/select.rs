@@ -17,11 +17,13 @@ const MAX_SHAPE_DEPTH: usize = 5;
 const MAX_SHAPE_BYTES: usize = 2000;
 
 impl Presenter<'_> {
+    /// Data that `is_partial` has only some of its record's fields.
     pub(super) async fn select(
         self,
         data: Data,
         expr: &Expr,
         has_written: bool,
+        is_partial: bool,
         notes: &mut Remarks,
     ) -> Result<Data, Failure> {
         if !data.is_json() {
@@ -51,6 +53,7 @@ impl Presenter<'_> {
             let handle = self.keep(whole).await?;
             let finding = match absent.as_slice() {
                 [] => "`select` found nothing.".to_owned(),
+                names if is_partial => format!("`{}` was not fetched.", names.join("`, `")),
                 names => format!("The data has no field `{}`.", names.join("`, `")),
             };
             let hint = format!(

@@ -94,6 +94,9 @@ impl Logins {
             (None, Some(method)) => self.unattended_session(method).await?,
             (None, None) => return Ok(None),
         };
+        if session.is_outdated() {
+            return self.renew(&session).await.map(Some);
+        }
         if !session.is_expiring() {
             return Ok(Some(session));
         }

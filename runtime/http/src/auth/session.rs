@@ -4,7 +4,8 @@ use std::sync::{Arc, atomic::AtomicBool};
 
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
-use tenon_bundle::{AuthMethod, ReplyHead};
+use serde_json::{Map, Value};
+use tenon_bundle::{AuthMethod, ReplyHead, text::plain};
 use tenon_engine::{
     Connector, Failure,
     mask::{Masker, is_secret_cookie},
@@ -95,6 +96,28 @@ impl Session {
             }
         }
         masker
+    }
+
+    /// What its method has captured, without any value that holds a secret.
+    pub fn public_captures(&self) -> Map<String, Value> {
+        let mut values = Map::new();
+        for name in self.method.captures() {
+            if let Some(value) = self.login.session.get(name)
+                && !self.masker.finds(plain(value).as_bytes())
+            {
+                values.insert(name.clone(), value.clone());
+            }
+        }
+        values
+    }
+
+    /// Whether it is from before the connector began to capture something, and can be made again.
+    pub(super) fn is_outdated(&self) -> bool {
+        let method = &self.method;
+        let mut names = method.certain_captures();
+        method.request.is_some()
+            && !method.needs_a_person()
+            && names.any(|name| !self.login.session.contains_key(name))
     }
 
     /// Whether it came from the environment.

@@ -121,6 +121,9 @@ fn content(call: HttpCall<'_>, reply: &Reply, url: &Url) -> Result<Answer, Failu
             call.api().connector.command("login")
         )));
     }
+    if let Some(note) = protocol.note_on(&call.draft.inputs) {
+        decoded.notes.add(note);
+    }
     if !decoded.partial_errors.is_empty() {
         let errors = decoded
             .partial_errors

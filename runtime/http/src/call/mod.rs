@@ -12,7 +12,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tenon_bundle::{Effect, ErrorCode};
 use tenon_engine::{
-    Answer, Cause, Failure, Written,
+    Answer, Cause, Connector, Failure, Written,
     backend::{CallScope, Draft, Intent, Prepared},
 };
 use url::Url;
@@ -49,7 +49,7 @@ impl<'a> HttpCall<'a> {
         if !self.exchange.is_some_and(Exchange::replaces_the_network) {
             session = self.logins.session(self.scope.account()).await?;
         }
-        self.require_own_login(session.as_deref())?;
+        require_own_login(&self.api().connector, self.scope, session.as_deref())?;
         let signer = session.map(|session| Signer::new(self.logins, session, self.scope.caller));
         let mut login = LoginParts::None;
         if let Some(signer) = &signer {
@@ -110,19 +110,19 @@ impl<'a> HttpCall<'a> {
             "Do not retry. If the address is right, the user can add it to `endpoints` in connector.yaml.",
         ))
     }
+}
 
-    /// Many APIs answer a stranger with 404 or an empty list, which would never lead to a login.
-    fn require_own_login(self, session: Option<&Session>) -> Result<(), Failure> {
-        let connector = &self.api().connector;
-        if self.scope.person.is_some()
-            && !connector.bundle.manifest.auth.is_empty()
-            && session.is_none()
-        {
-            let message = format!("you have not logged in to {}", connector.name());
-            return Err(Failure::new(ErrorCode::AuthRequired, message));
-        }
-        Ok(())
+/// Many APIs answer a stranger with 404 or an empty list, which would never lead to a login.
+pub(crate) fn require_own_login(
+    connector: &Connector,
+    scope: &CallScope<'_>,
+    session: Option<&Session>,
+) -> Result<(), Failure> {
+    if scope.person.is_some() && !connector.bundle.manifest.auth.is_empty() && session.is_none() {
+        let message = format!("you have not logged in to {}", connector.name());
+        return Err(Failure::new(ErrorCode::AuthRequired, message));
     }
+    Ok(())
 }
 
 #[async_trait]
@@ -192,9 +192,11 @@ fn how_far_the_write_got(
         Cause::LoginSuspected => Written::Maybe,
         _ if !answers_the_write => before,
         Cause::ReplyUnclear => Written::Maybe,
-        // A crash or a gateway's error does not say whether the work was done.
+        // A crash or a gateway's error does not say whether the work was done, unless one of the
+        // connector's rules knows it for a refusal of the arguments.
         Cause::ApiRefused
-            if matches!(failure.status, Some(500 | 502 | 504 | 520..=528 | 598..)) =>
+            if failure.code != ErrorCode::ValidationError
+                && matches!(failure.status, Some(500 | 502 | 504 | 520..=528 | 598..)) =>
         {
             Written::Maybe
         }

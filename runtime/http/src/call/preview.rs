@@ -7,6 +7,7 @@ use tenon_engine::{Failure, backend::Preview, mask::MASK};
 use super::{
     HttpCall,
     request::{self, LoginParts},
+    require_own_login,
 };
 use crate::Outgoing;
 
@@ -18,7 +19,7 @@ impl HttpCall<'_> {
     /// text; and `rpc` for a remote procedure's method.
     pub async fn preview(self) -> Result<Preview, Failure> {
         let session = self.logins.peek_session(self.scope.account()).await?;
-        self.require_own_login(session.as_deref())?;
+        require_own_login(&self.api().connector, self.scope, session.as_deref())?;
         let server = self.server()?;
         let session =
             session.filter(|session| session.is_unattended() || session.may_go_to(server));

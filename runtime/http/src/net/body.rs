@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header;
 use http_body_util::BodyExt;
+use reqwest::tls::TlsInfo;
 use tenon_engine::Failure;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
@@ -53,6 +54,8 @@ pub(crate) struct Incoming {
     pub url: Url,
     /// The size that the server announced.
     pub length: Option<u64>,
+    /// The server's certificate, on a pinned client's TLS connection.
+    pub certificate: Option<Vec<u8>>,
     /// What `peek` has read, which `chunk` gives first.
     peeked: Vec<u8>,
     body: Option<reqwest::Body>,
@@ -67,6 +70,8 @@ impl Incoming {
             None
         };
         let (parts, body) = http::Response::from(response).into_parts();
+        let tls = parts.extensions.get::<TlsInfo>();
+        let certificate = tls.and_then(TlsInfo::peer_certificate).map(<[u8]>::to_vec);
         let head = Reply {
             status: parts.status,
             headers: parts.headers,
@@ -76,6 +81,7 @@ impl Incoming {
             head,
             url,
             length,
+            certificate,
             peeked: Vec::new(),
             body: Some(body),
         }

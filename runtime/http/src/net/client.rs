@@ -1,7 +1,7 @@
-//! The one HTTP client. It follows no redirect and retries nothing: its callers decide both.
+//! The one HTTP client. It follows no redirect, and repeats only what HTTP/2 has turned away unread.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -16,11 +16,14 @@ use tenon_bundle::ErrorCode;
 use tenon_engine::Failure;
 use tenon_profiles::{Network, ProxyChoice};
 use tower::util::MapFutureLayer;
+use url::Origin;
 
-use super::{Incoming, Outgoing, Reply, fault, is_loopback, no_answer, tls};
+use super::{Incoming, Outgoing, Reply, fault, http2::TurnedAway, is_loopback, no_answer, tls};
 
 pub(crate) const GRPC_MEDIA_TYPE: &str = "application/grpc";
 pub(crate) const SIDE_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_TURNED_AWAY: u32 = 3;
+const PAUSE_WHEN_TURNED_AWAY: Duration = Duration::from_millis(50);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What a request needs of its client.
@@ -29,6 +32,7 @@ struct ClientKind {
     tls: bool,
     loopback: bool,
     grpc: bool,
+    only_http1: bool,
 }
 
 impl ClientKind {
@@ -38,6 +42,7 @@ impl ClientKind {
             tls: request.url.scheme() == "https",
             loopback: is_loopback(&request.url),
             grpc: media_type.is_some_and(|media| media == GRPC_MEDIA_TYPE),
+            only_http1: false,
         }
     }
 }
@@ -50,6 +55,8 @@ pub struct Http {
     title_case_headers: bool,
     /// It opens one connection, and no other.
     is_pinned: bool,
+    /// The origins that have asked for HTTP/1.1.
+    without_http2: Arc<Mutex<HashSet<Origin>>>,
     /// Reading the trust store takes milliseconds, so a client is built only when needed.
     clients: Arc<Mutex<HashMap<ClientKind, Client>>>,
 }
@@ -66,6 +73,7 @@ impl Http {
             network,
             title_case_headers: false,
             is_pinned: false,
+            without_http2: Arc::default(),
             clients: Arc::default(),
         }
     }
@@ -106,6 +114,7 @@ impl Http {
             tls: false,
             loopback: true,
             grpc: false,
+            only_http1: false,
         };
         self.build(kind)?;
         Ok(())
@@ -123,28 +132,43 @@ impl Http {
 
     /// Sends a request, and waits for the head of its reply.
     pub(crate) async fn start(&self, mut outgoing: Outgoing) -> Result<Incoming, Failure> {
-        let client = self.client(ClientKind::of(&outgoing))?;
         let may_have_body = [Method::POST, Method::PUT, Method::PATCH].contains(&outgoing.method);
         if may_have_body && outgoing.body.is_none() {
             // IIS and others answer 411 without it.
             outgoing.headers.insert(header::CONTENT_LENGTH, 0.into());
         }
-        let is_grpc = ClientKind::of(&outgoing).grpc;
-        let reply_has_body = outgoing.method != Method::HEAD;
-        let mut request = reqwest::Request::new(outgoing.method, outgoing.url.clone());
-        *request.headers_mut() = outgoing.headers;
-        *request.body_mut() = outgoing.body.map(Into::into);
-        match client.execute(request).await {
-            Ok(response) => Ok(Incoming::new(response, reply_has_body)),
-            Err(error) => {
-                let mut failure = fault::broken(&error, &outgoing.url);
-                // A server that speaks something else, or wants TLS, just hangs up.
-                if is_grpc && failure.code == ErrorCode::OutcomeUnknown {
-                    failure.message += "; check that this is a gRPC port, and whether it needs TLS";
+        let mut kind = ClientKind::of(&outgoing);
+        let origin = outgoing.url.origin();
+        for attempt in 0..MAX_TURNED_AWAY {
+            kind.only_http1 = !kind.grpc && self.without_http2.lock().contains(&origin);
+            let mut request = reqwest::Request::new(outgoing.method.clone(), outgoing.url.clone());
+            *request.headers_mut() = outgoing.headers.clone();
+            *request.body_mut() = outgoing.body.clone().map(Into::into);
+            let error = match self.client(kind)?.execute(request).await {
+                Ok(response) => {
+                    return Ok(Incoming::new(response, outgoing.method != Method::HEAD));
                 }
-                Err(failure)
+                Err(error) => error,
+            };
+            match TurnedAway::by(&error) {
+                Some(TurnedAway::ForNow) => {
+                    tokio::time::sleep(PAUSE_WHEN_TURNED_AWAY * attempt).await
+                }
+                Some(TurnedAway::NeedsHttp1) => {
+                    self.without_http2.lock().insert(origin.clone());
+                }
+                None => {
+                    let mut failure = fault::broken(&error, &outgoing.url);
+                    // A server that speaks something else, or wants TLS, just hangs up.
+                    if kind.grpc && failure.code == ErrorCode::OutcomeUnknown {
+                        failure.message +=
+                            "; check that this is a gRPC port, and whether it needs TLS";
+                    }
+                    return Err(failure);
+                }
             }
         }
+        Err(fault::turned_away(&outgoing.url))
     }
 
     fn client(&self, kind: ClientKind) -> Result<Client, Failure> {
@@ -195,12 +219,16 @@ impl Http {
             let layer = MapFutureLayer::new(move |connecting| {
                 connect_if(!has_connected.swap(true, Ordering::SeqCst), connecting)
             });
-            builder = builder.http1_only().connector_layer(layer);
+            builder = builder.connector_layer(layer).tls_info(true);
+        }
+        let only_http1 = self.is_pinned || kind.only_http1;
+        if only_http1 {
+            builder = builder.http1_only();
         }
         if self.network.ca_file.is_some() || self.network.client_cert.is_some() {
             let protocols: &[&str] = if kind.grpc {
                 &["h2"]
-            } else if self.is_pinned {
+            } else if only_http1 {
                 &["http/1.1"]
             } else {
                 &["h2", "http/1.1"]

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::{
-    Hops, Http, Incoming, Outgoing, Redirect, SIDE_REQUEST_TIMEOUT, fault, follow, no_answer,
+    Hops, Http, Incoming, Outgoing, Redirect, Reply, SIDE_REQUEST_TIMEOUT, fault, follow, no_answer,
 };
 
 /// A large body on its way in.
@@ -114,6 +114,19 @@ impl Download {
         fault::check_client_certificate(&refusal, &last_url)?;
         let mut failure = Failure::upstream(format!("the server answered {}", refusal.status));
         failure.status = Some(refusal.status.as_u16());
+        if misses_a_query(&refusal) {
+            failure.message +=
+                ", as a GraphQL endpoint does; if it is one, start its URL with `graphql+`";
+        }
         Err(failure)
     }
+}
+
+/// How GraphQL servers answer a GET with no query. A POST would tell for sure, but the URL may be
+/// one that acts on it.
+fn misses_a_query(refusal: &Reply) -> bool {
+    let text = refusal.text().to_ascii_lowercase();
+    let signs = ["\"errors\"", "query", "graphql"];
+    matches!(refusal.status.as_u16(), 400 | 405 | 406 | 415 | 422)
+        && signs.iter().any(|sign| text.contains(sign))
 }

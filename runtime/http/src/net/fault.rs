@@ -18,6 +18,11 @@ pub(crate) fn no_answer(url: &Url) -> Failure {
     Failure::new(ErrorCode::Timeout, message)
 }
 
+pub(super) fn turned_away(url: &Url) -> Failure {
+    let message = format!("{} keeps turning the request away unread", origin_of(url));
+    Failure::new(ErrorCode::ServiceUnavailable, message).transient()
+}
+
 /// nginx and IIS finish the handshake without a good client certificate, then refuse with a page.
 pub(super) fn check_client_certificate(reply: &Reply, url: &Url) -> Result<(), Failure> {
     if !matches!(reply.status.as_u16(), 400 | 403 | 495 | 496) {

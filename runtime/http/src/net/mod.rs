@@ -4,6 +4,7 @@ mod body;
 mod client;
 mod download;
 mod fault;
+mod http2;
 mod message;
 mod redirect;
 mod tls;

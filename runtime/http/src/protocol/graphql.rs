@@ -3,8 +3,14 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tenon_bundle::{Effect, ErrorCode, GraphqlRequest, Location, Target};
-use tenon_engine::{Failure, answer::outcome};
+use tenon_bundle::{
+    Effect, ErrorCode, GraphqlRequest, Location, Target,
+    graphql::{ResultTypes, fields_target},
+};
+use tenon_engine::{
+    Failure,
+    answer::{Note, outcome},
+};
 
 use super::{Context, Inputs, Protocol, http::post_json};
 use crate::{
@@ -80,11 +86,20 @@ const KINDS: [(ErrorCode, &[&str]); 8] = [
 ];
 
 impl Protocol for GraphqlRequest {
-    /// The document is fixed at compile time. Arguments only ever become variables.
+    /// Every word of the document is the schema's. Arguments only ever become variables.
     fn encode(&self, context: &Context<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
+        let document = match (&self.choice, wanted_paths(inputs).as_slice()) {
+            (Some(choice), paths @ [_, ..]) => choice
+                .document(result_types(context)?, paths)
+                .map_err(|fault| Failure::invalid(format!("`fields`: {fault}")))?,
+            _ => self.document.clone(),
+        };
         let mut inputs = inputs.clone();
-        let variables = inputs.body.take().unwrap_or_else(|| Map::new().into());
-        inputs.body = Some(json!({"query": self.document, "variables": variables}));
+        let mut variables = inputs.body.take().unwrap_or_else(|| Map::new().into());
+        if let Value::Object(variables) = &mut variables {
+            variables.shift_remove(fields_target().leaf());
+        }
+        inputs.body = Some(json!({"query": document, "variables": variables}));
         let accept = Target::Parameter(Location::Header, "accept".to_owned());
         if inputs.get(&accept).is_none() {
             inputs.set(&accept, ACCEPT.into());
@@ -116,10 +131,33 @@ impl Protocol for GraphqlRequest {
         Ok(decoded)
     }
 
+    fn note_on(&self, inputs: &Inputs) -> Option<Note> {
+        let choice = self.choice.as_ref()?;
+        (wanted_paths(inputs).is_empty() && !choice.left_out.is_empty()).then(|| Note::NotFetched {
+            fields: choice.left_out_in_words(),
+            hint: "These were not fetched, and may well have values. Name what you need in `fields`.",
+        })
+    }
+
     fn unexpected_body(&self) -> Option<Failure> {
         let hint = "Ask the user to check that the base URL is the whole endpoint, such as https://HOST/graphql.";
         Some(Failure::upstream("the API did not answer in GraphQL").hint(hint))
     }
+}
+
+/// The paths under `fields`. Models also put several in one text.
+fn wanted_paths(inputs: &Inputs) -> Vec<&str> {
+    let given = inputs.get(&fields_target()).and_then(Value::as_array);
+    let texts = given.into_iter().flatten().filter_map(Value::as_str);
+    let paths = texts.flat_map(|text| text.split(',')).map(str::trim);
+    paths.filter(|path| !path.is_empty()).collect()
+}
+
+fn result_types<'a>(context: &Context<'a>) -> Result<&'a ResultTypes, Failure> {
+    let loaded = context.loaded.graphql_types.get_or_init(|| {
+        serde_json::from_slice(&context.bundle.descriptors()?).map_err(Failure::internal)
+    });
+    loaded.as_ref().map_err(Failure::clone)
 }
 
 #[derive(Deserialize)]

@@ -12,7 +12,7 @@ use tenon_engine::{
 use super::{Context, Inputs, Protocol, http::post_json};
 use crate::{
     Outgoing, Reply,
-    reply::{Decoded, Refusal, decode_text},
+    reply::{Decoded, Refusal, decode_text, tracebacks::without_traceback},
 };
 
 /// Each call has a connection's exchange to itself, so one id serves them all.
@@ -78,9 +78,8 @@ impl Protocol for JsonRpcRequest {
         let mut decoded = Decoded::new(reply, Data::Json(Value::Null));
         let text = decode_text(reply, context.encoding, &mut decoded.notes);
         match Response::read(&text) {
-            Response::Error(mut error) => {
+            Response::Error(error) => {
                 let reason = reason_in(&error).map(without_traceback);
-                drop_tracebacks(&mut error);
                 decoded.error_code = code_of(&error);
                 decoded.refusal = Some(Refusal {
                     reason,
@@ -121,32 +120,4 @@ fn reason_in(error: &Value) -> Option<String> {
         }
     }
     None
-}
-
-/// Python servers send their traceback, which is long and of no use to a model.
-fn drop_tracebacks(error: &mut Value) {
-    let is_a_traceback = |value: &Value| value.as_str().is_some_and(holds_a_traceback);
-    match error {
-        Value::Array(items) => {
-            items.retain(|item| !is_a_traceback(item));
-            items.iter_mut().for_each(drop_tracebacks);
-        }
-        Value::Object(fields) => {
-            fields.retain(|_, field| !is_a_traceback(field));
-            fields.values_mut().for_each(drop_tracebacks);
-        }
-        _ => {}
-    }
-}
-
-fn holds_a_traceback(text: &str) -> bool {
-    text.contains("Traceback (most recent call last)") || text.contains("  File \"")
-}
-
-/// A traceback ends with its exception.
-fn without_traceback(reason: String) -> String {
-    match reason.trim_end().lines().next_back() {
-        Some(last_line) if holds_a_traceback(&reason) => last_line.to_owned(),
-        _ => reason,
-    }
 }

@@ -2,6 +2,7 @@
 //!
 //! To add a protocol, implement [`Protocol`] and add a line to [`of`].
 
+mod control_characters;
 mod graphql;
 mod grpc;
 mod http;
@@ -14,9 +15,9 @@ use std::sync::OnceLock;
 use async_trait::async_trait;
 pub(crate) use http::form_encoded;
 use prost_reflect::DescriptorPool;
-pub(crate) use soap::fault_message;
-use tenon_bundle::{Bundle, Request};
-use tenon_engine::{Failure, backend::Inputs, files::Uploads};
+pub(crate) use soap::{fault_message, security};
+use tenon_bundle::{Bundle, Request, graphql::ResultTypes};
+use tenon_engine::{Failure, answer::Note, backend::Inputs, files::Uploads};
 use tokio::time::Instant;
 use url::Url;
 
@@ -65,6 +66,11 @@ pub(crate) trait Protocol: Send + Sync {
         Decoded::body_of(reply, context.encoding)
     }
 
+    /// What the reader of any answer to these inputs must know.
+    fn note_on(&self, _inputs: &Inputs) -> Option<Note> {
+        None
+    }
+
     /// Why a successful reply that is not JSON is no answer. Nothing, where any body may come.
     fn unexpected_body(&self) -> Option<Failure> {
         None
@@ -88,5 +94,6 @@ pub(crate) struct Context<'a> {
 #[derive(Default)]
 pub(crate) struct Loaded {
     descriptors: OnceLock<Result<DescriptorPool, Failure>>,
+    graphql_types: OnceLock<Result<ResultTypes, Failure>>,
     xml_types: OnceLock<Result<soap::Types, Failure>>,
 }

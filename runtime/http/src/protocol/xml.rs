@@ -3,17 +3,22 @@
 //! An element with only text is a string. Any other is an object: attributes are `@name`, children
 //! go by their names without prefixes, a repeated child is a list, and text is `#text`.
 
+use std::borrow::Cow;
+
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value, map::Entry};
-use tenon_bundle::soap::find_excess;
+use tenon_bundle::soap::{XmlError, parse_xml};
 use tenon_engine::{Failure, answer::Data};
 
+use super::control_characters;
 use crate::reply::Decoded;
 
 /// Each level can become a list and an object, and JSON is read to a depth of 128.
 pub(super) const MAX_DEPTH: usize = 60;
 
 pub(super) const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
+/// The namespace of WCF's `z:Id` and `z:Ref`.
+pub(super) const WCF: &str = "http://schemas.microsoft.com/2003/10/Serialization/";
 pub(super) const TEXT_KEY: &str = "#text";
 
 /// `response: {xml: true}`: makes an XML reply JSON. Any other reply stays as it is.
@@ -39,11 +44,16 @@ pub(super) fn is_xml(text: &str) -> bool {
 
 /// The document as an object whose one key is its root's name.
 fn to_json(text: &str) -> Result<Value, Failure> {
-    let document = parse(text)?;
+    let text = control_characters::hide(text);
+    let document = parse(&text)?;
     let root = document.root_element();
     let mut object = Map::new();
     object.insert(root.tag_name().name().to_owned(), element(root)?);
-    Ok(object.into())
+    let mut value = object.into();
+    if let Cow::Owned(_) = text {
+        control_characters::restore(&mut value);
+    }
+    Ok(value)
 }
 
 /// As [`to_json`], but of a SOAP envelope only what is in its body.
@@ -56,15 +66,15 @@ pub(crate) fn content_as_json(text: &str) -> Result<Value, Failure> {
 }
 
 pub(super) fn parse(text: &str) -> Result<Document<'_>, Failure> {
-    if let Some((excess, _)) = find_excess(text, MAX_DEPTH) {
-        return Err(Failure::upstream(format!("the reply's XML {excess}")));
-    }
-    Document::parse(text.trim_start())
-        .map_err(|cause| Failure::upstream(format!("the reply is not valid XML: {cause}")))
+    parse_xml(text, MAX_DEPTH).map_err(|fault| match fault {
+        XmlError::Excess(excess, _) => Failure::upstream(format!("the reply's XML {excess}")),
+        XmlError::Syntax(_) => Failure::upstream(format!("the reply is {fault}")),
+    })
 }
 
 fn element(node: Node<'_, '_>) -> Result<Value, Failure> {
-    if is_nil(node) {
+    // WCF marks a reference as nil too.
+    if is_nil(node) && !node.has_attribute((WCF, "Ref")) {
         return Ok(Value::Null);
     }
     untyped(node, element)

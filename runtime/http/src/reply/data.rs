@@ -10,10 +10,11 @@ use tenon_engine::{
     answer::{Data, Note, Notes},
 };
 
-use super::events;
+use super::{
+    events,
+    label::{self, ANY_BYTES},
+};
 use crate::Reply;
-
-const ANY_BYTES: &str = "application/octet-stream";
 
 /// The body with nothing masked, for a login to capture from. Null if it cannot be read.
 pub(crate) fn body_as_json(reply: &Reply) -> Value {
@@ -32,65 +33,19 @@ pub(super) fn read(
     }
     let declared = reply.media_type();
     let essence = declared.as_ref().map_or(ANY_BYTES, mime::Mime::essence_str);
-    // GitHub's `raw` types are a file as it is stored, whatever their ending says.
-    let is_verbatim = essence.contains(".raw");
-    let is_text = if is_textual(essence) || is_verbatim {
-        !is_binary_in_disguise(&reply.body)
-    } else {
-        is_text_in_disguise(reply, essence)
-    };
-    if !is_text {
+    if !label::is_text(reply, &reply.body, usual) {
         let bytes = reply.body.to_vec();
-        let media_type = true_media_type(essence, &bytes).to_owned();
+        let media_type = label::true_media_type(reply, essence, &bytes).to_owned();
         return Ok(Data::Bytes { media_type, bytes });
     }
     let text = decode_text(reply, usual, notes);
     Ok(if essence == "text/event-stream" {
         events::parse(&text)
-    } else if !is_verbatim && is_json(&text, essence)? {
+    } else if !label::is_verbatim(essence) && is_json(&text, essence)? {
         Data::from_valid_json(&text)
     } else {
         Data::Text(text.into_owned())
     })
-}
-
-/// Servlets add a charset to every type, so only the type itself says that a body is text.
-pub(super) fn is_textual(essence: &str) -> bool {
-    const ENDINGS: [&str; 8] = [
-        "json",
-        "xml",
-        "yaml",
-        "javascript",
-        "x-www-form-urlencoded",
-        "jsonl",
-        "graphql",
-        "csv",
-    ];
-    essence.starts_with("text/") || ENDINGS.iter().any(|ending| essence.ends_with(ending))
-}
-
-/// Servers label text as bytes when they know no better, and errors keep a download's type.
-fn is_text_in_disguise(reply: &Reply, essence: &str) -> bool {
-    let Ok(text) = std::str::from_utf8(&reply.body) else {
-        return false;
-    };
-    let is_binary = |c: char| c.is_ascii_control() && !c.is_ascii_whitespace();
-    let has_a_format =
-        infer::get(&reply.body).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text);
-    if has_a_format || text.contains(is_binary) {
-        return false;
-    }
-    essence.ends_with("/octet-stream")
-        || essence.starts_with("image/")
-        || !reply.status.is_success()
-        || is_an_answer_in_place_of_a_file(&reply.body)
-}
-
-/// Whether a body that is labelled as text has the signature of a binary format.
-fn is_binary_in_disguise(body: &[u8]) -> bool {
-    let start = &body[..body.len().min(1024)];
-    start.contains(&0)
-        && infer::get(start).is_some_and(|kind| kind.matcher_type() != infer::MatcherType::Text)
 }
 
 /// A download that fails often keeps the file's media type on its JSON or its page.
@@ -99,20 +54,6 @@ pub(super) fn is_an_answer_in_place_of_a_file(body: &[u8]) -> bool {
     let is_json = matches!(body.first(), Some(b'{' | b'['))
         && serde_json::from_slice::<IgnoredAny>(body).is_ok();
     is_json || infer::text::is_html(body)
-}
-
-/// Clients refuse an image whose label is wrong, so there the bytes decide.
-pub(super) fn true_media_type<'a>(declared: &'a str, bytes: &[u8]) -> &'a str {
-    match infer::get(bytes) {
-        Some(kind)
-            if declared == ANY_BYTES
-                || declared.starts_with("image/")
-                || is_textual(declared) && bytes.contains(&0) =>
-        {
-            kind.mime_type()
-        }
-        _ => declared,
-    }
 }
 
 /// The body in the charset that it names, or else in `usual`. A note tells of bytes that were lost.

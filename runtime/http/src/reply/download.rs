@@ -11,7 +11,10 @@ use tenon_engine::{
 };
 use tokio::io::AsyncWriteExt;
 
-use super::data::{is_an_answer_in_place_of_a_file, is_textual, true_media_type};
+use super::{
+    data::is_an_answer_in_place_of_a_file,
+    label::{ANY_BYTES, SAMPLE_BYTES, is_text, is_textual, true_media_type},
+};
 use crate::{
     Reply,
     net::{Incoming, MAX_REPLY_BYTES},
@@ -36,21 +39,29 @@ pub(crate) async fn is_a_file(incoming: &mut Incoming) -> Result<bool, Failure> 
     if !head.status.is_success() || essence.starts_with("application/grpc") {
         return Ok(false);
     }
-    if is_textual(essence) {
-        // Some APIs mark all their JSON as an attachment, with no name, to keep browsers off it.
-        let is_data = essence.ends_with("json") && stated_name(head).is_none();
-        if is_attachment(head) && !is_data {
-            return Ok(!is_an_error_in_its_place(incoming).await?);
-        }
-        let may_be_endless = essence.contains("stream") || essence.contains("ndjson");
-        return Ok(!may_be_endless && is_too_long_to_read(incoming).await?);
+    let may_be_endless =
+        essence != ANY_BYTES && essence.contains("stream") || essence.contains("ndjson");
+    if may_be_endless && !is_attachment(head) {
+        return Ok(false);
     }
-    let may_be_a_page = essence.ends_with("octet-stream")
-        || stated_name(head).is_some_and(|name| name.contains(".htm"));
-    let start = incoming.peek(PEEK_BYTES).await?;
-    let is_an_answer =
-        is_an_answer_in_place_of_a_file(start) && !(may_be_a_page && infer::text::is_html(start));
-    Ok(!start.is_empty() && !is_an_answer)
+    let head = head.clone();
+    let start = incoming.peek(SAMPLE_BYTES).await?;
+    // This label is how a server says "a file" when it knows no more.
+    if essence == ANY_BYTES || !is_text(&head, start, encoding_rs::UTF_8) {
+        let start = incoming.peek(PEEK_BYTES).await?;
+        let is_an_answer = is_an_answer_in_place_of_a_file(start) && !infer::text::is_html(start);
+        return Ok(!start.is_empty() && !is_an_answer);
+    }
+    let name = stated_name(&head);
+    let is_meant_as_a_page =
+        is_textual(essence) || name.as_ref().is_some_and(|it| it.contains(".htm"));
+    let is_an_error_page = infer::text::is_html(start) && !is_meant_as_a_page;
+    // Some APIs mark all their JSON as an attachment, with no name, to keep browsers off it.
+    let is_data = essence.ends_with("json") && name.is_none();
+    if is_attachment(&head) && !is_data {
+        return Ok(!is_an_error_page && !is_an_error_in_its_place(incoming).await?);
+    }
+    is_too_long_to_read(incoming).await
 }
 
 /// A failed export often keeps the file's name. JSON is the file only if it is named so, and does
@@ -85,8 +96,9 @@ pub(crate) async fn save(
     check_size(incoming.length.unwrap_or(0))?;
     let declared = incoming.head.media_type();
     let declared = declared.unwrap_or(mime::APPLICATION_OCTET_STREAM);
+    let head = incoming.head.clone();
     let start = incoming.peek(PEEK_BYTES).await?;
-    let media_type = true_media_type(declared.essence_str(), start).to_owned();
+    let media_type = true_media_type(&head, declared.essence_str(), start).to_owned();
     let name = masker.text(&wanted_name(incoming)).into_owned();
 
     // Until it is whole it has a temporary name, and a failure removes it.

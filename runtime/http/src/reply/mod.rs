@@ -6,8 +6,10 @@ mod data;
 mod download;
 mod events;
 mod html;
+mod label;
 pub(crate) mod login_page;
 mod refusal;
+pub(crate) mod tracebacks;
 mod verdict;
 
 pub(crate) use data::{body_as_json, decode_text};

@@ -12,7 +12,7 @@ use tenon_engine::{
     answer::{Data, abridged, redact},
 };
 
-use super::{Criteria, Decoded, Refusal, html::Page};
+use super::{Criteria, Decoded, Refusal, html::Page, tracebacks::drop_tracebacks};
 use crate::Reply;
 
 const MAX_DETAILS_BYTES: usize = 2000;
@@ -38,7 +38,7 @@ pub(super) fn refusal(
     named: Option<ErrorCode>,
     criteria: &Criteria<'_>,
 ) -> Failure {
-    let body = presentable_body(decoded.data, criteria);
+    let mut body = presentable_body(decoded.data, criteria);
     let mut message = if reply.status.is_success() {
         "the API reported a failure".to_owned()
     } else {
@@ -68,6 +68,7 @@ pub(super) fn refusal(
     failure.status = Some(reply.status.as_u16());
     failure.retry_after = retry_after(reply, code);
     failure.more = decoded.notes.into_json();
+    drop_tracebacks(&mut body);
     if !body.is_null() {
         failure.details = Some(abridged(&body, MAX_DETAILS_BYTES));
     }

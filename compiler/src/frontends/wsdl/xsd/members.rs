@@ -18,7 +18,6 @@ const MAX_NAMED_RIVALS: usize = 8;
 pub struct DeclaredMember {
     pub member: Member,
     pub description: String,
-    pub default: Option<String>,
 }
 
 impl DeclaredMember {
@@ -275,10 +274,10 @@ impl<'x> XsdTypes<'x> {
                 kind: self.type_of(node),
                 nillable: node.is_set("nillable"),
                 fixed: node.verbatim("fixed").map(str::to_owned),
+                default: node.verbatim("default").map(str::to_owned),
                 ..Member::default()
             },
             description: node.documentation(),
-            default: node.verbatim("default").map(str::to_owned),
         }
     }
 
@@ -320,6 +319,9 @@ impl<'x> XsdTypes<'x> {
             member.required = node.get("use") == Some("required");
             if let Some(fixed) = node.verbatim("fixed") {
                 member.fixed = Some(fixed.to_owned());
+            }
+            if let Some(default) = node.verbatim("default") {
+                member.default = Some(default.to_owned());
             }
             members.retain(|old| old.member.role != member.role || old.member.name != member.name);
             if node.get("use") != Some("prohibited") {

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
-use tenon_bundle::soap::{Content, ENCODING, Member, Name, Schema, TypeId, XSD, XmlType};
+use tenon_bundle::soap::{APACHE, Content, ENCODING, Member, Name, Schema, TypeId, XSD, XmlType};
 
 pub use self::members::{DeclaredMember, with_unique_keys};
 use super::{
@@ -147,7 +147,8 @@ impl<'x> XsdTypes<'x> {
         if let Some(node) = self.index.find("type", name) {
             return self.number(node);
         }
-        if simple::is_built_in(name.local) {
+        let is_map = name.namespace == APACHE && name.local == "Map";
+        if is_map || simple::is_built_in(name.local) {
             return self.built_in(name.local);
         }
         self.report_unknown("type", name, user);
@@ -191,6 +192,7 @@ impl<'x> XsdTypes<'x> {
         }
         let namespace = match local {
             "Array" | "Struct" | "base64" => ENCODING,
+            "Map" => APACHE,
             _ => XSD,
         };
         let mut definition = simple::built_in(local);

@@ -26,10 +26,13 @@ pub fn is_built_in(name: &str) -> bool {
 
 pub fn built_in(name: &str) -> DefinedType {
     let mut definition = DefinedType::holding(match name {
-        "anyType" | "ur-type" | "Struct" => Content::Any,
+        "anyType" | "ur-type" | "Struct" | "Map" => Content::Any,
         "Array" => Content::Array(TypeId::ANY),
         _ => Content::Text(Scalar::of_built_in(name)),
     });
+    if name == "Map" {
+        definition.description = "An object with any keys.".to_owned();
+    }
     let format = match name {
         "date" | "time" | "duration" => name,
         "dateTime" | "dateTimeStamp" => "date-time",

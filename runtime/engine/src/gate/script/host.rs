@@ -37,7 +37,7 @@ pub(super) enum Reach<'a> {
         /// The built-in tool that runs the script, if that one only reads.
         only_reads: Option<&'static str>,
     },
-    /// What its connector lists, all of which has been judged and approved already.
+    /// What its connector lists, all of which has been judged already.
     Uses(Uses<'a>),
 }
 
@@ -251,7 +251,10 @@ impl<'a> Host<'a> {
                 script_depth: self.gate.script_depth + 1,
             };
             let mut call = ToolCall::new(gate, connector, tool);
-            call.is_judged_already = matches!(self.reach, Reach::Uses(_));
+            if let Reach::Uses(uses) = &self.reach {
+                call.is_judged_already = true;
+                call.is_approved_already = uses.is_approved;
+            }
             let result = call.supervise(self.make(&call, wanted)).await;
             let written = match &result {
                 Ok(_) if call.has_written() => Written::Done,
@@ -314,7 +317,8 @@ impl<'a> Host<'a> {
         // Only a call of its own can prompt the person in every client, or give them a login link.
         let needs_a_link =
             failure.login_for().is_some() && self.gate.engine.options.personal_logins;
-        if failure.approval().is_some() || needs_a_link {
+        let can_be_called_alone = matches!(self.reach, Reach::EveryTool { .. });
+        if can_be_called_alone && (failure.approval().is_some() || needs_a_link) {
             error.hint = "Make that one call by itself, outside a script.".to_owned();
             error.message += "; make that one call by itself";
         }

@@ -24,7 +24,7 @@ use super::{Call, Gate, ToolCall};
 use crate::{
     Answer, Failure, Output, ScriptMode,
     answer::{Data, Note, redact},
-    exec::Arguments,
+    exec::{Arguments, Execution},
     present::Wishes,
 };
 
@@ -97,17 +97,20 @@ fn without_fence(code: &str) -> &str {
 /// Runs a connector's tool that is a script. A dry run ends at the script's first request.
 pub(super) async fn run_tool(
     tool: &ToolCall<'_>,
+    execution: &Execution<'_>,
     script: &Script,
     arguments: &Arguments,
 ) -> Result<Answer, Failure> {
     let gate = tool.call.gate;
-    let reach = Reach::Uses(uses::Uses::load(tool.connector, &tool.tool.entry, script)?);
+    let reach = Reach::Uses(uses::Uses::load(tool, script)?);
+    let session = execution.session.get().cloned().unwrap_or_default();
     let host = Host::new(gate, tool.call.id(), reach);
     let run = Run {
         code: &script.code,
         globals: vec![
             ("args", json!(arguments).to_string()),
             ("vars", tool.connector.scope["vars"].to_string()),
+            ("session", json!(session).to_string()),
         ],
         time_limit: tool.call.deadline.length(),
         queue: Queue::for_connector(&gate.caller.subject, gate.script_depth),

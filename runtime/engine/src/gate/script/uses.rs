@@ -8,10 +8,17 @@ use tenon_bundle::{
     text::{clip, suggest},
 };
 
-use crate::{Connector, Failure, arguments::ToolChecker, connector::Tool, gate::Gate};
+use crate::{
+    Connector, Failure,
+    arguments::ToolChecker,
+    connector::Tool,
+    gate::{Gate, ToolCall},
+};
 
 pub(super) struct Uses<'a> {
     pub connector: &'a Connector,
+    /// A person has approved the script.
+    pub is_approved: bool,
     /// The script's own tool.
     owner: &'a Entry,
     /// By the name that the script calls them.
@@ -19,18 +26,16 @@ pub(super) struct Uses<'a> {
 }
 
 impl<'a> Uses<'a> {
-    pub fn load(
-        connector: &'a Connector,
-        owner: &'a Entry,
-        script: &'a Script,
-    ) -> Result<Self, Failure> {
+    pub fn load(call: &ToolCall<'a>, script: &'a Script) -> Result<Self, Failure> {
+        let connector = call.connector;
         let mut tools = IndexMap::new();
         for (name, used) in &script.uses {
             tools.insert(name.as_str(), load(connector, used)?);
         }
         Ok(Self {
             connector,
-            owner,
+            is_approved: call.is_approved(),
+            owner: &call.tool.entry,
             tools,
         })
     }

@@ -161,6 +161,9 @@ pub(super) async fn renewed_login(api: &Api, session: &Session) -> Result<Login,
     let method = &session.method;
     let mut login = session.current_login();
     login.refusal = None;
+    if session.is_outdated() {
+        return finish_login(api, method, login, None).await;
+    }
     let failure = match Attempt::alone(api, method, login.clone()).refresh().await {
         Ok(refreshed) => return Ok(refreshed),
         Err(failure) => failure,
@@ -195,12 +198,25 @@ impl<'a> Attempt<'a> {
         }
         let method = self.method;
         for request in &method.earlier_requests {
-            self.make_request(request, false).await?;
+            if request.optional {
+                self.try_request(request).await;
+            } else {
+                self.make_request(request, false).await?;
+            }
         }
         if let Some(request) = &method.request {
             self.make_request(request, true).await?;
         }
         self.finish()
+    }
+
+    /// What an earlier login captured here may no longer hold, so it goes either way.
+    async fn try_request(&mut self, request: &LoginRequest) {
+        let session = &mut self.login.session;
+        session.retain(|name, _| !request.capture.contains_key(name));
+        if let Err(failure) = self.make_request(request, false).await {
+            tracing::debug!(code = %failure.code, "an optional login request failed");
+        }
     }
 
     async fn refresh(mut self) -> Result<Login, Failure> {

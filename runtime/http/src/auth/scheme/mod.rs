@@ -1,5 +1,6 @@
 //! How each kind of login gets onto a request's real bytes.
 
+mod channel_binding;
 mod digest;
 mod lockout;
 mod ntlm;
@@ -35,7 +36,9 @@ pub(super) fn of(
             let realm = realm.as_ref().map(|realm| scope.render(connector, realm));
             Box::new(oauth1::Oauth1::new(*algorithm, realm.transpose()?, scope)?)
         }
-        AuthKind::Wsse { digest } => Box::new(wsse::Wsse::new(*digest, scope)?),
+        AuthKind::Wsse { digest, timestamp } => {
+            Box::new(wsse::Wsse::new(*digest, *timestamp, scope)?)
+        }
         AuthKind::Custom => Box::new(NoScheme),
     })
 }

@@ -9,12 +9,15 @@ use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::StatusCode;
 use jiff::Timestamp;
-use ntlmclient::{ChallengeMessage, Credentials, Flags, Message, NegotiateMessage, TargetInfoType};
+use ntlmclient::{
+    ChallengeMessage, Credentials, Flags, Message, NegotiateMessage, TargetInfoEntry,
+    TargetInfoType,
+};
 use tenon_bundle::ReplyHead;
 use tenon_engine::Failure;
 
 use super::{
-    Scheme, Wire, challenges,
+    Scheme, Wire, challenges, channel_binding,
     lockout::{Lockout, Outcome},
 };
 use crate::{Outgoing, Reply, auth::scope::Scope, net::Incoming};
@@ -88,6 +91,7 @@ impl Ntlm {
         let Some(challenge) = challenge_in(&incoming.head, scheme) else {
             return Ok(incoming.into());
         };
+        let channel = incoming.certificate.as_deref().map(channel_binding::of);
         let refusal = incoming.read().await?;
         if refusal
             .header("connection")
@@ -97,7 +101,7 @@ impl Ntlm {
             return Err(Failure::upstream(message)
                 .hint("Tell the user: NTLM needs keep-alive, on the server and on any proxy."));
         }
-        let answer = self.answer(&challenge);
+        let answer = self.answer(&challenge, channel);
         let incoming = wire.start(with_message(request, scheme, &answer)?).await?;
         if incoming.head.status == StatusCode::UNAUTHORIZED {
             return Ok(Outcome::Refused);
@@ -105,10 +109,17 @@ impl Ntlm {
         Ok(incoming.into())
     }
 
-    fn answer(&self, challenge: &ChallengeMessage) -> Message {
+    fn answer(&self, challenge: &ChallengeMessage, channel: Option<Vec<u8>>) -> Message {
         let mut target_info = Vec::new();
         let mut server_time = None;
-        for entry in &challenge.target_information {
+        let binding = channel.map(|data| TargetInfoEntry {
+            entry_type: TargetInfoType::ChannelBindings,
+            data,
+        });
+        // First, since the server's list ends with a terminator. A relay must not supply its own.
+        let mut entries = Vec::from_iter(&challenge.target_information);
+        entries.retain(|entry| entry.entry_type != TargetInfoType::ChannelBindings);
+        for entry in binding.iter().chain(entries) {
             target_info.extend(entry.to_bytes());
             if entry.entry_type == TargetInfoType::Timestamp {
                 server_time = entry
@@ -220,7 +231,7 @@ mod tests {
                 .headers
                 .append(WWW_AUTHENTICATE, header.parse().unwrap());
             if let Some(challenge) = challenge_in(&reply, BARE) {
-                assert!(scheme.answer(&challenge).to_bytes().is_ok());
+                assert!(scheme.answer(&challenge, None).to_bytes().is_ok());
                 answered += 1;
             }
         }

@@ -1,28 +1,63 @@
-//! A `multipart/related` reply, which a server with MTOM on sends even to a plain request.
+//! A `multipart/related` reply, which holds SOAP with Attachments or MTOM. A server with MTOM on
+//! sends one even to a plain request.
 
+use std::cell::Cell;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
 use tenon_bundle::ReplyHead;
 
 use crate::Reply;
 
+/// The key under which a result holds the parts that none of its elements names.
+const UNCLAIMED_KEY: &str = "attachments";
+
 /// The parts of a reply. The envelope is the first, unless the media type names another.
 #[derive(Default)]
-pub struct Attachments<'a> {
-    parts: Vec<Part<'a>>,
+pub struct Attachments {
+    parts: Vec<MimePart>,
     /// The id of the envelope's part.
     start: String,
 }
 
-struct Part<'a> {
+struct MimePart {
     /// Its `Content-ID`, without the angle brackets.
     id: String,
-    bytes: &'a [u8],
+    media_type: String,
+    bytes: Bytes,
+    /// The result has it already.
+    is_claimed: Cell<bool>,
 }
 
-impl<'a> Attachments<'a> {
+impl MimePart {
+    fn new(headers: &str, mut bytes: Bytes) -> Self {
+        if header(headers, "content-transfer-encoding").eq_ignore_ascii_case("base64") {
+            let mut digits = bytes.to_vec();
+            digits.retain(|byte| !byte.is_ascii_whitespace());
+            bytes = BASE64_STANDARD.decode(digits).map_or(bytes, Bytes::from);
+        }
+        Self {
+            id: header(headers, "content-id")
+                .trim_matches(['<', '>'])
+                .to_owned(),
+            media_type: header(headers, "content-type").to_owned(),
+            bytes,
+            is_claimed: Cell::new(false),
+        }
+    }
+
+    fn claim(&self) -> Bytes {
+        self.is_claimed.set(true);
+        self.bytes.clone()
+    }
+}
+
+impl Attachments {
     /// Empty for a reply that is not multipart.
-    pub fn of(reply: &'a Reply) -> Self {
+    pub fn of(reply: &Reply) -> Self {
         // Servers leave `start=<id>` and `type=text/xml` unquoted, which a strict parser refuses.
         let media_type = reply.header("content-type").unwrap_or_default();
         let Some(boundary) = parameter(&media_type, "boundary") else {
@@ -38,10 +73,13 @@ impl<'a> Attachments<'a> {
                 continue;
             };
             let bytes = &part[blank_line + 4..];
-            parts.push(Part {
-                id: content_id(&String::from_utf8_lossy(&part[..blank_line])),
-                bytes: bytes.strip_suffix(b"\r\n").unwrap_or(bytes),
-            });
+            let bytes = reply
+                .body
+                .slice_ref(bytes.strip_suffix(b"\r\n").unwrap_or(bytes));
+            parts.push(MimePart::new(
+                &String::from_utf8_lossy(&part[..blank_line]),
+                bytes,
+            ));
         }
         let start = parameter(&media_type, "start").unwrap_or_default();
         Self {
@@ -50,20 +88,37 @@ impl<'a> Attachments<'a> {
         }
     }
 
-    pub fn envelope(&self) -> Option<&'a [u8]> {
+    pub fn envelope(&self) -> Option<Bytes> {
         let first = self.parts.first()?;
-        Some(self.get(&self.start).unwrap_or(first.bytes))
+        Some(self.get(&self.start).unwrap_or_else(|| first.claim()))
     }
 
     /// The part that a `cid:` link names.
-    pub fn get(&self, link: &str) -> Option<&'a [u8]> {
+    pub fn get(&self, link: &str) -> Option<Bytes> {
         let written = link.trim_start_matches("cid:");
         let decoded = percent_decode_str(written).decode_utf8_lossy();
         let found = self
             .parts
             .iter()
             .find(|part| part.id == decoded || part.id == written);
-        found.map(|part| part.bytes)
+        found.map(MimePart::claim)
+    }
+
+    /// A WSDL may bind a part to an attachment that the envelope does not mention.
+    pub fn add_unclaimed_to(&self, result: &mut Value) {
+        let mut files = Vec::new();
+        for part in self.parts.iter().filter(|part| !part.is_claimed.get()) {
+            let base64 = BASE64_STANDARD.encode(&part.bytes);
+            files.push(json!({"id": part.id, "media_type": part.media_type, "base64": base64}));
+        }
+        if files.is_empty() {
+            return;
+        }
+        if result.is_object() && result.get(UNCLAIMED_KEY).is_none() {
+            result[UNCLAIMED_KEY] = files.into();
+        } else {
+            *result = json!({"result": result.take(), UNCLAIMED_KEY: files});
+        }
     }
 
     /// The bytes of all the parts.
@@ -80,13 +135,9 @@ fn parameter<'m>(media_type: &'m str, wanted: &str) -> Option<&'m str> {
     Some(value.trim().trim_matches('"'))
 }
 
-fn content_id(headers: &str) -> String {
-    for line in headers.lines() {
-        if let Some((name, value)) = line.split_once(':')
-            && name.eq_ignore_ascii_case("content-id")
-        {
-            return value.trim().trim_matches(['<', '>']).to_owned();
-        }
-    }
-    String::new()
+/// Empty, if the part lacks it.
+fn header<'h>(headers: &'h str, wanted: &str) -> &'h str {
+    let mut pairs = headers.lines().filter_map(|line| line.split_once(':'));
+    let found = pairs.find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+    found.map_or("", |(_, value)| value.trim())
 }

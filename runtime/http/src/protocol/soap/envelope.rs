@@ -36,11 +36,13 @@ pub fn write(
         header.insert_str(0, &addressing_headers(addressing, endpoint));
     }
 
-    let nothing = Value::Object(Map::new());
-    let arguments = inputs.body.as_ref().unwrap_or(&nothing);
+    let mut arguments = inputs.body.clone().unwrap_or_else(|| Map::new().into());
+    if let (Some(key), Value::Object(fields)) = (&request.unwanted_key, &mut arguments) {
+        fields.shift_remove(key);
+    }
     match &message.wrapper {
-        Some(name) => writer.wrapped(name, message.kind, arguments)?,
-        None => writer.unwrapped(message.kind, arguments)?,
+        Some(name) => writer.wrapped(name, message.kind, &arguments)?,
+        None => writer.unwrapped(message.kind, &arguments)?,
     }
     let mut body = writer.take();
 

@@ -4,9 +4,10 @@ mod attachments;
 mod envelope;
 mod fault;
 mod read;
+pub(crate) mod security;
 mod write;
 
-use std::{collections::HashMap, sync::OnceLock};
+use std::{borrow::Cow, collections::HashMap, sync::OnceLock};
 
 use http::header;
 use roxmltree::Node;
@@ -18,7 +19,7 @@ use tenon_engine::{Failure, answer::Data};
 
 use self::{attachments::Attachments, fault::Fault, read::Reader};
 use super::{
-    Context, Inputs, Protocol,
+    Context, Inputs, Protocol, control_characters,
     xml::{self, Gathering, elements},
 };
 use crate::{
@@ -97,6 +98,14 @@ impl Protocol for SoapRequest {
         Ok(request)
     }
 
+    /// The time is the moment of sending, and no part of what is approved or recorded.
+    fn frame(&self, _: &Context<'_>, request: &mut Outgoing) -> Result<(), Failure> {
+        if self.timestamp {
+            security::add_timestamp(request)?;
+        }
+        Ok(())
+    }
+
     fn decode(&self, context: &Context<'_>, reply: &Reply) -> Result<Decoded, Failure> {
         if self.output.is_none() && reply.body.trim_ascii().is_empty() {
             return Decoded::body_of(reply, context.encoding);
@@ -115,14 +124,32 @@ fn open(request: &SoapRequest, context: &Context<'_>, reply: &Reply) -> Result<D
     let attachments = Attachments::of(reply);
     let mut root_part = reply.clone();
     if let Some(bytes) = attachments.envelope() {
-        root_part.body = reply.body.slice_ref(bytes);
+        root_part.body = bytes;
         root_part.headers.remove(header::CONTENT_TYPE);
     }
     let text = decode_text(&root_part, context.encoding, &mut decoded.notes);
     if !xml::is_xml(&text) {
         return Err(not_an_envelope());
     }
-    let document = xml::parse(&text)?;
+    let text = control_characters::hide(&text);
+    read_envelope(request, context, &text, &attachments, &mut decoded)?;
+    if let Data::Json(value) = &mut decoded.data {
+        if let Cow::Owned(_) = text {
+            control_characters::restore(value);
+        }
+        attachments.add_unclaimed_to(value);
+    }
+    Ok(decoded)
+}
+
+fn read_envelope(
+    request: &SoapRequest,
+    context: &Context<'_>,
+    text: &str,
+    attachments: &Attachments,
+    decoded: &mut Decoded,
+) -> Result<(), Failure> {
+    let document = xml::parse(text)?;
     let envelope = document.root_element();
     let part = |name: &str| elements(envelope).find(|child| child.tag_name().name() == name);
     let Some(body) = part("Body").filter(|_| envelope.tag_name().name() == "Envelope") else {
@@ -130,7 +157,7 @@ fn open(request: &SoapRequest, context: &Context<'_>, reply: &Reply) -> Result<D
     };
 
     let types = Types::of(context)?;
-    let mut reader = Reader::new(types, &document, &attachments, request.encoded);
+    let mut reader = Reader::new(types, &document, attachments, request.encoded);
     if let Some(node) = elements(body).find(|child| is_fault(*child, envelope)) {
         let fault = Fault::read(node);
         let mut detail = None;
@@ -138,8 +165,8 @@ fn open(request: &SoapRequest, context: &Context<'_>, reply: &Reply) -> Result<D
             detail = Some(fault_detail(&mut reader, &types.schema, node)?);
         }
         decoded.data = Data::Json(fault.to_json(detail));
-        decoded.status = fault.status(reply.status);
-        return Ok(decoded);
+        decoded.status = fault.status(decoded.status);
+        return Ok(());
     }
     let one_way = Message::default();
     let output = request.output.as_ref().unwrap_or(&one_way);
@@ -150,8 +177,8 @@ fn open(request: &SoapRequest, context: &Context<'_>, reply: &Reply) -> Result<D
             reason: Some(reason),
             is_unclear: true,
         });
-        decoded.data = Data::Json(xml::content_as_json(&text)?);
-        return Ok(decoded);
+        decoded.data = Data::Json(xml::content_as_json(text)?);
+        return Ok(());
     }
     let mut result = content(&mut reader, &types.schema, output, body)?;
     if let (Some(header), Value::Object(fields)) = (part("Header"), &mut result) {
@@ -161,7 +188,7 @@ fn open(request: &SoapRequest, context: &Context<'_>, reply: &Reply) -> Result<D
         }
     }
     decoded.data = Data::Json(result);
-    Ok(decoded)
+    Ok(())
 }
 
 /// Whether the body is not the operation's response at all. Read as one, it would be an empty result.

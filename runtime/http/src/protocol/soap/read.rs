@@ -9,13 +9,14 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value, json};
 use tenon_bundle::soap::{
-    Content, ENCODING, Member, Role, Scalar, Schema, TYPE_KEY, TypeId, XSD, XmlType,
+    APACHE, Content, ENCODING, Member, Role, Scalar, Schema, TYPE_KEY, TypeId, XSD, XmlType,
 };
+use tenon_bundle::text::plain;
 use tenon_engine::Failure;
 
 use super::{Types, attachments::Attachments};
 use crate::protocol::xml::{
-    self, Gathering, MAX_DEPTH, TEXT_KEY, XSI, data_attributes, elements, is_nil, text_of,
+    self, Gathering, MAX_DEPTH, TEXT_KEY, WCF, XSI, data_attributes, elements, is_nil, text_of,
 };
 
 const XOP: &str = "http://www.w3.org/2004/08/xop/include";
@@ -28,9 +29,11 @@ const FREE_BYTES: usize = 1 << 20;
 pub struct Reader<'a, 'x> {
     types: &'a Types,
     schema: &'a Schema,
-    attachments: &'a Attachments<'a>,
+    attachments: &'a Attachments,
     /// The elements that SOAP encoding's `href` may point at, by id. Empty for a literal reply.
     targets: HashMap<&'a str, Node<'a, 'x>>,
+    /// The elements that WCF's `z:Ref` may point at, by their `z:Id`.
+    objects: HashMap<&'a str, Node<'a, 'x>>,
     /// The elements that are being read, outermost first.
     open: Vec<Node<'a, 'x>>,
     /// The bytes that references may still copy.
@@ -41,14 +44,16 @@ impl<'a, 'x> Reader<'a, 'x> {
     pub fn new(
         types: &'a Types,
         document: &'a Document<'x>,
-        attachments: &'a Attachments<'a>,
+        attachments: &'a Attachments,
         encoded: bool,
     ) -> Self {
         let mut targets = HashMap::new();
-        if encoded {
-            for node in document.descendants() {
+        let mut objects = HashMap::new();
+        for node in document.descendants() {
+            if encoded {
                 targets.extend(node.attribute("id").map(|id| (id, node)));
             }
+            objects.extend(node.attribute((WCF, "Id")).map(|id| (id, node)));
         }
         let size = document.input_text().len() + attachments.size();
         Self {
@@ -56,6 +61,7 @@ impl<'a, 'x> Reader<'a, 'x> {
             schema: &types.schema,
             attachments,
             targets,
+            objects,
             open: Vec::new(),
             allowance: size.saturating_mul(MAX_GROWTH).saturating_add(FREE_BYTES),
         }
@@ -63,11 +69,11 @@ impl<'a, 'x> Reader<'a, 'x> {
 
     pub fn element(&mut self, node: Node<'a, 'x>, declared: TypeId) -> Result<Value, Failure> {
         let mut node = node;
-        if let Some(target) = self.referenced(node) {
+        if let Some((id, target)) = self.referenced(node) {
             // JSON has no way to say that a value holds itself.
-            if self.open.contains(&target) {
-                return Ok(json!({"@href": format!("#{}", target.attribute("id").unwrap_or(""))}));
-            }
+            let Some(target) = target.filter(|target| !self.open.contains(target)) else {
+                return Ok(json!({"@href": format!("#{id}")}));
+            };
             self.charge(target.range().len())?;
             node = target;
         }
@@ -93,13 +99,36 @@ impl<'a, 'x> Reader<'a, 'x> {
                 .is_some_and(|id| self.targets.contains_key(id))
     }
 
-    /// SOAP 1.1 writes `href="#id"`, and SOAP 1.2 `enc:ref="id"`.
-    fn referenced(&self, node: Node<'a, 'x>) -> Option<Node<'a, 'x>> {
-        if self.targets.is_empty() {
-            return None;
+    /// The id that the element stands for, and the element that has it. SOAP 1.1 writes
+    /// `href="#id"`, SOAP 1.2 `enc:ref="id"`, and WCF `z:Ref="id"`.
+    fn referenced(&self, node: Node<'a, 'x>) -> Option<(&'a str, Option<Node<'a, 'x>>)> {
+        if let Some(id) = node.attribute((WCF, "Ref")) {
+            return Some((id, self.objects.get(id).copied()));
         }
         let link = node.attribute("href").or(node.attribute("ref"))?;
-        self.targets.get(link.trim_start_matches('#')).copied()
+        let (id, target) = self.targets.get_key_value(link.trim_start_matches('#'))?;
+        Some((id, Some(*target)))
+    }
+
+    /// The member's value in `node`. An empty element has the member's default.
+    fn member(&mut self, node: Node<'a, 'x>, member: &Member) -> Result<Value, Failure> {
+        let mut value = self.element(node, member.kind)?;
+        if let Some(text) = member.implied_text()
+            && !node.has_children()
+            && !is_nil(node)
+            && self.referenced(node).is_none()
+        {
+            match &self.schema.get(member.kind).content {
+                Content::Members(members) => {
+                    let own_text = members.iter().find(|each| each.role == Role::Text);
+                    if let (Some(own), Value::Object(fields)) = (own_text, &mut value) {
+                        fields.insert(own.key().to_owned(), self.scalar(own, text));
+                    }
+                }
+                _ => value = self.scalar(member, text),
+            }
+        }
+        Ok(value)
     }
 
     fn charge(&mut self, bytes: usize) -> Result<(), Failure> {
@@ -116,6 +145,7 @@ impl<'a, 'x> Reader<'a, 'x> {
             return Ok(file);
         }
         let stated = stated_type(node);
+        let is_map = stated.is_some_and(|name| (name.namespace, name.local) == (APACHE, "Map"));
         let stated_id = stated.and_then(|name| self.types.find(name.namespace, name.local));
         let declared_type = self.schema.get(declared);
         let id = match (&declared_type.content, stated_id) {
@@ -124,6 +154,9 @@ impl<'a, 'x> Reader<'a, 'x> {
         };
         let has_children = node.first_element_child().is_some();
         match &self.schema.get(id).content {
+            Content::Any if (is_map || self.schema.is_map(id)) && holds_only_entries(node) => {
+                self.map(node)
+            }
             Content::Text(scalar) if !has_children => Ok(scalar.read(&text_of(node))),
             Content::Array(item) => self.array(node, *item),
             Content::Members(members) => {
@@ -134,13 +167,22 @@ impl<'a, 'x> Reader<'a, 'x> {
         }
     }
 
-    /// The file that MTOM has moved out of this element, as base64.
+    /// The file that the element names, as base64: by MTOM's `xop:Include`, by the `href` of SOAP with
+    /// Attachments, or by its text, as WS-I's `swaRef` does.
     fn attached(&mut self, node: Node<'a, 'x>) -> Result<Option<Value>, Failure> {
+        let is_link = |text: &&str| text.starts_with("cid:");
         let child = node.first_element_child();
-        let Some(include) = child.filter(|child| child.has_tag_name((XOP, "Include"))) else {
-            return Ok(None);
+        let link = match child.filter(|child| child.has_tag_name((XOP, "Include"))) {
+            Some(include) => include.attribute("href").unwrap_or_default(),
+            None => {
+                let links = [node.attribute("href"), node.text().map(str::trim)];
+                let mut links = links.into_iter().flatten().filter(is_link);
+                match links.find(|link| self.attachments.get(link).is_some()) {
+                    Some(link) => link,
+                    None => return Ok(None),
+                }
+            }
         };
-        let link = include.attribute("href").unwrap_or_default();
         let Some(bytes) = self.attachments.get(link) else {
             return Err(Failure::upstream(
                 "the reply lacks an attachment that it refers to",
@@ -169,7 +211,23 @@ impl<'a, 'x> Reader<'a, 'x> {
         if let (Value::Object(object), false) = (&mut value, self.targets.is_empty()) {
             object.shift_remove("@id");
         }
+        if let (Value::Object(object), true) = (&mut value, node.has_attribute((WCF, "Id"))) {
+            object.shift_remove("@Id");
+            if object.keys().all(|key| key == TEXT_KEY) {
+                return Ok(text_of(node).into());
+            }
+        }
         Ok(value)
+    }
+
+    /// Apache SOAP's `Map`, as an object.
+    fn map(&mut self, node: Node<'a, 'x>) -> Result<Value, Failure> {
+        let mut object = Gathering::default();
+        for (key, value) in elements(node).filter_map(entry) {
+            let key = self.element(key, TypeId::ANY)?;
+            object.add(&plain(&key), self.element(value, TypeId::ANY)?);
+        }
+        Ok(object.finish().into())
     }
 
     fn array(&mut self, node: Node<'a, 'x>, item: TypeId) -> Result<Value, Failure> {
@@ -193,8 +251,16 @@ impl<'a, 'x> Reader<'a, 'x> {
             let mut declared = members.iter().filter(|each| each.role == Role::Attribute);
             match declared.find(|member| member.name.local == name) {
                 Some(member) => object.add(member.key(), self.scalar(member, attribute.value())),
+                None if attribute.namespace() == Some(WCF) => {}
                 None if name == "id" && !self.targets.is_empty() => {}
                 None => object.add(&format!("@{name}"), attribute.value().into()),
+            }
+        }
+        for member in members.iter().filter(|each| each.role == Role::Attribute) {
+            if let Some(text) = member.implied_text()
+                && object.get(member.key()).is_none()
+            {
+                object.add(member.key(), self.scalar(member, text));
             }
         }
         let text = text_of(node);
@@ -247,7 +313,7 @@ impl<'a, 'x> Reader<'a, 'x> {
                 self.gather(Gathering::default(), inner, round)?.into()
             } else {
                 rest = &rest[1..];
-                self.element(child, member.kind)?
+                self.member(child, member)?
             };
             if member.repeats {
                 object.expect_list(member.key());
@@ -296,6 +362,16 @@ impl<'a, 'x> Reader<'a, 'x> {
         }
         children.len()
     }
+}
+
+/// The key and the value of a map's `item`.
+fn entry<'a, 'x>(item: Node<'a, 'x>) -> Option<(Node<'a, 'x>, Node<'a, 'x>)> {
+    let part = |name| elements(item).find(|child| child.tag_name().name() == name);
+    Some((part("key")?, part("value")?))
+}
+
+fn holds_only_entries(node: Node<'_, '_>) -> bool {
+    elements(node).all(|item| entry(item).is_some())
 }
 
 /// What `xsi:type` names.

@@ -105,13 +105,14 @@ impl<'a> Writer<'a> {
         }
         let id = self.actual_type(declared, value)?;
         let kind = self.schema.get(id);
+        let is_map = self.schema.is_map(id) && value.is_object();
         write!(self.xml, "<{tag}").ok();
         match &kind.content {
             Content::Any if self.encoded && value.is_array() => {
                 self.xml += " xsi:type=\"enc:Array\"";
             }
             // With no type declared, a server knows only what the element says of itself.
-            Content::Any => {
+            Content::Any if !is_map => {
                 if let Some(stated) = type_for(value) {
                     write!(self.xml, " xsi:type=\"{stated}\"").ok();
                 }
@@ -126,6 +127,7 @@ impl<'a> Writer<'a> {
         }
         match &kind.content {
             Content::Any if self.encoded && value.is_array() => self.array(TypeId::ANY, value)?,
+            Content::Any if is_map => self.map(id, value)?,
             Content::Any => self.untyped_content(0, value)?,
             Content::Text(_) => {
                 self.xml.push('>');
@@ -256,6 +258,21 @@ impl<'a> Writer<'a> {
         for (index, value) in items.iter().enumerate() {
             self.path.push(index.to_string());
             self.element("item", item, value)?;
+            self.path.pop();
+        }
+        Ok(())
+    }
+
+    /// Writes the end of a start tag, and the entries of Apache SOAP's `Map`, which is the type `map`.
+    fn map(&mut self, map: TypeId, value: &Value) -> Result<(), Failure> {
+        self.xml.push('>');
+        for (key, value) in value.as_object().into_iter().flatten() {
+            self.path.push(key.clone());
+            self.xml += "<item>";
+            self.element("key", TypeId::ANY, &key.as_str().into())?;
+            let kind = if value.is_object() { map } else { TypeId::ANY };
+            self.element("value", kind, value)?;
+            self.xml += "</item>";
             self.path.pop();
         }
         Ok(())
