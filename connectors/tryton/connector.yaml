@@ -4,7 +4,7 @@ description: Records of any model in a Tryton ERP
 vars:
   url: {description: "The server, such as https://erp.example.com"}
   database: {description: The name of the database}
-base_url: "{{vars.url}}/{{vars.database}}/rpc/"
+base_url: "{{vars.url}}/{{vars.database}}/"
 # Only in this version does Tryton say which kind of error it met.
 json_rpc_version: 1
 
@@ -13,13 +13,28 @@ auth:
     type: custom
     ask: [username, password]
     request:
-      path: /
-      json:
-        id: 1
-        method: common.db.login
-        params: ["{{secret.username}}", {password: "{{secret.password}}"}]
-    capture:
-      token: result && base64(concat(secret.username, ':', result[0], ':', result[1]))
+      # Only a server before 8.0 answers here, and only later ones have `rpc/` in their paths.
+      - url: "{{vars.url}}/"
+        optional: true
+        json: {id: 1, method: common.server.version, params: []}
+        capture: {old_version: result}
+      - url: &endpoint "{{vars.url}}/{{vars.database}}/{{#unless session.old_version}}rpc/{{/unless}}"
+        json:
+          id: 1
+          method: common.db.login
+          params: ["{{secret.username}}", {password: "{{secret.password}}"}]
+        capture:
+          token: result && base64(concat(secret.username, ':', result[0], ':', result[1]))
+      # Prices, accounts and terms belong to a company, and a call that names none reads them as null.
+      - &preferences
+        url: *endpoint
+        headers: {Authorization: "Session {{session.token}}"}
+        json: {id: 1, method: model.res.user.get_preferences, params: [true, {}]}
+        capture: {context: result}
+    # The user may switch to another company at any time.
+    expires_in: "`300`"
+    refresh: *preferences
+    base_url: *endpoint
     send: {header.Authorization: "Session {{session.token}}"}
 
 # An error is a list: its kind and its details, or else a message alone.
@@ -28,8 +43,10 @@ response:
     PERMISSION_DENIED: error[0] == 'AccessError'
     VALIDATION_ERROR: contains(['UserError', 'UserWarning'], error[0]) || starts_with(error[0], `"'"`)
     CONFLICT: error[0] == 'ConcurrencyException'
-  # A name that Tryton does not know comes back alone, in quotes.
-  message: starts_with(error[0], `"'"`) && concat('there is no model or field ', error[0])
+  # A warning's words come after its key. A name that Tryton does not know comes back alone, in quotes.
+  message: >-
+    error[0] == 'UserWarning' && error[1][1]
+    || starts_with(error[0], `"'"`) && concat('there is no model or field ', error[0])
 
 check: {tool: count_records, arguments: {model: ir.lang}}
 
@@ -42,11 +59,15 @@ tools:
     inputs:
       contains: {type: string, default: "", description: A word in the model's name or label.}
     with:
-      body: >-
-        [['OR', ['name', 'ilike', concat('%', args.contains, '%')], ['string', 'ilike', concat('%', args.contains, '%')]],
-        `0`, `500`, [['name', 'ASC']], ['name', 'string'], `{}`]
+      body: "[`[]`, `0`, `500`, [['name', 'ASC'], ['id', 'ASC']], ['name', 'string'], session.context || `{}`]"
+      # Before 7.6, a model's name was `model` and its label was `name`.
+      body[0]: >-
+        ['OR', ['name', 'ilike', concat('%', args.contains, '%')],
+        [session.old_version && !contains(['7.6', '7.8'], session.old_version) && 'model' || 'string',
+        'ilike', concat('%', args.contains, '%')]]
+      body[4][1]: session.old_version && !contains(['7.6', '7.8'], session.old_version) && 'model' || 'string'
     paginate: &pages {style: offset, param: "body[1]", size: "body[2]"}
-    output_mapping: {model: name, label: string}
+    output_mapping: {model: model || name, label: string || name}
 
   describe_model:
     operation: RPC model.{model}.fields_get
@@ -58,7 +79,7 @@ tools:
         to: path.model
         schema: {type: string, pattern: "^[a-z0-9_.-]+$"}
         description: A model's name, such as party.party.
-    with: {body: "[`[]`, `{}`]"}
+    with: {body: "[`[]`, session.context || `{}`]"}
     output_mapping: >-
       values(@)[].{name: name, type: type, label: string, required: required, readonly: readonly,
       relation: relation, choices: selection}
@@ -92,8 +113,13 @@ tools:
       context: &context
         type: object
         default: {}
-        description: 'Such as {"active_test": false} for archived records too, or {"company": 1}.'
-    with: {body: "[args.domain, `0`, args.page_size, args.order, args.fields, args.context]"}
+        description: >-
+          Adds to the user's own company and language, such as {"active_test": false} for archived
+          records too, or {"company": 2}.
+    with:
+      # Without the id, rows that tie come in another order for each page.
+      body: "[args.domain, `0`, args.page_size, append(args.order, ['id', 'ASC']), args.fields]"
+      body[5]: &in_context merge(session.context || `{}`, args.context)
     paginate: *pages
 
   count_records:
@@ -105,7 +131,7 @@ tools:
     inputs:
       domain: {type: array, default: [], description: As for search_records.}
       context: *context
-    with: {body: "[args.domain, `0`, `null`, args.context]"}
+    with: {body: "[args.domain, `0`, `null`]", "body[3]": *in_context}
     output_mapping: {count: "@"}
 
   create_record:
@@ -121,7 +147,7 @@ tools:
           By field name. A relation is its id, and an amount is {"__class__": "Decimal", "decimal": "12.50"}.
           A list of lines takes actions: [["create", [{...}]], ["add", [id]]].
       context: *context
-    with: {body: "[[args.values], args.context]"}
+    with: {body: "[[args.values]]", "body[1]": *in_context}
     output_mapping: {id: "[0]"}
 
   update_record:
@@ -134,7 +160,15 @@ tools:
       id: {type: integer}
       values: *values
       context: *context
-    with: {body: "[[args.id], args.values, args.context]"}
+    # Tryton reports success for an id that no record has.
+    must_find: &record
+      id: record
+      operation: RPC model.{model}.search
+      effect: read
+      with:
+        body: "[[['id', '=', args.id]], `0`, `1`, `null`]"
+        body[4]: "merge(session.context || `{}`, args.context, {active_test: `false`})"
+    with: {body: "[[args.id], args.values]", "body[2]": *in_context}
     output_mapping: {updated: "`true`"}
 
   delete_record:
@@ -145,7 +179,9 @@ tools:
     input_mapping: *model
     inputs:
       id: {type: integer}
-    with: {body: "[[args.id], `{}`]"}
+      context: *context
+    must_find: *record
+    with: {body: "[[args.id]]", "body[1]": *in_context}
     output_mapping: {deleted: "`true`"}
 
   # It can reach any method, so it counts as the worst of them.
@@ -160,4 +196,4 @@ tools:
     inputs:
       arguments: {type: array, default: [], description: "In order. A button takes one list of ids: [[17]]."}
       context: *context
-    with: {body: "[args.arguments, [args.context]][]"}
+    with: {body: "append(args.arguments, merge(session.context || `{}`, args.context))"}

@@ -53,6 +53,7 @@ fn every_entry_fits_the_schema_and_has_a_login_a_check_and_cases() {
             "github",
             "notion",
             "odoo",
+            "odoo-json2",
             "sap-sales-orders",
             "slack",
             "tryton",

@@ -18,6 +18,7 @@ mod diff;
 mod docs;
 mod doctor;
 mod effects;
+mod erp_connectors;
 mod examples;
 mod export;
 #[cfg(unix)] // It stops servers with SIGTERM, which Windows lacks.

@@ -16,11 +16,11 @@ cases:
             params:
               service: object
               method: execute_kw
-              args: [erp, null, null, res.partner, search_read, [[]], {fields: [name], order: id, limit: 1, offset: 0, context: {}}]
+              args: [erp, null, null, res.partner, search_read, [[]], {fields: [name], order: "id, id", limit: 1, offset: 0, context: {}}]
         reply: {body: {jsonrpc: "2.0", id: 1, result: [{id: 7, name: Acme}]}}
     result: {items: [{id: 7, name: Acme}], total: null, next_cursor: "1"}
 
-  - name: a record that is gone is not found
+  - name: a record that does not exist is not deleted
     tool: delete_record
     vars: *vars
     arguments: {model: res.partner, id: 9}
@@ -32,10 +32,9 @@ cases:
             jsonrpc: "2.0"
             id: 1
             method: call
-            params: {service: object, method: execute_kw, args: [erp, null, null, res.partner, unlink, [[9]]]}
-        reply:
-          body:
-            jsonrpc: "2.0"
-            id: 1
-            error: {code: 0, message: Odoo Server Error, data: {name: odoo.exceptions.MissingError, message: It is gone.}}
+            params:
+              service: object
+              method: execute_kw
+              args: [erp, null, null, res.partner, search, [[[id, "=", 9]]], {context: {active_test: false}}]
+        reply: {body: {jsonrpc: "2.0", id: 1, result: []}}
     error: RESOURCE_NOT_FOUND
