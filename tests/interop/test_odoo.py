@@ -1,7 +1,6 @@
-"""The catalogue's `odoo` connector against a real Odoo, with a password and with an API key.
+"""The catalogue's two Odoo connectors against a real Odoo, as an ordinary employee.
 
-TENON_TEST_ODOO=install installs and starts one. Or it is the URL of one that may be written to, with
-the database `erp` and the login admin/admin; TENON_TEST_ODOO_KEY is then that account's API key.
+TENON_TEST_ODOO=install installs and starts one.
 """
 
 import json
@@ -11,7 +10,7 @@ import secrets
 import pytest
 
 from support.clients import python_client
-from support.odoo import ACCOUNT, DATABASE, PASSWORD, Odoo, running_odoo
+from support.odoo import ACCOUNT, DATABASE, PASSWORD, running_odoo
 
 pytestmark = pytest.mark.skipif(
     "TENON_TEST_ODOO" not in os.environ, reason="Odoo is large; set TENON_TEST_ODOO=install"
@@ -24,30 +23,28 @@ CUSTOMERS = [
     {"name": f"Buyer {number:02}", "ref": BATCH, "city": "Ghent" if number % 5 else "苏州", "color": number}
     for number in range(25)
 ]
+# PostgreSQL keeps the order of ties in a small table.
+TIED = [{"name": f"Tied {number}", "ref": "tied", "color": number % 3} for number in range(700)]
 
 
 @pytest.fixture(scope="module")
-def server():
-    if os.environ["TENON_TEST_ODOO"] == "install":
-        with running_odoo() as odoo:
-            yield odoo
-    else:
-        yield Odoo(os.environ["TENON_TEST_ODOO"], os.environ["TENON_TEST_ODOO_KEY"])
+def odoo():
+    with running_odoo() as server:
+        server.rpc(PARTNER, "create", vals_list=CUSTOMERS + TIED)
+        yield server
 
 
-@pytest.fixture(scope="module")
-def odoo(server):
-    ids = server.rpc(PARTNER, "create", vals_list=CUSTOMERS)
-    yield server
-    server.rpc(PARTNER, "unlink", ids=ids)
-
-
-@pytest.fixture(autouse=True, params=["password", "key"])
+@pytest.fixture(autouse=True, params=["password", "key", "json2"])
 def logged_in(request, user, odoo):
     where = ("--set", f"url={odoo.url}", "--set", f"database={DATABASE}")
-    user.run("connector", "add", "erp", "--from", "odoo", *where)
-    secret = PASSWORD if request.param == "password" else odoo.api_key
-    user.log_in("erp", {"username": ACCOUNT, "password": secret})
+    connector, answers = {
+        "password": ("odoo", {"username": ACCOUNT, "password": PASSWORD}),
+        "key": ("odoo", {"username": ACCOUNT, "password": odoo.clerk_key}),
+        "json2": ("odoo-json2", {"token": odoo.clerk_key}),
+    }[request.param]
+    user.run("connector", "add", "erp", "--from", connector, *where)
+    user.log_in("erp", answers)
+    return answers
 
 
 def new_name():
@@ -104,19 +101,64 @@ def test_odoo_counts_and_totals_by_group(user):
     assert totals == {"Ghent": (20, 250), "苏州": (5, 50)}
 
 
+def test_two_totals_of_one_field_both_come_in_the_order_that_is_asked_for(user):
+    grouping = {"model": PARTNER, "domain": [IN_BATCH], "group_by": ["city"], "limit": 1}
+    grouping |= {"aggregates": ["color:sum", "color:avg"]}
+
+    least = user.call("erp", "group_records", grouping | {"order": "color:sum"})
+    most = user.call("erp", "group_records", grouping | {"order": "__count desc"})
+
+    assert least == [{"city": "苏州", "__count": 5, "color:sum": 50, "color:avg": 10}]
+    assert most == [{"city": "Ghent", "__count": 20, "color:sum": 250, "color:avg": 12.5}]
+
+
+def test_an_order_with_ties_gives_each_row_once(user):
+    search = {"model": PARTNER, "domain": [["ref", "=", "tied"]], "order": "color desc", "page_size": 50}
+    code = f"return new Set((await api.search_records.all({json.dumps(search)})).map(row => row.id)).size"
+
+    assert user.call("erp", "run_read", {"code": code}) == len(TIED)
+
+
+def test_names_are_in_the_users_language_unless_the_call_says_otherwise(user, odoo):
+    [tag] = odoo.rpc("res.partner.category", "create", vals_list=[{"name": "Screw"}])
+    odoo.rpc("res.partner.category", "write", ids=[tag], vals={"name": "Schraube"}, context={"lang": "de_DE"})
+    search = {"model": "res.partner.category", "domain": [["id", "=", tag], ["name", "ilike", "Schraube"]]}
+
+    assert user.call("erp", "search_records", search)["items"] == [{"id": tag, "display_name": "Schraube"}]
+    assert user.call("erp", "count_records", search | {"context": {"lang": "en_US"}}) == {"count": 0}
+
+
+def test_a_day_starts_at_the_users_midnight(user):
+    grouping = {"model": PARTNER, "domain": [IN_BATCH], "group_by": ["create_date:day"]}
+
+    [day] = user.call("erp", "group_records", grouping)
+
+    assert isinstance(day["create_date:day"], str)
+    assert [end[-8:] for end in day["__range"]["create_date:day"].values()] == ["15:00:00", "15:00:00"]
+
+
+def test_a_value_of_a_company_is_that_of_the_users_own(user, odoo):
+    [branch] = odoo.rpc("res.company", "search", domain=[["name", "=", "Branch"]])
+    [record] = odoo.rpc(PARTNER, "create", vals_list=[{"name": new_name(), "barcode": new_name()}])
+    code = new_name()
+    odoo.rpc(PARTNER, "write", ids=[record], vals={"barcode": code}, context={"allowed_company_ids": [branch]})
+
+    search = {"model": PARTNER, "domain": [["id", "=", record]], "fields": ["barcode"]}
+
+    assert user.call("erp", "search_records", search)["items"] == [{"id": record, "barcode": code}]
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments", "code", "words"),
     [
         ("count_records", {"model": "res.nobody"}, "VALIDATION_ERROR", "res.nobody"),
         ("search_records", {"model": PARTNER, "fields": ["colour"]}, "VALIDATION_ERROR", "colour"),
-        (
-            "update_record",
-            {"model": PARTNER, "id": 10**9, "values": {"name": "x"}},
-            "RESOURCE_NOT_FOUND",
-            "exist",
-        ),
+        ("create_record", {"model": PARTNER, "values": {"colour": 1}}, "VALIDATION_ERROR", "colour"),
+        ("update_record", {"model": PARTNER, "id": 10**9, "values": {}}, "RESOURCE_NOT_FOUND", "record"),
+        ("delete_record", {"model": PARTNER, "id": 10**9}, "RESOURCE_NOT_FOUND", "record"),
+        ("count_records", {"model": "ir.cron"}, "PERMISSION_DENIED", "ir.cron"),
     ],
-    ids=["model", "field", "record"],
+    ids=["model", "field", "value", "update", "delete", "rights"],
 )
 def test_a_mistake_is_named_without_a_traceback(user, tool, arguments, code, words):
     error = user.failure("erp", tool, arguments)
@@ -126,8 +168,8 @@ def test_a_mistake_is_named_without_a_traceback(user, tool, arguments, code, wor
     assert "Traceback" not in json.dumps(error)
 
 
-def test_a_wrong_password_leaves_the_old_login(user):
-    said = user.log_in("erp", {"username": ACCOUNT, "password": "a wrong guess"}, status=1)
+def test_a_wrong_password_leaves_the_old_login(user, logged_in):
+    said = user.log_in("erp", dict.fromkeys(logged_in, "a wrong guess"), status=1)
 
     assert "refused" in said
     assert user.call("erp", "count_records", {"model": PARTNER, "domain": [IN_BATCH]}) == {"count": 25}
@@ -138,7 +180,7 @@ def test_call_method_is_no_way_round_a_denied_write(user, odoo, denied):
     user.set_role(allow=["*"], deny=[denied])
     name = new_name()
 
-    create = {"model": PARTNER, "method": "create", "arguments": [{"name": name}]}
+    create = {"model": PARTNER, "method": "create", "named_arguments": {"vals_list": [{"name": name}]}}
     error = user.failure("erp", "call_method", create)
 
     assert error["code"] == "PERMISSION_DENIED"

@@ -88,6 +88,53 @@ def test_all_pages_come_in_one_call(user):
     assert [item["name"] for item in whole["items"]] == CUSTOMERS
 
 
+def test_a_null_argument_keeps_its_place(user, tryton):
+    arguments = [[IS_CUSTOMER], 248, None, [["name", "DESC"]]]
+
+    found = user.call("erp", "call_method", {"model": PARTY, "method": "search", "arguments": arguments})
+
+    assert found == tryton.rpc(f"{PARTY}.search", *arguments)
+    assert len(found) == 2
+
+
+def test_an_employee_sees_the_price_of_their_company_in_their_language(user, tryton):
+    currency = tryton.create("currency.currency", name="Euro", code="EUR", symbol="€")
+    company = tryton.create("company.company", party=tryton.create(PARTY, name="Branch"), currency=currency)
+    [german] = tryton.rpc("ir.lang.search", [["code", "=", "de"]], 0, None, None)
+    tryton.rpc("ir.lang.write", [german], {"translatable": True})
+    clerk = {"username": "clerk", "password": secrets.token_hex(12)}
+    own = {"companies": [["add", [company]]], "company": company, "language": german}
+    tryton.create("res.user", name="Clerk", login="clerk", password=clerk["password"], **own)
+    [unit] = tryton.rpc("product.uom.search", [["name", "=", "Unit"]], 0, None, None)
+    screw = tryton.create("product.template", name="Screw", default_uom=unit)
+    price = {"__class__": "Decimal", "decimal": "12.90"}
+    tryton.rpc("product.template.write", [screw], {"list_price": price}, company=company)
+    tryton.rpc("product.template.write", [screw], {"name": "Schraube"}, language="de")
+
+    user.log_in("erp", clerk)
+    found = user.call("erp", "search_records", {"model": "product.template", "fields": ["name", "list_price"]})
+    models = user.call("erp", "list_models", {"contains": "product.template"})["items"]
+
+    [row] = found["items"]
+    assert (row["name"], float(row["list_price"]["decimal"])) == ("Schraube", 12.9)
+    assert "product.template" in [model["model"] for model in models]
+
+
+def test_a_warning_is_told_in_words(user, tryton):
+    tax_number = {"identifiers": [["create", [{"type": "be_vat", "code": "0403019261"}]]]}
+    tryton.create(PARTY, name=new_name(), **tax_number)
+
+    error = user.failure("erp", "create_record", {"model": PARTY, "values": {"name": "Twin"} | tax_number})
+
+    assert error["code"] == "VALIDATION_ERROR"
+    assert "Twin" in error["message"]
+
+
+@pytest.mark.parametrize(("tool", "more"), [("update_record", {"values": {"name": "x"}}), ("delete_record", {})])
+def test_a_record_that_does_not_exist_is_not_found(user, tool, more):
+    assert user.failure("erp", tool, {"model": PARTY, "id": 10**6} | more)["code"] == "RESOURCE_NOT_FOUND"
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments", "words"),
     [

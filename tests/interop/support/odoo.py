@@ -17,14 +17,23 @@ from support.postgres import running_postgres
 from support.processes import PATIENCE, free_port, running
 
 DATABASE = "erp"
-ACCOUNT = "admin"
-PASSWORD = "admin"
+ACCOUNT = "clerk"
+PASSWORD = "clerk-pass-1"
 
-# For `odoo shell`: no remote call may make a key without a person's confirmation.
-MAKE_KEY = """
+# For `odoo shell`: no remote call may make a key without a person's confirmation. The clerk is an
+# ordinary employee of a second company, who speaks German and lives in Tokyo.
+MAKE_USERS = f"""
 from datetime import datetime, timedelta
-keys = env(user=env.ref("base.user_admin"))["res.users.apikeys"]
-print(keys._generate(None, "tests", datetime.now() + timedelta(days=1)))
+env["res.lang"]._activate_lang("de_DE")
+branch = env["res.company"].create(dict(name="Branch"))
+groups = env.ref("base.group_user") + env.ref("base.group_partner_manager")
+clerk = env["res.users"].create(dict(
+    name="Clerk", login={ACCOUNT!r}, password={PASSWORD!r}, lang="de_DE", tz="Asia/Tokyo",
+    company_id=branch.id, company_ids=branch.ids, group_ids=groups.ids))
+admin = env.ref("base.user_admin")
+admin.company_ids += branch
+for user in (admin, clerk):
+    print(env(user=user)["res.users.apikeys"]._generate(None, "tests", datetime.now() + timedelta(hours=9)))
 env.cr.commit()
 """
 
@@ -32,14 +41,15 @@ env.cr.commit()
 @dataclass(frozen=True)
 class Odoo:
     url: str
-    api_key: str
+    admin_key: str
+    clerk_key: str
 
     def rpc(self, model: str, method: str, **arguments: object) -> Any:
-        """Asks Odoo directly, through another interface than the connector's."""
+        """Asks Odoo directly, as its administrator."""
         reply = httpx2.post(
             f"{self.url}/json/2/{model}/{method}",
             json=arguments,
-            headers={"Authorization": f"Bearer {self.api_key}", "X-Odoo-Database": DATABASE},
+            headers={"Authorization": f"Bearer {self.admin_key}", "X-Odoo-Database": DATABASE},
             timeout=PATIENCE,
             trust_env=False,
         )
@@ -60,9 +70,9 @@ def running_odoo() -> Iterator[Odoo]:
         env = {"HOME": state, "PATH": os.environ["PATH"], "PYTHONPATH": str(packages)}
         subprocess.run([*odoo, *settings, "--init=base", "--stop-after-init"], env=env, check=True)
         shell = [*odoo, "shell", *settings, "--no-http"]
-        api_key = subprocess.check_output(shell, input=MAKE_KEY, env=env, text=True).split()[-1]
+        keys = subprocess.check_output(shell, input=MAKE_USERS, env=env, text=True).split()[-2:]
         with running([*odoo, *settings], port=port, env=env):
-            yield Odoo(f"http://127.0.0.1:{port}", api_key)
+            yield Odoo(f"http://127.0.0.1:{port}", *keys)
 
 
 def _settings(packages: Path, state: Path, postgres_url: str, port: int) -> list[str]:

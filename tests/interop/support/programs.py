@@ -2,24 +2,25 @@
 
 import fcntl
 import hashlib
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 CACHE = Path(os.environ["TENON_TEST_CACHE"])
 
 
-def npm(*packages: str) -> Path:
+def npm(*packages: str, overrides: Mapping[str, str] | None = None) -> Path:
     """The folder whose `node_modules` holds the `NAME@VERSION` packages."""
 
     def install(folder: Path) -> None:
         folder.mkdir()
-        (folder / "package.json").write_text('{"private": true}')
+        (folder / "package.json").write_text(json.dumps({"private": True, "overrides": overrides or {}}))
         _run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", *packages)
 
     return _cached(packages, install)

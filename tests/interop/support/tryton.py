@@ -1,4 +1,7 @@
-"""A Tryton ERP with its `party` module, on SQLite."""
+"""A Tryton ERP with its `party`, `company` and `product` modules, on SQLite.
+
+TENON_TEST_TRYTON=7 takes the long-term series in place of the newest.
+"""
 
 import os
 import secrets
@@ -18,6 +21,7 @@ from support.processes import PATIENCE, free_port, running
 
 DATABASE = "erp"
 ACCOUNT = "admin"
+IS_SERIES_7 = os.environ.get("TENON_TEST_TRYTON") == "7"
 
 
 @dataclass(frozen=True)
@@ -26,16 +30,22 @@ class Tryton:
     password: str
     database_file: Path
 
-    def rpc(self, method: str, *params: object) -> Any:
+    def rpc(self, method: str, *params: object, **context: object) -> Any:
         """Asks Tryton directly, to prepare a test or to see what really happened."""
         reply = httpx2.post(
-            f"{self.url}/{DATABASE}/rpc/",
-            json={"id": 1, "method": f"model.{method}", "params": [*params, {}]},
+            f"{self.url}/{DATABASE}/{'' if IS_SERIES_7 else 'rpc/'}",
+            json={"id": 1, "method": f"model.{method}", "params": [*params, context]},
             auth=(ACCOUNT, self.password),
             timeout=PATIENCE,
             trust_env=False,
         )
-        return reply.raise_for_status().json()["result"]
+        answer = reply.raise_for_status().json()
+        assert "error" not in answer, answer
+        return answer["result"]
+
+    def create(self, model: str, **values: object) -> int:
+        [record] = self.rpc(f"{model}.create", [values])
+        return int(record)
 
     def party_names(self, *domain: list[object]) -> list[str]:
         parties = self.rpc("party.party.search_read", domain, 0, None, [["id", "ASC"]], ["name"])
@@ -59,7 +69,8 @@ class Tryton:
 
 @contextmanager
 def running_tryton() -> Iterator[Tryton]:
-    binaries, port, password = programs.pinned("tryton"), free_port(), secrets.token_hex(12)
+    binaries = programs.pinned("tryton-7" if IS_SERIES_7 else "tryton")
+    port, password = free_port(), secrets.token_hex(12)
     with tempfile.TemporaryDirectory(prefix="tenon-") as folder:
         state = Path(folder)
         database_file = state / f"{DATABASE}.sqlite"
@@ -69,7 +80,7 @@ def running_tryton() -> Iterator[Tryton]:
             f"[database]\nuri = sqlite://\npath = {state}\n[web]\nlisten = 127.0.0.1:{port}\n"
         )
         where = ["--config", "trytond.conf", "--database", DATABASE]
-        modules = ["--update", "party", "--activate-dependencies", "--email", "admin@example.test"]
+        modules = ["--update", "product", "--activate-dependencies", "--email", "admin@example.test"]
         env = {**os.environ, "TRYTONPASSFILE": "password"}
         subprocess.run([binaries / "trytond-admin", *where, *modules], env=env, cwd=state, check=True)
         with running([binaries / "trytond", *where], port=port, cwd=state):

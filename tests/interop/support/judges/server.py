@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from ssl import SSLContext
 from threading import Thread
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -112,9 +113,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def sitting(judge: Judge) -> Iterator[Court]:
+def sitting(judge: Judge, tls: SSLContext | None = None) -> Iterator[Court]:
     with _Server(("127.0.0.1", 0), _Handler) as server:
-        server.judge, server.court = judge, Court(f"http://127.0.0.1:{server.server_port}")
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        scheme = "https" if tls else "http"
+        server.judge, server.court = judge, Court(f"{scheme}://127.0.0.1:{server.server_port}")
         Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
         try:
             yield server.court
