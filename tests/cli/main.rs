@@ -32,6 +32,7 @@ mod mapping;
 mod mcp;
 mod no_spec;
 mod oauth;
+mod outcomes;
 mod paging;
 mod policy;
 mod requests;

@@ -1,5 +1,8 @@
 //! The four styles of paging, behind one cursor.
 
+mod evidence;
+mod generated;
+
 use crate::support::*;
 
 const ROWS: usize = 7;

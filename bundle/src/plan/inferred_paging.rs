@@ -9,7 +9,7 @@ use crate::{PageStyle, is_default};
 /// Which of a tool's own arguments asks for a page.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InferredPaging {
-    /// What that argument holds. Nothing, if there is none. Links need no argument.
+    /// What that argument holds. Nothing, if there is none, or if only a reply can tell that it is a cursor.
     #[serde(default, skip_serializing_if = "is_default")]
     pub style: Option<PageStyle>,
     /// The argument's name, then the keys that lead into it if it is an object.

@@ -5,7 +5,10 @@
 
 use std::{collections::HashMap, sync::LazyLock};
 
-use crate::{PageStyle, text::folded};
+use crate::{
+    PageStyle,
+    text::{folded, is_among},
+};
 
 /// What an argument has to do with pages.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,35 +28,56 @@ pub enum PageArgument {
 }
 
 const ARGUMENT_NAMES: [(PageArgument, &str); 8] = [
-    (
-        PageArgument::Page,
-        "page pageno pagenum pagenumber pageindex pageidx currentpage curpage currpage \
-         pagecurrent pagenr paged pg pn pagina seite",
-    ),
+    (PageArgument::Page, "page paged pg pn pagina seite"),
     (
         PageArgument::Offset,
-        "offset skip startat startindex startrow startposition startrecord startoffset startnum \
-         limitstart pageoffset pagestart firstresult firstrow skipcount rowoffset resultoffset",
+        "offset skip limitstart pageoffset pagestart skipcount rowoffset resultoffset",
     ),
     (
         PageArgument::Cursor,
-        "cursor pagetoken nextpagetoken nexttoken nextcursor startcursor aftercursor pagecursor \
-         pageafter pagekey pageinfo paginationtoken paginationkey continue continuation \
-         continuationtoken skiptoken startingafter sinceid afterid marker nextmarker bookmark \
-         scrollid resumptiontoken",
+        "cursor pageafter pagekey pageinfo paginationkey continue continuation startingafter sinceid \
+         afterid marker bookmark scrollid",
     ),
     (
         PageArgument::Size,
-        "size pagesize perpage limit pagelimit pagelen pagelength maxresults maxitems maxrecords \
-         maxrows maxcount maxresultcount limitpagelength itemsperpage resultsperpage hitsperpage \
-         rowsperpage recordsperpage take first rows count length max",
+        "size perpage limit limitpagelength itemsperpage resultsperpage hitsperpage rowsperpage \
+         recordsperpage take first rows count length max num",
     ),
     (PageArgument::Top, "top"),
     (PageArgument::Doubtful(PageStyle::Page), "current p"),
     (PageArgument::Doubtful(PageStyle::Offset), "start from"),
     (
         PageArgument::Doubtful(PageStyle::Cursor),
-        "after next token",
+        "after next token position",
+    ),
+];
+
+const ARGUMENT_WORDS: [(PageArgument, &str, &str); 6] = [
+    (
+        PageArgument::Page,
+        "page pg",
+        "no num number nr index idx current",
+    ),
+    (PageArgument::Page, "current cur curr", "page pageno"),
+    (
+        PageArgument::Offset,
+        "start starting first from begin",
+        "at index row record item result position pos offset",
+    ),
+    (
+        PageArgument::Cursor,
+        "page paging pagination next nextpage start starting after continuation resumption skip",
+        "cursor token marker",
+    ),
+    (
+        PageArgument::Size,
+        "page fetch",
+        "size limit len length rows",
+    ),
+    (
+        PageArgument::Size,
+        "max num",
+        "results items records rows count resultcount",
     ),
 ];
 
@@ -63,7 +87,13 @@ impl PageArgument {
     /// What an argument of this name usually is: in any letter case, and also as the last part of
     /// `page[number]`, `pageable.page` or `sysparm_offset`.
     pub fn named(name: &str) -> Option<Self> {
-        let known = |name: &str| ARGUMENTS.get(folded(name).as_str()).copied();
+        let known = |name: &str| {
+            let name = folded(name);
+            ARGUMENTS
+                .get(name.as_str())
+                .copied()
+                .or_else(|| Self::made_of(&name))
+        };
         known(name).or_else(|| {
             let (outer, inner) = name.rsplit_once(['.', '[']).or(name.split_once('_'))?;
             let outer = folded(outer);
@@ -79,6 +109,17 @@ impl PageArgument {
                 _ => None,
             }
         })
+    }
+
+    /// For a name of two usual words, such as `firstRecord`.
+    fn made_of(name: &str) -> Option<Self> {
+        let is_one = |(_, firsts, seconds): &&(Self, &str, &str)| {
+            let mut rests = firsts
+                .split_whitespace()
+                .filter_map(|first| name.strip_prefix(first));
+            rests.any(|rest| is_among(seconds, rest))
+        };
+        ARGUMENT_WORDS.iter().find(is_one).map(|(kind, ..)| *kind)
     }
 }
 
@@ -125,7 +166,8 @@ impl PageField {
             if name.starts_with("has") || name.starts_with("is") || has("exist available") {
                 return Some(Self::HasMore);
             }
-            has("page cursor token link url uri href marker offset batch").then_some(Self::Next)
+            has("page cursor token link url uri href marker offset position batch")
+                .then_some(Self::Next)
         } else if has("cursor bookmark pagetoken pagingtoken paginationtoken") {
             Some(Self::Cursor)
         } else if name.starts_with("hasmore")
@@ -136,7 +178,11 @@ impl PageField {
             Some(Self::Pages)
         } else {
             // `total_amount` is money, and `page_total_items` counts one page.
-            (has("total") && has(rows) && !has("page amount value price")).then_some(Self::Total)
+            (has("total numberof")
+                && has(rows)
+                && name != "numberofelements"
+                && !has("page amount value price"))
+            .then_some(Self::Total)
         }
     }
 }

@@ -70,10 +70,15 @@ pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
     let prefers = |style: PageStyle| (style == PageStyle::Cursor) == gives_a_cursor;
     let preferred = candidates.iter().find(|(style, _)| prefers(*style));
     let position = preferred.or(candidates.first());
+    let may_be_a_cursor =
+        |argument: &&NestedField<'_>| style_of(argument, true, true) == Some(PageStyle::Cursor);
+    let argument = position
+        .map(|(_, argument)| *argument)
+        .or(arguments.iter().find(may_be_a_cursor));
     Some(InferredPaging {
         style: position.map(|(style, _)| *style),
-        argument: position
-            .map(|(_, argument)| argument.path.clone())
+        argument: argument
+            .map(|argument| argument.path.clone())
             .unwrap_or_default(),
         start: position.and_then(|(style, argument)| start_of(*style, argument.shape)),
         size: size.map(|size| size.path.clone()).unwrap_or_default(),

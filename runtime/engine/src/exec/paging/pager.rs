@@ -79,7 +79,7 @@ impl<'a> Pager<'a> {
                     Some(largest.min(MAX_USEFUL_SIZE).into()),
                 );
             }
-            if !pager.leave_out(&inferred.argument) && pager.counts() {
+            if inferred.style.is_some() && !pager.leave_out(&inferred.argument) && pager.counts() {
                 first = Position::Number(0);
             }
         }

@@ -157,6 +157,11 @@ impl<'a> Walk<'a> {
             }
             (_, Some(PageStyle::Page)) => Way::Number,
             (_, Some(PageStyle::Offset)) => Way::Offset,
+            (Lead::Token(_) | Lead::Cursor(_), None)
+                if !parameter.is_empty() && folded(&signs.lead_field).ends_with(&parameter) =>
+            {
+                Way::Token
+            }
             (_, None) => Way::None,
         }
     }
@@ -252,7 +257,12 @@ impl<'a> Walk<'a> {
         let masker = self.pager.execution.scope.journal.masker();
         let next = match (&page.signs.lead, &head.url, self.way) {
             (Lead::Link(stated), Some(url), Some(Way::Link)) => {
-                match Link::resolve(url, stated, self.pager.parameter(), &masker) {
+                match Link::resolve(
+                    url,
+                    stated,
+                    self.pager.style().map_or("", |_| self.pager.parameter()),
+                    &masker,
+                ) {
                     Some(link) if link.leads_to(url) => self.position.clone(),
                     Some(link) => Position::Link(Box::new(link)),
                     None => return out_of_reach("its link to the next page is not a URL"),
