@@ -19,7 +19,10 @@ fn a_plain_failure_needs_no_rule_and_is_one_in_the_log() {
     ] {
         let machine = answering(reply, "");
         let ran = machine.call("api", "cancel_order", json!({"orderNo": "7"}));
-        ran.fails_saying(&["credit limit reached"]);
+        assert!(
+            ran.code == 1 && ran.out.contains("credit limit reached"),
+            "{ran:?}"
+        );
         assert_ne!(machine.records(&[])[0]["outcome"], "ok");
     }
 }
@@ -56,9 +59,10 @@ fn a_script_does_not_count_a_refused_write() {
 fn a_failure_on_the_first_page_is_not_an_empty_list() {
     let machine = answering(json!({"code": 401, "msg": "not logged in", "data": []}), "");
     let call = json!({"name": "list_orders", "all_pages": true});
-    machine
+    let error = machine
         .call("api", "call_read", call)
-        .fails_saying(&["not logged in"]);
+        .error("AUTH_REQUIRED");
+    assert!(error["message"].as_str().unwrap().contains("not logged in"));
 }
 
 #[test]

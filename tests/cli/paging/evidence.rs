@@ -21,9 +21,9 @@ fn number(query: &Value, name: &str, usual: usize) -> usize {
         .map_or(usual, |text| text.parse().unwrap())
 }
 
-/// Some of 25 rows.
+/// Some of 23 rows.
 fn rows(from: usize, count: usize) -> Vec<Value> {
-    (0..25)
+    (0..23)
         .skip(from)
         .take(count)
         .map(|id| json!({"id": id}))
@@ -40,7 +40,7 @@ fn assert_whole(machine: &Machine) {
     let ran = all(machine).ok();
     assert_eq!(
         (ran.json(), ran.err.as_str()),
-        (json!(Vec::from_iter(0..25)), "")
+        (json!(Vec::from_iter(0..23)), "")
     );
 }
 
@@ -76,7 +76,7 @@ fn a_total_of_one_page_or_of_the_pages_does_not_end_the_list() {
     assert_whole(&orders(
         page(),
         "",
-        |query| json!({"total": 5, "records": 25, "rows": rows(number(query, "page", 1) * 5 - 5, 5)}),
+        |query| json!({"total": 5, "records": 23, "rows": rows(number(query, "page", 1) * 5 - 5, 5)}),
     ));
 }
 
@@ -99,7 +99,7 @@ fn a_longer_list_beside_the_rows_is_not_taken_for_them() {
     assert_whole(&orders(
         query("offset", integer()),
         "",
-        |query| json!({"products": rows(0, 25), "orders": rows(number(query, "offset", 0), 10)}),
+        |query| json!({"products": rows(0, 23), "orders": rows(number(query, "offset", 0), 10)}),
     ));
 }
 
@@ -136,7 +136,7 @@ fn rows_that_do_not_add_up_to_the_total_are_incomplete() {
     let ran = all(&machine).ok();
     assert!(
         ran.err
-            .contains("incomplete: The API counts 40 items, but its pages held only 25."),
+            .contains("incomplete: The API counts 40 items, but its pages held only 23."),
         "{ran:?}"
     );
 }

@@ -178,14 +178,14 @@ impl Habits {
         }
     }
 
-    fn operation(&self, name: String) -> Value {
+    fn operation(&self) -> Value {
         let counts = matches!(self.way, Way::PageFrom(_) | Way::Offset);
         let position = parameter(
             self.position,
             "query",
             if counts { integer() } else { text() },
         );
-        json!({"get": {"operationId": name, "parameters": [position]}})
+        json!({"get": {"parameters": [position]}})
     }
 }
 
@@ -207,14 +207,13 @@ fn a_list_is_right_or_says_so_and_a_calm_api_is_answered() {
     }));
     let mut paths = json!({});
     for (number, (habits, _)) in apis.iter().enumerate() {
-        paths[format!("/{number}/orders")] = habits.operation(format!("orders_{number}"));
+        paths[format!("/{number}/orders")] = habits.operation();
     }
     machine.add(&spec(paths), "");
-    let mut server = machine.serve(&["--tools", "search"]);
+    let mut server = machine.serve(&["api", "--tools", "search"]);
 
     for (number, (habits, _)) in apis.iter().enumerate() {
-        let call =
-            json!({"name": format!("orders_{number}"), "all_pages": true, "select": "items[].id"});
+        let call = json!({"name": format!("get_{number}_orders"), "all_pages": true, "select": "items[].id"});
         let result = server.call("call_read", call);
         if result["isError"] == true || result["content"].to_string().contains("incomplete") {
             assert_ne!(
