@@ -15,6 +15,7 @@ mod schema;
 mod search;
 mod shape;
 pub mod soap;
+pub mod sql;
 mod target;
 mod template;
 pub mod text;
@@ -39,7 +40,7 @@ pub use plan::{
 pub use schema::{
     CUT_MARK, Direction, MAX_SCHEMA_BYTES, append_description, json_len, json_schema,
 };
-pub use search::{Passage, SearchIndex, SearchText};
+pub use search::{IndexBuilder, Passage, SearchIndex, SearchText};
 pub use shape::{
     Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints, is_long_format, names_base64,
 };

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AuthMethod, JsonTemplate, ResponseRules, Target, Template, is_default};
+use crate::{AuthMethod, JsonTemplate, ResponseRules, Target, Template, is_default, sql::Dialect};
 
 /// The format that is written. Every earlier one is read.
 pub const FORMAT_VERSION: u32 = 3;
@@ -39,6 +39,9 @@ pub struct Manifest {
     pub sources: Vec<SourceDigest>,
     /// Absent when the spec names no usable server; the profile must then give one.
     pub base_url: Option<Template>,
+    /// The kind of database that `base_url` names. Absent for an API.
+    #[serde(skip_serializing_if = "is_default")]
+    pub database: Option<Dialect>,
     /// The path of a relative server, which a `--base-url` should usually keep.
     pub base_path: String,
     /// Servers that single operations name instead of `base_url`.

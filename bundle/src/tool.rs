@@ -55,6 +55,9 @@ pub struct Entry {
     /// Calling it twice does no more than calling it once.
     #[serde(default, skip_serializing_if = "is_default")]
     pub idempotent: bool,
+    /// Its caller chooses what is read and under which names, so no redaction can hold.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_free_form: bool,
     /// The operation's first tag.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tag: String,
@@ -79,6 +82,7 @@ impl Entry {
             summary: String::new(),
             effect,
             idempotent: effect == Effect::Read,
+            is_free_form: false,
             tag: String::new(),
             steps: Vec::new(),
             mapped_as: Vec::new(),

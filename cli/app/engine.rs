@@ -6,8 +6,9 @@ use tenon_engine::{
     Backend, Connector, Engine, Options,
     store::{FileStore, Store},
 };
-use tenon_http::{Connections, Exchange, HttpBackend};
+use tenon_http::{Connections, Exchange, HttpBackend, tls_config};
 use tenon_profiles::Policy;
+use tenon_sql::SqlBackend;
 
 use crate::context::Context;
 
@@ -44,7 +45,10 @@ impl Backends {
     }
 
     pub fn backend(&self, connector: Connector) -> Arc<dyn Backend> {
-        Arc::new(self.http_backend(connector))
+        match connector.bundle.manifest.database {
+            Some(_) => Arc::new(SqlBackend::new(connector, self.store.clone(), tls_config)),
+            None => Arc::new(self.http_backend(connector)),
+        }
     }
 
     pub fn http_backend(&self, connector: Connector) -> HttpBackend {

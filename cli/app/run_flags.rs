@@ -215,11 +215,15 @@ impl RunFlags {
                 ..ConnectorSettings::default()
             };
             let source = Source::new(context, target, &self.source, own)?;
-            bundle = source.open()?;
+            let in_connector;
+            (bundle, in_connector) = source.open_with_login()?;
             let is_unfit = |c: char| !c.is_alphanumeric() && c != '-';
             let name = bundle.manifest.name.replace(is_unfit, "_");
             mounted = mount(context, settings, &name, source.settings)?;
             mounted.installed = false;
+            if let Some(login) = self.source.login_in_url(Some(target)).or(in_connector) {
+                mounted.secrets.extend(login.into_answers());
+            }
         } else {
             let own = self.source.over(context.installed(settings, target)?)?;
             bundle = open_installed(context, target, &own)?;

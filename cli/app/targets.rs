@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context as _, Result};
-use tenon_bundle::{Bundle, text::suggest};
+use tenon_bundle::{Bundle, sql::DatabaseAddress, text::suggest};
 use tenon_engine::{Connector, Mount, secret_variable};
 use tenon_http::parse_base_url;
 use tenon_profiles::{ConnectorSettings, Settings};
@@ -15,7 +15,14 @@ use tenon_profiles::{ConnectorSettings, Settings};
 use crate::{context::Context, ui};
 
 pub fn base_url(text: &str) -> Result<String, String> {
-    parse_base_url(text).map_err(|failure| failure.to_string())?;
+    match DatabaseAddress::parse(text) {
+        Some(Ok((address, None))) => return Ok(address.url().to_string()),
+        Some(Ok(_)) => {
+            return Err("a base URL cannot hold a password; use `tenon login`".to_owned());
+        }
+        Some(Err(cause)) => return Err(cause.to_string()),
+        None => parse_base_url(text).map_err(|failure| failure.to_string())?,
+    };
     Ok(text.trim().to_owned())
 }
 

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use tenon_bundle::{BundleWriter, SourceDigest};
+use tenon_bundle::{BundleWriter, SourceDigest, sql::UrlLogin};
 
 use crate::{
     Options, Report, build_vars,
@@ -11,7 +11,7 @@ use crate::{
         keys::{Config, Overlay, Spec},
     },
     diagnostics::{Code, Diagnostic, Diagnostics, Place, Trail},
-    frontends::{self, SpecInput, WrittenDocument},
+    frontends::{self, SpecInput, WrittenDocument, WrittenStatement},
     ir::Api,
     manifest::manifest,
     source::{Document, Documents, Origin, overlay},
@@ -54,7 +54,7 @@ pub fn assemble<'d>(
     let spec = if !is_connector {
         Some(first)
     } else if has_spec {
-        Some(stages.load_spec(first)?)
+        Some(stages.load_spec(first, report)?)
     } else {
         diagnostics.ok(check_without_spec(&config, first))?;
         None
@@ -97,7 +97,7 @@ struct Stages<'a, 'd> {
 
 impl<'d> Stages<'_, 'd> {
     /// The spec that a connector names, with its overlays applied.
-    fn load_spec(&self, connector: &Document) -> Option<&'d Document> {
+    fn load_spec(&self, connector: &Document, report: &mut Report) -> Option<&'d Document> {
         let diagnostics = self.syntax.diagnostics;
         let actions = self.overlay_actions(connector);
         let apply_overlays = |root: &mut Value| {
@@ -114,7 +114,12 @@ impl<'d> Stages<'_, 'd> {
         let at = self.at.key("spec");
         let written = self.config.spec.as_ref()?;
         let (Spec::Name(name) | Spec::Pinned { url: name, .. }) = written;
-        let origin = diagnostics.ok(beside(connector, &self.with_vars(name, at)?, at))?;
+        let name = self.with_vars(name, at)?;
+        let origin = diagnostics.ok(beside(connector, &name, at))?;
+        report.login = UrlLogin::within(&name);
+        if report.login.is_some() || matches!(origin, Origin::Database(Err(_))) {
+            connector.keep_private();
+        }
         self.documents.trust_folder_of(&origin);
         let loaded = frontends::load(&origin, at.into(), self.documents, apply_overlays);
         let spec = diagnostics.ok(loaded)?;
@@ -189,8 +194,17 @@ impl<'d> Stages<'_, 'd> {
         let diagnostics = self.syntax.diagnostics;
         spec.report_duplicate_keys(Code::DuplicateKey, diagnostics);
         spec.report_misindented_keys(diagnostics);
-        let mut written = Vec::new();
+        let (mut written, mut statements) = (Vec::new(), Vec::new());
         for (tool, config) in &self.config.tools {
+            if let Some(sql) = &config.sql {
+                let place = self.at.key("tools").key(tool).key("sql").into();
+                statements.push(WrittenStatement {
+                    tool,
+                    sql,
+                    config,
+                    place,
+                });
+            }
             if let Some(text) = &config.document {
                 let place = self.at.key("tools").key(tool).key("document").into();
                 written.push(WrittenDocument { tool, text, place });
@@ -206,6 +220,7 @@ impl<'d> Stages<'_, 'd> {
             documents: self.documents,
             diagnostics,
             written: &written,
+            statements: &statements,
             vars: &self.var_values(),
             base_url: base_url.map(String::as_str),
         })?;

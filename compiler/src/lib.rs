@@ -30,7 +30,7 @@ pub use source::{
     DataError, LoadError, Loaded, Loader, MAX_DOCUMENT_BYTES, Offline, Origin, Reflection,
     parse_data,
 };
-use tenon_bundle::Packing;
+use tenon_bundle::{Packing, sql::UrlLogin};
 
 use crate::{diagnostics::Diagnostics, source::Documents};
 
@@ -71,6 +71,9 @@ pub struct Report {
     /// For a source that only shows examples of requests, the OpenAPI document inferred from them.
     #[serde(skip)]
     pub openapi: Option<serde_json::Value>,
+    /// The login in the URL that connector.yaml gives its database. The bundle does not hold it.
+    #[serde(skip)]
+    pub login: Option<UrlLogin>,
 }
 
 /// An operation that did not become a tool.

@@ -1,6 +1,6 @@
 //! Joins what connector.yaml and the spec say of the API as a whole.
 
-use tenon_bundle::{Manifest, Template, Var, text::suggest};
+use tenon_bundle::{Manifest, Template, Var, sql::DatabaseAddress, text::suggest};
 
 use crate::{
     config::{
@@ -32,6 +32,7 @@ pub fn manifest(
             .clone(),
         api_version: api.version.clone(),
         base_url: api.base_url.as_deref().map(Template::literal),
+        database: api.database,
         base_path: api.base_path.clone(),
         other_servers: api.other_servers.clone(),
         vars: config.vars.clone(),
@@ -92,7 +93,8 @@ fn own_base_url(config: &Config, syntax: &Syntax<'_>, at: Trail<'_>) -> Option<T
     let text = config.base_url.as_ref()?;
     let url = syntax.template(text, at)?;
     let starts = ["http://", "https://", "{{"];
-    if !starts.iter().any(|start| text.starts_with(start)) {
+    let is_a_database = matches!(DatabaseAddress::parse(text), Some(Ok((_, None))));
+    if !is_a_database && !starts.iter().any(|start| text.starts_with(start)) {
         let fault = Code::InvalidValue.at(at, format!("`{url}` is not an http(s) URL"));
         syntax
             .diagnostics

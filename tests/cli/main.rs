@@ -13,6 +13,7 @@ mod big_apis;
 mod catalogue;
 mod compile;
 mod daily;
+mod databases;
 mod diagnostics;
 mod diff;
 mod docs;

@@ -136,6 +136,14 @@ impl Plan {
         self.paging().is_some() || self.inferred_paging().is_some_and(|it| it.style.is_some())
     }
 
+    /// Whether its result can be more than a model should read, so that a script is worth offering.
+    pub fn may_give_many_rows(&self) -> bool {
+        self.has_pages()
+            || self
+                .steps()
+                .any(|step| matches!(step.request, Request::Sql(_)))
+    }
+
     /// The tool's own `timeout`, if it has one.
     pub fn time_limit(&self) -> Option<Duration> {
         Some(Duration::from_secs(self.timeout?.get().into()))

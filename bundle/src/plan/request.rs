@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Body, BodyFormat, HttpRequest, graphql::FieldChoice, is_default, soap::SoapRequest};
+use crate::{
+    Body, BodyFormat, HttpRequest, graphql::FieldChoice, is_default, soap::SoapRequest,
+    sql::SqlRequest,
+};
 
 /// A step's request, by protocol.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,15 +27,22 @@ pub enum Request {
     JsonRpc(JsonRpcRequest),
     /// SOAP over HTTP.
     Soap(Box<SoapRequest>),
+    /// A question to a database.
+    Sql(SqlRequest),
 }
 
 impl Request {
+    /// Whether the caller, and not the connector, decides what is read and what it is called.
+    pub fn is_free_form(&self) -> bool {
+        matches!(self, Self::Sql(request) if request.is_free_form())
+    }
+
     /// The request as HTTP. The other protocols all start as a POST, and all but SOAP of JSON.
     pub fn as_http(&self) -> Cow<'_, HttpRequest> {
         let path = match self {
             Self::Http(request) => return Cow::Borrowed(request),
             Self::Soap(request) => return Cow::Owned(request.as_http()),
-            Self::Graphql(_) | Self::JsonRpc(_) => String::new(),
+            Self::Graphql(_) | Self::JsonRpc(_) | Self::Sql(_) => String::new(),
             Self::Grpc(request) => format!("/{}", request.method),
         };
         let body = Body {

@@ -60,8 +60,9 @@ pub struct SearchText<'a> {
     pub details: &'a str,
 }
 
+/// An index that is being filled.
 #[derive(Default)]
-pub(crate) struct IndexBuilder {
+pub struct IndexBuilder {
     analyser: Analyser,
     methods: Vec<String>,
     tools: Documents,
@@ -70,16 +71,18 @@ pub(crate) struct IndexBuilder {
 }
 
 impl IndexBuilder {
+    /// Adds the next entry. Search gives each by its position.
     pub fn add(&mut self, text: &SearchText<'_>) {
         self.methods.push(text.method.to_owned());
         self.tools.add(text, &mut self.analyser);
         self.word_pairs.add(&self.analyser.terms(text.summary));
     }
 
-    pub fn add_guide(&mut self, passages: Vec<Passage>) {
+    pub(crate) fn add_guide(&mut self, passages: Vec<Passage>) {
         self.passages.extend(passages);
     }
 
+    /// Scores every term.
     pub fn finish(mut self) -> SearchIndex {
         let mut guide = Documents::default();
         for passage in &self.passages {

@@ -12,8 +12,7 @@ mod vocabulary;
 use std::collections::{BTreeMap, HashMap};
 
 use acronyms::Acronyms;
-pub(crate) use build::IndexBuilder;
-pub use build::SearchText;
+pub use build::{IndexBuilder, SearchText};
 use query::{Query, Term};
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +47,11 @@ pub struct Passage {
 }
 
 impl SearchIndex {
+    /// For an index of things that are known only at run time, such as a database's tables.
+    pub fn builder() -> IndexBuilder {
+        IndexBuilder::default()
+    }
+
     /// Every tool that matches, best first, with its score.
     pub fn search(&self, query: &str) -> Vec<(usize, f32)> {
         let query = Query::parse(query, self);

@@ -4,7 +4,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::Value;
 use tenon_bundle::{ErrorCode, FORMAT_VERSION, text::counted};
-use tenon_engine::{Backend, CallContext, Caller, Cause, Connector, Engine, store::Store};
+use tenon_engine::{
+    Backend, CallContext, Caller, Cause, Connector, Engine, backend::Health, store::Store,
+};
+use tenon_http::origin_of;
 use tenon_profiles::LoginSummary;
 use url::Url;
 
@@ -59,7 +62,9 @@ pub async fn examine(
     let is_logged_in = report.add("login", login(engine.store.as_ref(), connector, base).await);
     let is_reachable = report.add("network", network(backend, base).await);
     let check = manifest.check_or_who_am_i();
+    let is_examined = is_logged_in && is_reachable && own_checks(backend, report).await;
     let found = match &check {
+        None if is_examined => Finding::skipped("connector.yaml names no `check`"),
         None => Finding::skipped("the login was not tried, since connector.yaml names no `check`"),
         Some(_) if !is_logged_in || !is_reachable => Finding::skipped("a check above failed"),
         Some(check) => read(&engine, &caller, connector, check).await,
@@ -128,7 +133,7 @@ async fn login(store: &dyn Store, connector: &Connector, base: &Url) -> Finding 
         Ok(None) => return Finding::failed(login_state(None), fix),
         Err(failure) => return Finding::failed(failure.to_string(), fix),
     };
-    let origin = base.origin().ascii_serialization();
+    let origin = origin_of(base);
     if !login.origins.contains(&origin) {
         let origins = login.origins.join(", ");
         let detail = format!("the login is for {origins}, and is not sent to {origin}");
@@ -147,7 +152,11 @@ async fn login(store: &dyn Store, connector: &Connector, base: &Url) -> Finding 
 
 /// Any answer will do, so the request carries no login.
 async fn network(backend: &dyn Backend, base: &Url) -> Finding {
-    let origin = base.origin().ascii_serialization();
+    let origin = if base.has_host() {
+        origin_of(base)
+    } else {
+        "the file".to_owned()
+    };
     let failure = match backend.reach().await {
         Ok(_) if base.scheme() == "https" => {
             return Finding::ok(format!("{origin} answers, and is trusted"));
@@ -162,6 +171,33 @@ async fn network(backend: &dyn Backend, base: &Url) -> Finding {
         format!("check that the API is up; `{set}` takes --base-url, --proxy URL and --proxy none")
     };
     Finding::failed(failure.to_string(), fix)
+}
+
+/// Says whether the backend has any.
+async fn own_checks(backend: &dyn Backend, report: &mut Findings) -> bool {
+    let observations = match backend.examine().await {
+        Ok(observations) => observations,
+        Err(failure) => {
+            let fix = match failure.code {
+                ErrorCode::AuthRequired => {
+                    format!("run `{}`", backend.connector().command("login"))
+                }
+                _ => failure.recovery_hint(),
+            };
+            report.add("connection", Finding::failed(failure.to_string(), fix));
+            return true;
+        }
+    };
+    let has_any = !observations.is_empty();
+    for observation in observations {
+        let found = match observation.health {
+            Health::Good => Finding::ok(observation.detail),
+            Health::Doubtful { fix } => Finding::warning(observation.detail, fix),
+            Health::Bad { fix } => Finding::failed(observation.detail, fix),
+        };
+        report.add(observation.check, found);
+    }
+    has_any
 }
 
 async fn read(

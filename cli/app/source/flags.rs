@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use http::{HeaderMap, HeaderName, HeaderValue};
+use tenon_bundle::sql::UrlLogin;
 use tenon_http::Http;
 use tenon_profiles::{ConnectorSettings, Network};
 use url::Url;
@@ -15,7 +16,7 @@ use crate::ui;
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Source options")]
 pub struct SourceFlags {
-    /// The API description, in place of the one that the connector names
+    /// The API description or the database, in place of the one that the connector names
     #[arg(long, value_name = "PATH_OR_URL")]
     pub spec: Option<String>,
     /// A header for downloading a spec that is behind a login; it is not stored
@@ -101,6 +102,11 @@ impl SourceFlags {
         stored.vars.extend(self.set.iter().cloned());
         stored.network = self.network.over(&stored.network)?;
         Ok(stored)
+    }
+
+    /// The login in a database's URL, given as `--spec` or else as the `source`.
+    pub fn login_in_url(&self, source: Option<&str>) -> Option<UrlLogin> {
+        UrlLogin::within(self.spec.as_deref().or(source)?)
     }
 
     pub(super) fn headers(&self) -> Result<HeaderMap> {

@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Context as _, Result};
 pub use flags::{NetworkFlags, SourceFlags, name_and_value};
 use loader::Downloads;
-use tenon_bundle::{Bundle, Packing, text::counted};
+use tenon_bundle::{Bundle, Packing, sql::UrlLogin, text::counted};
 use tenon_compiler::{Code, Compilation, Options, Origin, Report, Severity, render_findings};
 use tenon_http::{Http, HttpBackend};
 use tenon_profiles::ConnectorSettings;
@@ -31,12 +31,13 @@ pub fn is_source(target: &str) -> bool {
     target.contains(['/', '\\', '.'])
 }
 
-/// A source as it must be stored to mean the same from any folder.
+/// A source as it must be stored to mean the same from any folder, and to hold no password.
 pub fn lasting(source: &str) -> Result<String> {
     Ok(match Origin::parse(source) {
         Origin::File(path) if is_source(source) || catalogue::origin(source).is_none() => {
             std::path::absolute(path)?.display().to_string()
         }
+        Origin::Database(address) => address?.url().to_string(),
         _ => source.to_owned(),
     })
 }
@@ -138,10 +139,18 @@ impl<'a> Source<'a> {
 
     /// The bundle, for use right now. Only errors are shown.
     pub fn open(&self) -> Result<Bundle> {
+        Ok(self.open_with_login()?.0)
+    }
+
+    /// The same, with any login that its connector.yaml has in a database's URL.
+    pub fn open_with_login(&self) -> Result<(Bundle, Option<UrlLogin>)> {
         if let Origin::File(path) = &self.origin
             && is_bundle_file(path)
         {
-            return Bundle::open(path).context(path.display().to_string());
+            return Ok((
+                Bundle::open(path).context(path.display().to_string())?,
+                None,
+            ));
         }
         let compiled = self.compile(Options {
             errors_only: true,
@@ -149,7 +158,7 @@ impl<'a> Source<'a> {
             ..Options::default()
         })?;
         match compiled.bundle {
-            Some(bytes) => Ok(Bundle::from_bytes(bytes)?),
+            Some(bytes) => Ok((Bundle::from_bytes(bytes)?, compiled.report.login)),
             None => Err(failed(&compiled.report, false)),
         }
     }

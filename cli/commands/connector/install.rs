@@ -6,7 +6,7 @@ use tenon_bundle::text::{counted, suggest};
 use tenon_compiler::{Change, parse_data};
 use tenon_profiles::{ConnectorSettings, check_name};
 
-use super::show;
+use super::{show, url_login::log_in_from_url};
 use crate::{
     app::{
         install::{Candidate, Review},
@@ -25,6 +25,7 @@ use crate::{
 Examples:
   tenon connector add erp --spec swagger.json --base-url https://erp.example.com
   tenon connector add erp --from connector.yaml --profile web
+  tenon connector add db --spec mysql://db.example.com/erp
   tenon connector add figma")]
 pub struct Add {
     /// Its name in the profile. With neither --from nor --spec, an entry of the catalogue
@@ -59,7 +60,7 @@ struct How {
 }
 
 impl Add {
-    pub fn run(mut self, context: &Context) -> Result<()> {
+    pub async fn run(mut self, context: &Context) -> Result<()> {
         check_name(&self.name)?;
         if self.how.from.is_none() && self.how.flags.spec.is_none() {
             self.how.from = Some(self.implied_source(context)?);
@@ -73,7 +74,7 @@ impl Add {
         let mut own = before.clone().unwrap_or_default();
         (own.from, own.spec) = (None, None);
         own.base_url = self.base_url.clone().or(own.base_url);
-        let outcome = self.how.install(context, &self.name, before, own);
+        let outcome = self.how.install(context, &self.name, before, own).await;
         if self.how.from.is_none() && catalogue::origin(&self.name).is_some() {
             self.point_at_the_catalogue(context);
         }
@@ -116,18 +117,20 @@ impl Add {
 }
 
 impl Update {
-    pub fn run(self, context: &Context) -> Result<()> {
+    pub async fn run(self, context: &Context) -> Result<()> {
         let before = context.installed(&context.profile.settings()?, &self.name)?;
         let mut own = before.clone();
         if self.how.from.is_some() {
             own.spec = None;
         }
-        self.how.install(context, &self.name, Some(before), own)
+        self.how
+            .install(context, &self.name, Some(before), own)
+            .await
     }
 }
 
 impl How {
-    fn install(
+    async fn install(
         &self,
         context: &Context,
         name: &str,
@@ -143,7 +146,11 @@ impl How {
             own,
         )?;
         let changes = self.confirm(context, candidate.review(context))?;
-        let report = candidate.install(context)?;
+        let mut report = candidate.install(context)?;
+        let typed = self.flags.login_in_url(self.from.as_deref());
+        if let Some(login) = typed.or(report.login.take()) {
+            log_in_from_url(context, name, login).await?;
+        }
 
         if context.json {
             let mut facts = show::facts(context, name)?;

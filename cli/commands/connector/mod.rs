@@ -5,6 +5,7 @@ mod install;
 mod secrets;
 mod set;
 mod show;
+mod url_login;
 
 use anyhow::Result;
 pub use set::LimitFlags;
@@ -50,11 +51,11 @@ pub enum Connector {
 impl Connector {
     pub async fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Add(command) => command.run(context),
+            Self::Add(command) => command.run(context).await,
             Self::List(store) => show::list(context, &store).await,
             Self::Show { name, store } => show::one(context, &store, &name).await,
             Self::Set(command) => command.run(context).await,
-            Self::Update(command) => command.run(context),
+            Self::Update(command) => command.run(context).await,
             Self::Remove { name, store } => remove(context, &store, &name).await,
             Self::Catalog => {
                 catalog::list(context);

@@ -22,7 +22,7 @@ pub struct Config {
     pub name: Option<String>,
     /// What the API is for. The model reads it.
     pub description: Option<String>,
-    /// The API description: a path from this file's folder, or a URL. Without one, each
+    /// The API description or the database: a path from this file's folder, or a URL. Without one, each
     /// `operation` declares itself.
     pub spec: Option<Spec>,
     /// Changes to the spec, applied in order.
@@ -181,6 +181,8 @@ pub struct ToolConfig {
     pub identity: Option<String>,
     /// A GraphQL query or mutation, in place of `operation`. Its variables are the inputs.
     pub document: Option<String>,
+    /// One SQL statement, in place of `operation`. Each `:name` takes the input of that name.
+    pub sql: Option<String>,
     /// When a model should use the tool. It replaces the spec's.
     pub description: Option<String>,
     /// What the tool does, where the guess is wrong.

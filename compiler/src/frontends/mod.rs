@@ -2,6 +2,7 @@
 //!
 //! A spec is told by what it holds, since a file's name may be missing or wrong.
 
+mod database;
 mod examples;
 mod fetch;
 mod graphql;
@@ -11,6 +12,7 @@ mod odata;
 pub mod openapi;
 mod wsdl;
 
+pub use database::WrittenStatement;
 pub use graphql::WrittenDocument;
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -37,6 +39,11 @@ struct FrontEnd {
 
 /// The first row that detects a document reads it.
 const FRONT_ENDS: &[FrontEnd] = &[
+    FrontEnd {
+        detect: |spec| matches!(spec.language, Language::Database(_)),
+        fetch: None,
+        read: database::read,
+    },
     FrontEnd {
         detect: examples::recognises,
         fetch: None,
@@ -79,6 +86,8 @@ pub struct SpecInput<'d> {
     pub diagnostics: &'d Diagnostics,
     /// The GraphQL documents in connector.yaml, which are read along with their schema.
     pub written: &'d [WrittenDocument<'d>],
+    /// The SQL statements in connector.yaml, which are read in their database's dialect.
+    pub statements: &'d [WrittenStatement<'d>],
     /// The values that the user gave to variables, over connector.yaml's defaults.
     pub vars: &'d IndexMap<String, String>,
     /// Where the user said that the API is.
@@ -92,6 +101,9 @@ pub fn load<'d>(
     documents: &'d Documents<'d>,
     change: impl FnOnce(&mut Value),
 ) -> Result<&'d Document, Diagnostic> {
+    if let Some(address) = database::locate(origin, named_at) {
+        return Ok(documents.keep_database(origin, address?));
+    }
     for fetch in FRONT_ENDS.iter().filter_map(|front_end| front_end.fetch) {
         match fetch(origin, documents.loader) {
             None => {}

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use tenon_bundle::{
     AuthMethod, Effect, Location, Passage, Request, ResponseRules, Shape, ShapeId, Target,
+    sql::Dialect,
     text::{SecretKind, SecretName, folded},
 };
 
@@ -22,6 +23,8 @@ pub struct Api {
     pub guide: Vec<Passage>,
     pub version: String,
     pub base_url: Option<String>,
+    /// The kind of database that `base_url` names, if it is one.
+    pub database: Option<Dialect>,
     /// The path of a server that names no host.
     pub base_path: String,
     pub other_servers: Vec<String>,
@@ -30,7 +33,7 @@ pub struct Api {
     pub operations: Vec<Operation>,
     pub skipped: Vec<Skip>,
     pub shapes: Vec<Shape>,
-    /// The operation of each tool that brings its own GraphQL document; none if that is invalid.
+    /// The operation of each tool that brings its own GraphQL document or SQL; none if that is invalid.
     pub written: HashMap<String, Option<Operation>>,
     /// For gRPC, an encoded `FileDescriptorSet`.
     pub descriptors: Vec<u8>,

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tenon_bundle::sql::DatabaseAddress;
 
 use crate::prose::fixed_regex;
 
@@ -17,6 +18,8 @@ pub enum Language {
     Xml,
     /// No text: what a gRPC server said of itself.
     Reflection(Reflection),
+    /// No text: where a database is.
+    Database(DatabaseAddress),
 }
 
 /// A gRPC server's answer to reflection.

@@ -29,7 +29,7 @@ pub use origin::{Origin, without_credentials};
 pub use parse::{DataError, parse_data};
 pub use refs::{References, reference};
 use serde_json::Value;
-use tenon_bundle::text::sha256_hex;
+use tenon_bundle::{sql::DatabaseAddress, text::sha256_hex};
 
 use crate::{
     Options,
@@ -114,6 +114,13 @@ impl<'a> Documents<'a> {
         self.list.push_get(Box::new(document))
     }
 
+    /// Holds the address of a database, which stands for its description.
+    pub fn keep_database(&self, origin: &Origin, address: DatabaseAddress) -> &Document {
+        let mut document = self.next(origin, address.url().as_str().as_bytes());
+        document.language = Language::Database(address);
+        self.list.push_get(Box::new(document))
+    }
+
     /// Holds a value that came from no file.
     pub fn adopt(&self, root: Value) -> &Document {
         let text = root.to_string();
@@ -148,7 +155,7 @@ impl<'a> Documents<'a> {
                     found.extend(origin.join(&format!("./{}{name}", "../".repeat(up))));
                 }
             }
-            Origin::BuiltIn(_) => found.extend(origin.join(name)),
+            Origin::BuiltIn(_) | Origin::Database(_) => found.extend(origin.join(name)),
         }
         found
     }
@@ -171,6 +178,7 @@ impl<'a> Documents<'a> {
                 Some(bytes) => bytes.into(),
                 None => return unreadable("it is not built in", "name your own with --spec"),
             },
+            Origin::Database(_) => return unreadable("it is no file", "name a file or a URL"),
             Origin::File(path) => match read_file(path) {
                 Ok(bytes) => bytes.into(),
                 Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {

@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tenon_bundle::sql::{AddressError, DatabaseAddress};
 use url::{Position, Url};
 
 /// Where a document comes from.
@@ -16,12 +17,20 @@ pub enum Origin {
     Url(Url),
     /// A file embedded in the program, by its path there.
     BuiltIn(String),
+    /// A database on a server, without any password; or why its URL cannot be used.
+    Database(Result<DatabaseAddress, AddressError>),
 }
 
 impl Origin {
     /// What a user typed: a URL, or else a path.
     pub fn parse(text: &str) -> Self {
-        source_url(text).map_or_else(|| Self::File(text.into()), Self::Url)
+        match DatabaseAddress::parse(text) {
+            Some(Ok((address, _))) => address
+                .file()
+                .map_or(Self::Database(Ok(address)), Self::File),
+            Some(Err(cause)) => Self::Database(Err(cause)),
+            None => source_url(text).map_or_else(|| Self::File(text.into()), Self::Url),
+        }
     }
 
     /// The web address of the document that this names, if it is one that a GET fetches.
@@ -59,10 +68,12 @@ impl Origin {
 
     /// The document that `name` means here. A remote document never names a file.
     pub(crate) fn join(&self, name: &str) -> Option<Self> {
-        if let Some(url) = source_url(name) {
-            return Some(Self::Url(url));
+        if let named @ (Self::Url(_) | Self::Database(_)) = Self::parse(name) {
+            return Some(named);
         }
+        let name = name.strip_prefix("sqlite://").unwrap_or(name);
         match self {
+            Self::Database(_) => None,
             Self::Url(base) => web_url(base.join(name).ok()?.as_str()).map(Self::Url),
             Self::File(path) => {
                 let name = name.replace('\\', "/");
@@ -134,6 +145,8 @@ impl fmt::Display for Origin {
         match self {
             Self::File(path) => path.display().fmt(out),
             Self::Url(url) => out.write_str(&without_credentials(url)),
+            Self::Database(Ok(address)) => address.fmt(out),
+            Self::Database(Err(_)) => out.write_str("the database"),
             Self::BuiltIn(path) => write!(out, "catalogue:{path}"),
         }
     }

@@ -18,6 +18,7 @@ mod script;
 pub mod search;
 mod select;
 mod single;
+mod statement;
 mod steps;
 mod suspects;
 mod tool;

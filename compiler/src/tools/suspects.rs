@@ -115,7 +115,8 @@ fn readers(config: &ToolConfig) -> String {
     let mut readers = vec![json!([
         config.output_mapping,
         config.output_template,
-        config.script
+        config.script,
+        config.sql
     ])];
     readers.extend(config.with.values().map(|expr| json!(expr)));
     let mut templates = vec![config.operation.as_ref(), config.identity.as_ref()];

@@ -43,6 +43,9 @@ impl<'a> ToolBuilder<'a> {
         if config.script.is_some() || !config.uses.is_empty() {
             return self.scripted(name, config, at);
         }
+        if let Some(sql) = &config.sql {
+            return self.with_statement(name, sql, config, at);
+        }
         if config.document.is_some() {
             return self.with_document(name, config, at);
         }
@@ -147,6 +150,7 @@ impl<'a> ToolBuilder<'a> {
         }
 
         let mut entry = draft.entry;
+        entry.is_free_form = plan.steps().any(|step| step.request.is_free_form());
         let mut description = draft.description;
         if let Some(own) = &config.description {
             description = own.trim().to_owned();

@@ -212,6 +212,14 @@ impl Engine {
             };
         }
         match &caller.role {
+            Some((_, role))
+                if tool.is_free_form && !role.redactions(connector.name()).is_empty() =>
+            {
+                Verdict {
+                    decision: Decision::Deny,
+                    rule: Some("a role with `redact` gets named statements only".to_owned()),
+                }
+            }
             Some((_, role)) => role.judge(connector.name(), tool),
             None => Verdict::default(),
         }

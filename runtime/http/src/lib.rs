@@ -12,5 +12,7 @@ mod servers;
 pub use api::Api;
 pub use auth::oauth::{self, Provider};
 pub use backend::HttpBackend;
-pub use net::{Connections, Download, Exchange, Http, Outgoing, Reply, is_loopback, origin_of};
+pub use net::{
+    Connections, Download, Exchange, Http, Outgoing, Reply, is_loopback, origin_of, tls_config,
+};
 pub use servers::parse_base_url;

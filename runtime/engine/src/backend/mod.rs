@@ -8,6 +8,7 @@ mod inputs;
 mod intent;
 mod journal;
 mod login;
+mod observation;
 pub mod urls;
 
 use std::{any::Any, sync::Arc};
@@ -18,6 +19,7 @@ pub use inputs::Inputs;
 pub use intent::{Intent, Lookalike, Preview};
 pub use journal::{Journal, Progress};
 pub use login::{Authenticator, Person};
+pub use observation::{Health, Observation};
 use serde_json::{Map, Value};
 use tenon_bundle::{Location, Plan, Step, Target, route, text::plain};
 use url::Url;
@@ -68,6 +70,11 @@ pub trait Backend: Authenticator + Any {
     /// The secrets of the login that `account` has, if any. It makes no request.
     async fn secrets(&self, _account: &str) -> Result<Arc<Masker>, Failure> {
         Ok(Arc::default())
+    }
+
+    /// Any checks of its own for `tenon doctor`, made with the profile's login.
+    async fn examine(&self) -> Result<Vec<Observation>, Failure> {
+        Ok(Vec::new())
     }
 
     /// Waits for what must not be cut short when the process ends.

@@ -235,21 +235,21 @@ impl Engine {
         Ok(listed)
     }
 
-    /// On a small API with no pages, calling its tools directly is cheaper and no less accurate.
+    /// On a small API with no long lists, calling its tools directly is cheaper and no less accurate.
     pub fn offers_scripts(&self, caller: &Caller, searches: bool) -> bool {
         match self.options.scripts {
             ScriptMode::On => true,
             ScriptMode::Off => false,
             ScriptMode::Auto if self.options.mode == ToolMode::Direct => false,
-            ScriptMode::Auto => searches || self.any_tool_pages(caller),
+            ScriptMode::Auto => searches || self.has_long_lists(caller),
         }
     }
 
-    fn any_tool_pages(&self, caller: &Caller) -> bool {
+    fn has_long_lists(&self, caller: &Caller) -> bool {
         for (connector, indexes) in self.few_allowed_tools(caller).unwrap_or_default() {
             for run in runs(&indexes) {
                 let plans = connector.bundle.plans(run).unwrap_or_default();
-                if plans.iter().any(Plan::has_pages) {
+                if plans.iter().any(Plan::may_give_many_rows) {
                     return true;
                 }
             }

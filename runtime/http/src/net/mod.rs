@@ -18,3 +18,4 @@ pub(crate) use fault::{no_answer, too_large};
 pub use message::{Exchange, Outgoing, Reply, is_loopback, origin_of};
 pub(crate) use message::{escaped, without_query};
 pub(crate) use redirect::{Hops, Redirect, follow};
+pub use tls::tls_config;

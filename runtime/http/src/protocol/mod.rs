@@ -35,6 +35,16 @@ pub(crate) fn of(request: &Request) -> &dyn Protocol {
         Request::Grpc(grpc) => grpc,
         Request::JsonRpc(rpc) => rpc,
         Request::Soap(soap) => &**soap,
+        Request::Sql(_) => &NotHttp,
+    }
+}
+
+/// Only a damaged bundle brings a database's step to an API.
+struct NotHttp;
+
+impl Protocol for NotHttp {
+    fn encode(&self, _: &Context<'_>, _: &Inputs) -> Result<Outgoing, Failure> {
+        Err(Failure::mapping("an API takes no SQL"))
     }
 }
 

@@ -13,9 +13,15 @@ use rustls::{
     sign::{CertifiedKey, SingleCertAndKey},
 };
 use rustls_platform_verifier::Verifier;
+use tenon_engine::Failure;
 use tenon_profiles::Network;
 
 use self::pinned::Pinned;
+
+/// The same trust for a connection that is not HTTP.
+pub fn tls_config(network: &Network) -> Result<ClientConfig, Failure> {
+    config(network, &[]).map_err(|cause| Failure::mapping(cause.to_string()))
+}
 
 /// A client's configuration, which offers `protocols` by ALPN.
 pub fn config(network: &Network, protocols: &[&str]) -> Result<ClientConfig, String> {

@@ -1,0 +1,129 @@
+//! What the pool asks of a connection, and how one is opened.
+
+mod mysql;
+mod mysql_values;
+mod postgres;
+mod postgres_values;
+mod sqlite;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use tenon_bundle::sql::{DatabaseAddress, Dialect};
+use tenon_engine::Failure;
+use tenon_profiles::Network;
+use tokio::time::{Instant, timeout};
+
+use crate::{
+    account::Account,
+    bind::Bound,
+    fault::{Fault, FaultKind},
+    rows::Rows,
+};
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Makes the TLS configuration for a connector's network settings.
+pub type TlsSetup = fn(&Network) -> Result<rustls::ClientConfig, Failure>;
+
+/// What is done with a statement.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// It runs with the database in read-only mode.
+    Read,
+    /// It runs in a transaction of its own.
+    Write,
+    /// The database checks it against the schema, and runs nothing.
+    Check,
+}
+
+pub enum Outcome {
+    Rows(Rows),
+    /// How many rows a write touched.
+    Affected(u64),
+    Checked,
+}
+
+/// One connection.
+#[async_trait]
+pub trait Session: Send {
+    /// Whether it is still open. A `thorough` test may cost a round trip.
+    async fn is_usable(&mut self, thorough: bool) -> bool;
+
+    /// Nobody waits for the statement past `deadline`.
+    async fn run(
+        &mut self,
+        statement: &Bound,
+        mode: Mode,
+        deadline: Instant,
+    ) -> Result<Outcome, Fault>;
+
+    /// When it is awaited, this stops the running statement in the database.
+    fn stopper(&self) -> BoxFuture<'static, ()>;
+
+    /// Undoes whatever the last statement left in the session.
+    async fn clean(&mut self) -> Result<(), Fault>;
+}
+
+/// The way to one database.
+pub struct Dialer {
+    pub address: DatabaseAddress,
+    pub network: Network,
+    /// The user has accepted a connection beyond this machine that is not verified TLS.
+    pub allows_plain: bool,
+    pub tls: TlsSetup,
+    /// What to advise when TLS fails.
+    pub tls_hint: String,
+}
+
+impl Dialer {
+    pub fn port(&self) -> u16 {
+        self.address.port().unwrap_or(match self.address.dialect {
+            Dialect::Mysql => 3306,
+            _ => 5432,
+        })
+    }
+
+    pub async fn open(&self, account: &Account) -> Result<Box<dyn Session>, Fault> {
+        let address = &self.address;
+        let needs_tls = address.demands_tls() || !(address.is_loopback() || self.allows_plain);
+        let has_certificates = self.network.ca_file.is_some() || self.network.client_cert.is_some();
+        let tries_tls = needs_tls || has_certificates || !address.is_loopback();
+        let opened = match self.open_once(account, tries_tls).await {
+            Err(fault) if fault.kind == FaultKind::Tls && !needs_tls => {
+                self.open_once(account, false).await
+            }
+            other => other,
+        };
+        opened.map_err(|mut fault| {
+            fault.message = format!("cannot open {address}: {}", fault.message);
+            if fault.kind == FaultKind::Tls {
+                fault.hint = Some(self.tls_hint.clone());
+            }
+            fault
+        })
+    }
+
+    async fn open_once(&self, account: &Account, tls: bool) -> Result<Box<dyn Session>, Fault> {
+        let opening = async {
+            match self.address.dialect {
+                Dialect::Postgres => postgres::open(self, account, tls).await,
+                Dialect::Mysql => mysql::open(self, account, tls).await,
+                Dialect::Sqlite => sqlite::open(&self.address).await,
+            }
+        };
+        let silence = || FaultKind::Connection.saying("the server does not answer");
+        timeout(CONNECT_PATIENCE, opening)
+            .await
+            .map_err(|_| silence())?
+    }
+}
+
+/// The innermost cause, which is the one in plain words.
+fn root_cause(error: &dyn std::error::Error) -> String {
+    match error.source() {
+        Some(cause) => root_cause(cause),
+        None => error.to_string(),
+    }
+}

@@ -1,0 +1,161 @@
+//! MySQL and MariaDB. Each statement is prepared, since the driver lets plain text hold several.
+
+use async_trait::async_trait;
+use futures_util::{FutureExt, future::BoxFuture};
+use mysql_async::{
+    ClientIdentity, Conn, DriverError, Error, IoError, OptsBuilder, Params, SslOpts, Statement,
+    prelude::Queryable,
+};
+use tokio::time::Instant;
+
+use super::{
+    Dialer, Mode, Outcome, Session,
+    mysql_values::{cell, parameter, spell_out_times},
+    root_cause,
+};
+use crate::{
+    account::Account,
+    bind::Bound,
+    fault::{Fault, FaultKind},
+    rows::Rows,
+};
+
+/// Run on a new connection and after each reset.
+const SETUP: [&str; 2] = [
+    // A backslash must mean what it meant to the parser, and the two limits cut results in silence.
+    "SET NAMES utf8mb4, autocommit = 1, \
+     sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), \
+     group_concat_max_len = 268435456, sql_select_limit = 18446744073709551615",
+    // A read-only transaction alone lets DROP and TRUNCATE through.
+    "SET SESSION TRANSACTION READ ONLY",
+];
+
+struct Mysql(Conn);
+
+pub async fn open(
+    dialer: &Dialer,
+    account: &Account,
+    uses_tls: bool,
+) -> Result<Box<dyn Session>, Fault> {
+    let options = OptsBuilder::default()
+        .ip_or_hostname(dialer.address.host())
+        .tcp_port(dialer.port())
+        .db_name(Some(dialer.address.database()))
+        .user(Some(account.username.as_str()))
+        .pass(Some(account.password.as_str()))
+        .prefer_socket(false)
+        // A row that already had the new value counts, as it does in the other databases.
+        .client_found_rows(true)
+        .setup(SETUP.to_vec())
+        .ssl_opts(uses_tls.then(|| tls_options(dialer)));
+    Ok(Box::new(Mysql(Conn::new(options).await.map_err(fault)?)))
+}
+
+fn tls_options(dialer: &Dialer) -> SslOpts {
+    #[expect(deprecated, reason = "the provider that every other connection uses")]
+    let provider = rustls::crypto::ring::default_provider();
+    provider.install_default().ok();
+    let network = &dialer.network;
+    let identity = network.client_cert.clone().map(|certificate| {
+        let key = network.client_key.clone().unwrap_or(certificate.clone());
+        ClientIdentity::new(certificate.into(), key.into())
+    });
+    SslOpts::default()
+        .with_root_certs(Vec::from_iter(network.ca_file.clone().map(Into::into)))
+        .with_client_identity(identity)
+}
+
+impl Mysql {
+    async fn read(&mut self, statement: Statement, values: Params) -> Result<Rows, Fault> {
+        let mut result = self.0.exec_iter(statement, values).await.map_err(fault)?;
+        let columns = result.columns_ref().to_vec();
+        let mut rows = Rows::new(columns.iter().map(|it| it.name_str().into()).collect());
+        while let Some(row) = result.next().await.map_err(fault)? {
+            let mut values = row.unwrap_raw();
+            spell_out_times(&mut values, &columns);
+            rows.push(|index| Ok(cell(&values, &columns, index)))?;
+        }
+        Ok(rows)
+    }
+
+    async fn write(&mut self, statement: Statement, values: Params) -> Result<u64, Error> {
+        self.0.exec_drop(statement, values).await?;
+        let affected = self.0.affected_rows();
+        self.0.query_drop("COMMIT").await?;
+        Ok(affected)
+    }
+}
+
+#[async_trait]
+impl Session for Mysql {
+    async fn is_usable(&mut self, thorough: bool) -> bool {
+        !self.0.is_disconnected() && (!thorough || self.0.ping().await.is_ok())
+    }
+
+    async fn run(&mut self, bound: &Bound, mode: Mode, _: Instant) -> Result<Outcome, Fault> {
+        // In a read-only session, a write cannot even be prepared.
+        if mode != Mode::Read {
+            let begin = "SET SESSION TRANSACTION READ WRITE; START TRANSACTION";
+            self.0.query_drop(begin).await.map_err(fault)?;
+        }
+        let statement = self.0.prep(bound.sql.as_str()).await.map_err(fault)?;
+        let values = Params::from(Vec::from_iter(bound.values.iter().map(parameter)));
+        Ok(match mode {
+            Mode::Read => Outcome::Rows(self.read(statement, values).await?),
+            Mode::Write => Outcome::Affected(self.write(statement, values).await.map_err(fault)?),
+            Mode::Check => Outcome::Checked,
+        })
+    }
+
+    fn stopper(&self) -> BoxFuture<'static, ()> {
+        let (options, id) = (self.0.opts().clone(), self.0.id());
+        async move {
+            if let Ok(mut other) = Conn::new(options).await {
+                other.query_drop(format!("KILL {id}")).await.ok();
+                other.disconnect().await.ok();
+            }
+        }
+        .boxed()
+    }
+
+    async fn clean(&mut self) -> Result<(), Fault> {
+        if self.0.reset().await.map_err(fault)? {
+            return Ok(());
+        }
+        Err(FaultKind::Connection.saying("the server is too old to reset a session"))
+    }
+}
+
+fn fault(error: Error) -> Fault {
+    let is_tls = match &error {
+        Error::Server(refusal) => {
+            return kind_of(refusal.code, &refusal.state).saying(&refusal.message);
+        }
+        Error::Driver(DriverError::NoClientSslFlagFromServer) | Error::Io(IoError::Tls(_)) => true,
+        Error::Io(IoError::Io(cause)) => cause.get_ref().is_some_and(|it| it.is::<rustls::Error>()),
+        Error::Driver(DriverError::StmtParamsMismatch { .. } | DriverError::MixedParams) => {
+            return FaultKind::Invalid.saying(root_cause(&error));
+        }
+        _ => false,
+    };
+    if is_tls {
+        return FaultKind::Tls.saying(format!("TLS failed: {}", root_cause(&error)));
+    }
+    FaultKind::Connection.saying(root_cause(&error))
+}
+
+/// By the numbers in the server's error reference, where the SQLSTATE is too coarse.
+fn kind_of(code: u16, state: &str) -> FaultKind {
+    match code {
+        1044 | 1049 => FaultKind::NoDatabase,
+        1054 | 1146 => FaultKind::UnknownName,
+        1142 | 1143 | 1227 | 1290 | 1370 => FaultKind::Denied,
+        1052 | 1111 | 1364 | 1366 | 1525 => FaultKind::Invalid,
+        1205 => FaultKind::Busy,
+        1317 | 1969 | 3024 => FaultKind::Stopped,
+        1927 | 4031 => FaultKind::Connection,
+        3159 => FaultKind::Tls,
+        3819 => FaultKind::Constraint,
+        _ => FaultKind::of_sqlstate(state),
+    }
+}

@@ -1,0 +1,218 @@
+//! PostgreSQL. Each statement is prepared, which admits no second one, and has its own transaction.
+
+use std::pin::pin;
+
+use async_trait::async_trait;
+use futures_util::{
+    FutureExt, TryStreamExt,
+    future::{BoxFuture, join},
+};
+use tokio::{net::TcpStream, task::AbortHandle, time::Instant};
+use tokio_postgres::{
+    Client, Config, Error, NoTls, Statement,
+    config::SslMode,
+    error::{Severity, SqlState},
+    types::Type,
+};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::{
+    Dialer, Mode, Outcome, Session,
+    postgres_values::{Parameter, cell, readable, type_of},
+    root_cause,
+};
+use crate::{
+    account::Account,
+    bind::Bound,
+    fault::{Fault, FaultKind},
+    rows::Rows,
+};
+
+/// Advisory locks outlive a rollback, and a function of the database's own may take one.
+const CLEAN: &str = "ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()";
+
+struct Postgres {
+    client: Client,
+    connection: AbortHandle,
+    tls: Option<MakeRustlsConnect>,
+    /// Sets the search path, or is empty.
+    schema: String,
+}
+
+pub async fn open(
+    dialer: &Dialer,
+    account: &Account,
+    uses_tls: bool,
+) -> Result<Box<dyn Session>, Fault> {
+    let mut config = Config::new();
+    config
+        .host(dialer.address.host())
+        .port(dialer.port())
+        .dbname(dialer.address.database())
+        .user(&account.username)
+        .password(&account.password)
+        .application_name("tenon");
+    let (client, connection, tls) = if uses_tls {
+        let setup = (dialer.tls)(&dialer.network).map_err(|it| FaultKind::Tls.saying(it))?;
+        let tls = MakeRustlsConnect::new(setup);
+        match config.ssl_mode(SslMode::Require).connect(tls.clone()).await {
+            Ok((client, connection)) => (client, connection.boxed(), Some(tls)),
+            Err(error) => return Err(fault_under_tls(dialer, error).await),
+        }
+    } else {
+        let (client, connection) = config.connect(NoTls).await.map_err(fault)?;
+        (client, connection.boxed(), None)
+    };
+    Ok(Box::new(Postgres {
+        client,
+        connection: tokio::spawn(connection).abort_handle(),
+        tls,
+        schema: dialer.address.schema().map(search_path).unwrap_or_default(),
+    }))
+}
+
+/// The driver keeps the kind of its error to itself. A server that is up, and sent no error of its
+/// own, failed at TLS.
+async fn fault_under_tls(dialer: &Dialer, error: Error) -> Fault {
+    let server = (dialer.address.host(), dialer.port());
+    if error.as_db_error().is_none() && TcpStream::connect(server).await.is_ok() {
+        return FaultKind::Tls.saying(format!("TLS failed: {}", root_cause(&error)));
+    }
+    fault(error)
+}
+
+fn search_path(schemas: String) -> String {
+    let quoted = |name: &str| format!("\"{}\"", name.trim().replace('"', "\"\""));
+    let names = Vec::from_iter(schemas.split(',').map(quoted));
+    format!("; SET LOCAL search_path = {}", names.join(", "))
+}
+
+impl Postgres {
+    /// Starts the transaction and prepares the statement, in one round trip. Settings are local to
+    /// the transaction, so that a pooler cannot hand them to another program.
+    async fn prepare(&self, begin: &str, sql: &str, types: &[Type]) -> Result<Statement, Error> {
+        let (begun, prepared) = join(
+            self.client.batch_execute(begin),
+            self.client.prepare_typed(sql, types),
+        )
+        .await;
+        begun.and(prepared)
+    }
+
+    /// A text is typed as a quoted literal is, by where it stands. In `concat('%', :name)` that
+    /// tells nothing, and there it is text.
+    async fn prepare_inferring(&self, begin: &str, bound: &Bound) -> Result<Statement, Error> {
+        let mut types = Vec::from_iter(bound.values.iter().map(type_of));
+        let error = match self.prepare(begin, &bound.sql, &types).await {
+            Err(error) if error.code() == Some(&SqlState::INDETERMINATE_DATATYPE) => error,
+            other => return other,
+        };
+        for kind in types.iter_mut().filter(|kind| **kind == Type::UNKNOWN) {
+            *kind = Type::TEXT;
+        }
+        let again = format!("ROLLBACK; {begin}");
+        self.prepare(&again, &bound.sql, &types)
+            .await
+            .or(Err(error))
+    }
+
+    async fn read(&self, bound: &Bound, statement: &Statement) -> Result<Rows, Fault> {
+        let columns = statement.columns();
+        let mut rows = Rows::new(columns.iter().map(|it| it.name().to_owned()).collect());
+        let values = bound.values.iter().map(Parameter);
+        let stream = match readable(&bound.sql, columns) {
+            None => self.client.query_raw(statement, values).await,
+            Some(sql) => {
+                let typed = Vec::from_iter(values.zip(statement.params().iter().cloned()));
+                self.client.query_typed_raw(&sql, typed).await
+            }
+        };
+        let mut stream = pin!(stream.map_err(fault)?);
+        while let Some(row) = stream.try_next().await.map_err(fault)? {
+            rows.push(|index| cell(&row, index).map_err(|it| FaultKind::Other.saying(it)))?;
+        }
+        Ok(rows)
+    }
+
+    async fn write(&self, bound: &Bound, statement: &Statement) -> Result<u64, Error> {
+        let values = bound.values.iter().map(Parameter);
+        let affected = self.client.execute_raw(statement, values).await?;
+        // `clean` expects a transaction, and the server would log a warning without one.
+        self.client.batch_execute("COMMIT; BEGIN").await?;
+        Ok(affected)
+    }
+}
+
+#[async_trait]
+impl Session for Postgres {
+    async fn is_usable(&mut self, thorough: bool) -> bool {
+        !self.client.is_closed() && (!thorough || self.client.check_connection().await.is_ok())
+    }
+
+    async fn run(
+        &mut self,
+        bound: &Bound,
+        mode: Mode,
+        deadline: Instant,
+    ) -> Result<Outcome, Fault> {
+        let access = if mode == Mode::Write { "" } else { "READ ONLY" };
+        // The stopper comes first. This ends the statement even if Tenon is killed.
+        let limit = ((deadline - Instant::now()).as_millis() + 1000).min(i32::MAX as u128);
+        let begin = format!(
+            "BEGIN {access}; SET LOCAL standard_conforming_strings = on; \
+             SET LOCAL statement_timeout = {limit}{}",
+            self.schema
+        );
+        let statement = self.prepare_inferring(&begin, bound).await.map_err(fault)?;
+        Ok(match mode {
+            Mode::Read => Outcome::Rows(self.read(bound, &statement).await?),
+            Mode::Write => Outcome::Affected(self.write(bound, &statement).await.map_err(fault)?),
+            Mode::Check => Outcome::Checked,
+        })
+    }
+
+    fn stopper(&self) -> BoxFuture<'static, ()> {
+        let (token, tls) = (self.client.cancel_token(), self.tls.clone());
+        async move {
+            match tls {
+                Some(tls) => token.cancel_query(tls).await.ok(),
+                None => token.cancel_query(NoTls).await.ok(),
+            };
+        }
+        .boxed()
+    }
+
+    async fn clean(&mut self) -> Result<(), Fault> {
+        self.client.batch_execute(CLEAN).await.map_err(fault)
+    }
+}
+
+impl Drop for Postgres {
+    /// The driver would first read all that the server still has to send.
+    fn drop(&mut self) {
+        self.connection.abort();
+    }
+}
+
+fn fault(error: Error) -> Fault {
+    let Some(refusal) = error.as_db_error() else {
+        return FaultKind::Connection.saying(root_cause(&error));
+    };
+    let kind = match *refusal.code() {
+        SqlState::UNDEFINED_COLUMN | SqlState::UNDEFINED_TABLE => FaultKind::UnknownName,
+        SqlState::INDETERMINATE_DATATYPE | SqlState::AMBIGUOUS_FUNCTION => FaultKind::Untyped,
+        SqlState::INSUFFICIENT_PRIVILEGE => FaultKind::Denied,
+        SqlState::QUERY_CANCELED => FaultKind::Stopped,
+        SqlState::LOCK_NOT_AVAILABLE => FaultKind::Busy,
+        _ => match FaultKind::of_sqlstate(refusal.code().code()) {
+            kind @ (FaultKind::Login | FaultKind::NoDatabase) => kind,
+            _ if refusal.parsed_severity() != Some(Severity::Error) => FaultKind::Connection,
+            kind => kind,
+        },
+    };
+    // The detail is left out: it quotes whole rows, which a role may not be allowed to see.
+    Fault {
+        hint: refusal.hint().map(str::to_owned),
+        ..kind.saying(refusal.message())
+    }
+}

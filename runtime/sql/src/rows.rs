@@ -1,0 +1,160 @@
+//! A result's rows, written straight to JSON text. No number passes through a float on the way.
+
+use std::{collections::HashSet, io::Write};
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use serde::{Serialize, de::DeserializeOwned};
+use tenon_engine::answer::Data;
+
+use crate::fault::{Fault, FaultKind};
+
+const MAX_ROWS: u64 = 1_000_000;
+pub const MAX_BYTES: usize = 256 << 20;
+const START: &[u8] = br#"{"items":["#;
+
+/// One value of a row.
+pub enum Cell<'a> {
+    Null,
+    Boolean(bool),
+    Integer(i128),
+    Single(f32),
+    Double(f64),
+    /// The digits of a decimal number.
+    Decimal(&'a str),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+    /// Valid JSON.
+    Json(&'a str),
+}
+
+impl<'a> Cell<'a> {
+    /// Text that is not UTF-8 is given as its bytes, which loses nothing.
+    pub fn text(bytes: &'a [u8]) -> Self {
+        str::from_utf8(bytes).map_or(Self::Bytes(bytes), Self::Text)
+    }
+
+    /// JSON, if that is what the bytes hold.
+    pub fn json(bytes: &'a [u8]) -> Self {
+        match Self::text(bytes) {
+            Self::Text(text) if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => {
+                Self::Json(text)
+            }
+            other => other,
+        }
+    }
+}
+
+pub struct Rows {
+    /// Each column's `"name":`, after the brace or the comma that comes before it.
+    keys: Vec<Vec<u8>>,
+    /// The names that more than one column has.
+    pub repeated: Vec<String>,
+    json: Vec<u8>,
+    count: u64,
+}
+
+impl Rows {
+    /// The second column called `id` becomes `id_2`.
+    pub fn new(names: Vec<String>) -> Self {
+        let mut taken: HashSet<String> = names.iter().cloned().collect();
+        let mut seen = HashSet::new();
+        let mut rows = Self {
+            keys: Vec::new(),
+            repeated: Vec::new(),
+            json: START.to_vec(),
+            count: 0,
+        };
+        for mut name in names {
+            if !seen.insert(name.clone()) {
+                let mut numbered = (2..).map(|number| format!("{name}_{number}"));
+                let free = numbered.find(|it| taken.insert(it.clone()));
+                let repeated = std::mem::replace(&mut name, free.unwrap_or_default());
+                rows.repeated.push(repeated);
+            }
+            let mut key = vec![if rows.keys.is_empty() { b'{' } else { b',' }];
+            serialize(&mut key, &name);
+            key.push(b':');
+            rows.keys.push(key);
+        }
+        rows
+    }
+
+    /// Adds a row, whose cells `cell_at` gives.
+    pub fn push<'a>(
+        &mut self,
+        mut cell_at: impl FnMut(usize) -> Result<Cell<'a>, Fault>,
+    ) -> Result<(), Fault> {
+        if self.count == MAX_ROWS {
+            return Err(FaultKind::TooLarge.saying("the result has over 1,000,000 rows"));
+        }
+        if self.count > 0 {
+            self.json.push(b',');
+        }
+        if self.keys.is_empty() {
+            self.json.push(b'{');
+        }
+        for (index, key) in self.keys.iter().enumerate() {
+            self.json.extend_from_slice(key);
+            write_cell(&mut self.json, cell_at(index)?);
+            if self.json.len() > MAX_BYTES {
+                return Err(FaultKind::TooLarge.saying("the result is over 256 MiB"));
+            }
+        }
+        self.json.push(b'}');
+        self.count += 1;
+        Ok(())
+    }
+
+    /// `{items, total}`.
+    pub fn into_data(mut self) -> Result<Data, Fault> {
+        write!(self.json, r#"],"total":{}}}"#, self.count).ok();
+        let json = String::from_utf8(self.json);
+        Ok(Data::Raw(json.map_err(|it| FaultKind::Other.saying(it))?))
+    }
+
+    /// The rows of one of Tenon's own statements.
+    pub fn parsed<T: DeserializeOwned>(mut self) -> Result<Vec<T>, Fault> {
+        self.json.push(b']');
+        let list = self.json.get(START.len() - 1..).unwrap_or_default();
+        serde_json::from_slice(list).map_err(|cause| {
+            FaultKind::Other.saying(format!("the database's schema cannot be read: {cause}"))
+        })
+    }
+}
+
+/// Writing to memory cannot fail.
+fn serialize(json: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(json, value).ok();
+}
+
+fn write_cell(json: &mut Vec<u8>, cell: Cell<'_>) {
+    match cell {
+        Cell::Null => json.extend_from_slice(b"null"),
+        Cell::Boolean(value) => serialize(json, &value),
+        Cell::Integer(value) => serialize(json, &value),
+        Cell::Single(value) if value.is_finite() => serialize(json, &value),
+        Cell::Double(value) if value.is_finite() => serialize(json, &value),
+        // JSON has no such numbers, and serde would write null.
+        Cell::Single(value) => write_cell(json, Cell::Double(value.into())),
+        Cell::Double(value) if value.is_nan() => serialize(json, "NaN"),
+        Cell::Double(value) if value > 0.0 => serialize(json, "Infinity"),
+        Cell::Double(_) => serialize(json, "-Infinity"),
+        Cell::Decimal(digits) => {
+            // MySQL pads a ZEROFILL column, and JSON takes no leading zero.
+            let unpadded = digits.trim_start_matches('0');
+            if unpadded.is_empty() || unpadded.starts_with('.') {
+                json.push(b'0');
+            }
+            json.extend_from_slice(unpadded.as_bytes());
+        }
+        Cell::Text(text) => serialize(json, text),
+        Cell::Bytes(bytes) => serialize(json, &BASE64_STANDARD.encode(bytes)),
+        Cell::Json(text) if !text.contains([' ', '\n', '\r', '\t', '\\']) => {
+            json.extend_from_slice(text.as_bytes());
+        }
+        Cell::Json(text) => {
+            let compact = Data::from_valid_json(text);
+            json.extend_from_slice(compact.json_text().unwrap_or_default().as_bytes());
+        }
+    }
+}
