@@ -141,8 +141,16 @@ fn a_write_is_sent_only_once_its_record_is_found() {
 #[test]
 fn both_odoo_connectors_have_the_same_tools() {
     let machine = Machine::new();
-    let ran = machine.run(&["diff", "odoo-json2", "odoo"]).ok();
-    assert!(!ran.out.contains("_record"), "{ran:?}");
+    let [mut old, mut new] = ["odoo", "odoo-json2"].map(|connector| {
+        add(&machine, connector);
+        machine.serve(&["erp"]).tools()
+    });
+    // Over /json/2, only ids can be passed by their position.
+    for tools in [&mut old, &mut new] {
+        let method = tools.iter_mut().find(|tool| tool["name"] == "call_method");
+        method.unwrap()["inputSchema"]["properties"]["arguments"].take();
+    }
+    assert_eq!(old, new);
 }
 
 /// A Tryton that serves its database at `path`, and answers every call with `answer`.

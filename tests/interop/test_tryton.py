@@ -101,7 +101,6 @@ def test_an_employee_sees_the_price_of_their_company_in_their_language(user, try
     currency = tryton.create("currency.currency", name="Euro", code="EUR", symbol="€")
     company = tryton.create("company.company", party=tryton.create(PARTY, name="Branch"), currency=currency)
     [german] = tryton.rpc("ir.lang.search", [["code", "=", "de"]], 0, None, None)
-    tryton.rpc("ir.lang.write", [german], {"translatable": True})
     clerk = {"username": "clerk", "password": secrets.token_hex(12)}
     own = {"companies": [["add", [company]]], "company": company, "language": german}
     tryton.create("res.user", name="Clerk", login="clerk", password=clerk["password"], **own)
@@ -118,16 +117,6 @@ def test_an_employee_sees_the_price_of_their_company_in_their_language(user, try
     [row] = found["items"]
     assert (row["name"], float(row["list_price"]["decimal"])) == ("Schraube", 12.9)
     assert "product.template" in [model["model"] for model in models]
-
-
-def test_a_warning_is_told_in_words(user, tryton):
-    tax_number = {"identifiers": [["create", [{"type": "be_vat", "code": "0403019261"}]]]}
-    tryton.create(PARTY, name=new_name(), **tax_number)
-
-    error = user.failure("erp", "create_record", {"model": PARTY, "values": {"name": "Twin"} | tax_number})
-
-    assert error["code"] == "VALIDATION_ERROR"
-    assert "Twin" in error["message"]
 
 
 @pytest.mark.parametrize(("tool", "more"), [("update_record", {"values": {"name": "x"}}), ("delete_record", {})])

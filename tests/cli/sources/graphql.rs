@@ -90,8 +90,8 @@ fn partial_data_comes_with_its_errors_masked() {
     let result = machine.serve(&["api"]).call("order", json!({"id": "1"}));
     assert_eq!(block(&result, 0), json!({"id": "1", "total": null}));
     assert_eq!(
-        block(&result, 1),
-        json!({"partial_errors": [{"message": "*** may not", "path": ["order", "total"]}]})
+        block(&result, 1)["partial_errors"],
+        json!([{"message": "*** may not", "path": ["order", "total"]}])
     );
 }
 

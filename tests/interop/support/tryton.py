@@ -51,6 +51,10 @@ class Tryton:
         parties = self.rpc("party.party.search_read", domain, 0, None, [["id", "ASC"]], ["name"])
         return [party["name"] for party in parties]
 
+    def offer_german(self) -> None:
+        """Tryton's own way also loads every translation, which is slow."""
+        self._sql("UPDATE ir_lang SET translatable = 1 WHERE code = 'de'")
+
     def age_sessions(self) -> None:
         """Has the effect of waiting until every session has expired."""
         self._sql("UPDATE ir_session SET create_date = '2001-01-01 00:00:00', write_date = NULL")
@@ -83,5 +87,7 @@ def running_tryton() -> Iterator[Tryton]:
         modules = ["--update", "product", "--activate-dependencies", "--email", "admin@example.test"]
         env = {**os.environ, "TRYTONPASSFILE": "password"}
         subprocess.run([binaries / "trytond-admin", *where, *modules], env=env, cwd=state, check=True)
+        tryton = Tryton(f"http://127.0.0.1:{port}", password, database_file)
+        tryton.offer_german()
         with running([binaries / "trytond", *where], port=port, cwd=state):
-            yield Tryton(f"http://127.0.0.1:{port}", password, database_file)
+            yield tryton

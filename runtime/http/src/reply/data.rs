@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::Encoding;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use tenon_bundle::text::declared_charset;
 use tenon_engine::{
     Failure,
     answer::{Data, Note, Notes},
@@ -62,7 +63,7 @@ pub(crate) fn decode_text<'r>(
     usual: &'static Encoding,
     notes: &mut Notes,
 ) -> Cow<'r, str> {
-    let named = reply.charset().or_else(|| declared_in_xml(&reply.body));
+    let named = reply.charset().or_else(|| declared_charset(&reply.body));
     let (text, encoding, lost_bytes) = named.unwrap_or(usual).decode(&reply.body);
     if lost_bytes {
         let mut warning = format!(
@@ -76,23 +77,6 @@ pub(crate) fn decode_text<'r>(
         notes.add(Note::Undecodable(warning));
     }
     text
-}
-
-/// RFC 7303, section 3.2: with no charset parameter, the XML declaration decides.
-fn declared_in_xml(body: &[u8]) -> Option<&'static Encoding> {
-    if !body.starts_with(b"<?xml") {
-        return None;
-    }
-    let end = memchr::memmem::find(body, b"?>")?;
-    let prolog = std::str::from_utf8(&body[..end + 2]).ok()?;
-    let quick_xml::events::Event::Decl(declaration) =
-        quick_xml::Reader::from_str(prolog).read_event().ok()?
-    else {
-        return None;
-    };
-    let label = declaration.encoding()?.ok()?;
-    // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-    Some(Encoding::for_label(label.as_bytes())?.output_encoding())
 }
 
 /// Many servers label JSON as plain text or HTML.

@@ -57,13 +57,14 @@ pub(super) fn is_text(head: &Reply, body: &[u8], usual: &'static Encoding) -> bo
     reads_cleanly(body, encoding, |it| !it.is_ascii() || !is_control(it as u8))
 }
 
-/// Whether the bytes are all `allowed` characters in `encoding`. They may end inside a character.
+/// Whether the bytes are all `allowed` characters in `encoding`. A sample may end inside one.
 fn reads_cleanly(bytes: &[u8], encoding: &'static Encoding, allowed: fn(char) -> bool) -> bool {
+    let is_whole = bytes.len() < SAMPLE_BYTES;
     let mut decoder = encoding.new_decoder();
     let mut text = String::with_capacity(SAMPLE_BYTES * 4);
     bytes.chunks(SAMPLE_BYTES).all(|chunk| {
         text.clear();
-        let (_, _, lost_bytes) = decoder.decode_to_string(chunk, &mut text, false);
+        let (_, _, lost_bytes) = decoder.decode_to_string(chunk, &mut text, is_whole);
         !lost_bytes && text.chars().all(allowed)
     })
 }
