@@ -52,7 +52,7 @@ impl<'a> Candidate<'a> {
         }
         let settings = flags.over(own.clone())?;
         let (bytes, report) =
-            Source::of_connector(context, name, flags, own)?.build_aloud(context)?;
+            Source::of_connector(context, name, flags, own)?.build_or_meet_a_login(context)?;
         let bundle = Bundle::from_bytes(bytes.clone())?;
         targets::check_vars(&bundle, &flags.set)?;
         if let Some(url) = &settings.base_url {

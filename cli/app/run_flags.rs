@@ -24,6 +24,9 @@ use crate::{
 /// How tools are offered and called.
 #[derive(Clone, Default, clap::Args)]
 pub struct RunFlags {
+    /// The connectors are for a team server.
+    #[arg(skip)]
+    pub is_shared: bool,
     /// Replace every server URL of the spec, base path included
     #[arg(long, value_name = "URL", value_parser = base_url)]
     pub base_url: Option<String>,
@@ -230,6 +233,7 @@ impl RunFlags {
             refuse_built_in_vars(context, target, &bundle, &self.source.set)?;
             mounted = mount(context, settings, target, own)?;
         }
+        mounted.browser_folder.take_if(|_| self.is_shared);
         if is_alone {
             check_vars(&bundle, &self.source.set)?;
         }

@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result};
 use tenon_bundle::{Bundle, sql::DatabaseAddress, text::suggest};
 use tenon_engine::{Connector, Mount, secret_variable};
 use tenon_http::parse_base_url;
-use tenon_profiles::{ConnectorSettings, Settings};
+use tenon_profiles::{BrowserFolder, ConnectorSettings, Settings};
 
 use crate::{context::Context, ui};
 
@@ -61,6 +61,7 @@ pub fn mount(
         preference: context.profile.preference(settings),
         settings: context.profile.completed(settings, own)?,
         installed: true,
+        browser_folder: Some(BrowserFolder::of(&context.profile, name)),
         ..Mount::default()
     })
 }

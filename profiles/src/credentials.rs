@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use tenon_bundle::text::sha256_hex;
 
 use crate::{
+    browser::BrowserFolder,
     cipher::Cipher,
     error::{Error, KeyFault},
     files,
@@ -209,9 +210,11 @@ impl Credentials {
         files::save_json(&self.path(slot, "json"), &file)
     }
 
-    /// Says whether there was a login in the slot.
+    /// Says whether there was a login in the slot. A browser's sign-in goes with it.
     pub fn remove_slot(&self, slot: &str, _held: &LoginLock) -> Result<bool, Error> {
-        files::remove(&self.path(slot, "json"))
+        let was_there = files::remove(&self.path(slot, "json"))?;
+        BrowserFolder::of(&self.profile, slot).remove()?;
+        Ok(was_there)
     }
 
     /// Removes every caller's login to the connector. Says whether there was any.
@@ -224,6 +227,8 @@ impl Credentials {
                 removed |= self.remove_slot(slot, &self.lock(slot)?)?;
             }
         }
+        // A sign-in that never became a login has a folder too.
+        BrowserFolder::of(&self.profile, connector).remove()?;
         Ok(removed)
     }
 

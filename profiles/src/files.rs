@@ -107,7 +107,7 @@ pub(crate) fn write_secret(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 
 /// Uses the system's own program, since its API cannot be called without `unsafe`.
 #[cfg(windows)]
-fn restrict_to_owner(path: &Path) -> io::Result<()> {
+pub(crate) fn restrict_to_owner(path: &Path) -> io::Result<()> {
     use std::env::{var, var_os};
 
     let owner = match (var("USERDOMAIN"), var("USERNAME")) {

@@ -3,6 +3,7 @@
 //! Nothing here opens a connection. This crate is internal to Tenon; its files are stable.
 
 pub mod audit;
+mod browser;
 mod cipher;
 mod credentials;
 mod error;
@@ -17,12 +18,13 @@ mod profile;
 mod proxy;
 mod settings;
 
+pub use browser::{BrowserFolder, BrowserLock};
 pub use cipher::Cipher;
 pub use credentials::{Credentials, LoginLock, LoginSummary};
 pub use error::{Error, KeyFault, PolicyFault};
 pub use files::{random_id, write_atomically};
 pub use key::{KeySource, KeyStore};
-pub use login::{Login, Refusal, StoredCookie};
+pub use login::{BrowserSession, Login, PageHeader, Refusal, StoredCookie};
 pub use names::check_name;
 pub use pending::{Kept, PendingItems};
 pub use policy::{AuditSettings, Decision, Gap, GapKind, Policy, Role, Served, Verdict};

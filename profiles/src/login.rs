@@ -1,5 +1,7 @@
 //! One login, in the clear. It has no `Debug`, so that it cannot reach a log.
 
+use std::path::PathBuf;
+
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -46,6 +48,34 @@ pub struct Login {
     pub expires_at: Option<Timestamp>,
     /// The last refusal to renew it.
     pub refusal: Option<Refusal>,
+    /// What a sign-in with a browser left, besides its cookies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub browser: Option<BrowserSession>,
+}
+
+/// The part of a login that only a browser's has.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BrowserSession {
+    /// The browser that was used. MCP clients strip the variable that may have named it.
+    pub program: PathBuf,
+    /// The credentials that the page sent as headers.
+    pub headers: Vec<PageHeader>,
+    /// A digest of each other origin that the sign-in passed, to recognise a redirect there.
+    pub detours: Vec<String>,
+    /// It was renewed with no person, and no call has worked with it yet.
+    pub is_unproven: bool,
+}
+
+/// A header that a page sent to the API.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct PageHeader {
+    /// The only origin that gets it.
+    pub origin: String,
+    /// Its name, in lower case.
+    pub name: String,
+    /// Its value.
+    pub value: String,
 }
 
 /// A renewal was refused. Trying a wrong password on every call would lock the account.

@@ -10,6 +10,8 @@
 mod answers;
 mod audit;
 mod big_apis;
+#[cfg(unix)] // Its stand-in for a browser is a shell script.
+mod browser;
 mod catalogue;
 mod compile;
 mod daily;

@@ -35,6 +35,11 @@ pub enum AuthKind {
         /// Sent beside the signature; NetSuite wants the account's id.
         realm: Option<crate::Template>,
     },
+    /// The session of a person who signs in with a real browser.
+    Browser {
+        /// The page to open, if not the first of the base URL's origin.
+        url: Option<crate::Template>,
+    },
     /// A WS-Security UsernameToken in a SOAP header.
     Wsse {
         /// Send a digest of the password, not the password.
@@ -56,6 +61,7 @@ impl AuthKind {
             Self::Digest => "digest",
             Self::Ntlm => "ntlm",
             Self::Oauth1 { .. } => "oauth1",
+            Self::Browser { .. } => "browser",
             Self::Wsse { .. } => "wsse",
         }
     }
@@ -68,7 +74,7 @@ impl AuthKind {
                 vec!["username", "password"]
             }
             Self::Oauth2(oauth) => oauth.needs(),
-            Self::Custom => Vec::new(),
+            Self::Custom | Self::Browser { .. } => Vec::new(),
             Self::Oauth1 { .. } => vec!["consumer_key", "consumer_secret", "token", "token_secret"],
         }
     }

@@ -68,6 +68,7 @@ impl AuthMethod {
             method.covers.push(target.clone());
         }
         method.kind = kind;
+        method.cookies = method.is_browser();
         method
     }
 
@@ -101,10 +102,15 @@ impl AuthMethod {
         matches!(self.kind, AuthKind::Token { .. })
     }
 
+    /// Whether it keeps the session of a sign-in with a real browser.
+    pub fn is_browser(&self) -> bool {
+        matches!(self.kind, AuthKind::Browser { .. })
+    }
+
     /// Whether a person must approve the login elsewhere, so that no call can do it alone.
     pub fn needs_a_person(&self) -> bool {
-        self.oauth()
-            .is_some_and(|oauth| matches!(oauth.flow, Flow::Browser | Flow::Device))
+        let flow = self.oauth().map(|oauth| oauth.flow);
+        self.is_browser() || matches!(flow, Some(Flow::Browser | Flow::Device))
     }
 
     /// The kind in a word or two, for people.
@@ -148,6 +154,9 @@ impl AuthMethod {
         }
         if let Some(oauth) = self.oauth() {
             urls.extend(oauth.urls());
+        }
+        if let AuthKind::Browser { url } = &self.kind {
+            urls.extend(url);
         }
         urls
     }

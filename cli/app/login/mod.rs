@@ -1,15 +1,18 @@
 //! Makes a login, tries it, and only then puts it in place of the stored one.
 
 mod trial;
+mod window;
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
+use clap::ValueEnum;
 use jiff::Timestamp;
 use tenon_bundle::AuthMethod;
 use tenon_engine::{Backend, Connector, Engine, Options, Person, store::Store};
 use tenon_profiles::{KeySource, KeyStore, Login, LoginSummary, Policy, audit::Event};
 pub use trial::Trial;
+pub use window::{Progress, sign_in};
 
 use crate::{
     app::{engine::Backends, store::record_login},
@@ -24,6 +27,37 @@ pub struct LoginWishes<'a> {
     pub allows_http: bool,
     /// Where a profile's first login puts its key.
     pub key_store: Option<KeyStore>,
+}
+
+impl LoginWishes<'_> {
+    /// For a login that is made in passing, with no flags of its own.
+    pub fn of_this_user() -> Self {
+        let named = std::env::var("TENON_KEY_STORE").unwrap_or_default();
+        let place = KeyPlace::from_str(&named, true).ok();
+        Self {
+            subject: "local",
+            allows_http: false,
+            key_store: place.map(Into::into),
+        }
+    }
+}
+
+/// The values of `--key-store`.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum KeyPlace {
+    Keyring,
+    Env,
+    File,
+}
+
+impl From<KeyPlace> for KeyStore {
+    fn from(place: KeyPlace) -> Self {
+        match place {
+            KeyPlace::Keyring => Self::Keyring,
+            KeyPlace::Env => Self::Environment,
+            KeyPlace::File => Self::File,
+        }
+    }
 }
 
 /// A login that has been stored.
@@ -69,6 +103,14 @@ impl<'a> Attempt<'a> {
         self.backend.connector()
     }
 
+    /// The method of the stored login, if there is one.
+    pub async fn method_in_use(&self) -> Option<AuthMethod> {
+        let (store, connector) = (&self.engine.store, self.connector());
+        let stored = store.login_summary(connector.name(), self.wishes.subject);
+        let method = stored.await.ok()??.method;
+        connector.choose_method(Some(&method)).ok()
+    }
+
     /// Says where the login's parts will go. Nothing secret has been sent yet.
     pub async fn begin(&self, method: &AuthMethod) -> Result<Login> {
         Ok(self.backend.begin_login(method).await?)
@@ -81,15 +123,31 @@ impl<'a> Attempt<'a> {
         login: Login,
         person: (&dyn Person, Duration),
     ) -> Result<LoggedIn> {
-        let store = self.engine.store.as_ref();
         // A key that cannot be read should fail before the person has done the work.
-        let had_key = store.key().await?.is_some();
-        let mut login = self
-            .backend
-            .finish_login(method, login, Some(person))
-            .await?;
-        let trial = trial::try_login(self, method, &mut login).await?;
+        let had_key = self.engine.store.key().await?.is_some();
+        let (login, trial) = if method.is_browser() {
+            self.in_a_browser(method, login, person).await?
+        } else {
+            self.tried(method, login, person).await?
+        };
+        self.keep(login, trial, had_key).await
+    }
 
+    /// Completes a login that needs no more from a browser, and tries it.
+    async fn tried(
+        &self,
+        method: &AuthMethod,
+        login: Login,
+        person: (&dyn Person, Duration),
+    ) -> Result<(Login, Trial)> {
+        let backend = &self.backend;
+        let mut login = backend.finish_login(method, login, Some(person)).await?;
+        let trial = trial::try_login(self, method, &mut login).await?;
+        Ok((login, trial))
+    }
+
+    async fn keep(&self, login: Login, trial: Trial, had_key: bool) -> Result<LoggedIn> {
+        let store = self.engine.store.as_ref();
         let key = store.prepare_key(self.wishes.key_store).await?;
         let login = Arc::new(login);
         let locked = store

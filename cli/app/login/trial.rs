@@ -1,7 +1,8 @@
 //! Tries a new login against the API before it replaces the stored one.
 
+use serde_json::Value;
 use tenon_bundle::{AuthMethod, ErrorCode};
-use tenon_engine::{CallContext, Caller, Failure};
+use tenon_engine::{CallContext, Caller, Connector, Failure};
 use tenon_profiles::Login;
 
 use super::Attempt;
@@ -16,6 +17,22 @@ pub enum Trial {
     Inconclusive(Failure),
 }
 
+/// Whether a login of this method has been accepted by the time that it is complete.
+fn is_accepted(method: &AuthMethod) -> bool {
+    method.oauth().is_some() || method.request.is_some()
+}
+
+/// The tool that tries a login of this method, and its arguments.
+pub fn check_for(connector: &Connector, method: &AuthMethod) -> Option<(String, Value)> {
+    let manifest = &connector.bundle.manifest;
+    // A machine's login may be good and be nobody, so the spec's read judges only an untried one.
+    if is_accepted(method) {
+        manifest.check.clone()
+    } else {
+        manifest.check_or_who_am_i()
+    }
+}
+
 /// Fails only if the API refuses the login. An API that is down says nothing about it.
 pub async fn try_login(
     attempt: &Attempt<'_>,
@@ -26,15 +43,7 @@ pub async fn try_login(
         backend, engine, ..
     } = attempt;
     let (connector, subject) = (attempt.connector(), attempt.wishes.subject);
-    let manifest = &connector.bundle.manifest;
-    let is_accepted = method.oauth().is_some() || method.request.is_some();
-    // A machine's login may be good and be nobody, so the spec's read judges only an untried one.
-    let check = if is_accepted {
-        manifest.check.clone()
-    } else {
-        manifest.check_or_who_am_i()
-    };
-    let outcome = match &check {
+    let outcome = match &check_for(connector, method) {
         Some((tool, arguments)) => {
             let caller = Caller {
                 subject: subject.to_owned(),
@@ -52,7 +61,7 @@ pub async fn try_login(
             outcome.map(|_| true)
         }
         // Its provider has just accepted it.
-        None if is_accepted => Ok(true),
+        None if is_accepted(method) => Ok(true),
         None => backend.try_login(login).await,
     };
     // Many APIs answer a bad token with 403, but so do others a good one that lacks the check's

@@ -109,6 +109,17 @@ impl SourceFlags {
         UrlLogin::within(self.spec.as_deref().or(source)?)
     }
 
+    /// These flags, with `headers` in place of each `--spec-header`.
+    pub fn with_headers(&self, headers: HeaderMap) -> Self {
+        let as_flag = |(name, value): (&HeaderName, &HeaderValue)| {
+            format!("{name}: {}", String::from_utf8_lossy(value.as_bytes()))
+        };
+        Self {
+            spec_header: headers.iter().map(as_flag).collect(),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn headers(&self) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();
         for text in &self.spec_header {

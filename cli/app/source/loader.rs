@@ -2,6 +2,7 @@
 
 use std::{
     cell::{OnceCell, RefCell},
+    sync::OnceLock,
     time::Duration,
 };
 
@@ -15,6 +16,7 @@ use tenon_http::{Download, Http, HttpBackend, Outgoing};
 use tokio::runtime::Runtime;
 use url::Url;
 
+use super::Wall;
 use crate::catalogue;
 
 /// A download shorter than this needs no progress bar.
@@ -26,6 +28,8 @@ pub struct Downloads<'a> {
     headers: HeaderMap,
     /// An installed connector, whose login is tried when a server turns a stranger away.
     login: Option<&'a HttpBackend>,
+    /// Where a stranger was first turned away.
+    wall: &'a OnceLock<Wall>,
     first_origin: OnceCell<url::Origin>,
     /// The compiler does not await, so its thread has a runtime of its own.
     runtime: OnceCell<std::io::Result<Runtime>>,
@@ -37,11 +41,17 @@ pub struct Downloads<'a> {
 type Fetched = Result<Loaded, LoadError>;
 
 impl<'a> Downloads<'a> {
-    pub fn new(http: Http, headers: HeaderMap, login: Option<&'a HttpBackend>) -> Self {
+    pub fn new(
+        http: Http,
+        headers: HeaderMap,
+        login: Option<&'a HttpBackend>,
+        wall: &'a OnceLock<Wall>,
+    ) -> Self {
         Self {
             http,
             headers,
             login,
+            wall,
             first_origin: OnceCell::new(),
             runtime: OnceCell::new(),
             source: RefCell::default(),
@@ -84,10 +94,25 @@ impl<'a> Downloads<'a> {
         request
     }
 
+    /// Only at the first origin, which alone would get a browser's session.
+    fn note_wall(&self, url: &Url, is_a_page: bool) {
+        if self.first_origin.get() == Some(&url.origin()) {
+            let spec = url.clone();
+            self.wall.get_or_init(|| Wall { spec, is_a_page });
+        }
+    }
+
     /// Asks as a stranger first, so that a login goes only where it is needed.
     async fn download(&self, url: &Url) -> Result<Loaded, Failure> {
         let headers = self.request(url).headers;
         let outcome = async { self.read(self.http.download(url, &headers).await?).await }.await;
+        match &outcome {
+            Ok(loaded) if is_a_refusal(&loaded.bytes) => {
+                self.note_wall(url, loaded.bytes.trim_ascii_start().starts_with(b"<"));
+            }
+            Err(failure) if matches!(failure.status, Some(401 | 403)) => self.note_wall(url, false),
+            _ => {}
+        }
         let Some(login) = self
             .login
             .filter(|_| outcome.as_ref().map_or(true, |it| is_a_refusal(&it.bytes)))
@@ -176,6 +201,9 @@ impl Loader for Downloads<'_> {
             request.headers.entry(name).or_insert(json);
         }
         let reply = self.wait_for(self.http.fetch(request))?;
+        if matches!(reply.status.as_u16(), 401 | 403) {
+            self.note_wall(url, false);
+        }
         // A server that has introspection off says so in the body of a 400.
         if reply.status.is_success() || (reply.status == 400 && reply.body.starts_with(b"{")) {
             Ok(reply.body.into())

@@ -2,11 +2,13 @@
 
 mod flags;
 mod loader;
+mod wall;
 
 use std::{
     fs::File,
     io::Read,
     path::{Path, PathBuf},
+    sync::OnceLock,
     time::Instant,
 };
 
@@ -17,6 +19,8 @@ use tenon_bundle::{Bundle, Packing, sql::UrlLogin, text::counted};
 use tenon_compiler::{Code, Compilation, Options, Origin, Report, Severity, render_findings};
 use tenon_http::{Http, HttpBackend};
 use tenon_profiles::ConnectorSettings;
+pub use wall::BehindALogin;
+use wall::Wall;
 
 use crate::{
     STACK_BYTES,
@@ -95,6 +99,8 @@ pub struct Source<'a> {
     /// Tried when the spec's server turns a stranger away.
     login: Option<HttpBackend>,
     flags: &'a SourceFlags,
+    /// Where a build was turned away, if it was.
+    wall: OnceLock<Wall>,
 }
 
 impl<'a> Source<'a> {
@@ -110,6 +116,7 @@ impl<'a> Source<'a> {
                 .profile
                 .completed(&context.profile.settings()?, flags.over(stored)?)?,
             login: None,
+            wall: OnceLock::new(),
             flags,
         })
     }
@@ -179,20 +186,23 @@ impl<'a> Source<'a> {
 
     /// As [`Self::build`], with the diagnostics shown and failure as an error.
     pub fn build_aloud(&self, context: &Context) -> Result<(Vec<u8>, Report)> {
-        let Compilation { bundle, report } = self.build(false)?;
-        let Some(bundle) = bundle else {
-            return Err(failed(&report, context.verbose));
-        };
-        let warnings = count(&report, Severity::Warning);
-        if context.verbose {
-            show_findings(&report, true);
-        } else if warnings > 0 {
-            ui::warn(format_args!(
-                "the source has {}; --verbose or `tenon validate` shows them",
-                counted(warnings, "warning")
-            ));
+        shown(context, self.build(false)?)
+    }
+
+    /// As [`Self::build_aloud`], but a spec that wants a login is a [`BehindALogin`], which shows
+    /// nothing yet.
+    pub fn build_or_meet_a_login(&self, context: &Context) -> Result<(Vec<u8>, Report)> {
+        let compiled = self.build(false)?;
+        match self.wall.get() {
+            Some(wall) if compiled.bundle.is_none() && was_turned_away(&compiled.report) => {
+                Err(anyhow::Error::new(BehindALogin {
+                    wall: wall.clone(),
+                    network: self.settings.network.clone(),
+                    report: compiled.report,
+                }))
+            }
+            _ => shown(context, compiled),
         }
-        Ok((bundle, report))
     }
 
     fn compile(&self, mut options: Options) -> Result<Compilation> {
@@ -206,9 +216,9 @@ impl<'a> Source<'a> {
         }
         let http = Http::new(settings.network.clone());
         let (origin, headers, login) = (&self.origin, self.flags.headers()?, self.login.as_ref());
-        let started = Instant::now();
+        let (started, wall) = (Instant::now(), &self.wall);
         let compiled = on_its_own_thread(|| {
-            let downloads = Downloads::new(http, headers, login);
+            let downloads = Downloads::new(http, headers, login, wall);
             match downloads.bundle_at(origin) {
                 Some(bytes) => ready_made(origin, bytes),
                 None => Ok(tenon_compiler::compile(origin, &options, &downloads)),
@@ -217,6 +227,23 @@ impl<'a> Source<'a> {
         tracing::debug!(source = %origin, elapsed = ?started.elapsed(), "compiled");
         compiled
     }
+}
+
+fn shown(context: &Context, compiled: Compilation) -> Result<(Vec<u8>, Report)> {
+    let Compilation { bundle, report } = compiled;
+    let Some(bundle) = bundle else {
+        return Err(failed(&report, context.verbose));
+    };
+    let warnings = count(&report, Severity::Warning);
+    if context.verbose {
+        show_findings(&report, true);
+    } else if warnings > 0 {
+        ui::warn(format_args!(
+            "the source has {}; --verbose or `tenon validate` shows them",
+            counted(warnings, "warning")
+        ));
+    }
+    Ok((bundle, report))
 }
 
 fn ready_made(origin: &Origin, bytes: Vec<u8>) -> Result<Compilation> {

@@ -6,11 +6,15 @@ use tenon_bundle::text::{counted, suggest};
 use tenon_compiler::{Change, parse_data};
 use tenon_profiles::{ConnectorSettings, check_name};
 
-use super::{show, url_login::log_in_from_url};
+use super::{
+    show,
+    sign_in::{self, SpecSignIn},
+    url_login::log_in_from_url,
+};
 use crate::{
     app::{
         install::{Candidate, Review},
-        source::SourceFlags,
+        source::{BehindALogin, SourceFlags},
         targets,
     },
     catalogue,
@@ -55,6 +59,9 @@ struct How {
     /// Accept a new origin, a lowered effect, or a rule of the policy that lapses
     #[arg(long, short)]
     yes: bool,
+    /// If the spec is behind the company's sign-in, open a browser for it without asking
+    #[arg(long)]
+    sign_in: bool,
     #[command(flatten)]
     flags: SourceFlags,
 }
@@ -137,16 +144,26 @@ impl How {
         before: Option<ConnectorSettings>,
         own: ConnectorSettings,
     ) -> Result<()> {
-        let candidate = Candidate::build(
-            context,
-            name,
-            self.from.as_deref(),
-            &self.flags,
-            before,
-            own,
-        )?;
+        let from = self.from.as_deref();
+        let build = |flags: &SourceFlags| {
+            Candidate::build(context, name, from, flags, before.clone(), own.clone())
+        };
+        let (candidate, signed_in) = match build(&self.flags) {
+            Ok(candidate) => (candidate, None),
+            Err(error) => {
+                let behind: BehindALogin = error.downcast()?;
+                sign_in::offer(context, &behind, self.sign_in)?;
+                let signing_in =
+                    SpecSignIn::until_it_builds(context, name, &behind, &self.flags, build);
+                let (candidate, signed_in) = signing_in.await?;
+                (candidate, Some(signed_in))
+            }
+        };
         let changes = self.confirm(context, candidate.review(context))?;
         let mut report = candidate.install(context)?;
+        if let Some(signed_in) = signed_in {
+            signed_in.keep(context, name).await;
+        }
         let typed = self.flags.login_in_url(self.from.as_deref());
         if let Some(login) = typed.or(report.login.take()) {
             log_in_from_url(context, name, login).await?;

@@ -5,6 +5,7 @@ mod install;
 mod secrets;
 mod set;
 mod show;
+mod sign_in;
 mod url_login;
 
 use anyhow::Result;

@@ -9,12 +9,13 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tenon_bundle::{AuthKind, AuthMethod};
 use tenon_engine::{Connector, Person, store::Store};
-use tenon_profiles::{KeyStore, Policy};
+use tenon_http::browser::{can_show_a_browser, not_for_a_team};
+use tenon_profiles::Policy;
 
 use self::answers::Piped;
 use crate::{
     app::{
-        login::{Attempt, LoginWishes, Trial, is_needed, login_state},
+        login::{Attempt, KeyPlace, LoginWishes, Trial, is_needed, login_state},
         source::name_and_value,
         store::{self, StoreFlag},
         targets,
@@ -31,7 +32,7 @@ use crate::{
 )]
 pub struct Login {
     name: Option<String>,
-    /// One of the connector's login methods
+    /// One of the connector's login methods, or `browser` to sign in on the company's own page
     #[arg(long, value_name = "METHOD")]
     method: Option<String>,
     /// Read a token from standard input
@@ -54,19 +55,12 @@ pub struct Login {
     timeout: Duration,
     /// Where a profile's first login puts its key [default: the first that exists]
     #[arg(long, value_enum, env = "TENON_KEY_STORE", ignore_case = true)]
-    key_store: Option<Place>,
+    key_store: Option<KeyPlace>,
     /// Whose login it is, on a server with --logins personal
     #[arg(long, value_name = "SUBJECT", value_parser = store::subject, default_value = "local", hide_default_value = true)]
     subject: String,
     #[command(flatten)]
     store: StoreFlag,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Place {
-    Keyring,
-    Env,
-    File,
 }
 
 impl Login {
@@ -81,11 +75,7 @@ impl Login {
         let wishes = LoginWishes {
             subject: &self.subject,
             allows_http: self.allow_http,
-            key_store: self.key_store.map(|place| match place {
-                Place::Keyring => KeyStore::Keyring,
-                Place::Env => KeyStore::Environment,
-                Place::File => KeyStore::File,
-            }),
+            key_store: self.key_store.map(Into::into),
         };
         for connector in connectors {
             let attempt = Attempt::new(context, connector, store.clone(), policy.clone(), wishes);
@@ -150,7 +140,13 @@ impl Login {
     ) -> Result<Value> {
         let connector = attempt.connector();
         let name = connector.name();
-        let method = self.method(connector, piped)?;
+        let method = match self.browser_unasked(attempt, piped).await {
+            Some(browser) => browser,
+            None => self.method(connector, piped)?,
+        };
+        if method.is_browser() {
+            self.check_fit_for_a_browser(connector)?;
+        }
         let mut login = attempt.begin(&method).await?;
         ui::tell(ui::harmless(&format!(
             "Logging in to {name} with `{}` ({}). The login goes only to {}.",
@@ -187,6 +183,48 @@ impl Login {
         Ok(
             json!({"name": name, "login": done.summary, "origins": done.origins, "key": done.key.label()}),
         )
+    }
+
+    /// For a person who names no method: the browser that they signed in with last time, or else
+    /// the one that their profile prefers.
+    async fn browser_unasked(&self, attempt: &Attempt<'_>, piped: &Piped) -> Option<AuthMethod> {
+        let connector = attempt.connector();
+        let is_open = self.method.is_none()
+            && matches!(piped, Piped::Nothing)
+            && attempt.http().is_some()
+            && self.check_fit_for_a_browser(connector).is_ok();
+        if !is_open {
+            return None;
+        }
+        let in_use = attempt.method_in_use().await.filter(AuthMethod::is_browser);
+        let on_offer = || {
+            connector
+                .browser_on_offer()
+                .filter(|_| can_show_a_browser())
+        };
+        let browser = in_use.or_else(on_offer)?;
+        if let Ok(usual) = connector.choose_method(None)
+            && !usual.is_browser()
+        {
+            ui::tell(ui::harmless(&format!(
+                "To log in without a browser, add `--method {}`.",
+                usual.name
+            )));
+        }
+        Some(browser)
+    }
+
+    fn check_fit_for_a_browser(&self, connector: &Connector) -> Result<()> {
+        if self.store.url().is_some() || self.subject != "local" {
+            return Err(not_for_a_team(connector).into());
+        }
+        if self.no_browser {
+            return Err(ui::problem(
+                "a `browser` login needs a browser on this machine",
+                "leave out --no-browser, or name another login with --method",
+            ));
+        }
+        Ok(())
     }
 
     /// A piped token goes to the usual method if that can use one, and else to a token method.

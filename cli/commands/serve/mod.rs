@@ -42,7 +42,8 @@ impl Serve {
         self.team.http.is_some()
     }
 
-    pub async fn run(self, context: &Context) -> Result<()> {
+    pub async fn run(mut self, context: &Context) -> Result<()> {
+        self.flags.is_shared = self.is_shared();
         // Taken first, so that a change while the server starts is not missed.
         let loaded = Stamp::of(&context.profile);
         let mut options = self.flags.options(&self.targets)?;

@@ -10,7 +10,10 @@ mod reply;
 mod servers;
 
 pub use api::Api;
-pub use auth::oauth::{self, Provider};
+pub use auth::{
+    browser,
+    oauth::{self, Provider},
+};
 pub use backend::HttpBackend;
 pub use net::{
     Connections, Download, Exchange, Http, Outgoing, Reply, is_loopback, origin_of, tls_config,

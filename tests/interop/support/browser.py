@@ -10,15 +10,18 @@ from playwright.sync_api import Page, sync_playwright
 from support import programs
 from support.processes import PATIENCE
 
+LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
 
 @contextmanager
 def blank_page() -> Iterator[Page]:
     """A tab in a new browser that can reach nothing but loopback."""
     programs.apt("chromium")
-    flags = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path="/usr/bin/chromium", args=flags, timeout=0) as browser,
+        playwright.chromium.launch(
+            executable_path="/usr/bin/chromium", args=LOOPBACK_ONLY, timeout=0
+        ) as browser,
     ):
         page = browser.new_page()
         page.set_default_timeout(PATIENCE * 1000)

@@ -22,6 +22,9 @@ pub struct AuthConfig {
     /// What comes before the token.
     pub(super) prefix: Option<String>,
 
+    /// The page at which a `browser` login starts: a whole URL, or a path on the API's host.
+    pub(super) url: Option<String>,
+
     pub(super) flow: Option<Flow>,
     /// The provider, whose metadata gives the URLs.
     pub(super) issuer: Option<String>,
@@ -107,6 +110,7 @@ pub enum Kind {
     Ntlm,
     Oauth1,
     Wsse,
+    Browser,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]

@@ -41,6 +41,9 @@ impl AuthConfig {
         match self.kind {
             Kind::Token => self.token(from_spec),
             Kind::Basic => AuthKind::Basic,
+            Kind::Browser => AuthKind::Browser {
+                url: template(self.url.as_deref(), syntax, at.key("url")),
+            },
             Kind::Custom => AuthKind::Custom,
             Kind::Digest => AuthKind::Digest,
             Kind::Ntlm => AuthKind::Ntlm,

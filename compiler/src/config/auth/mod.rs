@@ -47,7 +47,7 @@ impl AuthConfig {
         at: Trail<'_>,
     ) -> AuthMethod {
         let mut method = AuthMethod::of_kind(name, self.kind(derived, syntax, at));
-        method.cookies = self.cookies;
+        method.cookies |= self.cookies;
         self.add_questions(&mut method, syntax, at);
         let syntax = syntax.with_root("secret", &method.ask);
         self.add_jwt(&mut method, &syntax, at);
@@ -65,7 +65,7 @@ impl AuthConfig {
         for (target, _) in &method.send {
             method.covers.push(target.clone());
         }
-        if !self.cookies
+        if !method.cookies
             && method
                 .send
                 .iter()
@@ -130,6 +130,11 @@ impl AuthConfig {
     }
 
     fn check_parts(&self, syntax: &Syntax<'_>, at: Trail<'_>) {
+        if self.url.is_some() && self.kind != Kind::Browser {
+            let message = "only a `browser` login opens a `url`";
+            let hint = "a login request has its own, under `request`";
+            report(syntax, at.key("url"), message, hint);
+        }
         if self.kind == Kind::Custom && self.send.is_empty() && !self.cookies {
             let hint = "add `send`, or `cookies: true`";
             report(syntax, at, "this login never reaches a request", hint);

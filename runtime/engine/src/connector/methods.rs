@@ -7,8 +7,9 @@ use super::Connector;
 use crate::{Failure, Remedy};
 
 /// The kinds that need no settings, which any connector takes by their `type`.
-const READY_MADE: [AuthKind; 5] = [
+const READY_MADE: [AuthKind; 6] = [
     AuthKind::Basic,
+    AuthKind::Browser { url: None },
     AuthKind::Digest,
     AuthKind::Ntlm,
     AuthKind::Wsse {
@@ -48,6 +49,22 @@ impl Connector {
         }
         let first = manifest.auth.first().cloned();
         Ok(first.unwrap_or_else(|| AuthMethod::bearer("token")))
+    }
+
+    /// For a person who names no method: a sign-in with a browser, if the profile prefers one and
+    /// nothing else would open it or do without the person.
+    pub fn browser_on_offer(&self) -> Option<AuthMethod> {
+        let manifest = &self.bundle.manifest;
+        let has_its_own = |method: &AuthMethod| method.oauth().is_some() || method.is_browser();
+        if self.mount.preference != Some(Preference::Browser)
+            || manifest.auth_profiles.contains_key(&self.mount.profile)
+            || manifest.auth.iter().any(has_its_own)
+            || self.unattended_method().is_some()
+        {
+            return None;
+        }
+        let method = self.method_named("browser").ok();
+        method.filter(AuthMethod::is_browser)
     }
 
     fn method_named(&self, name: &str) -> Result<AuthMethod, Failure> {
@@ -121,7 +138,7 @@ fn is_preferred(method: &AuthMethod, preference: Option<Preference>) -> bool {
     let flow = method.oauth().map(|oauth| oauth.flow);
     match preference {
         Some(Preference::Token) => method.is_token(),
-        Some(Preference::Browser) => flow == Some(Flow::Browser),
+        Some(Preference::Browser) => flow == Some(Flow::Browser) || method.is_browser(),
         Some(Preference::Device) => flow == Some(Flow::Device),
         None => false,
     }

@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 use tenon_bundle::{
     Bundle, Entry, JsonTemplate, NoReply, Plan, SearchIndex, Target, Template, TemplateError,
 };
-use tenon_profiles::{ConnectorSettings, Preference};
+use tenon_profiles::{BrowserFolder, ConnectorSettings, Preference};
 
 pub use self::secrets::secret_variable;
 use self::throttle::Throttle;
@@ -38,6 +38,8 @@ pub struct Mount {
     pub secrets: HashMap<String, String>,
     /// The `token` among them is `TENON_TOKEN`, which may have been set for some other API.
     pub has_unnamed_token: bool,
+    /// Where a browser keeps its sign-in. A team server has no such place.
+    pub browser_folder: Option<BrowserFolder>,
 }
 
 /// A bundle with its settings.

@@ -111,13 +111,21 @@ impl Jar {
             .by_origin
             .values()
             .flat_map(CookieStore::iter_unexpired);
-        let escaped = all.find(|cookie| cookie.name() == name)?.value_trimmed();
-        Some(
-            percent_encoding::percent_decode_str(escaped)
-                .decode_utf8_lossy()
-                .into_owned(),
-        )
+        all.find(|cookie| cookie.name() == name).map(unescaped)
     }
+
+    /// Like [`Self::value`], among the cookies that go to `url`.
+    pub fn value_for(&self, url: &Url, name: &str) -> Option<String> {
+        let cookies = self.by_origin.get(&origin_of(url))?;
+        let mut sent = in_order(cookies.matches(url)).into_iter();
+        sent.find(|cookie| cookie.name() == name).map(unescaped)
+    }
+}
+
+fn unescaped(cookie: &Cookie<'static>) -> String {
+    percent_encoding::percent_decode_str(cookie.value_trimmed())
+        .decode_utf8_lossy()
+        .into_owned()
 }
 
 /// Longer paths first (RFC 6265, section 5.4).

@@ -143,6 +143,13 @@ impl Logins {
         }
     }
 
+    /// Notes that a call has worked with `session`, so that it is worth renewing when it ends.
+    pub fn note_success(self: &Arc<Self>, session: &Arc<Session>) {
+        if session.is_unproven.swap(false, Ordering::SeqCst) {
+            self.save_soon(session);
+        }
+    }
+
     /// Saves the session in the background, and goes on trying for as long as the process lives.
     pub(super) fn save_soon(self: &Arc<Self>, session: &Arc<Session>) {
         let subject = match &session.home {
@@ -228,11 +235,11 @@ impl Logins {
     }
 }
 
-/// Other processes hold the same password, and must not try it either.
+/// Other processes hold the same password or browser folder, and must not try it either.
 async fn share_refusal(locked: Box<dyn LockedLogin>, stored: &Login, session: &Session) {
     let refusal = session.refusal.lock().clone();
     let has_password = stored.secrets.keys().any(|name| name.contains("pass"));
-    if respect(refusal.as_ref()).is_ok() || !has_password {
+    if respect(refusal.as_ref()).is_ok() || !(has_password || stored.browser.is_some()) {
         return;
     }
     let refused = Login {

@@ -1,6 +1,9 @@
 //! A login in use.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
@@ -14,6 +17,7 @@ use tenon_profiles::{Login, Refusal, StoredCookie};
 use url::Url;
 
 use super::{
+    browser,
     cookies::{self, Jar},
     scheme::{self, Scheme},
     scope::Scope,
@@ -43,6 +47,8 @@ pub(crate) struct Session {
     pub(super) refusal: Mutex<Option<Refusal>>,
     /// A task is about to save it.
     pub(super) save_is_due: AtomicBool,
+    /// A browser renewed it with no person, and no call has worked with it yet.
+    pub(super) is_unproven: AtomicBool,
     scheme: Result<Box<dyn Scheme>, Failure>,
     saved_cookies: Mutex<SavedCookies>,
     /// Every secret but the cookies.
@@ -58,7 +64,7 @@ struct SavedCookies {
 impl Session {
     pub(super) fn new(connector: &Connector, method: AuthMethod, login: Login, home: Home) -> Self {
         let scope = Scope::new(connector, &method, &login);
-        let scheme = scheme::of(connector, &method.kind, &scope);
+        let scheme = scheme::of(connector, &method.kind, &login, &scope);
         let mut masker = secrets::of_login(&method, &scope);
         if let Ok(scheme) = &scheme {
             scheme.add_secrets(&mut masker);
@@ -69,6 +75,7 @@ impl Session {
             revision: login.cookie_revision,
         };
         Self {
+            is_unproven: AtomicBool::new(is_unproven(&login)),
             login,
             method,
             home,
@@ -135,6 +142,11 @@ impl Session {
         self.login.origins.contains(&origin_of(url))
     }
 
+    /// Whether a redirect to `url` leads to where this login's person signed in.
+    pub fn signed_in_at(&self, url: &Url) -> bool {
+        browser::is_a_detour(&self.login, url)
+    }
+
     /// Whether it ends within a minute, or within a tenth of its life if that is shorter.
     pub(super) fn is_expiring(&self) -> bool {
         let Some(end) = self.login.expires_at else {
@@ -153,10 +165,12 @@ impl Session {
 
     /// The login with the cookies as they are now.
     pub(super) fn current_login(&self) -> Login {
-        Login {
-            cookies: self.jar.lock().to_stored(),
-            ..self.login.clone()
+        let mut login = self.login.clone();
+        login.cookies = self.jar.lock().to_stored();
+        if let Some(browser) = &mut login.browser {
+            browser.is_unproven = self.is_unproven.load(Ordering::SeqCst);
         }
+        login
     }
 
     pub(super) fn has_unsaved_cookies(&self) -> bool {
@@ -177,9 +191,15 @@ impl Session {
         let is_newer = stored.cookie_revision > self.saved_cookies.lock().revision;
         if is_newer {
             *self.jar.lock() = Jar::from_stored(&stored.cookies);
+            self.is_unproven
+                .fetch_and(is_unproven(stored), Ordering::SeqCst);
             self.note_saved(stored);
         }
     }
+}
+
+fn is_unproven(login: &Login) -> bool {
+    login.browser.as_ref().is_some_and(|it| it.is_unproven)
 }
 
 /// What `cookie` reads in a template.

@@ -198,7 +198,8 @@ impl Hops for CallHops<'_> {
             self.set_write(Written::Nothing);
         }
         let says_done = self.carries_the_write && redirect.status == StatusCode::SEE_OTHER;
-        if is_login_address(to, from) && !is_login_address(from, from) {
+        let is_the_provider = self.signer.is_some_and(|it| it.session.signed_in_at(to));
+        if is_the_provider || (is_login_address(to, from) && !is_login_address(from, from)) {
             // Some login filters answer 303 too, so only the page that it leads to can tell.
             if !says_done || !self.call.is_permitted(redirect.to)? {
                 let message = format!("the API redirects to a login page, {}", without_query(to));

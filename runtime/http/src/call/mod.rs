@@ -143,6 +143,9 @@ impl Prepared for ReadyRequest<'_> {
                 how_far_the_write_got(failure, hops.carries_the_write, journal.current_write());
             journal.set_current_write(written);
         }
+        if let (Ok(_), Some(signer)) = (&answer, &self.signer) {
+            self.call.logins.note_success(&signer.session);
+        }
         match answer {
             Err(failure)
                 if hops.forbidden_to_a_stranger && failure.code == ErrorCode::PermissionDenied =>

@@ -75,6 +75,9 @@ pub fn check_fit(connector: &Connector) -> Result<(), Failure> {
         let hint = "Unset TENON_TOKEN and its TENON_SECRET_ variables, or use --logins shared.";
         return unfit("has one login for everyone in the environment", hint);
     }
+    if method.is_browser() {
+        return Err(tenon_http::browser::not_for_a_team(connector));
+    }
     let flow = method.oauth().map(|oauth| oauth.flow);
     if flow == Some(Flow::Device) {
         let hint = "Name another method in its `auth_profile`.";

@@ -108,6 +108,23 @@ pub fn check_logins(engine: &Engine) -> Result<(), Failure> {
     Ok(())
 }
 
+/// Refuses a browser's session as the login that everyone shares. One that is made later fails
+/// each call instead.
+async fn check_shared_logins(engine: &Engine) -> Result<(), Failure> {
+    for connector in &engine.connectors {
+        if !connector.mount.installed || connector.unattended_method().is_some() {
+            continue;
+        }
+        let stored = engine.store.login_summary(connector.name(), "local").await;
+        let stored = stored.ok().flatten().map(|login| login.method);
+        let method = connector.choose_method(stored.as_deref());
+        if method.is_ok_and(|method| method.is_browser()) {
+            return Err(tenon_http::browser::not_for_a_team(connector));
+        }
+    }
+    Ok(())
+}
+
 /// Answers each request with the newest of `servers`: until SIGTERM or Ctrl-C, and then until the
 /// calls under way have ended.
 pub async fn serve(servers: watch::Receiver<Server>, options: TeamOptions) -> Result<(), Failure> {
@@ -117,6 +134,7 @@ pub async fn serve(servers: watch::Receiver<Server>, options: TeamOptions) -> Re
     let logins = if first.options.personal_logins {
         "personal"
     } else {
+        check_shared_logins(&first).await?;
         "shared"
     };
     drop(first);

@@ -17,7 +17,7 @@ use tenon_profiles::Login;
 use url::Url;
 
 use self::{capture::Source, oauth::Provider};
-use super::{Session, scope::Scope, session::Home};
+use super::{Session, browser, scope::Scope, session::Home};
 use crate::{
     Api, Outgoing,
     net::{is_loopback, origin_of},
@@ -96,7 +96,8 @@ fn admit_origin(api: &Api, url: &Url, login: &mut Login) -> Result<(), Failure> 
     Ok(())
 }
 
-/// Completes a login that has its `secrets`. Without a person, only flows that need none run.
+/// Completes a login that has its `secrets`, or its browser's session. Without a person, only flows
+/// that need none run.
 pub(crate) async fn finish_login(
     api: &Api,
     method: &AuthMethod,
@@ -161,6 +162,10 @@ pub(super) async fn renewed_login(api: &Api, session: &Session) -> Result<Login,
     let method = &session.method;
     let mut login = session.current_login();
     login.refusal = None;
+    if method.is_browser() {
+        let login = browser::sign_in_again(api, method, login).await?;
+        return finish_login(api, method, login, None).await;
+    }
     if session.is_outdated() {
         return finish_login(api, method, login, None).await;
     }

@@ -5,6 +5,7 @@ mod digest;
 mod lockout;
 mod ntlm;
 mod oauth1;
+mod page;
 mod token;
 mod wsse;
 
@@ -16,6 +17,7 @@ use tenon_engine::{
     Connector, Failure,
     mask::{MASK, Masker},
 };
+use tenon_profiles::Login;
 
 use super::{cookies::Jar, scope::Scope};
 use crate::{Http, Outgoing, Reply, net::Incoming};
@@ -24,6 +26,7 @@ use crate::{Http, Outgoing, Reply, net::Incoming};
 pub(super) fn of(
     connector: &Connector,
     kind: &AuthKind,
+    login: &Login,
     scope: &Scope,
 ) -> Result<Box<dyn Scheme>, Failure> {
     Ok(match kind {
@@ -39,6 +42,7 @@ pub(super) fn of(
         AuthKind::Wsse { digest, timestamp } => {
             Box::new(wsse::Wsse::new(*digest, *timestamp, scope)?)
         }
+        AuthKind::Browser { .. } => Box::new(page::LikeThePage::new(connector, login)?),
         AuthKind::Custom => Box::new(NoScheme),
     })
 }
