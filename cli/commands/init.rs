@@ -255,7 +255,7 @@ fn as_written(method: &AuthMethod) -> String {
             .collect();
         let kind = method.label();
         return format!(
-            "({kind}, which also sends {}; see docs/logins.md to write it)",
+            "({kind}, which also sends {}; see docs/login-recipes.md to write it)",
             one_line(&sent)
         );
     }

@@ -36,7 +36,8 @@ fn anchors(page: &str) -> Vec<String> {
 
 #[test]
 fn every_login_recipe_compiles() {
-    let (machine, recipes) = (Machine::new(), page("logins.md"));
+    let machine = Machine::new();
+    let recipes = page("logins.md") + &page("login-recipes.md");
     let compiled = blocks(&recipes)
         .filter(|(kind, _)| *kind == "yaml")
         .map(|(_, recipe)| {

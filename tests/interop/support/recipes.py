@@ -1,4 +1,4 @@
-"""The recipes of docs/logins.md, so that the tests run what the manual shows."""
+"""The manual's login recipes, so that the tests run what it shows."""
 
 import re
 from pathlib import Path
@@ -6,12 +6,13 @@ from typing import Any
 
 import yaml
 
-PAGE = Path(__file__).resolve().parents[3] / "docs/logins.md"
+DOCS = Path(__file__).resolve().parents[3] / "docs"
+PAGES = (DOCS / "logins.md").read_text() + (DOCS / "login-recipes.md").read_text()
 ORIGIN = re.compile(r"https://[\w.-]+")
 
 
 def blocks(language: str) -> list[str]:
-    return re.findall(rf"^```{language}\b.*?\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(rf"^```{language}\b.*?\n(.*?)^```", PAGES, re.MULTILINE | re.DOTALL)
 
 
 def recipe(method: str, origin: str, /, **changes: object) -> dict[str, Any]:
