@@ -70,10 +70,11 @@ fn a_result_has_its_record_whole_and_marks_what_it_cuts() {
     let mut order = wide(6);
     order["properties"]["buyer"] = wide(9);
     order["properties"]["seller"] = wide(9);
-    order["properties"]["lines"] = list(object(json!({"product": wide(3)})));
+    order["properties"]["lines"] =
+        object(json!({"results": list(object(json!({"no": text(), "product": wide(3)})))}));
     let text = signature(&replying(object(json!({"data": order}))));
     for expected in [
-        "f5: string, buyer: Buyer, seller: Buyer, lines: {product: {…3 more}}[]}}",
+        "f5: string, buyer: Buyer, seller: Buyer, lines: {results: {no: string, product: {…3 more}}[]}}}",
         "type Buyer = {f0: string, f1: string, f2: string, f3: string, f4: string, …4 more}",
         "describe_tool {name, part",
     ] {

@@ -249,7 +249,7 @@ impl<'a> Writer<'a> {
         let richest = self.richest_detail(node);
         let is_crowded = node.standing.crowded;
         for detail in [Detail::Full, Detail::Brief, Detail::Terse, Detail::Bare] {
-            if detail < richest {
+            if detail < richest || (detail == Detail::Terse && !self.is_a_flat_root(node)) {
                 continue;
             }
             if let Some(parts) = self.all_parts(node, detail, room) {
@@ -277,13 +277,26 @@ impl<'a> Writer<'a> {
             tier = tier.max(2);
         }
         let room = BUDGETS[tier].saturating_sub(self.size);
+        // A line is of no use without the product or the contact that it names.
+        let parent = node.standing.parent.and_then(|index| self.nodes.get(index));
+        let is_of_a_line = depth == 2 && parent.is_some_and(|it| matches!(it.slot, Slot::Items));
         let is_reference = self.direction == Direction::Request
-            && (vital || depth <= 1)
-            && node.shape.fields.iter().any(is_identity);
+            && (vital || depth <= 1 || is_of_a_line)
+            && node
+                .shape
+                .fields
+                .iter()
+                .any(|field| is_key(&node.shape, field));
         if is_reference && self.size + ROOM_FOR_A_REFERENCE < BUDGETS[0] {
             return room.max(ROOM_FOR_A_REFERENCE);
         }
         room
+    }
+
+    /// Only there do a few words on each field take room from no other field.
+    fn is_a_flat_root(&self, node: &Node<'_>) -> bool {
+        let is_flat = |field: &Field| !has_parts(&self.shapes.shape(field.shape));
+        node.standing.parent.is_none() && node.shape.fields.iter().all(is_flat)
     }
 
     fn richest_detail(&self, node: &Node<'_>) -> Detail {
@@ -352,7 +365,7 @@ impl<'a> Writer<'a> {
             .shape
             .fields
             .iter()
-            .partition(|field| field.required || is_identity(field));
+            .partition(|field| field.required || is_key(&node.shape, field));
         if node.standing.vital || node.standing.depth <= 1 {
             fields.extend(others);
         }
@@ -430,6 +443,14 @@ fn is_identity(field: &Field) -> bool {
     ["id", "_id", "uuid", "guid"]
         .iter()
         .any(|name| field.name.eq_ignore_ascii_case(name))
+}
+
+/// Whether a field identifies its object: `id`, or a first field such as `ContactID`.
+fn is_key(object: &Shape, field: &Field) -> bool {
+    let is_named_so = ["ID", "Id", "_id"]
+        .iter()
+        .any(|end| field.name.ends_with(end));
+    is_identity(field) || (is_named_so && object.fields.first() == Some(field))
 }
 
 fn has_parts(shape: &Shape) -> bool {

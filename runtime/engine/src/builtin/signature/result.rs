@@ -88,8 +88,12 @@ impl Outliner<'_> {
     }
 
     fn add_fields(&mut self, schema: &mut Value, shape: &Shape, depth: ResultDepth) {
+        // At any level, `{results: […]}` and `{value: …}` only wrap what matters.
+        let most_fields = if depth.level == 0 { ENVELOPE_FIELDS } else { 1 };
+        let is_an_envelope = shape.fields.len() <= most_fields && depth.envelopes < MAX_ENVELOPES;
         let room = match depth.level {
             _ if self.values > MAX_VALUES => 0,
+            _ if is_an_envelope => ENVELOPE_FIELDS,
             0 => RECORD_FIELDS,
             1 if depth.is_in_a_list => LINE_FIELDS,
             // One field more costs less than the mark that stands for it.
@@ -97,9 +101,6 @@ impl Outliner<'_> {
             1 => INNER_FIELDS,
             _ => 0,
         };
-        let is_an_envelope = depth.level == 0
-            && shape.fields.len() <= ENVELOPE_FIELDS
-            && depth.envelopes < MAX_ENVELOPES;
         let inner = ResultDepth {
             level: depth.level + usize::from(!is_an_envelope),
             envelopes: depth.envelopes + usize::from(is_an_envelope),
