@@ -42,7 +42,8 @@ impl Request {
         let path = match self {
             Self::Http(request) => return Cow::Borrowed(request),
             Self::Soap(request) => return Cow::Owned(request.as_http()),
-            Self::Graphql(_) | Self::JsonRpc(_) | Self::Sql(_) => String::new(),
+            Self::Graphql(request) => request.path.clone(),
+            Self::JsonRpc(_) | Self::Sql(_) => String::new(),
             Self::Grpc(request) => format!("/{}", request.method),
         };
         let body = Body {
@@ -59,11 +60,14 @@ impl Request {
     }
 }
 
-/// A POST to the base URL itself. The `body.*` targets are the document's variables.
+/// A POST of one document. The `body.*` targets are the document's variables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GraphqlRequest {
     /// The query or the mutation.
     pub document: String,
+    /// Where it goes under the base URL. With a schema, the base URL is the endpoint itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub path: String,
     /// Present if a call may ask for other fields than the document's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub choice: Option<FieldChoice>,

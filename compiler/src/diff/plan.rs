@@ -95,7 +95,7 @@ fn sends_the_same(old: &Step, new: &Step) -> bool {
     });
     let has_its_envelope = match (&old.request, &new.request) {
         (Request::Graphql(old), Request::Graphql(new)) => old.document == new.document,
-        (Request::JsonRpc(old), Request::JsonRpc(new)) => old == new,
+        (Request::JsonRpc(_) | Request::Sql(_), _) => old.request == new.request,
         _ => was
             .body
             .as_ref()

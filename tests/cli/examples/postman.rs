@@ -217,3 +217,54 @@ fn a_login_keeps_its_settings() {
         "{signed}"
     );
 }
+
+#[test]
+fn each_graphql_request_is_a_tool_that_sends_its_document() {
+    let machine = Machine::with(Api::start(|_| Reply::json(json!({"data": {"ok": true}}))));
+    let item = |name: &str, query: &str| {
+        let body =
+            json!({"mode": "graphql", "graphql": {"query": query, "variables": "{\"no\": \"1\"}"}});
+        json!({"name": name, "request": {"method": "POST", "url": "MOCK/api/gql", "body": body}})
+    };
+    let items = json!([
+        item("Get bin", "query ($no: ID!) { bin(no: $no) { label } }"),
+        item("Get stock", "query ($no: ID!) { bin(no: $no) { stock } }"),
+        item(
+            "Empty bin",
+            "# Careful\nmutation ($no: ID!) { deleteStock(bin: $no) }"
+        ),
+        item("Sign in", "mutation { signIn(word: \"inadocument\") }"),
+    ]);
+    import(
+        &machine,
+        "erp.json",
+        &json!({"item": items}).to_string(),
+        &[],
+    )
+    .ok();
+    let listed = machine.run(&["tools", "api"]).ok().out;
+    for line in [
+        "get_bin\tread\tPOST /api/gql#bin\t",
+        "get_stock\tread\tPOST /api/gql#bin-2\t",
+        "empty_bin\tdestructive\t",
+        "sign_in\twrite\t",
+    ] {
+        assert!(listed.contains(line), "{listed}");
+    }
+
+    machine.call("api", "empty_bin", json!({"no": "7"})).ok();
+    let sent = machine.api.only();
+    assert_eq!(sent.target, "/api/gql");
+    let document = "mutation($no: ID!) { deleteStock(bin: $no) }";
+    assert_eq!(
+        sent.json(),
+        json!({"query": document, "variables": {"no": "7"}})
+    );
+
+    machine
+        .call("api", "empty_bin", json!({}))
+        .error("VALIDATION_ERROR");
+    let schemas = machine.run(&["tools", "api", "--json"]).ok().out;
+    assert!(schemas.contains("signIn(word: \\\"…\\\")"), "{schemas}");
+    assert_nothing_keeps(&machine, "erp.json", &["inadocument"]);
+}

@@ -9,6 +9,7 @@ use tenon_bundle::{route::skeleton, text::folded};
 use super::{
     body::{self, ParsedBody},
     example::{Collection, Example, Pair, SeenLogin, is_known},
+    graphql::SentDocument,
     logins,
     names::operation_ids,
     path::{InferredPath, PathClues, PathValue},
@@ -174,10 +175,17 @@ fn merge(
     let mut template = InferredPath::of(&example.address.path, &context);
     let values = template.variables.iter_mut();
     let values: Vec<_> = values.map(|each| take_value(each, example)).collect();
-    let suffix = take_suffix(example);
-    let key = format!("{} {}{suffix}", example.method, skeleton(&template.text));
+    let mut suffix = take_suffix(example);
+    let mut key = format!("{} {}{suffix}", example.method, skeleton(&template.text));
+    let posted = cleaned.body.as_mut().filter(|_| example.method == "POST");
+    let document = posted.and_then(SentDocument::take);
+    if let Some(document) = &document {
+        key += &document.text;
+        suffix = with_free_name(&suffix, &document.name, routes);
+    }
     let route = routes.entry(key);
     let route = route.or_insert_with(|| ObservedRoute::new(&example.method, template, suffix));
+    route.document = document;
     let sampler = Sampler {
         secrets,
         is_private: example.is_recorded || cleaned.logs_in,
@@ -191,6 +199,15 @@ fn take_value(variable: &mut PathValue, example: &Example<'_>) -> Pair {
     match stated.find(|stated| folded(&stated.name) == folded(&variable.name)) {
         Some(stated) if variable.value.is_empty() => stated.clone(),
         _ => Pair::new("id", &std::mem::take(&mut variable.value)),
+    }
+}
+
+/// `suffix`, and then `#name`. Two documents may have one name, so a later one is numbered.
+fn with_free_name(suffix: &str, name: &str, routes: &IndexMap<String, ObservedRoute>) -> String {
+    let documents = routes.values().filter_map(|route| route.document.as_ref());
+    match documents.filter(|other| other.name == name).count() {
+        0 => format!("{suffix}#{name}"),
+        earlier => format!("{suffix}#{name}-{}", earlier + 1),
     }
 }
 

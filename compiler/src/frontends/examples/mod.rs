@@ -8,6 +8,7 @@ mod curl;
 mod document;
 mod example;
 mod foreign;
+mod graphql;
 mod har;
 mod hosts;
 mod logins;

@@ -10,6 +10,7 @@ use tenon_bundle::Target;
 use super::{
     body::{ParsedBody, SeenBodies, SeenReplies},
     example::{Example, Pair, is_known},
+    graphql::SentDocument,
     outline::ValueOutline,
     path::InferredPath,
     samples::{Sampler, is_protocol_name},
@@ -33,6 +34,8 @@ pub struct ObservedRoute {
     /// What follows the path and tells this route from others there: `?action=delete`.
     pub suffix: String,
     pub names: IndexSet<String>,
+    /// What its requests send, if they are GraphQL.
+    pub document: Option<SentDocument>,
     description: String,
     folder: String,
     examples: usize,
@@ -64,6 +67,7 @@ impl ObservedRoute {
             template,
             suffix,
             names: IndexSet::new(),
+            document: None,
             description: String::new(),
             folder: String::new(),
             examples: 0,
@@ -156,7 +160,11 @@ impl ObservedRoute {
             operation.insert("requestBody".into(), body);
         }
         operation.insert("responses".into(), self.replies.describe());
-        operation.into()
+        let mut operation = operation.into();
+        if let Some(document) = &self.document {
+            document.describe(&mut operation);
+        }
+        operation
     }
 
     fn parameters(&self) -> Vec<Value> {

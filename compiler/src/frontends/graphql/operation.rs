@@ -80,7 +80,11 @@ impl<'s> GraphqlReader<'s> {
         });
         let call = GraphqlCall {
             kind,
-            request: GraphqlRequest { document, choice },
+            request: GraphqlRequest {
+                document,
+                path: String::new(),
+                choice,
+            },
             variables,
             data: self.types.graph.add(Shape::object(vec![result])),
             roots: vec![name.to_string()],

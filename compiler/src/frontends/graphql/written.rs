@@ -65,6 +65,7 @@ impl GraphqlReader<'_> {
         let call = GraphqlCall {
             kind: operation.operation_type,
             request: GraphqlRequest {
+                path: String::new(),
                 document: document.serialize().no_indent().to_string(),
                 choice: None,
             },

@@ -5,6 +5,7 @@
 //! only parameters, form encodings and security schemes, each on its own.
 
 mod body;
+pub mod graphql_document;
 mod naming;
 mod operation;
 mod parameter;

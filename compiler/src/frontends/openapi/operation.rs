@@ -2,10 +2,12 @@
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use tenon_bundle::{BodyFormat, HttpRequest, Location, Request, ShapeId, Shapes, Target};
+use tenon_bundle::{
+    BodyFormat, Effect, GraphqlRequest, HttpRequest, Location, Request, ShapeId, Shapes, Target,
+};
 
 use super::{
-    OpenapiReader, is_set, items, media, naming, parameter::location_of, prose,
+    OpenapiReader, graphql_document, is_set, items, media, naming, parameter::location_of, prose,
     route::ResolvedPath, text,
 };
 use crate::{
@@ -85,15 +87,20 @@ impl<'d> OpenapiReader<'d> {
         let summary = self.words(listed, "summary", 200);
         let details = self.words(listed, "description", 1000);
         let tags = items(&node["tags"]).iter().map(|tag| prose(tag, 100));
-        let own_id = naming::without_route(id.as_deref().unwrap_or_default(), method, &naming_path);
-        let mut wording = Wording::of(own_id, &naming_path);
-        wording.add_sentence(&first_sentence(&summary));
-        wording.add_sentence(&first_sentence(&details));
-        self.add_parameters(&mut wording, &inputs);
+        let wording = self.wording(
+            id.as_deref(),
+            (method, &naming_path),
+            [&summary, &details],
+            &inputs,
+        );
+        let (effect, request) = match node[graphql_document::EXTENSION].as_str() {
+            Some(document) => graphql(document, request.path),
+            None => (wording.effect(method), Request::Http(request)),
+        };
         Ok(Operation {
             name: naming::tool_name(id.as_deref(), method, &naming_path),
-            effect: wording.effect(method),
-            request: Request::Http(request),
+            effect,
+            request,
             description: description(&summary, &details, is_set(&node["deprecated"])),
             summary: match summary.is_empty() {
                 true => first_sentence(&details),
@@ -112,13 +119,27 @@ impl<'d> OpenapiReader<'d> {
         })
     }
 
-    fn add_parameters(&self, wording: &mut Wording, inputs: &[Input]) {
+    fn wording(
+        &self,
+        id: Option<&str>,
+        (method, path): (&str, &str),
+        prose: [&str; 2],
+        inputs: &[Input],
+    ) -> Wording {
+        let mut wording = Wording::of(
+            naming::without_route(id.unwrap_or_default(), method, path),
+            path,
+        );
+        for text in prose {
+            wording.add_sentence(&first_sentence(text));
+        }
         for input in inputs {
             if let Target::Parameter(Location::Query | Location::Path, name) = &input.target {
                 let shape = self.schemas.shapes.shape(input.shape);
                 wording.add_parameter(name, &shape, input.required);
             }
         }
+        wording
     }
 
     fn operation_id(&self, node: &Value) -> Option<String> {
@@ -214,6 +235,18 @@ impl<'d> OpenapiReader<'d> {
         }
         chosen
     }
+}
+
+fn graphql(document: &str, path: String) -> (Effect, Request) {
+    let request = GraphqlRequest {
+        document: document.to_owned(),
+        path,
+        choice: None,
+    };
+    (
+        graphql_document::effect_of(document),
+        Request::Graphql(request),
+    )
 }
 
 fn description(summary: &str, details: &str, is_deprecated: bool) -> String {

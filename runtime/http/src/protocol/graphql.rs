@@ -104,7 +104,7 @@ impl Protocol for GraphqlRequest {
         if inputs.get(&accept).is_none() {
             inputs.set(&accept, ACCEPT.into());
         }
-        post_json(String::new(), context, &inputs)
+        post_json(self.path.clone(), context, &inputs)
     }
 
     fn decode(&self, context: &Context<'_>, reply: &Reply) -> Result<Decoded, Failure> {

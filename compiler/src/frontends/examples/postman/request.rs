@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::super::{
     example::{Example, ExampleUrl, Pair, SavedReply, SentBody, SentContent},
+    outline::parse_json,
     path::is_clear_id,
     samples::is_protocol_name,
     variables::Variables,
@@ -176,8 +177,9 @@ fn body(body: &Value, header: Option<&str>, variables: &Variables) -> Option<Sen
         }
         "file" => (header.unwrap_or_default(), SentContent::File),
         "graphql" => {
-            let values = super::super::outline::parse_json(&text(&content["variables"]));
-            let sent = json!({"query": content["query"], "variables": values.unwrap_or(json!({}))});
+            let values = parse_json(&variables.expand(&text(&content["variables"])));
+            let query = variables.expand(&text(&content["query"]));
+            let sent = json!({"query": query, "variables": values.unwrap_or(json!({}))});
             (JSON, SentContent::Text(sent.to_string().into()))
         }
         _ => return None,
