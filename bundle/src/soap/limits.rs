@@ -49,7 +49,7 @@ pub fn parse_xml(xml: &str, max_depth: usize) -> Result<roxmltree::Document<'_>,
 }
 
 /// The first excess in `xml`, and its byte offset. Broken syntax is left for the parser to report.
-pub fn find_excess(xml: &str, max_depth: usize) -> Option<(Excess, usize)> {
+fn find_excess(xml: &str, max_depth: usize) -> Option<(Excess, usize)> {
     let mut depth = 0_usize;
     let mut position = 0;
     loop {

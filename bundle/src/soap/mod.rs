@@ -7,7 +7,7 @@ mod limits;
 mod scalar;
 mod schema;
 
-pub use limits::{Excess, XmlError, find_excess, parse_xml};
+pub use limits::{Excess, XmlError, parse_xml};
 pub use scalar::Scalar;
 pub use schema::{Content, Member, Name, Role, Schema, TypeId, XmlType};
 use serde::{Deserialize, Serialize};

@@ -55,19 +55,29 @@ const KINDS: [(SecretKind, &str, &str); 4] = [
         "key auth jwt hmac sig sign wsse ticket assertion verifier otp pin cvv mi_yao",
     ),
 ];
-const CERTAIN_ENDINGS: &str = "password passwd pwd passphrase secret token authorization apikey \
-    appkey accesskey secretkey privatekey subscriptionkey licensekey authkey";
+const CERTAIN_ENDINGS: &str = "password passwd pwd passphrase secret token authorization";
+/// With one of these before it, a key is no mere index.
+const KINDS_OF_KEY: &str = "api app access secret private subscription license auth";
 /// What else is called a token or a key.
-const HARMLESS: &str = "page paging pagination next continuation sync skip delta cursor idempotency \
+const HARMLESS: &str = "page paging pagination next nextpage continuation sync skip delta cursor idempotency \
     idempotence public partition cache";
 
 impl SecretName {
+    /// The kind of secret that a name is certain to be.
+    pub fn certain(name: &str) -> Option<SecretKind> {
+        let secret = Self::of(name).filter(|secret| secret.certainty == Certainty::Certain)?;
+        Some(secret.kind)
+    }
+
     /// Nothing, if the name has no word for a secret in it.
     pub fn of(name: &str) -> Option<Self> {
         let letters = folded(name);
         let words = format!("_{}_", name.to_snake_case());
+        let mut endings = CERTAIN_ENDINGS.split_whitespace();
+        let mut kinds_of_key = KINDS_OF_KEY.split_whitespace();
         let is_certain = letters == "pass"
-            || (CERTAIN_ENDINGS.split_whitespace()).any(|ending| letters.ends_with(ending));
+            || endings.any(|ending| letters.ends_with(ending))
+            || (letters.ends_with("key") && kinds_of_key.any(|kind| letters.contains(kind)));
         let listed = KINDS.iter().find(|(_, stems, whole)| {
             stems.split_whitespace().any(|stem| letters.contains(stem))
                 || (whole.split_whitespace()).any(|word| words.contains(&format!("_{word}_")))

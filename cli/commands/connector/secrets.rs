@@ -1,6 +1,7 @@
 //! Settings as they may be shown. None should hold a secret, but a URL often does.
 
 use indexmap::IndexMap;
+use tenon_bundle::text::SecretName;
 
 const MASK: &str = "***";
 /// Parts of the names that secrets go by.
@@ -55,11 +56,7 @@ pub fn public_proxy(proxy: &str) -> String {
 pub fn public_vars(vars: &IndexMap<String, String>) -> IndexMap<&str, String> {
     let mut public = IndexMap::new();
     for (name, value) in vars {
-        let lower = name.to_lowercase();
-        let endings = [
-            "apikey", "api_key", "app_key", "password", "secret", "token",
-        ];
-        if endings.iter().any(|ending| lower.ends_with(ending)) {
+        if SecretName::certain(name).is_some() {
             public.insert(name.as_str(), MASK.to_owned());
         } else {
             public.insert(name.as_str(), public_url(value));

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use tenon_bundle::{
-    Assignment, Entry, Pagination, Paging, Plan, Shape, ShapeId, Shapes, Supply, Target, Type, Work,
+    Assignment, Entry, Pagination, Paging, Plan, Shape, ShapeId, Shapes, Supply, Target, Type,
+    Work, text::folded,
 };
 
 use super::{
@@ -269,7 +270,7 @@ fn names_a_version(field: &str) -> bool {
         "synctoken",
         "versionnumber",
     ];
-    let name = field.replace(['_', '-'], "").to_ascii_lowercase();
+    let name = folded(field);
     name == "rev" || ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 

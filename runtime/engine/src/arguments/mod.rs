@@ -19,7 +19,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 use tenon_bundle::{
     Argument, Effect, Plan, Shape, ShapeId, Shapes, Target,
-    text::{clip, suggest},
+    text::{clip, folded, suggest},
 };
 
 pub(crate) use self::defaults::withholds_defaults;
@@ -160,7 +160,7 @@ impl ToolChecker {
         if plan.open_body && !unknown.is_empty() {
             // An open body takes any key, but `dry_run` for `dryRun` is a slip and not a new field.
             let taken = reserved::taken_names(plan);
-            unknown.retain(|name| taken.contains(&reserved::folded(name)));
+            unknown.retain(|name| taken.contains(&folded(name)));
         }
         let Some(name) = unknown.first() else {
             return Ok(());

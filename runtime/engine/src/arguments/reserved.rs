@@ -3,14 +3,9 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use tenon_bundle::{Argument, Location, Plan, Segment, Target};
+use tenon_bundle::{Argument, Location, Plan, Segment, Target, text::folded};
 
 use crate::Failure;
-
-/// A name without what servers ignore when they bind a field.
-pub(super) fn folded(name: &str) -> String {
-    name.replace(['_', '-'], "").to_ascii_lowercase()
-}
 
 /// The folded name of each argument, and of each top-level field that something sets.
 pub(super) fn taken_names(plan: &Plan) -> HashSet<String> {

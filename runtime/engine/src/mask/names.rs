@@ -1,5 +1,7 @@
 //! Which values are secrets. Masking what is not one spoils data, so each rule needs a reason.
 
+use tenon_bundle::text::{SecretKind, SecretName, folded};
+
 use super::search::DISTINCTIVE;
 
 /// Whether a part of a login lets someone in, rather than saying who or where. Under a name that
@@ -28,55 +30,18 @@ pub fn is_secret_cookie(name: &str, value: &str, is_http_only: bool) -> bool {
 
 /// For a value that is no part of a login, such as an argument or a `fixed` header.
 pub(super) fn is_undeclared_secret(name: &str, value: &str) -> bool {
-    /// What else is called a token or a key.
-    const HARMLESS: [&str; 9] = [
-        "page",
-        "next",
-        "continuation",
-        "sync",
-        "skip",
-        "delta",
-        "cursor",
-        "idempotency",
-        "public",
-    ];
-    const KINDS_OF_KEY: [&str; 8] = [
-        "api",
-        "app",
-        "access",
-        "secret",
-        "private",
-        "subscription",
-        "license",
-        "auth",
-    ];
-    let name = folded(name);
-    if value.is_empty() || mentions(&name, &HARMLESS) {
-        return false;
-    }
-    if let Some(kind) = name.strip_suffix("key") {
-        let is_bare = kind.is_empty() || kind == "x";
-        return mentions(kind, &KINDS_OF_KEY) || (is_bare && looks_random(value));
-    }
-    names_a_password(&name) || ends_in(&name, &["token", "secret", "authorization"])
+    let is_a_bare_key = matches!(folded(name).as_str(), "key" | "xkey");
+    !value.is_empty()
+        && (SecretName::certain(name).is_some() || (is_a_bare_key && looks_random(value)))
 }
 
 pub(super) fn names_a_password(name: &str) -> bool {
-    let name = folded(name);
-    name == "pass" || ends_in(&name, &["password", "passwd", "pwd", "passphrase"])
-}
-
-fn folded(name: &str) -> String {
-    name.to_lowercase().replace(['_', '-'], "")
+    SecretName::certain(name) == Some(SecretKind::Password) && !folded(name).contains("secret")
 }
 
 fn mentions(name: &str, words: &[&str]) -> bool {
     let name = name.to_lowercase();
     words.iter().any(|word| name.contains(word))
-}
-
-fn ends_in(name: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| name.ends_with(word))
 }
 
 /// Random text keeps changing between digits, small letters and capitals, or else runs on for

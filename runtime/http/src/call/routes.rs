@@ -5,7 +5,11 @@
 //! with `%2F` decoded and `..` resolved or not, and without a last slash, `;parameters` or a `.format`.
 
 use percent_encoding::percent_decode_str;
-use tenon_bundle::{Location, Step, Supply, Target, route, text::glob_matches};
+use tenon_bundle::{
+    Location, Step, Supply, Target,
+    route::{self, literal_length, segments},
+    text::glob_matches,
+};
 use tenon_engine::{Failure, backend::Lookalike};
 use url::{Url, form_urlencoded};
 
@@ -183,10 +187,6 @@ fn without_query(path: &str) -> &str {
     path.split(['?', '#']).next().unwrap_or(path)
 }
 
-fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|segment| !segment.is_empty())
-}
-
 fn fits(route: &str, sent: &[String]) -> bool {
     let mut patterns = segments(route);
     for (index, segment) in sent.iter().enumerate() {
@@ -224,10 +224,6 @@ fn is_more_literal(route: &str, template: &str) -> bool {
         || pairs.any(|(theirs, ours)| {
             ours.contains('{') && literal_length(theirs) > literal_length(ours)
         })
-}
-
-fn literal_length(template: &str) -> usize {
-    template.split(['{', '}']).step_by(2).map(str::len).sum()
 }
 
 #[cfg(test)]

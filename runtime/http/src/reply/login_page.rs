@@ -2,6 +2,7 @@
 //!
 //! A guess may lead to a login or add a note. It never repeats a write.
 
+use tenon_bundle::text::folded;
 use url::Url;
 
 use super::html::Page;
@@ -74,7 +75,7 @@ pub(crate) fn is_login_address(url: &Url, from: &Url) -> bool {
     let host = url.host_str().filter(|_| is_elsewhere);
     for place in url.path().split('/').chain(host) {
         let stem = place.split(['.', ';']).next().unwrap_or_default();
-        let name = stem.to_ascii_lowercase().replace(['_', '-'], "");
+        let name = folded(stem);
         let is_oauth = match name.as_str() {
             "authorize" => is_elsewhere || names_a_client || url.path().contains("oauth"),
             "auth" => names_a_client,
