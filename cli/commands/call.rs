@@ -4,6 +4,7 @@ use std::{
     fs::File,
     path::{Path, PathBuf},
     pin::pin,
+    sync::Arc,
     time::Duration,
 };
 
@@ -11,7 +12,10 @@ use anyhow::{Context as _, Result};
 use indicatif::ProgressBar;
 use serde_json::{Map, Value};
 use tenon_bundle::{ErrorCode, text::plain};
-use tenon_engine::{CallContext, Caller, Cause, Engine, Failure, Output};
+use tenon_engine::{
+    CallContext, Caller, Cause, Engine, Failure, Output,
+    files::{Destination, SaveTo},
+};
 use tenon_server::mcp::{block_text, stop_signal};
 
 use crate::{
@@ -28,6 +32,7 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 Examples:
   tenon call erp get_order --arg order_id=OD20240530001
   tenon call erp get_invoice_pdf --arg id=17 -o invoice.pdf
+  tenon call erp list_invoices -o invoices.xlsx
   tenon call erp create_order --args \"@order.json\"")]
 pub struct Call {
     /// A connector's name, or a source
@@ -39,7 +44,7 @@ pub struct Call {
     /// One argument, over those of --args; its value takes the type that the tool asks for. Give a list as NAME[]=VALUE, once for each item
     #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
     arg: Vec<(String, String)>,
-    /// Save the whole result as this new file
+    /// Save the whole result as this new file; one that ends in .xlsx, .csv or .tsv gets the rows of every page
     #[arg(long, short, value_name = "FILE", conflicts_with = "dry_run")]
     output: Option<PathBuf>,
     /// Print the request, with secrets masked, and send nothing
@@ -133,7 +138,7 @@ fn set_argument(arguments: &mut Map<String, Value>, name: &str, value: &str) {
 }
 
 /// Refused before the call, since a write's reply cannot be fetched again.
-fn new_file(path: &Path) -> Result<PathBuf> {
+fn new_file(path: &Path) -> Result<Arc<SaveTo>> {
     if path.symlink_metadata().is_ok() {
         let message = format!("{} exists already", path.display());
         return Err(ui::problem(message, "remove it, or give -o another name"));
@@ -141,7 +146,7 @@ fn new_file(path: &Path) -> Result<PathBuf> {
     let path = std::path::absolute(path)?;
     tempfile::tempfile_in(path.parent().unwrap_or(&path))
         .with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(path)
+    Ok(Arc::new(Destination::File(path).into()))
 }
 
 /// The result goes to standard output, and its second block to standard error.

@@ -28,9 +28,12 @@ interface Waiter {
 
 type CallForm = "result" | "all" | "raw";
 
+type FileAction = "list" | "text" | "rows" | "save";
+
 interface QueuedCall extends Waiter {
+  /** For a function of `files`, the name of the file. */
   tool: string;
-  form: CallForm;
+  form: CallForm | FileAction;
   json: string;
   /** JSON: pairs of an argument, and a key in it whose value is `undefined`. */
   undefinedKeys: string;

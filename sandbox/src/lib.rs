@@ -15,4 +15,4 @@ pub use error::{ScriptError, ScriptFault};
 pub use interpreter::check_syntax;
 pub use limits::ScriptLimits;
 pub use supervisor::{Finished, ScriptJob, run};
-pub use tools::{CallError, CallForm, ScriptCall, Tools};
+pub use tools::{CallError, CallForm, FileAction, FileCall, ScriptCall, Tools};

@@ -14,6 +14,8 @@ use crate::{ScriptError, ScriptFault};
 pub(crate) const MAX_CODE_BYTES: usize = 1 << 20;
 /// The most JSON that may leave the sandbox at once, as a result or as one call's arguments.
 pub(crate) const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// The most JSON that one file may be saved from.
+pub(crate) const MAX_SAVED_BYTES: usize = 64 << 20;
 /// The most numbers, texts, lists and objects in one call's arguments.
 pub(crate) const MAX_ARGUMENT_VALUES: usize = 250_000;
 /// About what each of them takes while the call is checked and sent.

@@ -122,6 +122,25 @@
     });
   }
 
+  /** @type {(action: FileAction, name: unknown, given: unknown) => Promise<unknown>} */
+  function useFiles(action, name, given) {
+    const error = new Error();
+    return new Promise((resolve, reject) => {
+      if (typeof name !== "string") throw new TypeError(`files.${action}() takes a name first`);
+      if (given === undefined || given === null) throw new TypeError("files.save() takes rows or text");
+      const json = stringify(given, sendable);
+      queue.push({ tool: name.toWellFormed(), form: action, json, undefinedKeys: "", resolve, reject, error });
+    });
+  }
+
+  /** @type {Record<FileAction, (name: unknown, given: unknown) => Promise<unknown>>} */
+  const files = {
+    list: (folder) => useFiles("list", folder ?? "", {}),
+    text: (name, options) => useFiles("text", name, options ?? {}),
+    rows: (name, options) => useFiles("rows", name, options ?? {}),
+    save: (name, contents) => useFiles("save", name, contents),
+  };
+
   // `await api` and JSON.stringify(api) look for `then` and `toJSON`.
   /** @type {(name: string | symbol) => name is string} */
   function isToolName(name) {
@@ -267,6 +286,7 @@
   Object.assign(globalThis, {
     api: new Proxy({}, { get: toolNamed }),
     console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
+    files,
     sum,
     product,
     round,

@@ -16,9 +16,10 @@ use tokio::{
 };
 
 use crate::{
-    ScriptCall, ScriptError, ScriptFault, ScriptLimits, Tools,
+    ScriptError, ScriptFault, ScriptLimits, Tools,
     interpreter::{self, FromScript, ThreadWork, ToScript},
     limits::Monitor,
+    tools::HostCall,
 };
 
 /// How long a stopped script has to say which line it was on.
@@ -130,10 +131,13 @@ pub async fn run(
     }
 }
 
-async fn answer(tools: &impl Tools, id: u32, call: ScriptCall) -> ToScript {
+async fn answer(tools: &impl Tools, id: u32, call: HostCall) -> ToScript {
     ToScript::Call {
         id,
-        outcome: tools.call(call).await,
+        outcome: match call {
+            HostCall::Tool(call) => tools.call(call).await,
+            HostCall::Files(call) => tools.use_files(call).await,
+        },
     }
 }
 

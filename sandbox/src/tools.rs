@@ -8,8 +8,41 @@ pub trait Tools: Sync {
     /// Makes one call, and gives its result as JSON text. The future is always run to its end.
     fn call(&self, call: ScriptCall) -> impl Future<Output = Result<String, CallError>> + Send;
 
+    /// Reads or saves a file for the script, and gives the outcome as JSON text.
+    fn use_files(&self, call: FileCall) -> impl Future<Output = Result<String, CallError>> + Send;
+
     /// The script has ended, so the calls still in flight may be cut short where that is safe.
     fn script_ended(&self) {}
+}
+
+/// What a script can ask of its host.
+pub(crate) enum HostCall {
+    Tool(ScriptCall),
+    Files(FileCall),
+}
+
+/// `files.ACTION(name, …)`.
+#[derive(Debug)]
+pub struct FileCall {
+    /// Which function of `files` it is.
+    pub action: FileAction,
+    /// The file or the folder, as the script named it.
+    pub name: String,
+    /// What is to be saved, or else the options. It stays text, since rows can be very many.
+    pub json: String,
+}
+
+/// A function of `files`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FileAction {
+    /// What a folder holds.
+    List,
+    /// A file's text.
+    Text,
+    /// A spreadsheet's rows.
+    Rows,
+    /// Makes a new file.
+    Save,
 }
 
 /// `api.TOOL(arguments)`, in one of its forms.

@@ -11,8 +11,8 @@ use std::{
 
 use serde_json::Value;
 use tenon_sandbox::{
-    CallError, CallForm, Finished, ScriptCall, ScriptError, ScriptFault, ScriptJob, ScriptLimits,
-    Tools, check_syntax, run,
+    CallError, CallForm, FileCall, Finished, ScriptCall, ScriptError, ScriptFault, ScriptJob,
+    ScriptLimits, Tools, check_syntax, run,
 };
 
 /// `fail` fails, `parse` gives its argument `json` as its result, and any other tool echoes.
@@ -24,6 +24,10 @@ struct Echo {
 }
 
 impl Tools for Echo {
+    async fn use_files(&self, call: FileCall) -> Result<String, CallError> {
+        Ok(call.json)
+    }
+
     async fn call(&self, call: ScriptCall) -> Result<String, CallError> {
         let now = self.in_flight.fetch_add(1, Ordering::SeqCst) + 1;
         self.most_in_flight.fetch_max(now, Ordering::SeqCst);

@@ -73,6 +73,10 @@ pub struct Options {
     pub files: Vec<PathBuf>,
     /// The folder that replies which are files go to, for a connector that has none of its own.
     pub downloads: Option<PathBuf>,
+    /// Where a file that the model names is saved, if no folder for downloads is set.
+    pub own_files: Option<PathBuf>,
+    /// Where Tenon keeps its keys. No script reads it, even inside a folder that it may read.
+    pub home: Option<PathBuf>,
     /// Each caller has their own logins, rather than the profile's.
     pub personal_logins: bool,
     /// Calls are recorded or replayed, so their requests go one at a time and their replies stay in memory.
@@ -90,6 +94,8 @@ impl Default for Options {
             max_result_bytes: 40_000,
             files: Vec::new(),
             downloads: None,
+            own_files: None,
+            home: None,
             personal_logins: false,
             is_recorded: false,
         }

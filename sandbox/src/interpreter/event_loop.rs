@@ -13,12 +13,16 @@ use super::{
     exceptions,
 };
 use crate::{
-    CallForm, ScriptCall, ScriptError, ScriptFault,
+    CallForm, FileAction, FileCall, ScriptCall, ScriptError, ScriptFault,
     helpers::{
         floats::GivenFloats,
         json::{count_values, depth, has_long_number},
     },
-    limits::{BYTES_PER_VALUE, MAX_ARGUMENT_VALUES, MAX_OUTPUT_BYTES, MAX_RESULT_DEPTH},
+    limits::{
+        BYTES_PER_VALUE, MAX_ARGUMENT_VALUES, MAX_CODE_BYTES, MAX_OUTPUT_BYTES, MAX_RESULT_DEPTH,
+        MAX_SAVED_BYTES,
+    },
+    tools::HostCall,
 };
 
 pub(super) fn run(ctx: &Ctx<'_>, job: &ThreadWork) -> Ending {
@@ -118,13 +122,47 @@ impl<'js> EventLoop<'js, '_> {
     }
 
     /// The call, and about how many bytes it takes.
-    fn read_call(&self, queued: &Object<'js>) -> Result<(ScriptCall, usize), ScriptError> {
-        let tool: String = self.caught(queued.get("tool"))?;
-        let form = match self.caught(queued.get::<_, String>("form"))?.as_str() {
-            "all" => CallForm::All,
-            "raw" => CallForm::Raw,
-            _ => CallForm::Result,
+    fn read_call(&self, queued: &Object<'js>) -> Result<(HostCall, usize), ScriptError> {
+        match self.caught(queued.get::<_, String>("form"))?.as_str() {
+            "list" => self.read_file_call(queued, FileAction::List),
+            "text" => self.read_file_call(queued, FileAction::Text),
+            "rows" => self.read_file_call(queued, FileAction::Rows),
+            "save" => self.read_file_call(queued, FileAction::Save),
+            "all" => self.read_tool_call(queued, CallForm::All),
+            "raw" => self.read_tool_call(queued, CallForm::Raw),
+            _ => self.read_tool_call(queued, CallForm::Result),
+        }
+    }
+
+    fn read_file_call(
+        &self,
+        queued: &Object<'js>,
+        action: FileAction,
+    ) -> Result<(HostCall, usize), ScriptError> {
+        let name: String = self.caught(queued.get("tool"))?;
+        let json: String = self.caught(queued.get("json"))?;
+        let bytes = name.len() + json.len();
+        let most = if action == FileAction::Save {
+            MAX_SAVED_BYTES
+        } else {
+            MAX_CODE_BYTES
         };
+        if bytes > most {
+            let message = format!(
+                "the arguments of `files` would be more than {} MiB of JSON",
+                most >> 20
+            );
+            return Err(ScriptError::new(ScriptFault::Limit, message));
+        }
+        Ok((HostCall::Files(FileCall { action, name, json }), bytes))
+    }
+
+    fn read_tool_call(
+        &self,
+        queued: &Object<'js>,
+        form: CallForm,
+    ) -> Result<(HostCall, usize), ScriptError> {
+        let tool: String = self.caught(queued.get("tool"))?;
         let json: String = self.caught(queued.get("json"))?;
         let undefined: String = self.caught(queued.get("undefinedKeys"))?;
         if json.len() + undefined.len() + tool.len() > MAX_OUTPUT_BYTES {
@@ -145,7 +183,7 @@ impl<'js> EventLoop<'js, '_> {
                     arguments,
                     undefined: serde_json::from_str(&undefined).unwrap_or_default(),
                 };
-                Ok((call, json.len() + values * BYTES_PER_VALUE))
+                Ok((HostCall::Tool(call), json.len() + values * BYTES_PER_VALUE))
             }
             Err(error) => {
                 let message = format!("a call's arguments cannot be sent: {error}");

@@ -14,8 +14,9 @@ use rquickjs::{Context, Ctx, Runtime, Value, context::EvalOptions};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
-    CallError, ScriptCall, ScriptError, ScriptFault, ScriptLimits,
+    CallError, ScriptError, ScriptFault, ScriptLimits,
     limits::{MAX_CODE_BYTES, Monitor},
+    tools::HostCall,
 };
 use interrupt::Interrupter;
 
@@ -41,7 +42,7 @@ pub(crate) struct ThreadWork {
 
 /// From the thread to its supervisor.
 pub(crate) enum FromScript {
-    Call { id: u32, call: ScriptCall },
+    Call { id: u32, call: HostCall },
     Ended(Ending),
 }
 

@@ -12,6 +12,8 @@ Get types from describe_tool first; return only the answer.
 await api.TOOL(args): its result; a failure throws {code, message, status}
 api.TOOL.all(args): array of every page's items
 api.TOOL.raw(args): {status, headers, body}
+await files.rows(name, {columns: {Header: 'text'|'number'|'date'}, sheet}): rows of a CSV or Excel file
+await files.save('x.xlsx'|'x.csv', rows); files.list(), files.text(name)
 Also sum(values), product(a, b), round(x, places) (exact decimals), localDate(time, zone), text(base64), base64(text), sleep(ms), console.log. \
 Integers past 2^53 are BigInt. No fetch or import.
 Example: const rows = await api.list_invoices.all({state: 'open'}); return sum(rows.map(r => r.amount))";
@@ -88,6 +90,7 @@ impl Builtin {
                 "arguments": arguments,
                 "select": text("JMESPath to keep only what you need: [].{id: id} on a list, items[].{id: id} on {items}."),
                 "all_pages": {"type": "boolean", "description": "Get every page as {items, total}, before select."},
+                "save_as": text("Save the rows of every page as this .xlsx, .csv or .json file."),
             }),
             Self::CallWrite => {
                 json!({"name": string, "arguments": arguments, "select": text("JMESPath.")})
@@ -99,6 +102,7 @@ impl Builtin {
                 "grep": text("Keep the lines or items that hold this text."),
                 "offset": {"type": "integer", "minimum": 0, "description": "Items, characters or matches to skip."},
                 "limit": {"type": "integer", "minimum": 1},
+                "save_as": text("Save the rows as this .xlsx or .csv file."),
             }),
         }
     }

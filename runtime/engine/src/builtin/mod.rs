@@ -9,12 +9,14 @@ mod search;
 mod signature;
 mod widen;
 
+use std::sync::Arc;
+
 use arguments::Given;
 pub use listing::Listed;
 use serde_json::{Map, Value};
 
 use crate::{
-    Cause, Failure, Output,
+    CallContext, Cause, Connector, Failure, Output,
     gate::{Gate, ToolRequest},
     present::{ReadRequest, Wishes},
 };
@@ -96,6 +98,17 @@ impl Builtin {
             (Self::RunRead | Self::RunWrite, Ok(given)) => {
                 Box::pin(gate.run_script(self.name(), given.text("code"), !self.writes())).await
             }
+            (Self::ReadResult, Ok(given)) => {
+                let context = saving(gate, &given, None)?;
+                let gate = Gate {
+                    context: &context,
+                    ..gate
+                };
+                gate.call_builtin(self.name(), gate.engine.options.timeout, |_| {
+                    read_result(gate, &given)
+                })
+                .await
+            }
             (_, given) => {
                 let work = |_| async { self.answer(gate, &given?).await };
                 gate.call_builtin(self.name(), gate.engine.options.timeout, work)
@@ -118,6 +131,16 @@ impl Builtin {
             all_pages: given.is_set("all_pages"),
             only_reads: (!self.writes()).then_some(self.name()),
         };
+        let connector = gate.engine.lookup(given.text("name"));
+        let context = saving(
+            gate,
+            &given,
+            connector.map(|(connector, _)| connector.as_ref()),
+        )?;
+        let gate = Gate {
+            context: &context,
+            ..gate
+        };
         let mut output = gate.call_tool(given.text("name"), request).await?;
         // Only the tool itself declares an output schema.
         output.structured = None;
@@ -134,6 +157,20 @@ impl Builtin {
             .present(data.into(), Wishes::default())
             .await
     }
+}
+
+/// The call's context, with the file that `save_as` names. A person's `-o` comes first.
+fn saving(
+    gate: Gate<'_>,
+    given: &Given,
+    connector: Option<&Connector>,
+) -> Result<CallContext, Failure> {
+    let mut context = gate.context.clone();
+    let name = given.text("save_as").trim();
+    if !name.is_empty() && context.save_to.is_none() {
+        context.save_to = Some(Arc::new(gate.destination(name, connector)?.into()));
+    }
+    Ok(context)
 }
 
 async fn read_result(gate: Gate<'_>, given: &Given) -> Result<Output, Failure> {

@@ -7,6 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
+use tenon_sheets::TableFormat;
 
 use crate::Failure;
 
@@ -18,6 +19,13 @@ const MAX_NUMBERED_COPIES: u32 = 10_000;
 pub enum Destination {
     /// Into this folder, under a name of its own.
     Folder(PathBuf),
+    /// Into a folder, under a safe and free name like the one that the model chose.
+    Named {
+        /// Which folder.
+        folder: PathBuf,
+        /// As the model gave it.
+        name: String,
+    },
     /// To exactly this path.
     File(PathBuf),
 }
@@ -30,22 +38,50 @@ pub struct SavedFile {
     pub bytes: u64,
     /// Its format.
     pub media_type: String,
+    /// How many it holds, if it is a file of rows.
+    pub rows: Option<usize>,
 }
 
 impl SavedFile {
     /// What the model is told of it.
     pub fn to_json(&self) -> Value {
-        let path = self.path.to_string_lossy();
-        // Windows resolves paths to a form that few programs take.
-        let path = match path.strip_prefix(r"\\?\") {
-            Some(usual) if !usual.starts_with("UNC") => usual,
-            _ => &path,
-        };
-        json!({"path": path, "bytes": self.bytes, "media_type": self.media_type})
+        let path = shown_path(&self.path);
+        match self.rows {
+            Some(rows) => json!({"path": path, "rows": rows}),
+            None => json!({"path": path, "bytes": self.bytes, "media_type": self.media_type}),
+        }
+    }
+}
+
+/// Windows resolves paths to a form that few programs take.
+pub fn shown_path(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    match path.strip_prefix(r"\\?\") {
+        Some(usual) if !usual.starts_with("UNC") => usual.to_owned(),
+        _ => path.into_owned(),
     }
 }
 
 impl Destination {
+    /// What follows the last dot of the name that was chosen, in lower case.
+    pub(crate) fn ending(&self) -> String {
+        let name = match self {
+            Self::Folder(_) => PathBuf::new(),
+            Self::Named { name, .. } => safe_name(name).into(),
+            Self::File(path) => path.clone(),
+        };
+        name.extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+    }
+
+    /// Whether the file is one of rows, which always holds every page. A person who names any other
+    /// file gets the reply as it is.
+    pub(crate) fn holds_rows(&self) -> bool {
+        matches!(self, Self::Named { .. }) || TableFormat::of_ending(&self.ending()).is_some()
+    }
+
     /// Saves what is already in memory.
     pub fn write(&self, contents: &[u8], media_type: &str) -> Result<SavedFile, Failure> {
         let mut partial = self.start().map_err(unwritable)?;
@@ -57,7 +93,7 @@ impl Destination {
     /// A file with a temporary name, which is removed unless it is given to [`Self::finish`].
     pub fn start(&self) -> io::Result<NamedTempFile> {
         let folder = match self {
-            Self::Folder(folder) => {
+            Self::Folder(folder) | Self::Named { folder, .. } => {
                 std::fs::create_dir_all(folder)?;
                 folder
             }
@@ -76,10 +112,16 @@ impl Destination {
         media_type: &str,
     ) -> io::Result<SavedFile> {
         let bytes = partial.as_file().metadata()?.len();
+        let name = match self {
+            Self::Named { name: chosen, .. } => chosen,
+            Self::Folder(_) | Self::File(_) => name,
+        };
         let name = with_extension(&safe_name(name), media_type);
         for copy in 1..MAX_NUMBERED_COPIES {
             let (path, may_be_numbered) = match self {
-                Self::Folder(folder) => (folder.join(numbered(&name, copy)), true),
+                Self::Folder(folder) | Self::Named { folder, .. } => {
+                    (folder.join(numbered(&name, copy)), true)
+                }
                 Self::File(path) => (path.clone(), false),
             };
             match partial.persist_noclobber(&path) {
@@ -89,6 +131,7 @@ impl Destination {
                         path,
                         bytes,
                         media_type,
+                        rows: None,
                     });
                 }
                 Err(taken)

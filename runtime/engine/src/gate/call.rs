@@ -16,6 +16,7 @@ use crate::{
     Cause, Connector, Failure,
     backend::{Deadline, Journal},
     error::{Audience, Written},
+    files::shown_path,
 };
 
 pub(super) struct Call<'a> {
@@ -128,6 +129,15 @@ impl<'a> Call<'a> {
         }
         let mut record = self.record.lock().clone();
         record.event = event;
+        let save_to = self
+            .gate
+            .context
+            .save_to
+            .as_ref()
+            .filter(|_| self.gate.parent.is_none());
+        if let Some(path) = save_to.and_then(|file| file.saved.get()) {
+            record.requests.push(format!("SAVE {}", shown_path(path)));
+        }
         record.outcome = outcome;
         record.status = self.journal.status();
         record.duration_ms = self.started.elapsed().as_millis() as u64;

@@ -4,22 +4,25 @@
 mod approval;
 mod audit;
 mod call;
+mod folders;
 mod placeholders;
 mod script;
 mod tool;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use call::Call;
 use serde_json::{Map, Value};
-use tenon_bundle::Expr;
+use tenon_bundle::{Effect, Expr};
 use tokio_util::sync::CancellationToken;
 use tool::ToolCall;
 
 use crate::{
     Approval, Caller, Engine, Failure, Output, Progress,
-    exec::Pages,
+    answer::Extent,
+    exec::{self, Pages},
+    files::SaveTo,
     present::{Presenter, Wishes},
 };
 
@@ -46,7 +49,7 @@ pub struct CallContext {
     /// Give the request instead of sending it.
     pub dry_run: bool,
     /// The new file that the whole result goes to.
-    pub save_to: Option<PathBuf>,
+    pub save_to: Option<Arc<SaveTo>>,
 }
 
 /// What a caller asks of a connector's tool.
@@ -77,6 +80,7 @@ impl<'a> Gate<'a> {
             engine: self.engine,
             caller: self.caller,
             save_to: self.context.save_to.as_deref(),
+            is_a_part: false,
         }
     }
 
@@ -85,7 +89,8 @@ impl<'a> Gate<'a> {
         let (connector, index) = self.engine.find(self.caller, name)?;
         let tool = connector.tool(index)?;
         let call = ToolCall::new(self, connector, &tool);
-        let pages = if request.all_pages {
+        let saves_rows = self.presenter().saves_rows() && tool.entry.effect == Effect::Read;
+        let pages = if request.all_pages || (saves_rows && tool.plan.paging().is_some()) {
             Pages::All
         } else if request.select.is_some() || self.context.save_to.is_some() {
             Pages::Gathered
@@ -95,9 +100,18 @@ impl<'a> Gate<'a> {
         let work = async {
             let execution = call.execution()?;
             let arguments = call.admit(request.arguments, request.only_reads)?;
-            let answer = call.run(&execution, &arguments, pages).await?;
+            let mut answer = call.run(&execution, &arguments, pages).await?;
             if self.context.dry_run {
                 return Ok(Output::json(&answer.data.into_value()?));
+            }
+            // Only the reply tells a list from an export, which often takes the same arguments.
+            let is_a_page = matches!(answer.extent, Extent::Page(_))
+                || (tool.plan.has_pages() && answer.data.is_json());
+            if saves_rows && pages != Pages::All && is_a_page {
+                answer = exec::run(&execution, &arguments, Pages::All).await?;
+            }
+            if saves_rows {
+                call.call.deadline.renew();
             }
             let wishes = Wishes {
                 select: request.select.as_ref(),

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::OnceLock};
 
 use async_trait::async_trait;
 use serde_json::Value;
-use tenon_bundle::{Effect, ErrorCode, Work, text::sha256_hex};
+use tenon_bundle::{Effect, ErrorCode, Work};
 use tenon_profiles::{Decision, Verdict, audit::Event};
 use wildmatch::WildMatch;
 
@@ -25,6 +25,7 @@ pub(super) struct ToolCall<'a> {
     /// The fields that the caller's role must not see.
     pub redactions: Vec<WildMatch>,
     uploads: Uploads,
+    downloads: Option<PathBuf>,
     /// It is among the `uses` of a connector's script, which policy has let through.
     pub is_judged_already: bool,
     /// A person has approved that script. A rule on a method is not known until the script calls it.
@@ -46,17 +47,17 @@ impl<'a> ToolCall<'a> {
         call.ends_itself = tool.plan.script().is_some();
         let secrets = connector.secrets_outside_logins(&tool.plan);
         call.journal.add_secrets(&secrets);
-        let mut tool_call = Self {
+        let folders = gate.folders(Some(connector));
+        Self {
             call,
             connector,
             tool,
             redactions,
-            uploads: Uploads::default(),
+            uploads: Uploads::within(folders.readable()),
+            downloads: folders.downloads.into_iter().next(),
             is_judged_already: false,
             is_approved_already: false,
-        };
-        tool_call.uploads = Uploads::within(tool_call.readable_folders());
-        tool_call
+        }
     }
 
     /// Runs `work` within the call's bounds, and ends the call.
@@ -264,8 +265,8 @@ impl<'a> ToolCall<'a> {
         let downloads = match &gate.context.save_to {
             // Nothing can be redacted in a file, and a recorded test needs the reply itself.
             _ if !self.redactions.is_empty() || options.is_recorded => None,
-            Some(path) if gate.parent.is_none() => Some(Destination::File(path.clone())),
-            _ => self.downloads_folder().map(Destination::Folder),
+            Some(file) if gate.parent.is_none() => Some(file.destination.clone()),
+            _ => self.downloads.clone().map(Destination::Folder),
         };
         let subject = gate.caller.subject.as_str();
         Ok(Execution {
@@ -287,30 +288,6 @@ impl<'a> ToolCall<'a> {
                 progress: &gate.context.progress,
             },
         })
-    }
-
-    fn readable_folders(&self) -> Vec<PathBuf> {
-        let mut folders = self.call.gate.engine.options.files.clone();
-        folders.extend_from_slice(&self.connector.mount.settings.files);
-        if let Some(downloads) = self.downloads_folder() {
-            folders.extend(downloads.canonicalize());
-        }
-        folders
-    }
-
-    /// A role with redactions gets no files, and so cannot upload those of another role.
-    fn downloads_folder(&self) -> Option<PathBuf> {
-        if !self.redactions.is_empty() {
-            return None;
-        }
-        let gate = self.call.gate;
-        let own = self.connector.mount.settings.downloads.as_ref();
-        let folder = own.or(gate.engine.options.downloads.as_ref())?;
-        if gate.context.is_remote {
-            // A subject can be any text, so it is no name for a folder.
-            return Some(folder.join(format!("{:.16}", sha256_hex(&gate.caller.subject))));
-        }
-        Some(folder.clone())
     }
 
     /// Adds what only the tool's connector knows: how to log in, and how to allow more time.

@@ -3,8 +3,11 @@
 use serde_json::{Value, json};
 use tenon_bundle::{ErrorCode, Expr, text::sha256_hex};
 
-use super::{Output, Presenter, Remarks, grep};
+use super::{Output, Presenter, Remarks, grep, saving};
 use crate::{Failure, answer::Data, store::Keep};
+
+/// Ends the handle of a result that lacks rows. Without it, the handle finds nothing.
+const PART: &str = "-part";
 
 /// Which part of a kept result is wanted.
 pub(crate) struct ReadRequest<'a> {
@@ -21,7 +24,7 @@ pub(crate) struct ReadRequest<'a> {
 impl Presenter<'_> {
     /// Keeps some JSON for this caller, and gives its handle.
     pub async fn keep(self, json: String) -> Result<String, Failure> {
-        let handle = tenon_profiles::random_id()?;
+        let handle = tenon_profiles::random_id()? + if self.is_a_part { PART } else { "" };
         let item = Keep::Result.item(&self.caller.subject, json);
         let store = &self.engine.store;
         store
@@ -38,7 +41,7 @@ impl Presenter<'_> {
         format!("{digest:.32}")
     }
 
-    pub async fn read_result(self, request: ReadRequest<'_>) -> Result<Output, Failure> {
+    pub async fn read_result(mut self, mut request: ReadRequest<'_>) -> Result<Output, Failure> {
         let id = self.stored_id(request.handle);
         let kept = self.engine.store.kept(Keep::Result, &id).await?;
         let Some(kept) = kept.filter(|kept| kept.owner == self.caller.subject) else {
@@ -46,9 +49,16 @@ impl Presenter<'_> {
             return Err(Failure::new(ErrorCode::ResourceNotFound, message)
                 .hint("Make the first call again, unless it was a write."));
         };
+        self.is_a_part = request.handle.ends_with(PART);
+        if self.save_to.is_some() && request.grep.is_some() {
+            request.limit.get_or_insert(usize::MAX);
+        }
         let mut notes = Remarks::new();
         let mut data = Data::Raw(kept.text.to_string());
         if let Some(expr) = request.select {
+            if self.saves_rows() {
+                data = saving::shaped_for(expr, data);
+            }
             data = self.select(data, expr, false, false, &mut notes).await?;
         }
         let data = match request.grep {
@@ -56,6 +66,7 @@ impl Presenter<'_> {
             None if request.offset == 0 && request.limit.is_none() => data,
             None => Data::Json(window(data.into_value()?, &request, &mut notes)),
         };
+        let data = self.saved(data, false, &mut notes).await?;
         self.fitted(data, notes, None).await
     }
 }

@@ -2,9 +2,8 @@
 
 mod grep;
 mod handles;
+mod saving;
 mod select;
-
-use std::path::Path;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 pub(crate) use handles::ReadRequest;
@@ -14,7 +13,7 @@ use tenon_bundle::{ErrorCode, Expr};
 use crate::{
     Answer, Caller, Engine, Failure,
     answer::{Cut, Data, Extent, Notes, shorten},
-    files::Destination,
+    files::SaveTo,
 };
 
 /// As base64. Clients hang up on a message of 10 MiB.
@@ -96,12 +95,15 @@ pub(crate) struct Presenter<'a> {
     pub engine: &'a Engine,
     pub caller: &'a Caller,
     /// The new file that the whole result goes to.
-    pub save_to: Option<&'a Path>,
+    pub save_to: Option<&'a SaveTo>,
+    /// The result lacks rows, so no file of rows may be made from it or from its handle.
+    pub is_a_part: bool,
 }
 
 impl Presenter<'_> {
     /// Applies `select`, then fits what is left to the budget and keeps the rest behind a handle.
-    pub async fn present(self, answer: Answer, wishes: Wishes<'_>) -> Result<Output, Failure> {
+    pub async fn present(mut self, answer: Answer, wishes: Wishes<'_>) -> Result<Output, Failure> {
+        self.is_a_part = !matches!(answer.extent, Extent::Whole(_));
         let mut data = answer.data;
         let is_partial = answer.notes.tell_of_unfetched_fields();
         let mut notes = second_block(answer.extent, answer.notes);
@@ -109,22 +111,23 @@ impl Presenter<'_> {
             notes.insert("guidance".into(), wishes.guidance.into());
         }
         if let Some(expr) = wishes.select {
+            if self.saves_rows() {
+                data = saving::shaped_for(expr, data);
+            }
             data = self
                 .select(data, expr, wishes.has_written, is_partial, &mut notes)
                 .await?;
         }
+        let data = self.saved(data, wishes.has_written, &mut notes).await?;
         self.fitted(data, notes, wishes.schema).await
     }
 
     async fn fitted(
         self,
-        mut data: Data,
+        data: Data,
         mut notes: Remarks,
         schema: Option<&Map<String, Value>>,
     ) -> Result<Output, Failure> {
-        if let Some(path) = self.save_to {
-            data = saved(data, &Destination::File(path.to_owned()))?;
-        }
         let is_json = !matches!(data, Data::Text(_));
         let first = match data {
             Data::Empty(status) => Block::Text(json!({"ok": true, "status": status}).to_string()),
@@ -190,17 +193,6 @@ impl Presenter<'_> {
         notes.insert("handle".into(), handle.into());
         Ok(())
     }
-}
-
-/// A person who names a file gets the whole result in it, whatever its kind.
-fn saved(data: Data, destination: &Destination) -> Result<Data, Failure> {
-    let file = match data {
-        Data::Saved(_) | Data::Empty(_) => return Ok(data),
-        Data::Bytes { media_type, bytes } => destination.write(&bytes, &media_type)?,
-        Data::Text(text) => destination.write(text.as_bytes(), "text/plain")?,
-        json => destination.write(json.into_json_text()?.as_bytes(), "application/json")?,
-    };
-    Ok(Data::Saved(file))
 }
 
 fn inline_file(media_type: String, bytes: &[u8]) -> Result<Block, Failure> {

@@ -1,12 +1,16 @@
 //! What a client puts before its model: which APIs these are, and how to use what is listed.
 
 use tenon_bundle::text::clip;
-use tenon_engine::{Backend, Caller, Engine};
+use tenon_engine::{
+    Backend, Caller, Engine,
+    files::{Folders, shown_path},
+};
 use url::Position;
 
 /// Claude Code cuts instructions at 2 KB, and the advice must not be what is lost.
 const MAX_ABOUT_BYTES: usize = 1100;
 const MAX_DESCRIPTIONS: usize = 600;
+const MAX_FOLDERS_BYTES: usize = 450;
 
 const SEARCH: &str = "Find a tool with search_tools, read its signature with describe_tool, \
     then run it with call_read or call_write.";
@@ -16,18 +20,34 @@ const PARTIAL: &str = "A result's second block says if it is partial, and how to
 const FAILURES: &str = "After an error, follow its recovery_hint. \
     Never repeat a write whose outcome is unknown.";
 
-pub(super) fn instructions(engine: &Engine, caller: &Caller) -> String {
+pub(super) fn instructions(engine: &Engine, caller: &Caller, is_remote: bool) -> String {
     let mut lines = connector_lines(engine);
     let searches = engine.uses_search(caller);
     if searches {
         lines.push(SEARCH.to_owned());
     }
-    if engine.offers_scripts(caller, searches) {
+    let has_scripts = engine.offers_scripts(caller, searches);
+    if has_scripts {
         lines.push(SCRIPTS.to_owned());
     }
     lines.push(PARTIAL.to_owned());
     lines.push(FAILURES.to_owned());
+    lines.extend(about_folders(
+        &engine.folders(caller, is_remote, None),
+        has_scripts,
+    ));
     lines.join("\n")
+}
+
+fn about_folders(folders: &Folders, has_scripts: bool) -> Option<String> {
+    let mut line = format!("Files are saved in {}.", shown_path(folders.for_saving()?));
+    if has_scripts && !folders.offered.is_empty() {
+        let mut offered = Vec::from_iter(folders.offered.iter().map(|it| shown_path(it)));
+        offered.dedup();
+        line += &format!(" The user's files are in {}.", offered.join(", "));
+    }
+    line.truncate(line.floor_char_boundary(MAX_FOLDERS_BYTES));
+    Some(line)
 }
 
 fn connector_lines(engine: &Engine) -> Vec<String> {

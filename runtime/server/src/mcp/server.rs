@@ -44,7 +44,11 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("tenon", env!("CARGO_PKG_VERSION")))
-            .with_instructions(instructions(&self.engine, &self.caller))
+            .with_instructions(instructions(
+                &self.engine,
+                &self.caller,
+                self.team.is_some(),
+            ))
     }
 
     async fn list_tools(

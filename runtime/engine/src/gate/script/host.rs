@@ -7,11 +7,12 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_bundle::{Effect, ErrorCode};
-use tenon_sandbox::{CallError, CallForm, ScriptCall, ScriptLimits, Tools};
+use tenon_sandbox::{CallError, CallForm, FileCall, ScriptCall, ScriptLimits, Tools};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     bulk::BulkGuard,
+    files,
     ledger::{Called, Ledger, Returned},
     uses::Uses,
 };
@@ -57,6 +58,8 @@ pub(super) struct Host<'a> {
     asking: tokio::sync::Mutex<()>,
     /// By its id, each question that was declined (`Some(false)`) or not answered. None is asked twice.
     withheld: Mutex<HashMap<String, Option<bool>>>,
+    /// A file can take much memory, so a script has one open at a time.
+    using_files: tokio::sync::Mutex<()>,
     bulk: BulkGuard,
     ledger: Mutex<Ledger>,
     /// In a dry run of a connector's script, its first request.
@@ -79,6 +82,25 @@ impl Tools for Host<'_> {
         Ok(answer.json)
     }
 
+    async fn use_files(&self, wanted: FileCall) -> Result<String, CallError> {
+        if matches!(self.reach, Reach::Uses(_)) {
+            let message = "a connector's script cannot use `files`";
+            return Err(self.call_error(Failure::new(ErrorCode::PermissionDenied, message)));
+        }
+        let _turn = self.using_files.lock().await;
+        let gate = Gate {
+            context: &self.read_context,
+            parent: Some(&self.call_id),
+            ..self.gate
+        };
+        let name = files::name_of(wanted.action);
+        let answer = Box::pin(files::answer(gate, wanted))
+            .await
+            .map_err(|failure| self.call_error(failure))?;
+        self.ledger.lock().note(name, &answer);
+        Ok(answer.json)
+    }
+
     fn script_ended(&self) {
         self.read_context.cancel.cancel();
     }
@@ -98,6 +120,7 @@ impl<'a> Host<'a> {
             read_context,
             asking: tokio::sync::Mutex::new(()),
             withheld: Mutex::default(),
+            using_files: tokio::sync::Mutex::new(()),
             bulk: BulkGuard::default(),
             ledger: Mutex::default(),
             preview: Mutex::default(),

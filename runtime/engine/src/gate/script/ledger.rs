@@ -58,12 +58,17 @@ impl Ledger {
             Written::Maybe => self.uncertain.push(write(call, called)),
             Written::Done => self.completed.push(write(call, called)),
         }
-        if let Ok(answer) = &called.result
-            && !answer.notes.is_empty()
-            && (self.notes.len() < TOOLS_NOTED || self.notes.contains_key(&call.tool))
+        if let Ok(answer) = &called.result {
+            self.note(&call.tool, answer);
+        }
+    }
+
+    pub fn note(&mut self, tool: &str, answer: &Returned) {
+        if !answer.notes.is_empty()
+            && (self.notes.len() < TOOLS_NOTED || self.notes.contains_key(tool))
         {
             self.notes
-                .insert(call.tool.clone(), answer.notes.clone().into());
+                .insert(tool.to_owned(), answer.notes.clone().into());
         }
     }
 

@@ -5,6 +5,7 @@
 //! beforehand on all that it `uses`, as a tool with `steps` is.
 
 mod bulk;
+mod files;
 mod host;
 mod ledger;
 mod report;

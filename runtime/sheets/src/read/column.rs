@@ -1,0 +1,251 @@
+//! One column's cells as JSON of its type. Its way of writing numbers or dates comes from all of them.
+
+use serde_json::Value;
+
+use super::{
+    cell::{Cell, Meaning, digits_of},
+    dates,
+    numbers::{Amount, is_shortened_code},
+    options::{ColumnType, DecimalMark, Reading},
+};
+use crate::{Place, ReadError};
+
+/// A spreadsheet keeps 15 digits, and writes zeros for the rest.
+const FIRST_SPOILED_NUMBER: f64 = 1e15;
+/// A total may be rounded to cents.
+const TOTAL_TOLERANCE: f64 = 0.0051;
+
+pub(super) struct Column {
+    pub name: String,
+    /// In the file, from 0.
+    pub position: usize,
+    /// With none, each cell keeps the type that it has.
+    pub kind: Option<ColumnType>,
+    /// It ends at the last cell that is not blank.
+    pub cells: Vec<Option<Cell>>,
+}
+
+/// JSON for each row, or nothing for a blank.
+type Values = Vec<Option<String>>;
+
+impl Column {
+    /// `rows` has the number of each row.
+    pub fn to_json(
+        &self,
+        rows: &[u64],
+        reading: &Reading,
+        is_1904: bool,
+    ) -> Result<Values, ReadError> {
+        let typing = Typing { column: self, rows };
+        for (index, cell) in typing.cells() {
+            match cell {
+                Cell::Uncomputed => return Err(ReadError::UncomputedFormula(typing.place(index))),
+                Cell::Failed(_) if self.kind.is_some() => {
+                    return Err(ReadError::FailedFormula(typing.place(index)));
+                }
+                _ => {}
+            }
+        }
+        match self.kind {
+            None => Ok(self.each(as_it_is)),
+            Some(ColumnType::Text) => typing.texts(),
+            Some(ColumnType::Number) => typing.numbers(reading),
+            Some(ColumnType::Date) => typing.dates(reading, is_1904),
+        }
+    }
+
+    fn each(&self, to_json: impl Fn(&Cell) -> String) -> Values {
+        self.cells
+            .iter()
+            .map(|cell| cell.as_ref().map(&to_json))
+            .collect()
+    }
+
+    /// Whether the cell at `index` is the sum of those above it, and says something by being so.
+    pub fn is_totalled_at(&self, index: usize) -> bool {
+        [DecimalMark::Point, DecimalMark::Comma]
+            .into_iter()
+            .any(|mark| {
+                let value = |cell: &Option<Cell>| match cell.as_ref()? {
+                    Cell::Number { value, .. } => Some(*value),
+                    Cell::Text(text) => Amount::parse(text)?.as_json(mark)?.parse().ok(),
+                    _ => None,
+                };
+                let sum: f64 = self.cells.iter().take(index).filter_map(value).sum();
+                let total = self.cells.get(index).and_then(value);
+                total.is_some_and(|total| total != 0.0 && (total - sum).abs() < TOTAL_TOLERANCE)
+            })
+    }
+}
+
+fn as_it_is(cell: &Cell) -> String {
+    match cell {
+        Cell::Number {
+            value,
+            padded_to: 0,
+        } => digits_of(*value),
+        Cell::Bool(truth) => truth.to_string(),
+        other => as_text(other),
+    }
+}
+
+fn as_text(cell: &Cell) -> String {
+    Value::from(cell.shown()).to_string()
+}
+
+/// What differs between settling a column of numbers and one of dates.
+struct Question<Way> {
+    /// The option that answers it, and what that was given as.
+    option: (&'static str, Option<Way>),
+    not_of_type: fn(Box<Place>) -> ReadError,
+    left_open: fn(Box<Place>) -> ReadError,
+}
+
+/// A column with what it takes to name its cells.
+struct Typing<'a> {
+    column: &'a Column,
+    rows: &'a [u64],
+}
+
+impl Typing<'_> {
+    fn cells(&self) -> impl Iterator<Item = (usize, &Cell)> {
+        let cells = self.column.cells.iter().enumerate();
+        cells.filter_map(|(index, cell)| Some((index, cell.as_ref()?)))
+    }
+
+    fn place(&self, index: usize) -> Box<Place> {
+        let Column {
+            name,
+            position,
+            cells,
+            ..
+        } = self.column;
+        let text = cells.get(index).and_then(Option::as_ref).map(Cell::shown);
+        let row = self.rows.get(index).copied().unwrap_or_default();
+        Place::new(row, *position, name, &text.unwrap_or_default())
+    }
+
+    fn texts(&self) -> Result<Values, ReadError> {
+        // Among codes, a date was once a code such as `3-12`. Among dates, it is a date.
+        let is_a_date = |cell: &Cell| !matches!(dates::meaning(&cell.shown(), false), Meaning::ByWay(ways) if ways.is_empty());
+        let has_times = self.cells().any(|(_, cell)| matches!(cell, Cell::Time(_)));
+        let are_times_codes = has_times
+            && self.cells().any(|(_, cell)| {
+                !matches!(cell, Cell::Time(_)) && !is_a_date(cell) && is_like_a_code(cell)
+            });
+        let spoiled = self.cells().find(|(_, cell)| match cell {
+            Cell::Number { value, .. } => value.abs() >= FIRST_SPOILED_NUMBER,
+            Cell::Text(text) => is_shortened_code(text),
+            Cell::Time(_) => are_times_codes,
+            _ => false,
+        });
+        match spoiled {
+            Some((index, _)) => Err(ReadError::SpoiledCode(self.place(index))),
+            None => Ok(self.column.each(as_text)),
+        }
+    }
+
+    fn numbers(&self, reading: &Reading) -> Result<Values, ReadError> {
+        let question = Question {
+            option: ("decimal", reading.decimal),
+            not_of_type: ReadError::NotANumber,
+            left_open: ReadError::OpenDecimal,
+        };
+        let mut first_unit = None;
+        self.settle(&question, |index, cell| {
+            let amount = match cell {
+                Cell::Number { value, .. } => return Ok(Meaning::Certain(digits_of(*value))),
+                Cell::Text(text) => Amount::parse(text),
+                _ => None,
+            };
+            let amount = amount.ok_or_else(|| ReadError::NotANumber(self.place(index)))?;
+            if let Some(unit) = amount.unit {
+                let (known, at) = *first_unit.get_or_insert((unit, index));
+                if known != unit {
+                    return Err(ReadError::Inconsistent(self.place(index), self.place(at)));
+                }
+            }
+            Ok(amount.meaning())
+        })
+    }
+
+    fn dates(&self, reading: &Reading, is_1904: bool) -> Result<Values, ReadError> {
+        let question = Question {
+            option: ("dates", reading.dates),
+            not_of_type: ReadError::NotADate,
+            left_open: ReadError::OpenDate,
+        };
+        let days = self.settle(&question, |_, cell| {
+            Ok(match cell {
+                Cell::Time(iso) if iso.find('-') == Some(4) => Meaning::Certain(iso.clone()),
+                other => dates::meaning(&other.shown(), is_1904),
+            })
+        })?;
+        Ok(days
+            .into_iter()
+            .map(|day| Some(Value::from(day?).to_string()))
+            .collect())
+    }
+
+    /// Reads every cell in the way that fits them all. Several ways may be left, if they agree.
+    fn settle<Way: Copy + PartialEq>(
+        &self,
+        question: &Question<Way>,
+        mut meaning_of: impl FnMut(usize, &Cell) -> Result<Meaning<Way>, ReadError>,
+    ) -> Result<Values, ReadError> {
+        let (option, given) = question.option;
+        let mut values = vec![None; self.column.cells.len()];
+        let mut undecided = Vec::new();
+        let mut possible = given.map(|way| vec![way]);
+        let mut narrowed_by = None;
+        for ((index, cell), value) in self.column.cells.iter().enumerate().zip(&mut values) {
+            let Some(cell) = cell else { continue };
+            let mut ways = match meaning_of(index, cell)? {
+                Meaning::Certain(json) => {
+                    *value = Some(json);
+                    continue;
+                }
+                Meaning::ByWay(ways) if ways.is_empty() => {
+                    return Err((question.not_of_type)(self.place(index)));
+                }
+                Meaning::ByWay(ways) => ways,
+            };
+            ways.retain(|(way, _)| {
+                possible
+                    .as_ref()
+                    .is_none_or(|possible| possible.contains(way))
+            });
+            if ways.is_empty() {
+                return Err(match narrowed_by {
+                    Some(earlier) => {
+                        ReadError::Inconsistent(self.place(index), self.place(earlier))
+                    }
+                    None => ReadError::AgainstOption(self.place(index), option),
+                });
+            }
+            if possible
+                .as_ref()
+                .is_none_or(|possible| ways.len() < possible.len())
+            {
+                possible = Some(ways.iter().map(|(way, _)| *way).collect());
+                narrowed_by = Some(index);
+            }
+            undecided.push((index, ways, value));
+        }
+        let possible = possible.unwrap_or_default();
+        for (index, ways, value) in undecided {
+            let mut left = ways.into_iter().filter(|(way, _)| possible.contains(way));
+            *value = left.next().map(|(_, json)| json);
+            if left.any(|(_, other)| Some(&other) != value.as_ref()) {
+                return Err((question.left_open)(self.place(index)));
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// A remark such as `open` beside dates does not make them codes.
+fn is_like_a_code(cell: &Cell) -> bool {
+    let text = cell.shown();
+    text.contains(|c: char| c.is_ascii_digit()) && !text.contains(' ')
+}
