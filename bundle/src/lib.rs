@@ -25,10 +25,11 @@ pub use auth::{
     AuthKind, AuthMethod, Capture, ClientAuth, Flow, Jwt, JwtAlgorithm, LoginRequest, OAuth,
     Oauth1Algorithm, Payload, follows_encoding,
 };
-pub use expr::{Ast, Expr, KeyValuePair, is_truthy};
+pub use expr::{Ast, Expr, ExprError, ExprSyntaxError, KeyValuePair, is_truthy};
 pub use file::{Bundle, BundleError, BundleWriter, Packing};
 pub use functions::{
-    FUNCTIONS, NoReply, ReplyHead, bytes_as_value, form_field, parse_instant, url_encode,
+    FUNCTIONS, FunctionError, NoReply, ReplyHead, bytes_as_value, form_field, parse_instant,
+    url_encode,
 };
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};

@@ -8,6 +8,8 @@ use std::cell::{Cell, OnceCell};
 
 use serde_json::Value;
 
+use super::ExprError;
+
 const BASE_STEPS: usize = 10_000_000;
 const INPUT_BYTES_PER_STEP: usize = 4;
 const BASE_BYTES: usize = 64 << 20;
@@ -36,42 +38,36 @@ impl<'a> Budget<'a> {
     }
 
     /// Charges for visiting so many nodes or values.
-    pub fn work(&self, steps: usize) -> Result<(), String> {
+    pub fn work(&self, steps: usize) -> Result<(), ExprError> {
         let spent = self.steps.get().saturating_add(steps);
         self.steps.set(spent);
         if spent > BASE_STEPS && spent - BASE_STEPS > self.input_bytes() / INPUT_BYTES_PER_STEP {
-            return Err(
-                "the expression does too much work for the size of its data; filter first, or repeat less"
-                    .to_owned(),
-            );
+            return Err(ExprError::TooMuchWork);
         }
         Ok(())
     }
 
     /// Charges for reading so many bytes.
-    pub fn scan(&self, bytes: usize) -> Result<(), String> {
+    pub fn scan(&self, bytes: usize) -> Result<(), ExprError> {
         self.work(1 + bytes / TEXT_BYTES_PER_STEP)
     }
 
     /// Charges for memory that is about to be allocated.
-    pub fn allocate(&self, bytes: usize) -> Result<(), String> {
+    pub fn allocate(&self, bytes: usize) -> Result<(), ExprError> {
         self.require_room(bytes)?;
         self.bytes.set(self.bytes.get().saturating_add(bytes));
         Ok(())
     }
 
     /// Fails unless so much could still be allocated.
-    pub fn require_room(&self, bytes: usize) -> Result<(), String> {
+    pub fn require_room(&self, bytes: usize) -> Result<(), ExprError> {
         let needed = self.bytes.get().saturating_add(bytes);
         if needed <= BASE_BYTES {
             return Ok(());
         }
         let allowed = BASE_BYTES + self.input_bytes() * BYTES_PER_INPUT_BYTE;
         if needed > allowed {
-            return Err(format!(
-                "the expression builds too much data (over {} MiB); keep fewer items or fields",
-                allowed >> 20
-            ));
+            return Err(ExprError::TooMuchData(allowed >> 20));
         }
         Ok(())
     }

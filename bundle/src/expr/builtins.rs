@@ -7,13 +7,14 @@ use jmespath::ast::Ast;
 use serde_json::{Number, Value};
 
 use super::{
+    ExprError,
     budget::memory_of,
     eval::{Evaluator, Outcome, or_null},
     numbers,
     order::Scale,
     view::View,
 };
-use crate::{Type, functions, json_len, text::clip};
+use crate::{FunctionError, Type, functions, json_len, text::clip};
 
 const ANY: usize = usize::MAX;
 
@@ -197,7 +198,7 @@ impl<'a> Call<'a, '_> {
             listed.push(key);
         }
         let Some(scale) = Scale::of(&listed) else {
-            return Err(format!("`{}` needs all numbers or all strings", self.name));
+            return Err(ExprError::Unordered(self.name.to_owned()));
         };
         let by_key = |left: &usize, right: &usize| {
             scale.order(&or_null(keys.item(*left)), &or_null(keys.item(*right)))
@@ -219,7 +220,7 @@ impl<'a> Call<'a, '_> {
         Ok(View::list(sorted))
     }
 
-    fn total(&self, list: &View<'a>) -> Result<BigDecimal, String> {
+    fn total(&self, list: &View<'a>) -> Result<BigDecimal, ExprError> {
         let mut total = BigDecimal::default();
         for item in list.items() {
             self.evaluator.budget.scan(item.text_bytes())?;
@@ -228,10 +229,7 @@ impl<'a> Call<'a, '_> {
                     Some(text) => format!("the text {:?}", clip(text, 40)),
                     None => format!("a value of type {}", item.kind().as_str()),
                 };
-                return Err(format!(
-                    "`{}` needs numbers, and the list holds {found}",
-                    self.name
-                ));
+                return Err(ExprError::NotANumber(self.name.to_owned(), found));
             };
             total += numbers::decimal(amount)?;
             self.evaluator.budget.scan(total.digits() as usize)?;
@@ -356,11 +354,7 @@ impl<'a> Call<'a, '_> {
         Ok(View::computed(value))
     }
 
-    fn wrong_arguments(&self) -> String {
-        let mut types = Vec::new();
-        for argument in &self.arguments {
-            types.push(argument.kind().as_str());
-        }
-        format!("`{}` cannot take ({})", self.name, types.join(", "))
+    fn wrong_arguments(&self) -> ExprError {
+        FunctionError::wrong_types(self.name, self.arguments.iter().map(View::kind)).into()
     }
 }

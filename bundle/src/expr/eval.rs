@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use jmespath::ast::{Ast, Comparator, KeyValuePair};
 use serde_json::Value;
 
-use super::{budget::Budget, builtins, order, view::View};
+use super::{ExprError, budget::Budget, builtins, order, view::View};
 use crate::ReplyHead;
 
-pub(super) type Outcome<'a> = Result<View<'a>, String>;
+pub(super) type Outcome<'a> = Result<View<'a>, ExprError>;
 
 /// One evaluation of one expression.
 pub(super) struct Evaluator<'a, 'r> {
@@ -62,7 +62,7 @@ impl<'a> Evaluator<'a, '_> {
             Ast::MultiList { elements, .. } => self.list_of(elements, data),
             Ast::MultiHash { elements, .. } => self.object_of(elements, data),
             Ast::Function { name, args, .. } => builtins::call(self, name, args, data),
-            Ast::Expref { .. } => Err("`&` belongs in sort_by, max_by, min_by or map".to_owned()),
+            Ast::Expref { .. } => Err(ExprError::StrayKey),
         }
     }
 
@@ -137,7 +137,7 @@ impl<'a> Evaluator<'a, '_> {
             return Ok(View::null());
         };
         if step == 0 {
-            return Err("a slice's step cannot be 0".to_owned());
+            return Err(ExprError::ZeroStep);
         }
         // Going backwards, `start` is the upper end and is included, while `stop` is left out.
         let range = if step > 0 {

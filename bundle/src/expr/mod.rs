@@ -5,6 +5,7 @@
 
 mod budget;
 mod builtins;
+mod error;
 mod eval;
 mod numbers;
 mod order;
@@ -15,6 +16,7 @@ mod view;
 
 use std::{borrow::Cow, collections::HashMap, fmt, str::FromStr};
 
+pub use error::{ExprError, ExprSyntaxError};
 pub use jmespath::ast::{Ast, KeyValuePair};
 use serde_json::Value;
 pub use view::is_truthy;
@@ -45,7 +47,7 @@ impl Expr {
     }
 
     /// Evaluates the expression. It fails if it needs far more work or memory than `data` explains.
-    pub fn eval(&self, data: &Value, reply: &dyn ReplyHead) -> Result<Value, String> {
+    pub fn eval(&self, data: &Value, reply: &dyn ReplyHead) -> Result<Value, ExprError> {
         Ok(self.eval_borrowed(data, reply)?.into_owned())
     }
 
@@ -54,7 +56,7 @@ impl Expr {
         &'a self,
         data: &'a Value,
         reply: &dyn ReplyHead,
-    ) -> Result<Cow<'a, Value>, String> {
+    ) -> Result<Cow<'a, Value>, ExprError> {
         let evaluator = Evaluator {
             literals: &self.literals,
             budget: Budget::new(data),
@@ -67,7 +69,7 @@ impl Expr {
     }
 
     /// Like [`Self::eval`], but a plain path such as `result.rows` moves its part out of `data`.
-    pub fn eval_owned(&self, mut data: Value, reply: &dyn ReplyHead) -> Result<Value, String> {
+    pub fn eval_owned(&self, mut data: Value, reply: &dyn ReplyHead) -> Result<Value, ExprError> {
         let Some(path) = partial::plain_path(&self.ast) else {
             return self.eval(&data, reply);
         };
@@ -78,8 +80,9 @@ impl Expr {
     }
 
     /// Evaluates the expression on JSON text, parsing only the fields that it reads.
-    pub fn eval_json(&self, json: &str, reply: &dyn ReplyHead) -> Result<Value, String> {
-        let data = partial::parse_for(&self.ast, json).map_err(|error| error.to_string())?;
+    pub fn eval_json(&self, json: &str, reply: &dyn ReplyHead) -> Result<Value, ExprError> {
+        let data = partial::parse_for(&self.ast, json)
+            .map_err(|error| ExprError::NotJson(error.to_string()))?;
         self.eval_owned(data, reply)
     }
 
@@ -130,7 +133,7 @@ impl Expr {
     }
 
     /// Checks depths and functions, and reads the literals.
-    fn new(source: &str, ast: Ast) -> Result<Self, String> {
+    fn new(source: &str, ast: Ast) -> Result<Self, ExprSyntaxError> {
         let mut literals = HashMap::new();
         let mut level = vec![&ast];
         for _ in 0..MAX_DEPTH {
@@ -146,7 +149,7 @@ impl Expr {
             level = level.into_iter().flat_map(children).collect();
         }
         if !level.is_empty() {
-            return Err(too_big());
+            return Err(ExprSyntaxError::TooBig);
         }
         Ok(Self {
             source: source.to_owned(),
@@ -157,30 +160,24 @@ impl Expr {
 }
 
 impl FromStr for Expr {
-    type Err = String;
+    type Err = ExprSyntaxError;
 
-    fn from_str(source: &str) -> Result<Self, String> {
+    fn from_str(source: &str) -> Result<Self, ExprSyntaxError> {
         let nesting_operators = source.matches(['!', '&', '*', '[']).count();
         if source.len() > MAX_LENGTH
             || text::deeper_than(source, MAX_BRACKETS, text::Nesting::Code).is_some()
             || nesting_operators > MAX_DEPTH
         {
-            return Err(too_big());
+            return Err(ExprSyntaxError::TooBig);
         }
         match jmespath::parse(source) {
             Ok(ast) => Self::new(source, ast),
-            Err(error) => {
-                let shown = text::clip(source, 80);
-                let column = error.column + 1;
-                let mut message = format!(
-                    "`{shown}` is not JMESPath: {}, at character {column}",
-                    error.reason
-                );
-                if !source.is_ascii() {
-                    message.push_str("; a non-ASCII name needs double quotes");
-                }
-                Err(message)
-            }
+            Err(error) => Err(ExprSyntaxError::NotJmespath {
+                start: text::clip(source, 80).into_owned(),
+                reason: error.reason.to_string(),
+                column: error.column + 1,
+                is_ascii: source.is_ascii(),
+            }),
         }
     }
 }
@@ -193,20 +190,14 @@ impl fmt::Display for Expr {
 
 crate::stored_as_text!(Expr);
 
-fn too_big() -> String {
-    format!(
-        "an expression may be {MAX_LENGTH} bytes long, {MAX_BRACKETS} brackets deep and {MAX_DEPTH} operators deep"
-    )
-}
-
 /// Goes through text: the library keeps exact decimals in a form that only serde_json reads back.
-fn read_literal(literal: &jmespath::Variable) -> Result<Value, String> {
+fn read_literal(literal: &jmespath::Variable) -> Result<Value, ExprSyntaxError> {
     serde_json::to_string(literal)
         .and_then(|text| serde_json::from_str(&text))
-        .map_err(|error| error.to_string())
+        .or(Err(ExprSyntaxError::BadLiteral))
 }
 
-fn check_call(name: &str, arguments: usize) -> Result<(), String> {
+fn check_call(name: &str, arguments: usize) -> Result<(), ExprSyntaxError> {
     let mut known = Vec::new();
     for (function, arity) in FUNCTIONS.iter().chain(&builtins::BUILTINS) {
         if *function != name {
@@ -215,11 +206,11 @@ fn check_call(name: &str, arguments: usize) -> Result<(), String> {
             return Ok(());
         } else {
             let given = text::counted(arguments, "argument");
-            return Err(format!("`{name}` cannot take {given}"));
+            return Err(ExprSyntaxError::WrongCount(name.to_owned(), given));
         }
     }
     let hint = text::suggest(name, known);
-    Err(format!("there is no function `{name}`; {hint}"))
+    Err(ExprSyntaxError::UnknownFunction(name.to_owned(), hint))
 }
 
 fn children(node: &Ast) -> Vec<&Ast> {

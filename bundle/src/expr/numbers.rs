@@ -5,8 +5,10 @@ use std::cmp::Ordering;
 use bigdecimal::{BigDecimal, RoundingMode};
 use serde_json::{Number, Value};
 
+use super::ExprError;
+
 /// `1e999999999 + 1` is short to write, and has a billion digits.
-const MAX_DIGITS: usize = 1000;
+pub(super) const MAX_DIGITS: usize = 1000;
 /// An average that never ends keeps at least the digits of a float.
 const AVERAGE_DIGITS: u64 = 17;
 
@@ -28,16 +30,14 @@ pub(super) fn amount(value: &Value) -> Option<&str> {
     is_a_number.then_some(text)
 }
 
-pub(super) fn decimal(text: &str) -> Result<BigDecimal, String> {
+pub(super) fn decimal(text: &str) -> Result<BigDecimal, ExprError> {
     if text.len() <= MAX_DIGITS
         && let Ok(decimal) = text.parse::<BigDecimal>()
         && decimal.fractional_digit_count().unsigned_abs() <= MAX_DIGITS as u64
     {
         return Ok(decimal);
     }
-    Err(format!(
-        "arithmetic takes numbers of up to {MAX_DIGITS} digits"
-    ))
+    Err(ExprError::TooManyDigits)
 }
 
 pub(super) fn to_value(decimal: &BigDecimal) -> Value {
@@ -53,7 +53,7 @@ pub(super) fn average(total: &BigDecimal, count: usize) -> Value {
     to_value(&exact.with_prec(digits).normalized())
 }
 
-pub(super) fn round(number: &Number, mode: RoundingMode) -> Result<Value, String> {
+pub(super) fn round(number: &Number, mode: RoundingMode) -> Result<Value, ExprError> {
     Ok(to_value(
         &decimal(number.as_str())?.with_scale_round(0, mode),
     ))

@@ -6,7 +6,7 @@
 
 use std::cmp::Ordering;
 
-use super::{numbers, view::View};
+use super::{ExprError, numbers, view::View};
 use crate::text::clip;
 
 /// How one set of values is ordered. It is chosen for the whole set, so that the order is total.
@@ -42,7 +42,7 @@ impl Scale {
 
 /// For `<` and its kin. Values with no order give nothing, which is false. That would drop a row
 /// whose amount is "1,200.00" in silence, so such a text is an error.
-pub(super) fn compare(left: &View<'_>, right: &View<'_>) -> Result<Option<Ordering>, String> {
+pub(super) fn compare(left: &View<'_>, right: &View<'_>) -> Result<Option<Ordering>, ExprError> {
     if let (Some(left), Some(right)) = (left.amount(), right.amount()) {
         return Ok(Some(numbers::order(left, right)));
     }
@@ -53,10 +53,7 @@ pub(super) fn compare(left: &View<'_>, right: &View<'_>) -> Result<Option<Orderi
         (None, None) => return Ok(None),
     };
     if other.amount().is_some() && text.contains(|it: char| it.is_ascii_digit()) {
-        let shown = clip(text, 40);
-        return Err(format!(
-            "the text {shown:?} cannot be compared with a number"
-        ));
+        return Err(ExprError::Incomparable(clip(text, 40).into_owned()));
     }
     Ok(None)
 }

@@ -5,7 +5,9 @@ use crate::NoReply;
 
 fn eval(source: &str, data: &str) -> Result<String, String> {
     let data = serde_json::from_str(data).unwrap();
-    Ok(source.parse::<Expr>()?.eval(&data, &NoReply)?.to_string())
+    let expr = source.parse::<Expr>().map_err(|error| error.to_string())?;
+    let value = expr.eval(&data, &NoReply);
+    Ok(value.map_err(|error| error.to_string())?.to_string())
 }
 
 #[test]

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::{
+    ExprError,
     budget::{Budget, ENTRY_BYTES, memory_of},
     numbers,
 };
@@ -41,13 +42,13 @@ impl<'a> View<'a> {
     }
 
     /// An empty list with room for `length` items.
-    pub fn new_items(length: usize, budget: &Budget<'_>) -> Result<Items<'a>, String> {
+    pub fn new_items(length: usize, budget: &Budget<'_>) -> Result<Items<'a>, ExprError> {
         budget.allocate(length.saturating_mul(size_of::<Self>()) + SHARED_BYTES)?;
         Ok(Vec::with_capacity(length))
     }
 
     /// An empty object with room for `length` fields.
-    pub fn new_fields(length: usize, budget: &Budget<'_>) -> Result<Fields<'a>, String> {
+    pub fn new_fields(length: usize, budget: &Budget<'_>) -> Result<Fields<'a>, ExprError> {
         budget.allocate(length.saturating_mul(ENTRY_BYTES) + SHARED_BYTES)?;
         Ok(IndexMap::with_capacity(length))
     }
@@ -166,7 +167,7 @@ impl<'a> View<'a> {
     }
 
     /// The value as a tree, which is a copy only if evaluation built it.
-    pub fn to_cow(&self, budget: &Budget<'_>) -> Result<Cow<'_, Value>, String> {
+    pub fn to_cow(&self, budget: &Budget<'_>) -> Result<Cow<'_, Value>, ExprError> {
         match self.as_value() {
             Some(value) => Ok(Cow::Borrowed(value)),
             None => self.to_value(budget).map(Cow::Owned),
@@ -174,7 +175,7 @@ impl<'a> View<'a> {
     }
 
     /// Writes the value out as a tree of its own. A shared part is charged each time it appears.
-    pub fn to_value(&self, budget: &Budget<'_>) -> Result<Value, String> {
+    pub fn to_value(&self, budget: &Budget<'_>) -> Result<Value, ExprError> {
         if let Some(value) = self.as_value() {
             budget.allocate(memory_of(value))?;
             return Ok(value.clone());
@@ -197,7 +198,7 @@ impl<'a> View<'a> {
     }
 
     /// JMESPath's `==`: numbers are equal by value, and objects in any key order.
-    pub fn equals(&self, other: &Self, budget: &Budget<'_>) -> Result<bool, String> {
+    pub fn equals(&self, other: &Self, budget: &Budget<'_>) -> Result<bool, ExprError> {
         budget.work(1)?;
         if self.item_count() != other.item_count() || self.field_count() != other.field_count() {
             return Ok(false);

@@ -11,6 +11,7 @@ use base64::{
 };
 use serde_json::{Value, json};
 
+use super::FunctionError;
 use crate::text::plain;
 
 const KEY: &str = "\0bytes";
@@ -49,11 +50,11 @@ pub(super) fn concat(parts: &[&Value]) -> Value {
 }
 
 /// Takes either alphabet, with or without padding.
-pub(super) fn from_base64(text: &str) -> Result<Value, String> {
+pub(super) fn from_base64(text: &str) -> Result<Value, FunctionError> {
     let standard = text.trim().replace('-', "+").replace('_', "/");
     match BASE64_STANDARD_NO_PAD.decode(standard.trim_end_matches('=')) {
         Ok(bytes) => Ok(bytes_as_value(&bytes)),
-        Err(_) => Err("`base64_decode` was given text that is not base64".to_owned()),
+        Err(_) => Err(FunctionError::NotBase64),
     }
 }
 

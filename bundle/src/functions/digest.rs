@@ -8,10 +8,13 @@ use hmac::{EagerHash, Hmac, KeyInit, Mac};
 use serde_json::Value;
 use sha2::Digest;
 
-use super::bytes::{self, bytes_as_value};
+use super::{
+    FunctionError,
+    bytes::{self, bytes_as_value},
+};
 use crate::text::plain;
 
-pub(super) fn hash<D: Digest>(text: &Value, form: &[&Value]) -> Result<Value, String> {
+pub(super) fn hash<D: Digest>(text: &Value, form: &[&Value]) -> Result<Value, FunctionError> {
     written(&D::digest(bytes::of(text)), form)
 }
 
@@ -19,14 +22,14 @@ pub(super) fn hmac<D: EagerHash>(
     key: &Value,
     text: &Value,
     form: &[&Value],
-) -> Result<Value, String> {
-    let mut mac = Hmac::<D>::new_from_slice(&bytes::of(key)).map_err(|error| error.to_string())?;
+) -> Result<Value, FunctionError> {
+    let mut mac = Hmac::<D>::new_from_slice(&bytes::of(key)).or(Err(FunctionError::KeyLength))?;
     mac.update(&bytes::of(text));
     written(&mac.finalize().into_bytes(), form)
 }
 
 /// `digest` in the form that the optional last argument names.
-pub(super) fn written(digest: &[u8], form: &[&Value]) -> Result<Value, String> {
+pub(super) fn written(digest: &[u8], form: &[&Value]) -> Result<Value, FunctionError> {
     let Some(form) = form.first() else {
         return Ok(hex::encode(digest).into());
     };
@@ -36,10 +39,6 @@ pub(super) fn written(digest: &[u8], form: &[&Value]) -> Result<Value, String> {
         "base64" => Ok(BASE64_STANDARD.encode(digest).into()),
         "base64url" => Ok(BASE64_URL_SAFE_NO_PAD.encode(digest).into()),
         "bytes" => Ok(bytes_as_value(digest)),
-        // The argument is left out: with one too many, it is what was meant to be signed.
-        _ => Err(
-            "a digest is written as hex, HEX, base64, base64url or bytes; `concat` joins several texts"
-                .to_owned(),
-        ),
+        _ => Err(FunctionError::UnknownDigestForm),
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod bytes;
 mod digest;
+mod error;
 mod form;
 mod time;
 
@@ -9,6 +10,7 @@ use std::{borrow::Cow, ops::RangeInclusive};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 pub use bytes::{bytes_as_value, url_encode};
+pub use error::FunctionError;
 pub use form::form_field;
 use md5::Md5;
 use serde_json::{Number, Value};
@@ -80,7 +82,7 @@ pub(crate) fn call(
     name: &str,
     arguments: &[&Value],
     reply: &dyn ReplyHead,
-) -> Result<Value, String> {
+) -> Result<Value, FunctionError> {
     let value = match (name, arguments) {
         ("status", []) => reply.status().into(),
         ("header", [Value::String(name)]) => reply.header(name).into(),
@@ -104,7 +106,7 @@ pub(crate) fn call(
         // Null passes through the rest, so that an optional input or a missing field stays absent.
         ("concat", parts) if parts.contains(&&Value::Null) => Value::Null,
         ("lookup" | "header" | "cookie" | "form_field", _) => {
-            return Err(wrong_arguments(name, arguments));
+            return Err(FunctionError::wrong_arguments(name, arguments));
         }
         (_, [Value::Null, ..]) => Value::Null,
 
@@ -128,13 +130,17 @@ pub(crate) fn call(
         ("format_time", [moment, Value::String(pattern), zone @ ..]) => {
             time::format(moment, pattern, zone.first().copied())?
         }
-        _ => return Err(wrong_arguments(name, arguments)),
+        _ => return Err(FunctionError::wrong_arguments(name, arguments)),
     };
     Ok(value)
 }
 
 /// What is wrong with an argument that is written out, and so known before any call.
-pub(crate) fn check_literal(name: &str, position: usize, literal: &Value) -> Result<(), String> {
+pub(crate) fn check_literal(
+    name: &str,
+    position: usize,
+    literal: &Value,
+) -> Result<(), FunctionError> {
     match (name, position) {
         ("md5" | "sha1" | "sha256", 1) | ("hmac_md5" | "hmac_sha1" | "hmac_sha256", 2) => {
             digest::written(&[], &[literal]).map(drop)
@@ -146,19 +152,10 @@ pub(crate) fn check_literal(name: &str, position: usize, literal: &Value) -> Res
     }
 }
 
-pub(crate) fn wrong_arguments(name: &str, arguments: &[&Value]) -> String {
-    let mut types = Vec::new();
-    for argument in arguments {
-        types.push(crate::Type::of(argument).as_str());
-    }
-    format!("`{name}` cannot take ({})", types.join(", "))
-}
-
-/// The message leaves the text out, since it may be a secret.
-fn number(text: &Value) -> Result<Value, String> {
+fn number(text: &Value) -> Result<Value, FunctionError> {
     match plain(text).trim().parse::<Number>() {
         Ok(number) => Ok(number.into()),
-        Err(_) => Err("`number` was given text that is not a number".to_owned()),
+        Err(_) => Err(FunctionError::NotANumber),
     }
 }
 

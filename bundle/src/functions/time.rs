@@ -8,6 +8,7 @@ use jiff::{
 };
 use serde_json::Value;
 
+use super::FunctionError;
 use crate::text::plain;
 
 /// Seconds reach this in the year 5138, and milliseconds did in 1973.
@@ -25,11 +26,11 @@ pub(super) enum Unit {
 }
 
 impl Unit {
-    pub fn named(name: &Value) -> Result<Self, String> {
+    pub fn named(name: &Value) -> Result<Self, FunctionError> {
         match name.as_str() {
             Some("s") => Ok(Self::Seconds),
             Some("ms") => Ok(Self::Milliseconds),
-            _ => Err(format!("the unit of a time is 's' or 'ms', not {name}")),
+            _ => Err(FunctionError::UnknownUnit(name.to_string())),
         }
     }
 
@@ -43,16 +44,14 @@ impl Unit {
     }
 
     /// For any time. A birthday of 1971 in milliseconds is also a day of the year 3382 in seconds.
-    fn evident(count: f64) -> Result<Self, String> {
+    fn evident(count: f64) -> Result<Self, FunctionError> {
         if !(SECONDS_UNTIL..MILLISECONDS_FROM).contains(&count.abs()) {
             return Ok(Self::by_size(count));
         }
         if count % QUARTER_HOUR_MILLISECONDS == 0.0 {
             return Ok(Self::Milliseconds);
         }
-        Err(format!(
-            "{count} may count seconds or milliseconds; say which, as in iso_date(time, 'ms') or iso_date(time, 's')"
-        ))
+        Err(FunctionError::UnitUnclear(count))
     }
 
     fn instant(self, count: f64) -> Option<Timestamp> {
@@ -77,7 +76,7 @@ pub fn parse_instant(time: &Value) -> Option<Timestamp> {
     TimeZone::system().to_timestamp(local).ok()
 }
 
-pub(super) fn iso_date(time: &Value, unit: Option<&Value>) -> Result<Value, String> {
+pub(super) fn iso_date(time: &Value, unit: Option<&Value>) -> Result<Value, FunctionError> {
     let text = plain(time);
     // MySQL's way to say that there is no date.
     if text.is_empty() || text.starts_with("0000-00-00") {
@@ -91,7 +90,7 @@ pub(super) fn iso_date(time: &Value, unit: Option<&Value>) -> Result<Value, Stri
     };
     match iso {
         Some(iso) => Ok(iso.into()),
-        None => Err(format!("iso_date cannot read {time}")),
+        None => Err(FunctionError::NotATime("iso_date", time.to_string())),
     }
 }
 
@@ -121,11 +120,14 @@ fn as_iso(text: &str) -> Option<String> {
 }
 
 /// `time` by a strftime `pattern`, in UTC unless a zone is named.
-pub(super) fn format(time: &Value, pattern: &str, named: Option<&Value>) -> Result<Value, String> {
+pub(super) fn format(
+    time: &Value,
+    pattern: &str,
+    named: Option<&Value>,
+) -> Result<Value, FunctionError> {
     if !pattern.contains('%') {
-        return Err(format!(
-            "`{pattern}` is not a strftime pattern; write it like \"%Y-%m-%d %H:%M:%S\""
-        ));
+        let advice = "write it like \"%Y-%m-%d %H:%M:%S\"".to_owned();
+        return Err(FunctionError::BadPattern(pattern.to_owned(), advice));
     }
     let zone = match named {
         Some(name) => zone(name)?,
@@ -141,20 +143,21 @@ pub(super) fn format(time: &Value, pattern: &str, named: Option<&Value>) -> Resu
         None => text.parse().and_then(|local| zone.to_zoned_datetime(local)),
     };
     let Ok(zoned) = zoned else {
-        return Err(format!("format_time cannot read {time}"));
+        return Err(FunctionError::NotATime("format_time", time.to_string()));
     };
     match strtime::format(pattern, &zoned) {
         Ok(written) => Ok(written.into()),
-        Err(error) => Err(format!("`{pattern}` is not a strftime pattern: {error}")),
+        Err(error) => Err(FunctionError::BadPattern(
+            pattern.to_owned(),
+            error.to_string(),
+        )),
     }
 }
 
-pub(super) fn zone(name: &Value) -> Result<TimeZone, String> {
+pub(super) fn zone(name: &Value) -> Result<TimeZone, FunctionError> {
     match DateTimeParser::new().parse_time_zone(plain(name).as_bytes()) {
         Ok(zone) => Ok(zone),
-        Err(_) => Err(format!(
-            "{name} is not a time zone; write it like \"+08:00\" or \"Asia/Shanghai\""
-        )),
+        Err(_) => Err(FunctionError::UnknownZone(name.to_string())),
     }
 }
 

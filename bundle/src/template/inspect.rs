@@ -164,7 +164,7 @@ fn check_call(
                 "the third argument of `{name}` is \"{SKIP_EMPTY}\""
             ));
         }
-        functions::check_literal(name, position, literal)?;
+        functions::check_literal(name, position, literal).map_err(|error| error.to_string())?;
     }
     Ok(())
 }

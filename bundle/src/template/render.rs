@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::{Parsed, TemplateError};
 use crate::{
-    FUNCTIONS, ReplyHead, bytes_as_value,
+    FUNCTIONS, FunctionError, ReplyHead, bytes_as_value,
     functions::{self, bytes},
 };
 
@@ -221,9 +221,9 @@ impl HelperDef for Function<'_> {
         } else {
             functions::call(self.name, &arguments, self.reply)
         };
-        Ok(ScopedJson::Derived(
-            value.map_err(RenderErrorReason::Other)?,
-        ))
+        Ok(ScopedJson::Derived(value.map_err(|error| {
+            RenderErrorReason::Other(error.to_string())
+        })?))
     }
 
     /// Writes the value.
@@ -244,9 +244,9 @@ impl HelperDef for Function<'_> {
 }
 
 /// Joins `params`, a list of `[name, value]`, in the order of their names' bytes.
-fn sorted_params(params: &Value, arguments: &[&Value]) -> Result<Value, String> {
+fn sorted_params(params: &Value, arguments: &[&Value]) -> Result<Value, FunctionError> {
     let (Some(params), [within, between, options @ ..]) = (params.as_array(), arguments) else {
-        return Err(functions::wrong_arguments(SORTED_PARAMS, arguments));
+        return Err(FunctionError::wrong_arguments(SORTED_PARAMS, arguments));
     };
     let mut pairs: Vec<&Value> = params.iter().collect();
     if options.iter().any(|option| *option == SKIP_EMPTY) {

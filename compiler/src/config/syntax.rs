@@ -73,7 +73,7 @@ impl<'a> Syntax<'a> {
             Err(cause) => {
                 let hint = "text goes in 'single quotes', and a number in `backticks`";
                 self.diagnostics
-                    .push(Code::InvalidExpression.at(at, cause).hint(hint));
+                    .push(Code::InvalidExpression.at(at, cause.to_string()).hint(hint));
                 None
             }
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tenon_bundle::{Expr, ReplyHead};
+use tenon_bundle::{Expr, ExprError, ReplyHead};
 
 use super::{Notes, json};
 use crate::{Failure, files::SavedFile, mask::Masker};
@@ -85,7 +85,7 @@ impl Data {
     }
 
     /// Evaluates an expression, parsing only what it reads.
-    pub fn eval(&self, expr: &Expr, head: &dyn ReplyHead) -> Result<Value, String> {
+    pub fn eval(&self, expr: &Expr, head: &dyn ReplyHead) -> Result<Value, ExprError> {
         match self {
             Self::Raw(text) => expr.eval_json(text, head),
             Self::Json(value) => expr.eval(value, head),
@@ -95,7 +95,7 @@ impl Data {
     }
 
     /// What an expression gives, left unparsed if it only names a part.
-    pub fn pick(&self, expr: &Expr, head: &dyn ReplyHead) -> Result<Self, String> {
+    pub fn pick(&self, expr: &Expr, head: &dyn ReplyHead) -> Result<Self, ExprError> {
         if let Self::Raw(text) = self
             && let Some(part) = expr.find_in_json(text)
         {

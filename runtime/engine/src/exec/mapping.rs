@@ -1,7 +1,7 @@
 //! A tool's `output_mapping` and `output_template`.
 
 use serde_json::{Map, Value};
-use tenon_bundle::{ErrorCode, Mapping, ReplyHead, TemplateError, text::clip};
+use tenon_bundle::{ErrorCode, ExprError, Mapping, ReplyHead, TemplateError, text::clip};
 use tokio::task::spawn_blocking;
 
 use super::Execution;
@@ -25,8 +25,10 @@ pub(super) fn mapped(
     let Some(mapping) = &execution.tool.plan.mapping else {
         return Ok(data);
     };
-    let mut mapped = apply(mapping, &data, head).map_err(|cause| {
-        Failure::mapping(format!("the reply does not fit `output_mapping`: {cause}"))
+    let mut mapped = apply(mapping, &data, head).map_err(|(keys, cause)| {
+        Failure::mapping(format!(
+            "the reply does not fit `output_mapping`: {keys}{cause}"
+        ))
     })?;
     if let Some(note) = unmatched(mapping, &data) {
         notes.add(note);
@@ -100,14 +102,21 @@ fn has_any_of(names: &[&str], value: &Value) -> bool {
     }
 }
 
-fn apply(mapping: &Mapping, data: &Value, head: &dyn ReplyHead) -> Result<Value, String> {
+/// A failure comes with the keys that lead to its expression, as they start a message.
+fn apply(
+    mapping: &Mapping,
+    data: &Value,
+    head: &dyn ReplyHead,
+) -> Result<Value, (String, ExprError)> {
     match mapping {
-        Mapping::Whole(expr) => expr.eval(data, head),
+        Mapping::Whole(expr) => expr
+            .eval(data, head)
+            .map_err(|cause| (String::new(), cause)),
         Mapping::Fields(fields) => {
             let mut object = Map::new();
             for (name, inner) in fields {
-                let value =
-                    apply(inner, data, head).map_err(|cause| format!("`{name}`: {cause}"))?;
+                let value = apply(inner, data, head)
+                    .map_err(|(keys, cause)| (format!("`{name}`: {keys}"), cause))?;
                 object.insert(name.clone(), value);
             }
             Ok(object.into())

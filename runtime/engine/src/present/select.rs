@@ -1,7 +1,7 @@
 //! `select`, and what the model is told when it finds nothing.
 
 use serde_json::{Map, Value, json};
-use tenon_bundle::{Expr, NoReply};
+use tenon_bundle::{Expr, ExprError, NoReply};
 
 use super::{Presenter, Remarks};
 use crate::{
@@ -83,7 +83,10 @@ fn absent_fields<'e>(expr: &'e Expr, json: &str) -> Vec<&'e str> {
 }
 
 /// Gives the JSON back with what the expression made of it.
-async fn evaluate(json: String, expr: &Expr) -> Result<(String, Result<Value, String>), Failure> {
+async fn evaluate(
+    json: String,
+    expr: &Expr,
+) -> Result<(String, Result<Value, ExprError>), Failure> {
     if json.len() < LARGE_BYTES {
         let selected = expr.eval_json(&json, &NoReply);
         return Ok((json, selected));

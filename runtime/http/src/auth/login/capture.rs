@@ -5,7 +5,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-use tenon_bundle::{Capture, ErrorCode, Expr, ReplyHead, parse_instant, text::plain};
+use tenon_bundle::{Capture, ErrorCode, Expr, ExprError, ReplyHead, parse_instant, text::plain};
 use tenon_engine::Failure;
 
 use super::{Attempt, refusal};
@@ -20,7 +20,7 @@ pub(super) struct Source<'a> {
 impl Source<'_> {
     /// What `capture` finds. It sees `secret`, `session` and `vars` beside the reply's own fields,
     /// unless the reply has a field of that name or is a list.
-    pub fn find(&self, capture: &Capture, scope: &Scope) -> Result<Value, String> {
+    pub fn find(&self, capture: &Capture, scope: &Scope) -> Result<Value, ExprError> {
         let roots = capture.roots();
         if roots.is_empty() || self.body.is_array() {
             return capture.expr.eval(self.body, self.head);
