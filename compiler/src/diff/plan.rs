@@ -106,13 +106,14 @@ fn sends_the_same(old: &Step, new: &Step) -> bool {
 }
 
 /// The other parts of a plan, by what a message calls them.
-fn parts(plan: &Plan) -> [(&'static str, Value); 6] {
+fn parts(plan: &Plan) -> [(&'static str, Value); 7] {
     let steps = plan
         .steps()
         .map(|step| json!([step.assignments, step.response]));
     [
         ("fixed values or response rules", steps.collect()),
         ("script", json!(plan.script().map(|script| &script.code))),
+        ("`must_find`", json!(plan.must_find)),
         ("paging", json!(plan.paging())),
         ("output mapping", json!([plan.mapping, plan.template])),
         ("timeout", json!(plan.timeout)),
