@@ -141,7 +141,9 @@ def test_a_value_of_a_company_is_that_of_the_users_own(user, odoo):
     [branch] = odoo.rpc("res.company", "search", domain=[["name", "=", "Branch"]])
     [record] = odoo.rpc(PARTNER, "create", vals_list=[{"name": new_name(), "barcode": new_name()}])
     code = new_name()
-    odoo.rpc(PARTNER, "write", ids=[record], vals={"barcode": code}, context={"allowed_company_ids": [branch]})
+    odoo.rpc(
+        PARTNER, "write", ids=[record], vals={"barcode": code}, context={"allowed_company_ids": [branch]}
+    )
 
     search = {"model": PARTNER, "domain": [["id", "=", record]], "fields": ["barcode"]}
 

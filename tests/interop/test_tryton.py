@@ -111,7 +111,9 @@ def test_an_employee_sees_the_price_of_their_company_in_their_language(user, try
     tryton.rpc("product.template.write", [screw], {"name": "Schraube"}, language="de")
 
     user.log_in("erp", clerk)
-    found = user.call("erp", "search_records", {"model": "product.template", "fields": ["name", "list_price"]})
+    found = user.call(
+        "erp", "search_records", {"model": "product.template", "fields": ["name", "list_price"]}
+    )
     models = user.call("erp", "list_models", {"contains": "product.template"})["items"]
 
     [row] = found["items"]
@@ -119,7 +121,9 @@ def test_an_employee_sees_the_price_of_their_company_in_their_language(user, try
     assert "product.template" in [model["model"] for model in models]
 
 
-@pytest.mark.parametrize(("tool", "more"), [("update_record", {"values": {"name": "x"}}), ("delete_record", {})])
+@pytest.mark.parametrize(
+    ("tool", "more"), [("update_record", {"values": {"name": "x"}}), ("delete_record", {})]
+)
 def test_a_record_that_does_not_exist_is_not_found(user, tool, more):
     assert user.failure("erp", tool, {"model": PARTY, "id": 10**6} | more)["code"] == "RESOURCE_NOT_FOUND"
 

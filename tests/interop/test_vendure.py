@@ -40,14 +40,14 @@ def test_an_order_comes_with_its_payments_and_says_what_it_lacks(user):
 
     order = json.loads(done.stdout)
     assert (order["totalQuantity"], len(order["payments"])) == (4, 1)
-    assert "history" not in order
-    assert "history" in done.stderr
+    assert "items" not in order["history"]
+    assert "history.items" in done.stderr
 
 
 def test_fields_are_all_that_comes(user):
     order = user.call("shop", "order", {"id": "4", "fields": ["state", "lines.productVariant.sku"]})
 
-    assert order == {"state": "ArrangingPayment", "lines": [{"productVariant": {"sku": "BRK"}}]}
+    assert order == {"state": "PaymentSettled", "lines": [{"productVariant": {"sku": "BRK"}}]}
 
 
 def test_a_script_counts_the_paid_orders_of_every_page(user):

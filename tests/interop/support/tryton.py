@@ -60,7 +60,7 @@ class Tryton:
         self._sql("UPDATE ir_session SET create_date = '2001-01-01 00:00:00', write_date = NULL")
 
     def live_sessions(self) -> int:
-        return len(self._sql("SELECT id FROM ir_session WHERE create_date > '2002'"))
+        return len(self._sql("SELECT id FROM ir_session WHERE create_date > '2002-01-01'"))
 
     def failed_logins(self) -> int:
         """How many there have been since the last that succeeded."""

@@ -62,7 +62,13 @@ def running_vendure() -> Iterator[Vendure]:
     modules = programs.npm(*PACKAGES, overrides=OVERRIDES) / "node_modules"
     env = {"PATH": os.environ["PATH"], "NODE_PATH": str(modules), "VENDURE_DISABLE_TELEMETRY": "true"}
     with running_postgres("SELECT") as database, tempfile.TemporaryDirectory(prefix="tenon-") as folder:
-        command: list[str | Path] = ["node", Path(__file__).with_suffix(".cjs"), str(port), database, password]
+        command: list[str | Path] = [
+            "node",
+            Path(__file__).with_suffix(".cjs"),
+            str(port),
+            database,
+            password,
+        ]
         with running(command, port=port, env=env, cwd=Path(folder)):
             wait_until(Path(folder, "ready").exists, "the shop's first data")
             yield Vendure(f"http://127.0.0.1:{port}/admin-api", password)
