@@ -95,7 +95,7 @@ fn nearby_amount(float: f64) -> Option<f64> {
         let allowed = tolerance
             .min(LARGEST_NOISE)
             .min(amount.abs() * LARGEST_NOISE);
-        if (float - amount).abs() < allowed {
+        if (float - amount).abs() < allowed && significant_digits(amount) < NOISY_DIGITS {
             return Some(amount);
         }
         tolerance /= 10.0;

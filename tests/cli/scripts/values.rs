@@ -20,8 +20,7 @@ fn run(machine: &Machine, code: &str) -> Ran {
 #[test]
 fn a_computed_number_is_sent_without_noise_and_a_given_one_whole() {
     let machine = ledger();
-    let computed =
-        "0.1 + 0.2, 100.1 - 100, 19.99 * 3, 0.3 - 0.1 - 0.2, 1234567.89 - 1234567.88, 1 / 3";
+    let computed = "0.1 + 0.2, 100.1 - 100, 19.99 * 3, 0.3 - 0.1 - 0.2, 1234567.89 - 1234567.88, 80798379.13 * 1.19, 1 / 3";
     run(
         &machine,
         &format!("await api.op({{v: [{computed}, 52.520006599999995]}})"),
@@ -29,7 +28,7 @@ fn a_computed_number_is_sent_without_noise_and_a_given_one_whole() {
     .ok();
     assert_eq!(
         machine.api.last().text(),
-        r#"{"v":[0.3,0.1,59.97,0,0.01,0.333333333333333,52.520006599999995]}"#
+        r#"{"v":[0.3,0.1,59.97,0,0.01,96150071.1647,0.333333333333333,52.520006599999995]}"#
     );
     run(
         &machine,
