@@ -1,6 +1,6 @@
 version: 1
 name: erp
-description: Orders and their shipments
+description: Orders, their shipments, and products
 spec: erp.swagger.json
 
 vars:
@@ -65,3 +65,11 @@ tools:
     description: Cancel an order that has not been shipped.
     input_mapping: {order_id: path.orderNo}
     fixed: {body.source: agent}
+
+  list_products:
+    operation: GET /products
+    description: List the products with their prices.
+
+  update_product:
+    operation: PATCH /products/{sku}
+    description: Change a product's name or price.

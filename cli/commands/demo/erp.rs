@@ -30,6 +30,7 @@ pub async fn start(port: u16) -> std::io::Result<String> {
         .route("/orders/{number}", get(get_order))
         .route("/orders/{number}/cancel", post(cancel_order))
         .route("/shipments/{id}", get(get_shipment))
+        .merge(super::products::routes())
         .layer(middleware::from_fn(guard));
     let app = Router::new()
         .route(
@@ -63,7 +64,7 @@ fn orders() -> Vec<Value> {
     ]
 }
 
-fn answer(data: Option<Value>) -> Json<Value> {
+pub fn answer(data: Option<Value>) -> Json<Value> {
     data.map_or_else(
         || refusal(404, "no such record"),
         |data| Json(json!({"code": 0, "msg": "", "data": data})),

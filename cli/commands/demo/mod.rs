@@ -1,6 +1,7 @@
 //! `tenon demo`: the whole job, by running the real commands against a sample ERP.
 
 mod erp;
+mod products;
 
 use std::{
     path::Path,
