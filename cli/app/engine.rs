@@ -45,9 +45,13 @@ impl Backends {
     }
 
     pub fn backend(&self, connector: Connector) -> Arc<dyn Backend> {
-        match connector.bundle.manifest.database {
-            Some(_) => Arc::new(SqlBackend::new(connector, self.store.clone(), tls_config)),
-            None => Arc::new(self.http_backend(connector)),
+        if connector.bundle.manifest.database.is_none() {
+            return Arc::new(self.http_backend(connector));
+        }
+        let backend = SqlBackend::new(connector, self.store.clone(), tls_config);
+        match self.exchange {
+            Some(_) => Arc::new(backend.cut_off()),
+            None => Arc::new(backend),
         }
     }
 

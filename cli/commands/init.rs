@@ -11,7 +11,7 @@ use tenon_profiles::{ConnectorSettings, write_atomically};
 
 use crate::{
     app::{
-        source::{Source, SourceFlags},
+        source::{Source, SourceFlags, lasting},
         targets,
     },
     context::Context,
@@ -116,6 +116,7 @@ impl Init {
         data["own_base_url"] = json!(self.base_url);
         data["spec"] = match &source.origin {
             Origin::File(path) => self.seen_from_output(path)?.into(),
+            Origin::Database(_) => lasting(typed)?.into(),
             _ => typed.into(),
         };
         let mut inferred = None;
@@ -127,10 +128,14 @@ impl Init {
             data["spec"] = file.into();
             data["is_inferred"] = true.into();
         }
+        let template = match bundle.manifest.database {
+            Some(_) => include_str!("init-database.yaml.hbs"),
+            None => include_str!("init.yaml.hbs"),
+        };
         Ok(Starter {
             name,
             tools: bundle.manifest.tools,
-            connector: render(include_str!("init.yaml.hbs"), &data)?,
+            connector: render(template, &data)?,
             inferred,
         })
     }

@@ -140,6 +140,32 @@ def test_every_ordinary_type_arrives_right(clerk, database):
     assert printed.strip() == f'{{"items":[{{{fields}}}],"total":1}}'
 
 
+def test_binary_values_are_spelt_as_the_server_would(clerk, database):
+    if database.kind != "postgres":
+        database.run("create table flags (flag bit(1)); insert into flags values (1)")
+        assert rows(clerk, "select if(true, flag, 0) as picked, max(flag) as most from flags group by flag") == [{"picked": 1, "most": True}]
+        return
+    numbers = "0 0.00 -1 10000 100000000.00001 0.000012340 -0.5 1e40 9999.9999 1e-20 infinity".split()
+    moments = ["0044-03-15 12:00 BC", "0001-01-01", "1900-03-01 23:59:59.5", "1988-07-01", "1999-12-31 23:59:59.999999"]
+    moments += ["2000-02-29", "2400-12-31 00:00:00.00001", "9999-12-31 23:00", "20000-01-01", "-infinity"]
+    for kind, literals in [("numeric", numbers), ("date", moments), ("timestamp", moments), ("timestamptz", moments)]:
+        sql = f"select v::{kind} as ours, to_json(v::{kind}) as theirs from unnest(array{literals}) v"
+        found = rows(clerk, sql)
+        assert [str(row["ours"]) for row in found] == [str(row["theirs"]) for row in found]
+
+
+def test_a_repeated_statement_follows_a_change_of_its_table(clerk, database):
+    database.run("create table moving (a int); insert into moving values (1)")
+    retyped = "alter a type int[] using array[a]" if database.kind == "postgres" else "modify a text"
+    clerk.run("connector", "set", "db", "--concurrency", "1")
+    with serving(clerk) as call:
+        for _ in range(2):
+            assert call("query", sql="select * from moving")["items"] == [{"a": 1}]
+        database.run(f"alter table moving {retyped}, add b int")
+        expected = {"a": [1] if database.kind == "postgres" else "1", "b": None}
+        assert call("query", sql="select * from moving")["items"] == [expected]
+
+
 def test_parameters_keep_their_values(clerk):
     def ids(condition, **params):
         return [row["id"] for row in rows(clerk, f"select id, due from t_ar01 where {condition} order by due desc", **params)]
@@ -161,8 +187,10 @@ def test_what_the_parser_cannot_see_is_stopped_or_undone(clerk, database):
     with serving(clerk) as call:
         before = call("query", sql=zone)
         assert call("retenant", tenant=1) == {"rows_affected": 2}
-        assert call("query", sql="select wipe()")["error"]["code"] == "PERMISSION_DENIED"
-        assert call("query", sql="select leave_traces()")["total"] == 1
+        # The second time, a statement takes a shorter way.
+        for _ in range(2):
+            assert call("query", sql="select wipe()")["error"]["code"] == "PERMISSION_DENIED"
+            assert call("query", sql="select leave_traces()")["total"] == 1
         assert call("query", sql=zone) == before
         assert (database.run(held), database.run("select count(*) from t_ar02")) == ("0", "1")
 
@@ -184,9 +212,14 @@ def test_a_deadline_stops_the_statement(clerk, database):
     wait_until(lambda: not sessions(database, "info like '%as slow%'"), "the statement to stop")
 
 
-def test_a_refused_write_changes_nothing(clerk, database):
+def test_a_refused_write_changes_nothing_or_says_that_it_may_have(clerk, database):
     assert clerk.failure("db", "renumber", {"no": "same"})["code"] == "CONFLICT"
     assert database.run("select count(*) from t_ar01 where no = 'same'") == "0"
+    if database.kind != "postgres":
+        database.run("create table old (no int unique) engine = myisam; insert into old values (1), (2)")
+        clerk.add("old", {"spec": database.url, "tools": {"same": {"sql": "update old set no = 9", "effect": "write"}}})
+        clerk.log_in("old", LOGIN)
+        assert clerk.failure("old", "same")["code"] == "OUTCOME_UNKNOWN"
 
 
 def test_tables_are_found_described_and_corrected(clerk):

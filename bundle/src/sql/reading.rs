@@ -60,6 +60,7 @@ fn action(statement: &Statement, opening: &str) -> Option<String> {
         Statement::ExplainTable { .. }
         | Statement::ShowColumns { .. }
         | Statement::ShowCreate { .. }
+        | Statement::ShowDatabases { .. }
         | Statement::ShowTables { .. }
         | Statement::ShowVariable { .. }
         | Statement::ShowVariables { .. } => None,

@@ -26,9 +26,11 @@ use crate::{
     account::{Account, Accounts},
     call::{Question, SqlCall},
     database::Database,
-    drivers::{Dialer, TlsSetup},
+    drivers::{Dialer, Mode, TlsSetup},
     examine::examine,
+    fault::FaultKind,
     pool::Pool,
+    reads::KnownReads,
     schema::Catalogs,
 };
 
@@ -43,6 +45,7 @@ pub struct SqlBackend {
     tls: TlsSetup,
     pool: OnceLock<Result<Arc<Pool>, Failure>>,
     catalogs: Catalogs,
+    reads: KnownReads,
 }
 
 impl SqlBackend {
@@ -57,7 +60,18 @@ impl SqlBackend {
             tls,
             pool: OnceLock::new(),
             catalogs: Catalogs::default(),
+            reads: KnownReads::default(),
         }
+    }
+
+    /// For a test that records or replays requests. It must not reach the real database.
+    #[must_use]
+    pub fn cut_off(self) -> Self {
+        let failure = Failure::mapping("a database's calls cannot be recorded or replayed");
+        let hint =
+            "Check its statements with `tenon doctor`, or call them on a copy with --base-url.";
+        self.pool.get_or_init(|| Err(failure.hint(hint)));
+        self
     }
 
     fn pool(&self) -> Result<&Arc<Pool>, Failure> {
@@ -79,7 +93,7 @@ impl SqlBackend {
             allows_plain: settings.allow_http,
             tls: self.tls,
             tls_hint: format!(
-                "Tell the user. For a private certificate authority: {} To go without TLS: `{} --allow-http`.",
+                "For a private certificate authority: {} To go without TLS: `{} --allow-http`.",
                 connector.setting_hint("--ca-file PEM"),
                 connector.command(verb)
             ),
@@ -153,7 +167,8 @@ impl Backend for SqlBackend {
         draft: &'a Draft<'a>,
         scope: &'a CallScope<'a>,
     ) -> Result<Box<dyn Prepared + 'a>, Failure> {
-        let question = Question::new(&self.pool()?.dialer.address, draft, scope).await?;
+        let question =
+            Question::new(&self.pool()?.dialer.address, &self.reads, draft, scope).await?;
         let database = self.database(scope.person, scope.deadline.end()).await?;
         scope.journal.add_secrets(&database.account.secrets());
         Ok(Box::new(SqlCall {
@@ -166,7 +181,7 @@ impl Backend for SqlBackend {
 
     async fn preview(&self, draft: &Draft<'_>, scope: &CallScope<'_>) -> Result<Preview, Failure> {
         let address = &self.pool()?.dialer.address;
-        let question = Question::new(address, draft, scope).await?;
+        let question = Question::new(address, &self.reads, draft, scope).await?;
         Ok(question.into_preview(address, scope))
     }
 
@@ -228,7 +243,19 @@ impl Authenticator for SqlBackend {
             }
         }
         login.obtained_at = Timestamp::now();
-        Ok(login)
+        let account = Account::of_login(self.connector(), &login);
+        match self.pool()?.lease(&account, Mode::Check).await {
+            Err(fault) if fault.kind == FaultKind::Login => {
+                let message = format!("the login was not accepted: {}", fault.message);
+                let hint = "Check what you entered, and log in again. Any earlier login is still in place.";
+                Err(Failure::new(ErrorCode::AuthRequired, message).hint(hint))
+            }
+            Err(fault) if matches!(fault.kind, FaultKind::NoDatabase | FaultKind::Tls) => {
+                Err(fault.into())
+            }
+            // A server that is down says nothing about a login.
+            _ => Ok(login),
+        }
     }
 
     fn put_on_trial(&self, login: Option<Login>) -> Option<Login> {

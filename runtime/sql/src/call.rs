@@ -1,15 +1,17 @@
 //! One step, from its inputs to its answer.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde_json::{Map, Value, json};
 use tenon_bundle::{
     Effect, ErrorCode, Request,
-    sql::{DatabaseAddress, SqlError, SqlRequest, SqlStatement},
+    sql::{DatabaseAddress, SqlRequest, SqlStatement},
     text::{clip, plain},
 };
 use tenon_engine::{
     Answer, Failure, Written,
-    answer::{Data, redact},
+    answer::{Data, Evidence, Extent, redact},
     backend::{CallScope, Draft, Intent, Prepared, Preview},
 };
 use tokio::task::spawn_blocking;
@@ -19,6 +21,7 @@ use crate::{
     database::Database,
     drivers::{Mode, Outcome},
     fault::{Fault, FaultKind},
+    reads::{KnownReads, refusal},
     rows::Rows,
     schema::{Catalogs, describe, nearest_name},
 };
@@ -34,12 +37,13 @@ pub struct Question {
 enum Work {
     Search(Vec<String>),
     Describe(Vec<String>),
-    Statement(SqlStatement, Bound),
+    Statement(Arc<SqlStatement>, Bound),
 }
 
 impl Question {
     pub async fn new(
         address: &DatabaseAddress,
+        reads: &KnownReads,
         draft: &Draft<'_>,
         scope: &CallScope<'_>,
     ) -> Result<Self, Failure> {
@@ -58,13 +62,12 @@ impl Question {
             SqlRequest::DescribeTables => {
                 (Work::Describe(texts(&shown, "names")), "describe_tables")
             }
-            SqlRequest::Query => (free_statement(address, &shown).await?, "query"),
+            SqlRequest::Query => (free_statement(address, reads, &shown).await?, "query"),
             SqlRequest::Named(sql) => {
                 let statement = match draft.step.effect {
-                    Effect::Read => SqlStatement::reading(address.dialect, sql),
-                    _ => SqlStatement::new(address.dialect, sql),
+                    Effect::Read => reads.judge(address.dialect, sql).await?,
+                    _ => Arc::new(SqlStatement::new(address.dialect, sql).map_err(refusal)?),
                 };
-                let statement = statement.map_err(|cause| Failure::mapping(cause.to_string()))?;
                 let bound = bind(&statement, &shown)?;
                 let value = |name: &str| shown.get(name).cloned().unwrap_or_default();
                 let names = statement.parameters().into_iter();
@@ -118,13 +121,11 @@ fn texts(body: &Map<String, Value>, key: &str) -> Vec<String> {
 /// A value with no place in the statement is a filter that would be lost, so the two must match.
 async fn free_statement(
     address: &DatabaseAddress,
+    reads: &KnownReads,
     body: &Map<String, Value>,
 ) -> Result<Work, Failure> {
-    let (dialect, sql) = (address.dialect, body.get("sql").map(plain));
-    let sql = sql.unwrap_or_default().into_owned();
-    // The parser backtracks, and must not hold up other calls.
-    let parsing = spawn_blocking(move || SqlStatement::reading(dialect, &sql));
-    let statement = parsing.await.map_err(Failure::internal)?.map_err(refusal)?;
+    let sql = body.get("sql").map(plain).unwrap_or_default();
+    let statement = reads.judge(address.dialect, &sql).await?;
     let none = Map::new();
     let given = body.get("params").and_then(Value::as_object);
     let given = given.unwrap_or(&none);
@@ -139,18 +140,6 @@ async fn free_statement(
     }
     let bound = bind(&statement, given)?;
     Ok(Work::Statement(statement, bound))
-}
-
-fn refusal(error: SqlError) -> Failure {
-    match error {
-        SqlError::NotARead(_) => Failure::new(ErrorCode::PermissionDenied, error.to_string()).hint(
-            "`query` only reads tables. A change needs one of the connector's named statements.",
-        ),
-        SqlError::Unreadable(_) => Failure::invalid(error.to_string()).hint(
-            "Correct it. Tenon runs only what it can read, so write rare syntax more plainly.",
-        ),
-        _ => Failure::invalid(error.to_string()),
-    }
 }
 
 /// A question that is ready to be put to a database.
@@ -173,7 +162,7 @@ impl SqlCall<'_> {
         let mut outcome = lease.run(bound, Mode::Write, database.deadline).await;
         match &mut outcome {
             Ok(_) => journal.set_current_write(Written::Done),
-            Err(fault) if fault.kind == FaultKind::Connection => {
+            Err(fault) if matches!(fault.kind, FaultKind::Connection | FaultKind::Unanswered) => {
                 fault.kind = FaultKind::Unanswered;
             }
             // The database said no, and its transaction is rolled back.
@@ -234,6 +223,7 @@ impl Prepared for SqlCall<'_> {
             }
         };
         let mut answer = Answer::from(data);
+        answer.extent = Extent::Whole(Evidence::LastRow);
         let masker = self.scope.journal.masker();
         answer.data = answer.data.masked(&masker, &mut answer.notes);
         Ok(answer)

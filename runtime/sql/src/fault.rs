@@ -12,7 +12,7 @@ pub enum FaultKind {
     NoDatabase,
     /// There is no connection, or it broke.
     Connection,
-    /// It broke while a write was under way.
+    /// A write was under way, and some or all of it may stand.
     Unanswered,
     /// The server has no TLS, or its certificate is not trusted.
     Tls,
@@ -74,7 +74,7 @@ impl From<Fault> for Failure {
         let failure = match fault.kind {
             FaultKind::Login => failure(ErrorCode::AuthRequired).because(Cause::LoginRefused),
             FaultKind::NoDatabase => failure(ErrorCode::MappingError)
-                .hint("Tell the user: the connector's URL or path must name a database."),
+                .hint("The connector's URL or path must name a database that the login may use."),
             FaultKind::Connection | FaultKind::Busy => {
                 failure(ErrorCode::ServiceUnavailable).transient()
             }

@@ -12,6 +12,7 @@ mod drivers;
 mod examine;
 mod fault;
 mod pool;
+mod reads;
 mod rows;
 mod schema;
 

@@ -1,6 +1,6 @@
 //! A result's rows, written straight to JSON text. No number passes through a float on the way.
 
-use std::{collections::HashSet, io::Write};
+use std::{borrow::Cow, collections::HashSet, io::Write};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::{Serialize, de::DeserializeOwned};
@@ -19,9 +19,11 @@ pub enum Cell<'a> {
     Integer(i128),
     Single(f32),
     Double(f64),
-    /// The digits of a decimal number.
-    Decimal(&'a str),
+    /// A number as JSON writes it.
+    Decimal(Cow<'a, str>),
     Text(&'a str),
+    /// Text that a driver made of a binary value.
+    Spelt(String),
     Bytes(&'a [u8]),
     /// Valid JSON.
     Json(&'a str),
@@ -139,14 +141,8 @@ fn write_cell(json: &mut Vec<u8>, cell: Cell<'_>) {
         Cell::Double(value) if value.is_nan() => serialize(json, "NaN"),
         Cell::Double(value) if value > 0.0 => serialize(json, "Infinity"),
         Cell::Double(_) => serialize(json, "-Infinity"),
-        Cell::Decimal(digits) => {
-            // MySQL pads a ZEROFILL column, and JSON takes no leading zero.
-            let unpadded = digits.trim_start_matches('0');
-            if unpadded.is_empty() || unpadded.starts_with('.') {
-                json.push(b'0');
-            }
-            json.extend_from_slice(unpadded.as_bytes());
-        }
+        Cell::Decimal(digits) => json.extend_from_slice(digits.as_bytes()),
+        Cell::Spelt(text) => serialize(json, &text),
         Cell::Text(text) => serialize(json, text),
         Cell::Bytes(bytes) => serialize(json, &BASE64_STANDARD.encode(bytes)),
         Cell::Json(text) if !text.contains([' ', '\n', '\r', '\t', '\\']) => {

@@ -97,3 +97,19 @@ fn what_is_no_usable_database_is_refused_by_name() {
     let error = query(&machine, "select 1", json!({})).error("MAPPING_ERROR");
     assert!(error.to_string().contains("not a database"), "{error}");
 }
+
+#[test]
+fn init_proposes_a_statement_and_leaves_the_password_out() {
+    let machine = Machine::new();
+    machine
+        .run(&["init", "mysql://clerk:s3cret@db.invalid/erp"])
+        .ok();
+    let written = machine.read("connector.yaml");
+    assert!(
+        written.contains("sql:") && !written.contains("s3cret"),
+        "{written}"
+    );
+    machine
+        .run(&["validate", "connector.yaml", "--strict"])
+        .ok();
+}

@@ -155,3 +155,19 @@ fn diff_and_doctor_see_what_has_changed() {
         "{changes}"
     );
 }
+
+#[test]
+fn a_test_case_never_reaches_the_database() {
+    let machine = with_tools("");
+    let arguments = r#"{"name": "tested", "after": 2}"#;
+    let record = [
+        "test",
+        "connector.yaml",
+        "--record",
+        "rename",
+        "--args",
+        arguments,
+    ];
+    machine.run(&record).fails_saying(&["cannot be recorded"]);
+    assert_eq!(count(&machine, "customer where name = 'tested'"), 0);
+}

@@ -114,3 +114,13 @@ fn the_pages_that_stand_alone() {
         Reader::new().follow(name);
     }
 }
+
+#[test]
+fn the_page_on_databases() {
+    let (reader, text) = (Reader::new(), page("databases.md"));
+    // The page has the `sqlite3` command do this, which the tests do not need.
+    let (_, tables) = blocks(&text).next().unwrap();
+    let books = rusqlite::Connection::open(reader.machine.folder().join("books.db")).unwrap();
+    books.execute_batch(tables).unwrap();
+    reader.follow("databases.md");
+}

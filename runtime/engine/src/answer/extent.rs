@@ -21,6 +21,8 @@ pub enum Extent {
 pub enum Evidence {
     /// It came in one piece, and nothing in it speaks of more.
     OnePiece,
+    /// The protocol marks the last row of a result, as a database's does, and that row came.
+    LastRow,
     /// The API said that this was the last page, or gave no link or cursor to another.
     ConventionEnded,
     /// The distinct rows are as many as the API counted.

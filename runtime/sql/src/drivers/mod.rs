@@ -3,6 +3,7 @@
 mod mysql;
 mod mysql_values;
 mod postgres;
+mod postgres_binary;
 mod postgres_values;
 mod sqlite;
 
@@ -85,9 +86,13 @@ impl Dialer {
         })
     }
 
+    fn needs_tls(&self) -> bool {
+        self.address.demands_tls() || !(self.address.is_loopback() || self.allows_plain)
+    }
+
     pub async fn open(&self, account: &Account) -> Result<Box<dyn Session>, Fault> {
         let address = &self.address;
-        let needs_tls = address.demands_tls() || !(address.is_loopback() || self.allows_plain);
+        let needs_tls = self.needs_tls();
         let has_certificates = self.network.ca_file.is_some() || self.network.client_cert.is_some();
         let tries_tls = needs_tls || has_certificates || !address.is_loopback();
         let opened = match self.open_once(account, tries_tls).await {

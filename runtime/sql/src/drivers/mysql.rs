@@ -63,6 +63,8 @@ fn tls_options(dialer: &Dialer) -> SslOpts {
     SslOpts::default()
         .with_root_certs(Vec::from_iter(network.ca_file.clone().map(Into::into)))
         .with_client_identity(identity)
+        // Where plain text would do, the certificate that the server made for itself is better.
+        .with_danger_accept_invalid_certs(!dialer.needs_tls())
 }
 
 impl Mysql {
@@ -78,10 +80,17 @@ impl Mysql {
         Ok(rows)
     }
 
-    async fn write(&mut self, statement: Statement, values: Params) -> Result<u64, Error> {
-        self.0.exec_drop(statement, values).await?;
+    async fn write(&mut self, statement: Statement, values: Params) -> Result<u64, Fault> {
+        if let Err(error) = self.0.exec_drop(statement, values).await {
+            let mut refusal = fault(error);
+            // The warning says that a table has no transactions, and keeps what was done to it.
+            if self.0.query_drop("ROLLBACK").await.is_err() || self.0.get_warnings() > 0 {
+                refusal.kind = FaultKind::Unanswered;
+            }
+            return Err(refusal);
+        }
         let affected = self.0.affected_rows();
-        self.0.query_drop("COMMIT").await?;
+        self.0.query_drop("COMMIT").await.map_err(fault)?;
         Ok(affected)
     }
 }
@@ -102,7 +111,7 @@ impl Session for Mysql {
         let values = Params::from(Vec::from_iter(bound.values.iter().map(parameter)));
         Ok(match mode {
             Mode::Read => Outcome::Rows(self.read(statement, values).await?),
-            Mode::Write => Outcome::Affected(self.write(statement, values).await.map_err(fault)?),
+            Mode::Write => Outcome::Affected(self.write(statement, values).await?),
             Mode::Check => Outcome::Checked,
         })
     }

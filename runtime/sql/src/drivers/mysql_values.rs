@@ -1,7 +1,7 @@
 //! Values on their way to and from MySQL.
 
 use mysql_async::{Column, Value as Sent, consts::ColumnType};
-use serde_json::Value;
+use serde_json::{Number, Value};
 use tenon_bundle::text::plain;
 
 use crate::{bind::is_decimal, rows::Cell};
@@ -75,17 +75,13 @@ fn of_bytes<'a>(bytes: &'a [u8], column: &Column) -> Cell<'a> {
         MYSQL_TYPE_NEWDECIMAL, MYSQL_TYPE_TIME, MYSQL_TYPE_TIMESTAMP,
     };
     match column.column_type() {
-        MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL => {
-            str::from_utf8(bytes).map_or(Cell::Bytes(bytes), Cell::Decimal)
+        // Of `if(a, flag, 0)`, the server sends the bits under the type of a decimal.
+        MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL => decimal(bytes).unwrap_or_else(|| bits(bytes)),
+        // And of `max(flag)` it may send the digit, whose last bit is the same.
+        MYSQL_TYPE_BIT if column.column_length() == 1 => {
+            Cell::Boolean(bytes.last().is_some_and(|byte| byte & 1 == 1))
         }
-        MYSQL_TYPE_BIT => {
-            let bits = bytes.iter().fold(0, |all, it| all << 8 | u64::from(*it));
-            match column.column_length() {
-                // Of `max(flag)`, the server sends the digit and not the bit.
-                1 => Cell::Boolean(bits & 1 == 1),
-                _ => Cell::Integer(bits.into()),
-            }
-        }
+        MYSQL_TYPE_BIT => bits(bytes),
         MYSQL_TYPE_JSON => Cell::json(bytes),
         MYSQL_TYPE_DATE | MYSQL_TYPE_DATETIME | MYSQL_TYPE_TIMESTAMP | MYSQL_TYPE_TIME => {
             Cell::text(bytes)
@@ -93,4 +89,22 @@ fn of_bytes<'a>(bytes: &'a [u8], column: &Column) -> Cell<'a> {
         _ if column.character_set() == BINARY => Cell::Bytes(bytes),
         _ => Cell::text(bytes),
     }
+}
+
+fn bits(bytes: &[u8]) -> Cell<'_> {
+    let number = bytes.iter().fold(0, |all, it| all << 8 | u64::from(*it));
+    Cell::Integer(number.into())
+}
+
+fn decimal(bytes: &[u8]) -> Option<Cell<'_>> {
+    let mut digits = bytes;
+    // A ZEROFILL column is padded, and JSON takes no leading zero.
+    while let [b'0', rest @ ..] = digits
+        && rest.first().is_some_and(u8::is_ascii_digit)
+    {
+        digits = rest;
+    }
+    let digits = str::from_utf8(digits).ok()?;
+    let is_a_number = digits.parse::<Number>().is_ok();
+    is_a_number.then(|| Cell::Decimal(digits.into()))
 }

@@ -1,15 +1,17 @@
 //! PostgreSQL. Each statement is prepared, which admits no second one, and has its own transaction.
 
-use std::pin::pin;
+use std::{collections::HashSet, pin::pin};
 
 use async_trait::async_trait;
 use futures_util::{
-    FutureExt, TryStreamExt,
-    future::{BoxFuture, join},
+    FutureExt, TryFutureExt, TryStreamExt,
+    future::{BoxFuture, join, try_join3},
 };
+use jiff::tz::TimeZone;
+use serde_json::Value;
 use tokio::{net::TcpStream, task::AbortHandle, time::Instant};
 use tokio_postgres::{
-    Client, Config, Error, NoTls, Statement,
+    Client, Column, Config, Error, NoTls, RowStream, Statement,
     config::SslMode,
     error::{Severity, SqlState},
     types::Type,
@@ -18,7 +20,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{
     Dialer, Mode, Outcome, Session,
-    postgres_values::{Parameter, cell, readable, type_of},
+    postgres_values::{Decoder, Parameter, type_of},
     root_cause,
 };
 use crate::{
@@ -31,12 +33,19 @@ use crate::{
 /// Advisory locks outlive a rollback, and a function of the database's own may take one.
 const CLEAN: &str = "ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()";
 
+const STATEMENTS_REMEMBERED: usize = 64;
+
 struct Postgres {
     client: Client,
     connection: AbortHandle,
     tls: Option<MakeRustlsConnect>,
     /// Sets the search path, or is empty.
     schema: String,
+    decoder: Decoder,
+    /// Statements that need no conversion, and so no description first. The server keeps nothing
+    /// for them, which suits a pooler.
+    familiar: HashSet<String>,
+    is_in_a_transaction: bool,
 }
 
 pub async fn open(
@@ -52,22 +61,36 @@ pub async fn open(
         .user(&account.username)
         .password(&account.password)
         .application_name("tenon");
-    let (client, connection, tls) = if uses_tls {
+    let zone = |name: Option<&str>| TimeZone::get(name?).ok();
+    let (client, zone, connection, tls) = if uses_tls {
         let setup = (dialer.tls)(&dialer.network).map_err(|it| FaultKind::Tls.saying(it))?;
         let tls = MakeRustlsConnect::new(setup);
         match config.ssl_mode(SslMode::Require).connect(tls.clone()).await {
-            Ok((client, connection)) => (client, connection.boxed(), Some(tls)),
+            Ok((client, connection)) => (
+                client,
+                zone(connection.parameter("TimeZone")),
+                connection.boxed(),
+                Some(tls),
+            ),
             Err(error) => return Err(fault_under_tls(dialer, error).await),
         }
     } else {
         let (client, connection) = config.connect(NoTls).await.map_err(fault)?;
-        (client, connection.boxed(), None)
+        (
+            client,
+            zone(connection.parameter("TimeZone")),
+            connection.boxed(),
+            None,
+        )
     };
     Ok(Box::new(Postgres {
         client,
         connection: tokio::spawn(connection).abort_handle(),
         tls,
         schema: dialer.address.schema().map(search_path).unwrap_or_default(),
+        decoder: Decoder { zone },
+        familiar: HashSet::new(),
+        is_in_a_transaction: false,
     }))
 }
 
@@ -116,20 +139,51 @@ impl Postgres {
             .or(Err(error))
     }
 
-    async fn read(&self, bound: &Bound, statement: &Statement) -> Result<Rows, Fault> {
+    async fn read(&mut self, bound: &Bound, statement: &Statement) -> Result<Rows, Fault> {
         let columns = statement.columns();
-        let mut rows = Rows::new(columns.iter().map(|it| it.name().to_owned()).collect());
         let values = bound.values.iter().map(Parameter);
-        let stream = match readable(&bound.sql, columns) {
-            None => self.client.query_raw(statement, values).await,
-            Some(sql) => {
-                let typed = Vec::from_iter(values.zip(statement.params().iter().cloned()));
-                self.client.query_typed_raw(&sql, typed).await
+        let stream = if columns.iter().all(|column| self.decoder.reads(column)) {
+            if self.familiar.len() == STATEMENTS_REMEMBERED {
+                self.familiar.clear();
             }
+            self.familiar.insert(bound.sql.clone());
+            self.client.query_raw(statement, values).await
+        } else {
+            let sql = self.decoder.converting(&bound.sql, columns);
+            let typed = Vec::from_iter(values.zip(statement.params().iter().cloned()));
+            self.client.query_typed_raw(&sql, typed).await
         };
-        let mut stream = pin!(stream.map_err(fault)?);
-        while let Some(row) = stream.try_next().await.map_err(fault)? {
-            rows.push(|index| cell(&row, index).map_err(|it| FaultKind::Other.saying(it)))?;
+        self.gather(stream.map_err(fault)?, Some(columns)).await
+    }
+
+    /// Begins, reads and cleans up in one round trip.
+    async fn read_familiar(&self, begin: &str, bound: &Bound) -> Result<Rows, Fault> {
+        let script = |sql| self.client.batch_execute(sql).map_err(fault);
+        let reading = async {
+            let typed = Vec::from_iter(bound.values.iter().map(|it| (Parameter(it), type_of(it))));
+            let stream = self.client.query_typed_raw(&bound.sql, typed).await;
+            self.gather(stream.map_err(fault)?, None).await
+        };
+        let ((), rows, ()) = try_join3(script(begin), reading, script(CLEAN)).await?;
+        Ok(rows)
+    }
+
+    /// The rows have the names of the `described` columns, or else their own.
+    async fn gather(&self, stream: RowStream, described: Option<&[Column]>) -> Result<Rows, Fault> {
+        let mut stream = pin!(stream);
+        let mut next = stream.try_next().await.map_err(fault)?;
+        let sent = next.as_ref().map(|row| row.columns()).unwrap_or_default();
+        if !sent.iter().all(|column| self.decoder.reads(column)) {
+            return Err(FaultKind::Untyped.saying("a column has changed its type"));
+        }
+        let names = described
+            .unwrap_or(sent)
+            .iter()
+            .map(|it| it.name().to_owned());
+        let mut rows = Rows::new(names.collect());
+        while let Some(row) = next {
+            rows.push(|index| self.decoder.cell(&row, index))?;
+            next = stream.try_next().await.map_err(fault)?;
         }
         Ok(rows)
     }
@@ -163,6 +217,20 @@ impl Session for Postgres {
              SET LOCAL statement_timeout = {limit}{}",
             self.schema
         );
+        self.is_in_a_transaction = true;
+        // How a list is written depends on its parameter's type, which takes a description.
+        let has_lists = bound.values.iter().any(Value::is_array);
+        if mode == Mode::Read && !has_lists && self.familiar.contains(&bound.sql) {
+            match self.read_familiar(&begin, bound).await {
+                Err(fault) if fault.kind == FaultKind::Untyped => {
+                    _ = self.familiar.remove(&bound.sql)
+                }
+                outcome => {
+                    self.is_in_a_transaction = outcome.is_err();
+                    return outcome.map(Outcome::Rows);
+                }
+            }
+        }
         let statement = self.prepare_inferring(&begin, bound).await.map_err(fault)?;
         Ok(match mode {
             Mode::Read => Outcome::Rows(self.read(bound, &statement).await?),
@@ -183,7 +251,10 @@ impl Session for Postgres {
     }
 
     async fn clean(&mut self) -> Result<(), Fault> {
-        self.client.batch_execute(CLEAN).await.map_err(fault)
+        if std::mem::take(&mut self.is_in_a_transaction) {
+            self.client.batch_execute(CLEAN).await.map_err(fault)?;
+        }
+        Ok(())
     }
 }
 

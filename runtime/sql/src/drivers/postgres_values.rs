@@ -1,12 +1,13 @@
 //! Values on their way to and from PostgreSQL.
 //!
-//! The driver asks for every result in binary, which only the server can read for every type. So a
-//! few plain types are read here, and the server turns all others into JSON: exact numbers, ISO
+//! The driver asks for every result in binary, which only the server can read for every type. So the
+//! commonest types are read here, and the server turns all others into JSON: exact numbers, ISO
 //! dates, lists for arrays, and its own text for the rest.
 
 use std::error::Error;
 
 use bytes::BytesMut;
+use jiff::tz::TimeZone;
 use serde_json::Value;
 use tenon_bundle::text::plain;
 use tokio_postgres::{
@@ -14,15 +15,25 @@ use tokio_postgres::{
     types::{Format, FromSql, IsNull, Kind, ToSql, Type, to_sql_checked},
 };
 
-use crate::rows::Cell;
+use super::postgres_binary::{day, moment, numeric, uuid};
+use crate::{
+    fault::{Fault, FaultKind},
+    rows::Cell,
+};
 
 type Unfit = Box<dyn Error + Sync + Send>;
 
-const READ_DIRECTLY: [Type; 12] = [
+const READ_DIRECTLY: [Type; 18] = [
     Type::BOOL,
     Type::INT2,
     Type::INT4,
     Type::INT8,
+    Type::FLOAT4,
+    Type::FLOAT8,
+    Type::NUMERIC,
+    Type::DATE,
+    Type::TIMESTAMP,
+    Type::UUID,
     Type::TEXT,
     Type::VARCHAR,
     Type::BPCHAR,
@@ -33,45 +44,70 @@ const READ_DIRECTLY: [Type; 12] = [
     Type::JSONB,
 ];
 
-/// A statement that gives the rows of `sql` in types that [`cell`] reads. Nothing, if it does so itself.
-pub fn readable(sql: &str, columns: &[Column]) -> Option<String> {
-    if columns.iter().all(|it| READ_DIRECTLY.contains(it.type_())) {
-        return None;
-    }
-    let names = Vec::from_iter((0..columns.len()).map(|index| format!("c{index}")));
-    let mut selected = Vec::new();
-    for (name, column) in names.iter().zip(columns) {
-        selected.push(match column.type_() {
-            kind if READ_DIRECTLY.contains(kind) => name.clone(),
-            &Type::MONEY => format!("pg_catalog.to_json({name}::numeric)"),
-            _ => format!("pg_catalog.to_json({name})"),
-        });
-    }
-    let (selected, names) = (selected.join(", "), names.join(", "));
-    Some(format!("SELECT {selected} FROM ({sql}) AS result({names})"))
+/// Reads the rows of one session.
+pub struct Decoder {
+    /// The session's time zone, if this machine knows it.
+    pub zone: Option<TimeZone>,
 }
 
-pub fn cell(row: &Row, index: usize) -> Result<Cell<'_>, tokio_postgres::Error> {
-    row.try_get(index)
-}
+impl Decoder {
+    pub fn reads(&self, column: &Column) -> bool {
+        let kind = column.type_();
+        READ_DIRECTLY.contains(kind) || (*kind == Type::TIMESTAMPTZ && self.zone.is_some())
+    }
 
-impl<'a> FromSql<'a> for Cell<'a> {
-    fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, Unfit> {
-        Ok(match *kind {
-            Type::BOOL => Cell::Boolean(bool::from_sql(kind, raw)?),
-            Type::INT2 => Cell::Integer(i16::from_sql(kind, raw)?.into()),
-            Type::INT4 => Cell::Integer(i32::from_sql(kind, raw)?.into()),
-            Type::INT8 => Cell::Integer(i64::from_sql(kind, raw)?.into()),
+    /// A statement that gives the rows of `sql` in types that it reads.
+    pub fn converting(&self, sql: &str, columns: &[Column]) -> String {
+        let names = Vec::from_iter((0..columns.len()).map(|index| format!("c{index}")));
+        let mut selected = Vec::new();
+        for (name, column) in names.iter().zip(columns) {
+            selected.push(match *column.type_() {
+                _ if self.reads(column) => name.clone(),
+                Type::MONEY => format!("{name}::numeric"),
+                _ => format!("pg_catalog.to_json({name})"),
+            });
+        }
+        let (selected, names) = (selected.join(", "), names.join(", "));
+        format!("SELECT {selected} FROM ({sql}) AS result({names})")
+    }
+
+    pub fn cell<'r>(&self, row: &'r Row, index: usize) -> Result<Cell<'r>, Fault> {
+        let cell = match (row.try_get(index), row.columns().get(index)) {
+            (Ok(None), _) => Some(Cell::Null),
+            (Ok(Some(Binary(raw))), Some(column)) => self.decode(column.type_(), raw),
+            _ => None,
+        };
+        cell.ok_or_else(|| FaultKind::Other.saying("the database sent a malformed value"))
+    }
+
+    fn decode<'r>(&self, kind: &Type, raw: &'r [u8]) -> Option<Cell<'r>> {
+        Some(match *kind {
+            Type::BOOL => Cell::Boolean(bool::from_sql(kind, raw).ok()?),
+            Type::INT2 => Cell::Integer(i16::from_sql(kind, raw).ok()?.into()),
+            Type::INT4 => Cell::Integer(i32::from_sql(kind, raw).ok()?.into()),
+            Type::INT8 => Cell::Integer(i64::from_sql(kind, raw).ok()?.into()),
+            Type::FLOAT4 => Cell::Single(f32::from_sql(kind, raw).ok()?),
+            Type::FLOAT8 => Cell::Double(f64::from_sql(kind, raw).ok()?),
+            Type::NUMERIC => numeric(raw)?,
+            Type::DATE => day(raw)?,
+            Type::TIMESTAMP => moment(raw, None)?,
+            Type::TIMESTAMPTZ => moment(raw, self.zone.as_ref())?,
+            Type::UUID => uuid(raw)?,
             Type::BYTEA => Cell::Bytes(raw),
-            Type::JSON => Cell::Json(str::from_utf8(raw)?),
+            Type::JSON => Cell::Json(str::from_utf8(raw).ok()?),
             // The first byte is the version of the format.
-            Type::JSONB => Cell::Json(str::from_utf8(raw.get(1..).unwrap_or_default())?),
+            Type::JSONB => Cell::Json(str::from_utf8(raw.get(1..)?).ok()?),
             _ => Cell::text(raw),
         })
     }
+}
 
-    fn from_sql_null(_: &Type) -> Result<Self, Unfit> {
-        Ok(Cell::Null)
+/// A value of any type, as it was sent.
+struct Binary<'r>(&'r [u8]);
+
+impl<'r> FromSql<'r> for Binary<'r> {
+    fn from_sql(_: &Type, raw: &'r [u8]) -> Result<Self, Unfit> {
+        Ok(Self(raw))
     }
 
     fn accepts(_: &Type) -> bool {

@@ -41,7 +41,7 @@ const POSTGRES: Queries = Queries {
             and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')
         order by not pg_table_is_visible(c.oid), 1, 2",
     columns: "
-        select n.nspname as space, c.relname as owner, a.attname as name,
+        select n.nspname as space, c.relname as owner, quote_ident(a.attname) as name,
             case when t.typtype <> 'e' then format_type(a.atttypid, a.atttypmod)
                 else (select 'enum(' || coalesce(string_agg(quote_literal(enumlabel), ',' order by enumsortorder), '') || ')'
                     from pg_enum where enumtypid = t.oid)

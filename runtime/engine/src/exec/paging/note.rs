@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Answer,
-    answer::{Data, Extent, NextPage, Shortfall},
+    answer::{Data, Evidence, Extent, NextPage, Shortfall},
     backend::Draft,
     exec::{Arguments, Execution},
 };
@@ -28,6 +28,9 @@ pub(in crate::exec) fn extent_of(
 ) -> Option<Extent> {
     let is_plain_list = matches!(&answer.data, Data::Raw(json) if json.starts_with('['));
     let has_paging = execution.tool.plan.inferred_paging().is_some();
+    if !has_paging && matches!(answer.extent, Extent::Whole(Evidence::LastRow)) {
+        return None;
+    }
     let may_page = has_paging
         || !is_plain_list
         || answer
