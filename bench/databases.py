@@ -62,7 +62,15 @@ def toolbox_command(url: str) -> list[str]:
         "PASSWORD": unquote(parts.password or ""),
     }
     variables = [f"POSTGRES_{name}={value}" for name, value in settings.items()]
-    return ["env", *variables, "toolbox-server", "--stdio", "--prebuilt", "postgres", "--disable-version-check"]
+    return [
+        "env",
+        *variables,
+        "toolbox-server",
+        "--stdio",
+        "--prebuilt",
+        "postgres",
+        "--disable-version-check",
+    ]
 
 
 def small_queries(command: list[str], tool: str, calls: int) -> list[str]:
@@ -114,17 +122,23 @@ def main() -> None:
     try:
         ours = small_queries([TENON, "serve", url], "query", args.calls)
         theirs = small_queries(toolbox_command(url), "execute_sql", args.calls)
-        saved = export_seconds(lambda file: [TENON, "call", url, "query", "--args", whole, "-o", f"{file}.json"])
+        saved = export_seconds(
+            lambda file: [TENON, "call", url, "query", "--args", whole, "-o", f"{file}.json"]
+        )
         printed = export_seconds(lambda file: ["psql", "-X", "--csv", "-c", WHOLE, "-o", str(file), url])
         psql(url, TABLES.format(tables=args.tables))
         first, later = searches(url)
     finally:
         psql(url, CLEAN)
     print("| | Tenon | Toolbox | psql |\n|---|---|---|---|")
-    for name, own, other in zip(["CPU of a small query", "Its median time", "Peak memory"], ours, theirs, strict=True):
+    for name, own, other in zip(
+        ["CPU of a small query", "Its median time", "Peak memory"], ours, theirs, strict=True
+    ):
         print(f"| {name} | {own} | {other} | |")
     print(f"| {args.rows:,} rows to a file | {saved * 1000:.0f} ms | | {printed * 1000:.0f} ms |")
-    print(f"| Searching {args.tables:,} tables: at first; again | {first * 1000:.0f} ms; {later * 1000:.1f} ms | | |")
+    print(
+        f"| Searching {args.tables:,} tables: at first; again | {first * 1000:.0f} ms; {later * 1000:.1f} ms | | |"
+    )
 
 
 if __name__ == "__main__":

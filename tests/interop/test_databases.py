@@ -81,7 +81,9 @@ MYSQL_VALUES = [
 ]
 MYSQL_JSON = ("json", f"""'{{"id": {BIG}}}'""", f'{{"id":{BIG}}}')
 
-on_request = pytest.mark.skipif("TENON_TEST_MARIADB" not in os.environ, reason="TENON_TEST_MARIADB is not set")
+on_request = pytest.mark.skipif(
+    "TENON_TEST_MARIADB" not in os.environ, reason="TENON_TEST_MARIADB is not set"
+)
 
 
 @pytest.fixture(scope="module", params=["postgres", "mysql", pytest.param("mariadb", marks=on_request)])
@@ -116,7 +118,11 @@ def serving(user):
 
         def call(tool, **arguments):
             params = {"name": tool, "arguments": arguments}
-            print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}), file=server.stdin, flush=True)
+            print(
+                json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}),
+                file=server.stdin,
+                flush=True,
+            )
             return json.loads(json.loads(server.stdout.readline())["result"]["content"][0]["text"])
 
         yield call
@@ -125,12 +131,18 @@ def serving(user):
 def sessions(database, condition="true"):
     """The ids of the clerk's connections."""
     if database.kind == "postgres":
-        return database.run(f"select pid from (select *, query as info from pg_stat_activity) a where usename = 'clerk' and {condition}").split()
-    return database.run(f"select id from information_schema.processlist where user = 'clerk' and {condition}").split()
+        return database.run(
+            f"select pid from (select *, query as info from pg_stat_activity) a where usename = 'clerk' and {condition}"
+        ).split()
+    return database.run(
+        f"select id from information_schema.processlist where user = 'clerk' and {condition}"
+    ).split()
 
 
 def test_every_ordinary_type_arrives_right(clerk, database):
-    values = {"postgres": POSTGRES_VALUES, "mysql": [*MYSQL_VALUES, MYSQL_JSON], "mariadb": MYSQL_VALUES}[database.kind]
+    values = {"postgres": POSTGRES_VALUES, "mysql": [*MYSQL_VALUES, MYSQL_JSON], "mariadb": MYSQL_VALUES}[
+        database.kind
+    ]
     columns = ", ".join(f"c{index} {kind}" for index, (kind, _, _) in enumerate(values))
     literals = ", ".join(literal for _, literal, _ in values)
     lenient = "" if database.kind == "postgres" else "set sql_mode = '';"
@@ -143,12 +155,37 @@ def test_every_ordinary_type_arrives_right(clerk, database):
 def test_binary_values_are_spelt_as_the_server_would(clerk, database):
     if database.kind != "postgres":
         database.run("create table flags (flag bit(1)); insert into flags values (1)")
-        assert rows(clerk, "select if(true, flag, 0) as picked, max(flag) as most from flags group by flag") == [{"picked": 1, "most": True}]
+        assert rows(
+            clerk, "select if(true, flag, 0) as picked, max(flag) as most from flags group by flag"
+        ) == [{"picked": 1, "most": True}]
         return
-    numbers = "0 0.00 -1 10000 100000000.00001 0.000012340 -0.5 1e40 9999.9999 1e-20 infinity".split()
-    moments = ["0044-03-15 12:00 BC", "0001-01-01", "1900-03-01 23:59:59.5", "1988-07-01", "1999-12-31 23:59:59.999999"]
+    numbers = [
+        "0",
+        "0.00",
+        "-1",
+        "10000",
+        "100000000.00001",
+        "0.000012340",
+        "-0.5",
+        "1e40",
+        "9999.9999",
+        "1e-20",
+        "infinity",
+    ]
+    moments = [
+        "0044-03-15 12:00 BC",
+        "0001-01-01",
+        "1900-03-01 23:59:59.5",
+        "1988-07-01",
+        "1999-12-31 23:59:59.999999",
+    ]
     moments += ["2000-02-29", "2400-12-31 00:00:00.00001", "9999-12-31 23:00", "20000-01-01", "-infinity"]
-    for kind, literals in [("numeric", numbers), ("date", moments), ("timestamp", moments), ("timestamptz", moments)]:
+    for kind, literals in [
+        ("numeric", numbers),
+        ("date", moments),
+        ("timestamp", moments),
+        ("timestamptz", moments),
+    ]:
         sql = f"select v::{kind} as ours, to_json(v::{kind}) as theirs from unnest(array{literals}) v"
         found = rows(clerk, sql)
         assert [str(row["ours"]) for row in found] == [str(row["theirs"]) for row in found]
@@ -168,9 +205,16 @@ def test_a_repeated_statement_follows_a_change_of_its_table(clerk, database):
 
 def test_parameters_keep_their_values(clerk):
     def ids(condition, **params):
-        return [row["id"] for row in rows(clerk, f"select id, due from t_ar01 where {condition} order by due desc", **params)]
+        return [
+            row["id"]
+            for row in rows(
+                clerk, f"select id, due from t_ar01 where {condition} order by due desc", **params
+            )
+        ]
 
-    assert ids("no = :no", no="O'Neil 苏州") == ids("id = :id", id=BIG) == ids("id = :id", id=str(BIG)) == [BIG]
+    assert (
+        ids("no = :no", no="O'Neil 苏州") == ids("id = :id", id=BIG) == ids("id = :id", id=str(BIG)) == [BIG]
+    )
     assert ids("no like concat('%', :part, '%')", part="苏") == ids("due < :day", day="2025-01-01") == [BIG]
     assert ids("id in (:ids) and (:no is null or no = :no)", ids=[2, BIG], no=None) == [2, BIG]
     assert ids("no = :no", no="\\' or 1=1 -- ") == ids("id = :id", id=BIG + 1) == []
@@ -182,7 +226,9 @@ def test_what_the_parser_cannot_see_is_stopped_or_undone(clerk, database):
     database.run("insert into t_ar02 values (1, 2)")
     is_postgres = database.kind == "postgres"
     zone = "select current_setting('timezone') as zone" if is_postgres else "select @@time_zone as zone"
-    held = "select count(*) from pg_locks where objid = 7" if is_postgres else "select 1 - is_free_lock('seven')"
+    held = (
+        "select count(*) from pg_locks where objid = 7" if is_postgres else "select 1 - is_free_lock('seven')"
+    )
     clerk.run("connector", "set", "db", "--concurrency", "1")
     with serving(clerk) as call:
         before = call("query", sql=zone)
@@ -217,7 +263,10 @@ def test_a_refused_write_changes_nothing_or_says_that_it_may_have(clerk, databas
     assert database.run("select count(*) from t_ar01 where no = 'same'") == "0"
     if database.kind != "postgres":
         database.run("create table old (no int unique) engine = myisam; insert into old values (1), (2)")
-        clerk.add("old", {"spec": database.url, "tools": {"same": {"sql": "update old set no = 9", "effect": "write"}}})
+        clerk.add(
+            "old",
+            {"spec": database.url, "tools": {"same": {"sql": "update old set no = 9", "effect": "write"}}},
+        )
         clerk.log_in("old", LOGIN)
         assert clerk.failure("old", "same")["code"] == "OUTCOME_UNKNOWN"
 
@@ -228,7 +277,10 @@ def test_tables_are_found_described_and_corrected(clerk):
     assert "due date -- When payment falls due" in invoices["columns"]
     assert invoices["keys"] == ["PRIMARY KEY (id)", "UNIQUE (no)"]
     assert "FOREIGN KEY (invoice_id) REFERENCES t_ar01(id)" in lines["keys"]
-    for sql, meant in [("select amont from t_ar01 order by 1", "`amount`"), ("select * from tar_01", "`t_ar01`")]:
+    for sql, meant in [
+        ("select amont from t_ar01 order by 1", "`amount`"),
+        ("select * from tar_01", "`t_ar01`"),
+    ]:
         assert meant in clerk.failure("db", "query", {"sql": sql})["message"]
 
 

@@ -37,7 +37,10 @@ def benchmark(tmp_path_factory):
     binaries, folder = programs.pip(*PACKAGES), tmp_path_factory.mktemp("tpch")
     scale = os.environ["TENON_TEST_TPCH"]
     subprocess.run([binaries / "tpchgen-cli", "csv", "-s", scale, "-o", folder], check=True)
-    return {"folder": folder, **json.loads(subprocess.check_output([binaries / "python", "-c", READ_DEFINITIONS]))}
+    return {
+        "folder": folder,
+        **json.loads(subprocess.check_output([binaries / "python", "-c", READ_DEFINITIONS])),
+    }
 
 
 @pytest.fixture(scope="module", params=["postgres", "mysql"])
@@ -50,8 +53,13 @@ def database(request, benchmark) -> Iterator[Database]:
                 load, analyze = f"\\copy {table} from '{file}' csv header\n", "analyze"
             else:
                 fields = "fields terminated by ',' optionally enclosed by '\"'"
-                load, analyze = f"load data local infile '{file}' into table {table} {fields} ignore 1 lines;", "analyze table"
-            indexes = "".join(f"create index by_{name} on {table} ({name});" for name in INDEXED.get(table, []))
+                load, analyze = (
+                    f"load data local infile '{file}' into table {table} {fields} ignore 1 lines;",
+                    "analyze table",
+                )
+            indexes = "".join(
+                f"create index by_{name} on {table} ({name});" for name in INDEXED.get(table, [])
+            )
             server.run(f"{create.replace('VARCHAR', 'VARCHAR(200)')}\n{load}{indexes} {analyze} {table};")
         yield server
 
@@ -71,5 +79,9 @@ def test_a_query_agrees_with_the_databases_own_client(user, database, benchmark,
     url = database.url.replace("//", "//{username}:{password}@".format(**LOGIN))
     printed = user.run("call", url, "query", "--arg", f"sql={sql}", "--timeout", "150", "-o", "rows.json")
     ours = json.loads((user.home / "rows.json").read_text(), parse_float=Decimal)["items"]
-    theirs = [line.split("\t") for line in database.run(f"select 'start'; {sql} select 'end';").split("\n")[1:-1]]
-    assert [list(map(comparable, row.values())) for row in ours] == [list(map(comparable, row)) for row in theirs], printed
+    theirs = [
+        line.split("\t") for line in database.run(f"select 'start'; {sql} select 'end';").split("\n")[1:-1]
+    ]
+    assert [list(map(comparable, row.values())) for row in ours] == [
+        list(map(comparable, row)) for row in theirs
+    ], printed

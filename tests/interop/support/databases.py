@@ -76,7 +76,12 @@ def running_mysql() -> Iterator[Database]:
 def running_mariadb() -> Iterator[Database]:
     # The whole `mariadb-server` would also start a service.
     programs.apt("mariadb-server-core", "mariadb-client-core")
-    create = ["mariadb-install-db", "--no-defaults", "--auth-root-authentication-method=normal", "--skip-test-db"]
+    create = [
+        "mariadb-install-db",
+        "--no-defaults",
+        "--auth-root-authentication-method=normal",
+        "--skip-test-db",
+    ]
     serve = ["/usr/sbin/mariadbd", "--no-defaults", "--character-set-server=utf8mb4"]
     with _running_mysql_like("mariadb", create, serve, "mariadb") as database:
         yield database
@@ -91,7 +96,13 @@ def _running_mysql_like(
         data, socket = f"--datadir={folder}/data", f"--socket={folder}/socket"
         authority, server = _certificates(folder)
         subprocess.run(unprivileged(*create, data), cwd=folder, check=True)
-        settings = [data, socket, "--bind-address=127.0.0.1", f"--port={port}", f"--default-time-zone={OFFSET}"]
+        settings = [
+            data,
+            socket,
+            "--bind-address=127.0.0.1",
+            f"--port={port}",
+            f"--default-time-zone={OFFSET}",
+        ]
         settings += [f"--ssl-cert={server.certificate}", f"--ssl-key={server.key}", "--local-infile=1"]
         settings += ["--innodb-flush-log-at-trx-commit=0"]
         client = [program, "--no-defaults", socket, "-uroot", "-NB", "--default-character-set=utf8mb4"]
