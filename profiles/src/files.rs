@@ -115,10 +115,12 @@ pub(crate) fn restrict_to_owner(path: &Path) -> io::Result<()> {
         // The well-known SID of whoever owns the file.
         _ => "*S-1-3-4".to_owned(),
     };
+    // What a folder holds would otherwise be left with no rights at all.
+    let rights = if path.is_dir() { "(OI)(CI)F" } else { "F" };
     let windows = var_os("SYSTEMROOT").unwrap_or_else(|| "C:\\Windows".into());
     let output = std::process::Command::new(Path::new(&windows).join("System32\\icacls.exe"))
         .arg(path)
-        .args(["/inheritance:r", "/grant:r", &format!("{owner}:F")])
+        .args(["/inheritance:r", "/grant:r", &format!("{owner}:{rights}")])
         .output()?;
     if !output.status.success() {
         return Err(io::Error::other("icacls could not make it private"));

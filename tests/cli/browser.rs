@@ -219,6 +219,19 @@ fn processes_that_meet_an_ended_session_renew_it_once_and_unseen() {
 }
 
 #[test]
+fn a_page_that_is_always_refused_one_thing_still_renews() {
+    let office = Office::logged_in();
+    let closed = format!("{}/admin", office.machine.api.url);
+    office.end_the_session(Scene {
+        fetches: vec![(closed, json!({}), 401)],
+        ..office.signing_in_as(SECOND)
+    });
+    office.list().ok();
+    let sent = office.machine.api.last();
+    assert_eq!(sent.header("cookie"), format!("sid={SECOND}"));
+}
+
+#[test]
 fn a_write_that_was_sent_on_to_the_provider_is_not_repeated() {
     let office = Office::logged_in();
     office.end_the_session(office.signing_in_as(SECOND));
@@ -313,6 +326,14 @@ fn a_spec_behind_the_sign_in_is_added_with_its_login() {
     office.list().ok();
     machine.run(&["connector", "update", "api"]).ok();
     assert_eq!(office.browser.starts().len(), 1);
+}
+
+#[test]
+fn a_bare_login_form_in_place_of_the_spec_leads_to_the_offer() {
+    let form = format!("<form action='{PROVIDER}'><input name=a value={FIRST}{SECOND}></form>");
+    let machine = Machine::with(Api::start(move |_| Reply::bytes("text/html", form.clone())));
+    let added = machine.run(&["connector", "add", "api", "--spec", &machine.api.url]);
+    added.fails_saying(&["--sign-in"]);
 }
 
 #[test]

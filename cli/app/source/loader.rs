@@ -153,8 +153,9 @@ impl<'a> Downloads<'a> {
 fn is_a_refusal(bytes: &[u8]) -> bool {
     const SHORTEST_SPEC_BYTES: usize = 100;
     const LONGEST_REFUSAL: usize = 4096;
+    const PAGE_TAGS: [&str; 4] = ["<html", "<!doctype html", "<form", "<script"];
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_REFUSAL)]).to_lowercase();
-    let is_a_page = start.contains("<html") || start.contains("<!doctype html");
+    let is_a_page = PAGE_TAGS.iter().any(|tag| start.contains(tag));
     let is_a_complaint = serde_json::from_str(&start).is_ok_and(|body| outcome::is_doubtful(&body));
     is_a_page || bytes.len() < SHORTEST_SPEC_BYTES || is_a_complaint
 }

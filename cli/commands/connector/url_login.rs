@@ -22,11 +22,7 @@ pub async fn log_in_from_url(context: &Context, name: &str, given: UrlLogin) -> 
     let policy = Policy::load(&context.profile).unwrap_or_default();
     let store = StoreFlag::default().open(context, &policy)?;
     let connector = targets::installed(context, &context.profile.settings()?, name)?;
-    let wishes = LoginWishes {
-        subject: "local",
-        allows_http: false,
-        key_store: None,
-    };
+    let wishes = LoginWishes::of_this_user();
     let attempt = Attempt::new(context, connector, store, policy, wishes);
     let method = attempt.connector().choose_method(None)?;
     let mut login = attempt.begin(&method).await?;

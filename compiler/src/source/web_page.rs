@@ -119,7 +119,10 @@ fn is_html(text: &str) -> bool {
     let start = text[..text.floor_char_boundary(2000)]
         .trim_start()
         .to_ascii_lowercase();
-    start.starts_with('<') && (start.contains("<html") || start.contains("<!doctype html"))
+    let is_whole = start.contains("<html") || start.contains("<!doctype html");
+    // A page that only passes the browser on to a sign-in may be no more than this.
+    let is_bare = start.starts_with("<form") || start.starts_with("<script");
+    is_bare || (start.starts_with('<') && is_whole)
 }
 
 fn is_viewer(page: &str) -> bool {

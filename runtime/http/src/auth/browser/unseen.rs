@@ -59,6 +59,8 @@ async fn come_back(
         match &sight.stage {
             Stage::Home if is_complete && is_new && sight.still_for >= SETTLED => return Ok(sight),
             Stage::Home if is_complete && is_surely_settled => return Ok(sight),
+            // A page may always ask for something that this person may not see.
+            Stage::Refused if is_complete && is_new && is_surely_settled => return Ok(sight),
             Stage::AsksForPassword if is_surely_settled => {
                 return Err(needs_the_person().because(Cause::LoginRefused));
             }
