@@ -38,6 +38,9 @@ jobs:
         with: {python-version: "3.11"}
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
       - run: pip install maturin==1.17.0
+      # The MCP registry looks for this line in the description of the package on PyPI.
+      - run: |
+          printf '\n<!-- mcp-name: io.github.%s/tenon -->\n' "$GITHUB_REPOSITORY_OWNER" >> README.md
       - run: maturin build --profile dist --target "$TARGET" --out dist
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
@@ -57,8 +60,11 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
+        with: {persist-credentials: false}
       - uses: actions/download-artifact@v4
         with: {path: dist, merge-multiple: true}
+      - run: sed "s/OWNER/$GITHUB_REPOSITORY_OWNER/" server.json > dist/server.json
       - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --verify-tag --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}

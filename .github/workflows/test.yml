@@ -1,4 +1,4 @@
-# Runs the README's two commands on each system. `.ci/run` has the lints and the interop suite, on Linux.
+# Runs the README's two commands on each system, and Rust's lints. `.ci/run` adds the scripts' lints and the interop suite.
 name: Test
 
 on:
@@ -10,6 +10,15 @@ permissions:
   contents: read
 
 jobs:
+  lint:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with: {persist-credentials: false}
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
+      - run: cargo fmt --all --check
+      - run: cargo clippy --workspace --all-targets --locked -- -D warnings
+
   test:
     strategy:
       fail-fast: false
