@@ -7,11 +7,11 @@ mod commands;
 mod context;
 mod terminal;
 mod ui;
+mod usage;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
 use commands::Cli;
 
 #[global_allocator]
@@ -21,7 +21,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 32 << 20;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = usage::parse();
     let shows_json = cli.globals.json && !cli.command.owns_stdout();
     let outcome = run_on_a_big_stack(cli);
     if let Err(error) = &outcome {

@@ -55,9 +55,12 @@ pub struct Call {
 }
 
 impl Call {
-    pub async fn run(self, context: &Context) -> Result<()> {
+    pub async fn run(mut self, context: &Context) -> Result<()> {
         let targets = [self.target.clone()];
-        let (engine, caller) = self.flags.engine(context, &targets)?;
+        let (mut engine, caller) = self.flags.engine(context, &targets)?;
+        if let Some(own) = own_name(&mut engine, &self.tool) {
+            self.tool = own;
+        }
         let call_context = CallContext {
             dry_run: self.dry_run,
             save_to: self.output.as_deref().map(new_file).transpose()?,
@@ -67,11 +70,19 @@ impl Call {
             .call(&engine, &caller, &call_context, &self.arguments_text()?)
             .await;
         engine.finish().await;
+        let is_for_a_person = ui::is_on_screen() && !context.json;
         match outcome {
             Ok(output) => {
-                show(output);
+                let text = block_text(output.first);
+                if is_for_a_person {
+                    ui::answer(&text);
+                } else {
+                    ui::print(&text);
+                }
+                show_notes(output.note);
                 Ok(())
             }
+            Err(failure) if is_for_a_person => Err(in_words(&failure)),
             Err(failure) => {
                 ui::print(&failure.to_json().to_string());
                 if failure.cause == Cause::UnknownTool && !context.json {
@@ -126,6 +137,21 @@ impl Call {
     }
 }
 
+/// The tool that `tenon tools` lists as `name` for a whole profile, where each name starts with its
+/// connector's. A tool that has this very name comes first.
+fn own_name(engine: &mut Engine, name: &str) -> Option<String> {
+    if engine.tools().any(|(_, tool)| tool.name == name) {
+        return None;
+    }
+    engine.options.prefixed = true;
+    let own = engine
+        .tools()
+        .find(|(connector, tool)| engine.public_name(connector, &tool.name) == name)
+        .map(|(_, tool)| tool.name.clone());
+    engine.options.prefixed = false;
+    own
+}
+
 fn set_argument(arguments: &mut Map<String, Value>, name: &str, value: &str) {
     let Some(name) = name.strip_suffix("[]") else {
         arguments.insert(name.to_owned(), value.into());
@@ -149,10 +175,24 @@ fn new_file(path: &Path) -> Result<Arc<SaveTo>> {
     Ok(Arc::new(Destination::File(path).into()))
 }
 
-/// The result goes to standard output, and its second block to standard error.
-fn show(output: Output) {
-    ui::print(&block_text(output.first));
-    let Some(Value::Object(mut notes)) = output.note else {
+/// All that its JSON says, as one error.
+fn in_words(failure: &Failure) -> anyhow::Error {
+    let mut message = format!("{failure} ({})", failure.code);
+    let json = failure.to_json();
+    for (key, value) in json["error"].as_object().into_iter().flatten() {
+        if !matches!(key.as_str(), "code" | "message" | "recovery_hint") {
+            message += &format!("\n{key}: {}", ui::indented(value));
+        }
+    }
+    ui::problem(
+        ui::harmless(&message),
+        ui::harmless(&failure.recovery_hint()),
+    )
+}
+
+/// A result's second block goes to standard error.
+fn show_notes(note: Option<Value>) {
+    let Some(Value::Object(mut notes)) = note else {
         return;
     };
     if let Some(Value::String(guidance)) = notes.shift_remove("guidance") {

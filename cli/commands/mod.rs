@@ -26,14 +26,18 @@ use crate::{
     ui,
 };
 
-/// Turn an API into MCP tools
+/// Help is wrapped here even on a wider terminal.
+pub const HELP_WIDTH: usize = 110;
+
+/// Let an AI agent use your ERP, API or database, as MCP tools
 #[derive(clap::Parser)]
 #[command(
     name = "tenon",
     version,
-    max_term_width = 110,
+    max_term_width = HELP_WIDTH,
     after_help = "\
-Example:
+Example, first with a sample ERP and then with your own:
+  tenon demo
   tenon connector add erp --spec https://erp.example.com/v3/api-docs
   tenon login erp
   tenon install claude-code erp

@@ -245,10 +245,10 @@ fn every_command_has_an_example_and_a_completion() {
             help.contains("\nExample") && !help.contains('\u{1b}'),
             "{help}"
         );
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let listed = help.lines().skip_while(|line| !line.starts_with("Usage:"));
         let rows = listed
-            .take_while(|line| !line.is_empty())
-            .filter(|line| !line.starts_with("   "));
+            .take_while(|line| !matches!(*line, "Arguments:" | "Options:"))
+            .filter(|line| line.starts_with("  ") && !line.starts_with("   "));
         for name in rows
             .filter_map(|row| row.split_whitespace().next())
             .filter(|name| *name != "help")

@@ -1,5 +1,7 @@
 //! A SOURCE, from what the user typed to a bundle.
 
+mod bare_host;
+mod copies;
 mod flags;
 mod loader;
 mod wall;
@@ -8,11 +10,12 @@ use std::{
     fs::File,
     io::Read,
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
     time::Instant,
 };
 
 use anyhow::{Context as _, Result};
+pub use copies::SpecCopies;
 pub use flags::{NetworkFlags, SourceFlags, name_and_value};
 use loader::Downloads;
 use tenon_bundle::{Bundle, Packing, sql::UrlLogin, text::counted};
@@ -37,6 +40,7 @@ pub fn is_source(target: &str) -> bool {
 
 /// A source as it must be stored to mean the same from any folder, and to hold no password.
 pub fn lasting(source: &str) -> Result<String> {
+    bare_host::refuse(source)?;
     Ok(match Origin::parse(source) {
         Origin::File(path) if is_source(source) || catalogue::origin(source).is_none() => {
             std::path::absolute(path)?.display().to_string()
@@ -51,6 +55,7 @@ pub fn locate(source: &str) -> Result<Origin> {
     if let Some(built_in) = catalogue::origin(source) {
         return Ok(built_in);
     }
+    bare_host::refuse(source)?;
     match Origin::parse(source) {
         Origin::File(folder) if folder.is_dir() => Ok(Origin::File(connector_in(&folder)?)),
         origin => Ok(origin),
@@ -96,6 +101,8 @@ pub struct Source<'a> {
     pub origin: Origin,
     /// The profile's settings are already folded in.
     pub settings: ConnectorSettings,
+    /// Stand in for downloads, and take note of those that are made.
+    pub copies: Option<Arc<SpecCopies>>,
     /// Tried when the spec's server turns a stranger away.
     login: Option<HttpBackend>,
     flags: &'a SourceFlags,
@@ -115,6 +122,7 @@ impl<'a> Source<'a> {
             settings: context
                 .profile
                 .completed(&context.profile.settings()?, flags.over(stored)?)?,
+            copies: None,
             login: None,
             wall: OnceLock::new(),
             flags,
@@ -217,12 +225,16 @@ impl<'a> Source<'a> {
         let http = Http::new(settings.network.clone());
         let (origin, headers, login) = (&self.origin, self.flags.headers()?, self.login.as_ref());
         let (started, wall) = (Instant::now(), &self.wall);
+        let copies = self.copies.as_deref();
         let compiled = on_its_own_thread(|| {
             let downloads = Downloads::new(http, headers, login, wall);
-            match downloads.bundle_at(origin) {
-                Some(bytes) => ready_made(origin, bytes),
-                None => Ok(tenon_compiler::compile(origin, &options, &downloads)),
+            if let Some(bytes) = downloads.bundle_at(origin) {
+                return ready_made(origin, bytes);
             }
+            Ok(match copies {
+                Some(it) => tenon_compiler::compile(origin, &options, &it.before(&downloads)),
+                None => tenon_compiler::compile(origin, &options, &downloads),
+            })
         })?;
         tracing::debug!(source = %origin, elapsed = ?started.elapsed(), "compiled");
         compiled

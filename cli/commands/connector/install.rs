@@ -14,7 +14,7 @@ use super::{
 use crate::{
     app::{
         install::{Candidate, Review},
-        source::{BehindALogin, SourceFlags},
+        source::{BehindALogin, SourceFlags, is_source},
         targets,
     },
     catalogue,
@@ -68,6 +68,12 @@ struct How {
 
 impl Add {
     pub async fn run(mut self, context: &Context) -> Result<()> {
+        if is_source(&self.name) {
+            return Err(ui::problem(
+                "a path or a URL cannot be a connector's name",
+                format!("give it a short name first: `{}`", context.add("NAME")),
+            ));
+        }
         check_name(&self.name)?;
         if self.how.from.is_none() && self.how.flags.spec.is_none() {
             self.how.from = Some(self.implied_source(context)?);

@@ -90,6 +90,8 @@ impl Set {
         if let Some(url) = &self.base_url {
             targets::warn_of_lost_base_path(&bundle, url);
         }
+        let is_for_a_person = ui::is_on_screen() && !context.json;
+        let before = is_for_a_person.then(|| show::facts(context, &self.name));
         // The change is made under the profile's lock, so that two at once both count.
         let outcome = context.profile.update(|settings| {
             let Some(stored) = settings.connectors.get_mut(&self.name) else {
@@ -98,7 +100,11 @@ impl Set {
             Ok(self.applied_to(stored).map(|changed| *stored = changed))
         });
         outcome??;
-        show::one(context, &self.store, &self.name).await
+        show::warn_of_a_bad_address(context, &self.name)?;
+        match before {
+            Some(before) => show::what_changed(context, &self.name, &before?),
+            None => show::one(context, &self.store, &self.name).await,
+        }
     }
 
     fn applied_to(&self, stored: &ConnectorSettings) -> Result<ConnectorSettings> {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Value, json};
 use tenon_bundle::text::plain;
-use tenon_engine::{Backend, store::Store};
+use tenon_engine::{Backend, Connector, store::Store};
 use tenon_profiles::{Credentials, LoginSummary, Policy, Settings};
 
 use super::secrets::{public_proxy, public_url, public_vars};
 use crate::{
     app::{engine::Backends, login::login_state, store::StoreFlag, targets},
     context::Context,
-    ui::{self, BOLD},
+    ui::{self, BOLD, GOOD},
 };
 
 /// Asks a store for the logins of one connector after another.
@@ -174,10 +174,26 @@ pub async fn one(context: &Context, store: &StoreFlag, name: &str) -> Result<()>
     }
     facts["login"] = login_in(&facts).into();
     for (key, value) in facts.as_object().into_iter().flatten() {
-        let title = key.replace('_', " ");
-        let text = ui::harmless(&words(value));
+        let text = words(value);
         if !text.is_empty() {
-            ui::say(format_args!("{BOLD}{title:<12}{BOLD:#} {text}"));
+            show_fact(key, &text);
+        }
+    }
+    Ok(())
+}
+
+fn show_fact(key: &str, text: &str) {
+    let (title, text) = (key.replace('_', " "), ui::harmless(text));
+    ui::say(format_args!("{BOLD}{title:<12}{BOLD:#} {text}"));
+}
+
+/// Only the facts that differ from those `before`.
+pub fn what_changed(context: &Context, name: &str, before: &Value) -> Result<()> {
+    ui::say(format_args!("{GOOD}Saved {name}.{GOOD:#}"));
+    for (key, value) in facts(context, name)?.as_object().into_iter().flatten() {
+        if before[key] != *value {
+            let text = words(value);
+            show_fact(key, if text.is_empty() { "(none)" } else { &text });
         }
     }
     Ok(())
@@ -217,12 +233,7 @@ pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
     if manifest.holds_scripts() {
         ui::say("It holds JavaScript, which runs in a sandbox and can call only its own API.");
     }
-    for var in connector.unset_vars() {
-        let about = manifest.vars.get(var).map_or("", |var| &var.description);
-        let set = context.command(&format!("connector set {name} --set {var}=VALUE"));
-        let warning = format!("`{var}` has no value. {about} Set it with `{set}`");
-        ui::warn(ui::harmless(&warning));
-    }
+    warn_of_unset_vars(context, connector);
     let next = match backend.endpoints() {
         Ok(endpoints) => {
             let endpoints = ui::harmless(&endpoints.join(", "));
@@ -233,8 +244,7 @@ pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
                 format!("login {name}")
             }
         }
-        // The warnings above have said which variable the URL lacks.
-        Err(_) if manifest.base_url.is_some() => return Ok(()),
+        Err(_) if manifest.base_url.is_some() => return warn_of_a_bad_address(context, name),
         Err(_) => {
             ui::warn("the spec does not say where the API is");
             let path = &manifest.base_path;
@@ -242,5 +252,35 @@ pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
         }
     };
     ui::say(format_args!("Next: {}", context.command(&next)));
+    Ok(())
+}
+
+/// Each on a line of its own with what it is for, and then one command that sets them all.
+fn warn_of_unset_vars(context: &Context, connector: &Connector) {
+    let unset = connector.unset_vars();
+    let Some(width) = unset.iter().map(|var| var.chars().count()).max() else {
+        return;
+    };
+    let vars = &connector.bundle.manifest.vars;
+    let mut warning = format!("{} needs a value for:", connector.name());
+    let mut set = format!("connector set {}", connector.name());
+    for var in unset {
+        let about = vars.get(var).map_or("", |var| &var.description);
+        warning += format!("\n  {var:<width$}  {about}").trim_end();
+        set += &format!(" --set {var}=VALUE");
+    }
+    warning += &format!("\nRun `{}`", context.command(&set));
+    ui::warn(ui::harmless(&warning));
+}
+
+/// A variable such as `url=erp.example.com` would otherwise fail only at the first call.
+pub fn warn_of_a_bad_address(context: &Context, name: &str) -> Result<()> {
+    let connector = targets::installed(context, &context.profile.settings()?, name)?;
+    let can_be_known =
+        connector.bundle.manifest.base_url.is_some() && connector.unset_vars().is_empty();
+    let backend = Backends::in_profile(context).backend(connector);
+    if can_be_known && let Err(failure) = backend.address() {
+        ui::warn(ui::harmless(&failure.to_string()));
+    }
     Ok(())
 }

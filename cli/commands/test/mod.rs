@@ -1,10 +1,14 @@
 //! `tenon test`: a connector's cases, offline, through the real pipeline.
 
 mod case;
+mod layout;
 mod record;
 mod replay;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context as _, Result};
 use case::{Case, CaseFile};
@@ -15,13 +19,19 @@ use tenon_compiler::Origin;
 use tenon_profiles::{ConnectorSettings, Profile};
 
 use crate::{
-    app::{run_flags::RunFlags, source::Source},
+    app::{
+        run_flags::RunFlags,
+        source::{Source, SpecCopies},
+    },
     catalogue,
     context::Context,
     ui::{self, BAD, GOOD},
 };
 
-/// Run the cases in a connector's `tests` folder, with no network
+/// Where in the `tests` folder a downloaded spec is kept.
+const SPEC_FOLDER: &str = "spec";
+
+/// Run the cases in a connector's `tests` folder, without calling its API
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -70,11 +80,18 @@ impl CaseResult {
 impl Test {
     pub async fn run(self, context: &Context) -> Result<()> {
         let settings = ConnectorSettings::default();
-        let source = Source::new(context, &self.source, &self.flags.source, settings)?;
+        let mut source = Source::new(context, &self.source, &self.flags.source, settings)?;
+        let copies = Arc::new(self.spec_copies(&source.origin)?);
+        source.copies = Some(copies.clone());
         if let Some(tool) = &self.record {
-            return self.record(context, &source, tool).await;
+            return self.record(context, &source, &copies, tool).await;
         }
         let results = run_cases(context, &source).await?;
+        if copies.used_the_network() && self.flags.source.spec.is_none() {
+            ui::warn(
+                "the spec was downloaded; to test offline, name a copy with --spec, or record a case",
+            );
+        }
         let passed = results.iter().filter(|result| result.passed).count();
         let failed = results.len() - passed;
         if context.json {
@@ -89,6 +106,16 @@ impl Test {
             return Err(ui::reported());
         }
         Ok(())
+    }
+
+    /// A recording and `--spec` both ask for the spec as it is now.
+    fn spec_copies(&self, origin: &Origin) -> Result<SpecCopies> {
+        match folder_of(origin) {
+            Some(folder) if self.record.is_none() && self.flags.source.spec.is_none() => {
+                SpecCopies::open(&folder.join(SPEC_FOLDER))
+            }
+            _ => Ok(SpecCopies::default()),
+        }
     }
 }
 

@@ -15,14 +15,14 @@ use tenon_profiles::{Policy, write_atomically};
 use url::Url;
 
 use super::{
-    Test,
+    SPEC_FOLDER, Test,
     case::{ANY, BASE_URL, CannedReply, Case, CaseFile, ExpectedRequest, Interaction, as_value},
-    folder_of,
+    folder_of, layout,
 };
 use crate::{
     app::{
         engine::Backends,
-        source::{Source, lasting},
+        source::{Source, SpecCopies, lasting},
     },
     commands::call,
     context::Context,
@@ -65,6 +65,7 @@ impl Test {
         &self,
         context: &Context,
         source: &Source<'_>,
+        copies: &SpecCopies,
         tool: &str,
     ) -> Result<()> {
         let Some(folder) = folder_of(&source.origin) else {
@@ -82,10 +83,17 @@ impl Test {
         let (case, base_url) = self.call_live(context, &targets, connector, tool).await?;
 
         // JSON, since it keeps every number as it was.
-        let text = format!("{:#}\n", json!(CaseFile::of(case)));
+        let text = layout::compact(&json!(CaseFile::of(case)));
         let text = text.replace(base_url.as_str().trim_end_matches('/'), BASE_URL);
         let path = unused_path(&folder, tool);
         write_atomically(&path, text.as_bytes())?;
+        let spec_folder = folder.join(SPEC_FOLDER);
+        if copies.save(&spec_folder)? {
+            ui::tell(format_args!(
+                "A copy of the spec is in {}, so that the cases run offline.",
+                spec_folder.display()
+            ));
+        }
         if context.json {
             ui::json(&json!({"file": path}));
         } else {

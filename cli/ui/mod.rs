@@ -3,6 +3,9 @@
 //! Colour and table rules appear on a terminal only. Output that cannot be written fails the
 //! command, but a closed pipe does not: its reader has all that it wanted.
 
+mod answer;
+mod table;
+
 use std::{
     fmt::{self, Display},
     io::{self, IsTerminal, Read, Write},
@@ -13,8 +16,10 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
+pub use answer::{answer, indented};
 use anyhow::Result;
 use serde::Serialize;
+pub use table::table;
 use tenon_bundle::text::{self, DecodedText};
 use tenon_engine::Failure;
 
@@ -167,25 +172,9 @@ pub fn command_line(words: &[impl AsRef<str>]) -> String {
     quoted.join(" ")
 }
 
-/// A table on a terminal; tab-separated lines without a header in a pipe.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-    use comfy_table::{Attribute, Cell, ContentArrangement, Table, presets};
-
-    let one_line = |cell: String| harmless(&cell.replace('\n', " "));
-    if !io::stdout().is_terminal() {
-        for row in rows {
-            say(row.map(one_line).join("\t"));
-        }
-        return;
-    }
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_content_arrangement(ContentArrangement::Dynamic);
-    table.set_header(header.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
-    for row in rows {
-        table.add_row(row.map(one_line));
-    }
-    say(table.trim_fmt());
+/// Whether a person reads standard output, and not a program.
+pub fn is_on_screen() -> bool {
+    io::stdout().is_terminal()
 }
 
 pub fn has_terminal() -> bool {
