@@ -97,3 +97,22 @@ fn an_etag_is_noted_only_where_a_tool_can_send_it_back() {
         );
     }
 }
+
+#[test]
+fn a_refused_write_may_name_its_record_and_a_refused_row_gets_a_warning() {
+    let cancel = |reply| answering(reply, "").call("api", "cancel_order", json!({"orderNo": "17"}));
+    assert_eq!(
+        cancel(json!({"success": false, "message": "locked", "orderId": 17})).code,
+        1
+    );
+    let ran =
+        cancel(json!([{"id": 1, "success": true}, {"success": false, "errors": ["no name"]}])).ok();
+    assert!(ran.err.contains("a failure in 1 place"), "{ran:?}");
+}
+
+#[test]
+fn an_envelope_that_is_not_there_is_noted() {
+    let machine = answering(json!({"code": 0, "result": [1]}), "response: {data: data}");
+    let ran = machine.call("api", "list_orders", json!({})).ok();
+    assert!(ran.err.contains("has data in `result`"), "{ran:?}");
+}

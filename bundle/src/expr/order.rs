@@ -14,6 +14,8 @@ use crate::text::clip;
 pub(super) enum Scale {
     /// A blank text is less than any of them.
     Amounts,
+    /// Times that name their zones.
+    Instants,
     Texts,
 }
 
@@ -25,12 +27,20 @@ impl Scale {
         if values.iter().all(is_an_amount) {
             return Some(Self::Amounts);
         }
-        let are_texts = values.iter().all(|value| value.as_str().is_some());
+        if values.iter().all(|value| instant(value).is_some()) {
+            return Some(Self::Instants);
+        }
+        let is_like_an_amount = |value: &View<'_>| {
+            is_an_amount(value) || value.as_str().is_some_and(is_a_grouped_amount)
+        };
+        let are_texts = values.iter().all(|value| value.as_str().is_some())
+            && !values.iter().all(is_like_an_amount);
         are_texts.then_some(Self::Texts)
     }
 
     pub fn order(self, left: &View<'_>, right: &View<'_>) -> Ordering {
         match self {
+            Self::Instants => instant(left).cmp(&instant(right)),
             Self::Texts => left.as_str().cmp(&right.as_str()),
             Self::Amounts => match (left.amount(), right.amount()) {
                 (Some(left), Some(right)) => numbers::order(left, right),
@@ -40,11 +50,26 @@ impl Scale {
     }
 }
 
+fn instant(value: &View<'_>) -> Option<jiff::Timestamp> {
+    value.as_str()?.parse().ok()
+}
+
+/// Such as "1,200.00" or "12,50", whose value depends on the country.
+fn is_a_grouped_amount(text: &str) -> bool {
+    text.contains(',')
+        && text
+            .chars()
+            .all(|it| it.is_ascii_digit() || "-,. ".contains(it))
+}
+
 /// For `<` and its kin. Values with no order give nothing, which is false. That would drop a row
 /// whose amount is "1,200.00" in silence, so such a text is an error.
 pub(super) fn compare(left: &View<'_>, right: &View<'_>) -> Result<Option<Ordering>, ExprError> {
     if let (Some(left), Some(right)) = (left.amount(), right.amount()) {
         return Ok(Some(numbers::order(left, right)));
+    }
+    if let (Some(left), Some(right)) = (instant(left), instant(right)) {
+        return Ok(Some(left.cmp(&right)));
     }
     let (text, other) = match (left.as_str(), right.as_str()) {
         (Some(left), Some(right)) => return Ok(Some(left.cmp(right))),

@@ -78,8 +78,8 @@ pub fn parse_instant(time: &Value) -> Option<Timestamp> {
 
 pub(super) fn iso_date(time: &Value, unit: Option<&Value>) -> Result<Value, FunctionError> {
     let text = plain(time);
-    // MySQL's way to say that there is no date.
-    if text.is_empty() || text.starts_with("0000-00-00") {
+    // MySQL's and SAP's ways to say that there is no date.
+    if text.is_empty() || text.starts_with("0000-00-00") || text == "00000000" {
         return Ok(Value::Null);
     }
     let counted = |unit: Unit, count| unit.instant(count).map(|instant| instant.to_string());

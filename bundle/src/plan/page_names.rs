@@ -220,8 +220,14 @@ const FIELD_NAMES: [(PageField, &str); 9] = [
         PageField::Number,
         "page pageno pagenum pagenumber pageindex current currentpage currpage number",
     ),
-    (PageField::HasMore, "more istruncated truncated remaining"),
-    (PageField::IsLast, "last islast islastpage isend"),
+    (
+        PageField::HasMore,
+        "more istruncated truncated remaining numremaining exceededtransferlimit",
+    ),
+    (
+        PageField::IsLast,
+        "last islast islastpage isend endofstream",
+    ),
     (
         PageField::Next,
         "next nextkey nextstart endcursor continue continuation lastevaluatedkey",

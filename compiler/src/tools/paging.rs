@@ -70,8 +70,7 @@ pub fn infer(plan: &Plan, shapes: &[Shape]) -> Option<InferredPaging> {
     let prefers = |style: PageStyle| (style == PageStyle::Cursor) == gives_a_cursor;
     let preferred = candidates.iter().find(|(style, _)| prefers(*style));
     let position = preferred.or(candidates.first());
-    let may_be_a_cursor =
-        |argument: &&NestedField<'_>| style_of(argument, true, true) == Some(PageStyle::Cursor);
+    let may_be_a_cursor = |argument: &&NestedField<'_>| style_of(argument, true, true).is_some();
     let argument = position
         .map(|(_, argument)| *argument)
         .or(arguments.iter().find(may_be_a_cursor));

@@ -151,3 +151,58 @@ fn pages_without_end_stop_once_they_outnumber_the_total() {
     assert!(all(&machine).err.contains("incomplete"));
     assert_eq!(machine.api.last().query()["page"], "7");
 }
+
+#[test]
+fn different_rows_that_share_an_id_are_both_kept() {
+    let machine = orders(query("offset", integer()), "", |query| {
+        let line =
+            |row: &Value| json!({"id": row["id"].as_u64().unwrap().min(9), "line": row["id"]});
+        rows(number(query, "offset", 0), 10)
+            .iter()
+            .take_while(|row| row["id"] != 11)
+            .map(line)
+            .collect()
+    });
+    let call = json!({"name": "list_orders", "all_pages": true, "select": "items[].line"});
+    let lines = machine.call("api", "call_read", call).ok().json();
+    assert_eq!(lines, json!(Vec::from_iter(0..11)));
+}
+
+#[test]
+fn an_empty_page_before_the_last_is_not_the_end() {
+    assert_whole(&orders(query("page", integer()), "", |query| {
+        let pages = [rows(0, 10), Vec::new(), rows(10, 13), Vec::new()];
+        json!({"data": pages[number(query, "page", 1) - 1], "total_pages": 3})
+    }));
+}
+
+#[test]
+fn an_api_that_admits_a_gap_is_incomplete() {
+    let machine = orders(
+        query("offset", integer()),
+        "",
+        |query| json!({"timed_out": true, "hits": rows(number(query, "offset", 0), 10)}),
+    );
+    assert!(
+        all(&machine)
+            .ok()
+            .err
+            .contains("incomplete: The API says, in `timed_out`")
+    );
+}
+
+#[test]
+fn a_slip_in_paginate_is_not_an_empty_or_a_whole_list() {
+    for keys in ["items: list, next: next_cursor", "items: data, next: nxt"] {
+        let yaml = format!(
+            "tools: {{list_orders: {{operation: listOrders, paginate: {{style: cursor, param: query.cursor, {keys}}}}}}}"
+        );
+        let machine = orders(
+            query("cursor", text()),
+            &yaml,
+            |_| json!({"data": rows(0, 10), "next_cursor": "a"}),
+        );
+        let ran = all(&machine);
+        assert!(ran.code == 1 && ran.out.contains("paginate"), "{ran:?}");
+    }
+}

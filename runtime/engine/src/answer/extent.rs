@@ -65,6 +65,8 @@ pub enum Shortfall {
     },
     /// Rows were added or removed between two pages.
     Changed,
+    /// The API says so itself, in this field.
+    Admitted(String),
     /// There is more, and this is why it cannot be reached.
     OutOfReach(String),
 }
@@ -86,6 +88,10 @@ impl fmt::Display for Shortfall {
             Self::Changed => out.write_str(
                 "The list kept changing while its pages were read, so items may be missing. \
                  Call again later, or with a filter that leaves out the newest items.",
+            ),
+            Self::Admitted(field) => write!(
+                out,
+                "The API says, in `{field}`, that its results are not complete."
             ),
             Self::OutOfReach(why) => write!(out, "There may be more items, but {why}."),
         }

@@ -4,13 +4,14 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use tenon_bundle::{Effect, ErrorCode, Step};
 use tokio::time::Instant;
 
 use super::Execution;
 use crate::{
     Answer, Cause, Failure, Written,
-    answer::{Data, redact},
+    answer::{Data, Note, json::fields_of, redact},
     backend::{Draft, Prepared},
 };
 
@@ -107,6 +108,26 @@ pub(super) fn inside_envelope(
         execution.scope.journal.masker().value(value);
     }
     Ok(Some(picked))
+}
+
+/// A note, if `response.data` names a field that the reply lacks, while others hold data.
+pub(super) fn missed_envelope(step: &Step, whole: &Data, inner: Option<&Data>) -> Option<Note> {
+    let json = match (whole, inner?) {
+        (Data::Raw(json), Data::Raw(inner)) if inner == "null" => json,
+        (Data::Raw(json), Data::Json(Value::Null)) => json,
+        _ => return None,
+    };
+    let expr = step.response.as_ref()?.data.as_ref()?;
+    let full =
+        fields_of(json).filter(|(_, field)| field.len() > 2 && field.starts_with(['[', '{']));
+    let names = Vec::from_iter(full.map(|(name, _)| name));
+    let is_there = |name: &String| expr.to_string().starts_with(name.as_str());
+    (!names.is_empty() && !fields_of(json).any(|(name, _)| is_there(&name))).then(|| {
+        let names = names.join("`, `");
+        Note::Mapping(format!(
+            "`response.data` (`{expr}`) is not in this reply, which has data in `{names}`."
+        ))
+    })
 }
 
 /// Nothing, if the read is not worth trying again or there is no time to.

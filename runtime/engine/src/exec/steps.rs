@@ -6,7 +6,7 @@ use tenon_bundle::{ErrorCode, Lookup, Step, is_truthy};
 
 use super::{
     Arguments, Execution, draft,
-    exchange::{exchange, inside_envelope},
+    exchange::{exchange, inside_envelope, missed_envelope},
     mapping::{mapped, rendered, reshapes},
     paging::extent_of,
 };
@@ -78,6 +78,9 @@ async fn send(
     let inner = inside_envelope(execution, draft.step, &answer)?;
     if let Some(extent) = extent_of(execution, draft, arguments, &answer, inner.as_ref()) {
         answer.extent = extent;
+    }
+    if let Some(note) = missed_envelope(draft.step, &answer.data, inner.as_ref()) {
+        answer.notes.add(note);
     }
     answer.data = inner.unwrap_or(answer.data);
     Ok(answer)

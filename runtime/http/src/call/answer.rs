@@ -115,6 +115,9 @@ fn content(call: HttpCall<'_>, reply: &Reply, url: &Url) -> Result<Answer, Failu
         return Err(unclear(failure));
     }
 
+    if let Some(doubt) = doubt_about(call.draft, reply, &decoded.data) {
+        decoded.notes.add(Note::Warning(doubt.to_owned()));
+    }
     if resemblance >= Resemblance::Demand {
         decoded.notes.add(Note::Warning(format!(
             "This looks like a login page. If it is not what was asked for, ask the user to run `{}`.",
@@ -137,6 +140,28 @@ fn content(call: HttpCall<'_>, reply: &Reply, url: &Url) -> Result<Answer, Failu
         notes: decoded.notes,
         ..decoded.data.into()
     })
+}
+
+fn doubt_about(draft: &Draft<'_>, reply: &Reply, data: &Data) -> Option<&'static str> {
+    match data {
+        Data::Text(_) if reply.media_type()?.subtype() == mime::HTML => {
+            let plan = draft.step.request.as_http();
+            let accept = plan.accept.as_ref()?;
+            let is_unexpected = !accept.contains("html") && !accept.contains('*');
+            is_unexpected.then_some(
+                "This is a web page, which the spec does not promise. It may report an error.",
+            )
+        }
+        Data::Raw(json) => {
+            let mut links = memchr::memmem::find_iter(json.as_bytes(), b"@odata.nextLink\":\"");
+            let is_of_an_inner_list = links.any(|at| !json[..at].ends_with('"'));
+            is_of_an_inner_list.then_some(
+                "A list inside a record is cut short, as its `@odata.nextLink` says. \
+                 Ask for that list by itself.",
+            )
+        }
+        _ => None,
+    }
 }
 
 fn is_taken_for_a_login_page(

@@ -189,6 +189,7 @@ impl Gathering<'_> {
         if page.rows.is_empty() {
             text.vouch_for_no_rows(
                 &page,
+                self.list.as_deref(),
                 step.response
                     .as_ref()
                     .is_some_and(|rules| rules.ok.is_some()),
@@ -214,6 +215,9 @@ impl Gathering<'_> {
         let Some(fresh) = self.memory.sift(&page.rows) else {
             return Ok(self.walk.after_a_repeat(&page));
         };
+        if self.memory.has_lost_its_id && pager.is_thorough && !self.walk.is_second_reading {
+            return Ok(Turn::Short(Shortfall::Changed));
+        }
         self.keep(&fresh, &page, &text)?;
         if self.is_full {
             return Ok(Turn::Ask(self.walk.position.clone()));

@@ -40,11 +40,15 @@ pub(super) async fn all_pages(
         ));
     }
     let (pager, first) = Pager::for_every_page(execution, arguments)?;
-    let read = || gather(Walk::new(&pager, first.clone()), Bounds::NONE);
-    let mut gathered = read().await?;
+    let read = |is_second_reading| {
+        let mut walk = Walk::new(&pager, first.clone());
+        walk.is_second_reading = is_second_reading;
+        gather(walk, Bounds::NONE)
+    };
+    let mut gathered = read(false).await?;
     if let Stop::Short(Shortfall::Changed | Shortfall::Miscounted { .. }) = gathered.stop {
         drop(gathered);
-        gathered = read().await?;
+        gathered = read(true).await?;
     }
     let mut total = gathered.rows.count();
     let extent = match gathered.stop {

@@ -6,6 +6,7 @@ use tenon_bundle::{Effect, Location, PageStyle, Target};
 use url::Url;
 
 use super::{
+    link,
     page::{Page, PageText},
     pager::{Pager, Position, value_at},
     signs::whole_number,
@@ -26,6 +27,10 @@ pub(in crate::exec) fn extent_of(
     answer: &Answer,
     inner: Option<&Data>,
 ) -> Option<Extent> {
+    if !answer.data.is_json() && link::in_header(&answer.head, "next").is_some() {
+        let why = "the reply, which links to a next page, is not JSON";
+        return Some(Extent::Short(Shortfall::OutOfReach(why.to_owned())));
+    }
     let is_plain_list = matches!(&answer.data, Data::Raw(json) if json.starts_with('['));
     let has_paging = execution.tool.plan.inferred_paging().is_some();
     if !has_paging && matches!(answer.extent, Extent::Whole(Evidence::LastRow)) {

@@ -9,7 +9,6 @@ use tenon_bundle::{
 };
 
 use super::{
-    link,
     pager::Pager,
     signs::{Envelope, Lead, List, Signs, Total, whole_number},
 };
@@ -50,6 +49,7 @@ impl<'a> PageText<'a> {
         inner: Option<&'a Data>,
     ) -> Result<Self, Failure> {
         let whole = match &answer.data {
+            Data::Empty(202) => return Err(in_place_of_a_page("202 Accepted")),
             Data::Empty(_) => "null".into(),
             Data::Text(text) => return Err(in_place_of_a_page(text)),
             data => data.json_text().ok_or_else(not_a_list)?,
@@ -93,8 +93,13 @@ impl<'a> PageText<'a> {
         } = Envelope::read(&self.whole, &self.answer.head);
         let list = match (pager.stated(), &self.stated_list) {
             (Some(stated), Some(json)) => {
-                self.overrule(&mut signs, stated)?;
-                let must_have_rows = known.is_none() && signs.total.is_some_and(|it| it.count > 0);
+                let has_rows = |list: &List<'_>| {
+                    list.json != "[]" && list.path.last().is_none_or(|name| is_generic(name))
+                };
+                let has_other_rows = lists.iter().any(has_rows);
+                self.overrule(&mut signs, stated, pager.is_thorough)?;
+                let must_have_rows = known.is_none()
+                    && (has_other_rows || signs.total.is_some_and(|it| it.count > 0));
                 if !json.starts_with('[') && (json != "null" || must_have_rows) {
                     let items = &stated.items;
                     return Err(Failure::mapping(format!(
@@ -126,7 +131,12 @@ impl<'a> PageText<'a> {
     }
 
     /// What `paginate` says replaces what the names suggest.
-    fn overrule(&self, signs: &mut Signs, stated: &Paging) -> Result<(), Failure> {
+    fn overrule(
+        &self,
+        signs: &mut Signs,
+        stated: &Paging,
+        is_thorough: bool,
+    ) -> Result<(), Failure> {
         let evaluate = |key: &str, expr: &Expr| {
             let value = self.data.eval(expr, &self.answer.head);
             value.map_err(|cause| Failure::mapping(format!("`paginate.{key}`: {cause}")))
@@ -138,19 +148,33 @@ impl<'a> PageText<'a> {
                 count,
                 is_exact: true,
             }),
-            None => signs.total.filter(|total| total.is_exact),
+            None => signs.total.filter(|total| total.is_exact || is_thorough),
         };
         let next = stated
             .next
             .as_ref()
             .map(|expr| evaluate("next", expr))
             .transpose()?;
+        let names_the_lead = |expr: &Expr| {
+            signs
+                .lead_field
+                .rsplit('.')
+                .next()
+                .is_some_and(|name| expr.to_string().contains(name))
+        };
+        if next == Some(Value::Null)
+            && matches!(signs.lead, Lead::Token(_) | Lead::Link(_))
+            && !signs.lead_field.is_empty()
+            && !stated.next.as_ref().is_some_and(names_the_lead)
+        {
+            // `next` may be misspelt, since the reply leads on under another name.
+            signs.has_more = signs.has_more.or(Some(true));
+        }
         signs.lead = match (stated.style, next) {
             (_, Some(next)) if !is_truthy(&next) => Lead::Blank,
             (PageStyle::Link, Some(link)) => Lead::Link(plain(&link).into_owned()),
-            (PageStyle::Link, None) => {
-                link::in_header(&self.answer.head, "next").map_or(Lead::Blank, Lead::Link)
-            }
+            (PageStyle::Link, None) if matches!(signs.lead, Lead::Link(_)) => signs.lead.clone(),
+            (PageStyle::Link, None) => Lead::Blank,
             (PageStyle::Cursor, Some(cursor)) if Lead::of(cursor.clone()) == Lead::Blank => {
                 Lead::Blank
             }
@@ -162,11 +186,19 @@ impl<'a> PageText<'a> {
 
     /// Fails unless a reply with no rows really is an empty page. `has_rule` says that the connector's
     /// own `ok` has passed it.
-    pub fn vouch_for_no_rows(&self, page: &Page<'_>, has_rule: bool) -> Result<(), Failure> {
+    pub fn vouch_for_no_rows(
+        &self,
+        page: &Page<'_>,
+        known: Option<&[String]>,
+        has_rule: bool,
+    ) -> Result<(), Failure> {
         let whole: Value = serde_json::from_str(&self.whole).unwrap_or_default();
         let data = self.data();
         let is_a_value = !data.starts_with(['{', '[']) && data != "null";
+        let name = known.and_then(<[String]>::last);
+        let is_null = name.is_some_and(|name| data.contains(&format!("\"{name}\":null")));
         let holds_something_else = page.list.is_none()
+            && !is_null
             && self.stated_list.is_none()
             && (is_a_value
                 || page
@@ -259,7 +291,12 @@ pub(super) fn choose_list<'j>(
 }
 
 fn is_generic(name: &str) -> bool {
-    PageField::named(name) == Some(PageField::Items)
+    let name = folded(name);
+    let plural = name.strip_suffix("list").map(|stem| format!("{stem}s"));
+    [Some(name), plural]
+        .iter()
+        .flatten()
+        .any(|name| PageField::named(name) == Some(PageField::Items))
 }
 
 fn in_place_of_a_page(reply: &str) -> Failure {

@@ -155,6 +155,11 @@ impl<'a> Pager<'a> {
         whole_number(value_at(&self.arguments, path)?)
     }
 
+    pub fn is_given_a_position(&self) -> bool {
+        self.inferred()
+            .is_some_and(|it| value_at(&self.arguments, &it.argument).is_some())
+    }
+
     pub fn reads_xml(&self) -> bool {
         self.step()
             .and_then(|step| step.response.as_ref())

@@ -27,7 +27,7 @@ const KEY_ENDINGS: &str =
 /// The field that tells the rows apart.
 struct Key {
     name: String,
-    /// Two rows with one key are one row even where they differ, since it may have been edited.
+    /// Its name is one that only a row's own identity has.
     is_own: bool,
 }
 
@@ -36,6 +36,8 @@ struct Key {
 pub(super) struct Memory {
     hasher: RandomState,
     key: Option<Key>,
+    /// Two different rows had one id. Either a row was edited as the list moved, or ids repeat in it.
+    pub has_lost_its_id: bool,
     /// A digest of each row, by a digest of its key.
     rows: HashMap<u64, u64>,
     /// The digests of the last page's keys, or of its rows if they have none.
@@ -71,7 +73,7 @@ impl Memory {
         }
         let mut identities = self.identities(rows);
         if self.key.is_some() && !self.key_still_holds(rows, &identities) {
-            self.key = None;
+            self.has_lost_its_id = self.key.take().is_some_and(|key| key.is_own);
             identities = self.identities(rows);
         }
         let came_earlier = self.key.is_some() && !self.pages.insert(self.digest(&identities));
@@ -103,7 +105,8 @@ impl Memory {
                 .is_some_and(|known| *known != self.digest(row))
         };
         HashSet::<&u64>::from_iter(identities).len() == rows.len()
-            && (is_own || !rows.iter().zip(identities).any(is_another_row))
+            && ((is_own && identities == self.last_page)
+                || !rows.iter().zip(identities).any(is_another_row))
     }
 }
 

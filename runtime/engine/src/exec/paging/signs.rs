@@ -1,7 +1,10 @@
 //! What a reply says about further pages, by the names that APIs give such things.
 
 use serde_json::Value;
-use tenon_bundle::{PageField, ReplyHead, text::folded};
+use tenon_bundle::{
+    PageArgument, PageField, ReplyHead,
+    text::{folded, is_among},
+};
 
 use super::link;
 use crate::answer::{Head, json::fields_of, outcome::is_of_the_envelope};
@@ -10,6 +13,8 @@ use crate::answer::{Head, json::fields_of, outcome::is_of_the_envelope};
 const MAX_DEPTH: usize = 4;
 /// Objects that describe another page than the next, or a property of the rows.
 const OTHER_OBJECTS: &str = "prev previous first last self sort facets shards aggregations";
+const ADMISSIONS: &str = "timedout incomplete incompleteresults incompletesearch partial ispartial \
+    partialresults unreachable";
 /// Parts of the names of fields that repeat the request, or describe the reply itself.
 const ECHOES: &str = "size limit perpage prev first start from offset sort order empty paged time date \
     etag kind object context schema self href path url resourcetype numberofelements incomplete sync delta";
@@ -65,6 +70,10 @@ pub(super) struct Signs {
     pub total: Option<Total>,
     pub pages: Option<u64>,
     pub number: Option<u64>,
+    /// How many rows a page has at most.
+    pub size: Option<u64>,
+    /// The field in which the API admits that it left rows out.
+    pub admission: Option<String>,
     pub has_more: Option<bool>,
     pub lead: Lead,
     /// The path of the field that `lead` is from.
@@ -136,6 +145,9 @@ impl<'j> Envelope<'j> {
     fn read_value(&mut self, json: &'j str, path: &mut Vec<String>) {
         let name = folded(path.last().map_or("", String::as_str));
         let is_a_key = PageField::named(&name) == Some(PageField::Next) && name.ends_with("key");
+        if is_among(ADMISSIONS, &name) && (json == "true" || json.starts_with("[\"")) {
+            self.signs.admission = Some(path.join("."));
+        }
         if json.starts_with('[') {
             if !(matches!(name.as_str(), "link" | "links") && self.read_links(json)) {
                 self.lists.push(List {
@@ -218,6 +230,9 @@ impl<'j> Envelope<'j> {
                 link @ Lead::Link(_) => self.read_lead(path, link),
                 _ => {}
             },
+            _ if count.is_some() && PageArgument::named(&name) == Some(PageArgument::Size) => {
+                signs.size = count
+            }
             _ if value.is_null() || is_of_the_envelope(&name) => {}
             _ if name == "to" || ECHOES.split(' ').any(|echo| name.contains(echo)) => {}
             _ => signs.strangers.push((path.join("."), value)),

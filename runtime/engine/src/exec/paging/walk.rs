@@ -55,9 +55,14 @@ pub(super) struct Walk<'a> {
     has_lone_total: bool,
     /// The last page was shorter than one before it, or had the last page's number.
     seems_over: bool,
+    /// Page 1 has turned out to be the first.
+    counts_from_one: bool,
+    /// The list has been read before, and had changed on the way.
+    pub is_second_reading: bool,
     longest: u64,
     pages_with_rows: u64,
     idle_pages: u32,
+    admission: Option<String>,
     /// The first page's unexplained numbers. One that shrinks is a count under an unknown name.
     strangers: Vec<(String, Value)>,
 }
@@ -74,9 +79,12 @@ impl<'a> Walk<'a> {
             way: None,
             has_lone_total: false,
             seems_over: false,
+            counts_from_one: false,
+            is_second_reading: false,
             longest: 0,
             pages_with_rows: 0,
             idle_pages: 0,
+            admission: None,
             strangers: Vec::new(),
         }
     }
@@ -101,6 +109,7 @@ impl<'a> Walk<'a> {
 
     /// For a page that starts the list anew.
     pub fn forget_rows(&mut self) {
+        self.counts_from_one = true;
         (self.seen, self.longest, self.pages_with_rows) = (0, 0, 0);
     }
 
@@ -124,6 +133,9 @@ impl<'a> Walk<'a> {
             return Turn::Short(Shortfall::Changed);
         }
         self.count(page, fresh, is_first);
+        if self.admission.is_none() {
+            self.admission.clone_from(&page.signs.admission);
+        }
         if self.idle_pages > MAX_IDLE_PAGES {
             return out_of_reach("it gives pages with nothing new, without end");
         }
@@ -159,6 +171,11 @@ impl<'a> Walk<'a> {
             (_, Some(PageStyle::Offset)) => Way::Offset,
             (Lead::Token(_) | Lead::Cursor(_), None)
                 if !parameter.is_empty() && folded(&signs.lead_field).ends_with(&parameter) =>
+            {
+                Way::Token
+            }
+            (Lead::Token(_), None)
+                if !parameter.is_empty() && !self.pager.is_given_a_position() =>
             {
                 Way::Token
             }
@@ -230,11 +247,20 @@ impl<'a> Walk<'a> {
 
     fn has_pages_left(&self, page: &Page<'_>) -> bool {
         let read = match self.number(page) {
-            Some(number) => number.saturating_add(1 - self.pager.start().unwrap_or(0).min(1)),
+            Some(number) => number.saturating_add(
+                1 - self
+                    .pager
+                    .start()
+                    .unwrap_or(self.counts_from_one.into())
+                    .min(1),
+            ),
             None if self.are_counted => self.pages_with_rows.max(1),
             None => return false,
         };
-        page.length() > 0 && page.signs.pages.is_some_and(|pages| read < pages)
+        // A server that filters after paging leaves pages empty on the way.
+        let may_go_on = page.length() > 0
+            || (self.number(page).is_some() && self.seen > 0 && !self.total_is_met());
+        may_go_on && page.signs.pages.is_some_and(|pages| read < pages)
     }
 
     /// Servers cap their pages without saying so, at round numbers.
@@ -402,6 +428,7 @@ impl<'a> Walk<'a> {
             && (may_be_capped
                 || may_take_a_page
                 || has_cursor
+                || (!has_limit && page.signs.size == Some(length))
                 || (inferred.is_some() && self.may_hide_a_sign(page)));
         if self.is_promised {
             out_of_reach("Tenon cannot tell how to ask for the next page")
@@ -452,6 +479,9 @@ impl<'a> Walk<'a> {
 
     /// The end, if the rows add up to the total.
     fn end(&self, evidence: Evidence) -> Turn {
+        if let Some(field) = &self.admission {
+            return Turn::Short(Shortfall::Admitted(field.clone()));
+        }
         match self.total {
             Some(total)
                 if self.are_counted

@@ -3,13 +3,19 @@
 //! A reply is a failure when it holds a verdict of failure and nothing that a record would. Fields
 //! are known by the part that they play, in any spelling, and every other field is data.
 
+mod parts;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use parts::is_of_the_envelope;
+use parts::{Part, part_of};
 use serde_json::{Map, Value};
 use tenon_bundle::{
-    Effect,
-    text::{folded, is_among, plain},
+    Effect, PageArgument, PageField,
+    text::{counted, folded, is_among, plain},
 };
 
-use super::{Data, json::fields_of};
+use super::{Data, Note, json::fields_of};
 
 /// A longer reply holds data, and is not parsed to find that out.
 const MAX_COMPLAINT_BYTES: usize = 256 << 10;
@@ -37,80 +43,6 @@ pub struct Complaint {
     pub has_data: bool,
 }
 
-/// The part that a field plays in an envelope.
-#[derive(Clone, Copy, PartialEq)]
-enum Part {
-    /// True if all went well.
-    Flag,
-    /// A number or a word for how it went.
-    Status,
-    /// Empty or zero unless something went wrong.
-    Error,
-    Message,
-    /// A record's text, or an error's if there is a message beside it.
-    Caption,
-    /// Where the data goes.
-    Payload,
-    /// Says nothing of the data, such as the time of the reply.
-    Aside,
-}
-
-const PARTS: [(Part, &str); 7] = [
-    (Part::Flag, "ok isok"),
-    (
-        Part::Status,
-        "code status state result ret rc stat flag outcome ack meta head header",
-    ),
-    (
-        Part::Error,
-        "exception fault failure problem iserror haserror errno errmsg faultcode",
-    ),
-    (
-        Part::Message,
-        "reason detail details info tip messages statustext cause faultstring",
-    ),
-    (Part::Caption, "title description"),
-    (
-        Part::Payload,
-        "data results payload body obj value content items rows list records response",
-    ),
-    (
-        Part::Aside,
-        "timestamp time ts servertime took path type instance version apiversion stack stacktrace \
-         trace traceid requestid reqid logid correlationid documentationurl retryafter typename \
-         clientmutationid jsonrpc",
-    ),
-];
-
-fn part_of(name: &str) -> Option<Part> {
-    const QUALIFIERS: &str = "status ret return result resp response res http biz rtn rsp";
-    const OF_AN_ERROR: &str = "s code codes no num id msg message messages text info type \
-        description detail details list";
-    let name = folded(name);
-    if let Some((part, _)) = PARTS.iter().find(|(_, names)| is_among(names, &name)) {
-        return Some(*part);
-    }
-    let qualifier = name.strip_suffix("code").or(name.strip_suffix("status"));
-    let of_an_error = name.strip_prefix("error").or(name.strip_prefix("err"));
-    let ends_in = |endings: &str| endings.split(' ').any(|ending| name.ends_with(ending));
-    if qualifier.is_some_and(|qualifier| is_among(QUALIFIERS, qualifier)) {
-        Some(Part::Status)
-    } else if of_an_error.is_some_and(|rest| rest.is_empty() || is_among(OF_AN_ERROR, rest))
-        || ends_in("errors")
-    {
-        Some(Part::Error)
-    } else if ends_in("success successful succeeded succeed") {
-        Some(Part::Flag)
-    } else {
-        ends_in("msg message").then_some(Part::Message)
-    }
-}
-
-/// Whether a field of this name says how a call went, or anything else that is not data.
-pub(crate) fn is_of_the_envelope(name: &str) -> bool {
-    part_of(name).is_some_and(|part| !matches!(part, Part::Payload | Part::Caption))
-}
-
 /// All that a reply's fields say of how the call went.
 #[derive(Default)]
 struct Verdicts {
@@ -123,6 +55,8 @@ struct Verdicts {
     /// A code that could mean either.
     has_strange_code: bool,
     has_error: bool,
+    /// As `errcode` and `errmsg` do.
+    has_second_error: bool,
     status: Option<u16>,
     message: Option<String>,
     has_caption: bool,
@@ -130,17 +64,16 @@ struct Verdicts {
     /// Fields that only a record would have.
     has_other_data: bool,
     has_id: bool,
+    /// A record's own, and not that of another, as `orderId` may be.
+    has_own_id: bool,
 }
 
 impl Verdicts {
     fn of(body: &Value) -> Option<Self> {
-        let mut fields = body.as_object()?;
-        // SOAP wraps each reply in an element that is named for its operation.
-        while let (1, Some((name, Value::Object(inner)))) = (fields.len(), fields.iter().next())
-            && ["result", "response", "return"]
-                .iter()
-                .any(|it| folded(name).ends_with(it))
-        {
+        let mut fields = body
+            .as_object()
+            .or_else(|| unwrapped(lone_item(body).as_object()?))?;
+        while let Some(inner) = unwrapped(fields) {
             fields = inner;
         }
         let mut verdicts = Self::default();
@@ -149,9 +82,19 @@ impl Verdicts {
     }
 
     fn read(&mut self, fields: &Map<String, Value>) {
+        let counts_failures = |(name, value): (&String, &Value)| {
+            value.is_number() && is_among("failed failures errors", &folded(name))
+        };
+        let is_a_tally = fields.iter().any(counts_failures);
         for (name, value) in fields {
             let is_data = !is_blank(value);
             match (part_of(name), value) {
+                (Some(Part::Flag | Part::Error), Value::Number(number))
+                    if is_a_tally || number.as_str().contains('.') =>
+                {
+                    self.has_other_data = true;
+                }
+                (None, Value::Number(_)) if describes_a_page(name) => {}
                 (Some(Part::Flag), Value::Null) | (Some(Part::Aside), _) => {}
                 (Some(Part::Flag), Value::Bool(_) | Value::Number(_) | Value::String(_)) => {
                     let is_false = !is_data || is_among("false n no", &word(value));
@@ -174,6 +117,7 @@ impl Verdicts {
                     // `valid: false` beside `errors` is the answer of a tool that checks something.
                     self.has_other_data |= is_data || value.is_boolean();
                     self.has_id |= is_data && folded(name).ends_with("id");
+                    self.has_own_id |= is_data && is_among("id uuid guid", &folded(name));
                 }
             }
         }
@@ -200,6 +144,7 @@ impl Verdicts {
         if matches!(number, Ok(0 | 200)) || is_among("ok success none null", &word(value)) {
             self.is_good = true;
         } else if !is_blank(value) {
+            self.has_second_error = self.has_error;
             self.has_error = true;
             self.message = self
                 .message
@@ -234,13 +179,21 @@ impl Verdicts {
         if self.has_other_data {
             // A record may have one such field, but hardly two that agree.
             let is_seconded = self.has_error || self.has_bad_code || (is_write && has_message);
-            return self.is_flagged && is_seconded && !self.has_id;
+            let is_a_record = if is_write {
+                self.has_own_id
+            } else {
+                self.has_id
+            };
+            return !is_a_record
+                && ((self.is_flagged && is_seconded)
+                    || (is_write && self.has_second_error && !self.is_good));
         }
         if self.is_flagged {
             return has_message || self.has_error || self.has_bad_code || !self.has_payload;
         }
         if self.is_good {
-            return false;
+            // One code can be the transport's, and another the request's.
+            return self.has_bad_word && self.has_error;
         }
         if self.has_payload {
             return self.has_bad_code && has_message;
@@ -280,8 +233,37 @@ pub fn complaint_in_data(data: &Data, effect: Effect) -> Option<Complaint> {
             };
             complaint_in(&fields_of(text).map(shallow).collect(), effect)
         }
+        Data::Raw(text) if text.starts_with("[[{") && text.len() <= MAX_COMPLAINT_BYTES => {
+            complaint_in(&serde_json::from_str(text).ok()?, effect)
+        }
         _ => None,
     }
+}
+
+/// For a write's reply that is data on the whole: a warning, if any part of it tells of a failure.
+/// Bulk writes report each row by itself.
+pub fn trouble_in(data: &Data) -> Option<Note> {
+    let text = data
+        .json_text()
+        .filter(|text| text.len() <= MAX_COMPLAINT_BYTES)?;
+    let body: Value = serde_json::from_str(&text).ok()?;
+    let (mut pending, mut failures) = (vec![&body], 0);
+    while let Some(value) = pending.pop() {
+        match (value, Verdicts::of(value)) {
+            (Value::Array(items), _) => pending.extend(items.iter().rev()),
+            (_, Some(it))
+                if it.is_flagged || (it.message.is_some() && (it.has_error || it.has_bad_word)) =>
+            {
+                failures += 1;
+            }
+            (Value::Object(fields), _) => pending.extend(fields.values()),
+            _ => {}
+        }
+    }
+    let places = (failures > 0).then(|| counted(failures, "place"))?;
+    Some(Note::Warning(format!(
+        "The reply tells of a failure in {places}. Read it before you say that the write was made."
+    )))
 }
 
 /// Whether a reply with no rows says anything that is not known to mean "all is well".
@@ -293,6 +275,31 @@ pub fn is_doubtful(body: &Value) -> bool {
         let is_unexplained = it.has_strange_code || it.message.is_some();
         is_bad || it.sounds_troubled() || (is_unexplained && !it.is_good && !it.sounds_calm())
     })
+}
+
+/// SOAP wraps each reply in an element that is named for its operation, and ASP.NET in `d`.
+fn unwrapped(fields: &Map<String, Value>) -> Option<&Map<String, Value>> {
+    let (name, inner) = fields.iter().next().filter(|_| fields.len() == 1)?;
+    let is_a_wrapper = name == "d"
+        || ["result", "response", "return"]
+            .iter()
+            .any(|it| folded(name).ends_with(it));
+    inner.as_object().filter(|_| is_a_wrapper)
+}
+
+/// An API whose rows are lists may put its error in place of the only cell.
+fn lone_item(mut value: &Value) -> &Value {
+    while let Some([item]) = value.as_array().map(Vec::as_slice) {
+        value = item;
+    }
+    value
+}
+
+fn describes_a_page(name: &str) -> bool {
+    matches!(
+        PageField::named(name),
+        Some(PageField::Number | PageField::Pages)
+    ) || PageArgument::named(name) == Some(PageArgument::Size) && folded(name).contains("page")
 }
 
 /// The text of an error, which may be a list of objects.
@@ -324,70 +331,5 @@ fn word(value: &Value) -> String {
     match value {
         Value::String(_) | Value::Bool(_) => folded(&plain(value)),
         _ => String::new(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_verdict_with_no_data_is_a_failure_in_any_spelling() {
-        for body in [
-            json!({"success": false, "code": 500, "msg": "why"}),
-            json!({"IsSuccess": "false", "Message": "why", "Data": null}),
-            json!({"code": 401, "msg": "why", "data": {"list": [], "total": 0}}),
-            json!({"error": "why"}),
-            json!({"errors": [{"message": "why"}], "requestId": "r-1"}),
-            json!({"errcode": 40001, "errmsg": "why"}),
-            json!({"status": "error", "message": "why"}),
-            json!({"ok": false, "error": "why", "needed": "chat:write"}),
-            json!({"meta": {"result_code": "-1", "result_msg": "why"}}),
-            json!({"PayResult": {"Success": false, "ErrorMessage": "why"}}),
-        ] {
-            let complaint = complaint_in(&body, Effect::Read);
-            assert_eq!(
-                complaint.and_then(|it| it.reason).unwrap_or_default(),
-                "why",
-                "{body}"
-            );
-        }
-    }
-
-    #[test]
-    fn a_record_that_has_such_a_field_is_data() {
-        for body in [
-            json!({"code": 401, "name": "Payables"}),
-            json!({"code": "401", "description": "Payables"}),
-            json!({"id": 7, "status": "error", "message": "disk full"}),
-            json!({"id": 7, "success": false, "error": "wrong password"}),
-            json!({"code": 0, "data": {"status": "error", "message": "disk full"}}),
-            json!({"code": 1, "msg": "success", "data": null}),
-            json!({"errcode": 0, "errmsg": "ok"}),
-            json!({"valid": false, "errors": ["no VAT number"]}),
-            json!({"data": [1], "errors": ["one row was skipped"]}),
-            json!({"result": false}),
-            json!({"error": null, "errors": []}),
-        ] {
-            assert!(complaint_in(&body, Effect::Read).is_none(), "{body}");
-        }
-    }
-
-    #[test]
-    fn an_empty_list_is_believed_only_beside_what_is_known() {
-        assert!(is_doubtful(
-            &json!({"code": 7, "msg": "Wartung", "data": []})
-        ));
-        assert!(is_doubtful(
-            &json!({"code": 0, "msg": "请先登录", "data": []})
-        ));
-        assert!(!is_doubtful(
-            &json!({"code": 0, "msg": "查询完成", "data": []})
-        ));
-        assert!(!is_doubtful(
-            &json!({"message": "No records found", "data": []})
-        ));
     }
 }
