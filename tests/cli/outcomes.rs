@@ -111,6 +111,13 @@ fn a_refused_write_may_name_its_record_and_a_refused_row_gets_a_warning() {
 }
 
 #[test]
+fn a_read_that_has_data_and_denies_success_gets_a_warning() {
+    let machine = answering(json!({"success": false, "data": {"message": "nonce"}}), "");
+    let ran = machine.call("api", "list_orders", json!({})).ok();
+    assert!(ran.err.contains("did not succeed"), "{ran:?}");
+}
+
+#[test]
 fn an_envelope_that_is_not_there_is_noted() {
     let machine = answering(json!({"code": 0, "result": [1]}), "response: {data: data}");
     let ran = machine.call("api", "list_orders", json!({})).ok();

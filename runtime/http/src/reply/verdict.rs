@@ -2,7 +2,7 @@
 //! failing those by what the body plainly says.
 
 use http::StatusCode;
-use tenon_bundle::{Effect, ErrorCode, Expr, ResponseRules, is_truthy, text::clip};
+use tenon_bundle::{ErrorCode, Expr, ResponseRules, is_truthy, text::clip};
 use tenon_engine::{
     Cause, Failure,
     answer::{Data, outcome},
@@ -51,10 +51,8 @@ pub(crate) fn interpret(
     let rules_agree = named_error.is_none() && ok.is_none_or(|ok| holds(ok, &decoded.data, &head));
     if status_is_good && rules_agree && decoded.refusal.is_none() {
         if ok.is_none()
-            && criteria
-                .guess_for
-                .is_some_and(|effect| effect != Effect::Read)
-            && let Some(warning) = outcome::trouble_in(&decoded.data)
+            && let Some(effect) = criteria.guess_for
+            && let Some(warning) = outcome::trouble_in(&decoded.data, effect)
         {
             decoded.notes.add(warning);
         }

@@ -7,6 +7,8 @@ mod parts;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 pub(crate) use parts::is_of_the_envelope;
 use parts::{Part, part_of};
 use serde_json::{Map, Value};
@@ -217,32 +219,48 @@ pub fn complaint_in(body: &Value, effect: Effect) -> Option<Complaint> {
 
 /// As [`complaint_in`], for data that may not have been parsed.
 pub fn complaint_in_data(data: &Data, effect: Effect) -> Option<Complaint> {
-    match data {
-        Data::Json(body) => complaint_in(body, effect),
-        Data::Raw(text) if text.starts_with('{') && text.len() <= MAX_COMPLAINT_BYTES => {
-            // A tree costs far more than a scan, and of the data it matters only whether there is any.
-            let shallow = |(name, json): (String, &str)| {
-                let is_long_data = json.len() > LONG_DATA_BYTES
-                    && !is_of_the_envelope(&name)
-                    && json.starts_with('[');
-                let value = if is_long_data { "[1]" } else { json };
-                (
-                    name,
-                    serde_json::from_str::<Value>(value).unwrap_or_default(),
-                )
-            };
-            complaint_in(&fields_of(text).map(shallow).collect(), effect)
-        }
-        Data::Raw(text) if text.starts_with("[[{") && text.len() <= MAX_COMPLAINT_BYTES => {
-            complaint_in(&serde_json::from_str(text).ok()?, effect)
-        }
-        _ => None,
-    }
+    complaint_in(&*outline(data)?, effect)
 }
 
-/// For a write's reply that is data on the whole: a warning, if any part of it tells of a failure.
-/// Bulk writes report each row by itself.
-pub fn trouble_in(data: &Data) -> Option<Note> {
+/// As much of a reply as tells how the call went. Nothing, if it is surely data.
+fn outline(data: &Data) -> Option<Cow<'_, Value>> {
+    let text = match data {
+        Data::Json(body) => return Some(Cow::Borrowed(body)),
+        Data::Raw(text) if text.len() <= MAX_COMPLAINT_BYTES => text,
+        _ => return None,
+    };
+    if text.starts_with("[[{") {
+        return serde_json::from_str(text).ok().map(Cow::Owned);
+    }
+    // A tree costs far more than a scan, and of the data it matters only whether there is any.
+    let shallow = |(name, json): (String, &str)| {
+        let is_long_data =
+            json.len() > LONG_DATA_BYTES && json.starts_with('[') && !is_of_the_envelope(&name);
+        let value = if is_long_data { "[1]" } else { json };
+        (
+            name,
+            serde_json::from_str::<Value>(value).unwrap_or_default(),
+        )
+    };
+    text.starts_with('{')
+        .then(|| Cow::Owned(fields_of(text).map(shallow).collect()))
+}
+
+/// For a reply that is data on the whole: a warning, if it may report a failure all the same.
+///
+/// Every part of a write's reply counts, since bulk writes report each row by itself. The parts of
+/// a read's reply are records.
+pub fn trouble_in(data: &Data, effect: Effect) -> Option<Note> {
+    if effect == Effect::Read {
+        // Few replies hold the word, and the others need no second look.
+        data.json_text()
+            .filter(|text| text.len() <= MAX_COMPLAINT_BYTES && text.contains("false"))?;
+        let verdicts = Verdicts::of(&*outline(data)?)?;
+        let warning =
+            "The reply says that it did not succeed. Read it before you rely on its data.";
+        return (verdicts.is_flagged && !verdicts.has_own_id)
+            .then(|| Note::Warning(warning.to_owned()));
+    }
     let text = data
         .json_text()
         .filter(|text| text.len() <= MAX_COMPLAINT_BYTES)?;

@@ -145,7 +145,11 @@ impl<'j> Envelope<'j> {
     fn read_value(&mut self, json: &'j str, path: &mut Vec<String>) {
         let name = folded(path.last().map_or("", String::as_str));
         let is_a_key = PageField::named(&name) == Some(PageField::Next) && name.ends_with("key");
-        if is_among(ADMISSIONS, &name) && (json == "true" || json.starts_with("[\"")) {
+        // Elasticsearch stops counting, and giving pages, at a total that it calls "at least".
+        let is_a_capped_count = name == "relation" && json == "\"gte\"";
+        if is_a_capped_count
+            || (is_among(ADMISSIONS, &name) && (json == "true" || json.starts_with("[\"")))
+        {
             self.signs.admission = Some(path.join("."));
         }
         if json.starts_with('[') {

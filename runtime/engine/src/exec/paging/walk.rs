@@ -120,6 +120,8 @@ impl<'a> Walk<'a> {
         self.way = Some(way);
         if is_first {
             self.strangers.clone_from(&page.signs.strangers);
+            self.counts_from_one =
+                self.position == Position::AsGiven && page.signs.number == Some(1);
             if !self.are_counted
                 && let Some(number) = self.number(page)
             {
