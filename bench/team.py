@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures `tenon serve --http` beside rmcp-openapi-server, and prints the table of docs/team.md.
+"""Measures `tenon serve --http` beside rmcp-openapi-server, and prints a table for docs/performance.md.
 
 Needs Linux. $TENON names the binary (default: target/release/tenon) and $PEER the peer's, from
 `cargo install rmcp-openapi-server --version 0.32.1 --locked`. With $TENON_STORE and $TENON_KEY set,

@@ -31,7 +31,7 @@ REPLIES = {
 }
 ROLE = {"allow": ["*"], "approve": ["input_required_*", "streaming_elicitation"]}
 
-# Globs over `SCENARIO/CHECK`, by the reason that they do not apply. docs/team.md has the same list.
+# Globs over `SCENARIO/CHECK`, by the reason that they do not apply. docs/testing.md has the same list.
 NOT_APPLICABLE = {
     "Tenon offers tools only": [
         "prompts-*",
