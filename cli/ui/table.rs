@@ -152,21 +152,25 @@ fn slots(columns: &[&Column], screen: usize) -> Vec<Slot> {
 
 /// A line for each of `columns` that has something in this row, after its title.
 fn show_fields(columns: &[&Column], row: usize, indent: &str, screen: usize) {
+    let text = |width| Slot {
+        width,
+        alignment: CellAlignment::Left,
+    };
     let titles = indent.len() + width_of(columns.iter().map(|column| column.title.as_str()));
     for column in columns {
         let cell = column.cell(row);
         if cell.is_empty() {
             continue;
         }
+        let title = format!("{indent}{}", column.title);
+        let longest_word = width_of(cell.split(' '));
         let room = screen.saturating_sub(titles + GAP);
-        let slots = [titles, room.max(width_of(cell.split(' ')))].map(|width| Slot {
-            width,
-            alignment: CellAlignment::Left,
-        });
-        say(line(
-            &slots,
-            [format!("{indent}{}", column.title).as_str(), cell],
-        ));
+        if longest_word <= room {
+            say(line(&[text(titles), text(room)], [title.as_str(), cell]));
+        } else {
+            say(title);
+            say(line(&[text(screen.max(longest_word))], [cell]));
+        }
     }
 }
 
