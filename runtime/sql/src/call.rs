@@ -98,7 +98,7 @@ impl Question {
     /// The request has `database`, and for a statement its `sql` and `params`.
     pub fn into_preview(self, address: &DatabaseAddress, scope: &CallScope<'_>) -> Preview {
         let mut request = json!({"database": address.to_string()});
-        let mut lines = vec![format!("SQL {address}")];
+        let mut lines = vec![self.intent.outline.clone()];
         for (key, mut value) in self.shown {
             scope.journal.masker().value(&mut value);
             lines.push(format!("{key}: {value:#}"));
