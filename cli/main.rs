@@ -8,6 +8,7 @@ mod context;
 mod terminal;
 mod ui;
 mod usage;
+mod waiting;
 
 use std::process::ExitCode;
 

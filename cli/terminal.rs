@@ -95,7 +95,8 @@ impl Person for Terminal {
     }
 }
 
-fn open_in_browser(url: &Url) -> std::io::Result<()> {
+/// With the program that `BROWSER` names, or else the usual one.
+pub fn open_in_browser(url: &Url) -> std::io::Result<()> {
     match std::env::var("BROWSER") {
         Ok(browser) => open::with_detached(url.as_str(), browser),
         Err(_) => open::that_detached(url.as_str()),

@@ -34,9 +34,9 @@ pub use functions::{
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
 pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
 pub use plan::{
-    Argument, Assignment, ErrorCode, GraphqlRequest, GrpcRequest, InferredPaging, JsonRpcRequest,
-    Lookup, Mapping, PageArgument, PageField, PageStyle, Pagination, Paging, Plan, Request,
-    ResponseRules, Script, Step, Supply, Used, UsedOperation, Work,
+    Argument, Assignment, Before, ErrorCode, GraphqlRequest, GrpcRequest, InferredPaging,
+    JsonRpcRequest, Lookup, Mapping, PageArgument, PageField, PageStyle, Pagination, Paging, Plan,
+    Request, ResponseRules, Script, StatedReader, Step, Supply, Undo, Used, UsedOperation, Work,
 };
 pub use schema::{
     CUT_MARK, Direction, MAX_SCHEMA_BYTES, append_description, json_len, json_schema,

@@ -116,14 +116,27 @@ impl RunFlags {
         &self,
         context: &Context,
         targets: &[String],
-        options: Options,
+        mut options: Options,
     ) -> Result<(Engine, Caller)> {
+        options.own_files = Some(std::path::absolute(context.profile.folder.join("files"))?);
+        options.home = Some(context.home.path().to_owned());
         let policy = Policy::load(&context.profile)?;
         let caller = self.caller(&policy)?;
         let store = self.store.open(context, &policy)?;
         let connectors = self.connectors(context, targets)?;
         let engine = Backends::new(store).engine(connectors, options, policy);
         Ok((engine, caller))
+    }
+
+    /// An engine that can call no tool, for what is in the store alone.
+    pub fn engine_without_connectors(&self, context: &Context) -> Result<(Engine, Caller)> {
+        let policy = Policy::load(&context.profile)?;
+        let caller = self.caller(&policy)?;
+        let backends = Backends::new(self.store.open(context, &policy)?);
+        Ok((
+            backends.engine(Vec::new(), self.options(&[])?, policy),
+            caller,
+        ))
     }
 
     pub fn caller(&self, policy: &Policy) -> Result<Caller> {
@@ -183,7 +196,9 @@ impl RunFlags {
             let connector = match self.connector(context, &settings, target, false) {
                 Ok(connector) => connector,
                 Err(error) => {
-                    ui::warn(format_args!("`{target}` is left out. {error:#}"));
+                    // A database's URL may hold its password.
+                    let shown = target.rsplit('@').next().unwrap_or_default();
+                    ui::warn(format_args!("`{shown}` is left out. {error:#}"));
                     continue;
                 }
             };

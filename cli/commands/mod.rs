@@ -4,6 +4,7 @@ mod approve;
 mod audit;
 mod build;
 mod call;
+mod changes;
 mod completions;
 mod connector;
 mod demo;
@@ -15,6 +16,7 @@ mod install;
 mod login;
 mod logout;
 mod profile;
+mod review;
 mod serve;
 mod test;
 mod tools;
@@ -83,6 +85,10 @@ pub enum Command {
     Export(export::Export),
     Test(test::Test),
     Diff(diff::Diff),
+    /// List, show, apply, undo and discard planned changes
+    #[command(subcommand, after_help = "Example:\n  tenon changes list")]
+    Changes(changes::ChangesCommand),
+    Review(review::Review),
     Approve(approve::Approve),
     /// Read and check the audit log
     #[command(subcommand, after_help = "Example:\n  tenon audit show --ticket T-100")]
@@ -123,6 +129,8 @@ impl Command {
             Self::Completions(command) => command.run(),
             Self::Test(command) => command.run(context).await,
             Self::Diff(command) => command.run(context),
+            Self::Changes(command) => command.run(context).await,
+            Self::Review(command) => command.run(context).await,
             Self::Approve(command) => command.run(context).await,
             Self::Audit(command) => command.run(context).await,
             Self::Schema => {

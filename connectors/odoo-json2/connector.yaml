@@ -184,6 +184,7 @@ tools:
       context: *context
     with: {body.vals_list: "[args.values]", body.context: *in_context}
     output_mapping: {id: "[0]"}
+    undo: {tool: delete_record, with: {id: result.id}}
 
   update_record:
     operation: POST /{model}/write
@@ -205,6 +206,14 @@ tools:
       with: {body: "{domain: [['id', '=', args.id]], context: {active_test: `false`}}"}
     with: {body.ids: "[args.id]", body.vals: args.values, body.context: *in_context}
     output_mapping: {updated: "@"}
+    before:
+      tool: search_records
+      with:
+        domain: "[['id', '=', args.id]]"
+        fields: append(keys(args.values), 'display_name')
+        context: "merge(args.context, {active_test: `false`})"
+      record: items[0]
+      values: values
 
   delete_record:
     operation: POST /{model}/unlink
@@ -218,6 +227,10 @@ tools:
     must_find: *record
     with: {body.ids: "[args.id]", body.context: session.context}
     output_mapping: {deleted: "@"}
+    before:
+      tool: search_records
+      with: {domain: "[['id', '=', args.id]]", context: "{active_test: `false`}"}
+      record: items[0]
 
   # It can reach any method, so it counts as the worst of them.
   call_method:

@@ -251,6 +251,7 @@ tools:
       body.args[5]: "[args.values]"
       body.args[6].context: *in_context
     output_mapping: {id: "@"}
+    undo: {tool: delete_record, with: {id: result.id}}
 
   update_record:
     operation: RPC call
@@ -282,6 +283,14 @@ tools:
       body.args[5]: "[[args.id], args.values]"
       body.args[6].context: *in_context
     output_mapping: {updated: "@"}
+    before:
+      tool: search_records
+      with:
+        domain: "[['id', '=', args.id]]"
+        fields: append(keys(args.values), 'display_name')
+        context: "merge(args.context, {active_test: `false`})"
+      record: items[0]
+      values: values
 
   delete_record:
     operation: RPC call
@@ -300,6 +309,10 @@ tools:
       body.args[5]: "[[args.id]]"
       body.args[6].context: session.context
     output_mapping: {deleted: "@"}
+    before:
+      tool: search_records
+      with: {domain: "[['id', '=', args.id]]", context: "{active_test: `false`}"}
+      record: items[0]
 
   # It can reach any method, so it counts as the worst of them.
   call_method:

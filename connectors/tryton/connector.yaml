@@ -149,6 +149,7 @@ tools:
       context: *context
     with: {body: "[[args.values]]", "body[1]": *in_context}
     output_mapping: {id: "[0]"}
+    undo: {tool: delete_record, with: {id: result.id, context: args.context}}
 
   update_record:
     operation: RPC model.{model}.write
@@ -170,6 +171,14 @@ tools:
         body[4]: "merge(session.context || `{}`, args.context, {active_test: `false`})"
     with: {body: "[[args.id], args.values]", "body[2]": *in_context}
     output_mapping: {updated: "`true`"}
+    before:
+      tool: search_records
+      with:
+        domain: "[['id', '=', args.id]]"
+        fields: append(keys(args.values), 'rec_name')
+        context: "merge(args.context, {active_test: `false`})"
+      record: items[0]
+      values: values
 
   delete_record:
     operation: RPC model.{model}.delete
@@ -183,6 +192,10 @@ tools:
     must_find: *record
     with: {body: "[[args.id]]", "body[1]": *in_context}
     output_mapping: {deleted: "`true`"}
+    before:
+      tool: search_records
+      with: {domain: "[['id', '=', args.id]]", context: "merge(args.context, {active_test: `false`})"}
+      record: items[0]
 
   # It can reach any method, so it counts as the worst of them.
   call_method:

@@ -20,6 +20,7 @@ use crate::{
     files,
     key::{KeySource, KeyStore},
     login::Login,
+    plans::PlanFiles,
     profile::Profile,
 };
 
@@ -237,6 +238,7 @@ impl Credentials {
         self.profile.update(|settings| {
             let folder = self.folder();
             files::if_present(fs::remove_dir_all(&folder), &folder)?;
+            PlanFiles::new(&self.profile).remove_all()?;
             files::remove(&self.profile.key_file())?;
             if let Some(source) = settings.key.take() {
                 source.forget();
@@ -248,7 +250,8 @@ impl Credentials {
         })
     }
 
-    fn cipher(&self, source: KeySource) -> Result<Cipher, Error> {
+    /// The cipher of the key at `source`. This may wait for the keyring.
+    pub fn cipher(&self, source: KeySource) -> Result<Cipher, Error> {
         let mut known = self.cipher.lock();
         // Reading a key file again is cheap, and it may have been replaced.
         if source != KeySource::File

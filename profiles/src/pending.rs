@@ -51,6 +51,18 @@ impl PendingItems {
         Ok(files::load_json(&self.path(id), "delete it")?.filter(Kept::is_live))
     }
 
+    /// Every item that has yet to expire.
+    pub fn all(&self) -> Result<Vec<Kept>, Error> {
+        let mut paths = files::list(&self.0)?;
+        paths.retain(|path| files::name_of(path).ends_with(".json"));
+        let read = |path: &PathBuf| files::load_json(path, "delete it").ok().flatten();
+        Ok(paths
+            .iter()
+            .filter_map(read)
+            .filter(Kept::is_live)
+            .collect())
+    }
+
     /// Removes the item. Of several processes that take the same one, one gets it.
     pub fn take(&self, id: &str) -> Result<Option<Kept>, Error> {
         let kept = self.get(id)?;

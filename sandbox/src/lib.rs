@@ -7,12 +7,14 @@
 mod error;
 mod helpers;
 mod interpreter;
+mod later;
 mod limits;
 mod supervisor;
 mod tools;
 
 pub use error::{ScriptError, ScriptFault};
 pub use interpreter::check_syntax;
+pub use later::LaterValue;
 pub use limits::ScriptLimits;
 pub use supervisor::{Finished, ScriptJob, run};
 pub use tools::{CallError, CallForm, FileAction, FileCall, ScriptCall, Tools};

@@ -87,10 +87,47 @@
   function show(value) {
     if (typeof value !== "object" || value instanceof Error) return String(value);
     try {
-      return stringify(value, showable);
+      return whileWriting("result", () => stringify(value, showable));
     } catch {
       return Object.prototype.toString.call(value);
     }
+  }
+
+  // What is being written as JSON, if it is not the script's own doing.
+  /** @type {"arguments" | "result" | undefined} */
+  let writing;
+
+  /** @type {<T>(what: "arguments" | "result", write: () => T) => T} */
+  function whileWriting(what, write) {
+    const before = writing;
+    writing = what;
+    try {
+      return write();
+    } finally {
+      writing = before;
+    }
+  }
+
+  // A part of a planned write's result, which can only be passed whole to a later write.
+  /** @type {(token: string, call: number, path: string[]) => object} */
+  function later(token, call, path) {
+    const name = `${path.length ? `\`${path.join(".")}\`` : "the result"} of write ${call + 1}`;
+    /** @type {() => never} */
+    function refuse() {
+      throw new TypeError(`${name} is known only when the plan is applied: pass it whole to a later write`);
+    }
+    function toJSON() {
+      if (writing === "arguments") return { later: token, call, path };
+      return writing ? `<${name.replaceAll("`", "")}>` : refuse();
+    }
+    /** @type {(target: unknown, key: string | symbol) => unknown} */
+    function get(_target, key) {
+      if (key === "then") return undefined;
+      if (key === "toJSON") return toJSON;
+      const isAUse = typeof key === "symbol" || key in Object.prototype;
+      return isAUse ? refuse() : later(token, call, [...path, key]);
+    }
+    return new Proxy({}, { get, has: refuse, ownKeys: refuse, set: refuse });
   }
 
   /** @type {QueuedCall[]} */
@@ -110,12 +147,14 @@
       /** @type {Map<string, string[]>} */
       const lost = new Map();
       let argument = "";
-      const json = stringify(args ?? {}, function (key, value) {
+      /** @type {(this: unknown, key: string, value: unknown) => unknown} */
+      function noteLosses(key, value) {
         if (this === args) argument = key;
         const isLost = value === undefined || typeof value === "function";
         if (isLost && !Array.isArray(this)) lost.set(`${argument}.${key}`, [argument, key]);
         return sendable(key, value);
-      });
+      }
+      const json = whileWriting("arguments", () => stringify(args ?? {}, noteLosses));
       if (!json?.startsWith("{")) throw new TypeError(`api.${tool} takes one object of arguments`);
       const undefinedKeys = stringify([...lost.values()], writable);
       queue.push({ tool, form, json, undefinedKeys, resolve, reject, error });
@@ -304,7 +343,7 @@
   return {
     parse: parseExactly,
     /** @type {(result: unknown) => string} */
-    write: (result) => stringify(result, showable),
+    write: (result) => whileWriting("result", () => stringify(result, showable)),
     queued: () => queue.length,
     /** @type {(id: number) => QueuedCall | undefined} */
     nextCall(id) {
@@ -316,7 +355,8 @@
     wake: (id) => take(id)?.resolve(),
     /** @type {(id: number, json: string, hasLongNumber: boolean) => void} */
     succeed(id, json, hasLongNumber) {
-      take(id)?.resolve(parseExactly(json, hasLongNumber));
+      const [, token, call] = /^@(\w+) (\d+)$/.exec(json) ?? [];
+      take(id)?.resolve(token ? later(token, Number(call), []) : parseExactly(json, hasLongNumber));
     },
     /** @type {(id: number, json: string) => void} */
     fail(id, json) {

@@ -28,10 +28,13 @@ fn past_forty_tools_a_small_search_is_listed_beside_the_named_ones() {
             "call_write",
             "run_read",
             "run_write",
+            "plan_changes",
+            "apply_changes",
+            "list_changes",
             "read_result"
         ]
     );
-    assert!(json!(server.tools()).to_string().len() < 5000);
+    assert!(json!(server.tools()).to_string().len() < 6500);
     for (query, name) in [
         ("cancelling orders", "cancel_order"),
         ("remove an order", "delete_order"),

@@ -214,10 +214,8 @@ fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |text| text.parse().unwrap())
 }
 
-#[test]
-fn a_write_happens_at_most_once_is_on_record_and_costs_no_login() {
-    let writes = setting("TENON_FAULT_WRITES", 150);
-    let mut random = fastrand::Rng::with_seed(setting("TENON_FAULT_SEED", 1));
+/// A machine that is logged in to a new bank.
+fn customer(random: &mut fastrand::Rng) -> (Machine, Arc<Mutex<Bank>>) {
     let bank = Arc::new(Mutex::new(Bank {
         random: random.fork(),
         generation: 0,
@@ -233,7 +231,48 @@ fn a_write_happens_at_most_once_is_on_record_and_costs_no_login() {
     machine.policy("audit: {arguments: true}");
     let log_in = ["login", "api", "--with-secrets"];
     machine.run_with_input(&log_in, "password=only-once").ok();
+    (machine, bank)
+}
 
+#[test]
+fn a_plan_sends_no_write_twice_and_says_truly_what_became_of_each() {
+    let writes = setting("TENON_FAULT_WRITES", 150);
+    let mut random = fastrand::Rng::with_seed(setting("TENON_FAULT_SEED", 1));
+    let (machine, bank) = customer(&mut random);
+    let mut client = Client {
+        machine: &machine,
+        bank: &bank,
+        server: None,
+    };
+    let code = format!("for (let id = 0; id < {writes}; id++) await api.pay({{id}})");
+    let planned = client.call("plan_changes", json!({"title": "Pay", "code": code}));
+    let plan = planned.unwrap()["plan"].take();
+    let apply = json!({"plan": plan, "skip_failed": true});
+    let mut attempts = (0..writes).filter_map(|_| client.call("apply_changes", apply.clone()));
+    assert!(attempts.any(|answer| answer["state"] == "partly_applied"));
+
+    let shown = machine.run(&["changes", "show", plan.as_str().unwrap(), "--json"]);
+    let changes = shown.ok().json()["changes"].take();
+    let bank = bank.lock().unwrap();
+    for id in 0..writes {
+        let times = bank.payments.get(&id).copied().unwrap_or(0);
+        let change = &changes[id as usize];
+        let possible = match change["state"].as_str().unwrap() {
+            "made" => 1..=1,
+            "failed" => 0..=0,
+            _ => 0..=1,
+        };
+        assert!(possible.contains(&times), "{times} times: {change}");
+    }
+    assert!(bank.payments.len() as u64 > writes / 3);
+    machine.run(&["audit", "verify"]).ok();
+}
+
+#[test]
+fn a_write_happens_at_most_once_is_on_record_and_costs_no_login() {
+    let writes = setting("TENON_FAULT_WRITES", 150);
+    let mut random = fastrand::Rng::with_seed(setting("TENON_FAULT_SEED", 1));
+    let (machine, bank) = customer(&mut random);
     let mut client = Client {
         machine: &machine,
         bank: &bank,

@@ -13,6 +13,7 @@ mod big_apis;
 #[cfg(unix)] // Its stand-in for a browser is a shell script.
 mod browser;
 mod catalogue;
+mod changes;
 mod compile;
 mod daily;
 mod databases;
@@ -45,6 +46,7 @@ mod signatures;
 mod signing;
 mod soap;
 mod sources;
+mod spreadsheets;
 mod stored_data;
 mod support;
 mod team;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::support::*;
 
-fn copy(from: &Path, machine: &Machine, to: &Path) {
+pub fn copy(from: &Path, machine: &Machine, to: &Path) {
     for entry in from.read_dir().unwrap().map(Result::unwrap) {
         match std::fs::read(entry.path()) {
             Ok(bytes) => drop(machine.write(to.join(entry.file_name()), bytes)),

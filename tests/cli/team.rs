@@ -3,6 +3,7 @@
 mod company;
 mod neighbours;
 mod personal;
+mod review;
 mod server;
 
 use std::io::BufRead;

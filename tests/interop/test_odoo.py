@@ -187,3 +187,25 @@ def test_call_method_is_no_way_round_a_denied_write(user, odoo, denied):
 
     assert error["code"] == "PERMISSION_DENIED"
     assert odoo.partner_names(["name", "=", name]) == []
+
+
+def test_a_plan_is_applied_and_undone_and_a_relation_goes_back_as_its_id(user, odoo):
+    name, made = new_name(), new_name()
+    first, second = odoo.rpc("res.country", "search", domain=[], limit=2)
+    [partner] = odoo.rpc(PARTNER, "create", vals_list=[{"name": name, "country_id": first}])
+    values = json.dumps({"country_id": second, "city": "Ghent"})
+    code = f"""await api.update_record({{model: '{PARTNER}', id: {partner}, values: {values}}});
+        await api.create_record({{model: '{PARTNER}', values: {{name: '{made}'}}}})"""
+
+    def state():
+        [row] = odoo.rpc(PARTNER, "read", ids=[partner], fields=["country_id", "city"])
+        return row["country_id"][0], row["city"], odoo.partner_names(["name", "=", made])
+
+    planned = user.call("erp", "plan_changes", {"title": "Move", "code": code})
+    assert (planned["changes"][0]["fields"]["country_id"]["old"][0], planned["cannot_undo"]) == (first, [])
+
+    user.run("changes", "apply", planned["plan"])
+    assert state() == (second, "Ghent", [made])
+
+    user.run("changes", "apply", user.call("erp", "plan_changes", {"undo": planned["plan"]})["plan"])
+    assert state() == (first, False, [])

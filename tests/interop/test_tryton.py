@@ -185,3 +185,25 @@ def test_call_method_is_no_way_round_a_denied_write(user, tryton, rules):
     assert direct["code"] == indirect["code"] == "PERMISSION_DENIED"
     assert tryton.party_names(["name", "=", name]) == []
     assert user.call("erp", "count_records", {"model": PARTY, "domain": [IS_CUSTOMER]}) == {"count": 250}
+
+
+def test_a_plan_is_applied_and_undone(user, tryton):
+    old, new, made = new_name(), new_name(), new_name()
+    [party] = tryton.rpc(f"{PARTY}.create", [{"name": old}])
+    code = f"""await api.update_record({{model: '{PARTY}', id: {party}, values: {{name: '{new}', active: false}}}});
+        await api.create_record({{model: '{PARTY}', values: {{name: '{made}'}}}})"""
+
+    def parties():
+        domain, order = [["name", "in", [old, new, made]]], [["id", "ASC"]]
+        found = tryton.rpc(f"{PARTY}.search_read", domain, 0, None, order, ["name", "active"], active_test=False)
+        return [(row["name"], row["active"]) for row in found]
+
+    planned = user.call("erp", "plan_changes", {"title": "Rename", "code": code})
+    assert planned["changes"][0]["fields"]["name"] == {"old": old, "new": new}
+    assert (planned["cannot_undo"], parties()) == ([], [(old, True)])
+
+    user.run("changes", "apply", planned["plan"])
+    assert parties() == [(new, False), (made, True)]
+
+    user.run("changes", "apply", user.call("erp", "plan_changes", {"undo": planned["plan"]})["plan"])
+    assert parties() == [(old, True)]

@@ -4,6 +4,7 @@ mod error_code;
 mod inferred_paging;
 mod page_names;
 mod paging;
+mod related;
 mod request;
 mod script;
 
@@ -14,6 +15,7 @@ use indexmap::IndexMap;
 pub use inferred_paging::InferredPaging;
 pub use page_names::{PageArgument, PageField};
 pub use paging::{PageStyle, Pagination, Paging};
+pub use related::{Before, StatedReader, Undo};
 pub use request::{GraphqlRequest, GrpcRequest, JsonRpcRequest, Request};
 pub use script::{Script, Used, UsedOperation};
 use serde::{Deserialize, Serialize};
@@ -43,6 +45,12 @@ pub struct Plan {
     /// An expression or its script reads what the login captured.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reads_session: bool,
+    /// How a change set reads the record that the tool changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Before>,
+    /// How a change set reverses the tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo: Option<Box<Undo>>,
     /// The connector's `output_mapping`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mapping: Option<Mapping>,
@@ -80,6 +88,8 @@ impl Plan {
             work,
             must_find: None,
             reads_session: false,
+            before: None,
+            undo: None,
             mapping: None,
             template: None,
             guidance: String::new(),

@@ -52,7 +52,7 @@ pub struct HttpFlags {
         requires_if("personal", "client_id")
     )]
     logins: Logins,
-    /// Tenon's client at the issuer, for login links; its secret, if any, is TENON_HTTP_CLIENT_SECRET
+    /// Tenon's client at the issuer, for login links and the review page; its secret, if any, is TENON_HTTP_CLIENT_SECRET
     #[arg(long, value_name = "ID", requires = "issuer")]
     client_id: Option<String>,
     /// Where people reach the server, such as https://mcp.example.com
@@ -194,12 +194,6 @@ impl HttpFlags {
             return Err(problem(
                 "with --issuer, people must reach the server over https",
                 "put a proxy with TLS before it, and give its address as --public-url",
-            ));
-        }
-        if self.client_id.is_some() && self.logins == Logins::Shared {
-            return Err(problem(
-                "--client-id is for login links",
-                "add --logins personal, or leave it out",
             ));
         }
         let registration = self.client_id.clone().map(|client_id| Registration {

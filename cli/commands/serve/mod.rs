@@ -19,6 +19,7 @@ use crate::{
         run_flags::RunFlags,
     },
     context::Context,
+    terminal::open_in_browser,
     ui,
 };
 
@@ -79,7 +80,7 @@ impl Serve {
         let serving = async {
             match team {
                 Some(options) => team::serve(servers, options).await,
-                None => mcp::serve(servers).await,
+                None => mcp::serve(servers, open_in_browser).await,
             }
         };
         let outcome = tokio::select! {

@@ -211,6 +211,10 @@ pub struct ToolConfig {
     pub private: bool,
     /// Each rule here replaces the connector's.
     pub response: Option<Response>,
+    /// How a change set reads the record that this tool changes. The default is the GET on its path.
+    pub before: Option<BeforeConfig>,
+    /// The call by which a change set reverses this tool, such as the delete for a create.
+    pub undo: Option<UndoConfig>,
     /// How to walk through the pages of a list.
     pub paginate: Option<Paginate>,
     /// What the model sees, and the JMESPath that it comes from; or one expression.
@@ -278,6 +282,30 @@ pub struct StepConfig {
     pub effect: Option<Effect>,
     /// Replaces the tool's.
     pub response: Option<Response>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BeforeConfig {
+    /// A tool or an operation that reads the record.
+    pub tool: String,
+    /// Its arguments, as JMESPath over `args`. A required one takes the argument of its name.
+    #[serde(default)]
+    pub with: IndexMap<String, String>,
+    /// JMESPath to the record in its result. The default is all of it.
+    pub record: Option<String>,
+    /// The argument that holds the new values. Without one, each argument is the field of its name.
+    pub values: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UndoConfig {
+    /// A tool that writes.
+    pub tool: String,
+    /// Its arguments, as JMESPath over `args` and `result`. A required one takes the argument of its name.
+    #[serde(default)]
+    pub with: IndexMap<String, String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -13,6 +13,7 @@ mod inputs;
 mod lookup;
 mod output;
 mod paging;
+mod related;
 mod routes;
 mod script;
 pub mod search;
@@ -100,6 +101,10 @@ struct ToolBuilder<'a> {
     /// For each label that policy goes by, the tools of connector.yaml that make that one call.
     mapped_tools: HashMap<String, Vec<String>>,
     withheld: WithheldRoutes,
+    /// The indexes of the operations that are served as they are, in order.
+    served_raw: Vec<usize>,
+    /// Those of the operations that no tool calls and no filter speaks of.
+    unmentioned: HashSet<usize>,
     /// For a tool that does not say.
     validation: Validation,
 }
@@ -149,6 +154,8 @@ pub fn build(
         credentials,
         mapped_tools: HashMap::new(),
         withheld: WithheldRoutes::default(),
+        served_raw: Vec::new(),
+        unmentioned: HashSet::new(),
         validation: config.validation.unwrap_or(usual_validation),
     };
     builder.write_tools(at, writer)
@@ -157,6 +164,7 @@ pub fn build(
 impl ToolBuilder<'_> {
     fn write_tools(&mut self, at: Trail<'_>, writer: &mut BundleWriter) -> io::Result<ToolCounts> {
         let raw = self.choose_raw_operations(at);
+        self.served_raw.clone_from(&raw);
         let mut reads = Vec::new();
         let mut counts = ToolCounts {
             tools: 0,
@@ -177,7 +185,11 @@ impl ToolBuilder<'_> {
         for (name, config) in &self.config.tools {
             let at = at.key("tools").key(name);
             let allowed = syntax.allowed_codes(&config.allow, at.key("allow"));
-            let build = || self.named_tool(name, config, at);
+            let build = || {
+                let mut tool = self.named_tool(name, config, at)?;
+                self.relate(&mut tool, config, at);
+                Some(tool)
+            };
             if let Some(tool) = syntax.diagnostics.allowing(&allowed, build)
                 && !config.private
             {
@@ -228,6 +240,8 @@ impl ToolBuilder<'_> {
             } else if !mapped.contains(&index) {
                 self.withheld
                     .add(operation, choice == select::Choice::Excluded);
+                let is_unmentioned = choice == select::Choice::Unmentioned;
+                self.unmentioned.extend(is_unmentioned.then_some(index));
             }
         }
         raw

@@ -45,6 +45,9 @@ pub struct Record {
     /// The call id of the script that made this call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
+    /// The change set that the call planned, applied, or was a write of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
     /// The profile's name.
     pub profile: String,
     /// Who called.

@@ -7,6 +7,7 @@ pub mod answer;
 mod arguments;
 pub mod backend;
 mod builtin;
+pub mod changes;
 mod connector;
 mod dispatch;
 mod engine;

@@ -51,5 +51,5 @@ fn a_few_wide_tools_are_searched_and_the_list_stays_small() {
     let mut server = machine.serve(&[machine.connector(&spec(paths), "")]);
     let tools = server.tools();
     assert_eq!(tools[0]["name"], "search_tools");
-    assert!(json!(tools).to_string().len() < 4500);
+    assert!(json!(tools).to_string().len() < 6500);
 }

@@ -13,7 +13,7 @@ use super::server::{Answer, Served, send};
 use crate::support::*;
 
 pub const AUDIENCE: &str = "https://mcp.example.test";
-const CLIENT_ID: &str = "tenon";
+pub const CLIENT_ID: &str = "tenon";
 
 pub struct Provider {
     pub api: Api,
@@ -140,6 +140,12 @@ impl Browser {
     pub fn sign_in(&mut self, link: &str) -> Answer {
         let redirect = self.open(link);
         self.agree(&redirect)
+    }
+
+    /// Presses a button of the review page at `url`, in a form that came from `origin`.
+    pub fn press(&self, url: &str, origin: &str, action: &str) -> Answer {
+        let headers = [("Cookie", self.cookie.as_str()), ("Origin", origin)];
+        send("POST", url, &headers, &format!("action={action}"))
     }
 
     pub fn submit(&self, server: &Served, page: &Answer, fields: &str) -> Answer {

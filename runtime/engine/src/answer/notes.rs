@@ -94,6 +94,11 @@ impl Notes {
         self.0.retain(|note| !matches!(note, Note::Headers(_)));
     }
 
+    /// For a script that is run for its writes, and need give no result.
+    pub(crate) fn forget_lack_of_result(&mut self) {
+        self.0.retain(|note| !matches!(note, Note::Script(_)));
+    }
+
     /// Each note under its key.
     pub fn into_json(self) -> Map<String, Value> {
         let mut block = Map::new();

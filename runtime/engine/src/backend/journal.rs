@@ -84,6 +84,8 @@ pub struct Progress {
     bytes: AtomicU64,
     expected_bytes: AtomicU64,
     items: AtomicU64,
+    /// What a change set is doing, how many of those it has done, and of how many.
+    stage: Mutex<Option<(&'static str, usize, Option<usize>)>>,
 }
 
 impl Progress {
@@ -98,8 +100,18 @@ impl Progress {
         self.items.store(items as u64, Ordering::Relaxed);
     }
 
+    pub(crate) fn set_stage(&self, stage: &'static str, done: usize, total: Option<usize>) {
+        *self.stage.lock() = Some((stage, done, total));
+    }
+
     /// A few words on it. Nothing while the API has yet to answer.
     pub fn describe(&self) -> Option<String> {
+        if let Some((stage, done, total)) = *self.stage.lock() {
+            let total = total
+                .map(|total| format!(" of {total}"))
+                .unwrap_or_default();
+            return Some(format!("{stage}: {done}{total}"));
+        }
         let megabytes = |bytes: u64| format!("{:.1}", bytes as f64 / 1e6);
         let bytes = self.bytes.load(Ordering::Relaxed);
         let expected = self.expected_bytes.load(Ordering::Relaxed);

@@ -1,5 +1,5 @@
-//! What the model is told of the built-in tools. It reads this in every conversation, so the seven
-//! together stay under 4,500 bytes as a list.
+//! What the model is told of the built-in tools. It reads this in every conversation, so the ten
+//! together stay under 6,500 bytes as a list.
 
 use serde_json::{Map, Value, json};
 use tenon_bundle::{Definition, Effect};
@@ -19,8 +19,13 @@ Integers past 2^53 are BigInt. No fetch or import.
 Example: const rows = await api.list_invoices.all({state: 'open'}); return sum(rows.map(r => r.amount))";
 
 const RUN_WRITE: &str = "\
-Like run_read, and may call tools that write: for bulk edits. \
+Like run_read, and may call tools that write, at once. For more than a few records use plan_changes. \
 After a failure, do not repeat its completed_writes.";
+
+const PLAN_CHANGES: &str = "\
+Plan any edit of more than a few records: code as for run_write, whose writes are kept and not sent. \
+Gives old and new values: show them to the user, then call apply_changes. \
+A write's result is unknown until then, but a field of it (made.id) can be passed whole to a later write.";
 
 impl Builtin {
     /// `subject` names the APIs, and `languages` what their references are written in.
@@ -32,6 +37,11 @@ impl Builtin {
             Self::CallWrite => "Call a tool whose effect is write or destructive.",
             Self::RunRead => RUN_READ,
             Self::RunWrite => RUN_WRITE,
+            Self::PlanChanges => PLAN_CHANGES,
+            Self::ApplyChanges => {
+                "Send a plan's writes, once the user agrees. None is ever sent twice."
+            }
+            Self::ListChanges => "List the plans, or every change of one.",
             Self::ReadResult => "Read more of a shortened result, by its handle.",
         };
         Listed {
@@ -41,7 +51,7 @@ impl Builtin {
             } else {
                 Effect::Read
             },
-            idempotent: !self.writes(),
+            idempotent: !self.writes() || self == Self::ApplyChanges,
             definition: Definition {
                 description: description.to_owned(),
                 input_schema: self.schema(),
@@ -61,17 +71,18 @@ impl Builtin {
         schema
     }
 
-    /// Search and describe take either of two arguments, which no portable schema can say.
-    fn required(self) -> Option<&'static str> {
+    /// Some take either of two arguments, which no portable schema can say.
+    pub(super) fn required(self) -> Option<&'static str> {
         match self {
-            Self::SearchTools | Self::DescribeTool => None,
+            Self::SearchTools | Self::DescribeTool | Self::PlanChanges | Self::ListChanges => None,
+            Self::ApplyChanges => Some("plan"),
             Self::CallRead | Self::CallWrite => Some("name"),
             Self::RunRead | Self::RunWrite => Some("code"),
             Self::ReadResult => Some("handle"),
         }
     }
 
-    fn properties(self) -> Value {
+    pub(super) fn properties(self) -> Value {
         let string = json!({"type": "string"});
         let arguments = json!({"type": "object", "additionalProperties": true});
         match self {
@@ -96,6 +107,16 @@ impl Builtin {
                 json!({"name": string, "arguments": arguments, "select": text("JMESPath.")})
             }
             Self::RunRead | Self::RunWrite => json!({"code": string}),
+            Self::PlanChanges => json!({
+                "title": text("For the user."),
+                "code": string,
+                "undo": text("In place of code: an applied plan, to plan its reversal."),
+            }),
+            Self::ApplyChanges => json!({
+                "plan": string,
+                "skip_failed": {"type": "boolean", "description": "Go on past failed or unknown writes."},
+            }),
+            Self::ListChanges => json!({"plan": string}),
             Self::ReadResult => json!({
                 "handle": string,
                 "select": text("JMESPath, such as [].name on a list."),

@@ -135,12 +135,18 @@ impl Engine {
             let is_offered = match builtin {
                 Builtin::SearchTools | Builtin::CallRead | Builtin::CallWrite => searches,
                 Builtin::DescribeTool => searches || offers_scripts,
-                Builtin::RunRead | Builtin::RunWrite => {
+                Builtin::RunRead
+                | Builtin::RunWrite
+                | Builtin::PlanChanges
+                | Builtin::ApplyChanges
+                | Builtin::ListChanges => {
                     offers_scripts && !self.lists_own(builtin.name(), searches)
                 }
                 Builtin::ReadResult => true,
             };
-            if is_offered && !(self.options.read_only && builtin.writes()) {
+            if is_offered
+                && !(self.options.read_only && (builtin.writes() || builtin.is_for_plans()))
+            {
                 page.tools.push(builtin.listed(&subject, &languages));
             }
         }

@@ -1,6 +1,7 @@
-//! Tenon's own tools: a way into a big API, to the rest of a long result, and to scripts.
+//! Tenon's own tools: a way into a big API, to the rest of a long result, to scripts and to plans.
 
 mod arguments;
+mod changes;
 mod definitions;
 mod describe;
 mod listing;
@@ -30,17 +31,23 @@ pub(crate) enum Builtin {
     CallWrite,
     RunRead,
     RunWrite,
+    PlanChanges,
+    ApplyChanges,
+    ListChanges,
     ReadResult,
 }
 
 impl Builtin {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 10] = [
         Self::SearchTools,
         Self::DescribeTool,
         Self::CallRead,
         Self::CallWrite,
         Self::RunRead,
         Self::RunWrite,
+        Self::PlanChanges,
+        Self::ApplyChanges,
+        Self::ListChanges,
         Self::ReadResult,
     ];
 
@@ -52,16 +59,27 @@ impl Builtin {
             Self::CallWrite => "call_write",
             Self::RunRead => "run_read",
             Self::RunWrite => "run_write",
+            Self::PlanChanges => "plan_changes",
+            Self::ApplyChanges => "apply_changes",
+            Self::ListChanges => "list_changes",
             Self::ReadResult => "read_result",
         }
     }
 
+    /// Whether it comes and goes with scripts.
     fn is_script(self) -> bool {
-        matches!(self, Self::RunRead | Self::RunWrite)
+        matches!(self, Self::RunRead | Self::RunWrite) || self.is_for_plans()
+    }
+
+    fn is_for_plans(self) -> bool {
+        matches!(
+            self,
+            Self::PlanChanges | Self::ApplyChanges | Self::ListChanges
+        )
     }
 
     fn writes(self) -> bool {
-        matches!(self, Self::CallWrite | Self::RunWrite)
+        matches!(self, Self::CallWrite | Self::RunWrite | Self::ApplyChanges)
     }
 
     /// The built-in tool that a call is for, if it is for one.
@@ -82,7 +100,12 @@ impl Builtin {
         };
         let is_unlisted =
             index >= connector.bundle.manifest.pinned && gate.engine.uses_search(gate.caller);
-        (is_unlisted && arguments.contains_key("code")).then_some(builtin)
+        let properties = builtin.properties();
+        let fits = arguments.keys().all(|key| properties.get(key).is_some())
+            && builtin
+                .required()
+                .is_none_or(|key| arguments.contains_key(key));
+        (is_unlisted && fits).then_some(builtin)
     }
 
     pub async fn call(
@@ -95,6 +118,11 @@ impl Builtin {
             (Self::CallRead | Self::CallWrite, Ok(given)) => {
                 self.call_named_tool(gate, given).await
             }
+            (Self::RunWrite, Ok(given)) if gate.context.dry_run => {
+                Box::pin(changes::plan(self, gate, &given)).await
+            }
+            (Self::PlanChanges, Ok(given)) => Box::pin(changes::plan(self, gate, &given)).await,
+            (Self::ApplyChanges, Ok(given)) => Box::pin(changes::apply(gate, &given)).await,
             (Self::RunRead | Self::RunWrite, Ok(given)) => {
                 Box::pin(gate.run_script(self.name(), given.text("code"), !self.writes())).await
             }
@@ -151,6 +179,7 @@ impl Builtin {
         let data = match self {
             Self::SearchTools => search::answer(gate, given)?,
             Self::DescribeTool => describe::answer(gate, given)?,
+            Self::ListChanges => return Box::pin(changes::list(gate, given)).await,
             _ => return read_result(gate, given).await,
         };
         gate.presenter()

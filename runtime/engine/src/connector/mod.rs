@@ -13,7 +13,7 @@ use encoding_rs::Encoding;
 use parking_lot::RwLock;
 use serde_json::{Map, Value, json};
 use tenon_bundle::{
-    Bundle, Entry, JsonTemplate, NoReply, Plan, SearchIndex, Target, Template, TemplateError,
+    Bundle, Entry, JsonTemplate, NoReply, Plan, SearchIndex, Target, Template, TemplateError, Used,
 };
 use tenon_profiles::{BrowserFolder, ConnectorSettings, Preference};
 
@@ -181,6 +181,25 @@ impl Connector {
             .get_or_init(|| Ok(self.bundle.search_index()?))
             .as_ref()
             .map_err(Clone::clone)
+    }
+
+    /// A tool that another calls: one that is served, or one that travels with its caller.
+    pub(crate) fn used_tool(&self, used: &Used) -> Result<Arc<Tool>, Failure> {
+        let operation = match used {
+            Used::Operation(operation) => operation,
+            Used::Tool(name) => {
+                let index = self.entries()?.iter().position(|entry| entry.name == *name);
+                let lacking = || Failure::internal("the bundle lacks a tool that another uses");
+                return self.tool(index.ok_or_else(lacking)?);
+            }
+        };
+        let schema = operation.input_schema.clone();
+        Ok(Arc::new(Tool {
+            entry: operation.entry.clone(),
+            plan: operation.plan.clone(),
+            checker: ToolChecker::new(&operation.entry.name, &operation.plan, schema)?,
+            output_schema: None,
+        }))
     }
 
     pub(crate) fn tool(&self, index: usize) -> Result<Arc<Tool>, Failure> {

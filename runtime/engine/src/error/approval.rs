@@ -18,9 +18,25 @@ pub struct Approval {
     pub granted: bool,
     /// The call that asked.
     pub(crate) record: Record,
+    /// Where its owner can answer it, on a team server.
+    #[serde(skip)]
+    pub(crate) link: Option<String>,
 }
 
 impl Approval {
+    /// The call that asked.
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// The plan that it is about, unless it is about one call.
+    pub fn plan(&self) -> Option<&str> {
+        self.record
+            .plan
+            .as_deref()
+            .filter(|_| self.record.connector.is_empty())
+    }
+
     /// The command by which a person answers.
     pub(super) fn command(&self) -> String {
         format!(

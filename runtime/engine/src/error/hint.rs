@@ -93,6 +93,13 @@ fn request_to_a_person(remedy: &Remedy, audience: Audience) -> Option<String> {
         (Remedy::InstallAndLogIn(_), Remote) => {
             "Ask the server's operator to check its login to the API".to_owned()
         }
+        (Remedy::Approve(approval), _) if let Some(link) = &approval.link => {
+            format!("Ask the user to open {link} and approve")
+        }
+        (Remedy::Approve(approval), Local) if let Some(plan) = approval.plan() => format!(
+            "Ask the user to approve the plan on the review page, which `tenon review {plan} --profile {}` opens",
+            approval.record.profile
+        ),
         (Remedy::Approve(approval), Local) => {
             let command = approval.command();
             format!("Ask the user to run `{command}` at a terminal")

@@ -40,6 +40,8 @@ pub enum Cause {
     OutsideEndpoints,
     /// There is no such tool. MCP reports that as an error of the protocol.
     UnknownTool,
+    /// A stored plan does not open.
+    PlanDamaged,
 }
 
 /// How far a call's writes got.
@@ -183,6 +185,15 @@ impl Failure {
             Remedy::Approve(approval) => Some(approval),
             _ => None,
         }
+    }
+
+    /// Sends the person who must approve to a team server's review page at `link`.
+    #[must_use]
+    pub fn reviewed_at(mut self, link: String) -> Self {
+        if let Remedy::Approve(approval) = &mut self.remedy {
+            approval.link = Some(link);
+        }
+        self
     }
 
     /// The installed connector that wants a login.

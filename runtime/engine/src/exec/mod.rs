@@ -16,7 +16,7 @@ use tenon_bundle::Work;
 
 use crate::{
     Answer, Backend, Connector, Failure,
-    backend::{CallScope, Preview},
+    backend::{CallScope, Inputs, Preview},
     connector::Tool,
     store::Store,
 };
@@ -93,6 +93,17 @@ pub(crate) fn first_remote_method(
             Ok(draft::first(execution, arguments)?.remote_method())
         }
         _ => Ok(None),
+    }
+}
+
+/// The values of a call's first request. A script has none of its own.
+pub(crate) fn first_inputs(
+    execution: &Execution<'_>,
+    arguments: &Arguments,
+) -> Result<Inputs, Failure> {
+    match execution.tool.plan.script() {
+        Some(_) => Ok(Inputs::default()),
+        None => Ok(draft::first(execution, arguments)?.inputs),
     }
 }
 

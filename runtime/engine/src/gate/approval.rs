@@ -153,6 +153,7 @@ pub(super) async fn demand(
         nonce: tenon_profiles::random_id()?,
         binding,
         granted: false,
+        link: None,
         record,
     };
     approval.keep(store).await?;
@@ -181,7 +182,7 @@ fn binding(
 }
 
 /// Reads each file that an argument names by its path, for whichever step sends it.
-fn read_named_files(value: &Value, uploads: &Uploads) {
+pub(super) fn read_named_files(value: &Value, uploads: &Uploads) {
     if let Some(path) = value["path"].as_str() {
         // A key called `path` need not name a file.
         uploads.read(path).ok();

@@ -6,6 +6,7 @@ mod audit;
 mod call;
 mod folders;
 mod placeholders;
+mod planned;
 mod script;
 mod tool;
 
@@ -13,6 +14,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use call::Call;
+pub(crate) use planned::{FileDigests, PlannedCall, Rehearsal, SentWrite, Warrant, WriteKeeper};
 use serde_json::{Map, Value};
 use tenon_bundle::{Effect, Expr};
 use tokio_util::sync::CancellationToken;

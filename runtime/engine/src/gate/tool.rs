@@ -30,6 +30,8 @@ pub(super) struct ToolCall<'a> {
     pub is_judged_already: bool,
     /// A person has approved that script. A rule on a method is not known until the script calls it.
     pub is_approved_already: bool,
+    /// A person has approved the plan that it is a write of.
+    pub is_in_an_approved_plan: bool,
 }
 
 impl<'a> ToolCall<'a> {
@@ -57,6 +59,7 @@ impl<'a> ToolCall<'a> {
             downloads: folders.downloads.into_iter().next(),
             is_judged_already: false,
             is_approved_already: false,
+            is_in_an_approved_plan: false,
         }
     }
 
@@ -85,6 +88,16 @@ impl<'a> ToolCall<'a> {
 
     /// The arguments as the plan will use them, if policy lets the call through.
     pub fn admit(&self, given: Arguments, only_reads: Option<&str>) -> Result<Arguments, Failure> {
+        self.judge(&given, only_reads)?;
+        let Tool { plan, checker, .. } = self.tool;
+        let shapes = self.connector.bundle.shapes();
+        let arguments = checker.accept(plan, &shapes, &self.uploads, given)?;
+        self.call.trace("validated");
+        Ok(arguments)
+    }
+
+    /// Fails unless policy lets the call through.
+    pub fn judge(&self, given: &Arguments, only_reads: Option<&str>) -> Result<(), Failure> {
         let gate = self.call.gate;
         let name = &self.tool.entry.name;
         let verdict = if self.is_judged_already {
@@ -123,11 +136,7 @@ impl<'a> ToolCall<'a> {
         if self.tool.entry.effect != Effect::Read {
             self.check_that_writes_may_start()?;
         }
-        let Tool { plan, checker, .. } = self.tool;
-        let shapes = self.connector.bundle.shapes();
-        let arguments = checker.accept(plan, &shapes, &self.uploads, given)?;
-        self.call.trace("validated");
-        Ok(arguments)
+        Ok(())
     }
 
     fn check_that_writes_may_start(&self) -> Result<(), Failure> {
@@ -157,18 +166,12 @@ impl<'a> ToolCall<'a> {
         Err(Failure::new(ErrorCode::PermissionDenied, message).hint(hint))
     }
 
-    /// Gets any approval that is needed, and runs the plan. A dry run gives the first request.
-    pub async fn run(
+    /// Holds admitted arguments to the rules that depend on their values.
+    pub async fn vet(
         &self,
         execution: &Execution<'_>,
         arguments: &Arguments,
-        pages: Pages,
-    ) -> Result<Answer, Failure> {
-        if pages == Pages::All && self.tool.entry.effect != Effect::Read {
-            return Err(Failure::invalid(
-                "only a tool that reads can be asked for all its pages",
-            ));
-        }
+    ) -> Result<(), Failure> {
         placeholders::refuse(self, arguments).await?;
         let dry_run = self.call.gate.context.dry_run;
         execution.read_session(!dry_run).await?;
@@ -181,8 +184,25 @@ impl<'a> ToolCall<'a> {
             record.decision = verdict.decision;
             record.rule = verdict.rule;
         }
+        Ok(())
+    }
+
+    /// Gets any approval that is needed, and runs the plan. A dry run gives the first request.
+    pub async fn run(
+        &self,
+        execution: &Execution<'_>,
+        arguments: &Arguments,
+        pages: Pages,
+    ) -> Result<Answer, Failure> {
+        if pages == Pages::All && self.tool.entry.effect != Effect::Read {
+            return Err(Failure::invalid(
+                "only a tool that reads can be asked for all its pages",
+            ));
+        }
+        self.vet(execution, arguments).await?;
+        let dry_run = self.call.gate.context.dry_run;
         let decision = self.call.record.lock().decision;
-        if decision == Decision::Approve && !dry_run {
+        if decision == Decision::Approve && !dry_run && !self.is_in_an_approved_plan {
             approval::require(&self.call, execution, arguments).await?;
         }
         if let Some(script) = self.tool.plan.script() {

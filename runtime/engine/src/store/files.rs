@@ -12,8 +12,11 @@ use tenon_profiles::{
 };
 use tokio::time::Instant;
 
-use super::{Keep, LineVisitor, LockedLogin, RENEWAL_PATIENCE, Store, Sweeps, results::Results};
-use crate::Failure;
+use super::{
+    Keep, LineVisitor, LockedLogin, PlanStore, RENEWAL_PATIENCE, Store, Sweeps, blocking,
+    plan_files::PlanFolder, results::Results,
+};
+use crate::{Approval, Failure};
 
 /// Adding a record takes microseconds, so a process that needs longer has been suspended.
 const AUDIT_PATIENCE: Duration = Duration::from_secs(3);
@@ -25,6 +28,7 @@ pub struct FileStore {
     profile: Profile,
     credentials: Arc<Credentials>,
     log: Log,
+    plans: PlanFolder,
     pending: PendingItems,
     pending_sweeps: Sweeps,
     results: Mutex<Results>,
@@ -34,9 +38,11 @@ pub struct FileStore {
 impl FileStore {
     /// Touches no file until it is used.
     pub fn new(profile: &Profile, policy: &Policy) -> Self {
+        let credentials = Arc::new(Credentials::new(profile.clone()));
         Self {
             profile: profile.clone(),
-            credentials: Arc::new(Credentials::new(profile.clone())),
+            plans: PlanFolder::new(profile, credentials.clone()),
+            credentials,
             log: Log::new(profile, policy.audit.retention_days.map(Into::into)),
             pending: PendingItems::new(profile),
             pending_sweeps: Sweeps::default(),
@@ -48,14 +54,6 @@ impl FileStore {
 
 fn pending_id(kind: Keep, id: &str) -> String {
     format!("{}/{id}", kind.as_str())
-}
-
-/// The keyring and the disk can both keep a thread waiting.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Failure> {
-    let outcome = tokio::task::spawn_blocking(work).await;
-    Ok(outcome.map_err(Failure::internal)??)
 }
 
 /// Tries again while another process holds a lock. Unlike the system's own wait, this holds no
@@ -176,6 +174,17 @@ impl Store for FileStore {
             Keep::Result => Ok(self.results.lock().take(id)),
             _ => Ok(self.pending.take(&pending_id(kind, id))?),
         }
+    }
+
+    /// A file's name does not tell its kind, and no other kind of item reads as an approval.
+    async fn approvals(&self) -> Result<Vec<Approval>, Failure> {
+        let items = self.pending.all()?;
+        let approval = |item: &Kept| serde_json::from_str(&item.text).ok();
+        Ok(items.iter().filter_map(approval).collect())
+    }
+
+    fn plans(&self) -> &dyn PlanStore {
+        &self.plans
     }
 
     async fn record(&self, record: &mut Record, durable: bool) -> Result<(), Failure> {

@@ -1,8 +1,10 @@
-//! All that outlives a call: logins, handles, approvals and the audit log.
+//! All that outlives a call: logins, handles, approvals, plans and the audit log.
 //!
 //! [`Store`] is the whole of it, so no caller needs to know whether it has files or a database.
 
 mod files;
+mod plan_files;
+mod plans;
 mod results;
 
 use std::{
@@ -15,12 +17,13 @@ use async_trait::async_trait;
 pub use files::FileStore;
 use jiff::Timestamp;
 use parking_lot::Mutex;
+pub use plans::{LockedPlan, PlanStore};
 use tenon_profiles::{
-    Kept, KeySource, KeyStore, Login, LoginSummary,
+    Error, Kept, KeySource, KeyStore, Login, LoginSummary,
     audit::{Event, Record, Verified},
 };
 
-use crate::Failure;
+use crate::{Approval, Failure};
 
 /// The longest wait for a login that another process is renewing, which holds its lock while a
 /// provider answers. A call's own deadline usually ends the wait first.
@@ -40,6 +43,10 @@ pub enum Keep {
     LoginLink,
     /// A browser that is on its way through such a link.
     LoginVisit,
+    /// A browser that is signing in to a shared server's review page.
+    ReviewVisit,
+    /// One that has signed in there.
+    ReviewSession,
 }
 
 impl Keep {
@@ -51,13 +58,15 @@ impl Keep {
             Self::Approval => "approval",
             Self::LoginLink => "login_link",
             Self::LoginVisit => "loginvisit",
+            Self::ReviewVisit => "review_visit",
+            Self::ReviewSession => "review_session",
         }
     }
 
     /// How long it is kept.
     pub fn lifetime(self) -> Duration {
         match self {
-            Self::Link => Duration::from_mins(60),
+            Self::Link | Self::ReviewSession => Duration::from_mins(60),
             _ => Duration::from_mins(15),
         }
     }
@@ -144,6 +153,12 @@ pub trait Store: Send + Sync {
     /// Removes the item. Of several callers, one gets it.
     async fn take(&self, kind: Keep, id: &str) -> Result<Option<Kept>, Failure>;
 
+    /// Every approval that waits for an answer, or has one that is not used yet.
+    async fn approvals(&self) -> Result<Vec<Approval>, Failure>;
+
+    /// Where its change sets are.
+    fn plans(&self) -> &dyn PlanStore;
+
     /// Stamps and appends a record. A `durable` one survives a power cut once this returns.
     async fn record(&self, record: &mut Record, durable: bool) -> Result<(), Failure>;
 
@@ -171,6 +186,14 @@ pub trait LockedLogin: Send {
 
     /// Removes the login, and ends the lock. Says whether there was one.
     async fn remove(self: Box<Self>) -> Result<bool, Failure>;
+}
+
+/// The keyring and the disk can both keep a thread waiting.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Failure> {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    Ok(outcome.map_err(Failure::internal)??)
 }
 
 /// The audit record of a login or a logout that went well.

@@ -1,6 +1,6 @@
 //! A client that stays connected, and so sees the server change under it.
 
-use std::panic::AssertUnwindSafe;
+use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 use rmcp::{
@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::Server;
+use crate::review::LocalReview;
 
 /// Hands each request to the newest server. A call that is under way ends with the one it began on.
 #[derive(Clone)]
@@ -24,6 +25,8 @@ pub struct Connection {
     pub input_ended: CancellationToken,
     /// Cancelled once it reads no more either.
     pub client_gone: CancellationToken,
+    /// For a client on this machine.
+    pub review: Option<Arc<LocalReview>>,
     requests: TaskTracker,
 }
 
@@ -33,6 +36,7 @@ impl Connection {
             servers,
             input_ended: CancellationToken::new(),
             client_gone: CancellationToken::new(),
+            review: None,
             requests: TaskTracker::new(),
         }
     }
@@ -40,6 +44,7 @@ impl Connection {
     pub fn server(&self) -> Server {
         Server {
             client_gone: self.client_gone.clone(),
+            review: self.review.clone(),
             ..self.servers.borrow().clone()
         }
     }

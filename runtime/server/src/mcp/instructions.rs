@@ -15,6 +15,8 @@ const MAX_FOLDERS_BYTES: usize = 450;
 const SEARCH: &str = "Find a tool with search_tools, read its signature with describe_tool, \
     then run it with call_read or call_write.";
 const SCRIPTS: &str = "For a total, a join or every page of a list, write one script for run_read.";
+const PLANS: &str = "To edit more than a few records, use plan_changes, show the user the plan, \
+    and call apply_changes once they agree. An applied plan can be undone.";
 const PARTIAL: &str = "A result's second block says if it is partial, and how to get the rest. \
     Never count or add up a partial result.";
 const FAILURES: &str = "After an error, follow its recovery_hint. \
@@ -29,6 +31,7 @@ pub(super) fn instructions(engine: &Engine, caller: &Caller, is_remote: bool) ->
     let has_scripts = engine.offers_scripts(caller, searches);
     if has_scripts {
         lines.push(SCRIPTS.to_owned());
+        lines.extend((!engine.options.read_only).then(|| PLANS.to_owned()));
     }
     lines.push(PARTIAL.to_owned());
     lines.push(FAILURES.to_owned());

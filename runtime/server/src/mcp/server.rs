@@ -21,7 +21,7 @@ use super::{
     instructions::instructions,
     questions::{self, Answers, LivePrompt},
 };
-use crate::team::Team;
+use crate::{review::LocalReview, team::Team};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
@@ -38,6 +38,8 @@ pub struct Server {
     pub team: Option<Arc<Team>>,
     /// Cancelled once nobody can read the answers. Each transport puts in its own.
     pub(crate) client_gone: CancellationToken,
+    /// Where a person at this machine is asked about a plan, if their client cannot.
+    pub(crate) review: Option<Arc<LocalReview>>,
 }
 
 impl ServerHandler for Server {
@@ -106,6 +108,7 @@ impl Server {
             caller: Arc::new(caller),
             team: None,
             client_gone: CancellationToken::new(),
+            review: None,
         }
     }
 
@@ -118,7 +121,9 @@ impl Server {
         context: &Context,
     ) -> Result<CallToolResponse, Failure> {
         // Whoever has just dismissed the prompt is not shown it again at once.
-        if !self.can_ask(context) || answers.dismissed_approval() {
+        let may_prompt = questions::shows_forms(context) && !answers.dismissed_approval();
+        // A single call needs a person only under a role, and a plan also for its size.
+        if !(may_prompt && self.caller.role.is_some()) && name != "apply_changes" {
             let output = self.call(name, arguments, context).await?;
             return Ok(content::success(output).into());
         }
@@ -129,21 +134,17 @@ impl Server {
         let Some(approval) = failure.approval().cloned() else {
             return Err(failure);
         };
-        if questions::retries_with_answers(context) {
+        if may_prompt && questions::retries_with_answers(context) {
             return questions::approval_required(&approval);
         }
         // Without an answer the approval still waits, for `tenon approve`.
-        let Some(granted) = LivePrompt::new(context).show(&approval).await else {
-            return Err(failure);
-        };
-        self.decide(approval, granted).await?;
+        if may_prompt && let Some(granted) = LivePrompt::new(context).show(&approval).await {
+            self.decide(approval, granted).await?;
+        } else {
+            self.ask_on_the_page(failure, context).await?;
+        }
         let output = self.call(name, arguments, context).await?;
         Ok(content::success(output).into())
-    }
-
-    /// Only a role can call for the approval of a single call.
-    fn can_ask(&self, context: &Context) -> bool {
-        self.caller.role.is_some() && questions::shows_forms(context)
     }
 
     async fn call(

@@ -4,9 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tenon_bundle::text::sha256_hex;
-use tenon_engine::store::{FileStore, Keep, Store};
+use tenon_engine::store::{FileStore, Keep, LockedPlan, PlanStore, Store};
 use tenon_profiles::{
-    KeyStore, Login, Policy, Profile,
+    KeyStore, Login, Policy, Profile, SealedSummary,
     audit::{Record, snapshot_names},
     random_id,
 };
@@ -44,8 +44,13 @@ async fn keeps_the_contract(store: &dyn Store) {
     items_expire_and_are_taken_once(store).await;
     the_log_is_a_chain_that_names_its_snapshots(store).await;
 
+    approvals_are_listed(store).await;
+    plans_expire_and_keep_their_log_in_order(store.plans()).await;
+    a_plan_has_one_holder_at_a_time(store.plans()).await;
+
     log_in(store, "erp", "local", "sso").await;
     store.forget_key().await.unwrap();
+    assert_eq!(store.plans().plan_summary("a1").await.unwrap(), None);
     assert_eq!(method_of(store, "erp", "local").await, None);
 }
 
@@ -112,6 +117,67 @@ async fn items_expire_and_are_taken_once(store: &dyn Store) {
         store.keep(kind, id, expired).await.unwrap();
         assert!(store.kept(kind, id).await.unwrap().is_none());
     }
+}
+
+async fn approvals_are_listed(store: &dyn Store) {
+    let text = r#"{"id": "7", "question": "May I?", "nonce": "", "binding": "", "granted": false, "record": {}}"#;
+    for (kind, text) in [(Keep::Approval, text), (Keep::Link, "/next")] {
+        store.keep(kind, "7", kind.item("ann", text)).await.unwrap();
+    }
+    let approvals = store.approvals().await.unwrap();
+    assert_eq!(
+        Vec::from_iter(approvals.iter().map(|it| &it.question)),
+        ["May I?"]
+    );
+}
+
+fn summary(text: &str, expires_at: Timestamp) -> SealedSummary {
+    let sealed = text.into();
+    SealedSummary { expires_at, sealed }
+}
+
+/// A database frees a lock only once it notices that its holder has gone.
+async fn hold(plans: &dyn PlanStore, id: &str) -> Box<dyn LockedPlan> {
+    loop {
+        match plans.try_lock_plan(id).await.unwrap() {
+            Some(lock) => return lock,
+            None => tokio::time::sleep(Duration::from_millis(5)).await,
+        }
+    }
+}
+
+async fn plans_expire_and_keep_their_log_in_order(plans: &dyn PlanStore) {
+    let later = Timestamp::now() + Duration::from_hours(1);
+    for (id, expires_at) in [("a1", later), ("b2", Timestamp::UNIX_EPOCH)] {
+        let added = plans.add_plan(id, "ann", summary("first", expires_at), b"\0\n".to_vec());
+        added.await.unwrap();
+    }
+    assert_eq!(plans.plan_summary("b2").await.unwrap(), None);
+    for (length, entry) in [b"\n", b"b", b"a"].into_iter().enumerate() {
+        let mut lock = hold(plans, "a1").await;
+        lock.append(length, entry.to_vec()).await.unwrap();
+        lock.flush().await.unwrap();
+        lock.save_summary(summary("newer", later)).await.unwrap();
+    }
+    let listed = plans.plan_summaries("ann").await.unwrap();
+    assert_eq!(listed, [("a1".to_owned(), b"newer".to_vec())]);
+    let contents = plans.plan_contents("a1").await.unwrap().unwrap();
+    assert_eq!(contents.writes, b"\0\n");
+    assert_eq!(contents.log, [b"\n", b"b", b"a"]);
+}
+
+async fn a_plan_has_one_holder_at_a_time(plans: &dyn PlanStore) {
+    let later = Timestamp::now() + Duration::from_hours(1);
+    plans
+        .add_plan("c3", "ann", summary("", later), Vec::new())
+        .await
+        .unwrap();
+    let held = hold(plans, "c3").await;
+    assert!(plans.try_lock_plan("c3").await.unwrap().is_none());
+    drop(hold(plans, "a1").await);
+    held.remove().await.unwrap();
+    assert_eq!(plans.plan_summary("c3").await.unwrap(), None);
+    assert!(plans.plan_contents("c3").await.unwrap().is_none());
 }
 
 async fn the_log_is_a_chain_that_names_its_snapshots(store: &dyn Store) {

@@ -5,7 +5,10 @@ use tenon_engine::Failure;
 use super::pool::{Lease, Pool};
 
 /// The version of each is its place here, from 1. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1_initial.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("migrations/1_initial.sql"),
+    include_str!("migrations/2_plans.sql"),
+];
 
 /// Of replicas that start together, one does the work. Tables that are up to date are only read.
 pub async fn migrate(pool: &Pool) -> Result<(), Failure> {

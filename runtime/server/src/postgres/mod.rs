@@ -6,6 +6,7 @@ mod audit;
 mod contract;
 mod logins;
 mod migrate;
+mod plans;
 mod pool;
 
 use std::{
@@ -19,19 +20,22 @@ use pool::{Lease, PATIENCE, Parameters, Pool, column};
 use serde_json::json;
 use tenon_bundle::{ErrorCode, text::sha256_hex};
 use tenon_engine::{
-    Failure,
-    store::{Keep, LineVisitor, LockedLogin, RENEWAL_PATIENCE, Store, Sweeps},
+    Approval, Failure,
+    store::{Keep, LineVisitor, LockedLogin, PlanStore, RENEWAL_PATIENCE, Store, Sweeps},
 };
 use tenon_profiles::{
     Cipher, Kept, KeySource, KeyStore, Login, Policy, Profile,
     audit::{Record, Verified},
 };
 use tokio::sync::{OnceCell, mpsc};
+use tokio_postgres::Row;
 
 const CONNECTIONS: usize = 12;
 /// A renewal holds its connection while a provider answers. With a pool of their own, slow ones
 /// cannot stop other calls.
 const RENEWAL_CONNECTIONS: usize = 4;
+/// Likewise, each plan that is being applied holds one.
+const PLAN_CONNECTIONS: usize = 16;
 
 /// One profile's rows in a PostgreSQL database, sealed with `TENON_KEY`.
 pub struct Postgres {
@@ -39,6 +43,7 @@ pub struct Postgres {
     retention_days: Option<i32>,
     pool: Pool,
     renewals: Pool,
+    plan_locks: Pool,
     migrated: OnceCell<()>,
     /// Reading the audit log needs no key.
     cipher: OnceCell<Cipher>,
@@ -55,6 +60,7 @@ impl Postgres {
             retention_days: policy.audit.retention_days.map(|days| days.get().into()),
             pool: Pool::new(&address, CONNECTIONS, PATIENCE)?,
             renewals: Pool::new(&address, RENEWAL_CONNECTIONS, RENEWAL_PATIENCE)?,
+            plan_locks: Pool::new(&address, PLAN_CONNECTIONS, PATIENCE)?,
             migrated: OnceCell::new(),
             cipher: OnceCell::new(),
             audit_queue: OnceLock::new(),
@@ -120,13 +126,21 @@ impl Postgres {
         let cipher = self.cipher().await?;
         let digest = digest(kind, id);
         let mut database = self.lease().await?;
-        let Some(row) = database.query(sql, &[&self.profile, &digest]).await?.pop() else {
-            return Ok(None);
-        };
-        let owner: String = column(&row, 0)?;
-        let expires_at: SystemTime = column(&row, 1)?;
-        let sealed: Vec<u8> = column(&row, 2)?;
-        let Some(bytes) = cipher.open(&self.binding(&digest, &owner), &sealed) else {
+        match database
+            .query(sql, &[&self.profile, &digest])
+            .await?
+            .first()
+        {
+            Some(row) => self.opened(cipher, &digest, row),
+            None => Ok(None),
+        }
+    }
+
+    fn opened(&self, cipher: &Cipher, digest: &str, row: &Row) -> Result<Option<Kept>, Failure> {
+        let owner: String = column(row, 0)?;
+        let expires_at: SystemTime = column(row, 1)?;
+        let sealed: Vec<u8> = column(row, 2)?;
+        let Some(bytes) = cipher.open(&self.binding(digest, &owner), &sealed) else {
             return Ok(None);
         };
         let item = Kept {
@@ -167,7 +181,8 @@ impl Store for Postgres {
 
     async fn forget_key(&self) -> Result<(), Failure> {
         let forget = "WITH logins AS (DELETE FROM tenon_logins WHERE profile = $1),
-            kept AS (DELETE FROM tenon_kept WHERE profile = $1)
+            kept AS (DELETE FROM tenon_kept WHERE profile = $1),
+            plans AS (DELETE FROM tenon_plans WHERE profile = $1)
             DELETE FROM tenon_keys WHERE profile = $1";
         self.lease().await?.query(forget, &[&self.profile]).await?;
         Ok(())
@@ -200,11 +215,18 @@ impl Store for Postgres {
         let binding = self.binding(&digest, &item.owner);
         let sealed = self.cipher().await?.seal(&binding, item.text.as_bytes())?;
         let expires_at = SystemTime::try_from(item.expires_at).map_err(Failure::internal)?;
-        let put = "INSERT INTO tenon_kept (profile, digest, owner, expires_at, sealed)
-            VALUES ($1, $2, $3, $4, $5)
+        let put = "INSERT INTO tenon_kept (profile, digest, owner, expires_at, sealed, kind)
+            VALUES ($1, $2, $3, $4, $5, $6)
             ON CONFLICT (profile, digest) DO UPDATE SET owner = $3, expires_at = $4, sealed = $5";
         let mut database = self.lease().await?;
-        let row: Parameters<'_> = &[&self.profile, &digest, &item.owner, &expires_at, &sealed];
+        let row: Parameters<'_> = &[
+            &self.profile,
+            &digest,
+            &item.owner,
+            &expires_at,
+            &sealed,
+            &kind.as_str(),
+        ];
         database.query(put, row).await?;
         if self.sweeps.is_due() {
             let sweep = "DELETE FROM tenon_kept WHERE expires_at < now()";
@@ -222,6 +244,24 @@ impl Store for Postgres {
     async fn take(&self, kind: Keep, id: &str) -> Result<Option<Kept>, Failure> {
         let take = "DELETE FROM tenon_kept WHERE profile = $1 AND digest = $2 RETURNING owner, expires_at, sealed";
         self.item(take, kind, id).await
+    }
+
+    async fn approvals(&self) -> Result<Vec<Approval>, Failure> {
+        let list = "SELECT owner, expires_at, sealed, digest FROM tenon_kept
+            WHERE profile = $1 AND kind = $2 ORDER BY expires_at";
+        let (cipher, kind) = (self.cipher().await?, Keep::Approval.as_str());
+        let mut database = self.lease().await?;
+        let mut approvals = Vec::new();
+        for row in database.query(list, &[&self.profile, &kind]).await? {
+            let item = self.opened(cipher, &column::<String>(&row, 3)?, &row)?;
+            approvals
+                .extend(item.and_then(|item| serde_json::from_str::<Approval>(&item.text).ok()));
+        }
+        Ok(approvals)
+    }
+
+    fn plans(&self) -> &dyn PlanStore {
+        self
     }
 
     async fn record(&self, record: &mut Record, durable: bool) -> Result<(), Failure> {

@@ -104,7 +104,7 @@ impl People {
 
     /// The policy's first role that a claim names, else its default. A caller with no role may do
     /// anything, so only a policy without roles has such callers.
-    fn role(
+    pub(super) fn role(
         &self,
         claims: &Value,
         policy: &Policy,

@@ -10,6 +10,7 @@ mod issuer;
 mod links;
 mod metrics;
 mod rate;
+mod review;
 mod routes;
 mod sign_in;
 mod signatures;
@@ -30,7 +31,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::mcp::{Server, SseSessions, stop_signal};
+use crate::{
+    mcp::{Server, SseSessions, stop_signal},
+    review::Applying,
+};
 
 /// The usual 128 would make a crowd that connects at once wait for a second try.
 const BACKLOG: u32 = 4096;
@@ -67,6 +71,7 @@ pub struct Team {
     rate: Option<rate::RateLimit>,
     metrics: metrics::Metrics,
     sse: Option<Arc<SseSessions>>,
+    applying: Applying,
 }
 
 impl Team {
@@ -82,6 +87,7 @@ impl Team {
             longest = longest.max(connector.mount.settings.time_limit().unwrap_or_default());
         }
         let ended = async {
+            self.applying.finish().await;
             self.metrics.no_call_in_flight().await;
             if let Some(sessions) = &self.sse {
                 sessions.close_all();
@@ -151,6 +157,7 @@ pub async fn serve(servers: watch::Receiver<Server>, options: TeamOptions) -> Re
         rate: options.requests_per_minute.map(rate::RateLimit::new),
         metrics: metrics::Metrics::default(),
         sse: options.legacy_sse.then(Arc::default),
+        applying: Applying::default(),
     });
     if let Callers::People(people) = &team.callers {
         tokio::spawn(people.issuer.clone().follow_keys());

@@ -19,7 +19,7 @@ use serde_json::json;
 use tenon_bundle::ErrorCode;
 use tenon_engine::{Caller, Failure};
 
-use super::{Callers, Team, links};
+use super::{Callers, Team, links, review};
 use crate::mcp::{SSE_MESSAGES, Server, SseSessions, answer_http, batch_size};
 
 /// RFC 9728.
@@ -44,13 +44,14 @@ pub fn router(team: Arc<Team>) -> Router {
         .route(METADATA, get(metadata))
         .route(&format!("{METADATA}/mcp"), get(metadata))
         .route_layer(middleware::from_fn_with_state(team.clone(), check_origin));
-    if team.engine().options.personal_logins {
-        let callback = get(links::come_back)
+    if team.reviewers().is_some() {
+        let callback = get(review::come_back)
             .post(links::submit)
             .layer(DefaultBodyLimit::max(MAX_FORM_BYTES));
         site = site
             .route(&format!("{}/{{link}}", links::START), get(links::open))
-            .route(links::CALLBACK, callback);
+            .route(links::CALLBACK, callback)
+            .merge(review::router(&team));
     }
     site.fallback(not_found)
         .layer(middleware::from_fn_with_state(team.clone(), check_host))

@@ -7,7 +7,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_bundle::{Effect, ErrorCode};
-use tenon_sandbox::{CallError, CallForm, FileCall, ScriptCall, ScriptLimits, Tools};
+use tenon_sandbox::{CallError, CallForm, FileCall, ScriptCall, Tools};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -23,13 +23,9 @@ use crate::{
     backend::CallScope,
     connector::Tool,
     exec::Pages,
-    gate::{Gate, ToolCall},
+    gate::{Gate, ToolCall, WriteKeeper},
     present::second_block,
 };
-
-/// A call's deadline runs while it waits for its turn under a rate limit, so no more than this
-/// share of a minute's requests are started at once.
-const RATE_SHARE: usize = 6;
 
 /// What a script can call.
 pub(super) enum Reach<'a> {
@@ -49,6 +45,8 @@ pub(super) struct Host<'a> {
     pub stop: CancellationToken,
     call_id: String,
     reach: Reach<'a>,
+    /// While a plan is made, it takes the writes.
+    pub keeper: Option<&'a dyn WriteKeeper>,
     /// For writes, which run to their end unless the caller cancels: cutting one short would leave
     /// its outcome unknown.
     write_context: CallContext,
@@ -69,7 +67,7 @@ pub(super) struct Host<'a> {
 impl Tools for Host<'_> {
     async fn call(&self, wanted: ScriptCall) -> Result<String, CallError> {
         let called = match self.find(&wanted.tool) {
-            Ok((connector, tool)) => self.call_with_approval(connector, &tool, &wanted).await,
+            Ok((connector, tool)) => self.call_or_keep(connector, &tool, &wanted).await,
             Err(failure) => Called::refused(failure),
         };
         self.ledger.lock().record(&wanted, &called);
@@ -88,8 +86,10 @@ impl Tools for Host<'_> {
             return Err(self.call_error(Failure::new(ErrorCode::PermissionDenied, message)));
         }
         let _turn = self.using_files.lock().await;
+        let mut context = self.read_context.clone();
+        context.dry_run |= self.keeper.is_some_and(|keeper| keeper.is_dry_run());
         let gate = Gate {
-            context: &self.read_context,
+            context: &context,
             parent: Some(&self.call_id),
             ..self.gate
         };
@@ -116,6 +116,7 @@ impl<'a> Host<'a> {
             stop: gate.context.cancel.child_token(),
             call_id,
             reach,
+            keeper: None,
             write_context,
             read_context,
             asking: tokio::sync::Mutex::new(()),
@@ -137,35 +138,10 @@ impl<'a> Host<'a> {
 
     /// How many calls may be in flight, within the limits of every connector in reach.
     pub fn concurrency(&self) -> usize {
-        // A recorded test and a preview both need the requests in one order.
-        if self.gate.engine.options.is_recorded || self.gate.context.dry_run {
-            return 1;
+        match &self.reach {
+            Reach::Uses(uses) => self.gate.concurrency_among([uses.connector]),
+            Reach::EveryTool { .. } => self.gate.concurrency(),
         }
-        let connectors = match &self.reach {
-            Reach::Uses(uses) => vec![uses.connector],
-            Reach::EveryTool { .. } => self
-                .gate
-                .engine
-                .connectors
-                .iter()
-                .map(Arc::as_ref)
-                .collect(),
-        };
-        let mut most = ScriptLimits::default().concurrency;
-        for connector in connectors {
-            let limits = connector
-                .mount
-                .settings
-                .limits
-                .or(connector.bundle.manifest.limits);
-            if let Some(concurrency) = limits.concurrency {
-                most = most.min(concurrency.get().into());
-            }
-            if let Some(rate) = limits.requests_per_minute {
-                most = most.min(rate.get() as usize / RATE_SHARE);
-            }
-        }
-        most.max(1)
     }
 
     fn find(&self, name: &str) -> Result<(&'a Connector, Arc<Tool>), Failure> {
@@ -180,6 +156,24 @@ impl<'a> Host<'a> {
                 }
             },
         }
+    }
+
+    async fn call_or_keep(
+        &self,
+        connector: &Connector,
+        tool: &Tool,
+        wanted: &ScriptCall,
+    ) -> Called {
+        if let Some(keeper) = self.keeper
+            && let Some(kept) = keeper.intercept(connector, tool, wanted).await
+        {
+            let notes = Default::default();
+            return Called {
+                result: kept.map(|json| Returned { json, notes }),
+                written: Written::Nothing,
+            };
+        }
+        self.call_with_approval(connector, tool, wanted).await
     }
 
     /// The script waits for the person, since asking by a retry would run it a second time.

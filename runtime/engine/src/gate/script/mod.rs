@@ -12,7 +12,7 @@ mod report;
 mod slots;
 mod uses;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use host::{Host, Reach};
 use serde_json::{Value, json};
@@ -21,9 +21,9 @@ use tenon_bundle::Script;
 use tenon_sandbox::{Finished, ScriptError, ScriptFault, ScriptLimits};
 use tokio::time::Instant;
 
-use super::{Call, Gate, ToolCall};
+use super::{Call, Gate, ToolCall, WriteKeeper};
 use crate::{
-    Answer, Failure, Output, ScriptMode,
+    Answer, Connector, Failure, Output, ScriptMode,
     answer::{Data, Note, redact},
     exec::{Arguments, Execution},
     present::Wishes,
@@ -31,6 +31,9 @@ use crate::{
 
 /// Clients give up on a call after about this long.
 const LONGEST_WAIT_FOR_A_SLOT: Duration = Duration::from_secs(50);
+/// A call's deadline runs while it waits for its turn under a rate limit, so no more than this
+/// share of a minute's requests are started at once.
+const RATE_SHARE: usize = 6;
 
 /// One script to run.
 struct Run<'a> {
@@ -39,6 +42,7 @@ struct Run<'a> {
     globals: Vec<(&'static str, String)>,
     /// It includes the wait for a slot.
     time_limit: Duration,
+    most_calls: usize,
     queue: Queue,
 }
 
@@ -50,6 +54,52 @@ impl Gate<'_> {
             ScriptMode::Off => false,
             ScriptMode::Auto => !self.context.is_remote,
         }
+    }
+
+    /// How many calls may be in flight, within the limits of every connector.
+    pub fn concurrency(self) -> usize {
+        self.concurrency_among(self.engine.connectors.iter().map(Arc::as_ref))
+    }
+
+    fn concurrency_among<'c>(self, connectors: impl IntoIterator<Item = &'c Connector>) -> usize {
+        // A recorded test and a preview both need the requests in one order.
+        if self.engine.options.is_recorded || self.context.dry_run {
+            return 1;
+        }
+        let mut most = ScriptLimits::default().concurrency;
+        for connector in connectors {
+            let own = connector.mount.settings.limits;
+            let limits = own.or(connector.bundle.manifest.limits);
+            if let Some(concurrency) = limits.concurrency {
+                most = most.min(concurrency.get().into());
+            }
+            if let Some(rate) = limits.requests_per_minute {
+                most = most.min(rate.get() as usize / RATE_SHARE);
+            }
+        }
+        most.max(1)
+    }
+
+    /// Runs the model's script within the call `call_id`, and hands its writes to `keeper`.
+    pub async fn run_planning_script(
+        self,
+        code: &str,
+        call_id: &str,
+        keeper: &dyn WriteKeeper,
+        most_calls: usize,
+    ) -> Result<Answer, Failure> {
+        // So that a write which the keeper let by would still not be sent.
+        let only_reads = Some("plan_changes");
+        let mut host = Host::new(self, call_id.to_owned(), Reach::EveryTool { only_reads });
+        host.keeper = Some(keeper);
+        let run = Run {
+            code: without_fence(code),
+            globals: Vec::new(),
+            time_limit: ScriptLimits::default().time,
+            most_calls,
+            queue: Queue::for_model(&self.caller.subject, self.context.is_remote),
+        };
+        run.finish(&host).await
     }
 
     /// Runs the model's script for the built-in tool `name`, and presents its result.
@@ -71,6 +121,7 @@ impl Gate<'_> {
                 code,
                 globals: Vec::new(),
                 time_limit,
+                most_calls: ScriptLimits::default().calls,
                 queue: Queue::for_model(&self.caller.subject, self.context.is_remote),
             };
             let answer = run.finish(&Host::new(self, call.id(), reach)).await?;
@@ -114,6 +165,7 @@ pub(super) async fn run_tool(
             ("session", json!(session).to_string()),
         ],
         time_limit: tool.call.deadline.length(),
+        most_calls: ScriptLimits::default().calls,
         queue: Queue::for_connector(&gate.caller.subject, gate.script_depth),
     };
     let finished = run.finish(&host).await;
@@ -183,6 +235,7 @@ impl Run<'_> {
             globals: self.globals,
             limits: ScriptLimits {
                 time: self.time_limit.saturating_sub(waited),
+                calls: self.most_calls,
                 concurrency: host.concurrency(),
                 ..ScriptLimits::default()
             },

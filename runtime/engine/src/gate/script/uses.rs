@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use tenon_bundle::{
-    Entry, ErrorCode, Script, Used,
+    Entry, ErrorCode, Script,
     text::{clip, suggest},
 };
 
 use crate::{
     Connector, Failure,
-    arguments::ToolChecker,
     connector::Tool,
     gate::{Gate, ToolCall},
 };
@@ -30,7 +29,7 @@ impl<'a> Uses<'a> {
         let connector = call.connector;
         let mut tools = IndexMap::new();
         for (name, used) in &script.uses {
-            tools.insert(name.as_str(), load(connector, used)?);
+            tools.insert(name.as_str(), connector.used_tool(used)?);
         }
         Ok(Self {
             connector,
@@ -59,30 +58,5 @@ impl<'a> Uses<'a> {
         let hint = suggest(name, self.tools.keys().copied());
         let message = format!("the script's `uses` has no `{}`; {hint}", clip(name, 80));
         Err(Failure::mapping(message))
-    }
-}
-
-fn load(connector: &Connector, used: &Used) -> Result<Arc<Tool>, Failure> {
-    match used {
-        Used::Tool(name) => match connector
-            .entries()?
-            .iter()
-            .position(|entry| entry.name == *name)
-        {
-            Some(index) => connector.tool(index),
-            None => Err(Failure::internal(
-                "the bundle lacks a tool that a script uses",
-            )),
-        },
-        Used::Operation(operation) => Ok(Arc::new(Tool {
-            entry: operation.entry.clone(),
-            plan: operation.plan.clone(),
-            checker: ToolChecker::new(
-                &operation.entry.name,
-                &operation.plan,
-                operation.input_schema.clone(),
-            )?,
-            output_schema: None,
-        })),
     }
 }

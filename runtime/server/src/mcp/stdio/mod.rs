@@ -3,7 +3,7 @@
 mod lines;
 mod transport;
 
-use std::{io, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use lines::{Inbox, Outbox};
 use tenon_engine::Failure;
@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 use transport::LineTransport;
 pub(super) use transport::MAX_BATCH;
 
-use super::{Server, connection::Connection, signal::hang_up, stop_signal};
+use super::{Server, connection::Connection, review_page, signal::hang_up, stop_signal};
+use crate::review::Opener;
 
 /// How long a server that was told to stop waits for its client to read the last answers.
 const LAST_WRITE_PATIENCE: Duration = Duration::from_secs(1);
@@ -25,7 +26,7 @@ const LAST_WRITE_PATIENCE: Duration = Duration::from_secs(1);
 ///
 /// SIGTERM, which is how clients stop a server, cancels the calls instead. Either way they are on
 /// record, and a login that is being renewed is saved, before this returns.
-pub async fn serve(servers: watch::Receiver<Server>) -> Result<(), Failure> {
+pub async fn serve(servers: watch::Receiver<Server>, opener: Opener) -> Result<(), Failure> {
     let told_to_stop = stop_signal()?;
     let hung_up = hang_up()?;
     let stop = CancellationToken::new();
@@ -37,9 +38,12 @@ pub async fn serve(servers: watch::Receiver<Server>) -> Result<(), Failure> {
         }
         stopper.cancel();
     });
-    let connection = Connection::new(servers);
+    let review = Arc::new(review_page(servers.clone(), opener));
+    let mut connection = Connection::new(servers);
+    connection.review = Some(review.clone());
     let (input, output) = rmcp::transport::io::stdio_pipes();
     let outcome = converse(&connection, input, output, false, &stop).await;
+    review.finish().await;
     connection.server().engine.finish().await;
     outcome
 }
