@@ -3,28 +3,24 @@
 use std::{
     fs::File,
     path::{Path, PathBuf},
-    pin::pin,
     sync::Arc,
-    time::Duration,
 };
 
 use anyhow::{Context as _, Result};
-use indicatif::ProgressBar;
 use serde_json::{Map, Value};
 use tenon_bundle::{ErrorCode, text::plain};
 use tenon_engine::{
     CallContext, Caller, Cause, Engine, Failure, Output,
     files::{Destination, SaveTo},
 };
-use tenon_server::mcp::{block_text, stop_signal};
+use tenon_server::mcp::block_text;
 
 use crate::{
     app::{run_flags::RunFlags, source::name_and_value},
     context::Context,
     ui,
+    waiting::with_progress,
 };
-
-const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 
 /// Call one tool, as a model would
 #[derive(clap::Args)]
@@ -104,7 +100,6 @@ impl Call {
         read().with_context(|| format!("cannot read the arguments in {path}"))
     }
 
-    /// Ctrl-C cancels the call and lets it end, so that it is on record and loses no login.
     async fn call(
         &self,
         engine: &Engine,
@@ -116,24 +111,7 @@ impl Call {
         for (name, value) in &self.arg {
             set_argument(&mut arguments, name, value);
         }
-        let mut told_to_stop = pin!(stop_signal()?);
-        let mut call = pin!(engine.call(caller, &self.tool, arguments, context));
-        // It draws nothing unless standard error is a terminal, and clears itself when dropped.
-        let spinner = ProgressBar::new_spinner();
-        loop {
-            tokio::select! {
-                outcome = &mut call => return outcome,
-                () = &mut told_to_stop => {
-                    context.cancel.cancel();
-                    return call.await;
-                }
-                () = tokio::time::sleep(PROGRESS_EVERY) => {
-                    if let Some(words) = context.progress.describe() {
-                        spinner.set_message(words);
-                    }
-                }
-            }
-        }
+        with_progress(context, engine.call(caller, &self.tool, arguments, context)).await
     }
 }
 

@@ -190,12 +190,13 @@ def test_call_method_is_no_way_round_a_denied_write(user, tryton, rules):
 def test_a_plan_is_applied_and_undone(user, tryton):
     old, new, made = new_name(), new_name(), new_name()
     [party] = tryton.rpc(f"{PARTY}.create", [{"name": old}])
-    code = f"""await api.update_record({{model: '{PARTY}', id: {party}, values: {{name: '{new}', active: false}}}});
+    code = f"""for (const values of [{{name: '{new}'}}, {{active: false}}])
+          await api.update_record({{model: '{PARTY}', id: {party}, values}});
         await api.create_record({{model: '{PARTY}', values: {{name: '{made}'}}}})"""
 
     def parties():
-        domain, order = [["name", "in", [old, new, made]]], [["id", "ASC"]]
-        found = tryton.rpc(f"{PARTY}.search_read", domain, 0, None, order, ["name", "active"], active_test=False)
+        query = [["name", "in", [old, new, made]]], 0, None, [["id", "ASC"]], ["name", "active"]
+        found = tryton.rpc(f"{PARTY}.search_read", *query, active_test=False)
         return [(row["name"], row["active"]) for row in found]
 
     planned = user.call("erp", "plan_changes", {"title": "Rename", "code": code})

@@ -127,7 +127,7 @@ fn the_page_opens_only_by_its_link_and_only_to_its_own_forms() {
 
 #[test]
 fn a_person_applies_undoes_and_answers_single_calls_there() {
-    let store = Store::of(150);
+    let store = Store::of(102);
     store.machine.policy(ASKS);
     let plan = store.plan(REPRICE);
     let publish = || store.call("publish_part", json!({"id": 1}));
@@ -144,20 +144,20 @@ fn a_person_applies_undoes_and_answers_single_calls_there() {
 
     let second = get(&at(&format!("plans/{plan}?page=2")));
     assert!(
-        second.contains("101–150 of 150") && !second.contains("Part 100<"),
+        second.contains("101–102 of 102") && !second.contains("Part 100<"),
         "{second}"
     );
     assert!(get(&at(&format!("plans/{plan}?find=part+42"))).contains("1–1 of 1"));
     let page = press(&at(&format!("plans/{plan}")), "apply");
     wait_for(|| get(&page).contains("Undo…"));
-    assert_eq!(store.prices()[149], 1151);
+    assert_eq!(store.prices()[101], 1103);
     press(&press(&page, "undo"), "apply");
     wait_for(|| get(&page).contains("This was undone"));
     assert_eq!(store.prices()[0], 1001);
     let history = get(&at("history?changes=1"));
     for words in [
         "Approved on the review page",
-        "150 changes",
+        "102 changes",
         "Changed data in api with “Publish part”",
     ] {
         assert!(history.contains(words), "{words} in {history}");

@@ -95,6 +95,20 @@ fn what_cannot_be_undone_is_said_beforehand_and_left_alone() {
 }
 
 #[test]
+fn a_plan_from_before_the_first_policy_can_still_be_undone() {
+    let store = Store::of(1);
+    let plan = store.plan(REPRICE);
+    store.apply(&plan).ok();
+    let roles =
+        "default_role: r\nroles: {r: {allow: ['*']}, clerk: {allow: ['*'], redact: ['api:price']}}";
+    store.machine.policy(roles);
+    let as_clerk = ["changes", "undo", &plan, "--role", "clerk"];
+    store.machine.run(&as_clerk).fails_saying(&["with no role"]);
+    store.undo(&plan);
+    assert_eq!(store.prices(), [1001]);
+}
+
+#[test]
 fn an_undo_warns_before_it_overwrites_a_later_edit() {
     let store = Store::of(1);
     let plan = store.plan(REPRICE);

@@ -182,9 +182,12 @@ impl PlanSummary {
         }
     }
 
-    /// Whether it belongs to this caller, in the role that they are in.
+    /// Whether it belongs to this caller, in the role that they are in. One from before there were
+    /// roles can still be undone, by any role that may see all its old values.
     pub fn is_of(&self, caller: &Caller) -> bool {
-        self.subject == caller.subject && self.role.as_ref() == role_of(caller)
+        let sees_all = caller.role.as_ref().is_none_or(|(_, role)| !role.redacts());
+        let is_inherited = self.role.is_none() && sees_all;
+        self.subject == caller.subject && (is_inherited || self.role.as_ref() == role_of(caller))
     }
 
     /// The names of the connectors that it writes to.
