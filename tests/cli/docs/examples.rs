@@ -101,9 +101,18 @@ fn the_erp_guide() {
 }
 
 #[test]
-fn tools_and_the_pages_that_use_its_connector() {
+fn the_start_and_the_pages_that_use_its_connector() {
     let reader = Reader::new();
-    for name in ["tools.md", "answers.md", "scripts.md", "policy.md"] {
+    for name in [
+        "start.md",
+        "answers.md",
+        "expressions.md",
+        "tools.md",
+        "scripts.md",
+        "spreadsheets.md",
+        "changes.md",
+        "policy.md",
+    ] {
         reader.follow(name);
     }
 }
