@@ -199,5 +199,12 @@ fn the_demo_tracks_the_order_and_leaves_the_home_alone() {
         ran.out.contains("Order OD20240530001 is in transit"),
         "{ran:?}"
     );
+    for shown in [
+        r#""unmatched":["XYZ-1"]"#,
+        r#"products.xlsx","rows":3"#,
+        r#"{"old":69.9,"new":64.5}"#,
+    ] {
+        assert!(ran.out.contains(shown), "{shown} in {ran:?}");
+    }
     assert!(!machine.home().exists());
 }

@@ -1,6 +1,7 @@
 //! `tenon demo`: the whole job, by running the real commands against a sample ERP.
 
 mod erp;
+mod price_list;
 mod products;
 
 use std::{
@@ -44,6 +45,7 @@ impl Demo {
         })?;
         let folder = tempfile::Builder::new().prefix("tenon-demo-").tempdir()?;
         std::fs::write(folder.path().join("connector.yaml"), CONNECTOR)?;
+        price_list::write_into(folder.path())?;
         ui::say(format_args!(
             "A sample ERP is running at {url}. The demo works in a temporary folder."
         ));
@@ -64,6 +66,17 @@ impl Demo {
         let log_in = ["login", "erp", "--profile", "cli", "--with-token"];
         run_command(folder.path(), &log_in, Some(erp::TOKEN)).await?;
 
+        let set = [
+            "connector",
+            "set",
+            "erp",
+            "--profile",
+            "cli",
+            "--files",
+            price_list::FOLDER,
+        ];
+        run_command(folder.path(), &set, None).await?;
+
         let serve = ["serve", "erp", "--profile", "cli"];
         show(&serve, None);
         let client = Client::start(tenon(folder.path(), &serve)?).await?;
@@ -78,25 +91,32 @@ impl Demo {
             "\nWhat has each customer ordered in all? One script reads every page and adds up.",
         );
         ask(&client, "run_read", &json!({"code": TOTAL_BY_CUSTOMER})).await?;
+        price_list::apply_and_undo(&client).await?;
         client.stop().await;
 
         if self.keep_running {
-            let home = folder.path().join("home").display().to_string();
-            let server = json!({"command": std::env::current_exe()?, "args": serve, "env": {"TENON_HOME": home}});
-            ui::say(format_args!(
-                "\nTo try it in your own client, register this server:\n{:#}",
-                json!({"mcpServers": {"erp": server}})
-            ));
-            ui::say(format_args!(
-                "The spec is at {spec}. Log in with the token {}, or as demo with the password {}.",
-                erp::TOKEN,
-                erp::PASSWORD
-            ));
-            ui::say("Press Ctrl-C to stop.");
+            tell_how_to_try_it(folder.path(), &serve, &spec)?;
             tokio::signal::ctrl_c().await?;
         }
         Ok(())
     }
+}
+
+fn tell_how_to_try_it(folder: &Path, serve: &[&str], spec: &str) -> Result<()> {
+    let home = folder.join("home").display().to_string();
+    let server =
+        json!({"command": std::env::current_exe()?, "args": serve, "env": {"TENON_HOME": home}});
+    ui::say(format_args!(
+        "\nTo try it in your own client, register this server:\n{:#}",
+        json!({"mcpServers": {"erp": server}})
+    ));
+    ui::say(format_args!(
+        "The spec is at {spec}. Log in with the token {}, or as demo with the password {}.",
+        erp::TOKEN,
+        erp::PASSWORD
+    ));
+    ui::say("Press Ctrl-C to stop.");
+    Ok(())
 }
 
 /// This program, with a home of its own and none of the user's settings, keyring included.
@@ -125,11 +145,11 @@ fn show(words: &[&str], input: Option<&str>) {
     ));
 }
 
-async fn ask(client: &Client, tool: &str, arguments: &Value) -> Result<()> {
+async fn ask(client: &Client, tool: &str, arguments: &Value) -> Result<String> {
     ui::say(format_args!("\n{BOLD}agent>{BOLD:#} {tool} {arguments}"));
     let answer = client.call(tool, arguments).await?;
     ui::say(format_args!("{GOOD}tenon>{GOOD:#} {answer}"));
-    Ok(())
+    Ok(answer)
 }
 
 async fn run_command(folder: &Path, words: &[&str], input: Option<&str>) -> Result<()> {

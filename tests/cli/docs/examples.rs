@@ -30,6 +30,8 @@ impl Reader {
         let output = lines_of(erp.stdout.take().unwrap());
         let first_line = output.recv_timeout(PATIENCE).unwrap();
         let address = first_line.split(' ').find(|word| word.starts_with("http"));
+        // The demo changes prices, and has put them back by the time it says this.
+        while !output.recv_timeout(PATIENCE).unwrap().contains("Ctrl-C") {}
         Self {
             address: address.unwrap().trim_end_matches('.').to_owned(),
             machine,

@@ -11,7 +11,10 @@ fn price_list() -> Value {
 fn columns_read(kind: &str, columns: &[&[&str]]) -> Vec<Value> {
     let machine = office(json!([]));
     for (index, cells) in columns.iter().enumerate() {
-        machine.write(format!("in/{index}.tsv"), format!("V\n{}", cells.join("\n")));
+        machine.write(
+            format!("in/{index}.tsv"),
+            format!("V\n{}", cells.join("\n")),
+        );
     }
     let code = format!(
         "const read = i => files.rows(i + '.tsv', {{columns: {{V: '{kind}'}}}});
@@ -37,8 +40,17 @@ fn a_price_list_reads_alike_however_it_was_saved() {
         {"Code": "007", "Cost": 1234.5, "From": "2026-03-25"},
         {"Code": "Müller", "Cost": 2, "From": null},
     ]);
-    for contents in others.map(str::as_bytes).into_iter().chain([utf16.as_slice()]) {
-        assert_eq!(rows_of(&machine, "p.xls", contents, &price_list()).ok().json(), expected);
+    for contents in others
+        .map(str::as_bytes)
+        .into_iter()
+        .chain([utf16.as_slice()])
+    {
+        assert_eq!(
+            rows_of(&machine, "p.xls", contents, &price_list())
+                .ok()
+                .json(),
+            expected
+        );
     }
 }
 
@@ -48,9 +60,18 @@ fn a_column_tells_how_its_numbers_are_written() {
         (&["1,234", "2.5"], json!([1234, 2.5])),
         (&["1,234", "2,5"], json!([1.234, 2.5])),
         (&["1.234", "1.000.000"], json!([1234, 1_000_000])),
-        (&["1\u{a0}234,5", "12,-", "0,125"], json!([1234.5, 12, 0.125])),
-        (&["CHF 1'234.50", "12,34,567.5", ".5"], json!([1234.5, 1_234_567.5, 0.5])),
-        (&["(5)", "5-", "−5", "-$5", "+5", "1.5E+03"], json!([-5, -5, -5, -5, 5, 1500])),
+        (
+            &["1\u{a0}234,5", "12,-", "0,125"],
+            json!([1234.5, 12, 0.125]),
+        ),
+        (
+            &["CHF 1'234.50", "12,34,567.5", ".5"],
+            json!([1234.5, 1_234_567.5, 0.5]),
+        ),
+        (
+            &["(5)", "5-", "−5", "-$5", "+5", "1.5E+03"],
+            json!([-5, -5, -5, -5, 5, 1500]),
+        ),
         (&["19%", "7,5 %"], json!([0.19, 0.075])),
     ];
     let (cells, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
@@ -60,15 +81,31 @@ fn a_column_tells_how_its_numbers_are_written() {
 #[test]
 fn a_column_tells_how_its_dates_are_written() {
     let spellings = [
-        "2026/3/25", "20260325", "25 Mar 2026", "March 25th, 2026", "25. März 2026", "25-Mar-26", "46106",
-        "二〇二六年三月二十五日", "2026-03-25 00:00:00",
+        "2026/3/25",
+        "20260325",
+        "25 Mar 2026",
+        "March 25th, 2026",
+        "25. März 2026",
+        "25-Mar-26",
+        "46106",
+        "二〇二六年三月二十五日",
+        "2026-03-25 00:00:00",
     ];
     let cases: [(&[&str], Value); 5] = [
         (&spellings, vec!["2026-03-25"; spellings.len()].into()),
-        (&["03/04/2026", "25/04/2026"], json!(["2026-04-03", "2026-04-25"])),
-        (&["03/04/2026", "4/25/2026 2:30 PM"], json!(["2026-03-04", "2026-04-25T14:30:00"])),
+        (
+            &["03/04/2026", "25/04/2026"],
+            json!(["2026-04-03", "2026-04-25"]),
+        ),
+        (
+            &["03/04/2026", "4/25/2026 2:30 PM"],
+            json!(["2026-03-04", "2026-04-25T14:30:00"]),
+        ),
         (&["05.05.2026"], json!(["2026-05-05"])),
-        (&["2026-03-25T08:00:00+02:00", "2026年3月25日 下午2:30"], json!(["2026-03-25T08:00:00+02:00", "2026-03-25T14:30:00"])),
+        (
+            &["2026-03-25T08:00:00+02:00", "2026年3月25日 下午2:30"],
+            json!(["2026-03-25T08:00:00+02:00", "2026-03-25T14:30:00"]),
+        ),
     ];
     let (cells, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
     assert_eq!(columns_read("date", &cells), expected);
@@ -77,21 +114,46 @@ fn a_column_tells_how_its_dates_are_written() {
 #[test]
 fn a_cell_that_is_open_or_of_another_type_is_named_with_the_way_out() {
     let cases: [(&str, &[&str], [&str; 2]); 11] = [
-        ("number", &["2", "1,234"], ["`1,234` in cell A3", "decimal: \",\""]),
-        ("number", &["1,5", "", "2.5"], ["`2.5` in cell A4", "`1,5` in cell A2"]),
-        ("number", &["$5", "€5"], ["`€5` in cell A3", "`$5` in cell A2"]),
+        (
+            "number",
+            &["2", "1,234"],
+            ["`1,234` in cell A3", "decimal: \",\""],
+        ),
+        (
+            "number",
+            &["1,5", "", "2.5"],
+            ["`2.5` in cell A4", "`1,5` in cell A2"],
+        ),
+        (
+            "number",
+            &["$5", "€5"],
+            ["`€5` in cell A3", "`$5` in cell A2"],
+        ),
         ("number", &["ABC123"], ["is not a number", "\"text\""]),
         ("number", &["5 CR"], ["is not a number", "cell A2"]),
         ("number", &["#DIV/0!"], ["a spreadsheet's error", "cell A2"]),
         ("date", &["03/04/2026"], ["`03/04/2026`", "dates: \"dmy\""]),
-        ("date", &["25/04/2026", "04/25/2026"], ["cell A3", "cell A2"]),
+        (
+            "date",
+            &["25/04/2026", "04/25/2026"],
+            ["cell A3", "cell A2"],
+        ),
         ("date", &["2026-02-30"], ["is not a date", "cell A2"]),
         ("date", &["7"], ["is not a date", "cell A2"]),
-        ("text", &["4,00638E+12"], ["cell A2", "format the column as text"]),
+        (
+            "text",
+            &["4,00638E+12"],
+            ["cell A2", "format the column as text"],
+        ),
     ];
     for (kind, cells, words) in cases {
         let said = columns_read(kind, &[cells]).remove(0);
-        assert!(words.iter().all(|word| said.as_str().is_some_and(|said| said.contains(word))), "{said}");
+        assert!(
+            words
+                .iter()
+                .all(|word| said.as_str().is_some_and(|said| said.contains(word))),
+            "{said}"
+        );
     }
 }
 
@@ -100,7 +162,10 @@ fn an_option_settles_what_the_file_leaves_open() {
     let machine = office(json!([]));
     let file = b"Code;Cost;From\nM\xfcller;1,234;03/04/2026\n";
     let mut options = price_list();
-    assert_says(&rows_of(&machine, "p.csv", file, &options), &["line 2", "`encoding`"]);
+    assert_says(
+        &rows_of(&machine, "p.csv", file, &options),
+        &["line 2", "`encoding`"],
+    );
     options["encoding"] = "windows-1252".into();
     options["decimal"] = ",".into();
     options["dates"] = "dmy".into();
@@ -110,30 +175,51 @@ fn an_option_settles_what_the_file_leaves_open() {
     );
     let against = rows_of(&machine, "p.csv", "Code;Cost;From\nA;2.5;\n", &options);
     assert_says(&against, &["cell B2", "`decimal`"]);
-    assert_says(&rows_of(&machine, "p.csv", file, &json!({"colums": {}})), &["`colums`", "`columns`"]);
+    assert_says(
+        &rows_of(&machine, "p.csv", file, &json!({"colums": {}})),
+        &["`colums`", "`columns`"],
+    );
 }
 
 #[test]
 fn a_broken_file_is_refused_rather_than_misread() {
     let machine = office(json!([]));
     let cases = [
-        ("List\nCode;Price;From\nA;1;\n", "no column `Cost`. Its headers are `Code`, `Price`, `From`"),
-        ("Code,Cost,From\r\n\r\nA,1,\r\nB,1,234.50,\r\n", "row 4 has more fields"),
-        ("Code,Cost,From\nA,1,\n\"B,2,\nC,3,\n", "row 3 is never closed"),
+        (
+            "List\nCode;Price;From\nA;1;\n",
+            "no column `Cost`. Its headers are `Code`, `Price`, `From`",
+        ),
+        (
+            "Code,Cost,From\r\n\r\nA,1,\r\nB,1,234.50,\r\n",
+            "row 4 has more fields",
+        ),
+        (
+            "Code,Cost,From\nA,1,\n\"B,2,\nC,3,\n",
+            "row 3 is never closed",
+        ),
         ("Code,Cost,From,Cost\nA,1,,2\n", "cell D1"),
         ("<html><table></table></html>", "web page"),
         ("C\0o\0d\0e\0", "`encoding`"),
         ("", "empty"),
     ];
     for (contents, words) in cases {
-        assert_says(&rows_of(&machine, "p.csv", contents, &price_list()), &["p.csv", words]);
+        assert_says(
+            &rows_of(&machine, "p.csv", contents, &price_list()),
+            &["p.csv", words],
+        );
     }
 }
 
 #[test]
 fn without_columns_every_cell_is_text_and_what_is_left_out_is_said() {
     let machine = office(json!([]));
-    let ran = rows_of(&machine, "p.csv", "Stock\nCode;Qty;Qty;\n007;1,5;2;x\nTotal;9;;\n", &json!({})).ok();
+    let ran = rows_of(
+        &machine,
+        "p.csv",
+        "Stock\nCode;Qty;Qty;\n007;1,5;2;x\nTotal;9;;\n",
+        &json!({}),
+    )
+    .ok();
     assert_eq!(
         ran.json(),
         json!([
@@ -141,9 +227,21 @@ fn without_columns_every_cell_is_text_and_what_is_left_out_is_said() {
             {"Code": "Total", "Qty": "9", "Qty (C)": null, "D": null},
         ])
     );
-    assert!(ran.err.contains("Row 2 was taken for the header"), "{ran:?}");
-    let ran = rows_of(&machine, "p.csv", "Code,Qty\nA,1\nB,2\nTotal,3\n", &json!({})).ok();
-    assert_eq!(ran.json(), json!([{"Code": "A", "Qty": "1"}, {"Code": "B", "Qty": "2"}]));
+    assert!(
+        ran.err.contains("Row 2 was taken for the header"),
+        "{ran:?}"
+    );
+    let ran = rows_of(
+        &machine,
+        "p.csv",
+        "Code,Qty\nA,1\nB,2\nTotal,3\n",
+        &json!({}),
+    )
+    .ok();
+    assert_eq!(
+        ran.json(),
+        json!([{"Code": "A", "Qty": "1"}, {"Code": "B", "Qty": "2"}])
+    );
     assert!(ran.err.contains("Row 4 holds the totals"), "{ran:?}");
 }
 
@@ -151,8 +249,14 @@ fn without_columns_every_cell_is_text_and_what_is_left_out_is_said() {
 fn a_file_past_the_limits_is_refused() {
     let machine = office(json!([]));
     let long = format!("V\n{}", "1\n".repeat(1_000_001));
-    assert_says(&rows_of(&machine, "long.csv", long, &json!({})), &["1000000 rows"]);
+    assert_says(
+        &rows_of(&machine, "long.csv", long, &json!({})),
+        &["1000000 rows"],
+    );
     let big = std::fs::File::create(machine.folder().join("in/big.csv")).unwrap();
     big.set_len((256 << 20) + 1).unwrap();
-    assert_says(&script(&machine, "return files.rows('big.csv')"), &["256 MiB"]);
+    assert_says(
+        &script(&machine, "return files.rows('big.csv')"),
+        &["256 MiB"],
+    );
 }

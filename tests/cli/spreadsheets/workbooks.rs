@@ -14,7 +14,9 @@ fn price_list() -> Value {
 /// A sheet of notes, and then one with a title, a header in row 3, and what `fill` adds.
 fn book(fill: impl FnOnce(&mut Worksheet)) -> Workbook {
     let mut book = Workbook::new();
-    book.add_worksheet().write(0, 0, "Valid until further notice").unwrap();
+    book.add_worksheet()
+        .write(0, 0, "Valid until further notice")
+        .unwrap();
     let sheet = book.add_worksheet().set_name("Prices").unwrap();
     sheet.write(0, 0, "Price list").unwrap();
     sheet.write_row(2, 0, ["Code", "Cost", "From"]).unwrap();
@@ -28,7 +30,9 @@ fn bytes(mut book: Workbook) -> Vec<u8> {
 
 fn write_day(sheet: &mut Worksheet, row: u32, column: u16) {
     let day = ExcelDateTime::from_ymd(2026, 3, 25).unwrap();
-    sheet.write_with_format(row, column, &day, &Format::new().set_num_format("d/m/yy")).unwrap();
+    sheet
+        .write_with_format(row, column, &day, &Format::new().set_num_format("d/m/yy"))
+        .unwrap();
 }
 
 /// The same zip file, with `old` replaced in each of its parts.
@@ -39,7 +43,11 @@ fn edited(file: &[u8], old: &str, new: &str) -> Vec<u8> {
         let mut part = source.by_index(index).unwrap();
         let mut text = String::new();
         part.read_to_string(&mut text).unwrap();
-        copy.start_file(part.name().unwrap(), zip::write::SimpleFileOptions::default()).unwrap();
+        copy.start_file(
+            part.name().unwrap(),
+            zip::write::SimpleFileOptions::default(),
+        )
+        .unwrap();
         copy.write_all(text.replace(old, new).as_bytes()).unwrap();
     }
     copy.finish().unwrap().into_inner()
@@ -48,37 +56,62 @@ fn edited(file: &[u8], old: &str, new: &str) -> Vec<u8> {
 #[test]
 fn codes_formulas_and_dates_come_as_the_sheet_shows_them() {
     let file = bytes(book(|sheet| {
-        sheet.write_with_format(3, 0, 7, &Format::new().set_num_format("000")).unwrap();
-        sheet.write(3, 1, Formula::new("=0.1+0.2").set_result("0.30000000000000004")).unwrap();
+        sheet
+            .write_with_format(3, 0, 7, &Format::new().set_num_format("000"))
+            .unwrap();
+        sheet
+            .write(
+                3,
+                1,
+                Formula::new("=0.1+0.2").set_result("0.30000000000000004"),
+            )
+            .unwrap();
         write_day(sheet, 3, 2);
         sheet.write(5, 0, 4_006_381_333_931_i64).unwrap();
         sheet.write(5, 1, "1.234,50").unwrap();
     }));
     let machine = office(json!([]));
     assert_eq!(
-        rows_of(&machine, "p.xlsx", &file, &price_list()).ok().json(),
+        rows_of(&machine, "p.xlsx", &file, &price_list())
+            .ok()
+            .json(),
         json!([
             {"Code": "007", "Cost": 0.3, "From": "2026-03-25"},
             {"Code": "4006381333931", "Cost": 1234.5, "From": null},
         ])
     );
     let untyped = rows_of(&machine, "p.xlsx", &file, &json!({})).ok().json();
-    assert_eq!(untyped[0], json!({"Code": "007", "Cost": 0.3, "From": "2026-03-25"}));
+    assert_eq!(
+        untyped[0],
+        json!({"Code": "007", "Cost": 0.3, "From": "2026-03-25"})
+    );
 }
 
 #[test]
 fn of_two_sheets_that_fit_one_must_be_named() {
     let mut book = book(|sheet| _ = sheet.write(3, 0, "new").unwrap());
     let old = book.add_worksheet().set_name("Old").unwrap();
-    old.write_row(0, 0, ["Code", "Cost", "From"]).unwrap().write(1, 0, "old").unwrap();
+    old.write_row(0, 0, ["Code", "Cost", "From"])
+        .unwrap()
+        .write(1, 0, "old")
+        .unwrap();
     let (machine, file, mut options) = (office(json!([])), bytes(book), price_list());
-    assert_says(&rows_of(&machine, "p.xlsx", &file, &options), &["`Prices`, `Old`", "`sheet`"]);
+    assert_says(
+        &rows_of(&machine, "p.xlsx", &file, &options),
+        &["`Prices`, `Old`", "`sheet`"],
+    );
     for (sheet, code) in [(json!("old"), "old"), (json!(2), "new")] {
         options["sheet"] = sheet;
-        assert_eq!(rows_of(&machine, "p.xlsx", &file, &options).ok().json()[0]["Code"], code);
+        assert_eq!(
+            rows_of(&machine, "p.xlsx", &file, &options).ok().json()[0]["Code"],
+            code
+        );
     }
     options["sheet"] = "Preise".into();
-    assert_says(&rows_of(&machine, "p.xlsx", &file, &options), &["no such sheet", "`Prices`"]);
+    assert_says(
+        &rows_of(&machine, "p.xlsx", &file, &options),
+        &["no such sheet", "`Prices`"],
+    );
 }
 
 #[test]
@@ -88,12 +121,19 @@ fn a_cell_that_the_spreadsheet_spoiled_is_named() {
         write_day(sheet, 3, 0);
         sheet.write(4, 0, "13-40").unwrap();
     }));
-    let formula = bytes(book(|sheet| _ = sheet.write(3, 1, Formula::new("=1+1").set_result("77")).unwrap()));
+    let formula = bytes(book(|sheet| {
+        _ = sheet
+            .write(3, 1, Formula::new("=1+1").set_result("77"))
+            .unwrap()
+    }));
     let machine = office(json!([]));
     for (file, words) in [
         (long_code, ["cell A4", "format the column as text"]),
         (dated_code, ["cell A4", "format the column as text"]),
-        (edited(&formula, "<v>77</v>", "<v/>"), ["cell B4", "no stored value"]),
+        (
+            edited(&formula, "<v>77</v>", "<v/>"),
+            ["cell B4", "no stored value"],
+        ),
     ] {
         assert_says(&rows_of(&machine, "p.xlsx", file, &price_list()), &words);
     }
@@ -102,10 +142,18 @@ fn a_cell_that_the_spreadsheet_spoiled_is_named() {
 #[test]
 fn files_from_libreoffice_read_alike_and_a_password_is_named() {
     let machine = office(json!([]));
-    let fixture = |name: &str| std::fs::read(format!("{}/tests/cli/spreadsheets/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let fixture = |name: &str| {
+        std::fs::read(format!(
+            "{}/tests/cli/spreadsheets/{name}",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap()
+    };
     for name in ["prices.xls", "prices.ods"] {
         assert_eq!(
-            rows_of(&machine, name, fixture(name), &price_list()).ok().json(),
+            rows_of(&machine, name, fixture(name), &price_list())
+                .ok()
+                .json(),
             json!([
                 {"Code": "007", "Cost": 1234.5, "From": "2026-03-25"},
                 {"Code": "4711", "Cost": 2, "From": null},
@@ -113,7 +161,10 @@ fn files_from_libreoffice_read_alike_and_a_password_is_named() {
         );
     }
     for name in ["locked.xlsx", "locked.xls", "locked.ods"] {
-        assert_says(&rows_of(&machine, name, fixture(name), &price_list()), &["password"]);
+        assert_says(
+            &rows_of(&machine, name, fixture(name), &price_list()),
+            &["password"],
+        );
     }
 }
 
@@ -122,10 +173,34 @@ fn a_damaged_or_oversized_workbook_is_refused() {
     let machine = office(json!([]));
     let mut file = bytes(book(|_| ()));
     for broken in [&file[..file.len() / 2], b"Code,Cost,From\n"] {
-        assert_says(&rows_of(&machine, "p.xlsx", broken, &price_list()), &["damaged"]);
+        assert_says(
+            &rows_of(&machine, "p.xlsx", broken, &price_list()),
+            &["damaged"],
+        );
     }
     // The unpacked size is 24 bytes into an entry of the zip file's directory.
-    let entry = file.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+    let entry = file
+        .windows(4)
+        .rposition(|bytes| bytes == b"PK\x01\x02")
+        .unwrap();
     file[entry + 24..entry + 28].copy_from_slice(&(300_u32 << 20).to_le_bytes());
-    assert_says(&rows_of(&machine, "p.xlsx", file, &price_list()), &["256 MiB"]);
+    assert_says(
+        &rows_of(&machine, "p.xlsx", file, &price_list()),
+        &["256 MiB"],
+    );
+}
+
+#[test]
+fn an_ods_file_that_repeats_a_cell_without_end_is_refused() {
+    let mut file = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    file.start_file("content.xml", zip::write::SimpleFileOptions::default())
+        .unwrap();
+    let xml = r#"<table:table><table:table-row table:number-rows-repeated="1000000">
+        <table:table-cell table:number-columns-repeated="90" office:value-type="float" office:value="1"/>"#;
+    file.write_all(xml.as_bytes()).unwrap();
+    let file = file.finish().unwrap().into_inner();
+    assert_says(
+        &rows_of(&office(json!([])), "p.ods", file, &json!({})),
+        &["256 MiB"],
+    );
 }

@@ -1,7 +1,5 @@
 //! One column's cells as JSON of its type. Its way of writing numbers or dates comes from all of them.
 
-use serde_json::Value;
-
 use super::{
     cell::{Cell, Meaning, digits_of},
     dates,
@@ -90,7 +88,11 @@ fn as_it_is(cell: &Cell) -> String {
 }
 
 fn as_text(cell: &Cell) -> String {
-    Value::from(cell.shown()).to_string()
+    json_of(&cell.shown())
+}
+
+fn json_of(text: &str) -> String {
+    serde_json::to_string(text).unwrap_or_default()
 }
 
 /// What differs between settling a column of numbers and one of dates.
@@ -181,10 +183,7 @@ impl Typing<'_> {
                 other => dates::meaning(&other.shown(), is_1904),
             })
         })?;
-        Ok(days
-            .into_iter()
-            .map(|day| Some(Value::from(day?).to_string()))
-            .collect())
+        Ok(days.into_iter().map(|day| Some(json_of(&day?))).collect())
     }
 
     /// Reads every cell in the way that fits them all. Several ways may be left, if they agree.

@@ -43,10 +43,9 @@ impl Top {
     /// A title has fewer cells than the table under it, and a header is seldom made of numbers.
     fn likely_header(&self) -> Option<&Row> {
         let most = self.0.iter().map(|row| row.cells.len()).max()?;
-        let is_a_name = |(_, cell): &(usize, Cell)| matches!(cell, Cell::Text(text) if Amount::parse(text).is_none() && text.contains(char::is_alphabetic));
         let mut rows = self.0.iter().enumerate();
         let found = rows.find(|(index, row)| {
-            let names = row.cells.iter().filter(|cell| is_a_name(cell)).count();
+            let names = row.cells.iter().filter(|(_, cell)| is_a_name(cell)).count();
             let is_all_names = names == row.cells.len() && names * 2 > most;
             is_all_names || (row.cells.len() == most && (names > 0 || *index == 0))
         });
@@ -64,6 +63,10 @@ impl Top {
         let is_alike = |row: &&Row| row.number >= header.number && row.fields == header.fields;
         self.0.iter().filter(is_alike).count()
     }
+}
+
+fn is_a_name(cell: &Cell) -> bool {
+    matches!(cell, Cell::Text(text) if text.contains(char::is_alphabetic) && Amount::parse(text).is_none())
 }
 
 /// The error for tables of which none has the wanted headers. It shows the row that comes nearest.

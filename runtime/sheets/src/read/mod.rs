@@ -4,6 +4,7 @@
 //! wanted cells are kept in a `grid`, since only a whole `column` tells how its numbers and dates
 //! are written.
 
+mod archive;
 mod cell;
 mod column;
 mod dates;

@@ -1,9 +1,6 @@
 //! XLSX, XLS and ODS: which sheet is meant, and its cells.
 
-use std::{
-    io::{self, Cursor, Read},
-    ops::ControlFlow,
-};
+use std::{io::Cursor, ops::ControlFlow};
 
 use calamine::{
     Data, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Style, Xls, XlsError, Xlsb, Xlsx,
@@ -12,13 +9,14 @@ use calamine::{
 use serde_json::Value;
 
 use super::{
+    archive::{Archive, check_repeats, check_size},
     cell::{Cell, Row, Visit},
     dates,
     grid::Grid,
     header::{Top, comparable, not_found},
     options::Reading,
 };
-use crate::{MAX_FILE_BYTES, ReadError};
+use crate::ReadError;
 
 const ZIP_START: &[u8] = b"PK\x03\x04";
 /// XLS, and any later format once it has a password.
@@ -67,13 +65,14 @@ impl<'b> Book<'b> {
     fn open(bytes: &'b [u8]) -> Result<Self, ReadError> {
         let source = || Cursor::new(bytes);
         let sheets = if bytes.starts_with(ZIP_START) {
-            let mut zip = zip::ZipArchive::new(source()).map_err(ReadError::damaged)?;
+            let mut zip = Archive::new(source()).map_err(ReadError::damaged)?;
             let has = |part| zip.index_for_name(part).is_some();
             let (is_ods, is_xlsb) = (has("content.xml"), has("xl/workbook.bin"));
             check_size(&mut zip)?;
             if zip.index_for_name("encrypted-package").is_some() {
                 return Err(ReadError::Password);
             } else if is_ods {
+                check_repeats(&mut zip)?;
                 Ods::new(source())
                     .map(Sheets::Ods)
                     .map_err(calamine::Error::Ods)
@@ -148,24 +147,6 @@ impl<'b> Book<'b> {
             }))
         })
     }
-}
-
-/// A zip file's word for its size is checked first, since that is quick, and then its real size.
-fn check_size(zip: &mut zip::ZipArchive<Cursor<&[u8]>>) -> Result<(), ReadError> {
-    if zip
-        .decompressed_size()
-        .is_some_and(|size| size > MAX_FILE_BYTES.into())
-    {
-        return Err(ReadError::TooBig);
-    }
-    let mut room = MAX_FILE_BYTES;
-    for index in 0..zip.len() {
-        let part = zip.by_index(index).map_err(ReadError::damaged)?;
-        let size =
-            io::copy(&mut part.take(room + 1), &mut io::sink()).map_err(ReadError::damaged)?;
-        room = room.checked_sub(size).ok_or(ReadError::TooBig)?;
-    }
-    Ok(())
 }
 
 /// Streams the cells, so that only the wanted ones take memory.

@@ -123,6 +123,9 @@ impl<'j> Flattening<'j> {
             return;
         };
         if depth > 0 {
+            if fields.is_empty() {
+                return self.put(path, None);
+            }
             if !self.parents.contains(path.as_str()) {
                 self.parents.insert(path.clone());
             }

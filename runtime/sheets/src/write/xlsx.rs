@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, io::Write};
 
-use rust_xlsxwriter::{Color, Format, FormatBorder, Workbook, Worksheet, XlsxError};
+use rust_xlsxwriter::{Color, Format, FormatAlign, FormatBorder, Workbook, Worksheet, XlsxError};
 use unicode_width::UnicodeWidthStr;
 
 use super::{
@@ -11,6 +11,8 @@ use super::{
 };
 use crate::{Place, WriteError};
 
+/// Of 9. The usual 6 is much slower, for a file that is only a little smaller.
+const COMPRESSION_LEVEL: u8 = 3;
 const HEADER_FILL: Color = Color::RGB(0xDD_E6_F0);
 /// Room for bold letters and the filter's button.
 const HEADER_MARGIN: usize = 5;
@@ -18,6 +20,7 @@ const MAX_HEADER_WIDTH: usize = 40;
 
 pub(super) fn write(table: &Table<'_>, out: impl Write + Send) -> Result<(), WriteError> {
     let mut book = Workbook::new();
+    book.set_zip_compression_level(COMPRESSION_LEVEL);
     let sheet = book.add_worksheet_with_constant_memory()?;
     let mut columns = Vec::from_iter(
         (0..)
@@ -28,12 +31,19 @@ pub(super) fn write(table: &Table<'_>, out: impl Write + Send) -> Result<(), Wri
         .set_bold()
         .set_background_color(HEADER_FILL)
         .set_border_bottom(FormatBorder::Thin);
+    // The indent keeps it clear of the filter's button.
+    let over_numbers = header.clone().set_align(FormatAlign::Right).set_indent(2);
     for column in &columns {
         // Looking up a format for each number is slow.
         if let Some(code) = column.look.number_format() {
             sheet.set_column_format(column.index, &Format::new().set_num_format(code))?;
         }
-        sheet.write_string_with_format(0, column.index, column.name, &header)?;
+        let header = if column.starts_with_a_number {
+            &over_numbers
+        } else {
+            &header
+        };
+        sheet.write_string_with_format(0, column.index, column.name, header)?;
     }
     table.each_row(|index, cells| {
         for (column, cell) in columns.iter_mut().zip(cells) {
@@ -59,6 +69,7 @@ struct SheetColumn<'t> {
     name: &'t str,
     look: Look,
     width: usize,
+    starts_with_a_number: bool,
     /// By zone.
     for_moments: HashMap<String, Format>,
 }
@@ -66,10 +77,12 @@ struct SheetColumn<'t> {
 impl<'t> SheetColumn<'t> {
     fn new(index: u16, field: &'t Field<'_>) -> Self {
         let look = Look::of(field);
+        let first = field.entries.first().map(|(_, entry)| look.stored(entry));
         Self {
             index,
             name: &field.name,
             width: field.name.width().min(MAX_HEADER_WIDTH) + HEADER_MARGIN,
+            starts_with_a_number: matches!(first, Some(Stored::Number(_))),
             for_moments: HashMap::new(),
             look,
         }
@@ -87,7 +100,11 @@ impl<'t> SheetColumn<'t> {
             Stored::Bool(truth) => sheet.write_boolean(row, self.index, truth)?,
             Stored::Number(number) => sheet.write_number(row, self.index, number)?,
             Stored::Moment(days, zone) => {
-                let new_format = || Format::new().set_num_format(self.look.moment_format(zone));
+                let new_format = || {
+                    Format::new()
+                        .set_num_format(self.look.moment_format(zone))
+                        .set_align(FormatAlign::Left)
+                };
                 let format = self
                     .for_moments
                     .entry(zone.to_owned())
