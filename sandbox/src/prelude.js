@@ -168,7 +168,15 @@
       if (typeof name !== "string") throw new TypeError(`files.${action}() takes a name first`);
       if (given === undefined || given === null) throw new TypeError("files.save() takes rows or text");
       const json = stringify(given, sendable);
-      queue.push({ tool: name.toWellFormed(), form: action, json, undefinedKeys: "", resolve, reject, error });
+      queue.push({
+        tool: name.toWellFormed(),
+        form: action,
+        json,
+        undefinedKeys: "",
+        resolve,
+        reject,
+        error,
+      });
     });
   }
 

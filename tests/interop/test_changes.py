@@ -63,7 +63,8 @@ def test_processes_that_share_postgresql_send_each_write_once(user, gitea, repos
         user.env |= {"TENON_STORE": database, "TENON_KEY": "the company's key"}
         log_in(user, gitea)
         where = json.dumps({"owner": ACCOUNT, "repo": repository})
-        code = f"for (let n = 0; n < 5; n++) await api.issue_create_issue({{...{where}, title: `No. ${{n}}`}})"
+        create = f"api.issue_create_issue({{...{where}, title: `No. ${{n}}`}})"
+        code = f"for (let n = 0; n < 5; n++) await {create}"
         plan = user.call("forge", "plan_changes", {"title": "Issues", "code": code})["plan"]
 
         with user.start("changes", "apply", plan) as one, user.start("changes", "apply", plan) as other:
