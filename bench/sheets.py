@@ -22,7 +22,8 @@ from time import perf_counter
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-import openpyxl
+import openpyxl  # type: ignore[import-untyped,unused-ignore]
+
 from client import serving
 from run import TENON, header, row
 

@@ -109,13 +109,15 @@ fn a_newer_format_is_refused_and_left_alone() {
 }
 
 #[test]
-fn a_format_2_bundle_opens_and_one_that_needs_an_unknown_feature_does_not() {
+fn bundles_of_formats_2_and_3_open_and_one_that_needs_an_unknown_feature_does_not() {
     let machine = Machine::with(Api::start(|_| Reply::json(json!({"id": 1, "result": 21}))));
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-2/erp.tenon");
-    machine.write("erp.tenon", std::fs::read(fixture).unwrap());
-    let doubled = machine.call("erp.tenon", "doubled", json!({}));
-    assert_eq!(doubled.ok().json(), 42);
-    assert_eq!(machine.api.only().json()["method"], "count");
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    for fixture in ["format-2/erp.tenon", "format-3/erp.tenon"] {
+        machine.write("erp.tenon", std::fs::read(fixtures.join(fixture)).unwrap());
+        let doubled = machine.call("erp.tenon", "doubled", json!({}));
+        assert_eq!(doubled.ok().json(), 42);
+        assert_eq!(machine.api.last().json()["method"], "count");
+    }
 
     let file = std::fs::File::create(machine.folder().join("later.tenon")).unwrap();
     let mut later = zip::ZipWriter::new(file);

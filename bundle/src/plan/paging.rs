@@ -10,7 +10,7 @@ use crate::{Expr, InferredPaging, Target};
 #[serde(rename_all = "snake_case")]
 pub enum Pagination {
     /// By the tool's `paginate`, which gathers pages into `{items, total, next_cursor}`.
-    Stated(Paging),
+    Stated(Box<Paging>),
     /// By the tool's own arguments.
     Inferred(InferredPaging),
 }

@@ -57,7 +57,7 @@ impl Wording {
     pub fn of(id: &str, path: &str) -> Self {
         let (route, query) = path.split_once('?').unwrap_or((path, ""));
         let nouns = match path {
-            "" => Nouns::AreNouns,
+            "" => Nouns::NeverAct,
             _ => Nouns::MayLead,
         };
         // Springfox's `UsingGET` and Amazon's `GET_` name the method, and say nothing of the work.
@@ -184,7 +184,7 @@ pub fn rpc_effect(method: &str) -> Effect {
 
 /// What the verb in a name that a person chose says. With none, it says nothing beyond a read.
 pub fn named_effect(name: &str) -> Effect {
-    match name::sign(name, Nouns::AreNouns) {
+    match name::sign(name, Nouns::NeverAct) {
         Some(Sign::Acts(Strength::Likely | Strength::Sure, effect)) => effect,
         _ => Effect::Read,
     }

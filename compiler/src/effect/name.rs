@@ -14,7 +14,7 @@ const LEADS: &str = "batch bulk do force api admin";
 #[derive(Clone, Copy, PartialEq)]
 pub enum Nouns {
     /// Nothing. In GraphQL or RPC, `post` and `releaseNotes` are records.
-    AreNouns,
+    NeverAct,
     /// It may be the verb of `releaseOrder`.
     MayLead,
     /// It may also be the verb of `/orders/{id}/release`.
@@ -86,7 +86,7 @@ fn doubtful_sign(words: &[String], nouns: Nouns) -> Option<Sign> {
     let ends = [Verb::of(first), Verb::of(last)];
     let may_act = match ends {
         _ if ends.contains(&Some(Verb::MayWrite)) => true,
-        [Some(Verb::SeldomWrites), _] if words.len() > 1 && nouns != Nouns::AreNouns => true,
+        [Some(Verb::SeldomWrites), _] if words.len() > 1 && nouns != Nouns::NeverAct => true,
         [_, Some(Verb::SeldomWrites)] => nouns == Nouns::MayLeadOrEnd,
         _ => false,
     };

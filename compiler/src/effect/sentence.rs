@@ -39,7 +39,7 @@ fn clause(text: &str) -> Option<Sign> {
     let plain = Verb::of(head);
     let Some(verb) = plain.or(Verb::inflected(head)) else {
         if words.len() <= LONGEST_NAME {
-            return Some(name::sign(text, Nouns::AreNouns)?.at_most(Strength::Possible));
+            return Some(name::sign(text, Nouns::NeverAct)?.at_most(Strength::Possible));
         }
         return ends_in_a_thing.then_some(Sign::Reads);
     };

@@ -65,7 +65,7 @@ impl<'a> ToolBuilder<'a> {
         step.response = envelope.rules;
         let mut plan = Plan::new(Work::Call {
             step: Box::new(step),
-            pages: paging.map(Pagination::Stated),
+            pages: paging.map(Box::new).map(Pagination::Stated),
         });
         plan.needed_with_body = self.needed_with_body(operation, &offers);
         plan.open_body = !config.only_mapped && inputs::has_open_body(operation, self.shapes);
