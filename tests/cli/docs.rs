@@ -64,6 +64,7 @@ fn every_link_between_pages_leads_to_a_file_and_a_heading() {
     for entry in root().join("docs").read_dir().unwrap() {
         pages.push(entry.unwrap().path());
     }
+    pages.retain(|path| path.extension().is_some_and(|ending| ending == "md"));
     for path in pages {
         for after_the_text in page(&path).split("](").skip(1) {
             let link = after_the_text.split(')').next().unwrap();
