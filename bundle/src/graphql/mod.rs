@@ -1,7 +1,9 @@
 //! GraphQL as a bundle holds it: what a call needs to ask for other fields than its default ones.
 
+mod aliases;
 mod select;
 
+pub use aliases::Aliases;
 use indexmap::IndexMap;
 pub use select::FieldFault;
 use serde::{Deserialize, Serialize};

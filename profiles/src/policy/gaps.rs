@@ -140,10 +140,14 @@ impl Survey<'_> {
             return None;
         };
         let mut names = Vec::new();
+        let mut meant_method = None;
         for connector in meant {
             for tool in connector.tools {
                 if rule.bears_on(connector.name, tool) {
                     return None;
+                }
+                for template in open_methods(tool) {
+                    meant_method = meant_method.or_else(|| glob.as_method_of(&template));
                 }
                 let is_an_operation = glob.text.contains('/');
                 names.push(if is_an_operation {
@@ -156,6 +160,13 @@ impl Survey<'_> {
         let others = self.others(&rule.connector);
         if others.iter().any(|other| other.may_have_a_tool_for(rule)) {
             return None;
+        }
+        if let Some(method) = meant_method {
+            let fix = format!(
+                "name the method as it is sent: `{}:{method}`",
+                rule.connector.text
+            );
+            return Some((GapKind::Open, fix));
         }
         let fix = match nearest(&glob.text, names.into_iter().map(String::as_str)) {
             Some(near) => format!("did you mean `{near}`?"),
@@ -231,21 +242,35 @@ impl Rule<ToolPattern> {
         covers(Judged::tool(tool))
             || tool.steps.iter().map(Judged::step).any(covers)
             || operations.any(|operation| self.bears_on_operation(connector, operation))
+            || self.may_name_a_method(connector, tool)
     }
 
-    /// No tool's name has a dot, so a rule with one is about remote methods. Which of those a
-    /// `{variable}` can become, only the API knows.
+    /// Which methods a `{variable}` can become, only the API knows.
+    fn may_name_a_method(&self, connector: &str, tool: &Entry) -> bool {
+        let ToolPattern::Named(glob) = &self.what else {
+            return false;
+        };
+        self.connector.matches(connector)
+            && open_methods(tool).any(|template| glob.may_fit_method(&template))
+    }
+
     fn bears_on_operation(&self, connector: &str, operation: &str) -> bool {
         let method = operation.strip_prefix("RPC ");
-        let is_open = method.is_some_and(|it| it.contains('{')) && self.text.contains('.');
         let names = Vec::from_iter(method.map(str::to_owned));
         let judged = Judged {
             operation: Some(operation),
             ..Judged::named(&names)
         };
-        (is_open && self.connector.matches(connector))
-            || self.covers(connector, judged, Decision::Deny)
+        self.covers(connector, judged, Decision::Deny)
     }
+}
+
+/// The templates of the remote methods that a tool's arguments fill in: `model.{model}.read`.
+fn open_methods(tool: &Entry) -> impl Iterator<Item = String> {
+    let operations = tool.operation.split(", ");
+    operations
+        .filter_map(|operation| operation.strip_prefix("RPC ").map(str::to_owned))
+        .filter(|method| method.contains('{'))
 }
 
 /// The names that are known to occur in a connector's replies.

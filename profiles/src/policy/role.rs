@@ -92,7 +92,11 @@ impl Role {
     /// The `deny` or `approve` rule that names a remote procedure's method, if one does.
     pub fn restriction_of_method(&self, connector: &str, method: &str) -> Option<Verdict> {
         let names = [method.to_owned()];
-        let method = Judged::named(&names);
+        let owner = method.rsplit_once('.').map(|(owner, _)| owner);
+        let method = Judged {
+            owner: owner.filter(|owner| owner.contains('.')),
+            ..Judged::named(&names)
+        };
         let verdict =
             self.strongest(&|rules| rules.matching(connector, method).unwrap_or_default());
         (verdict.decision != Decision::Allow).then_some(verdict)

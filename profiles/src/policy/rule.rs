@@ -106,6 +106,28 @@ impl Glob {
     pub fn has_wildcard(&self) -> bool {
         self.text.contains(['*', '?'])
     }
+
+    /// Whether it can match a method that is filled in from `template`. No tool's name has a dot,
+    /// so a glob with one is about methods, but it must start as they do.
+    pub fn may_fit_method(&self, template: &str) -> bool {
+        let start = |text: &str| {
+            let literal = text.split(['*', '?', '{']).next();
+            literal.unwrap_or_default().to_lowercase()
+        };
+        let (ours, theirs) = (start(&self.text), start(template));
+        let starts_alike =
+            ours.starts_with(&theirs) || (self.has_wildcard() && theirs.starts_with(&ours));
+        starts_alike && self.text.contains('.') && !self.text.contains([' ', '/', '{'])
+    }
+
+    /// What must be written, if this was meant for a method that is filled in from `template`.
+    pub fn as_method_of(&self, template: &str) -> Option<String> {
+        let bare = self.text.trim_start_matches("RPC ");
+        let start = template.split('{').next().unwrap_or_default();
+        let spellings = [bare.to_owned(), format!("{start}{bare}")];
+        let mut spellings = spellings.into_iter().filter(|_| bare.contains('.'));
+        spellings.find(|text| Self::new(text).may_fit_method(template))
+    }
 }
 
 /// A tool, a step or a remote method, under each name that a rule may know it by.
@@ -117,6 +139,8 @@ pub(super) struct Judged<'a> {
     pub operation_id: Option<&'a str>,
     /// For a mapped tool, the name of the raw one for the same operation.
     pub raw_name: Option<&'a String>,
+    /// For a remote method, all of its name but the last part: `res.partner`.
+    pub owner: Option<&'a str>,
     /// Without one, only a rule that names it is about it.
     pub effect: Option<Effect>,
 }
@@ -135,6 +159,7 @@ impl<'a> Judged<'a> {
             operation: tool.steps.is_empty().then_some(tool.operation.as_str()),
             operation_id: tool.operation_id.as_deref(),
             raw_name: tool.raw_name.as_ref(),
+            owner: None,
             effect: Some(tool.effect),
         }
     }
@@ -145,6 +170,7 @@ impl<'a> Judged<'a> {
             operation: step.operation.as_deref(),
             operation_id: step.operation_id.as_deref(),
             raw_name: step.raw_name.as_ref(),
+            owner: None,
             effect: Some(step.effect),
         }
     }
@@ -160,6 +186,7 @@ impl<'a> Judged<'a> {
             glob.matches(operation) || path.is_some_and(|path| glob.matches(path))
         };
         self.names.iter().any(|name| glob.matches(name))
+            || (is_exact && self.owner.is_some_and(|owner| glob.matches(owner)))
             || (restricts && self.raw_name.is_some_and(|name| glob.matches(name)))
             || ((is_exact || restricts) && self.operation_id.is_some_and(|id| glob.matches(id)))
             || ((is_exact || is_like_an_operation)

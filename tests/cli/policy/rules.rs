@@ -190,3 +190,74 @@ fn a_server_refuses_writes_while_its_policy_is_broken() {
         assert_eq!(server.ask("list_orders", json!({}))["name"], "n");
     }
 }
+
+#[test]
+fn a_rule_for_a_remote_method_holds_or_says_what_to_write() {
+    let machine = Machine::with(Api::start(|_| Reply::json(json!({"id": 1, "result": 1}))));
+    let tool = "tools: {drop: {operation: 'RPC model.{model}.delete', input_mapping: {model: path.model}}}";
+    machine.write(
+        "connector.yaml",
+        format!("base_url: {}\n{tool}", machine.api.url),
+    );
+    machine
+        .run(&["connector", "add", "api", "--from", "connector.yaml"])
+        .ok();
+    let drop_under = |rule: &str, model: &str| {
+        machine.policy(&format!(
+            "default_role: r\nroles: {{r: {{allow: '*', deny: 'api:{rule}'}}}}"
+        ));
+        machine.call("api", "drop", json!({"model": model}))
+    };
+    for (rule, meant) in [
+        ("party.party.*", "`api:model.party.party.*`"),
+        ("party.party.delete", "`api:model.party.party.delete`"),
+        (
+            "RPC model.party.party.delete",
+            "`api:model.party.party.delete`",
+        ),
+    ] {
+        drop_under(rule, "party.party").fails_saying(&[meant]);
+    }
+    for rule in ["model.party.party.*", "*.party.delete", "model.party.party"] {
+        drop_under(rule, "party.party").error("PERMISSION_DENIED");
+    }
+    assert!(machine.api.requests().is_empty());
+    drop_under("model.party.party", "party.party.category").ok();
+}
+
+#[test]
+fn a_redaction_covers_a_relation_and_a_fields_label() {
+    let machine = Machine::with(Api::start(|_| {
+        Reply::json(
+            json!({"party.": {"id": 7, "name": "Ann"}, "pay:string": "High", "pay@odata.text": "9"}),
+        )
+    }));
+    machine.add(&shop(), "");
+    machine.policy("default_role: r\nroles: {r: {allow: '*', redact: [party.name, pay]}}");
+    assert_eq!(
+        machine.call("api", "list_orders", json!({})).ok().json(),
+        json!({"party.": {"id": 7, "name": "[redacted]"}, "pay:string": "[redacted]", "pay@odata.text": "[redacted]"})
+    );
+}
+
+#[test]
+fn a_redaction_covers_a_graphql_alias() {
+    let machine = Machine::with(Api::start(|_| {
+        Reply::json(json!({"data": {"who": {"id": 1, "pay": 9000, "tel": "555"}}}))
+    }));
+    machine.write(
+        "api.graphql",
+        "type Query { person(id: String): Person } type Person { id: Int, salary: Int, phone: String }",
+    );
+    let document = r#"{ who: person(id: ") id: salary") { id pay: salary tel: phone } }"#;
+    let tools = json!({"pay": {"document": document}});
+    let url = &machine.api.url;
+    machine.write(
+        "connector.yaml",
+        format!("spec: api.graphql\nbase_url: {url}\ntools: {tools}"),
+    );
+    machine.policy("default_role: r\nroles: {r: {allow: '*', redact: [salary, person.phone]}}");
+    let shown = machine.call("connector.yaml", "pay", json!({})).ok().out;
+    let expected = r#"{"id":1,"pay":"[redacted]","tel":"[redacted]"}"#;
+    assert!(shown.contains(expected), "{shown}");
+}

@@ -12,6 +12,7 @@ pub use data::Data;
 pub use extent::{Evidence, Extent, NextPage, Shortfall};
 pub use json::holds_nothing;
 pub use notes::{Note, Notes};
+pub(crate) use redact::redact_with_aliases;
 pub use redact::{REDACTED, redact};
 pub use shorten::abridged;
 pub(crate) use shorten::{Cut, path_to, shorten};

@@ -5,13 +5,13 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use tenon_bundle::{Effect, ErrorCode, Step};
+use tenon_bundle::{Effect, ErrorCode, Request, Step, graphql::Aliases};
 use tokio::time::Instant;
 
 use super::Execution;
 use crate::{
     Answer, Cause, Failure, Written,
-    answer::{Data, Note, json::fields_of, redact},
+    answer::{Data, Note, json::fields_of, redact_with_aliases},
     backend::{Draft, Prepared},
 };
 
@@ -31,8 +31,8 @@ pub(super) async fn exchange(
         journal.begin_request();
         let mut prepared = execution.backend.prepare(draft, &execution.scope).await?;
         let failure = match attempt(execution, prepared.as_mut()).await {
-            Ok(answer) => return redacted(execution, answer),
-            Err(failure) => failure,
+            Ok(answer) => return redacted(execution, draft, answer),
+            Err(failure) => with_redacted_details(execution, draft, failure),
         };
         let written = journal.current_write();
         if matches!(failure.cause, Cause::LoginRefused | Cause::LoginSuspected) {
@@ -73,7 +73,11 @@ async fn attempt(
     prepared.send().await
 }
 
-fn redacted(execution: &Execution<'_>, mut answer: Answer) -> Result<Answer, Failure> {
+fn redacted(
+    execution: &Execution<'_>,
+    draft: &Draft<'_>,
+    mut answer: Answer,
+) -> Result<Answer, Failure> {
     let redactions = execution.scope.redactions;
     if redactions.is_empty() || matches!(answer.data, Data::Empty(_)) {
         return Ok(answer);
@@ -85,9 +89,33 @@ fn redacted(execution: &Execution<'_>, mut answer: Answer) -> Result<Answer, Fai
         ));
     }
     let mut body = answer.data.into_value()?;
-    redact(&mut body, redactions);
+    redact_with_aliases(&mut body, redactions, &aliases_in(draft));
     answer.data = Data::Json(body);
     Ok(answer)
+}
+
+/// A refusal may come with data. The backend has redacted that by its keys alone.
+fn with_redacted_details(
+    execution: &Execution<'_>,
+    draft: &Draft<'_>,
+    mut failure: Failure,
+) -> Failure {
+    let redactions = execution.scope.redactions;
+    if !redactions.is_empty()
+        && let Some(details) = &mut failure.details
+    {
+        redact_with_aliases(details, redactions, &aliases_in(draft));
+    }
+    failure
+}
+
+/// Those of the step's GraphQL document, or of one that the caller passes as `query`.
+fn aliases_in(draft: &Draft<'_>) -> Aliases {
+    let document = match &draft.step.request {
+        Request::Graphql(request) => Some(request.document.as_str()),
+        _ => (draft.inputs.body.as_ref()).and_then(|body| body.get("query")?.as_str()),
+    };
+    document.map(Aliases::of).unwrap_or_default()
 }
 
 /// What `response.data` picks from a reply. Nothing, if the whole reply is the data.
