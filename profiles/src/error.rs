@@ -131,6 +131,12 @@ pub enum KeyFault {
          check {KEY_VARIABLE} if you use it, or give --proxy again"
     )]
     WrongForProxy,
+    /// Likewise for a setting that holds a secret, by its name.
+    #[error(
+        "the secret in the setting `{0}` does not open with this key; \
+         check {KEY_VARIABLE} if you use it, or give the setting again"
+    )]
+    WrongForSetting(String),
     /// The data is too long, or is not JSON.
     #[error("the data cannot be sealed")]
     Unsealable,

@@ -24,11 +24,15 @@ impl Network {
 }
 
 impl Settings {
-    /// Whether a proxy's password is in the clear, as earlier releases stored it.
+    /// Whether a proxy's password or a setting's secret is in the clear, as earlier releases stored it.
     pub(crate) fn has_open_password(&self) -> bool {
         let own = self.connectors.values().map(|own| &own.network);
         own.chain([&self.network])
             .any(|network| network.proxy_without_login().is_some())
+            || self
+                .connectors
+                .values()
+                .any(ConnectorSettings::has_open_secret)
     }
 }
 
@@ -39,7 +43,7 @@ impl Profile {
         settings: &Settings,
         own: ConnectorSettings,
     ) -> Result<ConnectorSettings, Error> {
-        let mut whole = settings.completed(own);
+        let mut whole = self.with_whole_values(settings, settings.completed(own))?;
         whole.network = self.unsealed(settings, whole.network)?;
         Ok(whole)
     }
@@ -69,6 +73,9 @@ impl Profile {
 
     /// Seals each password that is in the clear. The profile gets a key if it has none yet.
     pub(crate) fn seal_passwords(&self, settings: &mut Settings) -> Result<(), Error> {
+        for own in settings.connectors.values_mut() {
+            own.forget_stale_seals();
+        }
         if !settings.has_open_password() {
             return Ok(());
         }
@@ -78,6 +85,9 @@ impl Profile {
         };
         let cipher = key.cipher(&self.name, &self.key_file())?;
         settings.key = Some(key);
+        for own in settings.connectors.values_mut() {
+            own.seal_secrets(&cipher)?;
+        }
         for network in settings.networks_mut() {
             if let Some(public) = network.proxy_without_login()
                 && let Some(whole) = &network.proxy

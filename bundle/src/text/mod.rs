@@ -4,14 +4,17 @@ mod charset;
 mod depth;
 mod legend;
 mod secret_names;
+mod secret_urls;
 mod slips;
 
 use std::borrow::Cow;
 
 pub use charset::{DecodedText, declared_charset, decode};
 pub use depth::{Nesting, deeper_than};
+use heck::ToSnakeCase;
 pub use legend::explains_codes;
 pub use secret_names::{Certainty, SecretKind, SecretName};
+pub use secret_urls::{MASK, masked_setting, masked_url};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 pub use slips::{Slip, is_invisible, likely_slip};
@@ -101,6 +104,25 @@ pub fn glob_matches(glob: &str, text: &str) -> bool {
 pub fn folded(name: &str) -> String {
     let letters = name.chars().filter(|c| c.is_alphanumeric());
     letters.flat_map(char::to_lowercase).collect()
+}
+
+/// The words of a name or a path, in lower case.
+pub fn words_of(name: &str) -> Vec<String> {
+    let snake = name.to_snake_case();
+    let words = snake.split('_').filter(|word| !word.is_empty());
+    words.map(str::to_owned).collect()
+}
+
+/// Whether a header says which record a request is for, as `X-Invoice-Id` does, or is good for one
+/// request alone. Others say who calls and where, as `X-Tenant-Id` does.
+pub fn picks_a_record(header: &str) -> bool {
+    const PICKING: &str = "id ids uuid guid no nr num number ref reference key amount";
+    const OF_THE_CALLER: &str = "client app application api subscription request correlation trace \
+        device tenant org organization organisation company site shop store workspace realm \
+        partner channel language locale version";
+    let words = words_of(header);
+    words.last().is_some_and(|last| is_among(PICKING, last))
+        && !words.iter().any(|word| is_among(OF_THE_CALLER, word))
 }
 
 /// Whether `word` is one of `words`, which white space separates.

@@ -43,22 +43,15 @@ pub async fn try_login(
         backend, engine, ..
     } = attempt;
     let (connector, subject) = (attempt.connector(), attempt.wishes.subject);
-    let outcome = match &check_for(connector, method) {
-        Some((tool, arguments)) => {
-            let caller = Caller {
-                subject: subject.to_owned(),
-                role: None,
-                ticket: None,
-            };
-            let arguments = arguments.as_object().cloned().unwrap_or_default();
+    let check = check_for(connector, method);
+    let outcome = match &check {
+        Some(check) => {
             backend.put_on_trial(Some(login.clone()));
-            let outcome = engine
-                .call(&caller, tool, arguments, &CallContext::default())
-                .await;
+            let outcome = run_check(attempt, check).await;
             if let Some(tried) = backend.put_on_trial(None) {
                 *login = tried;
             }
-            outcome.map(|_| true)
+            outcome.map(|()| true)
         }
         // Its provider has just accepted it.
         None if is_accepted(method) => Ok(true),
@@ -68,20 +61,18 @@ pub async fn try_login(
     // scope. Such a token is let in only where it replaces nothing.
     let stored = engine.store.login_summary(connector.name(), subject).await;
     let has_one_to_lose = matches!(stored, Ok(Some(_)));
+    let is_worse = match &outcome {
+        Err(failure) if has_one_to_lose => is_worse_than_stored(attempt, &check, failure).await,
+        _ => false,
+    };
     match outcome {
-        Err(failure)
-            if failure.status == Some(403)
-                && failure.code == ErrorCode::PermissionDenied
-                && has_one_to_lose =>
-        {
-            Err(ui::problem(
-                ui::harmless(&format!("the login was not accepted: {failure}")),
-                format!(
-                    "the earlier login is still in place; if the new one is right, run `{}` first",
-                    connector.command("logout")
-                ),
-            ))
-        }
+        Err(failure) if is_worse => Err(ui::problem(
+            ui::harmless(&format!("the login was not accepted: {failure}")),
+            format!(
+                "the earlier login is still in place; if the new one is right, run `{}` first",
+                connector.command("logout")
+            ),
+        )),
         Err(failure) if failure.code == ErrorCode::AuthRequired => Err(ui::problem(
             ui::harmless(&format!("the login was not accepted: {failure}")),
             "check what you entered, and log in again; any earlier login is still in place",
@@ -90,4 +81,34 @@ pub async fn try_login(
         Ok(true) => Ok(Trial::Passed),
         Ok(false) => Ok(Trial::NotTried),
     }
+}
+
+/// APIs refuse a token in every way, with a 400, a 500 or inside a 200. That the stored login
+/// passes the same check shows that the new one is the cause.
+async fn is_worse_than_stored(
+    attempt: &Attempt<'_>,
+    check: &Option<(String, Value)>,
+    failure: &Failure,
+) -> bool {
+    match (failure.code, failure.status, check) {
+        (ErrorCode::PermissionDenied, Some(403), _) => true,
+        (ErrorCode::AuthRequired, ..) | (_, None, _) | (.., None) => false,
+        (.., Some(check)) => !failure.is_transient && run_check(attempt, check).await.is_ok(),
+    }
+}
+
+/// With the login that is on trial, or else the stored one.
+async fn run_check(
+    attempt: &Attempt<'_>,
+    (tool, arguments): &(String, Value),
+) -> Result<(), Failure> {
+    let caller = Caller {
+        subject: attempt.wishes.subject.to_owned(),
+        role: None,
+        ticket: None,
+    };
+    let arguments = arguments.as_object().cloned().unwrap_or_default();
+    let context = CallContext::default();
+    let outcome = attempt.engine.call(&caller, tool, arguments, &context);
+    outcome.await.map(drop)
 }

@@ -117,11 +117,11 @@ impl<'a> Source<'a> {
         flags: &'a SourceFlags,
         stored: ConnectorSettings,
     ) -> Result<Self> {
+        let (profile, all) = (&context.profile, context.profile.settings()?);
+        let own = profile.with_whole_source(&all, flags.over(stored)?)?;
         Ok(Self {
             origin: locate(source)?,
-            settings: context
-                .profile
-                .completed(&context.profile.settings()?, flags.over(stored)?)?,
+            settings: profile.completed(&all, own)?,
             copies: None,
             login: None,
             wall: OnceLock::new(),
@@ -136,14 +136,15 @@ impl<'a> Source<'a> {
         flags: &'a SourceFlags,
         own: ConnectorSettings,
     ) -> Result<Self> {
-        let stored = flags.over(own.clone())?;
+        let all = context.profile.settings()?;
+        let stored = (context.profile).with_whole_source(&all, flags.over(own.clone())?)?;
         let Some(start) = stored.from.or(stored.spec) else {
             let hint = "name one with `tenon connector update NAME --from SOURCE`";
             return Err(ui::problem("the connector has no source on record", hint));
         };
         let mut source = Self::new(context, &start, flags, own)?;
         // A connector that is new, or whose bundle is damaged, has no login to try.
-        let installed = targets::installed(context, &context.profile.settings()?, name);
+        let installed = targets::installed(context, &all, name);
         if let Ok(connector) = installed
             && flags.spec_header.is_empty()
         {

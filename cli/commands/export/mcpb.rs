@@ -10,7 +10,10 @@ use clap::ValueEnum;
 use heck::{ToSnakeCase, ToTitleCase};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use tenon_bundle::{AuthMethod, Effect, text::clip};
+use tenon_bundle::{
+    AuthMethod, Effect,
+    text::{MASK, clip, masked_setting},
+};
 use tenon_engine::{Connector, Mount, secret_variable};
 use tenon_profiles::{Network, write_atomically};
 use zip::{System, ZipWriter, write::SimpleFileOptions};
@@ -207,7 +210,13 @@ impl Mcpb {
             args.push(format!("--base-url={answer}"));
         }
         for (name, var) in &api.vars {
-            let value = settings.vars.get(name).or(var.default.as_ref());
+            // Whoever installs the extension gives a secret of their own.
+            let is_public = |it: &&String| !it.contains(MASK) && masked_setting(name, it) == **it;
+            let value = settings
+                .vars
+                .get(name)
+                .filter(is_public)
+                .or(var.default.as_ref());
             let answer = form.ask(name, &var.description, value.map(String::as_str), false);
             args.push(format!("--set={name}={answer}"));
         }

@@ -122,3 +122,69 @@ fn the_log_names_a_writes_record_and_never_a_token() {
         "***"
     );
 }
+
+#[test]
+fn a_token_that_fails_where_the_stored_one_passes_does_not_replace_it() {
+    for (status, refusal) in [
+        (400, json!({"error": "invalid_token"})),
+        (200, json!({"ok": false, "error": "invalid_auth"})),
+        (500, json!({"message": "jwt malformed"})),
+    ] {
+        let machine = Machine::with(Api::start(move |request| {
+            match request.header("x-api-key") == TOKEN {
+                true => Reply::json(json!({"id": 1})),
+                false => Reply::json(refusal.clone()).status(status),
+            }
+        }));
+        machine.add(&one("get", "/me", json!({})), "");
+        machine.log_in();
+        machine
+            .run_with_input(&["login", "api", "--with-token"], "mistyped-token")
+            .fails_saying(&["still in place"]);
+        machine.call("api", "op", json!({})).ok();
+    }
+}
+
+#[test]
+fn a_secret_in_a_setting_is_stored_sealed_and_still_used() {
+    let machine = Machine::with(Api::start(|_| Reply::json(shop())));
+    let address = machine.api.url.trim_start_matches("http://");
+    let url = format!("http://ann:hunter2@{address}/docs?group=a&api_key=hunter3");
+    let more = "vars: {app_key: {}}\nfixed: {header.X-App: '{{vars.app_key}}'}";
+    let source = machine.connector(&shop(), more);
+    let add = ["connector", "add", "api", "--from", source, "--spec", &url];
+    machine
+        .run(&[&add[..], &["--set", "app_key=hunter4"]].concat())
+        .ok();
+    machine.run(&["connector", "update", "api"]).ok();
+    assert_eq!(machine.api.last().target, "/docs?group=a&api_key=hunter3");
+    for key in ["hunter4", "hunter5"] {
+        machine.call("api", "list_orders", json!({})).ok();
+        assert_eq!(machine.api.last().header("x-app"), key);
+        assert!(!machine.stored_text().contains("hunter"));
+        machine
+            .run(&["connector", "set", "api", "--set", "app_key=hunter5"])
+            .ok();
+    }
+}
+
+#[test]
+fn a_token_in_a_path_stays_out_of_the_audit_log() {
+    let machine = Machine::new();
+    let parameters = [
+        parameter("id", "path", text()),
+        parameter("token", "path", text()),
+    ];
+    let path = "/users/{id}/reset/{token}";
+    machine.add(&one("post", path, json!({"parameters": parameters})), "");
+    for policy in ["audit: {arguments: false}", "audit: {arguments: true}"] {
+        machine.policy(policy);
+        machine
+            .call("api", "op", json!({"id": "7", "token": "once-1234567"}))
+            .ok();
+        let record = machine.records(&[]).pop().unwrap();
+        let line = format!("POST {}/users/7/reset/***", machine.api.url);
+        assert_eq!(record["requests"], json!([line]));
+    }
+    assert!(!machine.stored_text().contains("once-1234567"));
+}

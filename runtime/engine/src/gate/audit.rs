@@ -3,7 +3,7 @@
 use tenon_profiles::audit::{Record, snapshot_names};
 
 use super::{Gate, ToolCall};
-use crate::{Connector, Engine, Failure, backend::Intent};
+use crate::{Connector, Engine, Failure, backend::Intent, mask::Masker};
 
 /// A call that pages or retries is one record, and stays a short one.
 const MAX_REQUEST_LINES: usize = 32;
@@ -49,6 +49,12 @@ pub(super) fn note_request(call: &ToolCall<'_>, intent: &Intent) {
         &intent.outline
     };
     let mut line = call.call.journal.masker().text(line).into_owned();
+    // An argument that is named as a secret is masked in the record, and so also in its URL.
+    if let Some(arguments) = &record.arguments {
+        let mut named = Masker::default();
+        named.add_named("", arguments);
+        line = named.text(&line).into_owned();
+    }
     if let Some(method) = &intent.remote_method {
         line += &format!(" RPC {method}");
     }

@@ -9,9 +9,8 @@ use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 pub use names::{is_secret, is_secret_cookie};
 use search::{DISTINCTIVE, Needle};
 use serde_json::{Map, Value};
+pub use tenon_bundle::text::MASK;
 
-/// What stands in a secret's place.
-pub const MASK: &str = "***";
 /// Anything shorter is found everywhere.
 const SHORTEST: usize = 4;
 

@@ -1,6 +1,9 @@
 //! Encodes a draft. What is previewed and what is sent both come from [`build`].
 
-use tenon_bundle::{Effect, Location, Target, route};
+use tenon_bundle::{
+    Effect, Location, Target, route,
+    text::{MASK, SecretName, plain},
+};
 use tenon_engine::{
     Failure,
     backend::{
@@ -110,6 +113,11 @@ pub(super) fn intent(
     let path =
         if call.draft.step.effect == Effect::Read || route::variables(template).any(is_redacted) {
             format!("{base_path}{template}")
+        } else if route::variables(template).any(is_a_secret) {
+            format!(
+                "{base_path}{}",
+                without_secrets(template, &call.draft.inputs)
+            )
         } else {
             // A route may have a query of its own, which says what it does.
             let own_query = template.find('?').and_then(|at| template.get(at..));
@@ -126,6 +134,22 @@ pub(super) fn intent(
         outline: format!("{method} {}{path}", origin_of(url)),
         summary: format!("{method} {url}"),
     })
+}
+
+fn is_a_secret(variable: &str) -> bool {
+    SecretName::certain(variable).is_some()
+}
+
+/// `/users/7/reset/***`: the path with its ids, but not its token.
+fn without_secrets(template: &str, inputs: &Inputs) -> String {
+    let filled = route::fill(template, |name| {
+        if is_a_secret(name) {
+            return Some(MASK.to_owned());
+        }
+        let value = inputs.get(&Target::Parameter(Location::Path, name.to_owned()))?;
+        Some(plain(value).into_owned())
+    });
+    filled.unwrap_or_else(|_| template.to_owned())
 }
 
 #[cfg(test)]

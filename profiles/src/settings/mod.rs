@@ -1,5 +1,7 @@
 //! The contents of `profile.json`. It names secrets' homes, and holds none in the clear.
 
+mod sealed;
+
 use std::{path::PathBuf, time::Duration};
 
 use indexmap::IndexMap;
@@ -54,6 +56,9 @@ pub struct ConnectorSettings {
     pub base_url: Option<String>,
     /// The values of the connector's variables.
     pub vars: IndexMap<String, String>,
+    /// The whole values of the settings above that hold a secret, sealed like a login.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub sealed: IndexMap<String, String>,
     /// How to reach the API.
     pub network: Network,
     /// How hard the API may be called.
