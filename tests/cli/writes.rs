@@ -1,5 +1,6 @@
 //! A write is sent once, and only past its guards.
 
+mod bulk;
 mod unmeant;
 
 use crate::support::*;

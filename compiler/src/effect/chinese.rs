@@ -15,6 +15,8 @@ const WRITES: &str = "提交 取消 审核 审批 反审 批准 驳回 拒绝 �
     发布 下架 上架 绑定 解绑 锁定 解锁 冻结 解冻 激活 关闭 开启 刷新 释放 复制 \
     移动 粘贴 备份 压缩 解压 分配 指派 过账 记账 结账 冲销 红冲 核销 初始化 重建 \
     踢 强退 置顶 领取 已读 合并 拆分";
+/// Those of them that void a document.
+const VOIDS: &str = "作废 冲销 红冲";
 /// These are as often nouns.
 const MAY_WRITE: &str = "设置 生成 支付 付款 收款 退款 退货 发货 收货 入库 出库 开票 结算 充值 提现 \
     转账 完成 处理 上传 打印 分享 登录 注册 签到 签收 点赞 收藏 关注 订阅 上移 \
@@ -40,7 +42,12 @@ fn clause(text: &str) -> Option<Sign> {
     let Some((list, before, after)) = first_verb(text) else {
         return mentions(text, THINGS_TO_READ).then_some(Sign::Reads);
     };
-    let writes = |strength| Sign::Acts(strength, Effect::Write);
+    let from_the_verb = text.strip_prefix(before).unwrap_or_default();
+    let effect = match VOIDS.split(' ').any(|verb| from_the_verb.starts_with(verb)) {
+        true => Effect::Destructive,
+        false => Effect::Write,
+    };
+    let writes = |strength| Sign::Acts(strength, effect);
     Some(match list {
         READS => {
             let joined = after.split('并').skip(1).filter_map(first_verb);

@@ -65,7 +65,12 @@ fn a_word_for_reading_outvotes_only_a_word_that_may_be_a_noun() {
 #[test]
 fn a_sentence_acts_by_its_main_verb() {
     assert_effects(&[
-        ("", "/x", "This endpoint allows you to void a cheque", Write),
+        (
+            "",
+            "/x",
+            "This endpoint allows you to void a cheque",
+            Destructive,
+        ),
         ("", "/x", "[Beta] Permanently removes a draft", Destructive),
         ("", "/x", "Lists new mail and marks it as read", Write),
         ("", "/x", "Bills the customer", Write),

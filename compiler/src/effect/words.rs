@@ -26,7 +26,9 @@ pub enum Verb {
 const READS: &str = "get list read find search query fetch retrieve check show describe count preview \
     can is has view export download lookup select browse inspect display obtain provide calculate \
     compare load watch determine give enumerate estimate suggest";
-const DESTROYS: &str = "delete del remove destroy purge erase wipe truncate drop clear expunge";
+/// A document that is voided stays in the books, but is as lost as one that is deleted.
+const DESTROYS: &str = "delete del remove destroy purge erase wipe truncate drop clear expunge \
+    void annul storno stornieren";
 const WRITES: &str = "create add insert modify save cancel submit approve reject send enable disable \
     activate deactivate revoke logout signout logoff restart reboot shutdown execute exec publish \
     bind abort kill terminate suspend toggle flush prune evict invalidate rebuild reindex regenerate \
@@ -35,7 +37,7 @@ const WRITES: &str = "create add insert modify save cancel submit approve reject
     deprovision decommission deallocate disassociate deauthorize disapprove disallow escalate \
     overwrite impersonate revalidate reprocess";
 const WRITES_IF_FIRST: &str = "update edit set reset stop put write replace rename attach assign \
-    confirm accept deny void revert apply allocate associate withdraw renew reopen resume pause \
+    confirm accept deny revert apply allocate associate withdraw renew reopen resume pause \
     increment decrement increase decrease promote demote enroll redeem mark";
 const MAY_WRITE: &str = "restore sync synchronize synchronise move paste copy complete finish import \
     upload run start trigger launch invoke retry reload refresh rotate close lock archive cleanup clean \

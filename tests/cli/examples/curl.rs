@@ -39,7 +39,9 @@ fn commands_become_tools_and_those_for_one_route_merge() {
     machine.log_in();
 
     let order = json!({"sku": 17, "qty": 2.5, "unseen": true});
-    machine.call("api", "post_orders", order.clone()).ok();
+    let mut draft = order.clone();
+    draft["draft"] = "true".into();
+    machine.call("api", "post_orders", draft).ok();
     let sent = machine.api.last();
     assert_eq!(sent.json(), order, "the examples only advise");
     assert_eq!(sent.header("authorization"), format!("Bearer {TOKEN}"));
@@ -172,4 +174,46 @@ fn numbered_fields_are_a_list_of_any_length() {
     machine
         .call("api", "post_orders", guess)
         .error("VALIDATION_ERROR");
+}
+
+#[test]
+fn a_write_needs_what_every_example_of_it_had() {
+    let machine = Machine::new();
+    let notes = "curl -X DELETE 'MOCK/orders?status=draft&note=a'\n\
+        curl -X DELETE 'MOCK/orders?status=void'\n\
+        curl 'MOCK/orders?status=draft'\n\
+        curl -X POST MOCK/book -H 'X-Invoice-Id: 17'";
+    import(&machine, "calls.sh", notes, &[]).ok();
+    for tool in ["delete_orders", "post_book"] {
+        machine
+            .call("api", tool, json!({}))
+            .error("VALIDATION_ERROR");
+    }
+    machine
+        .call("api", "delete_orders", json!({"status": "old"}))
+        .ok();
+    machine.call("api", "get_orders", json!({})).ok();
+    assert_eq!(machine.api.targets(), ["/orders?status=old", "/orders"]);
+}
+
+#[test]
+fn a_comment_inside_a_command_does_not_end_it() {
+    for gap in [
+        " \\\n  # the body\n",
+        " \\\n  # the body \\\n\n",
+        " # the body\n",
+        " \\ # the body\n",
+        "\n  // the body\n",
+        " `# the body` \\\n",
+        " ^\n  REM the body\n",
+    ] {
+        let machine = Machine::new();
+        let notes = format!("curl MOCK/a{gap}  -d a=1\n# Another\ncurl MOCK/b # a read\n");
+        import(&machine, "calls.sh", &notes, &[]).ok();
+        assert_eq!(
+            tools(&machine),
+            ["post_a: POST /a", "get_b: GET /b"],
+            "{gap}"
+        );
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use indexmap::{IndexMap, IndexSet};
 use regex::Regex;
 use serde_json::{Map, Value, json};
-use tenon_bundle::Target;
+use tenon_bundle::{Effect, Target, text::picks_a_record};
 
 use super::{
     body::{ParsedBody, SeenBodies, SeenReplies},
@@ -14,8 +14,9 @@ use super::{
     outline::ValueOutline,
     path::InferredPath,
     samples::{Sampler, is_protocol_name},
+    secrets::is_secret_name,
 };
-use crate::{names::snake_case, prose::fixed_regex};
+use crate::{effect::effect, names::snake_case, prose::fixed_regex};
 
 const MAX_NAMES_SHOWN: usize = 5;
 
@@ -53,6 +54,8 @@ struct SeenParameters {
     outline: ValueOutline,
     /// How many examples sent each name with each value that may be kept.
     uses: IndexMap<String, IndexMap<String, usize>>,
+    /// How many examples gave each name a value.
+    given: IndexMap<String, usize>,
 }
 
 impl ObservedRoute {
@@ -168,6 +171,12 @@ impl ObservedRoute {
     }
 
     fn parameters(&self) -> Vec<Value> {
+        let path = format!("{}{}", self.template.text, self.suffix);
+        let writes = effect(None, &self.method, &path) != Effect::Read;
+        // No example shows what the write does without it. `?status=draft` may be all that bounds it.
+        let is_needed = |seen: &SeenParameters, name: &str| {
+            writes && seen.given.get(name) == Some(&self.examples) && !is_secret_name(name)
+        };
         let mut parameters = Vec::new();
         for (variable, outline) in self.template.variables.iter().zip(&self.path_values) {
             let schema = outline.schema(false);
@@ -178,15 +187,19 @@ impl ObservedRoute {
             let constant = self.query.constant(name, self.examples);
             parameters.push(match constant.filter(|_| is_protocol_name(name)) {
                 Some(value) => constant_parameter(name, "query", value),
-                None => query_parameter(name, outline),
+                None => query_parameter(name, is_needed(&self.query, name), outline),
             });
         }
         for (name, outline) in self.headers.outline.fields() {
             let constant = self.headers.constant(name, self.examples);
-            parameters.push(match constant.filter(|_| !is_per_request(name)) {
-                Some(value) => constant_parameter(name, "header", value),
-                None => parameter(name, "header", false, outline.schema(false)),
-            });
+            let is_a_choice = writes && picks_a_record(name);
+            let required = is_a_choice && is_needed(&self.headers, name) && !is_per_request(name);
+            parameters.push(
+                match constant.filter(|_| !is_per_request(name) && !is_a_choice) {
+                    Some(value) => constant_parameter(name, "header", value),
+                    None => parameter(name, "header", required, outline.schema(false)),
+                },
+            );
         }
         if let Some(accept) = &self.accept {
             parameters.push(constant_parameter("Accept", "header", accept));
@@ -198,6 +211,16 @@ impl ObservedRoute {
 impl SeenParameters {
     fn add(&mut self, pairs: &[Pair], sampler: Sampler<'_>) {
         self.outline.add_pairs(pairs, sampler);
+        let with_values = pairs
+            .iter()
+            .filter(|it| !it.is_disabled && !it.value.is_empty());
+        // `filter[0][status]` may be offered whole, as `filter`.
+        let names: IndexSet<&str> = with_values
+            .flat_map(|it| it.name.split('[').take(1).chain([it.name.as_str()]))
+            .collect();
+        for name in names {
+            *self.given.entry(name.to_owned()).or_default() += 1;
+        }
         for pair in pairs
             .iter()
             .filter(|pair| !pair.is_disabled && is_known(&pair.value))
@@ -251,8 +274,8 @@ fn parameter(name: &str, location: &str, required: bool, schema: Value) -> Value
     parameter
 }
 
-fn query_parameter(name: &str, outline: &ValueOutline) -> Value {
-    let mut parameter = parameter(name, "query", false, outline.schema(false));
+fn query_parameter(name: &str, required: bool, outline: &ValueOutline) -> Value {
+    let mut parameter = parameter(name, "query", required, outline.schema(false));
     if let Some(encoding) = outline.encoding() {
         parameter["style"] = encoding["style"].clone();
     }

@@ -5,7 +5,7 @@
 
 use tenon_bundle::{
     Effect, Location, Plan, Target,
-    text::{folded, is_among},
+    text::{folded, is_among, picks_a_record},
 };
 
 use super::updates::is_update;
@@ -26,7 +26,7 @@ pub(super) fn may_fill(plan: &Plan, argument: &str) -> bool {
         return true;
     }
     match target_of(plan, argument) {
-        Some(Target::Parameter(Location::Header, _)) => true,
+        Some(Target::Parameter(Location::Header, name)) => !picks_a_record(name),
         // Further on, as in `/documents/{id}/{version}`, a version picks a record.
         Some(Target::Parameter(Location::Path, name)) => {
             is_a_version(name)

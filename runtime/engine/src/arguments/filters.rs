@@ -5,74 +5,17 @@
 //! it no value is nearly always a slip.
 
 use serde_json::Value;
-use tenon_bundle::{
-    Assignment, Effect, Expr, Location, Plan, Step, Target,
-    text::{clip, folded, is_among},
+use tenon_bundle::{Assignment, Expr, Plan, Step, Target, text::clip};
+
+use super::{
+    Arguments,
+    reach::{WideWrite, is_a_selection, lists_no_ids},
 };
-
-use super::Arguments;
 use crate::Failure;
-
-/// Names that pick the records to act on, and are never a record's own data.
-const SELECTIONS: &str = "id ids filter filters where selector criteria condition conditions";
-const SELECTING_ENDINGS: [&str; 5] = ["id", "ids", "filter", "selector", "version"];
-
-/// A write whose reach depends on its optional values.
-#[derive(Clone, Copy)]
-struct WideWrite {
-    /// Its path ends in one record, so most of its parameters only say how to act on that.
-    is_on_a_record: bool,
-    /// Its body is not the data to store.
-    body_selects: bool,
-}
-
-impl WideWrite {
-    fn of(step: &Step) -> Option<Self> {
-        if step.effect == Effect::Read {
-            return None;
-        }
-        let request = step.request.as_http();
-        let route = request.path.split('?').next().unwrap_or_default();
-        // OData writes a record's key in brackets.
-        let is_on_a_record = route.trim_end_matches('/').ends_with(['}', ')']);
-        let replaces = is_among("PUT PATCH MERGE", &request.method);
-        let destroys = step.effect == Effect::Destructive || request.method == "DELETE";
-        (destroys || (replaces && !is_on_a_record)).then_some(Self {
-            is_on_a_record,
-            body_selects: !replaces,
-        })
-    }
-
-    fn among(plan: &Plan) -> Option<Self> {
-        plan.steps()
-            .filter_map(Self::of)
-            .min_by_key(|it| it.is_on_a_record)
-    }
-
-    /// Whether `key`, which is `argument` or is inside it, can narrow the write. An argument with no
-    /// `target` is read by an expression, which may put it anywhere.
-    fn is_filter(self, target: Option<&Target>, argument: &str, key: &str) -> bool {
-        let selects = |name: &str| {
-            let name = folded(name);
-            is_among(SELECTIONS, &name) || SELECTING_ENDINGS.iter().any(|end| name.ends_with(end))
-        };
-        let is_a_selection = is_among(SELECTIONS, &folded(argument));
-        match target {
-            Some(body) if body.is_in_body() => {
-                is_a_selection || (self.body_selects && selects(key))
-            }
-            Some(Target::Parameter(Location::Query, _)) => {
-                !self.is_on_a_record || selects(argument)
-            }
-            Some(_) => false,
-            None => is_a_selection || (key == argument && self.body_selects),
-        }
-    }
-}
 
 /// Whether a null in the tool's body must not be dropped as "not given".
 pub(super) fn keeps_nulls(plan: &Plan) -> bool {
-    WideWrite::among(plan).is_some_and(|write| write.body_selects && !write.is_on_a_record)
+    WideWrite::among(plan).is_some_and(WideWrite::keeps_nulls)
 }
 
 /// Refuses a filter that is given and has no value.
@@ -80,15 +23,24 @@ pub(super) fn refuse_empty(plan: &Plan, given: &Arguments) -> Result<(), Failure
     let Some(write) = WideWrite::among(plan) else {
         return Ok(());
     };
+    let with_values = given.iter().filter(|(_, value)| !is_empty(value));
+    let write = write.given(with_values.map(|(name, _)| name.as_str()));
+    let is_in_body = |name: &str| target_of(plan, name).is_some_and(|it| it.is_in_body());
     for (name, value) in given {
+        // With nothing else to store, the list is the data: it takes every label off an issue.
+        if write.replaces_a_part
+            && lists_no_ids(name, value)
+            && given.keys().filter(|it| is_in_body(it)).eq([name])
+        {
+            continue;
+        }
         let target = target_of(plan, name);
         let is_lost = |key: &str, value: &Value| {
+            let is_bare = value.as_object().is_some_and(|it| it.is_empty());
             let is_dropped = match &target {
-                Some(target)
-                    if !target.is_in_body()
-                        && value.as_object().is_some_and(|it| it.is_empty()) =>
-                {
-                    true
+                // `where: {}` asks for all, but `where: {id: {}}` has lost its comparison.
+                Some(target) if is_bare => {
+                    !target.is_in_body() || (key != name && is_a_selection(name))
                 }
                 Some(_) => is_empty(value),
                 // An expression may well want an empty list, and what it gives is checked in turn.
@@ -96,7 +48,16 @@ pub(super) fn refuse_empty(plan: &Plan, given: &Arguments) -> Result<(), Failure
             };
             is_dropped && write.is_filter(target.as_ref(), name, key)
         };
-        if let Some((key, value)) = first_where(name, value, &is_lost) {
+        if let Some((key, value)) = first_where(name, value, is_a_selection(name), &is_lost) {
+            return Err(refusal(key, &value.to_string()));
+        }
+        // GraphQL often has all of a mutation's arguments in one `input`.
+        let is_unset = |_: &str, value: &Value| {
+            is_empty(value) || value.as_object().is_some_and(|it| it.is_empty())
+        };
+        if let Some(inner) = value.get("where")
+            && let Some((key, value)) = first_where("where", inner, true, &is_unset)
+        {
             return Err(refusal(key, &value.to_string()));
         }
     }
@@ -131,10 +92,11 @@ pub(crate) fn refuse_unfound(
     };
     let target = &assignment.to;
     let is_from_a_step = expr.field_names().contains(&"steps");
+    let is_filter = write.is_filter(Some(target), target.leaf(), target.leaf());
     let is_lost = if target.is_in_body() {
-        is_from_a_step && (write.body_selects || write.is_filter(Some(target), target.leaf(), ""))
+        is_from_a_step && (write.body_selects() || is_filter)
     } else {
-        (is_from_a_step || !value.is_null()) && write.is_filter(Some(target), target.leaf(), "")
+        (is_from_a_step || !value.is_null()) && is_filter
     };
     if !is_lost {
         return Ok(());
@@ -163,17 +125,27 @@ fn is_empty(value: &Value) -> bool {
     }
 }
 
-/// The first key, from `key` itself inwards, whose value `is_lost`.
+/// The first key, from `key` itself inwards, whose value `is_lost`. Lists of conditions, such as
+/// `_and`, are searched too if `is_a_selection`.
 fn first_where<'v>(
     key: &'v str,
     value: &'v Value,
+    is_a_selection: bool,
     is_lost: &dyn Fn(&str, &Value) -> bool,
 ) -> Option<(&'v str, &'v Value)> {
     if is_lost(key, value) {
         return Some((key, value));
     }
-    let mut fields = value.as_object()?.iter();
-    fields.find_map(|(key, field)| first_where(key, field, is_lost))
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .find_map(|(key, field)| first_where(key, field, is_a_selection, is_lost)),
+        Value::Array(items) if is_a_selection => items
+            .iter()
+            .filter(|item| item.is_object())
+            .find_map(|item| first_where(key, item, true, is_lost)),
+        _ => None,
+    }
 }
 
 fn refusal(key: &str, value: &str) -> Failure {

@@ -6,6 +6,7 @@
 mod coerce;
 mod defaults;
 pub(crate) mod filters;
+mod reach;
 mod reserved;
 mod shapes;
 #[cfg(test)]

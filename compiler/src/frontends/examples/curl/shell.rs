@@ -90,6 +90,20 @@ fn split_bash(text: &str) -> Result<ShellCommand, Unclosed> {
             '\\' | '`' if after_line_end(rest).is_some() => {
                 words.end_word();
                 rest = after_line_end(rest).unwrap_or_default();
+                rest = next_option(rest).unwrap_or(rest);
+            }
+            // In bash, backticks are the one way to have a comment inside a command.
+            '`' if after_quoted_comment(rest).is_some() => {
+                rest = after_quoted_comment(rest).unwrap_or_default();
+            }
+            '#' | '\\' | '`'
+                if between_words && (character == '#' || is_before_a_comment(rest)) =>
+            {
+                let (_, below) = rest.split_once('\n').unwrap_or_default();
+                match next_option(below) {
+                    Some(option) => rest = option,
+                    None => return Ok(words.into_command(offset)),
+                }
             }
             '\\' => {
                 words.word().extend(characters.next());
@@ -106,14 +120,43 @@ fn split_bash(text: &str) -> Result<ShellCommand, Unclosed> {
             }
             '$' => rest = variable(rest, words.word()),
             // People leave out the backslashes, where the next line is plainly an option.
-            '\n' if is_option(rest.trim_start_matches([' ', '\t'])) => words.end_word(),
+            '\n' if next_option(rest).is_some() => {
+                words.end_word();
+                rest = next_option(rest).unwrap_or_default();
+            }
             '\n' | ';' | '|' => return Ok(words.into_command(offset)),
-            '&' | '#' | '<' | '>' | ')' if between_words => return Ok(words.into_command(offset)),
+            '&' | '<' | '>' | ')' if between_words => return Ok(words.into_command(offset)),
             _ if character.is_whitespace() => words.end_word(),
             _ => words.word().push(character),
         }
         characters = rest.chars();
     }
+}
+
+/// `lines` from the first one that is neither blank nor a comment, if that starts with an option.
+///
+/// A shell would end the command at a comment. But notes are not run, and a command that lost its
+/// `-d` or its `-X DELETE` there would pass for a read.
+fn next_option(mut lines: &str) -> Option<&str> {
+    const COMMENT_MARKS: [&str; 5] = ["#", "//", "::", "REM ", "rem "];
+    loop {
+        let (line, below) = lines.split_once('\n').unwrap_or((lines, ""));
+        let line = line.trim();
+        if !line.is_empty() && !COMMENT_MARKS.iter().any(|mark| line.starts_with(mark)) {
+            return is_option(line).then_some(lines);
+        }
+        lines = Some(below).filter(|below| !below.is_empty())?;
+    }
+}
+
+fn is_before_a_comment(text: &str) -> bool {
+    text.starts_with([' ', '\t']) && text.trim_start_matches([' ', '\t']).starts_with('#')
+}
+
+/// What follows the backtick that closes a comment on this line.
+fn after_quoted_comment(text: &str) -> Option<&str> {
+    let (comment, after) = text.strip_prefix('#')?.split_once('`')?;
+    (!comment.contains('\n')).then_some(after)
 }
 
 fn is_option(line: &str) -> bool {
@@ -197,6 +240,7 @@ fn split_cmd(text: &str) -> Result<ShellCommand, Unclosed> {
             '^' if !is_quoted || characters.as_str().starts_with(is_cmd_syntax) => {
                 // After a line's end, the caret keeps the next line's first character as it is.
                 if let Some(next_line) = after_line_end(characters.as_str()) {
+                    let next_line = next_option(next_line).unwrap_or(next_line);
                     characters = next_line.trim_start_matches('\r').chars();
                     if characters.as_str().starts_with(['"', '^']) {
                         continue;
