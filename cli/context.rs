@@ -1,7 +1,10 @@
 //! What every command starts from: the global flags, the home folder and the profile.
 
 use anyhow::Result;
-use tenon_bundle::text::{nearest, suggest};
+use tenon_bundle::{
+    sql::without_password,
+    text::{nearest, suggest},
+};
 use tenon_profiles::{ConnectorSettings, Home, Profile, Settings};
 
 use crate::ui::{command_line, problem};
@@ -73,6 +76,7 @@ impl Context {
         if let Some(found) = settings.connectors.get(name) {
             return Ok(found.clone());
         }
+        let name = &without_password(name);
         let known = settings.connectors.keys().map(String::as_str);
         let hint = if let Some(hint) = self.elsewhere(Some(name)) {
             hint

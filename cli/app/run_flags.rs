@@ -3,6 +3,7 @@
 use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use anyhow::{Context as _, Result};
+use tenon_compiler::Origin;
 use tenon_engine::{Caller, Connector, Engine, Options, ScriptMode, ToolMode};
 use tenon_profiles::{ConnectorSettings, Policy, Settings};
 
@@ -197,7 +198,7 @@ impl RunFlags {
                 Ok(connector) => connector,
                 Err(error) => {
                     // A database's URL may hold its password.
-                    let shown = target.rsplit('@').next().unwrap_or_default();
+                    let shown = Origin::parse(target);
                     ui::warn(format_args!("`{shown}` is left out. {error:#}"));
                     continue;
                 }

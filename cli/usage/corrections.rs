@@ -6,7 +6,7 @@ use clap::{
     Command, CommandFactory,
     error::{ContextKind, ContextValue, ErrorKind},
 };
-use url::Url;
+use tenon_bundle::sql::without_password;
 
 use super::command_named_by;
 use crate::{app::source::is_source, catalogue, commands::Cli, ui};
@@ -152,18 +152,4 @@ fn shown(words: &[String]) -> String {
         });
     }
     ui::harmless(&ui::command_line(&shown))
-}
-
-/// `word` is a URL, or ends in one after `=`.
-fn without_password(word: &str) -> String {
-    let after_name = word.split_once('=').map_or(word, |(_, value)| value);
-    for text in [word, after_name] {
-        if let Ok(mut url) = Url::parse(text)
-            && url.password().is_some()
-            && url.set_password(Some("PASSWORD")).is_ok()
-        {
-            return word.replace(text, url.as_str());
-        }
-    }
-    word.to_owned()
 }

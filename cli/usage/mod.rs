@@ -7,6 +7,7 @@ use clap::{
     Command, CommandFactory, Parser,
     error::{ContextKind, ContextValue, ErrorKind},
 };
+use tenon_bundle::sql::without_password;
 
 use crate::commands::Cli;
 
@@ -22,7 +23,19 @@ pub fn parse() -> Cli {
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
     add_tips(&mut error, &words);
+    hide_passwords(&mut error);
     error.exit()
+}
+
+/// An error repeats the word that it is about, which may be a database's URL.
+fn hide_passwords(error: &mut clap::Error) {
+    use ContextKind::{InvalidArg, InvalidSubcommand, InvalidValue};
+    for kind in [InvalidArg, InvalidSubcommand, InvalidValue] {
+        if let Some(ContextValue::String(word)) = error.get(kind) {
+            let shown = without_password(word);
+            error.insert(kind, ContextValue::String(shown));
+        }
+    }
 }
 
 /// The command that was probably meant, or else an example of the one that was named.

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod guard;
+mod parameters;
 mod statements;
 
 use crate::support::*;

@@ -305,3 +305,48 @@ def test_doctor_checks_statements_and_rights(clerk, database):
     clerk.add("narrow", {"spec": url, "tools": {"owed": {"sql": "select amont from t_ar01"}}})
     said = clerk.run("doctor", "narrow", status=1).stdout
     assert "did you mean `amount`" in said and "no more rights" in said
+
+
+def test_rows_that_hold_the_password_stay_whole(clerk):
+    text = f"a {LOGIN['password']}"
+    assert rows(clerk, f"select '{text}' as note") == [{"note": text}]
+
+
+def add_writes(user, database, **statements):
+    tools = {name: {"sql": sql, "effect": "write"} for name, sql in statements.items()}
+    user.add("writer", {"spec": database.url, "tools": tools})
+    user.log_in("writer", LOGIN)
+
+
+def test_bytes_go_back_as_they_came(clerk, database):
+    database.run(f"create table scans (id {'bytea' if database.kind == 'postgres' else 'binary(2)'})")
+    add_writes(clerk, database, keep="insert into scans (id) values (:id)")
+    assert clerk.call("writer", "keep", {"id": "AP8="}) == {"rows_affected": 1}
+    assert clerk.failure("writer", "keep", {"id": "no"})["code"] == "VALIDATION_ERROR"
+    with serving(clerk) as call:
+        for _ in range(2):
+            found = call("query", sql="select id from scans where id = :id", params={"id": "AP8="})
+            assert found["items"] == [{"id": "AP8="}]
+
+
+def test_a_write_gives_its_rows(clerk, database):
+    if database.kind == "postgres":
+        add_writes(clerk, database, act="update t_ar01 set due = due where id = 2 returning id, 'calm'::mood")
+        expected = {"items": [{"id": 2, "mood": "calm"}], "total": 1, "rows_affected": 1}
+    else:
+        database.run("delimiter //\ncreate procedure report() begin select 1 as a; select 2 as b; end //")
+        add_writes(clerk, database, act="call report()")
+        more = [{"items": [{"b": 2}], "total": 1}]
+        expected = {"items": [{"a": 1}], "total": 1, "more": more, "rows_affected": 0}
+    assert clerk.call("writer", "act", {}) == expected
+
+
+def test_no_value_is_cut_in_silence(clerk, database):
+    if database.kind == "postgres":
+        database.run("alter role clerk set extra_float_digits = 0")
+        assert rows(clerk, "select array[1234567::real] as r") == [{"r": [1234567]}]
+        return
+    assert "(1292)" in clerk.run("call", "db", "query", "--arg", "sql=select 1 + '2x' as a").stderr
+    database.run("create table short (code varchar(2))")
+    add_writes(clerk, database, keep="insert ignore into short values (:code)")
+    assert "(1265)" in clerk.run("call", "writer", "keep", "--arg", "code=long").stderr

@@ -8,7 +8,7 @@ use std::{
 use percent_encoding::percent_decode_str;
 use url::{Host, Position, Url};
 
-use super::Dialect;
+use super::{Dialect, passwords::holds_a_password};
 
 /// A database on a server, or in a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +48,11 @@ pub enum AddressError {
     /// It is not a URL, or has no host.
     #[error("the database's URL is malformed; write it as {0}://HOST:PORT/DATABASE")]
     Malformed(&'static str),
+    /// It has a password, in some driver's own notation or after an unknown scheme.
+    #[error(
+        "this is not a URL that Tenon knows; write a database as postgres://HOST:PORT/DATABASE or mysql://HOST:PORT/DATABASE"
+    )]
+    ConnectionString,
     /// A server has many databases.
     #[error("the URL names no database; write it as {0}://HOST:PORT/DATABASE")]
     NoDatabase(&'static str),
@@ -63,7 +68,8 @@ impl DatabaseAddress {
     /// Nothing, if `text` is not a database's URL at all.
     pub fn parse(text: &str) -> Option<Result<(Self, Option<UrlLogin>), AddressError>> {
         let text = text.trim();
-        let (scheme, rest) = text.strip_prefix("jdbc:").unwrap_or(text).split_once(':')?;
+        let url = text.strip_prefix("jdbc:").unwrap_or(text);
+        let (scheme, rest) = url.split_once(':').unwrap_or_default();
         // SQLAlchemy names its driver after a plus.
         let scheme = scheme.split('+').next()?.to_ascii_lowercase();
         let on_a_server = rest.strip_prefix("//");
@@ -76,7 +82,8 @@ impl DatabaseAddress {
                 return Some(Err(AddressError::Unsupported("SQL Server")));
             }
             ("oracle", _) => return Some(Err(AddressError::Unsupported("Oracle"))),
-            _ => return None,
+            ("http" | "https" | "grpc" | "grpcs" | "graphql", Some(_)) => return None,
+            _ => return holds_a_password(text).then_some(Err(AddressError::ConnectionString)),
         };
         Some(Self::of_server(dialect, scheme, on_a_server?))
     }

@@ -2,11 +2,15 @@
 //! parameters are, and whether it only reads.
 
 mod address;
+mod counterpart;
 mod functions;
+mod passwords;
 mod reading;
 mod statement;
 
 pub use address::{AddressError, DatabaseAddress, UrlLogin};
+pub use counterpart::{ColumnRef, Counterpart};
+pub use passwords::without_password;
 use serde::{Deserialize, Serialize};
 pub use statement::{Piece, Placement, SqlError, SqlStatement};
 

@@ -10,7 +10,7 @@ use sqlparser::{
     tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace},
 };
 
-use super::{Dialect, reading};
+use super::{Counterpart, Dialect, counterpart, reading};
 
 const MAX_STATEMENT_BYTES: usize = 100_000;
 
@@ -125,6 +125,11 @@ impl SqlStatement {
             }
         }
         names.into_iter().collect()
+    }
+
+    /// What stands opposite each of its [`Piece::Parameter`]s, in order.
+    pub fn counterparts(&self) -> Vec<Counterpart> {
+        counterpart::all(&Vec::from_iter(self.tokens.iter().map(|it| &it.token)))
     }
 
     /// Its words that may name a table or a column: all but qualifiers.

@@ -164,7 +164,14 @@ fn named(
     } else {
         "POST".clone_into(&mut operation.method);
         let count = shapes.add(Shape::of_type(Type::Integer));
-        shapes.add(Shape::object(vec![required("rows_affected", count)]))
+        let result = rows(shapes);
+        let fields = vec![
+            required("rows_affected", count),
+            Field::optional("items", items(shapes)),
+            Field::optional("total", count),
+            Field::optional("more", shapes.add(Shape::array(Some(result)))),
+        ];
+        shapes.add(Shape::object(fields))
     });
     Ok(operation)
 }
@@ -203,12 +210,16 @@ fn texts(description: &str, shapes: &mut Vec<Shape>) -> ShapeId {
     shapes.add(Shape::array(Some(text)).described(description))
 }
 
-fn rows(shapes: &mut Vec<Shape>) -> ShapeId {
+fn items(shapes: &mut Vec<Shape>) -> ShapeId {
     let row = shapes.add(Shape {
         extra: Extra::Allowed(ShapeId::ANYTHING),
         ..Shape::of_type(Type::Object)
     });
-    let items = required("items", shapes.add(Shape::array(Some(row))));
+    shapes.add(Shape::array(Some(row)))
+}
+
+fn rows(shapes: &mut Vec<Shape>) -> ShapeId {
+    let items = required("items", items(shapes));
     let total = required("total", shapes.add(Shape::of_type(Type::Integer)));
     shapes.add(Shape::object(vec![items, total]))
 }

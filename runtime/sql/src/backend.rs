@@ -31,7 +31,7 @@ use crate::{
     fault::FaultKind,
     pool::Pool,
     reads::KnownReads,
-    schema::Catalogs,
+    schema::{Catalogs, KnownColumns},
 };
 
 /// A server has few connections to give, so this is less than an API's default.
@@ -45,6 +45,7 @@ pub struct SqlBackend {
     tls: TlsSetup,
     pool: OnceLock<Result<Arc<Pool>, Failure>>,
     catalogs: Catalogs,
+    columns: KnownColumns,
     reads: KnownReads,
 }
 
@@ -60,6 +61,7 @@ impl SqlBackend {
             tls,
             pool: OnceLock::new(),
             catalogs: Catalogs::default(),
+            columns: KnownColumns::default(),
             reads: KnownReads::default(),
         }
     }
@@ -175,6 +177,7 @@ impl Backend for SqlBackend {
             question,
             database,
             catalogs: &self.catalogs,
+            columns: &self.columns,
             scope,
         }))
     }

@@ -1,5 +1,6 @@
 //! From `:name` parameters to a database's own placeholders. No value is ever written into the SQL.
 
+use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde_json::{Map, Number, Value};
 use tenon_bundle::sql::{Dialect, Piece, Placement, SqlStatement};
 
@@ -16,8 +17,31 @@ pub struct Bound {
     pub values: Vec<Value>,
 }
 
+/// What the place of a parameter asks of a text.
+#[derive(Clone, Copy, Default)]
+pub enum Wanted {
+    #[default]
+    AsGiven,
+    /// The bytes that it spells in base64, as they do in a result.
+    Bytes,
+    /// The number that it spells, if any. To SQLite every text is greater than every number.
+    Number,
+    /// Its column may be one of bytes, or another of the same name.
+    Unclear,
+}
+
 /// A parameter that is not `given` is null.
 pub fn bind(statement: &SqlStatement, given: &Map<String, Value>) -> Result<Bound, Fault> {
+    bind_as(statement, given, Vec::new())
+}
+
+/// Like [`bind`], with what is `wanted` at each use of a parameter.
+pub fn bind_as(
+    statement: &SqlStatement,
+    given: &Map<String, Value>,
+    wanted: Vec<Wanted>,
+) -> Result<Bound, Fault> {
+    let mut wanted = wanted.into_iter();
     let dialect = statement.dialect();
     let mut bound = Bound {
         sql: String::new(),
@@ -34,22 +58,26 @@ pub fn bind(statement: &SqlStatement, given: &Map<String, Value>) -> Result<Boun
             Piece::Parameter(name, placement) => (name, placement),
         };
         let value = given.get(name).unwrap_or(&Value::Null);
+        let wanted = wanted.next().unwrap_or_default();
+        let mut add = |value: &Value| wanted.convert(name, value, bound.add(dialect, value));
         let placeholder = match (placement, value) {
             (Placement::InList, Value::Array(items)) if items.is_empty() => {
                 let message = format!("`{name}` is an empty list, and `in` needs an item");
                 return Err(FaultKind::Invalid.saying(message));
             }
-            (Placement::InList, Value::Array(items)) => {
-                Vec::from_iter(items.iter().map(|item| bound.add(dialect, item))).join(", ")
-            }
+            (Placement::InList, Value::Array(items)) => items
+                .iter()
+                .map(add)
+                .collect::<Result<Vec<_>, _>>()?
+                .join(", "),
             (Placement::NullTest, _) if dialect == Dialect::Postgres => {
                 let text = (!value.is_null()).then(|| value.to_string());
-                format!("{}::text", bound.add(dialect, &text.into()))
+                format!("{}::text", add(&Value::from(text))?)
             }
             _ => match numbered.iter().find(|(known, _)| *known == name) {
                 Some((_, placeholder)) if dialect == Dialect::Postgres => placeholder.clone(),
                 _ => {
-                    let placeholder = bound.add(dialect, value);
+                    let placeholder = add(value)?;
                     numbered.push((name, placeholder.clone()));
                     placeholder
                 }
@@ -65,6 +93,43 @@ pub fn bind(statement: &SqlStatement, given: &Map<String, Value>) -> Result<Boun
         bound.sql += &placeholder;
     }
     Ok(bound)
+}
+
+impl Wanted {
+    /// The SQL that makes the value in `placeholder` fit.
+    fn convert(self, name: &str, value: &Value, placeholder: String) -> Result<String, Fault> {
+        Ok(match (self, value) {
+            (Self::Bytes, Value::String(text)) => {
+                decoded(text)?;
+                format!("from_base64({placeholder})")
+            }
+            // After a cast, SQLite also takes digits on the other side for a number.
+            (Self::Number, Value::String(text)) if spells_a_number(text) => {
+                format!("cast({placeholder} as numeric)")
+            }
+            (Self::Unclear, Value::String(_)) => {
+                return Err(FaultKind::Invalid.saying(format!(
+                    "the column beside `:{name}` holds bytes in one table and not in another; \
+                     write it as TABLE.COLUMN"
+                )));
+            }
+            _ => placeholder,
+        })
+    }
+}
+
+/// `007` is a code, and so are more digits than an integer holds.
+fn spells_a_number(text: &str) -> bool {
+    let number = text.parse::<Number>();
+    number.is_ok_and(|it| it.is_i64() || text.contains('.'))
+}
+
+/// The bytes that a parameter's text stands for.
+pub fn decoded(text: &str) -> Result<Vec<u8>, Fault> {
+    BASE64_STANDARD.decode(text).map_err(|_| Fault {
+        hint: Some("Give bytes as a result shows them, such as `AP8=`.".to_owned()),
+        ..FaultKind::Invalid.saying("a parameter stands for bytes, and its value is not base64")
+    })
 }
 
 impl Bound {

@@ -11,19 +11,19 @@ use tenon_bundle::{
 };
 use tenon_engine::{
     Answer, Failure, Written,
-    answer::{Data, Evidence, Extent, redact},
+    answer::{Data, Evidence, Extent, Note, redact},
     backend::{CallScope, Draft, Intent, Prepared, Preview},
 };
 use tokio::task::spawn_blocking;
 
 use crate::{
-    bind::{Bound, bind},
+    bind::{Bound, bind, bind_as},
     database::Database,
-    drivers::{Mode, Outcome},
+    drivers::{Mode, Outcome, Warning},
     fault::{Fault, FaultKind},
     reads::{KnownReads, refusal},
     rows::Rows,
-    schema::{Catalogs, describe, nearest_name},
+    schema::{Catalogs, KnownColumns, describe, nearest_name},
 };
 
 /// What a step asks, with its values checked.
@@ -37,7 +37,7 @@ pub struct Question {
 enum Work {
     Search(Vec<String>),
     Describe(Vec<String>),
-    Statement(Arc<SqlStatement>, Bound),
+    Statement(Arc<SqlStatement>, Map<String, Value>),
 }
 
 impl Question {
@@ -68,7 +68,8 @@ impl Question {
                     Effect::Read => reads.judge(address.dialect, sql).await?,
                     _ => Arc::new(SqlStatement::new(address.dialect, sql).map_err(refusal)?),
                 };
-                let bound = bind(&statement, &shown)?;
+                bind(&statement, &shown)?;
+                let given = shown.clone();
                 let value = |name: &str| shown.get(name).cloned().unwrap_or_default();
                 let names = statement.parameters().into_iter();
                 let params = names.map(|name| (name.to_owned(), value(name))).collect();
@@ -76,7 +77,7 @@ impl Question {
                     ("sql".to_owned(), sql.trim().into()),
                     ("params".to_owned(), Value::Object(params)),
                 ]);
-                (Work::Statement(statement, bound), sql.as_str())
+                (Work::Statement(statement, given), sql.as_str())
             }
         };
         let what = Vec::from_iter(what.split_whitespace()).join(" ");
@@ -138,8 +139,8 @@ async fn free_statement(
         let message = format!("`params` has `{name}`, and the statement has no `:{name}`");
         return Err(Failure::invalid(message));
     }
-    let bound = bind(&statement, given)?;
-    Ok(Work::Statement(statement, bound))
+    bind(&statement, given)?;
+    Ok(Work::Statement(statement, given.clone()))
 }
 
 /// A question that is ready to be put to a database.
@@ -147,6 +148,7 @@ pub struct SqlCall<'a> {
     pub question: Question,
     pub database: Database<'a>,
     pub catalogs: &'a Catalogs,
+    pub columns: &'a KnownColumns,
     pub scope: &'a CallScope<'a>,
 }
 
@@ -171,11 +173,26 @@ impl SqlCall<'_> {
         outcome
     }
 
-    async fn data_of(&self, statement: &SqlStatement, bound: &Bound) -> Result<Data, Fault> {
-        match self.run(bound.clone()).await {
-            Ok(Outcome::Rows(rows)) => self.whole(rows),
-            Ok(Outcome::Affected(count)) => Ok(Data::Json(json!({"rows_affected": count}))),
-            Ok(Outcome::Checked) => Ok(Data::Json(Value::Null)),
+    async fn answer(
+        &self,
+        statement: &SqlStatement,
+        given: &Map<String, Value>,
+    ) -> Result<Answer, Fault> {
+        let wanted = self
+            .columns
+            .wanted(&self.database, statement, given)
+            .await?;
+        match self.run(bind_as(statement, given, wanted)?).await {
+            Ok(outcome) => {
+                for rows in &outcome.results {
+                    self.check_names(rows)?;
+                }
+                let mut answer = Answer::from(Rows::into_data(outcome.results, outcome.affected)?);
+                if !outcome.warnings.is_empty() {
+                    answer.notes.add(self.note_of(&outcome.warnings));
+                }
+                Ok(answer)
+            }
             Err(mut fault) => {
                 if fault.kind == FaultKind::UnknownName
                     && let Ok(catalog) = self.catalogs.of(&self.database).await
@@ -188,8 +205,25 @@ impl SqlCall<'_> {
         }
     }
 
+    /// A warning quotes values, which a role with `redact` may not be allowed to see.
+    fn note_of(&self, warnings: &[Warning]) -> Note {
+        let said = warnings.iter().map(|Warning { code, message }| {
+            if self.scope.redactions.is_empty() {
+                format!("{message} ({code})")
+            } else {
+                format!("code {code}")
+            }
+        });
+        let said = Vec::from_iter(said).join("; ");
+        let masker = self.scope.journal.masker().for_failures();
+        Note::Warning(format!(
+            "The database warned, so a value may have been cut or misread: {}",
+            masker.text(&said)
+        ))
+    }
+
     /// A second `salary` is called `salary_2`, which would get it past a role's `redact`.
-    fn whole(&self, rows: Rows) -> Result<Data, Fault> {
+    fn check_names(&self, rows: &Rows) -> Result<(), Fault> {
         for name in &rows.repeated {
             let sample = json!({name: 1});
             let mut redacted = sample.clone();
@@ -200,7 +234,7 @@ impl SqlCall<'_> {
                 return Err(FaultKind::Denied.saying(message));
             }
         }
-        rows.into_data()
+        Ok(())
     }
 }
 
@@ -210,22 +244,20 @@ impl Prepared for SqlCall<'_> {
         &self.question.intent
     }
 
+    /// Nothing is masked. A database does not echo its password, so a row that has the same text is data.
     async fn send(&mut self) -> Result<Answer, Failure> {
-        let data = match &self.question.work {
-            Work::Statement(statement, bound) => self.data_of(statement, bound).await?,
-            Work::Describe(names) => Data::Json(describe(&self.database, names).await?),
+        let mut answer = match &self.question.work {
+            Work::Statement(statement, given) => self.answer(statement, given).await?,
+            Work::Describe(names) => Data::Json(describe(&self.database, names).await?).into(),
             Work::Search(queries) => {
                 let catalog = self.catalogs.of(&self.database).await?;
                 let queries = queries.clone();
                 // The first search builds the index.
                 let found = spawn_blocking(move || catalog.search(&queries));
-                Data::Json(found.await.map_err(Failure::internal)?)
+                Data::Json(found.await.map_err(Failure::internal)?).into()
             }
         };
-        let mut answer = Answer::from(data);
         answer.extent = Extent::Whole(Evidence::LastRow);
-        let masker = self.scope.journal.masker();
-        answer.data = answer.data.masked(&masker, &mut answer.notes);
         Ok(answer)
     }
 }

@@ -13,6 +13,7 @@ use crate::{
     drivers::{Mode, Outcome},
     fault::{Fault, FaultKind},
     pool::Pool,
+    rows::Rows,
 };
 
 pub struct Database<'a> {
@@ -39,9 +40,7 @@ impl Database<'_> {
     ) -> Result<Vec<T>, Fault> {
         let statement = SqlStatement::new(self.dialect(), sql);
         let statement = statement.map_err(|cause| FaultKind::Other.saying(cause))?;
-        match self.run(bind(&statement, parameters)?, Mode::Read).await? {
-            Outcome::Rows(rows) => rows.parsed(),
-            Outcome::Affected(_) | Outcome::Checked => Ok(Vec::new()),
-        }
+        let mut outcome = self.run(bind(&statement, parameters)?, Mode::Read).await?;
+        outcome.results.pop().map_or(Ok(Vec::new()), Rows::parsed)
     }
 }

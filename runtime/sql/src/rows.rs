@@ -4,6 +4,7 @@ use std::{borrow::Cow, collections::HashSet, io::Write};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
 use tenon_engine::answer::Data;
 
 use crate::fault::{Fault, FaultKind};
@@ -107,11 +108,34 @@ impl Rows {
         Ok(())
     }
 
-    /// `{items, total}`.
-    pub fn into_data(mut self) -> Result<Data, Fault> {
-        write!(self.json, r#"],"total":{}}}"#, self.count).ok();
-        let json = String::from_utf8(self.json);
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// `{items, total}` of the first result, with any others under `more`, and a write's `rows_affected`.
+    pub fn into_data(results: Vec<Self>, affected: Option<u64>) -> Result<Data, Fault> {
+        let mut results = results.into_iter().map(Self::unclosed);
+        let Some(mut json) = results.next() else {
+            return Ok(Data::Json(json!({"rows_affected": affected})));
+        };
+        let more = Vec::from_iter(results);
+        if !more.is_empty() {
+            json.extend(br#","more":["#);
+            json.extend(more.join(b"},".as_slice()));
+            json.extend(b"}]");
+        }
+        if let Some(affected) = affected {
+            write!(json, r#","rows_affected":{affected}"#).ok();
+        }
+        json.push(b'}');
+        let json = String::from_utf8(json);
         Ok(Data::Raw(json.map_err(|it| FaultKind::Other.saying(it))?))
+    }
+
+    /// `{items, total` without its last brace.
+    fn unclosed(mut self) -> Vec<u8> {
+        write!(self.json, r#"],"total":{}"#, self.count).ok();
+        self.json
     }
 
     /// The rows of one of Tenon's own statements.

@@ -113,3 +113,46 @@ fn init_proposes_a_statement_and_leaves_the_password_out() {
         .run(&["validate", "connector.yaml", "--strict"])
         .ok();
 }
+
+#[test]
+fn no_error_repeats_the_password_of_an_address() {
+    let machine = connected();
+    for address in [
+        "host=db.invalid user=a password=s3cret dbname=erp",
+        "Server=db;Uid=a;Pwd=s3cret;",
+        "a:s3cret@tcp(db.invalid:3306)/erp",
+        "postgress://a:s3cret@db.invalid/erp",
+        "mysql://db.invalid?password=s3cret",
+    ] {
+        for words in [
+            &["connector", "add", "other", "--spec", address][..],
+            &["tools", "db", "--base-url", address],
+            &["install", "claude-code", address],
+            &["tools", "db", address],
+        ] {
+            let ran = machine.run(words);
+            assert!(!ran.err.is_empty(), "{words:?}");
+            assert!(
+                !format!("{}{}", ran.out, ran.err).contains("s3cret"),
+                "{ran:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_database_is_offered_no_token() {
+    let machine = Machine::new();
+    let url = format!("mysql://127.0.0.1:{}/erp", closed_port());
+    let ran = machine.call(&url, "query", json!({"sql": "select 1"}));
+    assert!(
+        !ran.error("AUTH_REQUIRED")
+            .to_string()
+            .contains("TENON_TOKEN")
+    );
+    machine
+        .run(&["connector", "add", "db", "--spec", &url])
+        .ok();
+    let shown = machine.run(&["connector", "show", "db"]).ok();
+    assert!(!shown.out.contains("token"), "{shown:?}");
+}

@@ -23,15 +23,19 @@ const READY_MADE: [AuthKind; 6] = [
 ];
 
 impl Connector {
-    /// The bundle's methods, and a plain bearer token if none of them takes a token.
+    /// The bundle's methods, and a plain bearer token if it is an API and none of them takes a token.
     pub fn methods(&self) -> Vec<AuthMethod> {
         let mut methods = self.bundle.manifest.auth.clone();
-        if !methods.iter().any(AuthMethod::is_token) {
+        if self.takes_a_token() && !methods.iter().any(AuthMethod::is_token) {
             let is_taken = methods.iter().any(|method| method.name == "token");
             let name = if is_taken { "bearer_token" } else { "token" };
             methods.push(AuthMethod::bearer(name));
         }
         methods
+    }
+
+    fn takes_a_token(&self) -> bool {
+        self.bundle.manifest.database.is_none()
     }
 
     /// The first of these: the method that is `wanted`, the connector's for this profile, one that
@@ -125,7 +129,10 @@ impl Connector {
         let connector = self.name().to_owned();
         let command = self.command("login");
         if !self.mount.installed {
-            Remedy::InstallAndLogIn(self.mount.profile.clone())
+            Remedy::InstallAndLogIn {
+                profile: self.mount.profile.clone(),
+                takes_a_token: self.takes_a_token(),
+            }
         } else if self.mount.secrets.is_empty() {
             Remedy::LogIn { connector, command }
         } else {

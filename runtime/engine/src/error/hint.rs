@@ -34,7 +34,12 @@ pub enum Remedy {
         command: String,
     },
     /// The connector is not in this profile, so it can have no stored login.
-    InstallAndLogIn(String),
+    InstallAndLogIn {
+        /// The profile to add it to.
+        profile: String,
+        /// Whether `TENON_TOKEN` would do instead.
+        takes_a_token: bool,
+    },
     /// Open a team server's login link.
     OpenLoginLink(String),
     /// A person must answer this.
@@ -86,11 +91,22 @@ fn request_to_a_person(remedy: &Remedy, audience: Audience) -> Option<String> {
         (Remedy::LogIn { command, .. } | Remedy::CheckSecrets { command, .. }, Remote) => {
             format!("Ask the server's operator to run `{command}`")
         }
-        (Remedy::InstallAndLogIn(profile), Local) => format!(
-            "Ask the user to set TENON_TOKEN, or to run `tenon connector add NAME --from SOURCE \
-             --profile {profile}` and `tenon login NAME --profile {profile}`"
+        (
+            Remedy::InstallAndLogIn {
+                profile,
+                takes_a_token,
+            },
+            Local,
+        ) => format!(
+            "Ask the user {}to run `tenon connector add NAME --from SOURCE \
+             --profile {profile}` and `tenon login NAME --profile {profile}`",
+            if *takes_a_token {
+                "to set TENON_TOKEN, or "
+            } else {
+                ""
+            }
         ),
-        (Remedy::InstallAndLogIn(_), Remote) => {
+        (Remedy::InstallAndLogIn { .. }, Remote) => {
             "Ask the server's operator to check its login to the API".to_owned()
         }
         (Remedy::Approve(approval), _) if let Some(link) = &approval.link => {

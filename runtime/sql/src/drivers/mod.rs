@@ -6,6 +6,7 @@ mod postgres;
 mod postgres_binary;
 mod postgres_values;
 mod sqlite;
+mod sqlite_functions;
 
 use std::time::Duration;
 
@@ -39,11 +40,29 @@ pub enum Mode {
     Check,
 }
 
-pub enum Outcome {
-    Rows(Rows),
+/// What came of a statement. One that was only checked has none of it.
+#[derive(Default)]
+pub struct Outcome {
+    /// One for a read or a `RETURNING`, and any number for a procedure.
+    pub results: Vec<Rows>,
     /// How many rows a write touched.
-    Affected(u64),
-    Checked,
+    pub affected: Option<u64>,
+    pub warnings: Vec<Warning>,
+}
+
+impl From<Rows> for Outcome {
+    fn from(rows: Rows) -> Self {
+        Self {
+            results: vec![rows],
+            ..Self::default()
+        }
+    }
+}
+
+/// What the database had against a statement that it ran all the same.
+pub struct Warning {
+    pub code: u32,
+    pub message: String,
 }
 
 /// One connection.

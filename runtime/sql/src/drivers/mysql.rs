@@ -3,13 +3,13 @@
 use async_trait::async_trait;
 use futures_util::{FutureExt, future::BoxFuture};
 use mysql_async::{
-    ClientIdentity, Conn, DriverError, Error, IoError, OptsBuilder, Params, SslOpts, Statement,
-    prelude::Queryable,
+    ClientIdentity, Conn, DriverError, Error, IoError, OptsBuilder, Params, Row, SslOpts,
+    Statement, from_row_opt, prelude::Queryable,
 };
 use tokio::time::Instant;
 
 use super::{
-    Dialer, Mode, Outcome, Session,
+    Dialer, Mode, Outcome, Session, Warning,
     mysql_values::{cell, parameter, spell_out_times},
     root_cause,
 };
@@ -29,6 +29,10 @@ const SETUP: [&str; 2] = [
     // A read-only transaction alone lets DROP and TRUNCATE through.
     "SET SESSION TRANSACTION READ ONLY",
 ];
+
+const WARNINGS: &str = "SHOW WARNINGS LIMIT 5";
+/// After `EXPLAIN`, the statement as the server rewrote it.
+const REWRITTEN: u32 = 1003;
 
 struct Mysql(Conn);
 
@@ -68,30 +72,63 @@ fn tls_options(dialer: &Dialer) -> SslOpts {
 }
 
 impl Mysql {
-    async fn read(&mut self, statement: Statement, values: Params) -> Result<Rows, Fault> {
+    async fn execute(&mut self, statement: Statement, values: Params) -> Result<Outcome, Fault> {
+        let mut outcome = Outcome::default();
         let mut result = self.0.exec_iter(statement, values).await.map_err(fault)?;
-        let columns = result.columns_ref().to_vec();
-        let mut rows = Rows::new(columns.iter().map(|it| it.name_str().into()).collect());
-        while let Some(row) = result.next().await.map_err(fault)? {
-            let mut values = row.unwrap_raw();
-            spell_out_times(&mut values, &columns);
-            rows.push(|index| Ok(cell(&values, &columns, index)))?;
+        while !result.is_empty() {
+            let columns = result.columns_ref().to_vec();
+            let mut rows = Rows::new(columns.iter().map(|it| it.name_str().into()).collect());
+            while let Some(row) = result.next().await.map_err(fault)? {
+                let mut values = row.unwrap_raw();
+                spell_out_times(&mut values, &columns);
+                rows.push(|index| Ok(cell(&values, &columns, index)))?;
+            }
+            outcome
+                .results
+                .extend((!columns.is_empty()).then_some(rows));
         }
-        Ok(rows)
+        // A procedure can fail after its last result.
+        result.drop_result().await.map_err(fault)?;
+        Ok(outcome)
     }
 
-    async fn write(&mut self, statement: Statement, values: Params) -> Result<u64, Fault> {
-        if let Err(error) = self.0.exec_drop(statement, values).await {
-            let mut refusal = fault(error);
-            // The warning says that a table has no transactions, and keeps what was done to it.
-            if self.0.query_drop("ROLLBACK").await.is_err() || self.0.get_warnings() > 0 {
-                refusal.kind = FaultKind::Unanswered;
-            }
-            return Err(refusal);
+    /// Those of the last statement.
+    async fn warnings(&mut self) -> Result<Vec<Warning>, Fault> {
+        if self.0.get_warnings() == 0 {
+            return Ok(Vec::new());
         }
-        let affected = self.0.affected_rows();
+        let rows: Vec<Row> = self.0.query(WARNINGS).await.map_err(fault)?;
+        let warnings = rows.into_iter().filter_map(|row| {
+            let (_, code, message): (String, u32, Vec<u8>) = from_row_opt(row).ok()?;
+            let message = String::from_utf8_lossy(&message).into_owned();
+            (code != REWRITTEN).then_some(Warning { code, message })
+        });
+        Ok(warnings.collect())
+    }
+
+    async fn read(&mut self, statement: Statement, values: Params) -> Result<Outcome, Fault> {
+        let mut outcome = self.execute(statement, values).await?;
+        outcome.warnings = self.warnings().await?;
+        Ok(outcome)
+    }
+
+    async fn write(&mut self, statement: Statement, values: Params) -> Result<Outcome, Fault> {
+        let has_returning = statement.num_columns() > 0;
+        let mut outcome = match self.execute(statement, values).await {
+            Ok(outcome) => outcome,
+            Err(mut refusal) => {
+                // The warning says that a table has no transactions, and keeps what was done to it.
+                if self.0.query_drop("ROLLBACK").await.is_err() || self.0.get_warnings() > 0 {
+                    refusal.kind = FaultKind::Unanswered;
+                }
+                return Err(refusal);
+            }
+        };
+        let returned = outcome.results.first().filter(|_| has_returning);
+        outcome.affected = Some(returned.map_or(self.0.affected_rows(), Rows::count));
+        outcome.warnings = self.warnings().await?;
         self.0.query_drop("COMMIT").await.map_err(fault)?;
-        Ok(affected)
+        Ok(outcome)
     }
 }
 
@@ -109,11 +146,11 @@ impl Session for Mysql {
         }
         let statement = self.0.prep(bound.sql.as_str()).await.map_err(fault)?;
         let values = Params::from(Vec::from_iter(bound.values.iter().map(parameter)));
-        Ok(match mode {
-            Mode::Read => Outcome::Rows(self.read(statement, values).await?),
-            Mode::Write => Outcome::Affected(self.write(statement, values).await?),
-            Mode::Check => Outcome::Checked,
-        })
+        match mode {
+            Mode::Read => self.read(statement, values).await,
+            Mode::Write => self.write(statement, values).await,
+            Mode::Check => Ok(Outcome::default()),
+        }
     }
 
     fn stopper(&self) -> BoxFuture<'static, ()> {

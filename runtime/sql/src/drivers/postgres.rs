@@ -11,16 +11,16 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 use tokio::{net::TcpStream, task::AbortHandle, time::Instant};
 use tokio_postgres::{
-    Client, Column, Config, Error, NoTls, RowStream, Statement,
+    Client, Column, Config, Error, NoTls, Row, RowStream, Statement,
     config::SslMode,
     error::{Severity, SqlState},
-    types::Type,
+    types::{ToSql, Type},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{
     Dialer, Mode, Outcome, Session,
-    postgres_values::{Decoder, Parameter, type_of},
+    postgres_values::{Binary, Decoder, Parameter, holds_bytes, type_of, with_bytes_spelt},
     root_cause,
 };
 use crate::{
@@ -146,7 +146,9 @@ impl Postgres {
             if self.familiar.len() == STATEMENTS_REMEMBERED {
                 self.familiar.clear();
             }
-            self.familiar.insert(bound.sql.clone());
+            if !statement.params().iter().any(holds_bytes) {
+                self.familiar.insert(bound.sql.clone());
+            }
             self.client.query_raw(statement, values).await
         } else {
             let sql = self.decoder.converting(&bound.sql, columns);
@@ -188,12 +190,60 @@ impl Postgres {
         Ok(rows)
     }
 
-    async fn write(&self, bound: &Bound, statement: &Statement) -> Result<u64, Error> {
-        let values = bound.values.iter().map(Parameter);
-        let affected = self.client.execute_raw(statement, values).await?;
+    async fn write(&mut self, bound: &Bound, statement: &Statement) -> Result<Outcome, Fault> {
+        let mut outcome = Outcome::default();
+        if statement.columns().is_empty() {
+            let values = bound.values.iter().map(Parameter);
+            let affected = self.client.execute_raw(statement, values).await;
+            outcome.affected = Some(affected.map_err(fault)?);
+        } else {
+            let rows = self.returned(bound, statement).await?;
+            outcome.affected = Some(rows.count());
+            outcome.results.push(rows);
+        }
         // `clean` expects a transaction, and the server would log a warning without one.
-        self.client.batch_execute("COMMIT; BEGIN").await?;
-        Ok(affected)
+        self.client
+            .batch_execute("COMMIT; BEGIN")
+            .await
+            .map_err(fault)?;
+        Ok(outcome)
+    }
+
+    /// A write cannot be a subquery, so a row of rarer types goes back to the server to be converted.
+    async fn returned(&mut self, bound: &Bound, statement: &Statement) -> Result<Rows, Fault> {
+        let columns = statement.columns();
+        // The server takes no record back. One comes from `select f()`, which can be a subquery.
+        let has_a_record = columns.iter().any(|it| *it.type_() == Type::RECORD);
+        if has_a_record || columns.iter().all(|column| self.decoder.reads(column)) {
+            return self.read(bound, statement).await;
+        }
+        let places = Vec::from_iter((1..=columns.len()).map(|number| format!("${number}")));
+        let echo = format!("SELECT {}", places.join(", "));
+        let echo = self.decoder.converting(&echo, columns);
+        let types = Vec::from_iter(columns.iter().map(|it| it.type_().clone()));
+        let echo = self
+            .client
+            .prepare_typed(&echo, &types)
+            .await
+            .map_err(fault)?;
+        let values = bound.values.iter().map(Parameter);
+        let stream = self
+            .client
+            .query_raw(statement, values)
+            .await
+            .map_err(fault)?;
+        let sent: Vec<Row> = stream.try_collect().await.map_err(fault)?;
+        let mut rows = Rows::new(columns.iter().map(|it| it.name().to_owned()).collect());
+        for row in &sent {
+            let mut cells: Vec<Option<Binary<'_>>> = Vec::new();
+            for index in 0..row.len() {
+                cells.push(row.try_get(index).map_err(fault)?);
+            }
+            let cells = Vec::from_iter(cells.iter().map(|it| it as &(dyn ToSql + Sync)));
+            let converted = self.client.query_one(&echo, &cells).await.map_err(fault)?;
+            rows.push(|index| self.decoder.cell(&converted, index))?;
+        }
+        Ok(rows)
     }
 }
 
@@ -214,7 +264,7 @@ impl Session for Postgres {
         let limit = ((deadline - Instant::now()).as_millis() + 1000).min(i32::MAX as u128);
         let begin = format!(
             "BEGIN {access}; SET LOCAL standard_conforming_strings = on; \
-             SET LOCAL statement_timeout = {limit}{}",
+             SET LOCAL extra_float_digits = 3; SET LOCAL statement_timeout = {limit}{}",
             self.schema
         );
         self.is_in_a_transaction = true;
@@ -227,16 +277,17 @@ impl Session for Postgres {
                 }
                 outcome => {
                     self.is_in_a_transaction = outcome.is_err();
-                    return outcome.map(Outcome::Rows);
+                    return outcome.map(Outcome::from);
                 }
             }
         }
         let statement = self.prepare_inferring(&begin, bound).await.map_err(fault)?;
-        Ok(match mode {
-            Mode::Read => Outcome::Rows(self.read(bound, &statement).await?),
-            Mode::Write => Outcome::Affected(self.write(bound, &statement).await.map_err(fault)?),
-            Mode::Check => Outcome::Checked,
-        })
+        let bound = with_bytes_spelt(bound, statement.params())?;
+        match mode {
+            Mode::Read => self.read(&bound, &statement).await.map(Outcome::from),
+            Mode::Write => self.write(&bound, &statement).await,
+            Mode::Check => Ok(Outcome::default()),
+        }
     }
 
     fn stopper(&self) -> BoxFuture<'static, ()> {

@@ -17,13 +17,15 @@ use tokio_postgres::{
 
 use super::postgres_binary::{day, moment, numeric, uuid};
 use crate::{
+    bind::{Bound, decoded},
     fault::{Fault, FaultKind},
     rows::Cell,
 };
 
 type Unfit = Box<dyn Error + Sync + Send>;
 
-const READ_DIRECTLY: [Type; 18] = [
+const READ_DIRECTLY: [Type; 19] = [
+    Type::VOID,
     Type::BOOL,
     Type::INT2,
     Type::INT4,
@@ -103,7 +105,21 @@ impl Decoder {
 }
 
 /// A value of any type, as it was sent.
-struct Binary<'r>(&'r [u8]);
+#[derive(Debug)]
+pub struct Binary<'r>(&'r [u8]);
+
+impl ToSql for Binary<'_> {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Unfit> {
+        out.extend_from_slice(self.0);
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
 
 impl<'r> FromSql<'r> for Binary<'r> {
     fn from_sql(_: &Type, raw: &'r [u8]) -> Result<Self, Unfit> {
@@ -126,6 +142,35 @@ pub fn type_of(value: &Value) -> Type {
         },
         _ => Type::UNKNOWN,
     }
+}
+
+pub fn holds_bytes(kind: &Type) -> bool {
+    match kind.kind() {
+        Kind::Domain(inner) | Kind::Array(inner) => holds_bytes(inner),
+        _ => *kind == Type::BYTEA,
+    }
+}
+
+/// With PostgreSQL's own spelling in the place of base64, in each parameter that stands for bytes.
+pub fn with_bytes_spelt(bound: &Bound, types: &[Type]) -> Result<Bound, Fault> {
+    let mut bound = bound.clone();
+    for (value, kind) in bound.values.iter_mut().zip(types) {
+        if holds_bytes(kind) {
+            spell_bytes(value)?;
+        }
+    }
+    Ok(bound)
+}
+
+fn spell_bytes(value: &mut Value) -> Result<(), Fault> {
+    match value {
+        Value::Array(items) => items.iter_mut().try_for_each(spell_bytes)?,
+        Value::String(text) if !text.starts_with("\\x") => {
+            *text = format!("\\x{}", hex::encode(decoded(text)?))
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// A value that is sent as text, for the server to read as whatever type it needs.

@@ -20,7 +20,7 @@ use tenon_bundle::{sql::DatabaseAddress, text::plain};
 use tokio::{task::spawn_blocking, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use super::{Mode, Outcome, Session};
+use super::{Mode, Outcome, Session, sqlite_functions};
 use crate::{
     bind::Bound,
     fault::{Fault, FaultKind},
@@ -66,6 +66,7 @@ fn connect(path: &Path, access: OpenFlags, stop: &CancellationToken) -> Result<C
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     // Otherwise a misspelt "column" is taken for a text, and the query gives a wrong answer.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+    sqlite_functions::add_to(&connection)?;
     let stop = stop.clone();
     connection.progress_handler(STEPS_BETWEEN_LOOKS, Some(move || stop.is_cancelled()))?;
     Ok(connection)
@@ -93,11 +94,11 @@ impl Session for Sqlite {
         let (bound, reader) = (bound.clone(), self.reader.clone());
         let (path, stop) = (self.path.clone(), self.stop.clone());
         off_the_runtime(move || match mode {
-            Mode::Read => read(&reader.lock(), &bound).map(Outcome::Rows),
-            Mode::Check => prepare(&reader.lock(), &bound).map(|_| Outcome::Checked),
+            Mode::Read => rows_of(prepare(&reader.lock(), &bound)?).map(Outcome::from),
+            Mode::Check => prepare(&reader.lock(), &bound).map(|_| Outcome::default()),
             Mode::Write => {
                 let writer = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE, &stop)?;
-                write(&writer, &bound).map(Outcome::Affected)
+                write(&writer, &bound)
             }
         })
         .await
@@ -125,8 +126,7 @@ fn prepare<'c>(connection: &'c Connection, bound: &Bound) -> Result<Statement<'c
     Ok(statement)
 }
 
-fn read(connection: &Connection, bound: &Bound) -> Result<Rows, Fault> {
-    let mut statement = prepare(connection, bound)?;
+fn rows_of(mut statement: Statement<'_>) -> Result<Rows, Fault> {
     let (mut names, mut types) = (Vec::new(), Vec::new());
     for column in statement.columns() {
         names.push(column.name().to_owned());
@@ -144,14 +144,18 @@ fn read(connection: &Connection, bound: &Bound) -> Result<Rows, Fault> {
 }
 
 /// Closing the connection rolls back what is not committed.
-fn write(connection: &Connection, bound: &Bound) -> Result<u64, Fault> {
+fn write(connection: &Connection, bound: &Bound) -> Result<Outcome, Fault> {
     connection.execute_batch("PRAGMA foreign_keys = ON; BEGIN IMMEDIATE")?;
-    let mut statement = prepare(connection, bound)?;
-    let mut returned = statement.raw_query();
-    while returned.next()?.is_some() {}
-    let affected = connection.changes();
+    let statement = prepare(connection, bound)?;
+    let returns_rows = statement.column_count() > 0;
+    let rows = rows_of(statement)?;
+    let affected = Some(connection.changes());
     connection.execute_batch("COMMIT")?;
-    Ok(affected)
+    Ok(Outcome {
+        results: Vec::from_iter(returns_rows.then_some(rows)),
+        affected,
+        ..Outcome::default()
+    })
 }
 
 fn parameter(value: &Value) -> Result<Stored, Fault> {

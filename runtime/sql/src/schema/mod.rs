@@ -4,12 +4,14 @@ mod catalog;
 mod describe;
 mod nearest;
 mod queries;
+mod wanted;
 
 pub use catalog::Catalogs;
 pub use describe::describe;
 pub use nearest::nearest_name;
 pub use queries::Queries;
 use serde::Deserialize;
+pub use wanted::KnownColumns;
 
 /// A table or a view.
 #[derive(Deserialize)]
