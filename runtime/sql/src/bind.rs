@@ -26,6 +26,8 @@ pub enum Wanted {
     Bytes,
     /// The number that it spells, if any. To SQLite every text is greater than every number.
     Number,
+    /// A time as MySQL reads it. It heeds an offset, and drops a `Z` with no warning.
+    Time,
     /// Its column may be one of bytes, or another of the same name.
     Unclear,
 }
@@ -59,7 +61,10 @@ pub fn bind_as(
         };
         let value = given.get(name).unwrap_or(&Value::Null);
         let wanted = wanted.next().unwrap_or_default();
-        let mut add = |value: &Value| wanted.convert(name, value, bound.add(dialect, value));
+        let mut add = |value: &Value| {
+            let placeholder = bound.add(dialect, wanted.respelt(value).as_ref().unwrap_or(value));
+            wanted.convert(name, value, placeholder)
+        };
         let placeholder = match (placement, value) {
             (Placement::InList, Value::Array(items)) if items.is_empty() => {
                 let message = format!("`{name}` is an empty list, and `in` needs an item");
@@ -96,6 +101,12 @@ pub fn bind_as(
 }
 
 impl Wanted {
+    /// What is sent in the value's place, if anything.
+    fn respelt(self, value: &Value) -> Option<Value> {
+        let in_utc = value.as_str()?.strip_suffix(['Z', 'z'])?;
+        matches!(self, Self::Time).then(|| format!("{in_utc}+00:00").into())
+    }
+
     /// The SQL that makes the value in `placeholder` fit.
     fn convert(self, name: &str, value: &Value, placeholder: String) -> Result<String, Fault> {
         Ok(match (self, value) {

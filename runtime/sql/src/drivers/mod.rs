@@ -60,6 +60,7 @@ impl From<Rows> for Outcome {
 }
 
 /// What the database had against a statement that it ran all the same.
+#[derive(PartialEq)]
 pub struct Warning {
     pub code: u32,
     pub message: String,

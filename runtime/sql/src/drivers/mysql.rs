@@ -97,6 +97,10 @@ impl Mysql {
         if self.0.get_warnings() == 0 {
             return Ok(Vec::new());
         }
+        self.listed_warnings().await
+    }
+
+    async fn listed_warnings(&mut self) -> Result<Vec<Warning>, Fault> {
         let rows: Vec<Row> = self.0.query(WARNINGS).await.map_err(fault)?;
         let warnings = rows.into_iter().filter_map(|row| {
             let (_, code, message): (String, u32, Vec<u8>) = from_row_opt(row).ok()?;
@@ -146,11 +150,19 @@ impl Session for Mysql {
         }
         let statement = self.0.prep(bound.sql.as_str()).await.map_err(fault)?;
         let values = Params::from(Vec::from_iter(bound.values.iter().map(parameter)));
-        match mode {
-            Mode::Read => self.read(statement, values).await,
-            Mode::Write => self.write(statement, values).await,
-            Mode::Check => Ok(Outcome::default()),
+        // A literal is read as the statement is prepared, and the driver keeps that count to itself.
+        let mut early = Vec::new();
+        if bound.sql.contains(['\'', '"']) {
+            early = self.listed_warnings().await?;
         }
+        let mut outcome = match mode {
+            Mode::Read => self.read(statement, values).await?,
+            Mode::Write => self.write(statement, values).await?,
+            Mode::Check => Outcome::default(),
+        };
+        outcome.warnings.extend(early);
+        outcome.warnings.dedup();
+        Ok(outcome)
     }
 
     fn stopper(&self) -> BoxFuture<'static, ()> {

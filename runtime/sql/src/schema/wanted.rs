@@ -15,7 +15,8 @@ const FRESH_FOR: Duration = Duration::from_secs(60);
 
 const MYSQL: &str = "
     select table_name as owner, column_name as name,
-      case when data_type like '%blob' or data_type like '%binary' then 'bytes' else 'typed' end as holds
+      case when data_type like '%blob' or data_type like '%binary' then 'bytes'
+        when data_type in ('datetime', 'timestamp') then 'times' else 'typed' end as holds
     from information_schema.columns where table_schema = database() and table_name in (:names)
     order by ordinal_position";
 
@@ -40,6 +41,7 @@ struct Column {
 #[serde(rename_all = "snake_case")]
 enum Holds {
     Bytes,
+    Times,
     /// The database converts a text to the column's type.
     Typed,
     Anything,
@@ -102,9 +104,11 @@ impl KnownColumns {
 fn wanted_by(counterpart: &Counterpart, columns: &[Column], dialect: Dialect) -> Wanted {
     let mut meanings = counterpart.columns.iter().map(|it| held_by(it, columns));
     let held = meanings.find(|it| !it.is_empty()).unwrap_or_default();
-    match (held.contains(&Holds::Bytes), held.contains(&Holds::Typed)) {
+    let is_typed = held.contains(&Holds::Typed) || held.contains(&Holds::Times);
+    match (held.contains(&Holds::Bytes), is_typed) {
         (true, true) => Wanted::Unclear,
         (true, false) => Wanted::Bytes,
+        (false, true) if !held.contains(&Holds::Typed) => Wanted::Time,
         (false, false) if dialect == Dialect::Sqlite && counterpart.may_be_a_number => {
             Wanted::Number
         }
