@@ -134,6 +134,11 @@ pub enum ReadError {
         "{0} is a formula with no stored value. Ask the user to open the file in a spreadsheet and save it"
     )]
     UncomputedFormula(Box<Place>),
+    /// A number's format shows it as a text that cannot be given.
+    #[error(
+        "{0} has a format that rounds it, or that Tenon cannot follow. Read the column as \"number\", or ask the user to enter the cell as text"
+    )]
+    UnclearFormat(Box<Place>),
     /// A spreadsheet has changed a code beyond repair.
     #[error(
         "{0} looks like a code that a spreadsheet took for a number or a date, and changed. Ask the user to format the column as text and enter it again"

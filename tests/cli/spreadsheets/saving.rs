@@ -132,6 +132,22 @@ fn a_workbook_has_real_numbers_and_dates_and_keeps_text_as_text() {
 }
 
 #[test]
+fn codes_that_look_like_amounts_stay_text() {
+    let rows = |amounts: [Value; 2]| {
+        json!([
+            {"cost_center": "4100.10", "priceList": "10.10", "network": "10.20", "rate": "1.10", "unitPrice": amounts[0]},
+            {"cost_center": "4200.10", "priceList": "10.20", "network": "10.30", "rate": "1.1", "unitPrice": amounts[1]},
+        ])
+    };
+    let given = rows([json!("2.50"), json!("3.25")]);
+    let code = format!("await files.save('c.xlsx', {given}); return files.rows('c.xlsx')");
+    assert_eq!(
+        script(&office(json!([])), &code).ok().json(),
+        rows([json!(2.5), json!(3.25)])
+    );
+}
+
+#[test]
 fn csv_guards_what_a_spreadsheet_would_run_and_reads_back_the_same() {
     let machine = office(json!([]));
     let texts = json!([

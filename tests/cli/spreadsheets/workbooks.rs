@@ -87,6 +87,56 @@ fn codes_formulas_and_dates_come_as_the_sheet_shows_them() {
     );
 }
 
+/// A workbook with these numbers and formats down one column.
+fn formatted(column: u16, cells: &[(f64, &str)]) -> Vec<u8> {
+    bytes(book(|sheet| {
+        for (row, (value, code)) in (3..).zip(cells) {
+            let format = Format::new().set_num_format(*code);
+            sheet
+                .write_with_format(row, column, *value, &format)
+                .unwrap();
+        }
+    }))
+}
+
+#[test]
+fn a_number_that_is_read_as_text_has_what_its_format_shows() {
+    let machine = office(json!([]));
+    let cases = [
+        (1234.0, r"000\-000", "001-234"),
+        (1234.0, "00000-0000", "00000-1234"),
+        (42.0, r#""A-"0000"#, "A-0042"),
+        (1.1, "0.00", "1.10"),
+        (0.07, "0%", "7%"),
+        (-1234.5, "#,##0.00 [$€-407]", "-1234.50 €"),
+        (4_006_381_333_931.0, "0.00E+00", "4006381333931"),
+    ];
+    let file = formatted(0, &cases.map(|(value, code, _)| (value, code)));
+    let rows = rows_of(&machine, "p.xlsx", file, &price_list()).ok().json();
+    for (index, (.., shown)) in cases.iter().enumerate() {
+        assert_eq!(rows[index]["Code"], *shown);
+    }
+    for cell in [(1.234, "0.00"), (5_551_234.0, "[<=9999999]000-0000;0")] {
+        let ran = rows_of(&machine, "p.xlsx", formatted(0, &[cell]), &price_list());
+        assert_says(&ran, &["cell A4", "has a format"]);
+    }
+}
+
+#[test]
+fn formats_in_two_currencies_make_no_column_of_numbers() {
+    let (machine, euros) = (office(json!([])), (5.0, "0.00 [$€-407]"));
+    let mixed = formatted(1, &[euros, (6.0, "[$$-409]0.00")]);
+    assert_says(
+        &rows_of(&machine, "p.xlsx", mixed, &price_list()),
+        &["`$6.00` in cell B5", "`5.00 €` in cell B4"],
+    );
+    let alike = formatted(1, &[euros, (6.125, "\"€\"0.00"), (7.0, "0.00")]);
+    let rows = rows_of(&machine, "p.xlsx", alike, &price_list())
+        .ok()
+        .json();
+    assert_eq!(rows[1]["Cost"], 6.125);
+}
+
 #[test]
 fn of_two_sheets_that_fit_one_must_be_named() {
     let mut book = book(|sheet| _ = sheet.write(3, 0, "new").unwrap());

@@ -1,8 +1,10 @@
 //! Rows and cells, whichever kind of file they came from.
 
-use std::{borrow::Cow, ops::ControlFlow};
+use std::{borrow::Cow, ops::ControlFlow, sync::Arc};
 
 use unicode_normalization::UnicodeNormalization;
+
+use super::number_format::NumberFormat;
 
 /// What a spreadsheet writes in place of a value that it could not compute or show.
 const FAILURES: [&str; 10] = [
@@ -14,8 +16,7 @@ pub(super) enum Cell {
     Text(String),
     Number {
         value: f64,
-        /// Its format fills it with zeros to this length, as `00000` does for a postcode.
-        padded_to: usize,
+        format: Option<Arc<NumberFormat>>,
     },
     Bool(bool),
     /// A date or a time, in ISO 8601.
@@ -50,14 +51,33 @@ impl Cell {
         }
     }
 
+    /// A number whose format makes it a code, as `00000` does a postcode.
+    pub fn code(&self) -> Option<String> {
+        match self {
+            Self::Number {
+                value,
+                format: Some(format),
+            } if format.is_for_codes() => format.show(*value),
+            _ => None,
+        }
+    }
+
+    /// With all that its format adds. Nothing, if that cannot be given.
+    pub fn formatted(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Number {
+                value,
+                format: Some(format),
+            } => format.show(*value).map(Cow::from),
+            _ => Some(self.shown()),
+        }
+    }
+
     /// About as a spreadsheet shows it.
     pub fn shown(&self) -> Cow<'_, str> {
         match self {
             Self::Text(text) | Self::Time(text) | Self::Failed(text) => text.into(),
-            Self::Number { value, padded_to } if value.fract() == 0.0 && *value >= 0.0 => {
-                format!("{value:0padded_to$}").into()
-            }
-            Self::Number { value, .. } => digits_of(*value).into(),
+            Self::Number { value, .. } => self.code().unwrap_or_else(|| digits_of(*value)).into(),
             Self::Bool(true) => "TRUE".into(),
             Self::Bool(false) => "FALSE".into(),
             Self::Uncomputed => "=…".into(),

@@ -78,10 +78,7 @@ impl Column {
 
 fn as_it_is(cell: &Cell) -> String {
     match cell {
-        Cell::Number {
-            value,
-            padded_to: 0,
-        } => digits_of(*value),
+        Cell::Number { value, .. } if cell.code().is_none() => digits_of(*value),
         Cell::Bool(truth) => truth.to_string(),
         other => as_text(other),
     }
@@ -122,7 +119,8 @@ impl Typing<'_> {
             cells,
             ..
         } = self.column;
-        let text = cells.get(index).and_then(Option::as_ref).map(Cell::shown);
+        let cell = cells.get(index).and_then(Option::as_ref);
+        let text = cell.map(|cell| cell.formatted().unwrap_or_else(|| cell.shown()));
         let row = self.rows.get(index).copied().unwrap_or_default();
         Place::new(row, *position, name, &text.unwrap_or_default())
     }
@@ -141,10 +139,15 @@ impl Typing<'_> {
             Cell::Time(_) => are_times_codes,
             _ => false,
         });
-        match spoiled {
-            Some((index, _)) => Err(ReadError::SpoiledCode(self.place(index))),
-            None => Ok(self.column.each(as_text)),
+        if let Some((index, _)) = spoiled {
+            return Err(ReadError::SpoiledCode(self.place(index)));
         }
+        let text = |(index, cell): (usize, &Option<Cell>)| match cell.as_ref().map(Cell::formatted)
+        {
+            Some(None) => Err(ReadError::UnclearFormat(self.place(index))),
+            text => Ok(text.flatten().map(|text| json_of(&text))),
+        };
+        self.column.cells.iter().enumerate().map(text).collect()
     }
 
     fn numbers(&self, reading: &Reading) -> Result<Values, ReadError> {
@@ -153,21 +156,27 @@ impl Typing<'_> {
             not_of_type: ReadError::NotANumber,
             left_open: ReadError::OpenDecimal,
         };
-        let mut first_unit = None;
+        let mut first_unit: Option<(String, usize)> = None;
         self.settle(&question, |index, cell| {
-            let amount = match cell {
-                Cell::Number { value, .. } => return Ok(Meaning::Certain(digits_of(*value))),
-                Cell::Text(text) => Amount::parse(text),
-                _ => None,
+            let not_a_number = || ReadError::NotANumber(self.place(index));
+            let (meaning, unit) = match cell {
+                Cell::Number { value, format } => (
+                    Meaning::Certain(digits_of(*value)),
+                    format.as_ref().and_then(|it| it.unit.as_deref()),
+                ),
+                Cell::Text(text) => {
+                    let amount = Amount::parse(text).ok_or_else(not_a_number)?;
+                    (amount.meaning(), amount.unit)
+                }
+                _ => return Err(not_a_number()),
             };
-            let amount = amount.ok_or_else(|| ReadError::NotANumber(self.place(index)))?;
-            if let Some(unit) = amount.unit {
-                let (known, at) = *first_unit.get_or_insert((unit, index));
-                if known != unit {
-                    return Err(ReadError::Inconsistent(self.place(index), self.place(at)));
+            if let Some(unit) = unit {
+                let (known, at) = first_unit.get_or_insert_with(|| (unit.to_owned(), index));
+                if !known.eq_ignore_ascii_case(unit) {
+                    return Err(ReadError::Inconsistent(self.place(index), self.place(*at)));
                 }
             }
-            Ok(amount.meaning())
+            Ok(meaning)
         })
     }
 

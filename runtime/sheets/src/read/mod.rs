@@ -11,6 +11,7 @@ mod dates;
 mod delimited;
 mod grid;
 mod header;
+mod number_format;
 mod numbers;
 mod options;
 mod workbook;

@@ -1,6 +1,6 @@
 //! XLSX, XLS and ODS: which sheet is meant, and its cells.
 
-use std::{io::Cursor, ops::ControlFlow};
+use std::{io::Cursor, ops::ControlFlow, sync::Arc};
 
 use calamine::{
     Data, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Style, Xls, XlsError, Xlsb, Xlsx,
@@ -14,6 +14,7 @@ use super::{
     dates,
     grid::Grid,
     header::{Top, comparable, not_found},
+    number_format::NumberFormat,
     options::Reading,
 };
 use crate::ReadError;
@@ -21,7 +22,6 @@ use crate::ReadError;
 const ZIP_START: &[u8] = b"PK\x03\x04";
 /// XLS, and any later format once it has a password.
 const COMPOUND_FILE_START: &[u8] = b"\xd0\xcf\x11\xe0";
-const MAX_PADDING: usize = 30;
 
 pub(super) fn is_one(bytes: &[u8]) -> bool {
     bytes.starts_with(ZIP_START) || bytes.starts_with(COMPOUND_FILE_START)
@@ -215,8 +215,7 @@ fn visit_by_row(
 
 /// What a cell's format shows that its value lacks.
 enum Addition {
-    /// Leading zeros, up to this length.
-    Zeros(usize),
+    Number(Arc<NumberFormat>),
     /// A time's zone, as Tenon writes it.
     Zone(String),
 }
@@ -224,8 +223,8 @@ enum Addition {
 impl Addition {
     fn of(style: &Style) -> Option<Self> {
         let code = &style.number_format.as_ref()?.format_code;
-        if (2..=MAX_PADDING).contains(&code.len()) && code.bytes().all(|byte| byte == b'0') {
-            return Some(Self::Zeros(code.len()));
+        if let Some(format) = NumberFormat::parse(code) {
+            return Some(Self::Number(Arc::new(format)));
         }
         match code.strip_suffix('"')?.rsplit_once('"')?.1.trim() {
             "UTC" => Some(Self::Zone("Z".to_owned())),
@@ -235,18 +234,18 @@ impl Addition {
 }
 
 fn cell_of(data: Data, addition: Option<&Addition>) -> Option<Cell> {
-    let padded_to = match addition {
-        Some(Addition::Zeros(length)) => *length,
-        _ => 0,
+    let format = match addition {
+        Some(Addition::Number(format)) => Some(format.clone()),
+        _ => None,
     };
     Some(match data {
         Data::Empty => return None,
         Data::String(text) | Data::DurationIso(text) => return Cell::of_text(&text),
         Data::Int(whole) => Cell::Number {
             value: whole as f64,
-            padded_to,
+            format,
         },
-        Data::Float(value) if value.is_finite() => Cell::Number { value, padded_to },
+        Data::Float(value) if value.is_finite() => Cell::Number { value, format },
         Data::Float(value) => Cell::Failed(value.to_string()),
         Data::Bool(truth) => Cell::Bool(truth),
         Data::Error(error) => Cell::Failed(error.to_string()),

@@ -3,7 +3,10 @@
 use jiff::civil::{Date, DateTime, date};
 use unicode_width::UnicodeWidthStr;
 
-use super::table::{Entry, Field};
+use super::{
+    amounts::are_amounts,
+    table::{Entry, Field},
+};
 use crate::read::is_an_offset;
 
 /// A spreadsheet keeps this many digits.
@@ -16,9 +19,6 @@ const FIRST_DAY: Date = date(1900, 3, 1);
 const MAX_PLACES: usize = 6;
 const MAX_WIDTH: usize = 60;
 const MIN_WIDTH: usize = 8;
-/// Many APIs give money as text. Only a name tells such a `1.10` from a version or an account.
-const AMOUNT_NAMES: &str = "amount price total cost balance tax vat sum net gross debit credit fee rate discount \
-    paid due residual value salary revenue qty quantity weight betrag preis saldo montant prix importe precio 额 价 费";
 
 /// What a cell of the workbook gets.
 pub(super) enum Stored<'e> {
@@ -50,13 +50,7 @@ impl Look {
             Entry::Text(text) => Some(text.as_ref()),
             _ => None,
         });
-        let name = field.name.to_lowercase();
-        let is_named_as_amount =
-            AMOUNT_NAMES.split(' ').any(|word| name.contains(word)) && !name.ends_with("code");
-        let texts_are = if is_named_as_amount
-            && texts.clone().all(is_a_decimal)
-            && texts.clone().any(|text| text.contains('.'))
-        {
+        let texts_are = if are_amounts(&field.name, texts.clone()) {
             TextsAre::Amounts
         } else if !texts.clone().all(|text| moment_of(text).is_some()) {
             TextsAre::Texts

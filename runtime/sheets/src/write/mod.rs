@@ -1,5 +1,6 @@
 //! Rows of JSON in, a spreadsheet out. `table` flattens the rows, and each format writes its cells.
 
+mod amounts;
 mod delimited;
 mod looks;
 mod table;
