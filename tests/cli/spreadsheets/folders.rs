@@ -123,3 +123,31 @@ fn a_connectors_script_has_no_files() {
     );
     assert_says(&ran, &["cannot use `files`"]);
 }
+
+#[test]
+fn an_upload_takes_no_file_that_a_script_may_not_read() {
+    let machine = Machine::new();
+    let file = body(
+        "application/pdf",
+        json!({"type": "string", "format": "binary"}),
+    );
+    machine.add(
+        &spec(json!({"/f": {"put": {"operationId": "send", "requestBody": file}}})),
+        "",
+    );
+    let above_home = machine.home().parent().unwrap().to_owned();
+    let send = |path: std::path::PathBuf| {
+        machine.write(&path, "words");
+        let flags = ["--files", above_home.to_str().unwrap()];
+        machine.call_with("api", "send", json!({"body": {"path": path}}), &flags)
+    };
+    for closed in [
+        above_home.join(".env"),
+        above_home.join(".ssh/id"),
+        machine.home().join("note"),
+    ] {
+        send(closed).error("VALIDATION_ERROR");
+    }
+    send(above_home.join("note")).ok();
+    assert_eq!(machine.api.only().text(), "words");
+}

@@ -45,7 +45,7 @@ impl Folders {
 
     /// Each file or folder that `name` may mean. It is resolved first, so that neither `..` nor a
     /// link leads out.
-    fn find(&self, name: &Path) -> Vec<PathBuf> {
+    pub(super) fn find(&self, name: &Path) -> Vec<PathBuf> {
         let closed = Vec::from_iter(self.closed.iter().filter_map(|it| it.canonicalize().ok()));
         let mut found = Vec::new();
         for folder in self.readable() {

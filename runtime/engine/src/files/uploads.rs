@@ -1,10 +1,11 @@
 //! The files on this machine that one call may send.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::Path};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 
+use super::Folders;
 use crate::Failure;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -12,14 +13,13 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Each file is read once, so the bytes that a person approved are the bytes that are sent.
 #[derive(Default)]
 pub struct Uploads {
-    /// With links resolved.
-    folders: Vec<PathBuf>,
+    folders: Folders,
     read: Mutex<BTreeMap<String, Bytes>>,
 }
 
 impl Uploads {
     /// For a call that may read from these folders.
-    pub fn within(folders: Vec<PathBuf>) -> Self {
+    pub fn within(folders: Folders) -> Self {
         Self {
             folders,
             read: Mutex::default(),
@@ -31,7 +31,8 @@ impl Uploads {
         if let Some(bytes) = self.read.lock().get(path) {
             return Ok(bytes.clone());
         }
-        let Some(real) = self.locate(path) else {
+        let mut found = self.folders.find(Path::new(path)).into_iter();
+        let Some(real) = found.find(|real| real.is_file()) else {
             let message = format!("`{path}` is not a file in a folder that Tenon may read");
             return Err(Failure::invalid(message).hint(self.how_to_pass_a_file()));
         };
@@ -52,23 +53,10 @@ impl Uploads {
 
     /// What to tell a model whose file was refused.
     pub fn how_to_pass_a_file(&self) -> &'static str {
-        if self.folders.is_empty() {
+        if self.folders.readable().is_empty() {
             return "Pass the content as {\"text\": …} or as base64. To pass a path, ask the user to \
                     start Tenon with --files DIR.";
         }
         "Pass {\"path\": …} for a file in the user's folder, or the content as {\"text\": …} or as base64."
-    }
-
-    fn locate(&self, path: &str) -> Option<PathBuf> {
-        for folder in &self.folders {
-            // Resolved first, so that neither `..` nor a link leads out.
-            if let Ok(real) = folder.join(path).canonicalize()
-                && real.starts_with(folder)
-                && real.is_file()
-            {
-                return Some(real);
-            }
-        }
-        None
     }
 }
