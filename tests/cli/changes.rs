@@ -1,5 +1,6 @@
 //! Change sets: a plan shows its writes, sends each once, and only what it showed.
 
+mod aftermath;
 mod durability;
 mod readers;
 #[cfg(unix)] // Its browser is a shell script.

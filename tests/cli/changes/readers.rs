@@ -145,7 +145,9 @@ fn an_etag_goes_as_if_match_and_is_read_anew_after_the_plans_own_write() {
         store.planned("for (const price of [5, 6]) await api.update_part({id: 1, price})");
     assert_eq!(planned["changes"][0]["fields"]["price"]["old"], 10);
     store.apply(planned["plan"].as_str().unwrap()).ok();
-    assert_eq!(store.machine.api.last().header("if-match"), "\"v2\"");
+    let requests = store.machine.api.requests();
+    let last_write = requests.iter().rfind(|it| it.method == "PATCH").unwrap();
+    assert_eq!(last_write.header("if-match"), "\"v2\"");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tenon_bundle::{ErrorCode, text::clip};
 
 use super::{
-    Changes, declined, draft, drift,
+    Changes, aftermath, declined, draft, drift,
     keeping::HeldPlan,
     plan::{ChangePlan, PlanState, PlanSummary},
     planning::{bulk_rule, system},
@@ -52,7 +52,11 @@ impl Changes<'_> {
     }
 
     async fn mark_undone(self, undo: &PlanSummary) {
-        let Some(original) = undo.undoes.as_ref().filter(|_| undo.tally.done > 0) else {
+        let Some(original) = undo
+            .undoes
+            .as_ref()
+            .filter(|_| undo.tally.done + undo.tally.not_taken > 0)
+        else {
             return;
         };
         // It may have been discarded, and then there is nothing to mark.
@@ -106,6 +110,18 @@ impl Attempt<'_> {
         summary.applied_at = Some(Timestamp::now());
         self.held.save().await?;
         let etags = check_drift(self.gate, &self.held.plan, &judged).await?;
+        let outcome = self.send_all(&judged, etags).await;
+        let noted =
+            aftermath::note_new_records(self.gate, &self.trackers, &mut self.held, &judged.indexes)
+                .await;
+        outcome.and(noted)
+    }
+
+    async fn send_all(
+        &mut self,
+        judged: &Judged,
+        etags: HashMap<usize, String>,
+    ) -> Result<(), Failure> {
         let mut sender = WriteSender::new(self.gate, &self.held.plan, etags);
         let total = self.held.plan.writes.len();
         for (&index, probe) in judged.indexes.iter().zip(&judged.probes) {

@@ -148,6 +148,9 @@ fn show_beside(write: &mut PlannedWrite, probe: &Probe, record: &Record) {
     write.name = values::name_of(record).filter(|_| shows_all(probe));
     write.fields = changed_fields(probe, record);
     write.request.truncate(1);
+    if write.kind == ChangeKind::Update && write.warning.is_none() {
+        write.warning = left_out(&write.fields, record);
+    }
     // An undo would have to send the whole record, with Tenon's placeholder in it.
     let is_hidden = |field: &FieldChange| field.loss == Some(Loss::Hidden);
     if write.kind == ChangeKind::Replace && write.fields.iter().any(is_hidden) {
@@ -155,6 +158,25 @@ fn show_beside(write: &mut PlannedWrite, probe: &Probe, record: &Record) {
             field.loss = Some(Loss::Hidden);
         }
     }
+}
+
+/// Some APIs merge an inner object with the one that they have, and others replace it.
+fn left_out(fields: &[FieldChange], record: &Record) -> Option<String> {
+    let envelope = values::envelope(record);
+    let is_inner = |field: &&FieldChange| match field.at.as_slice() {
+        [outer, _] => Some(outer) != envelope,
+        // JSON:API keeps a record's own fields there.
+        [outer, part, _] if Some(outer) == envelope => {
+            part != "attributes" && part != "relationships"
+        }
+        _ => true,
+    };
+    let absent = fields.iter().filter(|it| it.new.is_none()).filter(is_inner);
+    let names = Vec::from_iter(absent.map(FieldChange::label));
+    (!names.is_empty()).then(|| {
+        let names = values::listed(&names);
+        format!("it gives only a part of an object, so the API may clear {names}")
+    })
 }
 
 /// For a write that another tool reverses, whether the caller may use that one.

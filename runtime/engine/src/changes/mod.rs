@@ -2,8 +2,10 @@
 //!
 //! `planning` runs a script whose writes are kept, and `survey` reads the record of each, for
 //! `fields` to compare. `apply` sends them, with an entry in the plan's log before and after each.
+//! `aftermath` notes what the API made of them.
 //! `undo` makes a new plan from what the log says was done. Every call still passes the gate.
 
+mod aftermath;
 mod apply;
 mod draft;
 mod drift;

@@ -93,6 +93,9 @@ pub struct Counts {
 pub struct Tally {
     /// The API carried them out.
     pub done: usize,
+    /// The API accepted them, and ignored some or all of their values.
+    #[serde(default)]
+    pub not_taken: usize,
     /// They changed nothing.
     pub failed: usize,
     /// Nobody knows.
@@ -164,7 +167,12 @@ impl Counts {
 impl Tally {
     /// The writes that will never be sent again.
     pub fn tried(self) -> usize {
-        self.done + self.failed + self.unknown
+        self.effective() + self.failed
+    }
+
+    /// The writes that may have changed something.
+    pub fn effective(self) -> usize {
+        self.done + self.not_taken + self.unknown
     }
 }
 
@@ -248,8 +256,9 @@ impl ChangePlan {
                 ChangeKind::Action => &mut counts.actions,
             } += 1;
             counts.irreversible += usize::from(write.cannot_undo.is_some());
-            match write.state {
+            match &write.state {
                 WriteState::Waiting | WriteState::Sending => {}
+                WriteState::Done(it) if it.not_taken.is_some() => tally.not_taken += 1,
                 WriteState::Done(_) => tally.done += 1,
                 WriteState::Failed(..) => tally.failed += 1,
                 WriteState::Unknown(_) => tally.unknown += 1,

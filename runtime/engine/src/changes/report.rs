@@ -210,10 +210,14 @@ fn change(
 pub(super) fn outcome(plan: &ChangePlan) -> Map<String, Value> {
     let summary = &plan.summary;
     let (mut failed, mut unknown, mut results) = (Vec::new(), Vec::new(), Vec::new());
+    let mut not_taken = Vec::new();
     for (index, write) in plan.writes.iter().enumerate() {
         let (list, key, detail) = match &write.state {
             WriteState::Failed(_, why) => (&mut failed, "reason", json!(why)),
             WriteState::Unknown(why) => (&mut unknown, "reason", json!(why)),
+            WriteState::Done(it) if it.not_taken.is_some() => {
+                (&mut not_taken, "reason", json!(it.not_taken))
+            }
             WriteState::Done(it) if !it.result.is_null() => {
                 (&mut results, "result", it.result.clone())
             }
@@ -229,6 +233,7 @@ pub(super) fn outcome(plan: &ChangePlan) -> Map<String, Value> {
         "plan": summary.id, "state": summary.state(), "writes": plan.writes.len(), "made": tally.done,
     }));
     let counts = [
+        ("not_taken", tally.not_taken),
         ("failed", tally.failed),
         ("unknown", tally.unknown),
         ("not_sent", summary.waiting()),
@@ -237,6 +242,7 @@ pub(super) fn outcome(plan: &ChangePlan) -> Map<String, Value> {
         outcome.insert(key.into(), count.into());
     }
     let lists = [
+        ("not_taken_writes", not_taken),
         ("failed_writes", failed),
         ("unknown_writes", unknown),
         ("first_results", results),
@@ -269,6 +275,12 @@ pub(super) fn question(plan: &ChangePlan) -> String {
             fields.join(", ")
         );
         lines.push(line.trim_end_matches([':', ' ']).to_owned());
+        if let Some(warning) = &write.warning {
+            lines.push(format!(
+                "   Warning: {}",
+                warning.replace(char::is_control, " ")
+            ));
+        }
     }
     if let more @ 1.. = plan.writes.len() - sample.len() {
         lines.push(format!(

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tenon_bundle::{
     ErrorCode,
     text::{clip, plain},
@@ -13,7 +13,7 @@ use tenon_bundle::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    drift,
+    aftermath, drift,
     keeping::HeldPlan,
     plan::ChangePlan,
     references,
@@ -38,6 +38,12 @@ pub(super) struct WriteSender<'a> {
     taken: HashMap<usize, Vec<String>>,
     /// The first key of each record that has been written to since the ETags were read.
     touched: HashSet<String>,
+    /// The whole key of each such record, and of each that it is a part of.
+    written: HashSet<String>,
+    /// The sorts of record that have been written to.
+    sorts: HashSet<String>,
+    /// The plan is so short that its records were all read at once, and nothing has been sent since.
+    is_just_checked: bool,
     /// The ETags that the script gave may be from before some of the plan's own writes.
     has_stale_etags: bool,
 }
@@ -49,6 +55,9 @@ impl<'a> WriteSender<'a> {
             etags,
             taken: parts_taken(plan),
             touched: HashSet::new(),
+            written: HashSet::new(),
+            sorts: HashSet::new(),
+            is_just_checked: plan.summary.waiting() <= gate.concurrency(),
             has_stale_etags: plan.summary.undoes.is_some() || plan.summary.tally.tried() > 0,
         }
     }
@@ -70,13 +79,19 @@ impl<'a> WriteSender<'a> {
             Ok(arguments) => arguments,
             Err(failure) => return held.log(index, failed(&failure)).await,
         };
+        if self.needs_another_look(index, write, probe) {
+            let conflicts = drift::conflicts(index, write, probe, &probe.look(self.gate).await)?;
+            if !conflicts.is_empty() {
+                return held.log(index, failed(&drift::failure(&conflicts))).await;
+            }
+        }
         let tracker = &probe.tracker;
         let mut tool = tracker.tool.clone();
         if let Some(etag) = self.etag_for(index, write, probe, &arguments).await? {
             tool = tracker.variant(Vec::new())?;
             tracker.set_etag(&mut arguments, etag);
         }
-        self.touched.insert(family(probe));
+        self.note(probe);
 
         held.log(index, WriteState::Sending).await?;
         let planned = PlannedCall {
@@ -91,10 +106,12 @@ impl<'a> WriteSender<'a> {
             is_approved: held.plan.summary.is_approved,
             files: &files,
         };
+        let mut reply = Value::Null;
         let state = match self.to_its_end(planned, warrant).await {
             (Ok(sent), _) => {
-                let mut receipt = receipt(probe, sent, self.taken.get(&index));
+                let mut receipt = receipt(probe, &sent, self.taken.get(&index));
                 receipt.undo.take_if(|_| !is_reversible);
+                reply = sent.result;
                 WriteState::Done(Box::new(receipt))
             }
             (Err(_), Written::Done) if tool.plan.steps().count() == 1 => {
@@ -108,7 +125,41 @@ impl<'a> WriteSender<'a> {
             }
             (Err(failure), Written::Nothing) => failed(&failure),
         };
-        held.log(index, state).await
+        held.log(index, state).await?;
+        if let Some(write) = held.plan.writes.get(index)
+            && let Some(receipt) = aftermath::amended(self.gate, write, probe, reply).await
+        {
+            held.log(index, WriteState::Done(Box::new(receipt))).await?;
+        }
+        Ok(())
+    }
+
+    /// Whether only a read can show an edit that someone has made since the attempt began. An ETag
+    /// does that for nothing, and what the plan's own writes have caused must not pass for one.
+    fn needs_another_look(&self, index: usize, write: &PlannedWrite, probe: &Probe) -> bool {
+        // A deletion shows computed fields too, such as a total that follows other records.
+        let may_follow_others = write.kind == ChangeKind::Delete
+            && self.sorts.iter().any(|other| *other != sort(probe));
+        write.has_old_values()
+            && !self.is_just_checked
+            && !self.etags.contains_key(&index)
+            && !self.written.contains(&probe.key_text())
+            && !may_follow_others
+    }
+
+    fn note(&mut self, probe: &Probe) {
+        self.is_just_checked = false;
+        self.touched.insert(family(probe));
+        self.sorts.insert(sort(probe));
+        let mut parts = Vec::new();
+        for part in &probe.key {
+            parts.push(plain(part));
+            self.written.insert(parts.join("/"));
+        }
+        // A record with no key, such as the settings, is the only one of its sort.
+        if probe.key.is_empty() && probe.reading.is_ok() {
+            self.written.insert(String::new());
+        }
     }
 
     /// A write that is under way is not cancelled, since that would leave its outcome unknown.
@@ -175,7 +226,13 @@ fn family(probe: &Probe) -> String {
         .unwrap_or_default()
 }
 
-fn receipt(probe: &Probe, sent: SentWrite, taken: Option<&Vec<String>>) -> Receipt {
+/// The same for the records that one tool writes to in one list.
+fn sort(probe: &Probe) -> String {
+    let list = probe.key.split_last().map(|(_, list)| list);
+    json!([probe.tracker.tool.entry.name, list]).to_string()
+}
+
+fn receipt(probe: &Probe, sent: &SentWrite, taken: Option<&Vec<String>>) -> Receipt {
     let (tracker, result) = (&probe.tracker, &sent.result);
     let part = |pointer: &String| Some((pointer.clone(), result.pointer(pointer)?.clone()));
     let is_news = matches!(tracker.kind, ChangeKind::Create | ChangeKind::Action);
@@ -184,12 +241,13 @@ fn receipt(probe: &Probe, sent: SentWrite, taken: Option<&Vec<String>>) -> Recei
         undo: tracker
             .reverser
             .as_ref()
-            .and_then(|it| it.call_for(&tracker.tool.plan, &sent)),
+            .and_then(|it| it.call_for(&tracker.tool.plan, sent)),
         result: if is_news {
             abridged(result, RESULT_BYTES)
         } else {
             Value::Null
         },
+        ..Receipt::default()
     }
 }
 

@@ -3,7 +3,7 @@
 use tenon_bundle::ErrorCode;
 
 use super::{
-    Changes, Planned,
+    Changes, Planned, aftermath,
     draft::{self, WriteDraft},
     plan::ChangePlan,
     planning::{new_id, system},
@@ -67,7 +67,7 @@ impl<'a> Reversal<'a> {
         let summary = &original.summary;
         let refusal =
             |message: String, hint| Err(Failure::new(ErrorCode::Conflict, message).hint(hint));
-        if summary.tally.done + summary.tally.unknown == 0 {
+        if summary.tally.effective() == 0 {
             let message = format!(
                 "the plan {} has changed nothing, so there is nothing to undo",
                 summary.id
@@ -127,6 +127,9 @@ impl<'a> Reversal<'a> {
                 Inversion::Call(call)
                     if call.kind == ChangeKind::Delete && matches!(found, Ok(None)) => {}
                 Inversion::Call(mut call) => {
+                    if let (ChangeKind::Delete, Ok(Some(sighting))) = (call.kind, &found) {
+                        call.warning = aftermath::edits_since(write, &sighting.record);
+                    }
                     draft::describe(self.gate, &mut call, probe, found)?;
                     self.writes.push(*call);
                 }
@@ -154,15 +157,9 @@ impl<'a> Reversal<'a> {
             WriteState::Unknown(_) => None,
             _ => return Ok(None),
         };
-        if let Some((tool, arguments)) = call {
-            let tracker = self.trackers.of(&write.connector, &tool)?;
-            let mut arguments = arguments;
-            // The record's own takes its place when the undo is applied.
-            if let Some(name) = tracker.etag_argument().filter(|_| tracker.reader.is_some()) {
-                arguments.entry(name).or_insert("*".into());
-            }
-            let rehearsal = draft::rehearse(self.gate, &tracker, arguments, &[], false).await?;
-            let draft = WriteDraft::new(tracker, rehearsal, Vec::new());
+        if let Some(call) = call {
+            let draft =
+                aftermath::reverse_of(self.gate, &self.trackers, &write.connector, call).await?;
             self.approval_rule = self.approval_rule.take().or(draft.approval_rule);
             return Ok(Some((Inversion::Call(Box::new(draft.write)), draft.probe)));
         }
@@ -211,11 +208,18 @@ impl<'a> Reversal<'a> {
             draft::rehearse(self.gate, tracker, inverse, &[], self.has_same_tools).await?;
         let mut draft = WriteDraft::new(tracker.clone(), rehearsal, Vec::new());
         let changed_since = write.fields().find(|field| {
-            let (written, current) = (
-                values::get(&probe.sent, &field.at),
-                values::get(now, &field.at),
-            );
-            field.loss.is_none() && current.zip(written).is_some_and(|(a, b)| !same(a, b))
+            let held = match &write.state {
+                WriteState::Done(receipt) => values::get(&receipt.held, &field.at),
+                _ => None,
+            };
+            let written = values::get(&probe.sent, &field.at);
+            let is_foreign = |current| {
+                let mut own = [written, held, field.old.as_ref()].into_iter().flatten();
+                !own.any(|value| same(current, value))
+            };
+            field.loss.is_none()
+                && written.is_some()
+                && values::get(now, &field.at).is_some_and(is_foreign)
         });
         draft.write.warning = changed_since.map(|field| {
             format!(

@@ -24,6 +24,9 @@ pub(super) fn same(old: &Value, new: &Value) -> bool {
         (Value::Array(_), _) => related_id(old).is_some_and(|id| id == new),
         (_, Value::Array(_)) => related_id(new).is_some_and(|id| id == old),
         (Value::String(old), Value::String(new)) => old == new,
+        // Some databases have no other way to keep a truth.
+        (Value::Bool(truth), Value::Number(number))
+        | (Value::Number(number), Value::Bool(truth)) => number.as_u64() == Some(u64::from(*truth)),
         _ => old == new || amount(old).is_some_and(|old| Some(old) == amount(new)),
     }
 }
@@ -179,6 +182,20 @@ pub(super) fn name_of(record: &Record) -> Option<(String, String)> {
     });
     let (_, key, text) = names.min_by_key(|(rank, ..)| *rank)?;
     Some((key.clone(), clip(text, MAX_NAME_CHARACTERS).into_owned()))
+}
+
+/// The first few of some fields' names, for a sentence.
+pub(super) fn listed(names: &[String]) -> String {
+    const NAMED: usize = 3;
+    let quoted = names
+        .iter()
+        .take(NAMED)
+        .map(|name| format!("`{}`", clip(name, 60)));
+    let first = Vec::from_iter(quoted).join(", ");
+    match names.len().saturating_sub(NAMED) {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
 }
 
 /// A value as a person would write it. Null is no text.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use tenon_bundle::ErrorCode;
 use wildmatch::WildMatch;
 
-use super::{references::Reference, values};
+use super::{aftermath::Fingerprint, references::Reference, values};
 use crate::{
     answer::{REDACTED, redact},
     exec::Arguments,
@@ -129,6 +129,15 @@ pub struct Receipt {
     /// The tool and the arguments that reverse it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) undo: Option<(String, Arguments)>,
+    /// The fields of an update that the record held otherwise than they were sent.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(super) held: Map<String, Value>,
+    /// Which of them the API ignored, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) not_taken: Option<String>,
+    /// A new record, as the plan left it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) made: Option<Fingerprint>,
 }
 
 /// Null is a value here, unlike a key that is absent.
@@ -154,16 +163,18 @@ impl WriteState {
         match self {
             Self::Waiting => "not sent",
             Self::Sending => "sending",
+            Self::Done(receipt) if receipt.not_taken.is_some() => "not taken",
             Self::Done(_) => "made",
             Self::Failed(..) => "failed",
             Self::Unknown(_) => "unknown",
         }
     }
 
-    /// Why it failed, or why nobody knows.
+    /// Why it failed, what of it did not take, or why nobody knows.
     pub fn reason(&self) -> Option<&str> {
         match self {
             Self::Failed(_, reason) | Self::Unknown(reason) => Some(reason),
+            Self::Done(receipt) => receipt.not_taken.as_deref(),
             _ => None,
         }
     }

@@ -82,7 +82,7 @@ async fn data(reviewer: &Reviewer, id: &str, wanted: &Wanted) -> Result<Value, F
         "can_start": can_go_on && tally.tried() == 0,
         "can_resume": can_go_on && tally.tried() > 0,
         "must_skip": tally.failed + tally.unknown > 0,
-        "can_undo": !is_applying && is_undoable && summary.undone_by.is_none() && tally.done + tally.unknown > 0,
+        "can_undo": !is_applying && is_undoable && summary.undone_by.is_none() && tally.effective() > 0,
         "table": table(&plan, wanted),
     }))
 }
@@ -104,6 +104,7 @@ fn tiles(plan: &ChangePlan) -> Vec<Value> {
         (counts.actions, ["action", "actions"], "plain"),
         (counts.irreversible, ["cannot be undone"; 2], "warning"),
         (tally.done, ["made"; 2], "good"),
+        (tally.not_taken, ["not taken"; 2], "warning"),
         (tally.failed, ["failed"; 2], "bad"),
         (tally.unknown, ["unknown"; 2], "warning"),
         (
@@ -226,6 +227,7 @@ fn row(index: usize, write: &PlannedWrite) -> Value {
     let state_tone = match write.state {
         WriteState::Waiting => "quiet",
         WriteState::Sending => "active",
+        WriteState::Done(_) if write.state.reason().is_some() => "warning",
         WriteState::Done(_) => "good",
         WriteState::Failed(..) => "bad",
         WriteState::Unknown(_) => "warning",
