@@ -228,17 +228,22 @@ impl fmt::Display for Endpoint {
     }
 }
 
-impl FromStr for Endpoint {
-    type Err = String;
+/// A text that cannot be an [`Endpoint`].
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is neither a path nor an http(s) URL")]
+pub struct NotAnEndpoint(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Endpoint {
+    type Err = NotAnEndpoint;
+
+    fn from_str(text: &str) -> Result<Self, NotAnEndpoint> {
         let (method, glob) = text.trim().split_once(' ').unwrap_or(("*", text));
         let glob = glob.trim().to_owned();
         if !["/", "http://", "https://"]
             .iter()
             .any(|start| glob.starts_with(start))
         {
-            return Err(format!("`{text}` is neither a path nor an http(s) URL"));
+            return Err(NotAnEndpoint(text.to_owned()));
         }
         let method = (method != "*").then(|| method.to_ascii_uppercase());
         Ok(Self { method, glob })

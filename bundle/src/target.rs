@@ -68,6 +68,20 @@ pub enum Segment {
     Index(u16),
 }
 
+/// Why a text is not a target.
+#[derive(Debug, thiserror::Error)]
+pub enum TargetError {
+    /// It starts with no part of a request.
+    #[error("`{0}` is not `path.`, `query.`, `header.`, `cookie.`, `soap.` or `body.` and a name")]
+    UnknownPlace(String),
+    /// This index would make too long a list.
+    #[error("the index {0} is over {MAX_INDEX}")]
+    IndexTooHigh(String),
+    /// What follows `body` is not keys and indexes.
+    #[error("`body{0}` needs `.name` or `[0]` at each step")]
+    MalformedPath(String),
+}
+
 /// One input of an operation.
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -185,7 +199,7 @@ impl Target {
     }
 
     /// As `parse`, but brackets belong to their key: a form may have a field called `items[0]`.
-    pub fn parse_literally(text: &str) -> Result<Self, String> {
+    pub fn parse_literally(text: &str) -> Result<Self, TargetError> {
         parse(text, Brackets::PartOfKey)
     }
 }
@@ -262,9 +276,9 @@ impl fmt::Display for Target {
 }
 
 impl FromStr for Target {
-    type Err = String;
+    type Err = TargetError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, TargetError> {
         parse(text, Brackets::Index)
     }
 }
@@ -307,7 +321,7 @@ enum Brackets {
     PartOfKey,
 }
 
-fn parse(text: &str, brackets: Brackets) -> Result<Target, String> {
+fn parse(text: &str, brackets: Brackets) -> Result<Target, TargetError> {
     let (root, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
     if root.eq_ignore_ascii_case("body") {
         return body_path(rest, brackets).map(Target::in_body);
@@ -318,13 +332,11 @@ fn parse(text: &str, brackets: Brackets) -> Result<Target, String> {
             return Ok(Target::Parameter(location, name.to_owned()));
         }
     }
-    Err(format!(
-        "`{text}` is not `path.`, `query.`, `header.`, `cookie.`, `soap.` or `body.` and a name"
-    ))
+    Err(TargetError::UnknownPlace(text.to_owned()))
 }
 
 /// Reads what follows `body`. A backslash keeps the next character in the key.
-fn body_path(text: &str, brackets: Brackets) -> Result<Vec<Segment>, String> {
+fn body_path(text: &str, brackets: Brackets) -> Result<Vec<Segment>, TargetError> {
     let mut path = Vec::new();
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
@@ -334,7 +346,7 @@ fn body_path(text: &str, brackets: Brackets) -> Result<Vec<Segment>, String> {
         {
             match digits.parse() {
                 Ok(index) if usize::from(index) <= MAX_INDEX => path.push(Segment::Index(index)),
-                _ => return Err(format!("the index {digits} is over {MAX_INDEX}")),
+                _ => return Err(TargetError::IndexTooHigh(digits.to_owned())),
             }
             characters.nth(digits.len());
             continue;
@@ -343,7 +355,7 @@ fn body_path(text: &str, brackets: Brackets) -> Result<Vec<Segment>, String> {
             ('.', _) => path.push(Segment::Key(String::new())),
             ('\\', Some(Segment::Key(key))) => key.extend(characters.next()),
             (_, Some(Segment::Key(key))) => key.push(character),
-            _ => return Err(format!("`body{text}` needs `.name` or `[0]` at each step")),
+            _ => return Err(TargetError::MalformedPath(text.to_owned())),
         }
     }
     Ok(path)

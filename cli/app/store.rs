@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use tenon_engine::store::{self, FileStore, Store};
 use tenon_profiles::{Policy, audit::Event};
 use tenon_server::Postgres;
@@ -59,9 +59,9 @@ pub async fn record_login(
 }
 
 /// A person as the audit log names them, or by their claim alone.
-pub fn subject(text: &str) -> Result<String, String> {
+pub fn subject(text: &str) -> Result<String> {
     if text.is_empty() {
-        Err("give a subject, such as user:ann".to_owned())
+        bail!("give a subject, such as user:ann")
     } else if text == "local" || text.starts_with("user:") {
         Ok(text.to_owned())
     } else {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use tenon_bundle::{Bundle, sql::DatabaseAddress, text::suggest};
 use tenon_engine::{Connector, Mount, secret_variable};
 use tenon_http::parse_base_url;
@@ -14,30 +14,30 @@ use tenon_profiles::{BrowserFolder, ConnectorSettings, Settings};
 
 use crate::{context::Context, ui};
 
-pub fn base_url(text: &str) -> Result<String, String> {
+pub fn base_url(text: &str) -> Result<String> {
     match DatabaseAddress::parse(text) {
         Some(Ok((address, None))) => return Ok(address.url().to_string()),
         Some(Ok(_)) => {
-            return Err("a base URL cannot hold a password; use `tenon login`".to_owned());
+            bail!("a base URL cannot hold a password; use `tenon login`");
         }
-        Some(Err(cause)) => return Err(cause.to_string()),
-        None => parse_base_url(text).map_err(|failure| failure.to_string())?,
+        Some(Err(cause)) => return Err(cause.into()),
+        None => parse_base_url(text)?,
     };
     Ok(text.trim().to_owned())
 }
 
-pub fn seconds(text: &str) -> Result<Duration, String> {
+pub fn seconds(text: &str) -> Result<Duration> {
     match text.parse() {
         Ok(seconds @ 0.001..=86_400.0) => Ok(Duration::from_secs_f64(seconds)),
-        _ => Err("give a number of seconds, up to 86400".to_owned()),
+        _ => bail!("give a number of seconds, up to 86400"),
     }
 }
 
 /// An encoding by its usual name.
-pub fn encoding(label: &str) -> Result<String, String> {
+pub fn encoding(label: &str) -> Result<String> {
     match encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()) {
         Some(encoding) => Ok(encoding.name().to_lowercase()),
-        None => Err("name an encoding, such as gbk, shift_jis or windows-1252".to_owned()),
+        None => bail!("name an encoding, such as gbk, shift_jis or windows-1252"),
     }
 }
 

@@ -4,10 +4,13 @@ use std::ops::RangeInclusive;
 
 use handlebars::template::{HelperTemplate, Parameter, TemplateElement};
 
-use super::render::{SKIP_EMPTY, SORTED_PARAMS};
+use super::{
+    TemplateSyntaxError,
+    render::{SKIP_EMPTY, SORTED_PARAMS},
+};
 use crate::{FUNCTIONS, functions, text};
 
-const MAX_BLOCK_DEPTH: usize = 8;
+pub(super) const MAX_BLOCK_DEPTH: usize = 8;
 
 /// The helpers that are not shared with expressions, and how many arguments each takes.
 const TEMPLATE_HELPERS: [(&str, RangeInclusive<usize>); 15] = [
@@ -38,7 +41,7 @@ pub(super) struct Outline {
     /// The helpers that are called.
     pub helpers: Vec<String>,
     /// What is wrong with each call that cannot work.
-    pub wrong_calls: Vec<String>,
+    pub wrong_calls: Vec<TemplateSyntaxError>,
     /// The whole template is one call of `number`.
     pub is_number: bool,
 }
@@ -53,7 +56,7 @@ struct Position {
 
 impl Outline {
     /// Fails if the template names a helper that does not exist, or nests too deep.
-    pub fn of(tree: &handlebars::Template) -> Result<Self, String> {
+    pub fn of(tree: &handlebars::Template) -> Result<Self, TemplateSyntaxError> {
         let mut outline = Self::default();
         let top = Position {
             depth: 0,
@@ -70,7 +73,7 @@ impl Outline {
         &mut self,
         body: Option<&handlebars::Template>,
         at: Position,
-    ) -> Result<(), String> {
+    ) -> Result<(), TemplateSyntaxError> {
         let Some(body) = body else {
             return Ok(());
         };
@@ -80,17 +83,16 @@ impl Outline {
         Ok(())
     }
 
-    fn read(&mut self, element: &TemplateElement, at: Position) -> Result<(), String> {
+    fn read(&mut self, element: &TemplateElement, at: Position) -> Result<(), TemplateSyntaxError> {
         let helper = match element {
             TemplateElement::RawString(_) | TemplateElement::Comment(_) => return Ok(()),
             TemplateElement::Expression(helper)
             | TemplateElement::HtmlExpression(helper)
             | TemplateElement::HelperBlock(helper) => helper,
-            // A partial can call itself without end.
-            _ => return Err("partials and decorators are not supported".to_owned()),
+            _ => return Err(TemplateSyntaxError::Partial),
         };
         if at.depth > MAX_BLOCK_DEPTH {
-            return Err(format!("blocks may nest {MAX_BLOCK_DEPTH} deep"));
+            return Err(TemplateSyntaxError::TooDeep);
         }
         let name = helper.name.as_name().unwrap_or_default();
         let is_call = helper.block || !helper.params.is_empty() || name == "status";
@@ -120,11 +122,12 @@ impl Outline {
         self.read_all(helper.inverse.as_ref(), at)
     }
 
-    fn read_call(&mut self, name: &str, call: &HelperTemplate) -> Result<(), String> {
+    fn read_call(&mut self, name: &str, call: &HelperTemplate) -> Result<(), TemplateSyntaxError> {
         let known = || FUNCTIONS.iter().chain(&TEMPLATE_HELPERS);
         let Some((_, arity)) = known().find(|(known, _)| *known == name) else {
             let hint = text::suggest(name, known().map(|(known, _)| *known));
-            return Err(format!("there is no function `{name}`; {hint}"));
+            let name = name.to_owned();
+            return Err(TemplateSyntaxError::UnknownFunction { name, hint });
         };
         self.helpers.push(name.to_owned());
         if name == SORTED_PARAMS {
@@ -141,9 +144,9 @@ fn check_call(
     name: &str,
     arity: &RangeInclusive<usize>,
     call: &HelperTemplate,
-) -> Result<(), String> {
+) -> Result<(), TemplateSyntaxError> {
     if call.block && !matches!(name, "if" | "unless" | "each" | "with") {
-        return Err(format!("`{name}` takes no block; remove the `#`"));
+        return Err(TemplateSyntaxError::TakesNoBlock(name.to_owned()));
     }
     let given = call.params.len();
     if !arity.contains(&given) {
@@ -153,18 +156,21 @@ fn check_call(
             1 => format!("{} or {most}", arity.start()),
             _ => format!("{} to {most}", arity.start()),
         };
-        return Err(format!("`{name}` takes {wanted}, and is given {given}"));
+        let name = name.to_owned();
+        return Err(TemplateSyntaxError::ArgumentCount {
+            name,
+            wanted,
+            given,
+        });
     }
     for (position, parameter) in call.params.iter().enumerate() {
         let Parameter::Literal(literal) = parameter else {
             continue;
         };
         if name == SORTED_PARAMS && position == 2 && literal != SKIP_EMPTY {
-            return Err(format!(
-                "the third argument of `{name}` is \"{SKIP_EMPTY}\""
-            ));
+            return Err(TemplateSyntaxError::UnknownOption(name.to_owned()));
         }
-        functions::check_literal(name, position, literal).map_err(|error| error.to_string())?;
+        functions::check_literal(name, position, literal)?;
     }
     Ok(())
 }

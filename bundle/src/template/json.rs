@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Template, TemplateError};
+use super::{Template, TemplateError, TemplateSyntaxError};
 use crate::ReplyHead;
 
 /// JSON whose strings are templates. Rendering never parses, so values cannot break out.
@@ -25,7 +25,7 @@ pub enum JsonTemplate {
 
 impl JsonTemplate {
     /// Parses each string in `value`.
-    pub fn parse(value: &Value) -> Result<Self, String> {
+    pub fn parse(value: &Value) -> Result<Self, TemplateSyntaxError> {
         Ok(match value {
             Value::String(text) => Self::Text(text.parse()?),
             Value::Number(number) => Self::Number(number.clone()),

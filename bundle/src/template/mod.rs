@@ -3,6 +3,7 @@
 mod inspect;
 mod json;
 mod render;
+mod syntax_error;
 
 use std::{fmt, str::FromStr, time::Instant};
 
@@ -11,6 +12,7 @@ pub use json::JsonTemplate;
 use render::{Escape, Rendering};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
+pub use syntax_error::TemplateSyntaxError;
 
 use crate::{NoReply, ReplyHead, text};
 
@@ -169,7 +171,7 @@ impl Template {
     }
 
     /// Accepts a call with the wrong arguments, which fails only when it is reached.
-    fn parse(source: &str) -> Result<Self, String> {
+    fn parse(source: &str) -> Result<Self, TemplateSyntaxError> {
         if !source.contains("{{") {
             return Ok(Self::literal(source));
         }
@@ -177,12 +179,9 @@ impl Template {
             || text::deeper_than(source, MAX_DEPTH, text::Nesting::Code).is_some()
             || source.matches("{{#").count() > MAX_BLOCKS
         {
-            return Err(format!(
-                "a template may be {MAX_LENGTH} bytes long and {MAX_DEPTH} brackets deep, with {MAX_BLOCKS} blocks"
-            ));
+            return Err(TemplateSyntaxError::TooBig);
         }
-        let mut tree = handlebars::Template::compile(source)
-            .map_err(|error| format!("not a Handlebars template: {}", error.reason()))?;
+        let mut tree = handlebars::Template::compile(source)?;
         let outline = Outline::of(&tree)?;
         render::count_rounds(&mut tree)?;
         Ok(Self {
@@ -199,9 +198,9 @@ fn is_within(inner: &str, outer: &str) -> bool {
 }
 
 impl FromStr for Template {
-    type Err = String;
+    type Err = TemplateSyntaxError;
 
-    fn from_str(source: &str) -> Result<Self, String> {
+    fn from_str(source: &str) -> Result<Self, TemplateSyntaxError> {
         let template = Self::parse(source)?;
         if let Some(parsed) = &template.parsed
             && let Some(fault) = parsed.outline.wrong_calls.first()
@@ -256,7 +255,7 @@ mod tests {
             ("{{format_time a \"%Y\" \"Mars\"}}", "time zone"),
             ("{{#md5 a}}x{{/md5}}", "no block"),
         ] {
-            let fault = source.parse::<Template>().unwrap_err();
+            let fault = source.parse::<Template>().unwrap_err().to_string();
             assert!(fault.contains(words), "{source}: {fault}");
         }
         assert!(serde_json::from_value::<Template>(json!("{{hmac_sha256 a}}")).is_ok());

@@ -12,7 +12,7 @@ use handlebars::{
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{Parsed, TemplateError};
+use super::{Parsed, TemplateError, TemplateSyntaxError};
 use crate::{
     FUNCTIONS, FunctionError, ReplyHead, bytes_as_value,
     functions::{self, bytes},
@@ -46,7 +46,7 @@ pub(super) enum Escape {
 }
 
 /// Makes every loop in `tree` report its rounds.
-pub(super) fn count_rounds(tree: &mut handlebars::Template) -> Result<(), String> {
+pub(super) fn count_rounds(tree: &mut handlebars::Template) -> Result<(), TemplateSyntaxError> {
     for element in &mut tree.elements {
         let TemplateElement::HelperBlock(block) = element else {
             continue;
@@ -59,8 +59,7 @@ pub(super) fn count_rounds(tree: &mut handlebars::Template) -> Result<(), String
         };
         count_rounds(body)?;
         if block.name.as_name() == Some("each") {
-            let counter = handlebars::Template::compile(&format!("{{{{{COUNT_ROUND}}}}}"))
-                .map_err(|error| error.to_string())?;
+            let counter = handlebars::Template::compile(&format!("{{{{{COUNT_ROUND}}}}}"))?;
             body.elements.splice(..0, counter.elements);
         }
     }

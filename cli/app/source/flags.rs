@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use tenon_bundle::sql::UrlLogin;
 use tenon_http::Http;
@@ -57,8 +57,8 @@ pub struct NetworkFlags {
     proxy: Option<String>,
 }
 
-pub fn name_and_value(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+pub fn name_and_value(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').context("write it as NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
@@ -81,7 +81,7 @@ impl NetworkFlags {
             && let Err(cause) = Http::new(given.clone()).check()
         {
             let hint = "check --ca-file, --client-cert, --client-key and --proxy";
-            return Err(ui::problem(cause, hint));
+            return Err(ui::problem(cause.to_string(), hint));
         }
         Ok(given.or(stored))
     }

@@ -1,6 +1,6 @@
 //! `tenon audit show`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::json;
@@ -44,7 +44,7 @@ pub struct Filter {
     limit: Option<usize>,
 }
 
-fn moment(text: &str) -> Result<Timestamp, String> {
+fn moment(text: &str) -> Result<Timestamp> {
     if let Ok(moment) = text.parse() {
         return Ok(moment);
     }
@@ -53,7 +53,7 @@ fn moment(text: &str) -> Result<Timestamp, String> {
     {
         return Ok(moment);
     }
-    Err("write it as 2026-05-30 or 2026-05-30T12:00:00Z".to_owned())
+    bail!("write it as 2026-05-30 or 2026-05-30T12:00:00Z")
 }
 
 fn fits(glob: &Option<String>, text: &str) -> bool {

@@ -44,7 +44,7 @@ impl<'a> Syntax<'a> {
         let cause = match text.trim().parse::<Target>() {
             Ok(target) if !target.is_framing_header() => return Some(target),
             Ok(target) => format!("`{target}` belongs to the HTTP client"),
-            Err(cause) => cause,
+            Err(cause) => cause.to_string(),
         };
         let hint = "write a target such as `query.status`, `body.order.id` or `body[0]`";
         self.diagnostics

@@ -16,6 +16,7 @@ pub use auth::{
 };
 pub use backend::HttpBackend;
 pub use net::{
-    Connections, Download, Exchange, Http, Outgoing, Reply, is_loopback, origin_of, tls_config,
+    Connections, Download, Exchange, Http, Outgoing, Reply, SetupError, is_loopback, origin_of,
+    tls_config,
 };
 pub use servers::parse_base_url;

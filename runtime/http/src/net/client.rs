@@ -18,7 +18,9 @@ use tenon_profiles::{Network, ProxyChoice};
 use tower::util::MapFutureLayer;
 use url::Origin;
 
-use super::{Incoming, Outgoing, Reply, fault, http2::TurnedAway, is_loopback, no_answer, tls};
+use super::{
+    Incoming, Outgoing, Reply, SetupError, fault, http2::TurnedAway, is_loopback, no_answer, tls,
+};
 
 pub(crate) const GRPC_MEDIA_TYPE: &str = "application/grpc";
 pub(crate) const SIDE_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -109,7 +111,7 @@ impl Http {
     }
 
     /// Checks that the certificates and the proxy can be used.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), SetupError> {
         let kind = ClientKind {
             tls: false,
             loopback: true,
@@ -177,7 +179,7 @@ impl Http {
             return Ok(client.clone());
         }
         let client = self.build(kind).map_err(|cause| {
-            Failure::new(ErrorCode::ServiceUnavailable, cause).hint(
+            Failure::new(ErrorCode::ServiceUnavailable, cause.to_string()).hint(
                 "Tell the user: `tenon connector set` changes the certificates and the proxy.",
             )
         })?;
@@ -185,7 +187,7 @@ impl Http {
         Ok(client)
     }
 
-    fn build(&self, kind: ClientKind) -> Result<Client, String> {
+    fn build(&self, kind: ClientKind) -> Result<Client, SetupError> {
         // Fails only if a provider is already installed.
         #[expect(
             deprecated,
@@ -239,7 +241,7 @@ impl Http {
         }
         builder = match self.network.proxy_choice() {
             ProxyChoice::Through(url) => {
-                let proxy = Proxy::all(url).map_err(|_| "the proxy is not an http(s) URL")?;
+                let proxy = Proxy::all(url).map_err(|_| SetupError::BadProxy)?;
                 builder.proxy(proxy)
             }
             ProxyChoice::Direct => builder.no_proxy(),
@@ -249,7 +251,7 @@ impl Http {
         };
         builder
             .build()
-            .map_err(|error| format!("cannot set up TLS: {}", fault::innermost_causes(&error)))
+            .map_err(|error| SetupError::Tls(fault::innermost_causes(&error)))
     }
 }
 

@@ -7,6 +7,7 @@ mod fault;
 mod http2;
 mod message;
 mod redirect;
+mod setup_error;
 mod tls;
 
 pub(crate) use body::{Incoming, MAX_REPLY_BYTES, Received, StreamBounds, stream_end};
@@ -18,4 +19,5 @@ pub(crate) use fault::{no_answer, too_large};
 pub use message::{Exchange, Outgoing, Reply, is_loopback, origin_of};
 pub(crate) use message::{escaped, without_query};
 pub(crate) use redirect::{Hops, Redirect, follow};
+pub use setup_error::SetupError;
 pub use tls::tls_config;

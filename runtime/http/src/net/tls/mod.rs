@@ -17,6 +17,7 @@ use tenon_engine::Failure;
 use tenon_profiles::Network;
 
 use self::pinned::Pinned;
+use super::SetupError;
 
 /// The same trust for a connection that is not HTTP.
 pub fn tls_config(network: &Network) -> Result<ClientConfig, Failure> {
@@ -24,8 +25,8 @@ pub fn tls_config(network: &Network) -> Result<ClientConfig, Failure> {
 }
 
 /// A client's configuration, which offers `protocols` by ALPN.
-pub fn config(network: &Network, protocols: &[&str]) -> Result<ClientConfig, String> {
-    let unusable = |cause: Error| format!("cannot set up TLS: {cause}");
+pub fn config(network: &Network, protocols: &[&str]) -> Result<ClientConfig, SetupError> {
+    let unusable = |cause: Error| SetupError::Tls(cause.to_string());
     #[expect(deprecated, reason = "the provider that every other connection uses")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let own = match &network.ca_file {
@@ -56,15 +57,15 @@ pub fn config(network: &Network, protocols: &[&str]) -> Result<ClientConfig, Str
     Ok(config)
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, String> {
-    std::fs::read(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
+fn read(path: &Path) -> Result<Vec<u8>, SetupError> {
+    std::fs::read(path).map_err(|cause| SetupError::Unreadable(path.to_owned(), cause))
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, SetupError> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read(path)?).collect();
     match found {
         Ok(found) if !found.is_empty() => Ok(found),
-        _ => Err(format!("{} holds no PEM certificate", path.display())),
+        _ => Err(SetupError::NoCertificate(path.to_owned())),
     }
 }
 
@@ -72,13 +73,8 @@ fn identity(
     certificate: &Path,
     key: &Path,
     provider: &CryptoProvider,
-) -> Result<CertifiedKey, String> {
-    let unusable = || {
-        format!(
-            "{} holds no unencrypted PEM key of a supported kind",
-            key.display()
-        )
-    };
+) -> Result<CertifiedKey, SetupError> {
+    let unusable = || SetupError::NoKey(key.to_owned());
     let private = PrivateKeyDer::from_pem_slice(&read(key)?).map_err(|_| unusable())?;
     let signer = provider
         .key_provider
@@ -86,11 +82,10 @@ fn identity(
         .map_err(|_| unusable())?;
     let identity = CertifiedKey::new(certificates(certificate)?, signer);
     match identity.keys_match() {
-        Err(Error::InconsistentKeys(_)) => Err(format!(
-            "{} is not the key of {}",
-            key.display(),
-            certificate.display()
-        )),
+        Err(Error::InconsistentKeys(_)) => Err(SetupError::WrongKey {
+            key: key.to_owned(),
+            certificate: certificate.to_owned(),
+        }),
         // rustls cannot parse X.509 version 1, which `openssl x509 -req` makes. The server judges it.
         _ => Ok(identity),
     }

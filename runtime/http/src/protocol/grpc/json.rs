@@ -7,6 +7,7 @@ use prost_reflect::{
 };
 use serde_json::Value;
 use serde_path_to_error::{Deserializer, Track};
+use tenon_engine::Failure;
 
 /// A model cannot tell a field that is left out for being zero from one that is unknown.
 const WITH_DEFAULTS: SerializeOptions = SerializeOptions::new().skip_default_fields(false);
@@ -15,12 +16,14 @@ const BYTES: &str = "type.googleapis.com/google.protobuf.BytesValue";
 /// The decoder's own limit on nesting starts afresh inside each `Any`.
 const MAX_PAYLOAD_DEPTH: usize = 24;
 
-pub fn read(kind: MessageDescriptor, json: &[u8]) -> Result<DynamicMessage, String> {
-    let mut fields = serde_json::from_slice(json).map_err(|cause| cause.to_string())?;
+pub fn read(kind: &MessageDescriptor, json: &[u8]) -> Result<DynamicMessage, Failure> {
+    let name = kind.full_name();
+    let misfit = |why| Failure::invalid(format!("the arguments do not fit `{name}`: {why}"));
+    let mut fields = serde_json::from_slice(json).map_err(|cause| misfit(cause.to_string()))?;
     as_machine_numbers(&mut fields);
     let mut track = Track::new();
-    let message = DynamicMessage::deserialize(kind, Deserializer::new(fields, &mut track));
-    message.map_err(|cause| format!("at `{}`, {cause}", track.path()))
+    let message = DynamicMessage::deserialize(kind.clone(), Deserializer::new(fields, &mut track));
+    message.map_err(|cause| misfit(format!("at `{}`, {cause}", track.path())))
 }
 
 pub fn write(mut message: DynamicMessage) -> serde_json::Result<Value> {

@@ -58,10 +58,7 @@ impl Protocol for GrpcRequest {
     fn frame(&self, context: &Context<'_>, request: &mut Outgoing) -> Result<(), Failure> {
         let kind = method(self, context)?.input();
         let json = request.body.as_deref().unwrap_or(b"{}");
-        let message = json::read(kind.clone(), json).map_err(|cause| {
-            let name = kind.full_name();
-            Failure::invalid(format!("the arguments do not fit `{name}`: {cause}"))
-        })?;
+        let message = json::read(&kind, json)?;
         wire::frame(request, &[message], context.deadline)
     }
 
