@@ -8,12 +8,11 @@ use chacha20poly1305::{
 use sha2::{Digest, Sha256};
 
 use crate::{
-    error::{Error, KeyFault},
+    error::{Error, KEY_VARIABLE, KeyFault},
     files,
     login::Login,
 };
 
-pub(crate) const KEY_VARIABLE: &str = "TENON_KEY";
 const NONCE_BYTES: usize = 24;
 
 /// Seals data with XChaCha20-Poly1305, bound to its owner so that it cannot be moved to another.

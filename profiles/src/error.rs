@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::cipher::KEY_VARIABLE;
+/// The variable that may hold the key of the credentials.
+pub(crate) const KEY_VARIABLE: &str = "TENON_KEY";
 
 /// A failure of anything in this crate.
 #[derive(Debug, thiserror::Error)]

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    cipher::{Cipher, KEY_VARIABLE},
-    error::{Error, KeyFault},
+    cipher::Cipher,
+    error::{Error, KEY_VARIABLE, KeyFault},
     files,
     keyring::{self, KeyringFault},
 };

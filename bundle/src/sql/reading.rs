@@ -4,6 +4,7 @@
 //! but lets through files, locks and settings, so those are refused here. They are looked for among
 //! the words and not in the tree, since a word is found in whatever clause it stands.
 
+use crate::text::is_among;
 use sqlparser::{
     ast::{Query, SetExpr, Statement},
     keywords::Keyword,
@@ -22,7 +23,7 @@ pub(super) fn check(dialect: Dialect, tokens: &[TokenWithSpan]) -> Result<(), Sq
     let words: Vec<&Token> = tokens.iter().map(|it| &it.token).collect();
     let opening = words.first().map(ToString::to_string).unwrap_or_default();
     let opening = opening.to_uppercase();
-    if ACTIONS.split(' ').any(|action| action == opening) {
+    if is_among(ACTIONS, &opening) {
         return Err(SqlError::NotARead(opening));
     }
     let mut parser = Parser::new(grammar(dialect))

@@ -13,7 +13,7 @@ pub use charset::{DecodedText, declared_charset, decode};
 pub use depth::{Nesting, deeper_than};
 use heck::ToSnakeCase;
 pub use legend::explains_codes;
-pub use secret_names::{Certainty, SecretKind, SecretName};
+pub use secret_names::{Certainty, SecretKind, SecretName, SecretPlace};
 pub use secret_urls::{MASK, masked_setting, masked_url};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -128,4 +128,9 @@ pub fn picks_a_record(header: &str) -> bool {
 /// Whether `word` is one of `words`, which white space separates.
 pub fn is_among(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|listed| listed == word)
+}
+
+/// Whether any of `words`, which white space separates, occurs anywhere in `text`.
+pub fn mentions(text: &str, words: &str) -> bool {
+    words.split_whitespace().any(|word| text.contains(word))
 }

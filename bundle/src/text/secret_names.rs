@@ -5,7 +5,7 @@
 
 use heck::ToSnakeCase;
 
-use super::{folded, is_among};
+use super::{folded, is_among, mentions};
 
 /// What a secret is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,29 @@ const KINDS_OF_KEY: &str = "api app access secret private subscription license a
 const HARMLESS: &str = "page paging pagination next nextpage continuation sync skip delta cursor idempotency \
     idempotence public partition cache";
 
+/// Where a value is already known to travel with a login, so that a looser match is right.
+#[derive(Clone, Copy, Debug)]
+pub enum SecretPlace {
+    /// What a login asks for or captures.
+    Login,
+    /// A cookie that a login sets.
+    Cookie,
+    /// The query of a stored URL.
+    Query,
+}
+
+impl SecretPlace {
+    /// Whether any part of `name` hints at a secret here.
+    pub fn hints_at_a_secret(self, name: &str) -> bool {
+        let stems = match self {
+            Self::Login => "token secret key pass session auth csrf",
+            Self::Cookie => "sess token auth csrf xsrf jwt ticket secret sso",
+            Self::Query => "auth code credential jwt key pass pwd secret session sig token",
+        };
+        mentions(&name.to_lowercase(), stems)
+    }
+}
+
 impl SecretName {
     /// The kind of secret that a name is certain to be.
     pub fn certain(name: &str) -> Option<SecretKind> {
@@ -74,12 +97,11 @@ impl SecretName {
         let letters = folded(name);
         let words = format!("_{}_", name.to_snake_case());
         let mut endings = CERTAIN_ENDINGS.split_whitespace();
-        let mut kinds_of_key = KINDS_OF_KEY.split_whitespace();
         let is_certain = letters == "pass"
             || endings.any(|ending| letters.ends_with(ending))
-            || (letters.ends_with("key") && kinds_of_key.any(|kind| letters.contains(kind)));
+            || (letters.ends_with("key") && mentions(&letters, KINDS_OF_KEY));
         let listed = KINDS.iter().find(|(_, stems, whole)| {
-            stems.split_whitespace().any(|stem| letters.contains(stem))
+            mentions(&letters, stems)
                 || (whole.split_whitespace()).any(|word| words.contains(&format!("_{word}_")))
         });
         let kind = match listed {

@@ -1,11 +1,9 @@
 //! Settings without their secrets. None should hold one, but a URL often does.
 
-use super::SecretName;
+use super::{SecretName, SecretPlace};
 
 /// What stands in a secret's place.
 pub const MASK: &str = "***";
-/// Parts of the names that secrets go by in a query.
-const SECRET_WORDS: &str = "auth code credential jwt key pass pwd secret session sig token";
 const MIN_RANDOM_LENGTH: usize = 20;
 
 /// The URL with its login and the secrets in its query masked. Any other text is left as it is.
@@ -38,17 +36,12 @@ pub fn masked_setting(name: &str, value: &str) -> String {
 
 fn masked_pair(pair: &str) -> String {
     match pair.split_once('=') {
-        Some((name, value)) if is_secret_name(name) || looks_random(value) => {
+        Some((name, value)) if SecretPlace::Query.hints_at_a_secret(name) || looks_random(value) => {
             format!("{name}={MASK}")
         }
         None if looks_random(pair) => MASK.to_owned(),
         _ => pair.to_owned(),
     }
-}
-
-fn is_secret_name(name: &str) -> bool {
-    let lower = name.to_lowercase();
-    SECRET_WORDS.split(' ').any(|word| lower.contains(word))
 }
 
 fn looks_random(value: &str) -> bool {

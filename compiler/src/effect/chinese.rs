@@ -1,6 +1,6 @@
 //! What a Chinese summary says. Its verb may stand anywhere, and no space marks a word.
 
-use tenon_bundle::Effect;
+use tenon_bundle::{Effect, text::mentions};
 
 use super::{Sign, Strength};
 
@@ -84,8 +84,4 @@ fn first_verb(text: &str) -> Option<(&'static str, &str, &str)> {
         }
     }
     found.into_iter().min_by_key(|(_, before, _)| before.len())
-}
-
-fn mentions(text: &str, words: &str) -> bool {
-    words.split(' ').any(|word| text.contains(word))
 }

@@ -1,30 +1,25 @@
 //! Which values are secrets. Masking what is not one spoils data, so each rule needs a reason.
 
-use tenon_bundle::text::{SecretKind, SecretName, folded};
+use tenon_bundle::text::{SecretKind, SecretName, SecretPlace, folded, mentions};
 
 use super::search::DISTINCTIVE;
 
 /// Whether a part of a login lets someone in, rather than saying who or where. Under a name that
 /// says neither, a short one that a login's reply gave is taken for an id.
 pub fn is_secret(name: &str, value: &str, was_asked: bool) -> bool {
-    const SECRET: [&str; 7] = ["token", "secret", "key", "pass", "session", "auth", "csrf"];
-    const PUBLIC: [&str; 16] = [
-        "user", "login", "mail", "client", "tenant", "company", "account", "site", "cloud", "org",
-        "region", "url", "host", "scope", "expire", "database",
-    ];
-    if mentions(name, &SECRET) {
+    const PUBLIC: &str = "user login mail client tenant company account site cloud org region url \
+        host scope expire database";
+    if SecretPlace::Login.hints_at_a_secret(name) {
         return true;
     }
-    !mentions(name, &PUBLIC) && (was_asked || value.len() >= DISTINCTIVE)
+    !mentions(&name.to_lowercase(), PUBLIC) && (was_asked || value.len() >= DISTINCTIVE)
 }
 
 /// A login also sets cookies such as the user's name and language, which data rightly holds.
 pub fn is_secret_cookie(name: &str, value: &str, is_http_only: bool) -> bool {
-    const SESSION: [&str; 9] = [
-        "sess", "token", "auth", "csrf", "xsrf", "jwt", "ticket", "secret", "sso",
-    ];
     let name = name.to_lowercase();
-    let is_named_so = (mentions(&name, &SESSION) && name != "author") || name.ends_with("sid");
+    let is_named_so =
+        (SecretPlace::Cookie.hints_at_a_secret(&name) && name != "author") || name.ends_with("sid");
     value.len() >= DISTINCTIVE && (is_http_only || is_named_so || looks_random(value))
 }
 
@@ -37,11 +32,6 @@ pub(super) fn is_undeclared_secret(name: &str, value: &str) -> bool {
 
 pub(super) fn names_a_password(name: &str) -> bool {
     SecretName::certain(name) == Some(SecretKind::Password) && !folded(name).contains("secret")
-}
-
-fn mentions(name: &str, words: &[&str]) -> bool {
-    let name = name.to_lowercase();
-    words.iter().any(|word| name.contains(word))
 }
 
 /// Random text keeps changing between digits, small letters and capitals, or else runs on for

@@ -7,8 +7,7 @@
 use percent_encoding::percent_decode_str;
 use tenon_bundle::{
     Location, Step, Supply, Target,
-    route::{self, literal_length, segments},
-    text::glob_matches,
+    route::{self, is_more_literal, literal_length, segments, without_query},
 };
 use tenon_engine::{Failure, backend::Lookalike};
 use url::{Url, form_urlencoded};
@@ -143,7 +142,9 @@ impl Sent {
 
     fn fits(&self, route: &str) -> bool {
         let path = without_query(route);
-        self.readings.iter().any(|reading| fits(path, reading))
+        self.readings
+            .iter()
+            .any(|reading| route::fits(path, reading))
             && selectors(route)
                 .iter()
                 .all(|pair| self.query.contains(pair))
@@ -181,49 +182,6 @@ fn is_fixed(step: &Step, variable: &str) -> bool {
     let target = Target::Parameter(Location::Path, variable.to_owned());
     let mut assignments = step.assignments.iter();
     assignments.any(|it| it.to == target && !matches!(it.value, Supply::With(_)))
-}
-
-fn without_query(path: &str) -> &str {
-    path.split(['?', '#']).next().unwrap_or(path)
-}
-
-fn fits(route: &str, sent: &[String]) -> bool {
-    let mut patterns = segments(route);
-    for (index, segment) in sent.iter().enumerate() {
-        let Some(pattern) = patterns.next() else {
-            return false;
-        };
-        let bare = segment.split(';').next().unwrap_or_default().trim();
-        let is_last = index + 1 == sent.len();
-        let without_format = match bare.rsplit_once('.') {
-            Some((stem, _)) if is_last && route.starts_with('/') => stem,
-            _ => bare,
-        };
-        if !segment_fits(pattern, bare) && !segment_fits(pattern, without_format) {
-            return false;
-        }
-    }
-    patterns.next().is_none()
-}
-
-fn segment_fits(pattern: &str, segment: &str) -> bool {
-    if !pattern.contains('{') {
-        return pattern.eq_ignore_ascii_case(segment);
-    }
-    if literal_length(pattern) == 0 {
-        return true;
-    }
-    let glob = route::fill(pattern, |_| Some("*".to_owned())).unwrap_or_default();
-    glob_matches(&glob.to_lowercase(), &segment.to_lowercase())
-}
-
-/// Whether `route` spells out something that `template` leaves to a variable.
-fn is_more_literal(route: &str, template: &str) -> bool {
-    let mut pairs = segments(route).zip(segments(template));
-    literal_length(route.trim_end_matches('/')) > literal_length(template)
-        || pairs.any(|(theirs, ours)| {
-            ours.contains('{') && literal_length(theirs) > literal_length(ours)
-        })
 }
 
 #[cfg(test)]

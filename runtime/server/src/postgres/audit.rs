@@ -164,11 +164,6 @@ impl Postgres {
         Ok(verified)
     }
 
-    /// The former name of [`Store::snapshot`].
-    pub async fn exhibit(&self, name: &str) -> Result<Option<String>, Failure> {
-        self.snapshot(name).await
-    }
-
     /// The log as it is now, whatever replicas add or prune meanwhile.
     async fn frozen_log(&self) -> Result<Lease, Failure> {
         let mut database = self.lease().await?;

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use futures_util::{FutureExt, future::BoxFuture};
 use oauth2::{
-    AccessToken, AsyncHttpClient, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
-    HttpRequest, HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken,
-    RequestTokenError, Scope, StandardRevocableToken, TokenResponse, TokenUrl,
+    AccessToken, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, PkceCodeChallenge,
+    PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError, Scope, StandardRevocableToken,
+    TokenResponse, TokenUrl,
     basic::{
         BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse,
         BasicTokenType,
@@ -16,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenon_bundle::text::clip;
 use tenon_engine::Failure;
-use tenon_http::{Http, Outgoing};
 use url::Url;
 
 use super::{Issuer, Registration};
@@ -72,7 +70,7 @@ impl Issuer {
         let exchange = client
             .exchange_code(AuthorizationCode::new(code.to_owned()))
             .set_pkce_verifier(PkceCodeVerifier::new(verifier.to_owned()));
-        let reason = match exchange.request_async(&Network(&self.http)).await {
+        let reason = match exchange.request_async(&self.http).await {
             Ok(identity) => {
                 let token = identity.id_token.secret();
                 return self.verify(token, &self.registration()?.client_id).await;
@@ -132,31 +130,5 @@ impl TokenResponse for Identity {
 
     fn scopes(&self) -> Option<&Vec<Scope>> {
         None
-    }
-}
-
-/// Lends the library the one client, which has the profile's certificates and proxy.
-struct Network<'a>(&'a Http);
-
-impl Network<'_> {
-    async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
-        let (head, body) = request.into_parts();
-        let url = Url::parse(&head.uri.to_string()).map_err(Failure::internal)?;
-        let mut outgoing = Outgoing::new(head.method, url);
-        outgoing.headers = head.headers;
-        outgoing.body = Some(body.into());
-        let reply = self.0.fetch(outgoing).await?;
-        let mut response = HttpResponse::new(reply.body.to_vec());
-        *response.status_mut() = reply.status;
-        Ok(response)
-    }
-}
-
-impl<'c> AsyncHttpClient<'c> for Network<'_> {
-    type Error = Failure;
-    type Future = BoxFuture<'c, Result<HttpResponse, Failure>>;
-
-    fn call(&'c self, request: HttpRequest) -> Self::Future {
-        self.exchange(request).boxed()
     }
 }

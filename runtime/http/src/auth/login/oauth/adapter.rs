@@ -1,8 +1,7 @@
 //! Sends the `oauth2` crate's requests as real providers want them, through Tenon's own client.
 
-use std::pin::Pin;
-
 use base64::{Engine, prelude::BASE64_STANDARD};
+use futures_util::future::BoxFuture;
 use http::Method;
 use indexmap::IndexMap;
 use oauth2::{AsyncHttpClient, HttpRequest, HttpResponse};
@@ -15,22 +14,18 @@ use super::{
     Provider,
     token_reply::{self, Answer},
 };
-use crate::{Outgoing, protocol::form_encoded};
+use crate::{Http, Outgoing, protocol::form_encoded};
 
 /// The fields of a request to the provider, by their standard names.
 pub(super) type Fields = IndexMap<String, String>;
 
 impl<'c> AsyncHttpClient<'c> for Provider<'_> {
     type Error = Failure;
-    type Future = Pin<Box<dyn Future<Output = Result<HttpResponse, Failure>> + Send + 'c>>;
+    type Future = BoxFuture<'c, Result<HttpResponse, Failure>>;
 
     fn call(&'c self, request: HttpRequest) -> Self::Future {
         Box::pin(async move {
-            let url = request
-                .uri()
-                .to_string()
-                .parse()
-                .map_err(Failure::internal)?;
+            let url = url_of(&request)?;
             let fields = form_urlencoded::parse(request.body())
                 .into_owned()
                 .collect();
@@ -39,6 +34,30 @@ impl<'c> AsyncHttpClient<'c> for Provider<'_> {
                 .into_standard_reply()
         })
     }
+}
+
+/// Sends a request as the crate made it, for a provider that follows the standard.
+impl<'c> AsyncHttpClient<'c> for Http {
+    type Error = Failure;
+    type Future = BoxFuture<'c, Result<HttpResponse, Failure>>;
+
+    fn call(&'c self, request: HttpRequest) -> Self::Future {
+        Box::pin(async move {
+            let url = url_of(&request)?;
+            let (head, body) = request.into_parts();
+            let mut outgoing = Outgoing::new(head.method, url);
+            outgoing.headers = head.headers;
+            outgoing.body = Some(body.into());
+            let reply = self.fetch(outgoing).await?;
+            let mut response = HttpResponse::new(reply.body.to_vec());
+            *response.status_mut() = reply.status;
+            Ok(response)
+        })
+    }
+}
+
+fn url_of(request: &HttpRequest) -> Result<Url, Failure> {
+    Url::parse(&request.uri().to_string()).map_err(Failure::internal)
 }
 
 impl Provider<'_> {
