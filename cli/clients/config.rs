@@ -6,13 +6,13 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use tenon_profiles::write_atomically;
 
-use super::{Client, Launch, json::JsonServers, toml::TomlServers};
+use super::{ClientApp, Launch, json::JsonServers, toml::TomlServers};
 use crate::ui;
 
 const BOM: &str = "\u{feff}";
 
 /// The servers in a file's text, which it displays as.
-pub trait Servers: Display {
+pub trait ServerEntries: Display {
     /// An entry that starts no program, such as a remote server's, has an empty launch.
     fn entries(&self) -> IndexMap<String, Launch>;
 
@@ -24,13 +24,13 @@ pub trait Servers: Display {
 
 pub struct ConfigFile {
     pub path: PathBuf,
-    pub servers: Box<dyn Servers>,
+    pub servers: Box<dyn ServerEntries>,
     original: String,
 }
 
 impl ConfigFile {
     /// A file that does not exist is an empty one.
-    pub fn open(client: Client, path: PathBuf) -> Result<Self> {
+    pub fn open(client: ClientApp, path: PathBuf) -> Result<Self> {
         let read = match std::fs::read_to_string(&path) {
             Ok(text) => Self::parse(client, path.clone(), text),
             Err(cause) if cause.kind() == ErrorKind::NotFound => {
@@ -47,11 +47,11 @@ impl ConfigFile {
         })
     }
 
-    pub fn parse(client: Client, path: PathBuf, original: String) -> Result<Self> {
+    pub fn parse(client: ClientApp, path: PathBuf, original: String) -> Result<Self> {
         let text = original.trim_start_matches(BOM);
-        let servers: Box<dyn Servers> = match client {
-            Client::Codex => Box::new(TomlServers::parse(text)?),
-            Client::Vscode => Box::new(JsonServers::parse(text, "servers", Some("stdio"))?),
+        let servers: Box<dyn ServerEntries> = match client {
+            ClientApp::Codex => Box::new(TomlServers::parse(text)?),
+            ClientApp::Vscode => Box::new(JsonServers::parse(text, "servers", Some("stdio"))?),
             _ => Box::new(JsonServers::parse(text, "mcpServers", None)?),
         };
         Ok(Self {

@@ -9,7 +9,7 @@ use jsonc_parser::{
     cst::{CstInputValue, CstObject, CstRootNode},
 };
 
-use super::{Launch, config::Servers};
+use super::{Launch, config::ServerEntries};
 
 /// The parser's defaults would let in files that the client itself cannot read.
 const JSONC: ParseOptions = ParseOptions {
@@ -56,7 +56,7 @@ impl JsonServers {
     }
 }
 
-impl Servers for JsonServers {
+impl ServerEntries for JsonServers {
     fn entries(&self) -> IndexMap<String, Launch> {
         let mut entries = IndexMap::new();
         let Some(servers) = self.servers() else {

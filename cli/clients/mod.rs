@@ -13,7 +13,7 @@ pub use config::ConfigFile;
 pub use launch::Launch;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Client {
+pub enum ClientApp {
     ClaudeCode,
     ClaudeDesktop,
     Cursor,
@@ -23,7 +23,7 @@ pub enum Client {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum Scope {
+pub enum ConfigScope {
     /// In every project
     #[default]
     User,
@@ -31,48 +31,48 @@ pub enum Scope {
     Project,
 }
 
-impl Client {
+impl ClientApp {
     /// The file that lists its servers, unless it has no such scope.
-    pub fn config_path(self, scope: Scope) -> Result<Option<PathBuf>> {
+    pub fn config_path(self, scope: ConfigScope) -> Result<Option<PathBuf>> {
         let home = std::env::home_dir().context("there is no home folder")?;
-        let root = if scope == Scope::Project {
+        let root = if scope == ConfigScope::Project {
             std::env::current_dir()?
         } else {
             home
         };
         let path = match (self, scope) {
-            (Self::ClaudeCode, Scope::User) => {
+            (Self::ClaudeCode, ConfigScope::User) => {
                 moved_by("CLAUDE_CONFIG_DIR", root).join(".claude.json")
             }
-            (Self::ClaudeCode, Scope::Project) => root.join(".mcp.json"),
-            (Self::ClaudeDesktop, Scope::User) => {
+            (Self::ClaudeCode, ConfigScope::Project) => root.join(".mcp.json"),
+            (Self::ClaudeDesktop, ConfigScope::User) => {
                 claude_desktop_folder(root).join("claude_desktop_config.json")
             }
-            (Self::ClaudeDesktop, Scope::Project) => return Ok(None),
-            (Self::Vscode, Scope::User) => app_data(root).join("Code/User/mcp.json"),
-            (Self::Vscode, Scope::Project) => root.join(".vscode/mcp.json"),
-            (Self::Codex, Scope::User) => {
+            (Self::ClaudeDesktop, ConfigScope::Project) => return Ok(None),
+            (Self::Vscode, ConfigScope::User) => app_data(root).join("Code/User/mcp.json"),
+            (Self::Vscode, ConfigScope::Project) => root.join(".vscode/mcp.json"),
+            (Self::Codex, ConfigScope::User) => {
                 moved_by("CODEX_HOME", root.join(".codex")).join("config.toml")
             }
-            (Self::Codex, Scope::Project) => root.join(".codex/config.toml"),
+            (Self::Codex, ConfigScope::Project) => root.join(".codex/config.toml"),
             (Self::Cursor, _) => root.join(".cursor/mcp.json"),
-            (Self::Gemini, Scope::User) => {
+            (Self::Gemini, ConfigScope::User) => {
                 moved_by("GEMINI_CLI_HOME", root).join(".gemini/settings.json")
             }
-            (Self::Gemini, Scope::Project) => root.join(".gemini/settings.json"),
+            (Self::Gemini, ConfigScope::Project) => root.join(".gemini/settings.json"),
         };
         // Put together again, the path has this system's separator throughout.
         Ok(Some(path.components().collect()))
     }
 
     /// What must be said where the client would ignore an entry without a word.
-    pub fn trust_note(self, scope: Scope) -> Option<&'static str> {
+    pub fn trust_note(self, scope: ConfigScope) -> Option<&'static str> {
         match (self, scope) {
             (Self::Gemini, _) => Some(
                 "Gemini CLI starts no MCP server in a folder that is not trusted; \
                  trust the folder when it asks.",
             ),
-            (Self::Codex, Scope::Project) => Some(
+            (Self::Codex, ConfigScope::Project) => Some(
                 "Codex ignores this file until the project is trusted; \
                  trust the folder when it asks.",
             ),
@@ -81,7 +81,7 @@ impl Client {
     }
 }
 
-impl fmt::Display for Client {
+impl fmt::Display for ClientApp {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.to_possible_value() {
             Some(value) => out.write_str(value.get_name()),

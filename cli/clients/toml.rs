@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use indexmap::IndexMap;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
-use super::{Launch, config::Servers};
+use super::{Launch, config::ServerEntries};
 
 const KEY: &str = "mcp_servers";
 
@@ -32,7 +32,7 @@ impl TomlServers {
     }
 }
 
-impl Servers for TomlServers {
+impl ServerEntries for TomlServers {
     fn entries(&self) -> IndexMap<String, Launch> {
         let mut entries = IndexMap::new();
         if let Some(servers) = self.0.get(KEY).and_then(Item::as_table_like) {

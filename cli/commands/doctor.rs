@@ -6,7 +6,7 @@ use tenon_bundle::text::counted;
 
 use crate::{
     app::{
-        doctor::{Checkup, Line, Status},
+        doctor::{CheckStatus, Checkup, ReportLine},
         store::StoreFlag,
     },
     context::Context,
@@ -38,7 +38,7 @@ impl Doctor {
             .await;
         let failed = lines
             .iter()
-            .filter(|line| line.finding.status == Status::Failed)
+            .filter(|line| line.finding.status == CheckStatus::Failed)
             .count();
         if context.json {
             ui::json(&json!({"failed": failed, "checks": lines}));
@@ -55,12 +55,12 @@ impl Doctor {
     }
 }
 
-fn show(line: &Line) {
+fn show(line: &ReportLine) {
     let (style, word) = match line.finding.status {
-        Status::Ok => (GOOD, "ok"),
-        Status::Skipped => (BOLD, "skipped"),
-        Status::Warning => (WARNING, "warning"),
-        Status::Failed => (BAD, "FAILED"),
+        CheckStatus::Ok => (GOOD, "ok"),
+        CheckStatus::Skipped => (BOLD, "skipped"),
+        CheckStatus::Warning => (WARNING, "warning"),
+        CheckStatus::Failed => (BAD, "FAILED"),
     };
     let detail = ui::harmless(&match &line.connector {
         Some(name) => format!("{name}: {}", line.finding.detail),

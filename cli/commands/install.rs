@@ -13,7 +13,7 @@ use crate::{
         policy::{self, Roles},
         targets,
     },
-    clients::{Client, ConfigFile, Launch, Scope},
+    clients::{ClientApp, ConfigFile, ConfigScope, Launch},
     context::Context,
     ui::{self, GOOD},
 };
@@ -31,13 +31,13 @@ Examples:
   tenon install cursor erp --remove")]
 pub struct Install {
     #[arg(value_enum, ignore_case = true)]
-    client: Client,
+    client: ClientApp,
     /// Connectors, which become a server each [default: one server for the whole profile]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// Which of the client's files to change
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    scope: Scope,
+    scope: ConfigScope,
     /// Print the entries, and change nothing
     #[arg(long)]
     print: bool,
@@ -89,7 +89,7 @@ impl Install {
         let mut blank = ConfigFile::parse(self.client, PathBuf::new(), String::new())?;
         self.register(context, &mut blank, launches)?;
         let text = blank.servers.to_string();
-        if context.json && self.client == Client::Codex {
+        if context.json && self.client == ClientApp::Codex {
             ui::json(&json!({"toml": text}));
         } else {
             ui::print(text.trim());

@@ -57,7 +57,7 @@ pub enum Profile {
 pub struct Changes {
     /// The kind of login to pick when a connector has several
     #[arg(long, value_enum, ignore_case = true)]
-    login: Option<Login>,
+    login: Option<ProfileLogin>,
     /// Forget the network settings and limits first
     #[arg(long)]
     reset: bool,
@@ -70,18 +70,18 @@ pub struct Changes {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Login {
+enum ProfileLogin {
     Browser,
     Token,
     Device,
 }
 
-impl From<Login> for Preference {
-    fn from(login: Login) -> Self {
+impl From<ProfileLogin> for Preference {
+    fn from(login: ProfileLogin) -> Self {
         match login {
-            Login::Browser => Self::Browser,
-            Login::Token => Self::Token,
-            Login::Device => Self::Device,
+            ProfileLogin::Browser => Self::Browser,
+            ProfileLogin::Token => Self::Token,
+            ProfileLogin::Device => Self::Device,
         }
     }
 }

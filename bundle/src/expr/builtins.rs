@@ -9,7 +9,7 @@ use serde_json::{Number, Value};
 use super::{
     ExprError,
     budget::memory_of,
-    eval::{Evaluator, Outcome, or_null},
+    eval::{Evaluated, Evaluator, or_null},
     numbers,
     order::Scale,
     view::View,
@@ -54,8 +54,8 @@ pub(super) fn call<'a>(
     name: &str,
     nodes: &'a [Ast],
     data: &View<'a>,
-) -> Outcome<'a> {
-    let mut call = Call {
+) -> Evaluated<'a> {
+    let mut call = FunctionCall {
         evaluator,
         name,
         arguments: Vec::new(),
@@ -71,7 +71,7 @@ pub(super) fn call<'a>(
 }
 
 /// A function with its arguments.
-struct Call<'a, 'e> {
+struct FunctionCall<'a, 'e> {
     evaluator: &'e Evaluator<'a, 'e>,
     name: &'e str,
     arguments: Vec<View<'a>>,
@@ -79,8 +79,8 @@ struct Call<'a, 'e> {
     key: Option<&'a Ast>,
 }
 
-impl<'a> Call<'a, '_> {
-    fn run(&self) -> Outcome<'a> {
+impl<'a> FunctionCall<'a, '_> {
+    fn run(&self) -> Evaluated<'a> {
         if !BUILTINS.iter().any(|(name, _)| *name == self.name) {
             return self.shared();
         }
@@ -119,7 +119,7 @@ impl<'a> Call<'a, '_> {
         }
     }
 
-    fn on_number(&self, number: &Number) -> Outcome<'a> {
+    fn on_number(&self, number: &Number) -> Evaluated<'a> {
         match self.name {
             "abs" => self.number(number.as_str().trim_start_matches('-')),
             "ceil" => self.keep(numbers::round(number, RoundingMode::Ceiling)?),
@@ -128,7 +128,7 @@ impl<'a> Call<'a, '_> {
         }
     }
 
-    fn on_text(&self, text: &str) -> Outcome<'a> {
+    fn on_text(&self, text: &str) -> Evaluated<'a> {
         let budget = &self.evaluator.budget;
         budget.scan(text.len())?;
         match self.name {
@@ -141,7 +141,7 @@ impl<'a> Call<'a, '_> {
         }
     }
 
-    fn on_list(&self, list: &View<'a>) -> Outcome<'a> {
+    fn on_list(&self, list: &View<'a>) -> Evaluated<'a> {
         let count = list.item_count().unwrap_or(0);
         match self.name {
             "length" => self.keep(count.into()),
@@ -159,7 +159,7 @@ impl<'a> Call<'a, '_> {
         }
     }
 
-    fn on_object(&self, object: &View<'a>) -> Outcome<'a> {
+    fn on_object(&self, object: &View<'a>) -> Evaluated<'a> {
         match (self.name, object.field_count()) {
             ("length", Some(count)) => self.keep(count.into()),
             ("values", Some(_)) => self.evaluator.values(object),
@@ -174,7 +174,7 @@ impl<'a> Call<'a, '_> {
         }
     }
 
-    fn map(&self, list: &View<'a>) -> Outcome<'a> {
+    fn map(&self, list: &View<'a>) -> Evaluated<'a> {
         let Some(key) = self.key else {
             return Err(self.wrong_arguments());
         };
@@ -187,7 +187,7 @@ impl<'a> Call<'a, '_> {
     }
 
     /// Sorts `list` by `keys`, or picks the least or the greatest.
-    fn rank(&self, list: &View<'a>, keys: &View<'a>) -> Outcome<'a> {
+    fn rank(&self, list: &View<'a>, keys: &View<'a>) -> Evaluated<'a> {
         let budget = &self.evaluator.budget;
         let count = list.item_count().unwrap_or(0);
         let sorts = self.name.starts_with("sort");
@@ -237,7 +237,7 @@ impl<'a> Call<'a, '_> {
         Ok(total)
     }
 
-    fn merge(&self, objects: &[View<'a>]) -> Outcome<'a> {
+    fn merge(&self, objects: &[View<'a>]) -> Evaluated<'a> {
         let mut count = 0;
         for object in objects {
             count += object.field_count().ok_or_else(|| self.wrong_arguments())?;
@@ -252,7 +252,7 @@ impl<'a> Call<'a, '_> {
         Ok(View::object(merged))
     }
 
-    fn find(&self, text: &View<'a>, part: &View<'a>) -> Outcome<'a> {
+    fn find(&self, text: &View<'a>, part: &View<'a>) -> Evaluated<'a> {
         let found = match (self.name, text.as_str(), part.as_str()) {
             ("contains", Some(text), Some(part)) => {
                 self.evaluator.budget.scan(text.len() + part.len())?;
@@ -272,7 +272,7 @@ impl<'a> Call<'a, '_> {
         Ok(View::boolean(found))
     }
 
-    fn join(&self, glue: &View<'a>, parts: &View<'a>) -> Outcome<'a> {
+    fn join(&self, glue: &View<'a>, parts: &View<'a>) -> Evaluated<'a> {
         let budget = &self.evaluator.budget;
         budget.work(parts.item_count().unwrap_or(0))?;
         // A null part makes the whole null, so that a `with` built on an absent argument is omitted.
@@ -293,7 +293,7 @@ impl<'a> Call<'a, '_> {
         Ok(View::computed(joined.into()))
     }
 
-    fn to_text(&self, value: &View<'a>) -> Outcome<'a> {
+    fn to_text(&self, value: &View<'a>) -> Evaluated<'a> {
         if value.as_str().is_some() {
             return Ok(value.clone());
         }
@@ -303,7 +303,7 @@ impl<'a> Call<'a, '_> {
         self.keep(tree.to_string().into())
     }
 
-    fn to_number(&self, value: &View<'a>) -> Outcome<'a> {
+    fn to_number(&self, value: &View<'a>) -> Evaluated<'a> {
         match value.as_value() {
             Some(Value::Number(_)) => Ok(value.clone()),
             Some(Value::String(text)) => self.number(text.trim()),
@@ -312,7 +312,7 @@ impl<'a> Call<'a, '_> {
     }
 
     /// One of the functions that templates have too. None gives more than twice what it takes.
-    fn shared(&self) -> Outcome<'a> {
+    fn shared(&self) -> Evaluated<'a> {
         let budget = &self.evaluator.budget;
         let mut trees = Vec::new();
         let mut bytes = 0;
@@ -336,20 +336,20 @@ impl<'a> Call<'a, '_> {
         )?)
     }
 
-    fn text(&self, text: &str) -> Outcome<'a> {
+    fn text(&self, text: &str) -> Evaluated<'a> {
         self.evaluator.budget.require_room(text.len())?;
         self.keep(text.into())
     }
 
     /// The number that `text` spells, or null.
-    fn number(&self, text: &str) -> Outcome<'a> {
+    fn number(&self, text: &str) -> Evaluated<'a> {
         self.evaluator.budget.scan(text.len())?;
         self.evaluator.budget.require_room(text.len())?;
         self.keep(text.parse::<Number>().ok().into())
     }
 
     /// Charges for a result that is small, or that there was room for.
-    fn keep(&self, value: Value) -> Outcome<'a> {
+    fn keep(&self, value: Value) -> Evaluated<'a> {
         self.evaluator.budget.allocate(memory_of(&value))?;
         Ok(View::computed(value))
     }

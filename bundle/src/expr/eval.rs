@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{ExprError, budget::Budget, builtins, order, view::View};
 use crate::ReplyHead;
 
-pub(super) type Outcome<'a> = Result<View<'a>, ExprError>;
+pub(super) type Evaluated<'a> = Result<View<'a>, ExprError>;
 
 /// One evaluation of one expression.
 pub(super) struct Evaluator<'a, 'r> {
@@ -18,7 +18,7 @@ pub(super) struct Evaluator<'a, 'r> {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub fn eval(&self, node: &'a Ast, data: &View<'a>) -> Outcome<'a> {
+    pub fn eval(&self, node: &'a Ast, data: &View<'a>) -> Evaluated<'a> {
         self.budget.work(1)?;
         match node {
             Ast::Identity { .. } => Ok(data.clone()),
@@ -66,7 +66,7 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    fn compare(&self, comparator: &Comparator, left: &View<'a>, right: &View<'a>) -> Outcome<'a> {
+    fn compare(&self, comparator: &Comparator, left: &View<'a>, right: &View<'a>) -> Evaluated<'a> {
         let holds = match comparator {
             Comparator::Equal => return Ok(View::boolean(left.equals(right, &self.budget)?)),
             Comparator::NotEqual => return Ok(View::boolean(!left.equals(right, &self.budget)?)),
@@ -81,7 +81,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Applies `each` to the items of a list, and leaves out the nulls.
-    fn project(&self, list: &View<'a>, each: &'a Ast) -> Outcome<'a> {
+    fn project(&self, list: &View<'a>, each: &'a Ast) -> Evaluated<'a> {
         let Some(count) = list.item_count() else {
             return Ok(View::null());
         };
@@ -96,7 +96,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// The values of an object, as a list.
-    pub fn values(&self, object: &View<'a>) -> Outcome<'a> {
+    pub fn values(&self, object: &View<'a>) -> Evaluated<'a> {
         let Some(count) = object.field_count() else {
             return Ok(View::null());
         };
@@ -107,7 +107,7 @@ impl<'a> Evaluator<'a, '_> {
         Ok(View::list(values))
     }
 
-    fn flatten(&self, list: &View<'a>) -> Outcome<'a> {
+    fn flatten(&self, list: &View<'a>) -> Evaluated<'a> {
         let Some(outer_count) = list.item_count() else {
             return Ok(View::null());
         };
@@ -132,7 +132,7 @@ impl<'a> Evaluator<'a, '_> {
         start: Option<i32>,
         stop: Option<i32>,
         step: i32,
-    ) -> Outcome<'a> {
+    ) -> Evaluated<'a> {
         let Some(length) = list.item_count() else {
             return Ok(View::null());
         };
@@ -158,7 +158,7 @@ impl<'a> Evaluator<'a, '_> {
         Ok(View::list(items))
     }
 
-    fn list_of(&self, elements: &'a [Ast], data: &View<'a>) -> Outcome<'a> {
+    fn list_of(&self, elements: &'a [Ast], data: &View<'a>) -> Evaluated<'a> {
         let mut items = View::new_items(elements.len(), &self.budget)?;
         for element in elements {
             items.push(self.eval(element, data)?);
@@ -166,7 +166,7 @@ impl<'a> Evaluator<'a, '_> {
         Ok(View::list(items))
     }
 
-    fn object_of(&self, pairs: &'a [KeyValuePair], data: &View<'a>) -> Outcome<'a> {
+    fn object_of(&self, pairs: &'a [KeyValuePair], data: &View<'a>) -> Evaluated<'a> {
         let mut fields = View::new_fields(pairs.len(), &self.budget)?;
         for pair in pairs {
             fields.insert(pair.key.as_str().into(), self.eval(&pair.value, data)?);

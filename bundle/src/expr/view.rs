@@ -14,7 +14,7 @@ use super::{
 use crate::Type;
 
 pub(super) type Items<'a> = Vec<View<'a>>;
-pub(super) type Fields<'a> = IndexMap<Cow<'a, str>, View<'a>>;
+pub(super) type ViewFields<'a> = IndexMap<Cow<'a, str>, View<'a>>;
 
 /// What a shared allocation takes besides its contents.
 const SHARED_BYTES: usize = 64;
@@ -26,7 +26,7 @@ pub(super) enum View<'a> {
     /// A computed value that is neither a list nor an object.
     Scalar(Rc<Value>),
     List(Rc<Items<'a>>),
-    Object(Rc<Fields<'a>>),
+    Object(Rc<ViewFields<'a>>),
 }
 
 impl<'a> View<'a> {
@@ -48,7 +48,7 @@ impl<'a> View<'a> {
     }
 
     /// An empty object with room for `length` fields.
-    pub fn new_fields(length: usize, budget: &Budget<'_>) -> Result<Fields<'a>, ExprError> {
+    pub fn new_fields(length: usize, budget: &Budget<'_>) -> Result<ViewFields<'a>, ExprError> {
         budget.allocate(length.saturating_mul(ENTRY_BYTES) + SHARED_BYTES)?;
         Ok(IndexMap::with_capacity(length))
     }
@@ -57,7 +57,7 @@ impl<'a> View<'a> {
         Self::List(Rc::new(items))
     }
 
-    pub fn object(fields: Fields<'a>) -> Self {
+    pub fn object(fields: ViewFields<'a>) -> Self {
         Self::Object(Rc::new(fields))
     }
 
@@ -66,7 +66,7 @@ impl<'a> View<'a> {
         match value {
             Value::Array(items) => Self::list(items.into_iter().map(Self::computed).collect()),
             Value::Object(object) => {
-                let mut fields = Fields::new();
+                let mut fields = ViewFields::new();
                 for (key, field) in object {
                     fields.insert(key.into(), Self::computed(field));
                 }

@@ -15,29 +15,29 @@ const SEARCH: &str = "search.json";
 const DESCRIPTORS: &str = "descriptors.binpb";
 
 #[derive(Clone, Copy)]
-struct Table {
+struct BundleTable {
     folder: &'static str,
     rows_per_chunk: usize,
 }
 
-const INDEX: Table = Table {
+const INDEX: BundleTable = BundleTable {
     folder: "index",
     rows_per_chunk: 512,
 };
-const TOOLS: Table = Table {
+const TOOLS: BundleTable = BundleTable {
     folder: "tools",
     rows_per_chunk: 128,
 };
-const PLANS: Table = Table {
+const PLANS: BundleTable = BundleTable {
     folder: "plans",
     rows_per_chunk: 256,
 };
-const SHAPES: Table = Table {
+const SHAPES: BundleTable = BundleTable {
     folder: "shapes",
     rows_per_chunk: 4096,
 };
 
-impl Table {
+impl BundleTable {
     fn chunk_name(self, chunk: usize) -> String {
         format!("{}/{chunk}.jsonl", self.folder)
     }

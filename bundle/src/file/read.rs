@@ -15,7 +15,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
-use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table, upgrade};
+use super::{BundleTable, DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, upgrade};
 use crate::{
     Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, Shape, ShapeId, Shapes,
     manifest::SCRIPTS,
@@ -71,8 +71,8 @@ impl Needs {
     }
 }
 
-trait Source: Read + Seek + Send {}
-impl<T: Read + Seek + Send> Source for T {}
+trait BundleBytes: Read + Seek + Send {}
+impl<T: Read + Seek + Send> BundleBytes for T {}
 
 /// An open bundle. Only its manifest has been read.
 pub struct Bundle {
@@ -80,7 +80,7 @@ pub struct Bundle {
     pub manifest: Manifest,
     /// The manifest's SHA-256, which covers the rest through `contents_sha256`.
     pub digest: String,
-    archive: Mutex<ZipArchive<Box<dyn Source>>>,
+    archive: Mutex<ZipArchive<Box<dyn BundleBytes>>>,
     /// For each operation, the tools that connector.yaml maps from it.
     mapped_tools: OnceLock<HashMap<String, Vec<String>>>,
 }
@@ -112,7 +112,7 @@ impl Bundle {
         Self::new(Box::new(Cursor::new(bytes)))
     }
 
-    fn new(source: Box<dyn Source>) -> Result<Self, BundleError> {
+    fn new(source: Box<dyn BundleBytes>) -> Result<Self, BundleError> {
         let archive = ZipArchive::new(source).map_err(damaged)?;
         if archive
             .decompressed_size()
@@ -235,7 +235,7 @@ impl Bundle {
 
     fn rows<T: DeserializeOwned>(
         &self,
-        table: Table,
+        table: BundleTable,
         wanted: Range<usize>,
     ) -> Result<Vec<T>, BundleError> {
         let mut rows = Vec::new();

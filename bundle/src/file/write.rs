@@ -6,7 +6,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use zip::{CompressionMethod, DateTime, System, ZipWriter, write::SimpleFileOptions};
 
-use super::{DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, Table};
+use super::{BundleTable, DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS};
 use crate::{
     Definition, Entry, FORMAT_VERSION, Location, Manifest, Passage, Plan, SearchIndex, SearchText,
     Shape, Target, manifest::SCRIPTS, search::IndexBuilder,
@@ -25,9 +25,9 @@ pub enum Packing {
 /// Takes tools one at a time, so that a huge API is never held whole.
 pub struct BundleWriter {
     archive: Archive,
-    index: Rows,
-    definitions: Rows,
-    plans: Rows,
+    index: TableRows,
+    definitions: TableRows,
+    plans: TableRows,
     has_scripts: bool,
     takes_etags: bool,
     search: IndexBuilder,
@@ -52,9 +52,9 @@ impl BundleWriter {
                 options,
                 digest: Sha256::new(),
             },
-            index: Rows::new(INDEX),
-            definitions: Rows::new(TOOLS),
-            plans: Rows::new(PLANS),
+            index: TableRows::new(INDEX),
+            definitions: TableRows::new(TOOLS),
+            plans: TableRows::new(PLANS),
             has_scripts: false,
             takes_etags: false,
             search: IndexBuilder::default(),
@@ -102,7 +102,7 @@ impl BundleWriter {
         manifest.requires = Vec::from_iter(self.has_scripts.then(|| SCRIPTS.to_owned()));
         manifest.has_no_use_for_etags = !self.takes_etags;
         manifest.tools = self.index.count;
-        let mut shape_rows = Rows::new(SHAPES);
+        let mut shape_rows = TableRows::new(SHAPES);
         for shape in shapes {
             shape_rows.push(shape, &mut self.archive)?;
         }
@@ -147,15 +147,15 @@ impl Archive {
     }
 }
 
-struct Rows {
-    table: Table,
+struct TableRows {
+    table: BundleTable,
     count: usize,
     bytes: usize,
     chunk: Vec<u8>,
 }
 
-impl Rows {
-    fn new(table: Table) -> Self {
+impl TableRows {
+    fn new(table: BundleTable) -> Self {
         Self {
             table,
             count: 0,

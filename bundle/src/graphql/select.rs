@@ -56,16 +56,16 @@ pub enum FieldFault {
 
 /// What is asked of one value.
 #[derive(Default)]
-struct Wanted<'t> {
-    fields: IndexMap<&'t str, (&'t ResultField, Wanted<'t>)>,
+struct WantedFields<'t> {
+    fields: IndexMap<&'t str, (&'t ResultField, WantedFields<'t>)>,
     /// By the member of an interface or a union.
-    fragments: IndexMap<&'t str, Wanted<'t>>,
+    fragments: IndexMap<&'t str, WantedFields<'t>>,
 }
 
 /// ` { code payments { amount } }`, for a value of the type `root`.
 pub fn selection(types: &ResultTypes, root: &str, paths: &[&str]) -> Result<String, FieldFault> {
     let mut selector = Selector { types, steps: 0 };
-    let mut wanted = Wanted::default();
+    let mut wanted = WantedFields::default();
     for path in paths {
         selector.add(&mut wanted, root, &keys_of(path), 0)?;
     }
@@ -90,7 +90,7 @@ impl<'t> Selector<'t> {
     /// Asks for the path `keys` of a value of the type `owner`.
     fn add(
         &mut self,
-        wanted: &mut Wanted<'t>,
+        wanted: &mut WantedFields<'t>,
         owner: &str,
         keys: &[&str],
         depth: usize,
@@ -112,7 +112,7 @@ impl<'t> Selector<'t> {
             }
             if let Some((name, field)) = kind.fields.get_key_value(key) {
                 check_access(name, field)?;
-                let unasked = (field, Wanted::default());
+                let unasked = (field, WantedFields::default());
                 let (_, inner) = wanted.fields.entry(name).or_insert(unasked);
                 return self.add(inner, field.type_name(), rest, depth + 1);
             }
@@ -150,13 +150,13 @@ impl<'t> Selector<'t> {
 
     fn add_scalars(
         &self,
-        wanted: &mut Wanted<'t>,
+        wanted: &mut WantedFields<'t>,
         owner: &str,
         kind: &'t ResultType,
     ) -> Result<(), FieldFault> {
         for (name, field) in &kind.fields {
             if field.access == FieldAccess::Open && !self.types.contains_key(field.type_name()) {
-                wanted.fields.insert(name, (field, Wanted::default()));
+                wanted.fields.insert(name, (field, WantedFields::default()));
             }
         }
         if wanted.fields.is_empty() {
@@ -171,7 +171,7 @@ impl<'t> Selector<'t> {
     /// Asks each member of an interface or a union that has the path's first key.
     fn add_where_it_fits(
         &mut self,
-        wanted: &mut Wanted<'t>,
+        wanted: &mut WantedFields<'t>,
         owner: &str,
         kind: &'t ResultType,
         keys: &[&str],
@@ -196,12 +196,12 @@ impl<'t> Selector<'t> {
     /// The fragment is made apart, so that a path which clashes leaves nothing behind.
     fn add_to_member(
         &mut self,
-        wanted: &mut Wanted<'t>,
+        wanted: &mut WantedFields<'t>,
         member: &'t str,
         keys: &[&str],
         depth: usize,
     ) -> Result<(), FieldFault> {
-        let mut added = Wanted::default();
+        let mut added = WantedFields::default();
         self.add(&mut added, member, keys, depth + 1)?;
         for (other, fragment) in &wanted.fragments {
             for (key, (field, _)) in &added.fields {
@@ -220,7 +220,7 @@ impl<'t> Selector<'t> {
     }
 
     /// Inner values first, so that what is added here brings nothing more with it.
-    fn add_what_always_comes(&mut self, wanted: &mut Wanted<'t>, owner: &str) {
+    fn add_what_always_comes(&mut self, wanted: &mut WantedFields<'t>, owner: &str) {
         for (field, inner) in wanted.fields.values_mut() {
             self.add_what_always_comes(inner, field.type_name());
         }
@@ -234,7 +234,7 @@ impl<'t> Selector<'t> {
         }
     }
 
-    fn write(&self, wanted: &Wanted<'_>, owner: &str, text: &mut String) {
+    fn write(&self, wanted: &WantedFields<'_>, owner: &str, text: &mut String) {
         let Some(kind) = self.types.get(owner) else {
             return;
         };
@@ -275,7 +275,7 @@ impl<'t> Selector<'t> {
     }
 }
 
-impl Wanted<'_> {
+impl WantedFields<'_> {
     fn merge(&mut self, more: Self) {
         for (name, (field, inner)) in more.fields {
             let (_, own) = self.fields.entry(name).or_insert((field, Self::default()));

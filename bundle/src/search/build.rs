@@ -11,7 +11,7 @@ const DETAIL_COMMONNESS: f32 = 0.3;
 const DEPTH_EXPONENT: f32 = -0.4;
 
 /// How one field of [`SearchText`] counts.
-struct Field {
+struct FieldWeight {
     weight: f32,
     /// How much the field's length counts against a word in it.
     damping: f32,
@@ -19,15 +19,15 @@ struct Field {
     coverage: f32,
 }
 
-const fn field(weight: f32, damping: f32, coverage: f32) -> Field {
-    Field {
+const fn field(weight: f32, damping: f32, coverage: f32) -> FieldWeight {
+    FieldWeight {
         weight,
         damping,
         coverage,
     }
 }
 
-const FIELDS: [Field; 7] = [
+const FIELDS: [FieldWeight; 7] = [
     field(1.5, 0.7, 0.0), // name
     field(3.0, 0.7, 0.4), // summary
     field(1.5, 0.7, 0.5), // path
@@ -65,7 +65,7 @@ pub struct SearchText<'a> {
 pub struct IndexBuilder {
     analyser: Analyser,
     methods: Vec<String>,
-    tools: Documents,
+    tools: Corpus,
     word_pairs: WordPairs,
     passages: Vec<Passage>,
 }
@@ -84,7 +84,7 @@ impl IndexBuilder {
 
     /// Scores every term.
     pub fn finish(mut self) -> SearchIndex {
-        let mut guide = Documents::default();
+        let mut guide = Corpus::default();
         for passage in &self.passages {
             let text = SearchText {
                 summary: &passage.title,
@@ -104,23 +104,23 @@ impl IndexBuilder {
 }
 
 /// A number for each field.
-type Counts = [u16; FIELDS.len()];
+type FieldCounts = [u16; FIELDS.len()];
 
 /// How often one document holds a term.
 struct Occurrences {
     document: usize,
-    counts: Counts,
+    counts: FieldCounts,
 }
 
 /// Texts that are ranked against one another.
 #[derive(Default)]
-struct Documents {
+struct Corpus {
     /// How many terms each document has.
-    lengths: Vec<Counts>,
+    lengths: Vec<FieldCounts>,
     terms: HashMap<String, Vec<Occurrences>>,
 }
 
-impl Documents {
+impl Corpus {
     fn add(&mut self, text: &SearchText<'_>, analyser: &mut Analyser) {
         // A path's variables are among the arguments.
         let route: Vec<_> = text.path.split(['{', '}']).step_by(2).collect();
@@ -133,7 +133,7 @@ impl Documents {
             text.arguments,
             text.details,
         ];
-        let mut lengths = Counts::default();
+        let mut lengths = FieldCounts::default();
         for (field, words) in fields.into_iter().enumerate() {
             analyser.each_term(words, |term| {
                 lengths[field] = lengths[field].saturating_add(1);
@@ -156,7 +156,7 @@ impl Documents {
                 last.counts[field] = last.counts[field].saturating_add(1);
             }
             _ => {
-                let mut counts = Counts::default();
+                let mut counts = FieldCounts::default();
                 counts[field] = 1;
                 holders.push(Occurrences { document, counts });
             }
@@ -207,7 +207,7 @@ fn rarity(holders: &[Occurrences], documents: usize) -> f32 {
 /// One entry of [`Postings`].
 fn triple(
     holder: &Occurrences,
-    lengths: &Counts,
+    lengths: &FieldCounts,
     average_lengths: &[f32],
     rarity: f32,
 ) -> [u32; 3] {

@@ -9,7 +9,7 @@ mod schema;
 
 pub use limits::{Excess, XmlError, parse_xml};
 pub use scalar::Scalar;
-pub use schema::{Content, Member, Name, Role, Schema, TypeId, XmlType};
+pub use schema::{Content, Member, Name, Schema, TypeId, XmlRole, XmlType};
 use serde::{Deserialize, Serialize};
 
 use crate::{HttpRequest, is_default};

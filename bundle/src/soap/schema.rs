@@ -100,7 +100,7 @@ pub struct Member {
     pub alias: Option<String>,
     /// What it is in XML.
     #[serde(skip_serializing_if = "is_default")]
-    pub role: Role,
+    pub role: XmlRole,
     /// The type of its value, or of each value if it repeats.
     pub kind: TypeId,
     /// It may occur more than once, so its JSON is a list.
@@ -136,7 +136,7 @@ impl Member {
 /// What a member is in XML.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum XmlRole {
     /// A child element.
     #[default]
     Element,

@@ -48,7 +48,7 @@ pub(super) struct Outline {
 
 /// Where in the template an element stands.
 #[derive(Clone, Copy)]
-struct Position {
+struct TemplatePosition {
     depth: usize,
     /// No `each` or `with` has changed the current object.
     at_root: bool,
@@ -58,7 +58,7 @@ impl Outline {
     /// Fails if the template names a helper that does not exist, or nests too deep.
     pub fn of(tree: &handlebars::Template) -> Result<Self, TemplateSyntaxError> {
         let mut outline = Self::default();
-        let top = Position {
+        let top = TemplatePosition {
             depth: 0,
             at_root: true,
         };
@@ -72,7 +72,7 @@ impl Outline {
     fn read_all(
         &mut self,
         body: Option<&handlebars::Template>,
-        at: Position,
+        at: TemplatePosition,
     ) -> Result<(), TemplateSyntaxError> {
         let Some(body) = body else {
             return Ok(());
@@ -83,7 +83,11 @@ impl Outline {
         Ok(())
     }
 
-    fn read(&mut self, element: &TemplateElement, at: Position) -> Result<(), TemplateSyntaxError> {
+    fn read(
+        &mut self,
+        element: &TemplateElement,
+        at: TemplatePosition,
+    ) -> Result<(), TemplateSyntaxError> {
         let helper = match element {
             TemplateElement::RawString(_) | TemplateElement::Comment(_) => return Ok(()),
             TemplateElement::Expression(helper)
@@ -113,7 +117,7 @@ impl Outline {
             }
         }
 
-        let inside = Position {
+        let inside = TemplatePosition {
             depth: at.depth + 1,
             at_root: at.at_root && !matches!(name, "each" | "with"),
         };
@@ -176,7 +180,7 @@ fn check_call(
 }
 
 /// The path as it is seen from the root; nothing if it starts at a loop's own item.
-fn from_root(path: &str, at: Position) -> Option<String> {
+fn from_root(path: &str, at: TemplatePosition) -> Option<String> {
     let is_local = path.starts_with(['@', '.']) || path == "this" || !at.at_root;
     let rooted = match path.strip_prefix("@root.") {
         Some(rooted) => rooted,

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::{
     drift, handshake,
-    report::{Finding, Findings},
+    report::{Diagnosis, Findings},
 };
 use crate::{
     app::{login::login_state, run_flags::RunFlags},
@@ -32,7 +32,7 @@ pub async fn examine(
         Ok(opened) => opened,
         Err(error) => {
             let update = context.command(&format!("connector update {name} --yes"));
-            let finding = Finding::of_error(&error, &format!("run `{update}`"));
+            let finding = Diagnosis::of_error(&error, &format!("run `{update}`"));
             report.add("bundle", finding);
             return;
         }
@@ -48,9 +48,9 @@ pub async fn examine(
             "{tools}, built by an earlier Tenon, whose guesses at what a tool does are less safe"
         );
         let update = context.command(&format!("connector update {name}"));
-        Finding::warning(detail, format!("run `{update}`"))
+        Diagnosis::warning(detail, format!("run `{update}`"))
     } else {
-        Finding::ok(format!("{tools}, intact"))
+        Diagnosis::ok(format!("{tools}, intact"))
     };
     report.add("bundle", found);
     if !report.add("variables", variables(backend)) {
@@ -64,9 +64,11 @@ pub async fn examine(
     let check = manifest.check_or_who_am_i();
     let is_examined = is_logged_in && is_reachable && own_checks(backend, report).await;
     let found = match &check {
-        None if is_examined => Finding::skipped("connector.yaml names no `check`"),
-        None => Finding::skipped("the login was not tried, since connector.yaml names no `check`"),
-        Some(_) if !is_logged_in || !is_reachable => Finding::skipped("a check above failed"),
+        None if is_examined => Diagnosis::skipped("connector.yaml names no `check`"),
+        None => {
+            Diagnosis::skipped("the login was not tried, since connector.yaml names no `check`")
+        }
+        Some(_) if !is_logged_in || !is_reachable => Diagnosis::skipped("a check above failed"),
         Some(check) => read(&engine, &caller, connector, check).await,
     };
     let mut working_read = None;
@@ -88,16 +90,16 @@ fn open(context: &Context, flags: &RunFlags, name: &str) -> Result<(Engine, Call
     Ok((engine, caller))
 }
 
-fn variables(backend: &dyn Backend) -> Finding {
+fn variables(backend: &dyn Backend) -> Diagnosis {
     let connector = backend.connector();
     let set = connector.command("connector set");
     let url = connector.fixed().and_then(|_| backend.address());
     let unset = connector.unset_vars();
     if unset.is_empty() {
         return match url {
-            Ok(url) => Finding::ok(format!("the API is at {url}")),
+            Ok(url) => Diagnosis::ok(format!("the API is at {url}")),
             Err(failure) => {
-                Finding::failed(failure.to_string(), format!("run `{set} --base-url URL`"))
+                Diagnosis::failed(failure.to_string(), format!("run `{set} --base-url URL`"))
             }
         };
     }
@@ -109,12 +111,12 @@ fn variables(backend: &dyn Backend) -> Finding {
     let fix = format!("run `{command}`");
     match url {
         // Only some tools need them.
-        Ok(_) => Finding::warning(detail, fix),
-        Err(_) => Finding::failed(detail, fix),
+        Ok(_) => Diagnosis::warning(detail, fix),
+        Err(_) => Diagnosis::failed(detail, fix),
     }
 }
 
-async fn login(store: &dyn Store, connector: &Connector, base: &Url) -> Finding {
+async fn login(store: &dyn Store, connector: &Connector, base: &Url) -> Diagnosis {
     let is_stored = matches!(
         store.login_summary(connector.name(), "local").await,
         Ok(Some(_))
@@ -122,22 +124,22 @@ async fn login(store: &dyn Store, connector: &Connector, base: &Url) -> Finding 
     if let Some(method) = connector.unattended_method()
         && (!is_stored || connector.overrides_a_login(&method))
     {
-        return Finding::ok(format!("`{}`, from the environment", method.name));
+        return Diagnosis::ok(format!("`{}`, from the environment", method.name));
     }
     let fix = format!("run `{}`", connector.command("login"));
     let login = match store.login(connector.name(), "local").await {
         Ok(Some(login)) => login,
         Ok(None) if connector.bundle.manifest.auth.is_empty() => {
-            return Finding::ok("the connector names no login");
+            return Diagnosis::ok("the connector names no login");
         }
-        Ok(None) => return Finding::failed(login_state(None), fix),
-        Err(failure) => return Finding::failed(failure.to_string(), fix),
+        Ok(None) => return Diagnosis::failed(login_state(None), fix),
+        Err(failure) => return Diagnosis::failed(failure.to_string(), fix),
     };
     let origin = origin_of(base);
     if !login.origins.contains(&origin) {
         let origins = login.origins.join(", ");
         let detail = format!("the login is for {origins}, and is not sent to {origin}");
-        return Finding::failed(detail, fix);
+        return Diagnosis::failed(detail, fix);
     }
     let summary = LoginSummary::from(login.as_ref());
     let state = login_state(Some(&summary));
@@ -145,13 +147,13 @@ async fn login(store: &dyn Store, connector: &Connector, base: &Url) -> Finding 
     let method = connector.choose_method(Some(&login.method));
     let needs_a_person = method.is_ok_and(|method| method.needs_a_person());
     if has_ended && needs_a_person && !summary.renews {
-        return Finding::failed(state, fix);
+        return Diagnosis::failed(state, fix);
     }
-    Finding::ok(state)
+    Diagnosis::ok(state)
 }
 
 /// Any answer will do, so the request carries no login.
-async fn network(backend: &dyn Backend, base: &Url) -> Finding {
+async fn network(backend: &dyn Backend, base: &Url) -> Diagnosis {
     let origin = if base.has_host() {
         origin_of(base)
     } else {
@@ -159,9 +161,9 @@ async fn network(backend: &dyn Backend, base: &Url) -> Finding {
     };
     let failure = match backend.reach().await {
         Ok(_) if base.scheme() == "https" => {
-            return Finding::ok(format!("{origin} answers, and is trusted"));
+            return Diagnosis::ok(format!("{origin} answers, and is trusted"));
         }
-        Ok(_) => return Finding::ok(format!("{origin} answers")),
+        Ok(_) => return Diagnosis::ok(format!("{origin} answers")),
         Err(failure) => failure,
     };
     let set = backend.connector().command("connector set");
@@ -170,7 +172,7 @@ async fn network(backend: &dyn Backend, base: &Url) -> Finding {
     } else {
         format!("check that the API is up; `{set}` takes --base-url, --proxy URL and --proxy none")
     };
-    Finding::failed(failure.to_string(), fix)
+    Diagnosis::failed(failure.to_string(), fix)
 }
 
 /// Says whether the backend has any.
@@ -184,16 +186,16 @@ async fn own_checks(backend: &dyn Backend, report: &mut Findings) -> bool {
                 }
                 _ => failure.recovery_hint(),
             };
-            report.add("connection", Finding::failed(failure.to_string(), fix));
+            report.add("connection", Diagnosis::failed(failure.to_string(), fix));
             return true;
         }
     };
     let has_any = !observations.is_empty();
     for observation in observations {
         let found = match observation.health {
-            Health::Good => Finding::ok(observation.detail),
-            Health::Doubtful { fix } => Finding::warning(observation.detail, fix),
-            Health::Bad { fix } => Finding::failed(observation.detail, fix),
+            Health::Good => Diagnosis::ok(observation.detail),
+            Health::Doubtful { fix } => Diagnosis::warning(observation.detail, fix),
+            Health::Bad { fix } => Diagnosis::failed(observation.detail, fix),
         };
         report.add(observation.check, found);
     }
@@ -205,14 +207,14 @@ async fn read(
     caller: &Caller,
     connector: &Connector,
     (tool, arguments): &(String, Value),
-) -> Finding {
+) -> Diagnosis {
     let arguments = arguments.as_object().cloned().unwrap_or_default();
     let outcome = engine
         .call(caller, tool, arguments, &CallContext::default())
         .await;
     engine.finish().await;
     let Err(failure) = outcome else {
-        return Finding::ok(format!("`{tool}` works"));
+        return Diagnosis::ok(format!("`{tool}` works"));
     };
     let fix = match failure.code {
         ErrorCode::AuthRequired => format!("run `{}`", connector.command("login")),
@@ -228,10 +230,10 @@ async fn read(
     let detail = format!("`{tool}` gave {}: {failure}", failure.code);
     // Nobody has said that the spec's own read must work, so only a refused login counts there.
     if connector.bundle.manifest.check.is_none() && failure.code != ErrorCode::AuthRequired {
-        return Finding::warning(
+        return Diagnosis::warning(
             detail,
             "name a read that works as `check` in connector.yaml",
         );
     }
-    Finding::failed(detail, fix)
+    Diagnosis::failed(detail, fix)
 }

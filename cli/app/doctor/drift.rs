@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use tenon_bundle::{Bundle, text::counted};
 use tenon_compiler::{ChangeKind, Code, Compilation};
 
-use super::report::Finding;
+use super::report::Diagnosis;
 use crate::{
     app::source::{Source, SourceFlags, was_turned_away},
     context::Context,
@@ -14,19 +14,19 @@ use crate::{
 
 const SHOWN: usize = 3;
 
-pub fn check(context: &Context, name: &str, installed: &Bundle) -> Finding {
+pub fn check(context: &Context, name: &str, installed: &Bundle) -> Diagnosis {
     match compare(context, name, installed) {
         Ok(finding) => finding,
         // The bundle works without its source, which may be on another machine or long gone.
         Err(error) => {
             let detail = format!("it could not be compared with the bundle: {error:#}");
             let update = context.command(&format!("connector update {name}"));
-            Finding::warning(detail, format!("`{update}` shows why"))
+            Diagnosis::warning(detail, format!("`{update}` shows why"))
         }
     }
 }
 
-fn compare(context: &Context, name: &str, installed: &Bundle) -> Result<Finding> {
+fn compare(context: &Context, name: &str, installed: &Bundle) -> Result<Diagnosis> {
     let own = context.installed(&context.profile.settings()?, name)?;
     let flags = SourceFlags::default();
     let Compilation { bundle, report } =
@@ -41,7 +41,7 @@ fn compare(context: &Context, name: &str, installed: &Bundle) -> Result<Finding>
         if was_turned_away(&report) {
             bail!("{reason}");
         }
-        return Ok(Finding::failed(
+        return Ok(Diagnosis::failed(
             format!("the connector no longer fits it: {reason}"),
             mend,
         ));
@@ -55,7 +55,7 @@ fn compare(context: &Context, name: &str, installed: &Bundle) -> Result<Finding>
             }
         }
         if !lost.is_empty() {
-            return Ok(Finding::failed(listed("lost field", lost), mend));
+            return Ok(Diagnosis::failed(listed("lost field", lost), mend));
         }
     }
 
@@ -69,12 +69,12 @@ fn compare(context: &Context, name: &str, installed: &Bundle) -> Result<Finding>
     let diff = context.command(&format!("diff {name}"));
     let review = format!("review it with `{diff}`, then run `{update}`");
     Ok(if !breaking.is_empty() {
-        Finding::failed(listed("breaking change", breaking), review)
+        Diagnosis::failed(listed("breaking change", breaking), review)
     } else if !changes.is_empty() {
         let count = counted(changes.len(), "change");
-        Finding::warning(format!("it has {count}, and none breaks a tool"), review)
+        Diagnosis::warning(format!("it has {count}, and none breaks a tool"), review)
     } else {
-        Finding::ok("it gives the same tools as the bundle")
+        Diagnosis::ok("it gives the same tools as the bundle")
     })
 }
 

@@ -8,7 +8,7 @@ use tenon_bundle::text::counted;
 use tenon_engine::{Connector, Failure};
 use tenon_server::mcp::Client;
 
-use super::report::Finding;
+use super::report::Diagnosis;
 use crate::{app::run_flags::RunFlags, clients::Launch, context::Context};
 
 /// All that the official SDKs pass to a server.
@@ -35,7 +35,7 @@ pub async fn check(
     connector: &Connector,
     declared: &[&str],
     read: Option<&(String, Value)>,
-) -> Finding {
+) -> Diagnosis {
     let usual = tenon_engine::Options::default().timeout;
     let patience = connector.mount.settings.time_limit().unwrap_or(usual) + START_MARGIN;
     let conversation = async {
@@ -48,7 +48,7 @@ pub async fn check(
         Err(_) => "the server did not answer in time".to_owned(),
     };
     let serve = connector.command("serve");
-    Finding::failed(detail, format!("run `{serve} --verbose` to see why"))
+    Diagnosis::failed(detail, format!("run `{serve} --verbose` to see why"))
 }
 
 fn server_command(
@@ -82,17 +82,17 @@ async fn converse(
     command: Command,
     connector: &Connector,
     read: Option<&(String, Value)>,
-) -> Result<Finding> {
+) -> Result<Diagnosis> {
     let client = Client::start(command).await?;
     let tools = counted(client.tool_names().await?.len(), "tool");
-    let mut finding = Finding::ok(format!("a client sees {tools}"));
+    let mut finding = Diagnosis::ok(format!("a client sees {tools}"));
     if let Some((tool, arguments)) = read
         && let Err(refusal) = client.call(tool, arguments).await
     {
         let reason = reason(&refusal);
         let login = connector.command("login");
         let set = connector.command("connector set");
-        finding = Finding::failed(
+        finding = Diagnosis::failed(
             format!("the read fails without this shell's variables: {reason}"),
             format!(
                 "store what they hold with `{login}` or `{set}`, \

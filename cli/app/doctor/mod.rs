@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use registration::Registrations;
-use report::{Finding, Findings};
-pub use report::{Line, Status};
+pub use report::{CheckStatus, ReportLine};
+use report::{Diagnosis, Findings};
 use tenon_bundle::text::counted;
 use tenon_engine::{Cause, store::Store};
 use tenon_profiles::{GapKind, Policy, Settings};
@@ -35,7 +35,7 @@ pub struct Checkup {
 }
 
 /// What every later check stands on.
-struct Home {
+struct Foundation {
     settings: Settings,
     policy: Policy,
     store: Arc<dyn Store>,
@@ -43,13 +43,13 @@ struct Home {
 
 impl Checkup {
     /// Every finding. `watch` sees each as it is made, since some wait on the network.
-    pub async fn run(self, context: &Context, watch: fn(&Line)) -> Vec<Line> {
+    pub async fn run(self, context: &Context, watch: fn(&ReportLine)) -> Vec<ReportLine> {
         let mut report = Findings::new(watch);
         let policy = match Policy::load(&context.profile) {
             Ok(policy) => policy,
             Err(error) => {
                 let fix = "mend the policy; no tool is served until then";
-                report.add("policy", Finding::failed(error.to_string(), fix));
+                report.add("policy", Diagnosis::failed(error.to_string(), fix));
                 return report.lines;
             }
         };
@@ -57,30 +57,30 @@ impl Checkup {
             Ok(home) => self.examine(context, &home, &mut report).await,
             Err(error) => {
                 let fix = "mend that file or folder, or set TENON_HOME to one that is yours";
-                report.add("home", Finding::of_error(&error, fix));
+                report.add("home", Diagnosis::of_error(&error, fix));
             }
         }
         report.lines
     }
 
-    fn open_home(&self, context: &Context, policy: Policy) -> Result<Home> {
+    fn open_home(&self, context: &Context, policy: Policy) -> Result<Foundation> {
         let settings = context.existing_settings()?;
         // Each call writes to the audit log, unless that is in a database.
         if context.profile.exists() && self.store.url().is_none() {
             tempfile::NamedTempFile::new_in(&context.profile.folder)?;
         }
         let store = self.store.open(context, &policy)?;
-        Ok(Home {
+        Ok(Foundation {
             settings,
             policy,
             store,
         })
     }
 
-    async fn examine(self, context: &Context, home: &Home, report: &mut Findings) {
+    async fn examine(self, context: &Context, home: &Foundation, report: &mut Findings) {
         let folder = context.home.path().display();
         let profile = &context.profile.name;
-        let found = Finding::ok(format!("{folder}, profile `{profile}`"));
+        let found = Diagnosis::ok(format!("{folder}, profile `{profile}`"));
         report.add("home", found);
         report.add("keyring", key(context, home.store.as_ref()).await);
         if let Some(role) = &self.role
@@ -88,7 +88,7 @@ impl Checkup {
         {
             report.add(
                 "policy",
-                Finding::failed(unknown.to_string(), "correct --role"),
+                Diagnosis::failed(unknown.to_string(), "correct --role"),
             );
             return;
         }
@@ -103,7 +103,7 @@ impl Checkup {
         let names = match names {
             Ok(names) => names,
             Err(error) => {
-                report.add("bundle", Finding::of_error(&error, ""));
+                report.add("bundle", Diagnosis::of_error(&error, ""));
                 return;
             }
         };
@@ -125,7 +125,7 @@ impl Checkup {
     }
 
     /// About every role, since any of them may be in use. Nothing, where no policy was meant.
-    fn policy_findings(&self, context: &Context, home: &Home) -> Vec<Finding> {
+    fn policy_findings(&self, context: &Context, home: &Foundation) -> Vec<Diagnosis> {
         let policy = &home.policy;
         let mut connectors = Vec::new();
         if !policy.roles.is_empty() {
@@ -133,34 +133,34 @@ impl Checkup {
         }
         let mut findings = Vec::new();
         if policy.leaves_without_a_role(self.role.as_deref()) {
-            findings.push(Finding::warning(
+            findings.push(Diagnosis::warning(
                 "the policy has no `default_role`, so a caller who names no role is held to every role",
                 "add `default_role: ROLE`; if every caller has a role, check with `--role ROLE`",
             ));
         }
         for gap in policy::gaps(context, policy, Roles::Claimed, &connectors) {
             findings.push(if gap.kind != GapKind::Closed {
-                Finding::failed(gap.problem, gap.fix)
+                Diagnosis::failed(gap.problem, gap.fix)
             } else {
-                Finding::warning(gap.problem, gap.fix)
+                Diagnosis::warning(gap.problem, gap.fix)
             });
         }
         if findings.is_empty() && policy.source.is_some() {
-            findings.push(Finding::ok(counted(policy.roles.len(), "role")));
+            findings.push(Diagnosis::ok(counted(policy.roles.len(), "role")));
         }
         findings
     }
 }
 
-async fn key(context: &Context, store: &dyn Store) -> Finding {
+async fn key(context: &Context, store: &dyn Store) -> Diagnosis {
     match store.key().await {
-        Ok(None) => Finding::ok("no key yet; the first login makes one"),
-        Ok(Some(key)) => Finding::ok(format!("the key is from {}", key.label())),
+        Ok(None) => Diagnosis::ok("no key yet; the first login makes one"),
+        Ok(Some(key)) => Diagnosis::ok(format!("the key is from {}", key.label())),
         Err(failure) if failure.cause == Cause::KeyUnavailable => {
             let forget = context.command("logout --forget-key");
             let fix = format!("if the key is lost, run `{forget}`");
-            Finding::failed(failure.to_string(), fix)
+            Diagnosis::failed(failure.to_string(), fix)
         }
-        Err(failure) => Finding::of_error(&failure.into(), ""),
+        Err(failure) => Diagnosis::of_error(&failure.into(), ""),
     }
 }

@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use tenon_profiles::Settings;
 
-use super::report::Finding;
+use super::report::Diagnosis;
 use crate::{
     app::source::is_source,
-    clients::{Client, ConfigFile, Launch, Scope},
+    clients::{ClientApp, ConfigFile, ConfigScope, Launch},
     context::Context,
     ui,
 };
 
-struct Entry {
-    client: Client,
-    scope: Scope,
+struct ClientEntry {
+    client: ClientApp,
+    scope: ConfigScope,
     file: PathBuf,
     name: String,
     launch: Launch,
@@ -23,16 +23,16 @@ struct Entry {
 
 #[derive(Default)]
 pub struct Registrations {
-    entries: Vec<Entry>,
-    unreadable: Vec<Finding>,
+    entries: Vec<ClientEntry>,
+    unreadable: Vec<Diagnosis>,
 }
 
 impl Registrations {
     pub fn find(context: &Context) -> Self {
         let mut found = Self::default();
         let mut seen = Vec::new();
-        for &client in Client::value_variants() {
-            for &scope in Scope::value_variants() {
+        for &client in ClientApp::value_variants() {
+            for &scope in ConfigScope::value_variants() {
                 // In the home folder, both scopes can be one file.
                 if let Ok(Some(file)) = client.config_path(scope)
                     && !seen.contains(&file)
@@ -45,12 +45,12 @@ impl Registrations {
         found
     }
 
-    fn read(&mut self, context: &Context, client: Client, scope: Scope, file: &Path) {
+    fn read(&mut self, context: &Context, client: ClientApp, scope: ConfigScope, file: &Path) {
         let config = match ConfigFile::open(client, file.to_owned()) {
             Ok(config) => config,
             Err(error) => {
                 let (message, hint) = ui::explain(&error);
-                self.unreadable.push(Finding::warning(message, hint));
+                self.unreadable.push(Diagnosis::warning(message, hint));
                 return;
             }
         };
@@ -58,7 +58,7 @@ impl Registrations {
             let home = launch.env.get("TENON_HOME");
             let has_this_home = home.is_none_or(|home| Path::new(home) == context.home.path());
             if has_this_home && launch.serves_profile(&context.profile.name) {
-                self.entries.push(Entry {
+                self.entries.push(ClientEntry {
                     client,
                     scope,
                     file: file.to_owned(),
@@ -87,7 +87,7 @@ impl Registrations {
         context: &Context,
         settings: &Settings,
         names: &[String],
-    ) -> Vec<Finding> {
+    ) -> Vec<Diagnosis> {
         let mut findings = self.unreadable;
         let is_whole_profile = names.len() == settings.connectors.len();
         for entry in &self.entries {
@@ -99,7 +99,7 @@ impl Registrations {
             let is_registered = self.entries.iter().any(|entry| entry.serves(name));
             if !is_registered && settings.connectors.contains_key(name) {
                 let install = context.command(&format!("install CLIENT {name}"));
-                findings.push(Finding::warning(
+                findings.push(Diagnosis::warning(
                     format!("no client is known to start `{name}`"),
                     format!("run `{install}`"),
                 ));
@@ -109,30 +109,30 @@ impl Registrations {
     }
 }
 
-impl Entry {
+impl ClientEntry {
     fn serves(&self, connector: &str) -> bool {
         let targets = self.launch.targets();
         targets.is_empty() || targets.contains(&connector)
     }
 
-    fn check(&self, context: &Context, settings: &Settings) -> Finding {
+    fn check(&self, context: &Context, settings: &Settings) -> Diagnosis {
         let place = format!("`{}` in {}", self.name, self.file.display());
         for name in self.launch.targets() {
             if !is_source(name) && !settings.connectors.contains_key(name) {
                 let detail = format!("{place} serves `{name}`, which the profile lacks");
-                return Finding::failed(detail, self.install(context, &["--remove"]));
+                return Diagnosis::failed(detail, self.install(context, &["--remove"]));
             }
         }
         let command = Path::new(&self.launch.command);
         if command.is_relative() {
             let detail = format!("{place} depends on the client's PATH");
-            return Finding::warning(detail, self.install(context, &[]));
+            return Diagnosis::warning(detail, self.install(context, &[]));
         }
         if !command.is_file() {
             let detail = format!("{place} starts {}, which is gone", command.display());
-            return Finding::failed(detail, self.install(context, &[]));
+            return Diagnosis::failed(detail, self.install(context, &[]));
         }
-        Finding::ok(format!("{}: {place}", self.client))
+        Diagnosis::ok(format!("{}: {place}", self.client))
     }
 
     /// The advice to run `tenon install` for this entry, with `flags`.
@@ -141,7 +141,7 @@ impl Entry {
         let mut words = vec!["install", &client];
         words.extend(self.launch.targets());
         words.extend(flags);
-        if self.scope == Scope::Project {
+        if self.scope == ConfigScope::Project {
             words.extend(["--scope", "project"]);
         }
         format!("run `{}`", context.command(&ui::command_line(&words)))

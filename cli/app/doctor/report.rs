@@ -6,7 +6,7 @@ use crate::ui;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum CheckStatus {
     Ok,
     Skipped,
     Warning,
@@ -14,16 +14,16 @@ pub enum Status {
 }
 
 #[derive(Serialize)]
-pub struct Finding {
-    pub status: Status,
+pub struct Diagnosis {
+    pub status: CheckStatus,
     pub detail: String,
     pub fix: Option<String>,
 }
 
-impl Finding {
+impl Diagnosis {
     pub fn ok(detail: impl Into<String>) -> Self {
         Self {
-            status: Status::Ok,
+            status: CheckStatus::Ok,
             detail: detail.into(),
             fix: None,
         }
@@ -31,14 +31,14 @@ impl Finding {
 
     pub fn skipped(reason: impl Into<String>) -> Self {
         Self {
-            status: Status::Skipped,
+            status: CheckStatus::Skipped,
             ..Self::ok(reason)
         }
     }
 
     pub fn warning(detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
-            status: Status::Warning,
+            status: CheckStatus::Warning,
             detail: detail.into(),
             fix: Some(fix.into()),
         }
@@ -46,7 +46,7 @@ impl Finding {
 
     pub fn failed(detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
-            status: Status::Failed,
+            status: CheckStatus::Failed,
             ..Self::warning(detail, fix)
         }
     }
@@ -58,27 +58,27 @@ impl Finding {
     }
 
     pub fn is_ok(&self) -> bool {
-        self.status == Status::Ok
+        self.status == CheckStatus::Ok
     }
 }
 
 #[derive(Serialize)]
-pub struct Line {
+pub struct ReportLine {
     pub check: &'static str,
     pub connector: Option<String>,
     #[serde(flatten)]
-    pub finding: Finding,
+    pub finding: Diagnosis,
 }
 
 pub struct Findings {
     /// The connector that the next findings are about.
     pub connector: Option<String>,
-    pub lines: Vec<Line>,
-    watch: fn(&Line),
+    pub lines: Vec<ReportLine>,
+    watch: fn(&ReportLine),
 }
 
 impl Findings {
-    pub fn new(watch: fn(&Line)) -> Self {
+    pub fn new(watch: fn(&ReportLine)) -> Self {
         Self {
             connector: None,
             lines: Vec::new(),
@@ -87,9 +87,9 @@ impl Findings {
     }
 
     /// Says whether the checks that depend on this one can go on.
-    pub fn add(&mut self, check: &'static str, finding: Finding) -> bool {
-        let holds = finding.status != Status::Failed;
-        let line = Line {
+    pub fn add(&mut self, check: &'static str, finding: Diagnosis) -> bool {
+        let holds = finding.status != CheckStatus::Failed;
+        let line = ReportLine {
             check,
             connector: self.connector.clone(),
             finding,

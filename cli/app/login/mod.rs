@@ -12,7 +12,7 @@ use tenon_bundle::AuthMethod;
 use tenon_engine::{Backend, Connector, Engine, Options, Person, store::Store};
 use tenon_profiles::{KeySource, KeyStore, Login, LoginSummary, Policy, audit::Event};
 pub use trial::Trial;
-pub use window::{Progress, sign_in};
+pub use window::{SignInProgress, sign_in};
 
 use crate::{
     app::{engine::Backends, store::record_login},

@@ -21,7 +21,7 @@ const SETTLED: Duration = Duration::from_millis(600);
 const SETTLED_ELSEWHERE: Duration = Duration::from_secs(3);
 
 /// What came of trying what the browser holds.
-pub enum Progress<T> {
+pub enum SignInProgress<T> {
     Done(T),
     /// With the reason, for a person who has said that they are done.
     NotYet(String),
@@ -33,7 +33,7 @@ pub async fn sign_in<T>(
     site: &SignInSite,
     (person, patience): (&dyn Person, Duration),
     instruction: &str,
-    try_it: impl AsyncFnMut(&Sight, bool) -> Result<Progress<T>>,
+    try_it: impl AsyncFnMut(&Sight, bool) -> Result<SignInProgress<T>>,
 ) -> Result<T> {
     let mut window = SignInWindow::show(site).await?;
     ui::tell(format_args!(
@@ -49,7 +49,7 @@ async fn watch<T>(
     window: &mut SignInWindow<'_>,
     person: &dyn Person,
     patience: Duration,
-    mut try_it: impl AsyncFnMut(&Sight, bool) -> Result<Progress<T>>,
+    mut try_it: impl AsyncFnMut(&Sight, bool) -> Result<SignInProgress<T>>,
 ) -> Result<T> {
     let give_up = Instant::now() + patience;
     let mut says_so = false;
@@ -73,8 +73,8 @@ async fn watch<T>(
         tried = Some(sight.changes);
         let reason = if sight.holds_anything() {
             match try_it(&sight, says_so).await? {
-                Progress::Done(done) => return Ok(done),
-                Progress::NotYet(reason) => reason,
+                SignInProgress::Done(done) => return Ok(done),
+                SignInProgress::NotYet(reason) => reason,
             }
         } else {
             "the browser has no cookie or token for the API".to_owned()
@@ -146,19 +146,21 @@ impl Attempt<'_> {
         };
         let try_it = async |sight: &Sight, says_so: bool| {
             if !has_check && !says_so {
-                return Ok(Progress::NotYet("Enter was not pressed".to_owned()));
+                return Ok(SignInProgress::NotYet("Enter was not pressed".to_owned()));
             }
             let may_be_done = says_so && sight.stage != Stage::AsksForPassword;
             if !has_check && !may_be_done {
-                return Ok(Progress::NotYet("the page asks for a password".to_owned()));
+                return Ok(SignInProgress::NotYet(
+                    "the page asks for a password".to_owned(),
+                ));
             }
             let login = sight.fill(&site, begun.clone());
             Ok(match self.tried(method, login, person).await {
                 Ok((_, Trial::Inconclusive(failure))) if !may_be_done => {
-                    Progress::NotYet(format!("the check failed: {failure}"))
+                    SignInProgress::NotYet(format!("the check failed: {failure}"))
                 }
-                Ok(done) => Progress::Done(done),
-                Err(refusal) => Progress::NotYet(refusal.to_string()),
+                Ok(done) => SignInProgress::Done(done),
+                Err(refusal) => SignInProgress::NotYet(refusal.to_string()),
             })
         };
         sign_in(&site, person, instruction, try_it).await

@@ -24,7 +24,7 @@ pub enum Audit {
     #[command(after_help = "Example:\n  tenon audit show --tool \"cancel_*\" --since 2026-05-01")]
     Show {
         #[command(flatten)]
-        filter: show::Filter,
+        filter: show::AuditFilter,
         #[command(flatten)]
         store: StoreFlag,
     },

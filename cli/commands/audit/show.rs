@@ -22,7 +22,7 @@ const COLUMNS: [&str; 7] = [
 ];
 
 #[derive(clap::Args)]
-pub struct Filter {
+pub struct AuditFilter {
     #[arg(long)]
     ticket: Option<String>,
     #[arg(long, value_name = "GLOB")]
@@ -60,7 +60,7 @@ fn fits(glob: &Option<String>, text: &str) -> bool {
     glob.as_ref().is_none_or(|glob| glob_matches(glob, text))
 }
 
-impl Filter {
+impl AuditFilter {
     /// All but the outcome, which only a call's last record has.
     fn takes(&self, record: &Record) -> bool {
         fits(&self.connector, &record.connector)
@@ -72,7 +72,7 @@ impl Filter {
     }
 }
 
-pub async fn run(context: &Context, store: &dyn Store, filter: &Filter) -> Result<()> {
+pub async fn run(context: &Context, store: &dyn Store, filter: &AuditFilter) -> Result<()> {
     // A call's last record says it all. One that ends at `sending` was cut off.
     let mut latest = IndexMap::new();
     read_records(store, |record, _| {

@@ -14,7 +14,7 @@ use tenon_profiles::{BrowserFolder, Policy};
 use crate::{
     app::{
         install::Candidate,
-        login::{Attempt, LoginWishes, Progress, sign_in},
+        login::{Attempt, LoginWishes, SignInProgress, sign_in},
         source::{BehindALogin, SourceFlags, failed},
         store::StoreFlag,
         targets,
@@ -76,8 +76,10 @@ impl SpecSignIn {
         let try_it = async |sight: &Sight, _: bool| {
             let flags = flags.with_headers(sight.headers_for(&wall.spec)?);
             match build(&flags) {
-                Err(error) if error.is::<BehindALogin>() => Ok(Progress::NotYet(error.to_string())),
-                built => Ok(Progress::Done((built?, sight.clone()))),
+                Err(error) if error.is::<BehindALogin>() => {
+                    Ok(SignInProgress::NotYet(error.to_string()))
+                }
+                built => Ok(SignInProgress::Done((built?, sight.clone()))),
             }
         };
         let outcome = sign_in(&site, (&terminal, PATIENCE), instruction, try_it).await;

@@ -48,7 +48,7 @@ pub struct Skill {
 }
 
 #[derive(Serialize)]
-struct Tool {
+struct SkillTool {
     #[serde(flatten)]
     entry: Entry,
     guidance: String,
@@ -59,7 +59,7 @@ struct Tool {
 struct Topic<'a> {
     slug: String,
     title: &'a str,
-    tools: Vec<&'a Tool>,
+    tools: Vec<&'a SkillTool>,
 }
 
 impl Skill {
@@ -123,7 +123,7 @@ fn pages(exported: &Exported, folder: &Path) -> Result<IndexMap<PathBuf, String>
     let all = 0..bundle.manifest.tools;
     let mut tools = Vec::new();
     for (entry, plan) in std::iter::zip(bundle.entries(all.clone())?, bundle.plans(all)?) {
-        tools.push(Tool {
+        tools.push(SkillTool {
             entry,
             is_paged: plan.paging().is_some(),
             guidance: plan.guidance,
@@ -143,7 +143,7 @@ fn pages(exported: &Exported, folder: &Path) -> Result<IndexMap<PathBuf, String>
 }
 
 /// What SKILL.md is filled in with.
-fn overview(exported: &Exported, tools: &[Tool], topics: &[Topic<'_>]) -> Value {
+fn overview(exported: &Exported, tools: &[SkillTool], topics: &[Topic<'_>]) -> Value {
     let manifest = &exported.bundle.manifest;
     let main = &tools[..manifest.pinned.min(MAX_LISTED).min(tools.len())];
     let mut chained = Vec::new();
@@ -184,7 +184,7 @@ fn overview(exported: &Exported, tools: &[Tool], topics: &[Topic<'_>]) -> Value 
 }
 
 /// The tools by tag, largest first. Untagged tools and the smallest tags share the last topic.
-fn topics(tools: &[Tool]) -> Vec<Topic<'_>> {
+fn topics(tools: &[SkillTool]) -> Vec<Topic<'_>> {
     let mut by_slug: IndexMap<String, Topic<'_>> = IndexMap::new();
     for tool in tools {
         let slug = slug(&tool.entry.tag);

@@ -9,7 +9,7 @@ use tenon_engine::{Connector, secret_variable};
 use super::dotenv;
 use crate::{terminal::prompt, ui};
 
-type Answers = IndexMap<String, String>;
+type LoginAnswers = IndexMap<String, String>;
 
 /// What was piped to the command.
 pub enum Piped {
@@ -21,9 +21,9 @@ pub enum Piped {
 }
 
 /// The answers to store. Those in the environment stay there.
-pub fn gather(connector: &Connector, method: &AuthMethod, piped: &Piped) -> Result<Answers> {
+pub fn gather(connector: &Connector, method: &AuthMethod, piped: &Piped) -> Result<LoginAnswers> {
     let mut answers = match piped {
-        Piped::Nothing => Answers::new(),
+        Piped::Nothing => LoginAnswers::new(),
         Piped::Token(input) => from_token(connector, method, input)?,
         Piped::Secrets(input) => from_lines(method, input)?,
     };
@@ -45,7 +45,7 @@ pub fn takes_a_password(method: &AuthMethod) -> bool {
     )
 }
 
-fn from_token(connector: &Connector, method: &AuthMethod, input: &str) -> Result<Answers> {
+fn from_token(connector: &Connector, method: &AuthMethod, input: &str) -> Result<LoginAnswers> {
     let token = input.trim();
     if token.is_empty() || token.contains(char::is_control) {
         return Err(ui::problem(
@@ -53,7 +53,7 @@ fn from_token(connector: &Connector, method: &AuthMethod, input: &str) -> Result
             "pipe in the token alone, on one line",
         ));
     }
-    let mut answers = Answers::new();
+    let mut answers = LoginAnswers::new();
     if takes_a_password(method)
         && let Some((user, password)) = token.split_once(':')
     {
@@ -70,8 +70,8 @@ fn from_token(connector: &Connector, method: &AuthMethod, input: &str) -> Result
     Ok(answers)
 }
 
-fn from_lines(method: &AuthMethod, input: &str) -> Result<Answers> {
-    let mut answers = Answers::new();
+fn from_lines(method: &AuthMethod, input: &str) -> Result<LoginAnswers> {
+    let mut answers = LoginAnswers::new();
     for (line, name, value) in dotenv::assignments(input) {
         let mut asked = method.ask.iter();
         let Some(name) = asked.find(|asked| asked.eq_ignore_ascii_case(&name)) else {

@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use serde_json::Value;
 
-use super::{Language, Origin, yaml::Key};
+use super::{Language, Origin, yaml::YamlKey};
 use crate::diagnostics::{Code, Diagnostic, Diagnostics, Place};
 
 /// A file of a compilation.
@@ -25,8 +25,8 @@ pub struct Document {
     pub is_json: bool,
     /// Why text that was taken for data is neither JSON nor YAML. A front end may still know it.
     pub syntax_fault: Option<Diagnostic>,
-    pub(super) duplicate_keys: Vec<Key>,
-    pub(super) misindented_keys: Vec<Key>,
+    pub(super) duplicate_keys: Vec<YamlKey>,
+    pub(super) misindented_keys: Vec<YamlKey>,
     line_starts: OnceCell<Vec<usize>>,
     /// Its lines may hold credentials, so a diagnostic quotes none.
     pub(super) is_private: Cell<bool>,
@@ -87,7 +87,7 @@ impl Document {
 
     /// Reports each key that an object repeats.
     pub fn report_duplicate_keys(&self, code: Code, diagnostics: &Diagnostics) {
-        for Key { key, offset } in &self.duplicate_keys {
+        for YamlKey { key, offset } in &self.duplicate_keys {
             let fault = code.at(self.at(*offset), format!("`{key}` is given twice"));
             diagnostics.push(fault.hint("remove or rename one; the last one hides the first"));
         }
@@ -96,7 +96,7 @@ impl Document {
     /// Reports each key that is indented with an invisible character. YAML makes that part of the
     /// name, so the file parses and what is under the key is lost.
     pub fn report_misindented_keys(&self, diagnostics: &Diagnostics) {
-        for Key { key, offset } in &self.misindented_keys {
+        for YamlKey { key, offset } in &self.misindented_keys {
             let code_point = key.chars().next().map_or(0, u32::from);
             let message = format!("this key begins with a stray character, U+{code_point:04X}");
             let fault = Code::StrayCharacter.at(self.at(*offset), message);

@@ -8,7 +8,7 @@ use tenon_bundle::text::{self, Nesting, declared_charset, deeper_than, likely_sl
 use super::{
     Document,
     language::LATE_JSON,
-    yaml::{self, Key, YamlCause},
+    yaml::{self, YamlCause, YamlKey},
 };
 use crate::diagnostics::{Code, Diagnostic};
 
@@ -19,8 +19,8 @@ const MAX_NESTING: usize = 128;
 pub struct ParsedData {
     pub root: Value,
     pub is_json: bool,
-    pub duplicate_keys: Vec<Key>,
-    pub misindented_keys: Vec<Key>,
+    pub duplicate_keys: Vec<YamlKey>,
+    pub misindented_keys: Vec<YamlKey>,
 }
 
 /// A problem at an offset in a text.

@@ -20,7 +20,7 @@ use super::parse::ParsedData;
 const NODE_COST: usize = 100;
 
 /// A key, and where it stands in the text.
-pub struct Key {
+pub struct YamlKey {
     pub key: String,
     pub offset: usize,
 }
@@ -85,8 +85,8 @@ struct YamlReader<'a> {
     stopped_by: Cell<YamlCause>,
     /// The end of the last scalar that the parser lent out.
     cursor: Cell<usize>,
-    duplicates: RefCell<Vec<Key>>,
-    misindented: RefCell<Vec<Key>>,
+    duplicates: RefCell<Vec<YamlKey>>,
+    misindented: RefCell<Vec<YamlKey>>,
 }
 
 impl YamlReader<'_> {
@@ -119,8 +119,8 @@ impl YamlReader<'_> {
     }
 
     /// The key that has just been passed.
-    fn placed(&self, key: &str) -> Key {
-        Key {
+    fn placed(&self, key: &str) -> YamlKey {
+        YamlKey {
             key: key.to_owned(),
             offset: self.cursor.get().saturating_sub(key.len()),
         }

@@ -6,7 +6,7 @@ use tenon_bundle::{
 
 use super::{
     ToolBuilder,
-    inputs::{Lookup, look_up},
+    inputs::{KeyLookup, look_up},
 };
 use crate::{
     diagnostics::{Code, Diagnostic, Place, Trail},
@@ -221,9 +221,9 @@ impl<'w> ExprWalk<'w> {
     fn field(&mut self, object: Option<ShapeId>, name: &str) -> Option<ShapeId> {
         let object = object?;
         let names = match look_up(self.shapes, object, name) {
-            Lookup::Found(shape, _) => return Some(shape),
-            Lookup::Unknown => return None,
-            Lookup::Missing(names) => names,
+            KeyLookup::Found(shape, _) => return Some(shape),
+            KeyLookup::Unknown => return None,
+            KeyLookup::Missing(names) => names,
         };
         let mut hint = suggest(name, names.iter().map(String::as_str));
         if self.shapes.shape(object).is(Type::Array) {

@@ -104,7 +104,7 @@ pub fn ancestors(target: &Target) -> Vec<Target> {
 }
 
 /// What an object, or a union of objects, says of one key.
-pub enum Lookup {
+pub enum KeyLookup {
     /// Its shape, and whether it is required.
     Found(ShapeId, bool),
     /// The shape does not say which keys there are.
@@ -114,7 +114,7 @@ pub enum Lookup {
 }
 
 /// Looks for `key` in `object`, and then in its variants.
-pub fn look_up(shapes: &Vec<Shape>, object: ShapeId, key: &str) -> Lookup {
+pub fn look_up(shapes: &Vec<Shape>, object: ShapeId, key: &str) -> KeyLookup {
     let mut level = vec![object];
     let mut names = Vec::new();
     let mut takes_any_key = false;
@@ -122,7 +122,7 @@ pub fn look_up(shapes: &Vec<Shape>, object: ShapeId, key: &str) -> Lookup {
         for id in std::mem::take(&mut level) {
             let shape = shapes.shape(id);
             if let Some(field) = shape.field(key) {
-                return Lookup::Found(field.shape, field.required && depth == 0);
+                return KeyLookup::Found(field.shape, field.required && depth == 0);
             }
             let is_free = shape.fields.is_empty()
                 && shape.variants.is_empty()
@@ -136,9 +136,9 @@ pub fn look_up(shapes: &Vec<Shape>, object: ShapeId, key: &str) -> Lookup {
         level.dedup();
     }
     if takes_any_key || !level.is_empty() {
-        Lookup::Unknown
+        KeyLookup::Unknown
     } else {
-        Lookup::Missing(names)
+        KeyLookup::Missing(names)
     }
 }
 
@@ -178,15 +178,15 @@ pub fn resolve(
     input.required |= !path.is_empty();
     for (depth, segment) in path.iter_mut().enumerate() {
         match look_inside(shapes, input.shape, segment) {
-            Lookup::Found(shape, required) => {
+            KeyLookup::Found(shape, required) => {
                 input.shape = shape;
                 input.required &= required;
             }
-            Lookup::Unknown => {
+            KeyLookup::Unknown => {
                 input.shape = ShapeId::ANYTHING;
                 input.required = false;
             }
-            Lookup::Missing(names) => {
+            KeyLookup::Missing(names) => {
                 let hint = match segment {
                     Segment::Index(_) => "it has no list there to index".to_owned(),
                     Segment::Key(_) if depth == 0 && target.is_in_body() => {
@@ -207,7 +207,7 @@ pub fn resolve(
 }
 
 /// What `parent` holds at `segment`. Where it is a list, a key that is a number becomes an index.
-fn look_inside(shapes: &Vec<Shape>, parent: ShapeId, segment: &mut Segment) -> Lookup {
+fn look_inside(shapes: &Vec<Shape>, parent: ShapeId, segment: &mut Segment) -> KeyLookup {
     let shape = shapes.shape(parent);
     if let Segment::Key(key) = segment {
         match key.parse::<u8>() {
@@ -216,9 +216,9 @@ fn look_inside(shapes: &Vec<Shape>, parent: ShapeId, segment: &mut Segment) -> L
         }
     }
     match shape.items {
-        Some(item) => Lookup::Found(item, false),
-        None if may_be(&shape, Type::Array) && shape.fields.is_empty() => Lookup::Unknown,
-        None => Lookup::Missing(Vec::new()),
+        Some(item) => KeyLookup::Found(item, false),
+        None if may_be(&shape, Type::Array) && shape.fields.is_empty() => KeyLookup::Unknown,
+        None => KeyLookup::Missing(Vec::new()),
     }
 }
 
@@ -237,7 +237,7 @@ fn field_with_brackets(
     };
     let mut shape = body_of(operation)?.shape;
     for key in keys {
-        let Lookup::Found(inner, _) = look_up(shapes, shape, key) else {
+        let KeyLookup::Found(inner, _) = look_up(shapes, shape, key) else {
             return None;
         };
         shape = inner;

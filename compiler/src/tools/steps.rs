@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// One step, and what the tool's entry and the later steps need to know of it.
-pub(super) struct Built<'a> {
+pub(super) struct BuiltStep<'a> {
     id: String,
     call: OperationCall<'a>,
     pub step: Step,
@@ -90,7 +90,7 @@ impl<'a> ToolBuilder<'a> {
         offers: &Offers,
         done: &Shape,
         at: Trail<'_>,
-    ) -> Option<Built<'a>> {
+    ) -> Option<BuiltStep<'a>> {
         let index = self.find(&config.operation, at.key("operation"))?;
         let operation = &self.operations[index];
         let identity = config.identity.as_deref();
@@ -115,7 +115,7 @@ impl<'a> ToolBuilder<'a> {
             Some(identity) => self.with_mapped_names(identity, &call.label),
             None => self.names_of(index),
         };
-        Some(Built {
+        Some(BuiltStep {
             id: config.id.clone(),
             call,
             step,
@@ -145,12 +145,12 @@ impl<'a> ToolBuilder<'a> {
 }
 
 /// A stated effect can raise the tool's above its steps', and cannot lower it.
-fn entry(name: &str, steps: &[Built<'_>], stated: Option<Effect>) -> Entry {
+fn entry(name: &str, steps: &[BuiltStep<'_>], stated: Option<Effect>) -> Entry {
     let mut effect = stated.unwrap_or(Effect::Read);
     let mut labels = Vec::new();
     let mut summaries = Vec::new();
     let mut uses = Vec::new();
-    for Built { call, names, .. } in steps {
+    for BuiltStep { call, names, .. } in steps {
         effect = effect.max(call.effect);
         labels.push(call.label.as_str());
         // With an identity, the operation's summary describes only the endpoint that all share.

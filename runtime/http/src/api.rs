@@ -8,13 +8,13 @@ use url::Url;
 use crate::{Connections, Http, parse_base_url, servers::Servers};
 
 /// What calls and logins both need in order to send anything.
-pub struct Api {
+pub struct HttpApi {
     pub(crate) connector: Arc<Connector>,
     pub(crate) http: Http,
     servers: OnceLock<Result<Servers, Failure>>,
 }
 
-impl Api {
+impl HttpApi {
     pub(crate) fn new(connector: Arc<Connector>, connections: &Connections) -> Self {
         let network = connector.mount.settings.network.clone();
         Self {

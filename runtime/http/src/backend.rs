@@ -16,17 +16,17 @@ use tenon_profiles::Login;
 use url::Url;
 
 use crate::{
-    Api, Connections, Download, Exchange, Outgoing, Provider,
+    Connections, Download, Exchange, HttpApi, Outgoing, Provider,
     auth::{Logins, login},
     call::{HttpCall, require_own_login},
     net::GRPC_MEDIA_TYPE,
-    protocol::Loaded,
+    protocol::ProtocolCache,
 };
 
 /// One connector's API, with the logins that are in use there.
 pub struct HttpBackend {
     logins: Arc<Logins>,
-    loaded: Loaded,
+    loaded: ProtocolCache,
     exchange: Option<Arc<dyn Exchange>>,
 }
 
@@ -38,16 +38,16 @@ impl HttpBackend {
         connections: &Connections,
         exchange: Option<Arc<dyn Exchange>>,
     ) -> Self {
-        let api = Api::new(Arc::new(connector), connections);
+        let api = HttpApi::new(Arc::new(connector), connections);
         Self {
             logins: Arc::new(Logins::new(api, store)),
-            loaded: Loaded::default(),
+            loaded: ProtocolCache::default(),
             exchange,
         }
     }
 
     /// For a browser login that goes through a team server.
-    pub fn api(&self) -> &Api {
+    pub fn api(&self) -> &HttpApi {
         &self.logins.api
     }
 

@@ -9,7 +9,7 @@ mod protocol;
 mod reply;
 mod servers;
 
-pub use api::Api;
+pub use api::HttpApi;
 pub use auth::{
     browser,
     oauth::{self, Provider},

@@ -18,7 +18,7 @@ use self::{
     index::Index,
     operation::WsdlReader,
     policy::PolicyLogin,
-    ports::{Bound, PortServers},
+    ports::{BoundOperation, PortServers},
     shapes::XsdGraph,
     xml::{Element, XmlFile},
     xsd::XsdTypes,
@@ -116,7 +116,7 @@ fn about(root: Element<'_>, index: &Index<'_>) -> Api {
 
 /// Each operation's name. One that several port types have starts with its port type's, and the
 /// overloads of one name are numbered.
-fn labels(bound: &IndexMap<Element<'_>, Bound<'_>>) -> Vec<String> {
+fn labels(bound: &IndexMap<Element<'_>, BoundOperation<'_>>) -> Vec<String> {
     let mut owners: HashMap<&str, IndexSet<Element<'_>>> = HashMap::new();
     for operation in bound.values() {
         let port_types = owners.entry(operation.declaration.name()).or_default();
@@ -156,7 +156,10 @@ fn skip_unbound(index: &Index<'_>, api: &mut Api, diagnostics: &Diagnostics) {
 }
 
 /// The login methods that the policies name.
-fn logins(bound: &IndexMap<Element<'_>, Bound<'_>>, diagnostics: &Diagnostics) -> Vec<AuthMethod> {
+fn logins(
+    bound: &IndexMap<Element<'_>, BoundOperation<'_>>,
+    diagnostics: &Diagnostics,
+) -> Vec<AuthMethod> {
     if let Some(operation) = bound.values().find(|each| each.demands.needs_issued_token) {
         let message = "the policy asks for a token from a security token service";
         let note = Code::UnsupportedSecurityScheme.at(operation.protocol.place(), message);

@@ -8,7 +8,7 @@ use tenon_bundle::{
 
 use super::{
     index::Index,
-    ports::{Bound, PortServers},
+    ports::{BoundOperation, PortServers},
     shapes::{TypeView, XsdGraph},
     xml::{Element, QName},
     xsd::{DeclaredMember, XsdTypes},
@@ -36,7 +36,11 @@ struct Undefined<'x> {
 }
 
 impl<'x> WsdlReader<'x> {
-    pub fn operation(&mut self, bound: &Bound<'x>, label: &str) -> Result<Operation, Diagnostic> {
+    pub fn operation(
+        &mut self,
+        bound: &BoundOperation<'x>,
+        label: &str,
+    ) -> Result<Operation, Diagnostic> {
         let place = bound.declaration.place();
         if let Some(feature) = unsupported(bound) {
             let message = format!("skipped `{label}`: it needs {feature}");
@@ -69,7 +73,7 @@ impl<'x> WsdlReader<'x> {
         })
     }
 
-    fn request(&mut self, bound: &Bound<'x>) -> Result<SoapRequest, Undefined<'x>> {
+    fn request(&mut self, bound: &BoundOperation<'x>) -> Result<SoapRequest, Undefined<'x>> {
         let details = bound.operation.child("operation");
         let action = details.and_then(|details| details.get("soapAction"));
         let action = action.unwrap_or_default().to_owned();
@@ -95,7 +99,7 @@ impl<'x> WsdlReader<'x> {
     /// The operation's `input` or `output`, if it has one.
     fn message(
         &mut self,
-        bound: &Bound<'x>,
+        bound: &BoundOperation<'x>,
         direction: &'static str,
     ) -> Result<Option<Message>, Undefined<'x>> {
         let Some(declared) = bound.declaration.child(direction) else {
@@ -139,7 +143,7 @@ impl<'x> WsdlReader<'x> {
 
     fn body(
         &mut self,
-        bound: &Bound<'x>,
+        bound: &BoundOperation<'x>,
         direction: &'static str,
         parts: Vec<DeclaredMember>,
     ) -> Message {
@@ -228,7 +232,7 @@ impl<'x> WsdlReader<'x> {
 }
 
 /// Something that the operation needs and Tenon cannot do.
-fn unsupported(bound: &Bound<'_>) -> Option<&'static str> {
+fn unsupported(bound: &BoundOperation<'_>) -> Option<&'static str> {
     let mut messages = bound.declaration.children().map(Element::tag);
     if messages.find(|tag| matches!(*tag, "input" | "output")) != Some("input") {
         return Some("the server to speak first");
@@ -240,21 +244,25 @@ fn unsupported(bound: &Bound<'_>) -> Option<&'static str> {
     bound.demands.unsupported
 }
 
-fn is_rpc(bound: &Bound<'_>) -> bool {
+fn is_rpc(bound: &BoundOperation<'_>) -> bool {
     let details = bound.operation.child("operation");
     let own = details.and_then(|details| details.get("style"));
     own.or(bound.protocol.get("style")) == Some("rpc")
 }
 
 /// An attribute of the `soap:body` of the binding's `input` or `output`.
-fn body_setting<'x>(bound: &Bound<'x>, direction: &'static str, name: &str) -> Option<&'x str> {
+fn body_setting<'x>(
+    bound: &BoundOperation<'x>,
+    direction: &'static str,
+    name: &str,
+) -> Option<&'x str> {
     let mut inside = bound.operation.child(direction)?.descendants();
     inside.find(|element| element.tag() == "body")?.get(name)
 }
 
 /// The action that the port type states, else `soapAction`, else the default of WS-Addressing
 /// Metadata, section 4.4.4.
-fn addressing_action(bound: &Bound<'_>, soap_action: &str) -> String {
+fn addressing_action(bound: &BoundOperation<'_>, soap_action: &str) -> String {
     let input = bound.declaration.child("input");
     if let Some(stated) = input.and_then(|input| input.get("Action")) {
         return stated.to_owned();

@@ -13,7 +13,7 @@ const SOAP_11: &str = "http://schemas.xmlsoap.org/wsdl/soap/";
 const SOAP_12: &str = "http://schemas.xmlsoap.org/wsdl/soap12/";
 
 /// An operation of a port type, as one binding offers it.
-pub struct Bound<'x> {
+pub struct BoundOperation<'x> {
     pub port_type: Element<'x>,
     /// The operation in the port type.
     pub declaration: Element<'x>,
@@ -27,7 +27,7 @@ pub struct Bound<'x> {
     pub demands: Demands,
 }
 
-impl Bound<'_> {
+impl BoundOperation<'_> {
     /// Orders the ports of one operation, the best first.
     fn rank(&self) -> impl Ord {
         let has_no_address = self.address.is_empty();
@@ -38,14 +38,14 @@ impl Bound<'_> {
 }
 
 /// Each operation that a SOAP binding offers, by its declaration in the port type.
-pub fn bound_operations<'x>(index: &Index<'x>) -> IndexMap<Element<'x>, Bound<'x>> {
+pub fn bound_operations<'x>(index: &Index<'x>) -> IndexMap<Element<'x>, BoundOperation<'x>> {
     let mut ports: IndexMap<Element<'x>, Vec<Element<'x>>> = IndexMap::new();
     for port in index.all("service").flat_map(|service| service.all("port")) {
         if let Some(binding) = index.follow(port, "binding", "binding") {
             ports.entry(binding).or_default().push(port);
         }
     }
-    let mut best: IndexMap<Element<'x>, Bound<'x>> = IndexMap::new();
+    let mut best: IndexMap<Element<'x>, BoundOperation<'x>> = IndexMap::new();
     for binding in index.all("binding") {
         let own_ports = ports.swap_remove(&binding).unwrap_or_default();
         let secure = own_ports
@@ -70,7 +70,7 @@ fn offers<'x>(
     binding: Element<'x>,
     port: Option<Element<'x>>,
     index: &Index<'x>,
-) -> Vec<Bound<'x>> {
+) -> Vec<BoundOperation<'x>> {
     let Some(protocol) = binding.child("binding") else {
         return Vec::new();
     };
@@ -100,7 +100,7 @@ fn offers<'x>(
         if !protocol.get("transport").is_none_or(is_http) {
             demands.unsupported = Some("a transport other than HTTP");
         }
-        offers.push(Bound {
+        offers.push(BoundOperation {
             port_type,
             declaration,
             operation,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tenon_bundle::{
     Extra, Field, Shape, ShapeId, Type,
-    soap::{Content, HEADERS_KEY, Member, Role, Scalar, TYPE_KEY, TypeId},
+    soap::{Content, HEADERS_KEY, Member, Scalar, TYPE_KEY, TypeId, XmlRole},
 };
 
 use super::xsd::{DeclaredMember, DefinedType, XsdTypes};
@@ -124,7 +124,7 @@ impl Shaper<'_, '_> {
         let mut shape = Shape::object(Vec::new());
         shape.extra = Extra::Refused;
         for declared in members {
-            if declared.member.role == Role::Wildcard {
+            if declared.member.role == XmlRole::Wildcard {
                 shape.extra = Extra::Allowed(ShapeId::ANYTHING);
             } else {
                 shape.fields.push(self.field(declared));

@@ -53,7 +53,7 @@ struct Cutter {
 }
 
 /// What is left of one list, object or string.
-struct Kept {
+struct Remainder {
     text: String,
     shown: usize,
     total: usize,
@@ -85,7 +85,7 @@ impl Cutter {
         kept.text
     }
 
-    fn list(&mut self, items: &Members<'_>, budget: usize, path: &str) -> Kept {
+    fn list(&mut self, items: &Members<'_>, budget: usize, path: &str) -> Remainder {
         let mut texts = Vec::new();
         if let [only] = items.first.as_slice() {
             // Part of one item says more than none.
@@ -100,7 +100,7 @@ impl Cutter {
                 }
             }
         }
-        Kept {
+        Remainder {
             text: format!("[{}]", texts.join(",")),
             shown: texts.len(),
             total: items.total,
@@ -108,14 +108,14 @@ impl Cutter {
         }
     }
 
-    fn object(&mut self, mut fields: Members<'_>, budget: usize, path: &str) -> Kept {
+    fn object(&mut self, mut fields: Members<'_>, budget: usize, path: &str) -> Remainder {
         let share = share(&mut fields.first, budget);
         let mut texts = Vec::new();
         for field in &fields.first {
             let value = self.value(field.json, share, &path_to(path, &field.key));
             texts.push(format!("{}:{value}", quoted(&field.key)));
         }
-        Kept {
+        Remainder {
             text: format!("{{{}}}", texts.join(",")),
             shown: texts.len(),
             total: fields.total,
@@ -124,7 +124,7 @@ impl Cutter {
     }
 }
 
-fn string(json: &str, budget: usize) -> Kept {
+fn string(json: &str, budget: usize) -> Remainder {
     let whole: String = serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
     let mut used = "\"…\"".len();
     let mut start = String::new();
@@ -139,7 +139,7 @@ fn string(json: &str, budget: usize) -> Kept {
         }
         start.push(character);
     }
-    Kept {
+    Remainder {
         text: quoted(&format!("{start}…")),
         shown: start.chars().count(),
         total: whole.chars().count(),
@@ -169,7 +169,7 @@ pub(crate) fn path_to(path: &str, key: &str) -> String {
 
 /// The most that any one field may take: small fields stay whole, and big ones split the rest.
 /// Fields that cannot get even the least share are dropped.
-fn share(fields: &mut Vec<Member<'_>>, budget: usize) -> usize {
+fn share(fields: &mut Vec<NamedChild<'_>>, budget: usize) -> usize {
     let mut frame_bytes = "{}".len();
     let mut least_value_bytes = 0;
     let mut sizes = Vec::new();
@@ -196,14 +196,14 @@ fn share(fields: &mut Vec<Member<'_>>, budget: usize) -> usize {
 }
 
 /// A field of an object, or an item of a list, whose key is empty.
-struct Member<'j> {
+struct NamedChild<'j> {
     key: String,
     json: &'j str,
 }
 
 #[derive(Default)]
 struct Members<'j> {
-    first: Vec<Member<'j>>,
+    first: Vec<NamedChild<'j>>,
     total: usize,
 }
 
@@ -235,7 +235,7 @@ impl<'j> Visitor<'j> for FirstMembers {
             let json = item.get();
             if used < self.room {
                 let key = String::new();
-                items.first.push(Member { key, json });
+                items.first.push(NamedChild { key, json });
             }
             used += json.len() + 1;
             items.total += 1;
@@ -248,7 +248,7 @@ impl<'j> Visitor<'j> for FirstMembers {
         while let Some((key, value)) = object.next_entry::<String, &RawValue>()? {
             if fields.total * LEAST_FIELD_BYTES < self.room {
                 let json = value.get();
-                fields.first.push(Member { key, json });
+                fields.first.push(NamedChild { key, json });
             }
             fields.total += 1;
         }

@@ -129,7 +129,7 @@ fn is_whole_word(text: &[u8], span: &Range<usize>) -> bool {
 fn escapes_letters(text: &[u8]) -> bool {
     for at in memmem::find_iter(text, b"&#") {
         if let Some(escape) = html_escape(&text[at..])
-            && matches!(escape.meaning, Meaning::Character(letter) if letter.is_ascii_alphanumeric())
+            && matches!(escape.meaning, EscapeMeaning::Character(letter) if letter.is_ascii_alphanumeric())
         {
             return true;
         }
@@ -157,8 +157,8 @@ impl Layer {
         while let Some((at, escape)) = next_escape(text, copied) {
             bytes.extend_from_slice(&text[copied..at]);
             match escape.meaning {
-                Meaning::Byte(byte) => bytes.push(byte),
-                Meaning::Character(character) => {
+                EscapeMeaning::Byte(byte) => bytes.push(byte),
+                EscapeMeaning::Character(character) => {
                     bytes.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
                 }
             }
@@ -184,25 +184,25 @@ impl Layer {
     }
 }
 
-struct Escape {
-    meaning: Meaning,
+struct EscapeSequence {
+    meaning: EscapeMeaning,
     length: usize,
 }
 
-enum Meaning {
+enum EscapeMeaning {
     Byte(u8),
     Character(char),
 }
 
-impl Escape {
+impl EscapeSequence {
     fn of(character: char, length: usize) -> Self {
-        let meaning = Meaning::Character(character);
+        let meaning = EscapeMeaning::Character(character);
         Self { meaning, length }
     }
 }
 
 /// The first escape at or after `from`, and where it starts.
-fn next_escape(text: &[u8], mut from: usize) -> Option<(usize, Escape)> {
+fn next_escape(text: &[u8], mut from: usize) -> Option<(usize, EscapeSequence)> {
     loop {
         let at = from + memchr3(b'%', b'&', b'\\', &text[from..])?;
         let escape = match text[at] {
@@ -217,15 +217,15 @@ fn next_escape(text: &[u8], mut from: usize) -> Option<(usize, Escape)> {
     }
 }
 
-fn percent_escape(text: &[u8]) -> Option<Escape> {
+fn percent_escape(text: &[u8]) -> Option<EscapeSequence> {
     let byte = number(text.get(1..3)?, 16)?.try_into().ok()?;
-    Some(Escape {
-        meaning: Meaning::Byte(byte),
+    Some(EscapeSequence {
+        meaning: EscapeMeaning::Byte(byte),
         length: 3,
     })
 }
 
-fn html_escape(text: &[u8]) -> Option<Escape> {
+fn html_escape(text: &[u8]) -> Option<EscapeSequence> {
     const LONGEST: usize = "&#x0010FFFF;".len();
     let length = 1 + text.iter().take(LONGEST).position(|byte| *byte == b';')?;
     let code = match &text[..length] {
@@ -238,10 +238,10 @@ fn html_escape(text: &[u8]) -> Option<Escape> {
             u32::from(*character)
         }
     };
-    Some(Escape::of(char::from_u32(code)?, length))
+    Some(EscapeSequence::of(char::from_u32(code)?, length))
 }
 
-fn json_escape(text: &[u8]) -> Option<Escape> {
+fn json_escape(text: &[u8]) -> Option<EscapeSequence> {
     let character = match *text.get(1)? {
         b'u' => return unicode_escape(text),
         b'n' => '\n',
@@ -250,11 +250,11 @@ fn json_escape(text: &[u8]) -> Option<Escape> {
         itself @ (b'\\' | b'/' | b'"' | b'\'') => char::from(itself),
         _ => return None,
     };
-    Some(Escape::of(character, 2))
+    Some(EscapeSequence::of(character, 2))
 }
 
 /// `\u5bc6`, or a surrogate pair of them.
-fn unicode_escape(text: &[u8]) -> Option<Escape> {
+fn unicode_escape(text: &[u8]) -> Option<EscapeSequence> {
     let mut units = Vec::new();
     for escape in text.chunks_exact(6).take(2) {
         match escape
@@ -266,7 +266,7 @@ fn unicode_escape(text: &[u8]) -> Option<Escape> {
         }
     }
     let character = char::decode_utf16(units).next()?.ok()?;
-    Some(Escape::of(character, 6 * character.len_utf16()))
+    Some(EscapeSequence::of(character, 6 * character.len_utf16()))
 }
 
 fn number(digits: &[u8], radix: u32) -> Option<u32> {

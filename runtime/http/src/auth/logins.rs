@@ -13,13 +13,13 @@ use tokio_util::task::TaskTracker;
 use super::{
     Session, login,
     renewal::{self, Unsaved},
-    session::Home,
+    session::LoginPlace,
 };
-use crate::Api;
+use crate::HttpApi;
 
 /// The logins of one connector that are in use.
 pub(crate) struct Logins {
-    pub api: Api,
+    pub api: HttpApi,
     /// A new login that calls use in place of any other, to see whether it works.
     pub on_trial: Mutex<Option<Login>>,
     /// Renewals under way, which must end before the process does.
@@ -51,7 +51,7 @@ pub(super) enum Unattended {
 }
 
 impl Logins {
-    pub fn new(api: Api, store: Arc<dyn Store>) -> Self {
+    pub fn new(api: HttpApi, store: Arc<dyn Store>) -> Self {
         Self {
             unattended_method: api.connector.unattended_method(),
             api,
@@ -78,7 +78,11 @@ impl Logins {
         {
             return Ok(Some(session.clone()));
         }
-        Ok(Some(self.open(method, Login::default(), Home::Environment)))
+        Ok(Some(self.open(
+            method,
+            Login::default(),
+            LoginPlace::Environment,
+        )))
     }
 
     /// The caller's login, renewed first if it is about to end.
@@ -86,7 +90,7 @@ impl Logins {
         let on_trial = self.on_trial.lock().clone();
         if let Some(login) = on_trial {
             let method = self.api.connector.choose_method(Some(&login.method))?;
-            return Ok(Some(self.open(&method, login, Home::Unsaved)));
+            return Ok(Some(self.open(&method, login, LoginPlace::Unsaved)));
         }
         let stored = self.stored_unless_overridden(subject).await?;
         let session = match (stored, self.unattended_method.as_ref()) {
@@ -147,7 +151,11 @@ impl Logins {
             .connector
             .choose_method(Some(&stored.method))
             .ok()?;
-        let session = self.open(&method, stored.clone(), Home::Store(subject.to_owned()));
+        let session = self.open(
+            &method,
+            stored.clone(),
+            LoginPlace::Store(subject.to_owned()),
+        );
         // Calls that arrive together must share one session, and with it one try of a password.
         let mut sessions = self.stored.write();
         let shared = sessions
@@ -159,7 +167,7 @@ impl Logins {
         Some(shared.clone())
     }
 
-    pub(super) fn open(&self, method: &AuthMethod, login: Login, home: Home) -> Arc<Session> {
+    pub(super) fn open(&self, method: &AuthMethod, login: Login, home: LoginPlace) -> Arc<Session> {
         Arc::new(Session::new(
             &self.api.connector,
             method.clone(),
@@ -180,7 +188,7 @@ impl Logins {
         // Boxed, since a login's future is large and every call's would hold it.
         match self.log_in_alone(method).boxed().await {
             Ok(login) => {
-                let session = self.open(method, login, Home::Environment);
+                let session = self.open(method, login, LoginPlace::Environment);
                 *known = Unattended::Ready(session.clone());
                 Ok(session)
             }

@@ -13,7 +13,7 @@ use tenon_bundle::ErrorCode;
 use tenon_engine::{Cause, Failure, store::LockedLogin};
 use tenon_profiles::{Login, Refusal};
 
-use super::{Logins, Session, login, logins::Unattended, session::Home};
+use super::{Logins, Session, login, logins::Unattended, session::LoginPlace};
 
 const REST_AFTER_REFUSAL: SignedDuration = SignedDuration::from_mins(15);
 const PAUSE_BETWEEN_SAVES: Duration = Duration::from_secs(1);
@@ -49,15 +49,15 @@ impl Logins {
         let stale = stale.clone();
         let renewals = &self.renewals;
         let task = match stale.home.clone() {
-            Home::Unsaved => {
+            LoginPlace::Unsaved => {
                 let message = "it has only just been made";
                 return Err(Failure::new(ErrorCode::AuthRequired, message));
             }
-            Home::Environment => {
+            LoginPlace::Environment => {
                 let mut known = self.unattended.clone().lock_owned().await;
                 renewals.spawn(async move { logins.renew_unattended(&mut known, &stale).await })
             }
-            Home::Store(subject) => {
+            LoginPlace::Store(subject) => {
                 let queue = self
                     .queues
                     .lock()
@@ -153,9 +153,9 @@ impl Logins {
     /// Saves the session in the background, and goes on trying for as long as the process lives.
     pub(super) fn save_soon(self: &Arc<Self>, session: &Arc<Session>) {
         let subject = match &session.home {
-            Home::Store(subject) => subject.clone(),
-            Home::Environment => return,
-            Home::Unsaved => {
+            LoginPlace::Store(subject) => subject.clone(),
+            LoginPlace::Environment => return,
+            LoginPlace::Unsaved => {
                 *self.on_trial.lock() = Some(session.current_login());
                 return;
             }

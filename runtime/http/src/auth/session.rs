@@ -27,7 +27,7 @@ use crate::net::origin_of;
 
 /// Where a session's login is kept.
 #[derive(Clone, PartialEq)]
-pub(super) enum Home {
+pub(super) enum LoginPlace {
     /// In the store, as this subject's.
     Store(String),
     /// Nowhere: the environment's answers made it.
@@ -39,7 +39,7 @@ pub(super) enum Home {
 pub(crate) struct Session {
     pub(super) login: Login,
     pub(super) method: AuthMethod,
-    pub(super) home: Home,
+    pub(super) home: LoginPlace,
     pub(super) scope: Scope,
     /// Its cookies as they are now; `login` has them as they were.
     pub(super) jar: Mutex<Jar>,
@@ -62,7 +62,12 @@ struct SavedCookies {
 }
 
 impl Session {
-    pub(super) fn new(connector: &Connector, method: AuthMethod, login: Login, home: Home) -> Self {
+    pub(super) fn new(
+        connector: &Connector,
+        method: AuthMethod,
+        login: Login,
+        home: LoginPlace,
+    ) -> Self {
         let scope = Scope::new(connector, &method, &login);
         let scheme = scheme::of(connector, &method.kind, &login, &scope);
         let mut masker = secrets::of_login(&method, &scope);
@@ -129,12 +134,12 @@ impl Session {
 
     /// Whether it came from the environment.
     pub fn is_unattended(&self) -> bool {
-        self.home == Home::Environment
+        self.home == LoginPlace::Environment
     }
 
     /// Whether it has only just been made, so that there is no newer one to get.
     pub fn is_on_trial(&self) -> bool {
-        self.home == Home::Unsaved
+        self.home == LoginPlace::Unsaved
     }
 
     /// Whether the login was made for this URL's origin.

@@ -19,7 +19,7 @@ use crate::{
     net::{Incoming, escaped},
 };
 
-type Line = (Target, Template);
+type SignedLine = (Target, Template);
 
 /// Serves one attempt at one request, with its redirects.
 pub(crate) struct Signer<'a> {
@@ -131,7 +131,7 @@ impl<'a> Signer<'a> {
     /// Sets the headers, query parameters and cookies among `lines`, each seeing those before it.
     fn apply(
         &self,
-        lines: &[Line],
+        lines: &[SignedLine],
         request: &mut Outgoing,
         data: &mut Value,
     ) -> Result<(), Failure> {
@@ -198,7 +198,7 @@ fn describe(request: &Outgoing, template: &Template, data: &mut Value) {
 
 /// A redirect or a next page's link may repeat the query of the request that led to it. The old
 /// signature must not be signed.
-fn remove_earlier_signature(lines: &[Line], url: &mut Url) {
+fn remove_earlier_signature(lines: &[SignedLine], url: &mut Url) {
     let Some(query) = url.query() else {
         return;
     };

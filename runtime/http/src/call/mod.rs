@@ -19,17 +19,17 @@ use url::Url;
 
 use self::{hop::CallHops, request::LoginParts};
 use crate::{
-    Api, Exchange, Outgoing,
+    Exchange, HttpApi, Outgoing,
     auth::{Logins, Session, Signer},
     net,
-    protocol::{self, Loaded},
+    protocol::{self, ProtocolCache},
 };
 
 /// What every stage of one request works from.
 #[derive(Clone, Copy)]
 pub(crate) struct HttpCall<'a> {
     pub logins: &'a Arc<Logins>,
-    pub loaded: &'a Loaded,
+    pub loaded: &'a ProtocolCache,
     pub exchange: Option<&'a dyn Exchange>,
     pub draft: &'a Draft<'a>,
     pub scope: &'a CallScope<'a>,
@@ -68,7 +68,7 @@ impl<'a> HttpCall<'a> {
         })
     }
 
-    fn api(self) -> &'a Api {
+    fn api(self) -> &'a HttpApi {
         &self.logins.api
     }
 
@@ -79,9 +79,9 @@ impl<'a> HttpCall<'a> {
             .of(self.draft.step.request.as_http().server))
     }
 
-    fn context(self) -> Result<protocol::Context<'a>, Failure> {
+    fn context(self) -> Result<protocol::ProtocolContext<'a>, Failure> {
         let connector = &self.api().connector;
-        Ok(protocol::Context {
+        Ok(protocol::ProtocolContext {
             server: self.server()?,
             bundle: &connector.bundle,
             loaded: self.loaded,

@@ -12,7 +12,7 @@ use tenon_engine::{
     answer::{Note, outcome},
 };
 
-use super::{Context, Inputs, Protocol, http::post_json};
+use super::{Inputs, Protocol, ProtocolContext, http::post_json};
 use crate::{
     Outgoing, Reply,
     reply::{Decoded, Refusal},
@@ -87,7 +87,7 @@ const KINDS: [(ErrorCode, &[&str]); 8] = [
 
 impl Protocol for GraphqlRequest {
     /// Every word of the document is the schema's. Arguments only ever become variables.
-    fn encode(&self, context: &Context<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
+    fn encode(&self, context: &ProtocolContext<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
         let document = match (&self.choice, wanted_paths(inputs).as_slice()) {
             (Some(choice), paths @ [_, ..]) => choice
                 .document(result_types(context)?, paths)
@@ -107,7 +107,7 @@ impl Protocol for GraphqlRequest {
         post_json(self.path.clone(), context, &inputs)
     }
 
-    fn decode(&self, context: &Context<'_>, reply: &Reply) -> Result<Decoded, Failure> {
+    fn decode(&self, context: &ProtocolContext<'_>, reply: &Reply) -> Result<Decoded, Failure> {
         let mut decoded = Decoded::body_of(reply, context.encoding)?;
         let is_mutation = self.document.starts_with("mutation");
         // Most replies have no errors, and are not parsed here.
@@ -115,7 +115,8 @@ impl Protocol for GraphqlRequest {
             .data
             .json_text()
             .filter(|text| is_mutation || text.contains("\"errors\""));
-        let Some(Ok(Response { data, errors })) = text.map(|text| serde_json::from_str(&text))
+        let Some(Ok(GraphqlResponse { data, errors })) =
+            text.map(|text| serde_json::from_str(&text))
         else {
             return Ok(decoded);
         };
@@ -153,7 +154,7 @@ fn wanted_paths(inputs: &Inputs) -> Vec<&str> {
     paths.filter(|path| !path.is_empty()).collect()
 }
 
-fn result_types<'a>(context: &Context<'a>) -> Result<&'a ResultTypes, Failure> {
+fn result_types<'a>(context: &ProtocolContext<'a>) -> Result<&'a ResultTypes, Failure> {
     let loaded = context.loaded.graphql_types.get_or_init(|| {
         serde_json::from_slice(&context.bundle.descriptors()?).map_err(Failure::internal)
     });
@@ -161,7 +162,7 @@ fn result_types<'a>(context: &Context<'a>) -> Result<&'a ResultTypes, Failure> {
 }
 
 #[derive(Deserialize)]
-struct Response {
+struct GraphqlResponse {
     data: Option<Map<String, Value>>,
     errors: Option<Vec<Value>>,
 }

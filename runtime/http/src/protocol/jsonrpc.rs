@@ -9,7 +9,7 @@ use tenon_engine::{
     answer::{Data, Note},
 };
 
-use super::{Context, Inputs, Protocol, http::post_json};
+use super::{Inputs, Protocol, ProtocolContext, http::post_json};
 use crate::{
     Outgoing, Reply,
     reply::{Decoded, Refusal, decode_text, tracebacks::without_traceback},
@@ -19,7 +19,7 @@ use crate::{
 const ID: u8 = 1;
 
 /// What a body says, as a JSON-RPC response.
-enum Response<'a> {
+enum RpcResponse<'a> {
     Result(&'a str),
     Error(Value),
     /// JSON with no envelope, which is how Tryton answers version 2.
@@ -27,7 +27,7 @@ enum Response<'a> {
     NotJson,
 }
 
-impl<'a> Response<'a> {
+impl<'a> RpcResponse<'a> {
     fn read(text: &'a str) -> Self {
         let Ok(members) = serde_json::from_str::<HashMap<String, &RawValue>>(text) else {
             return match serde_json::from_str::<&RawValue>(text) {
@@ -56,7 +56,7 @@ impl<'a> Response<'a> {
 }
 
 impl Protocol for JsonRpcRequest {
-    fn encode(&self, context: &Context<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
+    fn encode(&self, context: &ProtocolContext<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
         let method = route::fill(&self.method, |name| {
             let target = Target::Parameter(Location::Path, name.to_owned());
             Some(plain(inputs.get(&target)?).into_owned())
@@ -74,11 +74,11 @@ impl Protocol for JsonRpcRequest {
     }
 
     /// A result becomes the data. An error stays as `{"error": …}`, for a connector's rules to read.
-    fn decode(&self, context: &Context<'_>, reply: &Reply) -> Result<Decoded, Failure> {
+    fn decode(&self, context: &ProtocolContext<'_>, reply: &Reply) -> Result<Decoded, Failure> {
         let mut decoded = Decoded::new(reply, Data::Json(Value::Null));
         let text = decode_text(reply, context.encoding, &mut decoded.notes);
-        match Response::read(&text) {
-            Response::Error(error) => {
+        match RpcResponse::read(&text) {
+            RpcResponse::Error(error) => {
                 let reason = reason_in(&error).map(without_traceback);
                 decoded.error_code = code_of(&error);
                 decoded.refusal = Some(Refusal {
@@ -88,13 +88,13 @@ impl Protocol for JsonRpcRequest {
                 decoded.data = Data::Json(json!({"error": error}));
             }
             _ if !reply.status.is_success() => return Decoded::body_of(reply, context.encoding),
-            Response::Result(result) => decoded.data = Data::from_valid_json(result),
-            Response::Bare => {
+            RpcResponse::Result(result) => decoded.data = Data::from_valid_json(result),
+            RpcResponse::Bare => {
                 let note = "The reply had no JSON-RPC envelope, so this is its whole body.";
                 decoded.notes.add(Note::Reply(note));
                 decoded.data = Data::from_valid_json(&text);
             }
-            Response::NotJson => {
+            RpcResponse::NotJson => {
                 return Err(Failure::upstream("the API did not answer in JSON-RPC")
                     .hint("Ask the user to check that the base URL is the whole endpoint."));
             }

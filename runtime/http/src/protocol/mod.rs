@@ -43,7 +43,7 @@ pub(crate) fn of(request: &Request) -> &dyn Protocol {
 struct NotHttp;
 
 impl Protocol for NotHttp {
-    fn encode(&self, _: &Context<'_>, _: &Inputs) -> Result<Outgoing, Failure> {
+    fn encode(&self, _: &ProtocolContext<'_>, _: &Inputs) -> Result<Outgoing, Failure> {
         Err(Failure::mapping("an API takes no SQL"))
     }
 }
@@ -51,17 +51,21 @@ impl Protocol for NotHttp {
 #[async_trait]
 pub(crate) trait Protocol: Send + Sync {
     /// The request in the form that people read: in a dry run, an approval or a recorded test.
-    fn encode(&self, context: &Context<'_>, inputs: &Inputs) -> Result<Outgoing, Failure>;
+    fn encode(&self, context: &ProtocolContext<'_>, inputs: &Inputs) -> Result<Outgoing, Failure>;
 
     /// Turns that form into the bytes that are signed and sent, if the two differ.
-    fn frame(&self, _context: &Context<'_>, _request: &mut Outgoing) -> Result<(), Failure> {
+    fn frame(
+        &self,
+        _context: &ProtocolContext<'_>,
+        _request: &mut Outgoing,
+    ) -> Result<(), Failure> {
         Ok(())
     }
 
     /// Reads a reply off the wire, into the form that people read.
     async fn receive(
         &self,
-        context: &Context<'_>,
+        context: &ProtocolContext<'_>,
         incoming: Incoming,
     ) -> Result<Received, Failure> {
         let bounds = StreamBounds {
@@ -72,7 +76,7 @@ pub(crate) trait Protocol: Send + Sync {
     }
 
     /// Takes the protocol's envelope off a reply.
-    fn decode(&self, context: &Context<'_>, reply: &Reply) -> Result<Decoded, Failure> {
+    fn decode(&self, context: &ProtocolContext<'_>, reply: &Reply) -> Result<Decoded, Failure> {
         Decoded::body_of(reply, context.encoding)
     }
 
@@ -88,10 +92,10 @@ pub(crate) trait Protocol: Send + Sync {
 }
 
 /// What a protocol may need besides the step itself.
-pub(crate) struct Context<'a> {
+pub(crate) struct ProtocolContext<'a> {
     pub server: &'a Url,
     pub bundle: &'a Bundle,
-    pub loaded: &'a Loaded,
+    pub loaded: &'a ProtocolCache,
     pub uploads: &'a Uploads,
     pub deadline: Instant,
     /// For a reply that names no charset.
@@ -102,7 +106,7 @@ pub(crate) struct Context<'a> {
 
 /// What protocols read from a bundle once, on first use.
 #[derive(Default)]
-pub(crate) struct Loaded {
+pub(crate) struct ProtocolCache {
     descriptors: OnceLock<Result<DescriptorPool, Failure>>,
     graphql_types: OnceLock<Result<ResultTypes, Failure>>,
     xml_types: OnceLock<Result<soap::Types, Failure>>,

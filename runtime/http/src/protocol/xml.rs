@@ -85,7 +85,7 @@ pub(super) fn untyped<'a, 'x>(
     node: Node<'a, 'x>,
     mut read_child: impl FnMut(Node<'a, 'x>) -> Result<Value, Failure>,
 ) -> Result<Value, Failure> {
-    let mut object = Gathering::default();
+    let mut object = XmlObject::default();
     for attribute in data_attributes(node) {
         object.add(&format!("@{}", attribute.name()), attribute.value().into());
     }
@@ -104,13 +104,13 @@ pub(super) fn untyped<'a, 'x>(
 
 /// The values of an object, in which a key that comes again becomes a list.
 #[derive(Default)]
-pub(super) struct Gathering {
+pub(super) struct XmlObject {
     object: Map<String, Value>,
     /// The keys whose value is the list of their occurrences, and not one that is itself a list.
     repeated: std::collections::HashSet<String>,
 }
 
-impl Gathering {
+impl XmlObject {
     pub fn is_empty(&self) -> bool {
         self.object.is_empty()
     }

@@ -6,7 +6,7 @@ use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 const MAX_PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
-pub(super) struct Page {
+pub(super) struct HtmlPage {
     /// The visible text, on one line.
     pub text: String,
     /// The title and the main headings.
@@ -16,7 +16,7 @@ pub(super) struct Page {
     pub has_password_field: bool,
 }
 
-impl Page {
+impl HtmlPage {
     /// Nothing, unless the text is HTML.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text[..text.floor_char_boundary(MAX_PAGE_BYTES)].trim_start();

@@ -5,7 +5,7 @@
 use tenon_bundle::text::folded;
 use url::Url;
 
-use super::html::Page;
+use super::html::HtmlPage;
 use crate::Reply;
 
 const LOGIN_WORDS: [&str; 6] = ["login", "logon", "signin", "sso", "saml", "saml2"];
@@ -44,7 +44,7 @@ pub(crate) fn resemblance(reply: &Reply) -> Resemblance {
     if !reply.status.is_success() || !may_be_a_page {
         return Resemblance::None;
     }
-    let Some(page) = Page::parse(&reply.text()) else {
+    let Some(page) = HtmlPage::parse(&reply.text()) else {
         return Resemblance::None;
     };
     let text = page.text.to_lowercase();

@@ -12,7 +12,7 @@ use tenon_engine::{
     answer::{Data, abridged, redact},
 };
 
-use super::{Criteria, Decoded, Refusal, html::Page, tracebacks::drop_tracebacks};
+use super::{Criteria, Decoded, Refusal, html::HtmlPage, tracebacks::drop_tracebacks};
 use crate::Reply;
 
 const MAX_DETAILS_BYTES: usize = 2000;
@@ -82,7 +82,7 @@ fn presentable_body(data: Data, criteria: &Criteria<'_>) -> Value {
             return Value::Null;
         }
         // The reason on an error page comes after kilobytes of styles.
-        if let Some(page) = Page::parse(text) {
+        if let Some(page) = HtmlPage::parse(text) {
             *text = page.text;
         }
     }

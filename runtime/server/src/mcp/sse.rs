@@ -32,16 +32,16 @@ const MAX_SESSIONS: usize = 1024;
 const QUEUED_MESSAGES: usize = 32;
 
 #[derive(Default)]
-pub(crate) struct SseSessions(Mutex<HashMap<String, Session>>);
+pub(crate) struct SseSessions(Mutex<HashMap<String, SseSession>>);
 
 #[derive(Clone)]
-struct Session {
+struct SseSession {
     server: watch::Sender<Server>,
     inbox: mpsc::Sender<ClientJsonRpcMessage>,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Address {
+pub(crate) struct SessionAddress {
     session: String,
 }
 
@@ -61,7 +61,7 @@ impl SseSessions {
         let (inbox, input) = mpsc::channel(QUEUED_MESSAGES);
         let (output, mut outbox) = mpsc::channel(QUEUED_MESSAGES);
         let (server, servers) = watch::channel(server);
-        let session = Session { server, inbox };
+        let session = SseSession { server, inbox };
         sessions.0.lock().insert(id.clone(), session);
         let endpoint = Event::default()
             .event("endpoint")
@@ -86,7 +86,7 @@ impl SseSessions {
     pub async fn deliver(
         State(sessions): State<Arc<Self>>,
         Extension(server): Extension<Server>,
-        Query(address): Query<Address>,
+        Query(address): Query<SessionAddress>,
         body: Bytes,
     ) -> Response {
         let message = match serde_json::from_slice(&body) {

@@ -25,14 +25,14 @@ pub struct Entry {
     done: oneshot::Sender<Result<(), Failure>>,
 }
 
-struct Writer {
+struct AuditWriter {
     pool: Pool,
     profile: String,
     retention_days: Option<i32>,
     pruned: Option<Instant>,
 }
 
-impl Writer {
+impl AuditWriter {
     async fn run(mut self, mut queue: mpsc::Receiver<Entry>) {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
@@ -112,7 +112,7 @@ impl Postgres {
         let pool = self.pool().await?;
         let queue = self.audit_queue.get_or_init(|| {
             let (queue, entries) = mpsc::channel(MAX_BATCH);
-            let writer = Writer {
+            let writer = AuditWriter {
                 pool: pool.clone(),
                 profile: self.profile.clone(),
                 retention_days: self.retention_days,

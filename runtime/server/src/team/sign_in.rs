@@ -21,7 +21,7 @@ use super::{Issuer, Registration};
 
 const SCOPES: [&str; 3] = ["openid", "profile", "email"];
 
-type Client = oauth2::Client<
+type SignInClient = oauth2::Client<
     BasicErrorResponse,
     Identity,
     BasicTokenIntrospectionResponse,
@@ -85,11 +85,11 @@ impl Issuer {
         Err(Failure::upstream(message).hint(hint))
     }
 
-    fn client(&self, redirect: &str) -> Result<Client, Failure> {
+    fn client(&self, redirect: &str) -> Result<SignInClient, Failure> {
         let registration = self.registration()?;
         let redirect = RedirectUrl::new(redirect.to_owned()).map_err(Failure::internal)?;
         let id = ClientId::new(registration.client_id.clone());
-        let client = Client::new(id).set_redirect_uri(redirect);
+        let client = SignInClient::new(id).set_redirect_uri(redirect);
         Ok(match &registration.client_secret {
             Some(secret) => client.set_client_secret(ClientSecret::new(secret.clone())),
             None => client,

@@ -12,7 +12,7 @@ use crate::{
 
 /// Everything that applies to one value.
 #[derive(Default)]
-pub struct Gathered<'d> {
+pub struct GatheredSchema<'d> {
     /// Each node comes before the nodes that it refers to.
     pub nodes: Vec<&'d Value>,
     /// The branches of the first `oneOf` or `anyOf`, other than null.
@@ -24,7 +24,7 @@ pub struct Gathered<'d> {
     pub is_partial: bool,
 }
 
-impl<'d> Gathered<'d> {
+impl<'d> GatheredSchema<'d> {
     /// The node that a diagnostic points at.
     pub fn first(&self) -> &'d Value {
         self.nodes.first().copied().unwrap_or(&Value::Null)
@@ -99,8 +99,8 @@ impl<'d> Links<'d> {
         roots: &[&'d Value],
         mut seen: HashSet<Place>,
         limit: usize,
-    ) -> Gathered<'d> {
-        let mut gathered = Gathered::default();
+    ) -> GatheredSchema<'d> {
+        let mut gathered = GatheredSchema::default();
         let mut pending: Vec<&Value> = roots.iter().rev().copied().collect();
         while let Some(node) = pending.pop() {
             if !seen.insert(node.into()) {

@@ -18,7 +18,7 @@ use serde_json::Value;
 use tenon_bundle::{Extra, Field, Shape, ShapeId, Type};
 
 use self::{
-    gather::{Gathered, Links},
+    gather::{GatheredSchema, Links},
     keywords::Keywords,
     subtypes::{Family, Subtype},
 };
@@ -128,11 +128,11 @@ impl<'d> Schemas<'d> {
         true
     }
 
-    fn gather(&mut self, roots: &[&'d Value]) -> Gathered<'d> {
+    fn gather(&mut self, roots: &[&'d Value]) -> GatheredSchema<'d> {
         self.gather_without(roots, HashSet::new())
     }
 
-    fn gather_without(&mut self, roots: &[&'d Value], known: HashSet<Place>) -> Gathered<'d> {
+    fn gather_without(&mut self, roots: &[&'d Value], known: HashSet<Place>) -> GatheredSchema<'d> {
         let is_costly = self.work_done > UNBOUNDED_WORK + self.spec_allowance;
         let limit = if is_costly { MAX_MERGED } else { usize::MAX };
         let gathered = self.links.gather(roots, known, limit);
@@ -165,7 +165,7 @@ impl<'d> Schemas<'d> {
     }
 
     /// The shape that the nodes describe together.
-    fn merge(&mut self, gathered: &Gathered<'d>) -> Shape {
+    fn merge(&mut self, gathered: &GatheredSchema<'d>) -> Shape {
         let nodes = gathered.nodes.as_slice();
         let mut shape = self.keywords.read(nodes);
         shape.fields = self.fields(nodes);
@@ -217,7 +217,7 @@ impl<'d> Schemas<'d> {
         fields
     }
 
-    fn extra(&mut self, gathered: &Gathered<'d>) -> Extra {
+    fn extra(&mut self, gathered: &GatheredSchema<'d>) -> Extra {
         if gathered.is_partial || gathered.find("patternProperties").is_some() {
             return Extra::Allowed(ShapeId::ANYTHING);
         }
@@ -283,7 +283,7 @@ impl<'d> Schemas<'d> {
         shape.description = sentences([order.as_str(), &shape.description]);
     }
 
-    fn add_union(&mut self, shape: &mut Shape, gathered: &Gathered<'d>) {
+    fn add_union(&mut self, shape: &mut Shape, gathered: &GatheredSchema<'d>) {
         let mut variants = Vec::new();
         for variant in &gathered.union {
             variants.push(self.links.skip_bare_reference(variant));
@@ -304,7 +304,7 @@ impl<'d> Schemas<'d> {
         }
     }
 
-    fn allow_null(&mut self, shape: &mut Shape, gathered: &Gathered<'d>) {
+    fn allow_null(&mut self, shape: &mut Shape, gathered: &GatheredSchema<'d>) {
         let says_so = |node: &&Value| is_set(&node["nullable"]) || is_set(&node["x-nullable"]);
         if !gathered.has_null_variant && !gathered.nodes.iter().any(says_so) {
             return;

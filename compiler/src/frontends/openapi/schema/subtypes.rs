@@ -11,7 +11,7 @@ use tenon_bundle::{Extra, Field, Shape, ShapeId, Shapes, Type, text::plain};
 
 use super::{
     Pending, Schemas, choices, entries,
-    gather::{Gathered, Links},
+    gather::{GatheredSchema, Links},
     items,
 };
 use crate::{
@@ -64,7 +64,7 @@ pub struct Subtype<'d> {
 
 impl<'d> Subtype<'d> {
     /// A branch of the gathered union, if that has a discriminator.
-    pub fn in_union(schema: &'d Value, gathered: &Gathered<'d>) -> Option<Self> {
+    pub fn in_union(schema: &'d Value, gathered: &GatheredSchema<'d>) -> Option<Self> {
         let discriminator = gathered.find("discriminator")?;
         tag_name(discriminator)?;
         Some(Self {
@@ -185,7 +185,7 @@ impl<'d> Schemas<'d> {
         id: ShapeId,
         shape: &mut Shape,
         named: NamedSchema<'d>,
-        gathered: &Gathered<'d>,
+        gathered: &GatheredSchema<'d>,
     ) {
         let Some(discriminator) = gathered.find("discriminator") else {
             return;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tenon_bundle::soap::{Content, Member, Name, Role, TypeId, XML};
+use tenon_bundle::soap::{Content, Member, Name, TypeId, XML, XmlRole};
 
 use super::{DefinedType, XsdTypes};
 use crate::{
@@ -22,7 +22,7 @@ pub struct DeclaredMember {
 
 impl DeclaredMember {
     /// A member that no declaration names.
-    fn implied(key: &str, role: Role, kind: TypeId) -> Self {
+    fn implied(key: &str, role: XmlRole, kind: TypeId) -> Self {
         let name = Name {
             namespace: 0,
             local: key.to_owned(),
@@ -36,7 +36,7 @@ impl DeclaredMember {
     }
 
     fn identity(&self) -> (Name, bool) {
-        let is_attribute = self.member.role == Role::Attribute;
+        let is_attribute = self.member.role == XmlRole::Attribute;
         (self.member.name.clone(), is_attribute)
     }
 }
@@ -59,7 +59,7 @@ pub fn with_unique_keys(mut members: Vec<DeclaredMember>) -> Vec<DeclaredMember>
         *count += 1;
         member.alias = match member.role {
             _ if *count == 1 => None,
-            Role::Attribute => Some(format!("{}_attribute", member.name.local)),
+            XmlRole::Attribute => Some(format!("{}_attribute", member.name.local)),
             _ => Some(format!("{}_{count}", member.name.local)),
         };
     }
@@ -75,7 +75,7 @@ impl<'x> XsdTypes<'x> {
             let mut members = self.particles(node, false);
             if node.is_set("mixed") {
                 let string = self.built_in("string");
-                members.push(DeclaredMember::implied("value", Role::Text, string));
+                members.push(DeclaredMember::implied("value", XmlRole::Text, string));
             }
             self.add_attributes(node, &mut members);
             return DefinedType::object(members);
@@ -93,7 +93,7 @@ impl<'x> XsdTypes<'x> {
                 if members.is_empty() {
                     return inherited;
                 }
-                let mut text = DeclaredMember::implied("value", Role::Text, self.add(inherited));
+                let mut text = DeclaredMember::implied("value", XmlRole::Text, self.add(inherited));
                 text.member.required = true;
                 members.insert(0, text);
                 return DefinedType::object(members);
@@ -102,7 +102,7 @@ impl<'x> XsdTypes<'x> {
         }
         // A restriction states its elements afresh; an extension adds its own after the base's.
         if derivation.tag() == "restriction" {
-            members.retain(|kept| matches!(kept.member.role, Role::Attribute | Role::Text));
+            members.retain(|kept| matches!(kept.member.role, XmlRole::Attribute | XmlRole::Text));
         }
         members.extend(self.particles(derivation, false));
         self.add_attributes(derivation, &mut members);
@@ -165,7 +165,7 @@ impl<'x> XsdTypes<'x> {
         }
         // A list for each element would lose which of them belong together.
         let members = self.particles(node, false);
-        let mut group = DeclaredMember::implied("items", Role::Group, self.add_object(members));
+        let mut group = DeclaredMember::implied("items", XmlRole::Group, self.add_object(members));
         group.member.repeats = true;
         vec![group]
     }
@@ -216,7 +216,7 @@ impl<'x> XsdTypes<'x> {
         let local = "*";
         DeclaredMember::from(Member {
             name: self.name(QName { namespace, local }),
-            role: Role::Wildcard,
+            role: XmlRole::Wildcard,
             ..Member::default()
         })
     }
@@ -315,7 +315,7 @@ impl<'x> XsdTypes<'x> {
                 },
             };
             let member = &mut declared.member;
-            member.role = Role::Attribute;
+            member.role = XmlRole::Attribute;
             member.required = node.get("use") == Some("required");
             if let Some(fixed) = node.verbatim("fixed") {
                 member.fixed = Some(fixed.to_owned());
@@ -366,7 +366,7 @@ fn merged(branches: Vec<Vec<DeclaredMember>>) -> Vec<DeclaredMember> {
         // Read from its end, a branch puts each new element before the ones that follow it.
         let mut position = members.len();
         for declared in branch.into_iter().rev() {
-            if declared.member.role == Role::Group || seen.insert(declared.identity()) {
+            if declared.member.role == XmlRole::Group || seen.insert(declared.identity()) {
                 members.insert(position, declared);
                 continue;
             }

@@ -26,7 +26,7 @@ pub(super) use unseen::sign_in_again;
 use url::Url;
 pub use window::SignInWindow;
 
-use crate::{Api, net::origin_of};
+use crate::{HttpApi, net::origin_of};
 
 /// Where a person signs in, and what for.
 pub struct SignInSite {
@@ -42,7 +42,7 @@ pub struct SignInSite {
 
 impl SignInSite {
     /// The site of a connector's browser `method`.
-    pub fn of(api: &Api, method: &AuthMethod) -> Result<Self, Failure> {
+    pub fn of(api: &HttpApi, method: &AuthMethod) -> Result<Self, Failure> {
         let connector = &api.connector;
         let address = match &method.kind {
             AuthKind::Browser { url: Some(url) } => connector.render_url(url)?,

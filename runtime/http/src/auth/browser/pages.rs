@@ -29,13 +29,13 @@ pub(super) struct Tab {
 }
 
 /// A request to the API that has no answer yet.
-struct Unanswered {
+struct OpenRequest {
     path: String,
     headers: Vec<PageHeader>,
 }
 
 #[derive(Default)]
-pub(super) struct Pages {
+pub(super) struct BrowserPages {
     /// By DevTools session. The one that last went somewhere comes last.
     pub tabs: IndexMap<String, Tab>,
     /// How many pages have been asked for.
@@ -44,10 +44,10 @@ pub(super) struct Pages {
     pub headers: Vec<PageHeader>,
     /// A fingerprint of each other origin that a tab went to.
     pub detours: IndexSet<String>,
-    unanswered: HashMap<String, Unanswered>,
+    unanswered: HashMap<String, OpenRequest>,
 }
 
-impl Pages {
+impl BrowserPages {
     /// Starts to follow the tab that has just been attached as `session`.
     pub fn add_tab(&mut self, session: &str, target: &Value) {
         let tab = Tab {
@@ -83,7 +83,7 @@ impl Pages {
         let is_for_data = matches!(text(&params["type"]), "Document" | "XHR" | "Fetch");
         // What a redirect leads to may be a login page, which accepts any header.
         if is_for_data && site.serves(&url) && params["redirectResponse"].is_null() {
-            let unanswered = Unanswered {
+            let unanswered = OpenRequest {
                 path: url.path().to_owned(),
                 headers: credentials_in(&request["headers"], &url),
             };

@@ -10,7 +10,7 @@ use tenon_profiles::{BrowserSession, Login};
 use tokio::time::timeout;
 
 use super::{Sight, SignInSite, SignInWindow, Stage};
-use crate::Api;
+use crate::HttpApi;
 
 /// It leaves a call with the usual deadline the time to say what the person must do.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -22,7 +22,7 @@ const REST_AFTER_VAIN_RENEWAL: SignedDuration = SignedDuration::from_mins(15);
 
 /// `stale`, with the session that the browser comes back with.
 pub(in crate::auth) async fn sign_in_again(
-    api: &Api,
+    api: &HttpApi,
     method: &AuthMethod,
     stale: Login,
 ) -> Result<Login, Failure> {

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::{
     Sight, SignInSite, Stage, cookies,
     devtools::{DevTools, DevToolsMessage},
-    pages::Pages,
+    pages::BrowserPages,
     pipe,
     program::{self, Visibility},
 };
@@ -31,7 +31,7 @@ const GLANCE: &str = "({address: location.href, isReady: document.readyState != 
 pub struct SignInWindow<'a> {
     site: &'a SignInSite,
     devtools: DevTools,
-    pages: Pages,
+    pages: BrowserPages,
     latest: Sight,
     /// The count of visits and the page's own address, as they were at the latest look.
     place: (u64, Value),
@@ -66,7 +66,7 @@ impl<'a> SignInWindow<'a> {
         let mut window = Self {
             site,
             devtools: DevTools::over(browser),
-            pages: Pages::default(),
+            pages: BrowserPages::default(),
             latest: Sight {
                 program: program.to_owned(),
                 ..Sight::default()

@@ -8,16 +8,16 @@ use serde_json::{Map, Value};
 use tenon_bundle::{Capture, ErrorCode, Expr, ExprError, ReplyHead, parse_instant, text::plain};
 use tenon_engine::Failure;
 
-use super::{Attempt, refusal};
+use super::{PendingLogin, refusal};
 use crate::auth::scope::Scope;
 
 /// A reply, as expressions see it.
-pub(super) struct Source<'a> {
+pub(super) struct CapturedReply<'a> {
     pub body: &'a Value,
     pub head: &'a dyn ReplyHead,
 }
 
-impl Source<'_> {
+impl CapturedReply<'_> {
     /// What `capture` finds. It sees `secret`, `session` and `vars` beside the reply's own fields,
     /// unless the reply has a field of that name or is a list.
     pub fn find(&self, capture: &Capture, scope: &Scope) -> Result<Value, ExprError> {
@@ -41,11 +41,11 @@ pub(super) fn is_blank(value: &Value) -> bool {
     value.is_null() || value == ""
 }
 
-impl Attempt<'_> {
+impl PendingLogin<'_> {
     pub(super) fn capture(
         &mut self,
         captures: &IndexMap<String, Capture>,
-        source: &Source<'_>,
+        source: &CapturedReply<'_>,
     ) -> Result<(), Failure> {
         for (name, capture) in captures {
             let scope = Scope::new(&self.api.connector, self.method, &self.login);
@@ -88,7 +88,7 @@ impl Attempt<'_> {
     }
 
     /// Where the method does not say, an OAuth login keeps the end of its token.
-    pub(super) fn read_expiry(&mut self, source: &Source<'_>) {
+    pub(super) fn read_expiry(&mut self, source: &CapturedReply<'_>) {
         let moment = source
             .read(self.method.expires_at.as_ref())
             .unwrap_or_default();

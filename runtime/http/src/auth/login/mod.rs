@@ -16,24 +16,24 @@ use tenon_engine::{Cause, Failure, Person};
 use tenon_profiles::Login;
 use url::Url;
 
-use self::{capture::Source, oauth::Provider};
-use super::{Session, browser, scope::Scope, session::Home};
+use self::{capture::CapturedReply, oauth::Provider};
+use super::{Session, browser, scope::Scope, session::LoginPlace};
 use crate::{
-    Api, Outgoing,
+    HttpApi, Outgoing,
     net::{is_loopback, origin_of},
     parse_base_url,
 };
 
 /// A login on its way to being complete.
-struct Attempt<'a> {
-    api: &'a Api,
+struct PendingLogin<'a> {
+    api: &'a HttpApi,
     method: &'a AuthMethod,
     login: Login,
     person: Option<&'a dyn Person>,
 }
 
 /// The start of a login: where its parts will go. Nothing secret has been sent yet.
-pub(crate) async fn begin_login(api: &Api, method: &AuthMethod) -> Result<Login, Failure> {
+pub(crate) async fn begin_login(api: &HttpApi, method: &AuthMethod) -> Result<Login, Failure> {
     let mut login = Login {
         method: method.name.clone(),
         ..Login::default()
@@ -53,7 +53,7 @@ pub(crate) async fn begin_login(api: &Api, method: &AuthMethod) -> Result<Login,
 
 /// As much of a request's URL as variables decide. That must include its origin, which is
 /// fixed before any reply is seen.
-fn start_of(api: &Api, request: &LoginRequest) -> Result<Url, Failure> {
+fn start_of(api: &HttpApi, request: &LoginRequest) -> Result<Url, Failure> {
     let mut start = request.url.as_str();
     for (at, _) in request.url.as_str().match_indices("{{") {
         let tag = request.url.as_str()[at..]
@@ -73,7 +73,7 @@ fn start_of(api: &Api, request: &LoginRequest) -> Result<Url, Failure> {
 }
 
 /// Lets the login go to `url`'s origin, unless others could read it on the way.
-fn admit_origin(api: &Api, url: &Url, login: &mut Login) -> Result<(), Failure> {
+fn admit_origin(api: &HttpApi, url: &Url, login: &mut Login) -> Result<(), Failure> {
     let origin = origin_of(url);
     if url.scheme() == "http" && !is_loopback(url) && !api.connector.mount.settings.allow_http {
         let message =
@@ -99,7 +99,7 @@ fn admit_origin(api: &Api, url: &Url, login: &mut Login) -> Result<(), Failure> 
 /// Completes a login that has its `secrets`, or its browser's session. Without a person, only flows
 /// that need none run.
 pub(crate) async fn finish_login(
-    api: &Api,
+    api: &HttpApi,
     method: &AuthMethod,
     mut login: Login,
     person: Option<(&dyn Person, Duration)>,
@@ -124,7 +124,7 @@ pub(crate) async fn finish_login(
             }
         });
     }
-    let attempt = Attempt {
+    let attempt = PendingLogin {
         api,
         method,
         login,
@@ -135,18 +135,18 @@ pub(crate) async fn finish_login(
 
 /// Completes a browser login whose code came back to a team server, given its token reply.
 pub(crate) async fn finish_login_with(
-    api: &Api,
+    api: &HttpApi,
     method: &AuthMethod,
     login: Login,
     tokens: Value,
 ) -> Result<Login, Failure> {
-    Attempt::alone(api, method, login)
+    PendingLogin::alone(api, method, login)
         .complete(Some(tokens))
         .await
 }
 
 /// Records which answers are not stored, so that their absence can be explained later.
-fn note_environment(api: &Api, method: &AuthMethod, login: &mut Login) {
+fn note_environment(api: &HttpApi, method: &AuthMethod, login: &mut Login) {
     for name in &method.ask {
         if api.connector.mount.secrets.contains_key(name)
             && !login.secrets.contains_key(name)
@@ -158,7 +158,7 @@ fn note_environment(api: &Api, method: &AuthMethod, login: &mut Login) {
 }
 
 /// A newer login: by refreshing if the method can, else by logging in again if that needs nobody.
-pub(super) async fn renewed_login(api: &Api, session: &Session) -> Result<Login, Failure> {
+pub(super) async fn renewed_login(api: &HttpApi, session: &Session) -> Result<Login, Failure> {
     let method = &session.method;
     let mut login = session.current_login();
     login.refusal = None;
@@ -169,7 +169,10 @@ pub(super) async fn renewed_login(api: &Api, session: &Session) -> Result<Login,
     if session.is_outdated() {
         return finish_login(api, method, login, None).await;
     }
-    let failure = match Attempt::alone(api, method, login.clone()).refresh().await {
+    let failure = match PendingLogin::alone(api, method, login.clone())
+        .refresh()
+        .await
+    {
         Ok(refreshed) => return Ok(refreshed),
         Err(failure) => failure,
     };
@@ -186,8 +189,8 @@ pub(super) async fn renewed_login(api: &Api, session: &Session) -> Result<Login,
     finish_login(api, method, login, None).await
 }
 
-impl<'a> Attempt<'a> {
-    fn alone(api: &'a Api, method: &'a AuthMethod, login: Login) -> Self {
+impl<'a> PendingLogin<'a> {
+    fn alone(api: &'a HttpApi, method: &'a AuthMethod, login: Login) -> Self {
         Self {
             api,
             method,
@@ -246,7 +249,7 @@ impl<'a> Attempt<'a> {
             oauth::keep_tokens(&mut self.login, oauth, reply);
         }
         if method.request.is_none() {
-            let source = Source {
+            let source = CapturedReply {
                 body: reply,
                 head: &NoReply,
             };
@@ -297,9 +300,9 @@ fn refusal(message: String) -> Failure {
 
 /// Where the server checks a password by a challenge, has it do so for a GET of the base URL.
 /// Other logins cannot be judged by a request that the API may not have. Says whether it tried.
-pub(crate) async fn try_challenge(api: &Api, login: &Login) -> Result<bool, Failure> {
+pub(crate) async fn try_challenge(api: &HttpApi, login: &Login) -> Result<bool, Failure> {
     let method = api.connector.choose_method(Some(&login.method))?;
-    let session = Session::new(&api.connector, method, login.clone(), Home::Unsaved);
+    let session = Session::new(&api.connector, method, login.clone(), LoginPlace::Unsaved);
     if !session.scheme()?.answers_challenges() {
         return Ok(false);
     }

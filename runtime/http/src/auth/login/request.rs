@@ -5,15 +5,15 @@ use serde_json::{Map, Value};
 use tenon_bundle::{Location, LoginRequest, Payload, Target, Template, TemplateError, text::plain};
 use tenon_engine::Failure;
 
-use super::{Attempt, capture::Source, route, verdict::Verdict};
+use super::{PendingLogin, capture::CapturedReply, route, verdict::LoginVerdict};
 use crate::{
-    Api, Outgoing,
-    auth::{Session, scope::Stamp, session::Home},
+    HttpApi, Outgoing,
+    auth::{Session, scope::Stamp, session::LoginPlace},
     net::escaped,
     protocol::{form_encoded, xml},
 };
 
-impl Attempt<'_> {
+impl PendingLogin<'_> {
     /// The method's own `capture` and expiry read the reply to the request that `is_last`.
     pub(super) async fn make_request(
         &mut self,
@@ -26,7 +26,7 @@ impl Attempt<'_> {
             &api.connector,
             method.clone(),
             self.login.clone(),
-            Home::Unsaved,
+            LoginPlace::Unsaved,
         );
         let builder = Builder {
             api,
@@ -38,7 +38,7 @@ impl Attempt<'_> {
         if let (Some(Payload::Xml(_)), Some(document)) = (&plan.payload, body.as_str()) {
             body = xml::content_as_json(document).unwrap_or_default();
         }
-        let source = Source {
+        let source = CapturedReply {
             body: &body,
             head: &replies,
         };
@@ -46,7 +46,7 @@ impl Attempt<'_> {
         if is_last {
             captures.extend(method.capture.clone());
         }
-        let verdict = Verdict {
+        let verdict = LoginVerdict {
             api,
             session: &session,
             plan,
@@ -65,7 +65,7 @@ impl Attempt<'_> {
 }
 
 struct Builder<'a> {
-    api: &'a Api,
+    api: &'a HttpApi,
     session: &'a Session,
     data: Value,
 }

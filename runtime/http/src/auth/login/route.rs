@@ -10,7 +10,7 @@ use tenon_engine::{Cause, Failure};
 use url::Url;
 
 use crate::{
-    Api, Outgoing, Reply,
+    HttpApi, Outgoing, Reply,
     auth::{Session, scheme::Wire},
     net::{self, Hops, Redirect, SIDE_REQUEST_TIMEOUT, no_answer, origin_of},
     reply,
@@ -28,7 +28,7 @@ pub(super) struct Replies<'a> {
 }
 
 pub(super) async fn send<'a>(
-    api: &Api,
+    api: &HttpApi,
     session: &'a Session,
     request: Outgoing,
 ) -> Result<Replies<'a>, Failure> {
@@ -78,7 +78,7 @@ impl ReplyHead for Replies<'_> {
 
 /// A login request goes only to the origins that the login was made for.
 struct LoginHops<'a> {
-    api: &'a Api,
+    api: &'a HttpApi,
     session: &'a Session,
     latest: Option<Reply>,
     answer: Option<Reply>,

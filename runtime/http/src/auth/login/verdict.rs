@@ -10,12 +10,12 @@ use tenon_engine::{Cause, Failure};
 use url::Position;
 
 use super::{
-    capture::{Source, is_blank, nothing_to_capture},
+    capture::{CapturedReply, is_blank, nothing_to_capture},
     refusal,
     route::Replies,
 };
 use crate::{
-    Api, Reply,
+    HttpApi, Reply,
     auth::Session,
     net::without_query,
     protocol::fault_message,
@@ -25,19 +25,19 @@ use crate::{
     },
 };
 
-pub(super) struct Verdict<'a> {
-    pub api: &'a Api,
+pub(super) struct LoginVerdict<'a> {
+    pub api: &'a HttpApi,
     pub session: &'a Session,
     pub plan: &'a LoginRequest,
     pub replies: &'a Replies<'a>,
     pub is_last: bool,
 }
 
-impl Verdict<'_> {
+impl LoginVerdict<'_> {
     pub fn check(
         &self,
         captures: &IndexMap<String, Capture>,
-        source: &Source<'_>,
+        source: &CapturedReply<'_>,
     ) -> Result<(), Failure> {
         // A request that only fetches the form is meant to end at the login page.
         let logs_in = self.is_last || self.plan.templates().iter().any(|it| it.reads("secret"));

@@ -11,7 +11,7 @@ use url::{Origin, Position};
 
 use super::{
     Scheme, Wire, challenges,
-    lockout::{Lockout, Outcome},
+    lockout::{ChallengeOutcome, Lockout},
 };
 use crate::{Outgoing, Reply, auth::scope::Scope, net::Incoming};
 
@@ -37,7 +37,11 @@ impl Digest {
         })
     }
 
-    async fn handshake(&self, request: &Outgoing, wire: Wire<'_>) -> Result<Outcome, Failure> {
+    async fn handshake(
+        &self,
+        request: &Outgoing,
+        wire: Wire<'_>,
+    ) -> Result<ChallengeOutcome, Failure> {
         let origin = request.url.origin();
         let mut client = self.take_idle(&origin);
         for earlier_sends in 0..MAX_SENDS {
@@ -54,7 +58,7 @@ impl Digest {
             };
             // An old nonce is often refused without a word of `stale`; a new one is not.
             if earlier_sends > 0 && !challenge.stale() {
-                return Ok(Outcome::Refused);
+                return Ok(ChallengeOutcome::Refused);
             }
             // Read, so that the connection can be used again. Nothing depends on it.
             incoming.read().await.ok();

@@ -19,14 +19,14 @@ use crate::{auth::renewal::end_of_rest, net::Incoming};
 const REFUSALS_ONCE_PROVEN: usize = 3;
 
 /// How a challenge and its answer ended.
-pub(super) enum Outcome {
+pub(super) enum ChallengeOutcome {
     /// With the server's reply to the request itself.
     Answered(Box<Incoming>),
     /// The server took the answer for wrong.
     Refused,
 }
 
-impl From<Incoming> for Outcome {
+impl From<Incoming> for ChallengeOutcome {
     fn from(incoming: Incoming) -> Self {
         Self::Answered(Box::new(incoming))
     }
@@ -65,7 +65,7 @@ impl Lockout {
         &self,
         caller: &str,
         path: &str,
-        handshake: impl Future<Output = Result<Outcome, Failure>>,
+        handshake: impl Future<Output = Result<ChallengeOutcome, Failure>>,
     ) -> Result<Incoming, Failure> {
         let mut turn = Some(self.turn.lock().await);
         if self.record.lock().is_trusted() {
@@ -76,7 +76,7 @@ impl Lockout {
         }
         let outcome = handshake.await?;
         let mut record = self.record.lock();
-        let Outcome::Answered(incoming) = outcome else {
+        let ChallengeOutcome::Answered(incoming) = outcome else {
             record.refusals.push((caller.to_owned(), path.to_owned()));
             if !record.has_worked || record.refusals.len() >= REFUSALS_ONCE_PROVEN {
                 record.rests_until = Some(end_of_rest());

@@ -18,7 +18,7 @@ use tenon_engine::Failure;
 
 use super::{
     Scheme, Wire, challenges, channel_binding,
-    lockout::{Lockout, Outcome},
+    lockout::{ChallengeOutcome, Lockout},
 };
 use crate::{Outgoing, Reply, auth::scope::Scope, net::Incoming};
 
@@ -57,10 +57,14 @@ impl Ntlm {
         })
     }
 
-    async fn handshake(&self, request: &Outgoing, wire: Wire<'_>) -> Result<Outcome, Failure> {
+    async fn handshake(
+        &self,
+        request: &Outgoing,
+        wire: Wire<'_>,
+    ) -> Result<ChallengeOutcome, Failure> {
         if !self.needs_negotiate.load(Ordering::Relaxed) {
             match self.handshake_as(BARE, request, wire).await? {
-                Outcome::Answered(incoming) if offers_only_negotiate(&incoming.head) => {
+                ChallengeOutcome::Answered(incoming) if offers_only_negotiate(&incoming.head) => {
                     self.needs_negotiate.store(true, Ordering::Relaxed);
                 }
                 outcome => return Ok(outcome),
@@ -75,7 +79,7 @@ impl Ntlm {
         scheme: &str,
         request: &Outgoing,
         wire: Wire<'_>,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<ChallengeOutcome, Failure> {
         let connection = wire.http.pinned();
         let wire = Wire {
             http: &connection,
@@ -104,7 +108,7 @@ impl Ntlm {
         let answer = self.answer(&challenge, channel);
         let incoming = wire.start(with_message(request, scheme, &answer)?).await?;
         if incoming.head.status == StatusCode::UNAUTHORIZED {
-            return Ok(Outcome::Refused);
+            return Ok(ChallengeOutcome::Refused);
         }
         Ok(incoming.into())
     }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tenon_bundle::GrpcRequest;
 use tenon_engine::Failure;
 
-use super::{Context, Inputs, Protocol, http::post_json};
+use super::{Inputs, Protocol, ProtocolContext, http::post_json};
 use crate::{
     Outgoing, Reply,
     net::{Incoming, Received},
@@ -33,7 +33,10 @@ fn read_pool(descriptors: &[u8]) -> Result<DescriptorPool, Failure> {
     Ok(pool)
 }
 
-fn method(request: &GrpcRequest, context: &Context<'_>) -> Result<MethodDescriptor, Failure> {
+fn method(
+    request: &GrpcRequest,
+    context: &ProtocolContext<'_>,
+) -> Result<MethodDescriptor, Failure> {
     let read = || read_pool(&context.bundle.descriptors()?);
     let pool = context.loaded.descriptors.get_or_init(read).clone()?;
     if let Some((service, name)) = request.method.split_once('/')
@@ -48,14 +51,14 @@ fn method(request: &GrpcRequest, context: &Context<'_>) -> Result<MethodDescript
 
 #[async_trait]
 impl Protocol for GrpcRequest {
-    fn encode(&self, context: &Context<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
+    fn encode(&self, context: &ProtocolContext<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
         let request = post_json(format!("/{}", self.method), context, inputs)?;
         // What cannot be framed is refused now, before a write is on record.
         self.frame(context, &mut request.clone())?;
         Ok(request)
     }
 
-    fn frame(&self, context: &Context<'_>, request: &mut Outgoing) -> Result<(), Failure> {
+    fn frame(&self, context: &ProtocolContext<'_>, request: &mut Outgoing) -> Result<(), Failure> {
         let kind = method(self, context)?.input();
         let json = request.body.as_deref().unwrap_or(b"{}");
         let message = json::read(&kind, json)?;
@@ -65,12 +68,12 @@ impl Protocol for GrpcRequest {
     /// The reply is JSON, under the HTTP status that says the same.
     async fn receive(
         &self,
-        context: &Context<'_>,
+        context: &ProtocolContext<'_>,
         incoming: Incoming,
     ) -> Result<Received, Failure> {
         let method = method(self, context)?;
         let streams = method.is_server_streaming();
-        let bounds = streams.then_some(wire::Bounds {
+        let bounds = streams.then_some(wire::StreamLimits {
             messages: MAX_MESSAGES,
             deadline: context.deadline,
         });

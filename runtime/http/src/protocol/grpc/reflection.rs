@@ -20,7 +20,7 @@ const VERSIONS: [&str; 2] = ["v1", "v1alpha"];
 
 /// `ServerReflectionRequest`. One field is set.
 #[derive(Message)]
-struct Question {
+struct ReflectionRequest {
     #[prost(string, optional, tag = "3")]
     file_by_name: Option<String>,
     #[prost(string, optional, tag = "4")]
@@ -31,7 +31,7 @@ struct Question {
 
 /// `ServerReflectionResponse`. An error sets neither field.
 #[derive(Message)]
-struct Response {
+struct ReflectionResponse {
     #[prost(message, optional, tag = "4")]
     files: Option<Files>,
     #[prost(message, optional, tag = "6")]
@@ -100,9 +100,9 @@ impl Mirror<'_> {
     /// The version of reflection that the server has, and its services.
     async fn services(&self) -> Result<(&'static str, Vec<String>), Failure> {
         for version in VERSIONS {
-            let question = Question {
+            let question = ReflectionRequest {
                 list_services: Some(String::new()),
-                ..Question::default()
+                ..ReflectionRequest::default()
             };
             if let Some(responses) = self.ask(version, &[question]).await? {
                 let mut names = Vec::new();
@@ -120,9 +120,9 @@ impl Mirror<'_> {
     async fn files(&self, version: &str, services: &[String]) -> Result<Vec<Vec<u8>>, Failure> {
         let mut questions = Vec::new();
         for name in services {
-            questions.push(Question {
+            questions.push(ReflectionRequest {
                 file_of_symbol: Some(name.clone()),
-                ..Question::default()
+                ..ReflectionRequest::default()
             });
         }
         let mut files = BTreeMap::new();
@@ -142,9 +142,9 @@ impl Mirror<'_> {
             questions.clear();
             for name in imports {
                 if !files.contains_key(&name) && asked_for.insert(name.clone()) {
-                    questions.push(Question {
+                    questions.push(ReflectionRequest {
                         file_by_name: Some(name),
-                        ..Question::default()
+                        ..ReflectionRequest::default()
                     });
                 }
             }
@@ -156,8 +156,8 @@ impl Mirror<'_> {
     async fn ask(
         &self,
         version: &str,
-        questions: &[Question],
-    ) -> Result<Option<Vec<Response>>, Failure> {
+        questions: &[ReflectionRequest],
+    ) -> Result<Option<Vec<ReflectionResponse>>, Failure> {
         let mut url = self.server.clone();
         url.set_path(&format!(
             "/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"
@@ -172,7 +172,7 @@ impl Mirror<'_> {
             Some(status) if status.is_ok() => {
                 let mut responses = Vec::new();
                 for message in answer.messages {
-                    responses.push(Response::decode(message).map_err(damaged)?);
+                    responses.push(ReflectionResponse::decode(message).map_err(damaged)?);
                 }
                 Ok(Some(responses))
             }

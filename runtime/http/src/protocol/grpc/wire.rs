@@ -22,7 +22,7 @@ const MAX_TIMEOUT_MS: u128 = 99_999_999;
 /// Far more than one answer or one round of reflection holds.
 const MAX_UNBOUNDED_MESSAGES: usize = 100_000;
 
-pub struct Answer {
+pub struct GrpcReply {
     /// The HTTP status, with the headers and the trailers.
     pub head: Reply,
     pub messages: Vec<Bytes>,
@@ -57,17 +57,20 @@ pub fn frame(
 
 /// Where to leave a stream, which may never end.
 #[derive(Clone, Copy)]
-pub struct Bounds {
+pub struct StreamLimits {
     pub messages: usize,
     /// The call's own deadline. The stream is left a little before it.
     pub deadline: Instant,
 }
 
 /// Reads an answer to its end, or a stream as far as its `bounds`.
-pub async fn read(mut incoming: Incoming, bounds: Option<Bounds>) -> Result<Answer, Failure> {
+pub async fn read(
+    mut incoming: Incoming,
+    bounds: Option<StreamLimits>,
+) -> Result<GrpcReply, Failure> {
     let mut status = Status::take(&mut incoming.head.headers);
     if !incoming.head.status.is_success() {
-        return Ok(Answer {
+        return Ok(GrpcReply {
             head: incoming.head,
             messages: Vec::new(),
             status,
@@ -109,7 +112,7 @@ pub async fn read(mut incoming: Incoming, bounds: Option<Bounds>) -> Result<Answ
     if status.as_ref().is_some_and(Status::is_ok) && !frames.buffer.is_empty() {
         return Err(Failure::upstream("the answer's last message is cut short"));
     }
-    Ok(Answer {
+    Ok(GrpcReply {
         head: incoming.head,
         messages: frames.messages,
         status,

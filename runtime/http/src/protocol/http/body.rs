@@ -5,9 +5,9 @@ use serde_json::{Map, Value};
 use tenon_bundle::{Body, BodyFormat, FormField, Location, Parameter, Style, text::plain};
 use tenon_engine::Failure;
 
-use super::{Uploads, charset::Charset, files, multipart, style, xml};
+use super::{Uploads, charset::BodyCharset, files, multipart, style, xml};
 
-pub(super) type Fields = IndexMap<String, FormField>;
+pub(super) type BodyFields = IndexMap<String, FormField>;
 
 pub(super) struct Encoded {
     pub media_type: String,
@@ -18,7 +18,7 @@ pub(super) struct Encoded {
 pub(super) fn encode(
     plan: &Body,
     value: Option<&Value>,
-    charset: Charset,
+    charset: BodyCharset,
     uploads: &Uploads,
 ) -> Result<Option<Encoded>, Failure> {
     let empty = Value::Object(Map::new());
@@ -53,10 +53,10 @@ fn json_lines(value: &Value) -> String {
 
 /// An object as a URL-encoded form, with every field in the default style.
 pub(crate) fn form_encoded(value: &Value) -> String {
-    form(&Fields::new(), value)
+    form(&BodyFields::new(), value)
 }
 
-fn form(fields: &Fields, value: &Value) -> String {
+fn form(fields: &BodyFields, value: &Value) -> String {
     let Value::Object(object) = value else {
         return plain(value).into_owned();
     };

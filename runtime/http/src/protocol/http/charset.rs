@@ -4,13 +4,13 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use tenon_engine::Failure;
 
 #[derive(Clone, Copy)]
-pub(super) struct Charset {
+pub(super) struct BodyCharset {
     encoding: &'static Encoding,
     /// Plain `utf-16` does not say which byte comes first, so its text starts with a mark.
     needs_mark: bool,
 }
 
-impl Charset {
+impl BodyCharset {
     pub const UTF_8: Self = Self {
         encoding: UTF_8,
         needs_mark: false,

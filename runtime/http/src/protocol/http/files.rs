@@ -7,7 +7,7 @@ use data_url::{DataUrl, forgiving_base64};
 use serde_json::{Map, Value};
 use tenon_engine::Failure;
 
-use super::{Uploads, charset::Charset};
+use super::{Uploads, charset::BodyCharset};
 
 const CONTENT_KEYS: [&str; 3] = ["path", "text", "base64"];
 /// No prose has a word this long, so such a run is base64 even if it is not quite right.
@@ -24,7 +24,7 @@ pub(crate) struct File {
     pub bytes: Vec<u8>,
 }
 
-enum Content {
+enum FileContent {
     Text(String),
     Bytes(Vec<u8>),
     /// A `data:` URL's media type, and its bytes.
@@ -33,12 +33,12 @@ enum Content {
 
 /// The file that the value of `argument` stands for.
 pub(crate) fn read(value: &Value, argument: &str, uploads: &Uploads) -> Result<File, Failure> {
-    read_in(Charset::UTF_8, value, argument, uploads)
+    read_in(BodyCharset::UTF_8, value, argument, uploads)
 }
 
 /// As [`read`], with text written in `charset`.
 pub(super) fn read_in(
-    charset: Charset,
+    charset: BodyCharset,
     value: &Value,
     argument: &str,
     uploads: &Uploads,
@@ -47,7 +47,7 @@ pub(super) fn read_in(
     let value = spelled.as_ref().unwrap_or(value);
     let path = value["path"].as_str();
     let content = match path {
-        Some(path) => Content::Bytes(uploads.read(path)?.to_vec()),
+        Some(path) => FileContent::Bytes(uploads.read(path)?.to_vec()),
         None => content_of(value).map_err(|fault| {
             Failure::invalid(format!("`{argument}` {fault}")).hint(uploads.how_to_pass_a_file())
         })?,
@@ -56,12 +56,12 @@ pub(super) fn read_in(
     let name = value["name"].as_str().or(last_in_path);
     let by_name = name.and_then(|name| mime_guess::from_path(name).first_raw());
     let (media_type, bytes) = match content {
-        Content::Typed(stated, bytes) => (stated, bytes),
-        Content::Text(text) => (
+        FileContent::Typed(stated, bytes) => (stated, bytes),
+        FileContent::Text(text) => (
             by_name.unwrap_or("text/plain").to_owned(),
             charset.encode(text)?,
         ),
-        Content::Bytes(bytes) => {
+        FileContent::Bytes(bytes) => {
             let sniffed = infer::get(&bytes).map(|kind| kind.mime_type());
             (
                 by_name.or(sniffed).unwrap_or(UNKNOWN_TYPE).to_owned(),
@@ -106,9 +106,9 @@ fn object_in(text: &str) -> Option<Value> {
 }
 
 /// The error finishes a sentence about the argument.
-fn content_of(value: &Value) -> Result<Content, &'static str> {
+fn content_of(value: &Value) -> Result<FileContent, &'static str> {
     if let Some(text) = value["text"].as_str() {
-        return Ok(Content::Text(text.to_owned()));
+        return Ok(FileContent::Text(text.to_owned()));
     }
     if let Some(encoded) = value["base64"].as_str() {
         return decoded(encoded);
@@ -120,7 +120,7 @@ fn content_of(value: &Value) -> Result<Content, &'static str> {
         if !is_surely_base64(text, &bytes) {
             return Err("could be text or base64; pass it as {\"text\": …} or {\"base64\": …}");
         }
-        return Ok(Content::Bytes(bytes));
+        return Ok(FileContent::Bytes(bytes));
     }
     let is_base64_character = |c: char| c.is_ascii_alphanumeric() || "+/=-_".contains(c);
     let is_long_run = text.len() > LONGEST_WORD && text.chars().all(is_base64_character);
@@ -130,7 +130,7 @@ fn content_of(value: &Value) -> Result<Content, &'static str> {
     if !text.contains(char::is_whitespace) && mime_guess::from_path(text).first_raw().is_some() {
         return Err("looks like a file's name or address, and not like its content");
     }
-    Ok(Content::Text(text.clone()))
+    Ok(FileContent::Text(text.clone()))
 }
 
 /// An order number or a word of 4, 8 or 12 letters is valid base64 too, and decodes to nothing
@@ -167,17 +167,17 @@ fn strict_base64(text: &str) -> Option<Vec<u8>> {
 }
 
 /// The content of a `data:` URL, or of what is surely meant as base64.
-fn decoded(text: &str) -> Result<Content, &'static str> {
+fn decoded(text: &str) -> Result<FileContent, &'static str> {
     const DAMAGED: &str = "is not valid base64";
     let Ok(url) = DataUrl::process(text) else {
         let standard = text.replace('-', "+").replace('_', "/");
         let bytes = forgiving_base64::decode_to_vec(standard.as_bytes());
-        return bytes.map(Content::Bytes).or(Err(DAMAGED));
+        return bytes.map(FileContent::Bytes).or(Err(DAMAGED));
     };
     let (bytes, _) = url.decode_to_vec().or(Err(DAMAGED))?;
     let stated = url.mime_type();
     let media_type = format!("{}/{}", stated.type_, stated.subtype);
-    Ok(Content::Typed(media_type, bytes))
+    Ok(FileContent::Typed(media_type, bytes))
 }
 
 fn extension(media_type: &str, bytes: &[u8]) -> &'static str {

@@ -18,13 +18,13 @@ use tenon_bundle::{Body, BodyFormat, HttpRequest, Location, Parameter, Style, Ta
 use tenon_engine::{Failure, files::Uploads};
 use url::Url;
 
-use super::{Context, Inputs, Protocol};
+use super::{Inputs, Protocol, ProtocolContext};
 use crate::Outgoing;
 
 const USUAL_ACCEPT: &str = "application/json, */*;q=0.1";
 
 impl Protocol for HttpRequest {
-    fn encode(&self, context: &Context<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
+    fn encode(&self, context: &ProtocolContext<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
         build(self, context.server, inputs, context.uploads)
     }
 }
@@ -32,7 +32,7 @@ impl Protocol for HttpRequest {
 /// A POST of JSON to `path`, which is how most other protocols start.
 pub(super) fn post_json(
     path: String,
-    context: &Context<'_>,
+    context: &ProtocolContext<'_>,
     inputs: &Inputs,
 ) -> Result<Outgoing, Failure> {
     let body = Body {
@@ -69,7 +69,7 @@ fn build(
         // A connector may name another charset than the spec does.
         let content_type = Target::Parameter(Location::Header, "content-type".to_owned());
         let stated = inputs.get(&content_type).and_then(Value::as_str);
-        let charset = charset::Charset::of(stated.unwrap_or(&body.media_type));
+        let charset = charset::BodyCharset::of(stated.unwrap_or(&body.media_type));
         if let Some(encoded) = body::encode(body, inputs.body.as_ref(), charset, uploads)? {
             request.set_header("content-type", &encoded.media_type)?;
             request.body = Some(encoded.bytes.into());

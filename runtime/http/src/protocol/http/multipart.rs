@@ -7,23 +7,23 @@ use tenon_engine::Failure;
 
 use super::{
     Uploads,
-    body::{Encoded, Fields, is_json},
-    charset::Charset,
+    body::{BodyFields, Encoded, is_json},
+    charset::BodyCharset,
     files, style,
 };
 
 struct Parts<'a> {
     boundary: String,
     bytes: Vec<u8>,
-    charset: Charset,
+    charset: BodyCharset,
     uploads: &'a Uploads,
 }
 
 pub(super) fn encode(
     media_type: &str,
-    fields: &Fields,
+    fields: &BodyFields,
     value: &Value,
-    charset: Charset,
+    charset: BodyCharset,
     uploads: &Uploads,
 ) -> Result<Encoded, Failure> {
     let Value::Object(object) = value else {
@@ -101,7 +101,7 @@ impl Parts<'_> {
         text: String,
     ) -> Result<(), Failure> {
         let charset = match media_type {
-            Some(own) if own.to_ascii_lowercase().contains("charset=") => Charset::of(own),
+            Some(own) if own.to_ascii_lowercase().contains("charset=") => BodyCharset::of(own),
             _ => self.charset,
         };
         self.add(name, "", media_type, &charset.encode(text)?)

@@ -32,7 +32,7 @@ const NOT_IN_A_COOKIE: &AsciiSet = &CONTROLS
     .add(b'%');
 
 /// How text is made safe for the place where it goes.
-type Escape = fn(&str) -> String;
+type Escaping = fn(&str) -> String;
 
 fn escape_all(text: &str) -> String {
     escaped(text).into_owned()
@@ -83,7 +83,7 @@ pub fn scalar(value: &Value, is_quoted: bool) -> String {
 }
 
 /// The pieces of a value: its items, or its keys and values, paired by `=` if it explodes.
-fn pieces(value: &Value, explode: bool, escape: Escape) -> Vec<String> {
+fn pieces(value: &Value, explode: bool, escape: Escaping) -> Vec<String> {
     let fields = match value {
         Value::Object(fields) => fields,
         Value::Array(items) => return items.iter().map(|item| escape(&plain(item))).collect(),
@@ -106,7 +106,7 @@ fn pieces(value: &Value, explode: bool, escape: Escape) -> Vec<String> {
 
 /// What stands for the parameter's `{variable}`.
 pub fn path(parameter: &Parameter, value: &Value, is_quoted: bool) -> Result<String, Failure> {
-    let escape: Escape = match (parameter.allow_reserved, is_quoted) {
+    let escape: Escaping = match (parameter.allow_reserved, is_quoted) {
         (true, _) => escape_segments,
         (false, true) => escape_quoted,
         (false, false) => escape_all,
@@ -143,7 +143,7 @@ fn separator(style: Style) -> &'static str {
 
 /// Adds the parameter's `name=value` pairs, escaped.
 pub fn query(parameter: &Parameter, value: &Value, pairs: &mut Vec<String>) {
-    let escape: Escape = match parameter.allow_reserved {
+    let escape: Escaping = match parameter.allow_reserved {
         true => escape_unreserved,
         false => escape_all,
     };

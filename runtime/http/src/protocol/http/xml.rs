@@ -17,11 +17,11 @@ pub fn document(layout: &XmlLayout, value: &Value) -> Result<String, Failure> {
     // A document has one root, so a list is always wrapped there.
     let mut root = layout.clone();
     root.hints.wrapped = true;
-    let mut document = Document {
+    let mut document = XmlDocument {
         writer: Writer::new(Vec::new()),
         undescribed: &XmlLayout::default(),
     };
-    document.add(Member {
+    document.add(XmlMember {
         key: "root",
         layout: &root,
         value,
@@ -31,13 +31,13 @@ pub fn document(layout: &XmlLayout, value: &Value) -> Result<String, Failure> {
 
 /// A value that becomes an element or an attribute.
 #[derive(Clone, Copy)]
-struct Member<'a> {
+struct XmlMember<'a> {
     key: &'a str,
     layout: &'a XmlLayout,
     value: &'a Value,
 }
 
-impl Member<'_> {
+impl XmlMember<'_> {
     fn name(&self) -> Result<String, Failure> {
         let hints = &self.layout.hints;
         let local = hints.name.as_deref().unwrap_or(self.key);
@@ -58,14 +58,14 @@ impl Member<'_> {
     }
 }
 
-struct Document<'a> {
+struct XmlDocument<'a> {
     writer: Writer<Vec<u8>>,
     /// The layout of whatever the spec says nothing of.
     undescribed: &'a XmlLayout,
 }
 
-impl<'a> Document<'a> {
-    fn add(&mut self, member: Member<'a>) -> Result<(), Failure> {
+impl<'a> XmlDocument<'a> {
+    fn add(&mut self, member: XmlMember<'a>) -> Result<(), Failure> {
         let hints = &member.layout.hints;
         if member.value.is_null() {
             return Ok(());
@@ -116,26 +116,26 @@ impl<'a> Document<'a> {
     ) -> Result<(), Failure> {
         let layout = list.items.as_deref().unwrap_or(self.undescribed);
         for value in items {
-            self.add(Member { key, layout, value })?;
+            self.add(XmlMember { key, layout, value })?;
         }
         Ok(())
     }
 
     /// An object's fields in the schema's order, and then those that the schema lacks.
-    fn fields_of(&self, object: Member<'a>) -> Vec<Member<'a>> {
+    fn fields_of(&self, object: XmlMember<'a>) -> Vec<XmlMember<'a>> {
         let mut fields = Vec::new();
         let Value::Object(given) = object.value else {
             return fields;
         };
         for (key, layout) in &object.layout.fields {
             if let Some(value) = given.get(key) {
-                fields.push(Member { key, layout, value });
+                fields.push(XmlMember { key, layout, value });
             }
         }
         for (key, value) in given {
             if !object.layout.fields.contains_key(key) {
                 let layout = self.undescribed;
-                fields.push(Member { key, layout, value });
+                fields.push(XmlMember { key, layout, value });
             }
         }
         fields

@@ -10,7 +10,7 @@ use tenon_bundle::{
 use tenon_engine::{Failure, backend::Inputs, files::Uploads};
 use url::Url;
 
-use super::write::{Writer, escaped};
+use super::write::{EnvelopeWriter, escaped};
 use crate::protocol::xml::XSI;
 
 pub fn write(
@@ -20,7 +20,7 @@ pub fn write(
     uploads: &Uploads,
     endpoint: &Url,
 ) -> Result<String, Failure> {
-    let mut writer = Writer::new(schema, uploads, request.encoded);
+    let mut writer = EnvelopeWriter::new(schema, uploads, request.encoded);
     let message = &request.input;
     let own_namespace = message.wrapper.as_ref().map_or(0, |name| name.namespace);
     for (name, value) in &header_values(inputs, &message.headers) {

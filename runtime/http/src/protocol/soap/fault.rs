@@ -13,7 +13,7 @@ const LOGIN_REFUSED: [&str; 3] = [
     "InvalidSecurityToken",
 ];
 
-pub struct Fault<'a, 'x> {
+pub struct SoapFault<'a, 'x> {
     /// The code and its subcodes, without their prefixes.
     codes: Vec<String>,
     pub message: String,
@@ -21,7 +21,7 @@ pub struct Fault<'a, 'x> {
     pub detail: Option<Node<'a, 'x>>,
 }
 
-impl<'a, 'x> Fault<'a, 'x> {
+impl<'a, 'x> SoapFault<'a, 'x> {
     pub fn read(fault: Node<'a, 'x>) -> Self {
         let mut codes = Vec::new();
         codes.extend(child(fault, &["faultcode"]).map(code));

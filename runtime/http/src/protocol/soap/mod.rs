@@ -17,10 +17,10 @@ use tenon_bundle::soap::{
 };
 use tenon_engine::{Failure, answer::Data};
 
-use self::{attachments::Attachments, fault::Fault, read::Reader};
+use self::{attachments::Attachments, fault::SoapFault, read::Reader};
 use super::{
-    Context, Inputs, Protocol, control_characters,
-    xml::{self, Gathering, elements},
+    Inputs, Protocol, ProtocolContext, control_characters,
+    xml::{self, XmlObject, elements},
 };
 use crate::{
     Outgoing, Reply,
@@ -37,7 +37,7 @@ pub(super) struct Types {
 }
 
 impl Types {
-    fn of<'a>(context: &Context<'a>) -> Result<&'a Self, Failure> {
+    fn of<'a>(context: &ProtocolContext<'a>) -> Result<&'a Self, Failure> {
         let loaded = context.loaded.xml_types.get_or_init(|| {
             let stored = context.bundle.descriptors()?;
             Ok(Self {
@@ -69,7 +69,7 @@ impl Types {
 }
 
 impl Protocol for SoapRequest {
-    fn encode(&self, context: &Context<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
+    fn encode(&self, context: &ProtocolContext<'_>, inputs: &Inputs) -> Result<Outgoing, Failure> {
         let parameters = Inputs {
             parameters: inputs.parameters.clone(),
             body: None,
@@ -99,14 +99,14 @@ impl Protocol for SoapRequest {
     }
 
     /// The time is the moment of sending, and no part of what is approved or recorded.
-    fn frame(&self, _: &Context<'_>, request: &mut Outgoing) -> Result<(), Failure> {
+    fn frame(&self, _: &ProtocolContext<'_>, request: &mut Outgoing) -> Result<(), Failure> {
         if self.timestamp {
             security::add_timestamp(request)?;
         }
         Ok(())
     }
 
-    fn decode(&self, context: &Context<'_>, reply: &Reply) -> Result<Decoded, Failure> {
+    fn decode(&self, context: &ProtocolContext<'_>, reply: &Reply) -> Result<Decoded, Failure> {
         if self.output.is_none() && reply.body.trim_ascii().is_empty() {
             return Decoded::body_of(reply, context.encoding);
         }
@@ -119,7 +119,11 @@ impl Protocol for SoapRequest {
 }
 
 /// What the envelope holds.
-fn open(request: &SoapRequest, context: &Context<'_>, reply: &Reply) -> Result<Decoded, Failure> {
+fn open(
+    request: &SoapRequest,
+    context: &ProtocolContext<'_>,
+    reply: &Reply,
+) -> Result<Decoded, Failure> {
     let mut decoded = Decoded::new(reply, Data::Json(Value::Null));
     let attachments = Attachments::of(reply);
     let mut root_part = reply.clone();
@@ -144,7 +148,7 @@ fn open(request: &SoapRequest, context: &Context<'_>, reply: &Reply) -> Result<D
 
 fn read_envelope(
     request: &SoapRequest,
-    context: &Context<'_>,
+    context: &ProtocolContext<'_>,
     text: &str,
     attachments: &Attachments,
     decoded: &mut Decoded,
@@ -159,7 +163,7 @@ fn read_envelope(
     let types = Types::of(context)?;
     let mut reader = Reader::new(types, &document, attachments, request.encoded);
     if let Some(node) = elements(body).find(|child| is_fault(*child, envelope)) {
-        let fault = Fault::read(node);
+        let fault = SoapFault::read(node);
         let mut detail = None;
         if let Some(node) = fault.detail {
             detail = Some(fault_detail(&mut reader, &types.schema, node)?);
@@ -222,7 +226,7 @@ pub(crate) fn fault_message(document: &str) -> Option<String> {
     let envelope = document.root_element();
     let body = elements(envelope).find(|child| child.tag_name().name() == "Body")?;
     let node = elements(body).find(|child| is_fault(*child, envelope))?;
-    Some(Fault::read(node).message.trim().to_owned())
+    Some(SoapFault::read(node).message.trim().to_owned())
 }
 
 /// A service may have an element of its own that is called `Fault`. Some servers give the real
@@ -257,7 +261,7 @@ fn content<'a, 'x>(
         _ => {
             let children: Vec<_> = elements(body).collect();
             Ok(reader
-                .gather(Gathering::default(), members, &children)?
+                .gather(XmlObject::default(), members, &children)?
                 .into())
         }
     }
@@ -269,7 +273,7 @@ fn declared<'a, 'x>(
     members: &[Member],
     parent: Node<'a, 'x>,
 ) -> Result<Map<String, Value>, Failure> {
-    let mut found = Gathering::default();
+    let mut found = XmlObject::default();
     for child in elements(parent) {
         let name = child.tag_name().name();
         if let Some(member) = members.iter().find(|member| member.name.local == name) {

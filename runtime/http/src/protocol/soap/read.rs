@@ -9,14 +9,14 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value, json};
 use tenon_bundle::soap::{
-    APACHE, Content, ENCODING, Member, Role, Scalar, Schema, TYPE_KEY, TypeId, XSD, XmlType,
+    APACHE, Content, ENCODING, Member, Scalar, Schema, TYPE_KEY, TypeId, XSD, XmlRole, XmlType,
 };
 use tenon_bundle::text::plain;
 use tenon_engine::Failure;
 
 use super::{Types, attachments::Attachments};
 use crate::protocol::xml::{
-    self, Gathering, MAX_DEPTH, TEXT_KEY, WCF, XSI, data_attributes, elements, is_nil, text_of,
+    self, MAX_DEPTH, TEXT_KEY, WCF, XSI, XmlObject, data_attributes, elements, is_nil, text_of,
 };
 
 const XOP: &str = "http://www.w3.org/2004/08/xop/include";
@@ -120,7 +120,7 @@ impl<'a, 'x> Reader<'a, 'x> {
         {
             match &self.schema.get(member.kind).content {
                 Content::Members(members) => {
-                    let own_text = members.iter().find(|each| each.role == Role::Text);
+                    let own_text = members.iter().find(|each| each.role == XmlRole::Text);
                     if let (Some(own), Value::Object(fields)) = (own_text, &mut value) {
                         fields.insert(own.key().to_owned(), self.scalar(own, text));
                     }
@@ -222,7 +222,7 @@ impl<'a, 'x> Reader<'a, 'x> {
 
     /// Apache SOAP's `Map`, as an object.
     fn map(&mut self, node: Node<'a, 'x>) -> Result<Value, Failure> {
-        let mut object = Gathering::default();
+        let mut object = XmlObject::default();
         for (key, value) in elements(node).filter_map(entry) {
             let key = self.element(key, TypeId::ANY)?;
             object.add(&plain(&key), self.element(value, TypeId::ANY)?);
@@ -242,13 +242,15 @@ impl<'a, 'x> Reader<'a, 'x> {
         members: &'a [Member],
         type_word: Option<&str>,
     ) -> Result<Value, Failure> {
-        let mut object = Gathering::default();
+        let mut object = XmlObject::default();
         if let Some(word) = type_word {
             object.add(TYPE_KEY, word.into());
         }
         for attribute in data_attributes(node) {
             let name = attribute.name();
-            let mut declared = members.iter().filter(|each| each.role == Role::Attribute);
+            let mut declared = members
+                .iter()
+                .filter(|each| each.role == XmlRole::Attribute);
             match declared.find(|member| member.name.local == name) {
                 Some(member) => object.add(member.key(), self.scalar(member, attribute.value())),
                 None if attribute.namespace() == Some(WCF) => {}
@@ -256,7 +258,10 @@ impl<'a, 'x> Reader<'a, 'x> {
                 None => object.add(&format!("@{name}"), attribute.value().into()),
             }
         }
-        for member in members.iter().filter(|each| each.role == Role::Attribute) {
+        for member in members
+            .iter()
+            .filter(|each| each.role == XmlRole::Attribute)
+        {
             if let Some(text) = member.implied_text()
                 && object.get(member.key()).is_none()
             {
@@ -264,7 +269,7 @@ impl<'a, 'x> Reader<'a, 'x> {
             }
         }
         let text = text_of(node);
-        let text_member = members.iter().find(|member| member.role == Role::Text);
+        let text_member = members.iter().find(|member| member.role == XmlRole::Text);
         if let Some(member) = text_member
             && let Some(file) = self.attached(node)?
         {
@@ -292,7 +297,7 @@ impl<'a, 'x> Reader<'a, 'x> {
     /// Adds `children` to `object`, each as the member that it is.
     pub fn gather(
         &mut self,
-        mut object: Gathering,
+        mut object: XmlObject,
         members: &'a [Member],
         children: &[Node<'a, 'x>],
     ) -> Result<Map<String, Value>, Failure> {
@@ -306,11 +311,11 @@ impl<'a, 'x> Reader<'a, 'x> {
             };
             let member = &members[found];
             position = found + usize::from(!member.repeats);
-            let value = if member.role == Role::Group {
+            let value = if member.role == XmlRole::Group {
                 let inner = self.group_members(member);
                 let (round, after) = rest.split_at(self.round_length(inner, rest));
                 rest = after;
-                self.gather(Gathering::default(), inner, round)?.into()
+                self.gather(XmlObject::default(), inner, round)?.into()
             } else {
                 rest = &rest[1..];
                 self.member(child, member)?
@@ -335,8 +340,8 @@ impl<'a, 'x> Reader<'a, 'x> {
         order.find(|index| {
             let member = &members[*index];
             match member.role {
-                Role::Element => member.name.local == child.tag_name().name(),
-                Role::Group => self.find(self.group_members(member), 0, child).is_some(),
+                XmlRole::Element => member.name.local == child.tag_name().name(),
+                XmlRole::Group => self.find(self.group_members(member), 0, child).is_some(),
                 _ => false,
             }
         })

@@ -9,7 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Value};
 use tenon_bundle::{
     Type,
-    soap::{Content, Member, Name, Role, Scalar, Schema, TYPE_KEY, TypeId, XML},
+    soap::{Content, Member, Name, Scalar, Schema, TYPE_KEY, TypeId, XML, XmlRole},
     text::{clip, suggest},
 };
 use tenon_engine::{Failure, files::Uploads};
@@ -19,7 +19,7 @@ use crate::protocol::{http::files, xml::TEXT_KEY};
 type Object = Map<String, Value>;
 
 /// Writes the elements of one envelope.
-pub struct Writer<'a> {
+pub struct EnvelopeWriter<'a> {
     schema: &'a Schema,
     uploads: &'a Uploads,
     /// Each element states its type.
@@ -31,7 +31,7 @@ pub struct Writer<'a> {
     path: Vec<String>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> EnvelopeWriter<'a> {
     pub fn new(schema: &'a Schema, uploads: &'a Uploads, encoded: bool) -> Self {
         Self {
             schema,
@@ -77,7 +77,7 @@ impl<'a> Writer<'a> {
     }
 
     fn occurrence(&mut self, member: &Member, value: &Value) -> Result<(), Failure> {
-        if member.role == Role::Group {
+        if member.role == XmlRole::Group {
             return self.unwrapped(member.kind, value);
         }
         let tag = self.prefixed(&member.name);
@@ -175,7 +175,10 @@ impl<'a> Writer<'a> {
         let Value::Object(object) = value else {
             return Err(self.unfit("must be an object"));
         };
-        for member in members.iter().filter(|each| each.role == Role::Attribute) {
+        for member in members
+            .iter()
+            .filter(|each| each.role == XmlRole::Attribute)
+        {
             let fixed = required_constant(member);
             let given = object.get(member.key()).filter(|given| !given.is_null());
             if let Some(value) = given.or(fixed.as_ref()) {
@@ -210,13 +213,13 @@ impl<'a> Writer<'a> {
         for member in members {
             let given = object.get(member.key());
             match (member.role, given) {
-                (Role::Attribute, _) | (Role::Text, None) => {}
-                (Role::Wildcard, _) => {
+                (XmlRole::Attribute, _) | (XmlRole::Text, None) => {}
+                (XmlRole::Wildcard, _) => {
                     for (key, value) in others.drain(..) {
                         self.untyped(member.name.namespace, key, value)?;
                     }
                 }
-                (Role::Text, Some(value)) => self.text(member.kind, value)?,
+                (XmlRole::Text, Some(value)) => self.text(member.kind, value)?,
                 (_, None) => self.missing(member)?,
                 (_, Some(Value::Null)) if member.repeats || !member.nillable => {
                     self.missing(member)?;

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 pub const MAX_LINE_BYTES: usize = 96 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 
-pub enum Line {
+pub enum InputLine {
     Whole(Vec<u8>),
     TooLong,
 }
@@ -35,7 +35,7 @@ impl<R: AsyncRead + Unpin> Inbox<R> {
     }
 
     /// Nothing, once input has ended. Safe to cancel: all its state is in `self`.
-    pub async fn next(&mut self) -> Option<Line> {
+    pub async fn next(&mut self) -> Option<InputLine> {
         loop {
             let buffered = self.input.fill_buf().await.unwrap_or_default();
             if buffered.is_empty() {
@@ -57,12 +57,12 @@ impl<R: AsyncRead + Unpin> Inbox<R> {
         }
     }
 
-    fn take(&mut self) -> Line {
+    fn take(&mut self) -> InputLine {
         let line = std::mem::take(&mut self.line);
         if std::mem::take(&mut self.is_too_long) {
-            Line::TooLong
+            InputLine::TooLong
         } else {
-            Line::Whole(line)
+            InputLine::Whole(line)
         }
     }
 }

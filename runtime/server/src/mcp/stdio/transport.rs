@@ -24,7 +24,7 @@ use serde_json::{Value, json, value::RawValue};
 use tokio::io::AsyncRead;
 use tokio_util::sync::CancellationToken;
 
-use super::lines::{Inbox, Line, MAX_LINE_BYTES, Outbox};
+use super::lines::{Inbox, InputLine, MAX_LINE_BYTES, Outbox};
 
 /// The most messages in one batch.
 pub const MAX_BATCH: usize = 100;
@@ -155,7 +155,7 @@ impl<R> LineTransport<R> {
             }
             JsonRpcMessage::Notification(notice) => {
                 // A request whose id is neither text nor a whole number can pass for one.
-                if Head::of(text).is_ok_and(|head| head.id.is_some()) {
+                if MessageHead::of(text).is_ok_and(|head| head.id.is_some()) {
                     self.refuse_malformed(text, "its id is neither text nor a number", &answer_to);
                     return None;
                 }
@@ -175,7 +175,7 @@ impl<R> LineTransport<R> {
 
     fn refuse_malformed(&self, text: &[u8], cause: &str, answer_to: &AnswerTo) {
         let fault = format!("not a valid MCP message: {cause}");
-        match Head::of(text) {
+        match MessageHead::of(text) {
             // A notification gets no answer, however wrong it is.
             Ok(head) if head.id.is_none() && head.method.is_some() => {}
             Ok(head) => {
@@ -230,12 +230,12 @@ impl<R> LineTransport<R> {
 
 /// As much of a message as says who waits for an answer.
 #[derive(Deserialize)]
-struct Head {
+struct MessageHead {
     id: Option<Value>,
     method: Option<IgnoredAny>,
 }
 
-impl Head {
+impl MessageHead {
     fn of(text: &[u8]) -> serde_json::Result<Self> {
         serde_json::from_slice(text)
     }
@@ -263,8 +263,8 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for LineTransport<R> {
                 message = self.read_message(member.get().as_bytes(), answer_to);
             } else {
                 match self.inbox.next().await {
-                    Some(Line::Whole(line)) => message = self.read_line(&line),
-                    Some(Line::TooLong) => {
+                    Some(InputLine::Whole(line)) => message = self.read_line(&line),
+                    Some(InputLine::TooLong) => {
                         let fault = format!("a message may be {} MiB long", MAX_LINE_BYTES >> 20);
                         self.refuse(None, PARSE_ERROR, &fault, &AnswerTo::OwnLine);
                     }

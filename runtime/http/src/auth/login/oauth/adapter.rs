@@ -12,12 +12,12 @@ use url::{Url, form_urlencoded};
 
 use super::{
     Provider,
-    token_reply::{self, Answer},
+    token_reply::{self, TokenAnswer},
 };
 use crate::{Http, Outgoing, protocol::form_encoded};
 
 /// The fields of a request to the provider, by their standard names.
-pub(super) type Fields = IndexMap<String, String>;
+pub(super) type TokenFields = IndexMap<String, String>;
 
 impl<'c> AsyncHttpClient<'c> for Provider<'_> {
     type Error = Failure;
@@ -64,8 +64,8 @@ impl Provider<'_> {
     pub(super) async fn ask_for_tokens(
         &self,
         url: Url,
-        mut fields: Fields,
-    ) -> Result<Answer, Failure> {
+        mut fields: TokenFields,
+    ) -> Result<TokenAnswer, Failure> {
         // RFC 8707, section 2.2: each token is asked for by its resource, not only the first.
         if let Some(resource) = self.params()?.swap_remove("resource") {
             fields.entry("resource".to_owned()).or_insert(resource);
@@ -73,7 +73,7 @@ impl Provider<'_> {
         let request = self.post(url.clone(), fields, self.oauth.json_body)?;
         let reply = self.api.http.fetch(request).await?;
         let said = token_reply::fields_of(&reply);
-        let answer = Answer::read(self.oauth, &reply, &said, &url);
+        let answer = TokenAnswer::read(self.oauth, &reply, &said, &url);
         *self.last_reply.lock() = said;
         answer
     }
@@ -89,7 +89,7 @@ impl Provider<'_> {
         let Some(token) = session.get(kind) else {
             return Ok(());
         };
-        let mut fields = Fields::new();
+        let mut fields = TokenFields::new();
         fields.insert("token".to_owned(), plain(token).into_owned());
         fields.insert("token_type_hint".to_owned(), kind.to_owned());
         let request = self.post(self.url("revoke_url")?, fields, false)?;
@@ -100,7 +100,7 @@ impl Provider<'_> {
         Ok(())
     }
 
-    fn post(&self, url: Url, mut fields: Fields, as_json: bool) -> Result<Outgoing, Failure> {
+    fn post(&self, url: Url, mut fields: TokenFields, as_json: bool) -> Result<Outgoing, Failure> {
         let mut request = Outgoing::new(Method::POST, url);
         request.set_header("accept", "application/json")?;
         self.authenticate_client(&mut request, &mut fields)?;
@@ -131,7 +131,7 @@ impl Provider<'_> {
     fn authenticate_client(
         &self,
         request: &mut Outgoing,
-        fields: &mut Fields,
+        fields: &mut TokenFields,
     ) -> Result<(), Failure> {
         let way = self
             .session

@@ -7,13 +7,13 @@ use tenon_engine::Failure;
 use tenon_profiles::Login;
 use url::Url;
 
-use crate::{Api, Http, Outgoing};
+use crate::{Http, HttpApi, Outgoing};
 
 const OPENID: &str = "/.well-known/openid-configuration";
 const RFC_8414: &str = "/.well-known/oauth-authorization-server";
 
 /// One of the provider's URLs.
-struct Endpoint<'a> {
+struct ProviderUrl<'a> {
     /// Its key in connector.yaml.
     key: &'static str,
     stated: &'a Option<Template>,
@@ -24,7 +24,7 @@ struct Endpoint<'a> {
 /// Records the provider in `login`, and gives its URLs: those that the method states, and the rest
 /// from the issuer's metadata.
 pub(crate) async fn describe_provider(
-    api: &Api,
+    api: &HttpApi,
     oauth: &OAuth,
     login: &mut Login,
 ) -> Result<Vec<Url>, Failure> {
@@ -50,8 +50,8 @@ pub(crate) async fn describe_provider(
     Ok(urls)
 }
 
-fn endpoints(oauth: &OAuth) -> Vec<Endpoint<'_>> {
-    let endpoint = |key, stated, published| Endpoint {
+fn endpoints(oauth: &OAuth) -> Vec<ProviderUrl<'_>> {
+    let endpoint = |key, stated, published| ProviderUrl {
         key,
         stated,
         published,
@@ -106,7 +106,7 @@ fn lists(list: &Value, wanted: &str) -> bool {
 }
 
 /// A relative URL is resolved against the server's, as OpenAPI says.
-fn web_url(api: &Api, oauth: &OAuth, text: &str) -> Result<Url, Failure> {
+fn web_url(api: &HttpApi, oauth: &OAuth, text: &str) -> Result<Url, Failure> {
     let mut parsed = Url::parse(text);
     if parsed.is_err() {
         let mut base = api.base_url()?.clone();

@@ -26,11 +26,11 @@ use tenon_profiles::Login;
 pub(super) use token_reply::keep_tokens;
 use url::Url;
 
-use self::adapter::Fields;
+use self::adapter::TokenFields;
 use super::refusal;
 use crate::{
-    Api,
-    auth::{Session, session::Home},
+    HttpApi,
+    auth::{Session, session::LoginPlace},
 };
 
 /// A request for consent that is waiting for its code.
@@ -43,12 +43,12 @@ pub struct Consent {
     pub verifier: String,
 }
 
-type Client =
+type OAuthClient =
     BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
 /// One login's dealings with its provider. Each grant gives the token reply as it came.
 pub struct Provider<'a> {
-    api: &'a Api,
+    api: &'a HttpApi,
     oauth: &'a OAuth,
     session: Session,
     client_id: String,
@@ -58,11 +58,16 @@ pub struct Provider<'a> {
 
 impl<'a> Provider<'a> {
     /// For a login that has been begun.
-    pub fn new(api: &'a Api, method: &'a AuthMethod, login: &Login) -> Result<Self, Failure> {
+    pub fn new(api: &'a HttpApi, method: &'a AuthMethod, login: &Login) -> Result<Self, Failure> {
         let Some(oauth) = method.oauth() else {
             return Err(Failure::internal("the method is not OAuth"));
         };
-        let session = Session::new(&api.connector, method.clone(), login.clone(), Home::Unsaved);
+        let session = Session::new(
+            &api.connector,
+            method.clone(),
+            login.clone(),
+            LoginPlace::Unsaved,
+        );
         let client_id = match &oauth.client_id {
             Some(template) => session.scope.render(&api.connector, template)?,
             None => session.scope.secret("client_id")?.to_owned(),
@@ -88,7 +93,7 @@ impl<'a> Provider<'a> {
     }
 
     /// It has no secret: the adapter authenticates the client, in more ways than the crate can.
-    fn client(&self, token_key: &str) -> Result<Client, Failure> {
+    fn client(&self, token_key: &str) -> Result<OAuthClient, Failure> {
         let client = BasicClient::new(ClientId::new(self.client_id.clone()));
         Ok(client.set_token_uri(TokenUrl::from_url(self.url(token_key)?)))
     }
@@ -104,8 +109,8 @@ impl<'a> Provider<'a> {
     }
 
     /// What the method adds to the request that starts its flow.
-    fn params(&self) -> Result<Fields, Failure> {
-        let mut params = Fields::new();
+    fn params(&self) -> Result<TokenFields, Failure> {
+        let mut params = TokenFields::new();
         // OpenID Connect Core, section 11: without this, `offline_access` is ignored.
         if self.session.login.offers_offline_access && self.oauth.flow == Flow::Browser {
             params.insert("prompt".to_owned(), "consent".to_owned());
@@ -214,7 +219,7 @@ impl<'a> Provider<'a> {
 
     /// RFC 7523, section 2.1, which the crate lacks.
     pub(crate) async fn grant_for_jwt(&self) -> Result<Value, Failure> {
-        let mut fields = Fields::new();
+        let mut fields = TokenFields::new();
         let grant_type = "urn:ietf:params:oauth:grant-type:jwt-bearer";
         fields.insert("grant_type".to_owned(), grant_type.to_owned());
         fields.insert("assertion".to_owned(), self.grant_assertion()?);
@@ -223,7 +228,7 @@ impl<'a> Provider<'a> {
         }
         fields.extend(self.params()?);
         match self.ask_for_tokens(self.url("token_url")?, fields).await? {
-            token_reply::Answer::Refusal(error) => Err(self.refused(&error.to_string())),
+            token_reply::TokenAnswer::Refusal(error) => Err(self.refused(&error.to_string())),
             _ => Ok(self.last_reply.lock().take()),
         }
     }

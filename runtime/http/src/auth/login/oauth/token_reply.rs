@@ -30,7 +30,7 @@ const TROUBLE: [&str; 5] = [
 ];
 
 /// What the provider means.
-pub(super) enum Answer {
+pub(super) enum TokenAnswer {
     AccessToken(Value),
     /// The start of the device flow.
     Device(Value),
@@ -61,7 +61,7 @@ pub(super) fn fields_of(reply: &Reply) -> Value {
     }
 }
 
-impl Answer {
+impl TokenAnswer {
     /// Fails if the reply is not the provider's own answer.
     pub fn read(oauth: &OAuth, reply: &Reply, said: &Value, url: &Url) -> Result<Self, Failure> {
         let token = field(oauth, &tokens_in(oauth, said), "access_token").clone();
