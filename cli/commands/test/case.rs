@@ -1,6 +1,6 @@
 //! The file format of test cases, and how a case is compared with what happened.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{bail, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tenon_bundle::{
@@ -98,7 +98,7 @@ impl CaseFile {
 }
 
 impl Case {
-    pub fn check(&self, outcome: Result<Value, Failure>) -> Result<(), String> {
+    pub fn check(&self, outcome: Result<Value, Failure>) -> Result<()> {
         match (outcome, self.error) {
             (Ok(found), None) => same(
                 "the result",
@@ -106,8 +106,8 @@ impl Case {
                 &found,
             ),
             (Err(failure), Some(code)) if failure.code == code => Ok(()),
-            (Err(failure), _) => Err(format!("the call failed with {}: {failure}", failure.code)),
-            (Ok(_), Some(code)) => Err(format!("the call succeeded, and {code} was expected")),
+            (Err(failure), _) => bail!("the call failed with {}: {failure}", failure.code),
+            (Ok(_), Some(code)) => bail!("the call succeeded, and {code} was expected"),
         }
     }
 }
@@ -150,7 +150,7 @@ impl ExpectedRequest {
         }
     }
 
-    pub fn check(&self, request: &Outgoing) -> Result<(), String> {
+    pub fn check(&self, request: &Outgoing) -> Result<()> {
         let found = Self::from(request, "");
         let line = |request: &Self| {
             Value::from(format!(
@@ -180,12 +180,12 @@ impl ExpectedRequest {
 }
 
 impl CannedReply {
-    pub fn to_reply(&self) -> Result<Reply, String> {
+    pub fn to_reply(&self) -> Result<Reply> {
         let (media_type, body) = match (&self.base64, &self.body) {
             (Some(encoded), _) => (
                 "application/octet-stream",
                 base64::Engine::decode(&base64::prelude::BASE64_STANDARD, encoded)
-                    .map_err(|cause| cause.to_string())?,
+                    ?,
             ),
             (None, Value::String(text)) => ("text/plain", text.clone().into_bytes()),
             (None, body) => ("application/json", plain(body).into_owned().into_bytes()),
@@ -199,7 +199,7 @@ impl CannedReply {
                 .ok()
                 .zip(http::HeaderValue::from_bytes(plain(value).as_bytes()).ok());
             let (name, value) =
-                parsed.ok_or_else(|| format!("the reply's `{name}` is not a header"))?;
+                parsed.ok_or_else(|| anyhow!("the reply's `{name}` is not a header"))?;
             headers.insert(name, value);
         }
         Ok(Reply {
@@ -207,7 +207,7 @@ impl CannedReply {
                 .status
                 .unwrap_or(200)
                 .try_into()
-                .map_err(|_| "the reply's status is not an HTTP status")?,
+                .map_err(|_| anyhow!("the reply's status is not an HTTP status"))?,
             headers,
             body: body.into(),
         })
@@ -228,7 +228,7 @@ fn as_text(value: &Value) -> Value {
 }
 
 /// Names the first place where the two differ.
-fn same(place: &str, expected: &Value, found: &Value) -> Result<(), String> {
+fn same(place: &str, expected: &Value, found: &Value) -> Result<()> {
     match (expected, found) {
         _ if expected == found || (expected == ANY && !found.is_null()) => Ok(()),
         // YAML reads 1.10 as 1.1.
@@ -248,11 +248,11 @@ fn same(place: &str, expected: &Value, found: &Value) -> Result<(), String> {
             .zip(b)
             .enumerate()
             .try_for_each(|(index, (a, b))| same(&format!("{place}[{index}]"), a, b)),
-        _ => Err(format!(
+        _ => bail!(
             "{place}: expected {}, found {}",
             clip(&expected.to_string(), 400),
             clip(&found.to_string(), 400)
-        )),
+        ),
     }
 }
 

@@ -141,7 +141,7 @@ async fn run_cases(context: &Context, source: &Source<'_>) -> Result<Vec<CaseRes
             name: ui::harmless(case.name.as_ref().unwrap_or(&case.tool)),
             file,
             passed: outcome.is_ok(),
-            fault: outcome.err(),
+            fault: outcome.err().map(|fault| fault.to_string()),
         };
         if !context.json {
             result.show();

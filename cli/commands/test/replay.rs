@@ -9,6 +9,7 @@ use tenon_bundle::{
 };
 use tenon_engine::{CallContext, Caller, Connector, Failure, Mount, Options, store::FileStore};
 use tenon_http::{Exchange, Outgoing, Reply};
+use anyhow::Result, bail;
 use tenon_profiles::{ConnectorSettings, Policy, Profile};
 
 use super::case::{BASE_URL, Case, Interaction, as_value};
@@ -17,14 +18,14 @@ use crate::app::engine::Backends;
 /// Answers each request from the case, and remembers the first that is not as expected.
 struct Replayer {
     waiting: Mutex<VecDeque<Interaction>>,
-    fault: Mutex<Option<String>>,
+    fault: Mutex<Option<anyhow::Error>>,
 }
 
 impl Replayer {
-    fn reply_to(&self, request: &Outgoing) -> Result<Reply, String> {
+    fn reply_to(&self, request: &Outgoing) -> Result<Reply> {
         let Some(expected) = self.waiting.lock().pop_front() else {
             let Outgoing { method, url, .. } = request;
-            return Err(format!("an extra request was made: {method} {url}"));
+            bail!("an extra request was made: {method} {url}");
         };
         expected.request.check(request)?;
         expected.reply.to_reply()
@@ -54,7 +55,7 @@ pub async fn replay(
     bundle: Bundle,
     mut settings: ConnectorSettings,
     scratch: &Profile,
-) -> Result<(), String> {
+) -> Result<()> {
     settings.base_url = Some(BASE_URL.to_owned());
     for (name, value) in &case.vars {
         settings
@@ -98,6 +99,6 @@ pub async fn replay(
     case.check(outcome.map(as_value))?;
     match replayer.waiting.lock().len() {
         0 => Ok(()),
-        left => Err(format!("{} never made", counted(left, "expected request"))),
+        left => bail!("{} never made", counted(left, "expected request")),
     }
 }
