@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tenon_bundle::{BundleWriter, SourceDigest, sql::UrlLogin};
 
 use crate::{
-    Options, Report, build_vars,
+    CompileOptions, Report, build_vars,
     config::{
         self, Syntax,
         keys::{Config, Overlay, Spec},
@@ -24,7 +24,7 @@ const BYTES_PER_TOKEN: usize = 4;
 /// The bundle, unless a fault stops the work. Lesser faults are left in `diagnostics`.
 pub fn assemble<'d>(
     source: &Origin,
-    options: &Options,
+    options: &CompileOptions,
     documents: &'d Documents<'d>,
     diagnostics: &'d Diagnostics,
     report: &mut Report,
@@ -91,7 +91,7 @@ struct Stages<'a, 'd> {
     /// The root of `config`.
     at: Trail<'a>,
     syntax: &'a Syntax<'a>,
-    options: &'a Options,
+    options: &'a CompileOptions,
     documents: &'d Documents<'d>,
 }
 

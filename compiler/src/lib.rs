@@ -36,7 +36,7 @@ use crate::{diagnostics::Diagnostics, source::Documents};
 
 /// What the user said besides the source.
 #[derive(Default)]
-pub struct Options {
+pub struct CompileOptions {
     /// Replaces the connector's `spec`.
     pub spec: Option<Origin>,
     /// Values for a `spec` URL that is a template.
@@ -96,7 +96,7 @@ pub struct Compilation {
 }
 
 /// Compiles `source`: a spec, or a connector.yaml that names one.
-pub fn compile(source: &Origin, options: &Options, loader: &dyn Loader) -> Compilation {
+pub fn compile(source: &Origin, options: &CompileOptions, loader: &dyn Loader) -> Compilation {
     let documents = Documents::new(loader, options);
     let diagnostics = Diagnostics::default();
     let mut report = Report::default();

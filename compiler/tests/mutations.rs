@@ -6,7 +6,7 @@ use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::{Value, json};
 use tenon_bundle::{Bundle, MAX_SCHEMA_BYTES, Packing};
 use tenon_compiler::{
-    Compilation, Offline, Options, Origin, Severity, compile, parse_data, render_findings,
+    Compilation, CompileOptions, Offline, Origin, Severity, compile, parse_data, render_findings,
 };
 
 const SWAGGER: &str = include_str!("../../examples/erp/erp.swagger.json");
@@ -103,9 +103,9 @@ fn check(spec: &[u8], connector: Option<&str>) -> Result<(), TestCaseError> {
     });
     let Compilation { bundle, report } = compile(
         &source,
-        &Options {
+        &CompileOptions {
             packing: Packing::ForMemory,
-            ..Options::default()
+            ..CompileOptions::default()
         },
         &Offline,
     );

@@ -19,7 +19,7 @@ pub use copies::SpecCopies;
 pub use flags::{NetworkFlags, SourceFlags, name_and_value};
 use loader::Downloads;
 use tenon_bundle::{Bundle, Packing, sql::UrlLogin, text::counted};
-use tenon_compiler::{Code, Compilation, Options, Origin, Report, Severity, render_findings};
+use tenon_compiler::{Code, Compilation, CompileOptions, Origin, Report, Severity, render_findings};
 use tenon_http::{Http, HttpBackend};
 use tenon_profiles::ConnectorSettings;
 pub use wall::BehindALogin;
@@ -168,10 +168,10 @@ impl<'a> Source<'a> {
                 None,
             ));
         }
-        let compiled = self.compile(Options {
+        let compiled = self.compile(CompileOptions {
             errors_only: true,
             packing: Packing::ForMemory,
-            ..Options::default()
+            ..CompileOptions::default()
         })?;
         match compiled.bundle {
             Some(bytes) => Ok((Bundle::from_bytes(bytes)?, compiled.report.login)),
@@ -187,9 +187,9 @@ impl<'a> Source<'a> {
             self.open()?;
             return ready_made(&self.origin, std::fs::read(path)?);
         }
-        self.compile(Options {
+        self.compile(CompileOptions {
             strict,
-            ..Options::default()
+            ..CompileOptions::default()
         })
     }
 
@@ -214,7 +214,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn compile(&self, mut options: Options) -> Result<Compilation> {
+    fn compile(&self, mut options: CompileOptions) -> Result<Compilation> {
         let settings = &self.settings;
         options.spec = settings.spec.as_deref().map(Origin::parse);
         options.vars.clone_from(&settings.vars);

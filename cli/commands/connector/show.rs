@@ -16,9 +16,9 @@ use crate::{
 };
 
 /// Asks a store for the logins of one connector after another.
-struct Logins(Option<Arc<dyn Store>>);
+struct LoginFinder(Option<Arc<dyn Store>>);
 
-impl Logins {
+impl LoginFinder {
     fn open(context: &Context, flag: &StoreFlag) -> Result<Self> {
         Ok(Self(Some(flag.open(context, &Policy::default())?)))
     }
@@ -117,7 +117,7 @@ fn add_details(facts: &mut Value, backend: &dyn Backend) {
 
 pub async fn all_facts(context: &Context, store: &StoreFlag) -> Result<Vec<Value>> {
     let settings = context.profile.settings()?;
-    let mut logins = Logins::open(context, store)?;
+    let mut logins = LoginFinder::open(context, store)?;
     let mut all = Vec::new();
     for name in settings.connectors.keys() {
         all.push(describe(context, &settings, name, logins.of(name).await)?);
@@ -166,7 +166,7 @@ fn labelled_row(facts: &Value) -> [String; 5] {
 pub async fn one(context: &Context, store: &StoreFlag, name: &str) -> Result<()> {
     let settings = context.profile.settings()?;
     context.installed(&settings, name)?;
-    let login = Logins::open(context, store)?.of(name).await;
+    let login = LoginFinder::open(context, store)?.of(name).await;
     let mut facts = describe(context, &settings, name, login)?;
     if context.json {
         ui::json(&facts);

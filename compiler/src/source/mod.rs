@@ -32,7 +32,7 @@ use serde_json::Value;
 use tenon_bundle::{sql::DatabaseAddress, text::sha256_hex};
 
 use crate::{
-    Options,
+    CompileOptions,
     diagnostics::{Code, Diagnostic, Place},
 };
 
@@ -40,7 +40,7 @@ use crate::{
 pub struct Documents<'a> {
     /// The way to what is not a file.
     pub loader: &'a dyn Loader,
-    options: &'a Options,
+    options: &'a CompileOptions,
     list: FrozenVec<Box<Document>>,
     /// Folders that references may reach.
     roots: RefCell<Vec<PathBuf>>,
@@ -52,7 +52,7 @@ pub struct Documents<'a> {
 
 impl<'a> Documents<'a> {
     /// No documents yet.
-    pub fn new(loader: &'a dyn Loader, options: &'a Options) -> Self {
+    pub fn new(loader: &'a dyn Loader, options: &'a CompileOptions) -> Self {
         Self {
             loader,
             options,
@@ -235,7 +235,7 @@ impl<'a> Documents<'a> {
     }
 }
 
-fn ref_root(options: &Options) -> Option<PathBuf> {
+fn ref_root(options: &CompileOptions) -> Option<PathBuf> {
     options.ref_root.as_ref()?.canonicalize().ok()
 }
 

@@ -8,7 +8,7 @@ mod odata;
 
 use serde_json::Value;
 use tenon_bundle::{Bundle, Entry, Plan};
-use tenon_compiler::{Code, Finding, Loader, Offline, Options, Origin, Report, compile};
+use tenon_compiler::{Code, CompileOptions, Finding, Loader, Offline, Origin, Report, compile};
 
 struct Built {
     bundle: Option<Bundle>,
@@ -34,7 +34,7 @@ fn build(files: &[(&str, &str)]) -> Built {
 }
 
 fn build_from(source: &Origin, loader: &dyn Loader) -> Built {
-    let compiled = compile(source, &Options::default(), loader);
+    let compiled = compile(source, &CompileOptions::default(), loader);
     Built {
         bundle: compiled
             .bundle

@@ -141,7 +141,7 @@ impl<'d> OpenapiReader<'d> {
 
 /// Adds a schema that stands outside any spec. Gives its shape, and what is wrong with it.
 pub fn lone_schema(schema: &Value, shapes: &mut Vec<Shape>) -> (ShapeId, Vec<String>) {
-    let options = crate::Options::default();
+    let options = crate::CompileOptions::default();
     let diagnostics = Diagnostics::default();
     let documents = Documents::new(&crate::Offline, &options);
     let references = References {
