@@ -185,3 +185,18 @@ fn an_entry_that_can_no_longer_start_is_found() {
         "run `tenon install cursor old --remove --scope project`"
     );
 }
+
+#[test]
+fn doctor_fails_when_a_mapped_field_or_operation_has_gone() {
+    let machine = Machine::new();
+    let mapped =
+        "tools: {order: {operation: getOrder, output_mapping: {call: \"phone || 'none'\"}}}";
+    machine.add(&shop(), mapped);
+    machine.log_in();
+    machine.run(&["doctor"]).ok();
+    for (old, new) in [("phone", "mobile"), ("getOrder", "readOrder")] {
+        machine.write("api.json", shop().to_string().replace(old, new));
+        let doctor = machine.run(&["doctor"]);
+        assert!(doctor.code == 1 && doctor.out.contains(old), "{doctor:?}");
+    }
+}

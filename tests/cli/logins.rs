@@ -1,6 +1,7 @@
 //! Tokens, passwords, cookies and signatures; and where a secret may and may not go.
 
 mod secrets;
+mod stored;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 

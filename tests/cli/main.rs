@@ -8,15 +8,19 @@
 )]
 
 mod answers;
+mod arguments;
 mod audit;
 mod big_apis;
 #[cfg(unix)] // Its stand-in for a browser is a shell script.
 mod browser;
+mod call_command;
 mod catalogue;
 mod changes;
 mod compile;
-mod daily;
+mod connector_settings;
+mod connectors;
 mod databases;
+mod demo;
 mod diagnostics;
 mod diff;
 mod docs;
@@ -27,20 +31,20 @@ mod examples;
 mod export;
 #[cfg(unix)] // It stops servers with SIGTERM, which Windows lacks.
 mod fault_injection;
-mod faults;
-mod fidelity;
 mod install;
 mod logins;
-mod main_job;
 mod mapping;
 mod mcp;
+mod network;
 mod no_spec;
 mod oauth;
 mod outcomes;
 mod paging;
 mod policy;
 mod recording;
+mod reloading;
 mod requests;
+mod schemas;
 mod scripts;
 mod signatures;
 mod signing;

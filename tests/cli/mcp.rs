@@ -1,11 +1,8 @@
 //! MCP on standard input: batches, prompts, instructions, and how a server ends.
 
-use crate::support::*;
+mod messages;
 
-fn shop_machine(machine: Machine) -> Machine {
-    machine.add(&shop(), "");
-    machine
-}
+use crate::support::*;
 
 fn speaking(machine: &Machine, version: &str) -> Mcp {
     let mut server = Mcp::start(machine.command(&["serve", "api"]));

@@ -1,7 +1,7 @@
 //! The exact request that reaches the API, for each style, body type and way of passing a value.
 
 use crate::{
-    fidelity::{refusal, sent},
+    support::one_operation::{refusal, sent},
     support::*,
 };
 

@@ -5,6 +5,7 @@ mod graphql_fields;
 mod grpc;
 mod grpc_server;
 mod odata;
+mod odata_servers;
 
 use crate::support::*;
 

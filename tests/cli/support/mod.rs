@@ -4,6 +4,7 @@
 
 mod api;
 mod mcp;
+pub mod one_operation;
 mod specs;
 
 use std::{
@@ -268,4 +269,10 @@ impl Machine {
         }
         read(&self.home())
     }
+}
+
+/// The machine, with the shop installed as `api`.
+pub fn shop_machine(machine: Machine) -> Machine {
+    machine.add(&shop(), "");
+    machine
 }

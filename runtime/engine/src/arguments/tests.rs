@@ -1,4 +1,4 @@
-//! Checks that need no connector. `tests/cli/fidelity` has those that do.
+//! Checks that need no connector. `tests/cli/arguments.rs` has those that do.
 
 use super::*;
 

@@ -1,6 +1,9 @@
 //! What the model is told of a spec, and what no client may be shown.
 
-use super::*;
+use crate::support::{
+    one_operation::{reference, refusal, requiring, sent, shown, taking},
+    *,
+};
 
 fn payments(schema: Value) -> Value {
     let mapping = json!({"by_card": "#/components/schemas/Card", "by_bank": "Bank"});

@@ -1,32 +1,28 @@
-//! Saying what a spec means, and sending what its server expects.
+//! Specs with one operation, and what Tenon shows and sends for them.
 
-mod arguments;
-mod odata;
-mod schemas;
+use super::*;
 
-use crate::support::*;
-
-fn reference(name: &str) -> Value {
+pub fn reference(name: &str) -> Value {
     json!({"$ref": format!("#/components/schemas/{name}")})
 }
 
-fn requiring(mut schema: Value, names: &[&str]) -> Value {
+pub fn requiring(mut schema: Value, names: &[&str]) -> Value {
     schema["required"] = names.into();
     schema
 }
 
 /// A spec whose one operation takes this JSON body.
-fn taking(method: &str, schema: Value) -> Value {
+pub fn taking(method: &str, schema: Value) -> Value {
     let operation = json!({"requestBody": body("application/json", schema)});
     one(method, "/x", operation)
 }
 
-fn with_parameters(method: &str, path: &str, parameters: Value) -> Value {
+pub fn with_parameters(method: &str, path: &str, parameters: Value) -> Value {
     one(method, path, json!({"parameters": parameters}))
 }
 
 /// The input schema that a client is shown for `op`.
-fn shown(spec: &Value, flags: &[&str]) -> Value {
+pub fn shown(spec: &Value, flags: &[&str]) -> Value {
     let machine = Machine::new();
     let words = [&[machine.connector(spec, "")], flags].concat();
     let mut tools = machine.serve(&words).tools();

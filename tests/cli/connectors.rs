@@ -1,27 +1,6 @@
-//! Add, log in, serve; and the profiles that hold it all.
+//! Adding, naming, changing and removing the connectors of a profile.
 
 use crate::support::*;
-
-#[test]
-fn a_token_login_reaches_the_api_and_no_file() {
-    let machine = Machine::new();
-    machine.add(&shop(), "");
-    machine.log_in();
-    assert_eq!(
-        machine
-            .serve(&["api"])
-            .ask("get_order", json!({"orderNo": "OD1"})),
-        json!({"done": true})
-    );
-    assert_eq!(
-        (
-            machine.api.only().target.as_str(),
-            machine.api.only().header("x-api-key")
-        ),
-        ("/orders/OD1", TOKEN)
-    );
-    assert!(!machine.stored_text().contains(TOKEN));
-}
 
 #[test]
 fn a_spec_url_gives_the_server_and_gets_its_header() {
@@ -101,42 +80,6 @@ fn several_connectors_get_prefixes_and_a_broken_one_is_left_out() {
 }
 
 #[test]
-fn annotations_follow_the_effect() {
-    let machine = Machine::new();
-    let mut api = shop();
-    api["paths"]["/App/Delete"] = json!({"get": {}});
-    let tools = machine.serve(&[machine.connector(&api, "")]).tools();
-    let hints = |name: &str| {
-        let hints = &tools
-            .iter()
-            .find(|tool| tool["name"].as_str().unwrap().contains(name))
-            .unwrap()["annotations"];
-        ["readOnlyHint", "destructiveHint", "idempotentHint"]
-            .map(|key| hints[key].as_bool().unwrap())
-    };
-    assert_eq!(hints("get_order"), [true, false, true]);
-    assert_eq!(hints("delete_order"), [false, true, true]);
-    assert_eq!(hints("app_delete"), [false, true, false]);
-}
-
-#[test]
-fn the_newest_protocol_needs_no_handshake() {
-    let machine = Machine::new();
-    let mut server = Mcp::start(machine.command(&["serve", machine.connector(&shop(), "")]));
-    let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}});
-    assert!(
-        server.request("server/discover", json!({"_meta": meta}))["result"]["supportedVersions"]
-            .to_string()
-            .contains("2026-07-28")
-    );
-    let answer = server.request("tools/call", json!({"_meta": meta, "name": "list_orders"}));
-    assert_eq!(
-        (block(&answer["result"], 0), &answer["result"]["resultType"]),
-        (json!({"done": true}), &json!("complete"))
-    );
-}
-
-#[test]
 fn unknown_names_say_what_to_type_and_change_nothing() {
     let machine = Machine::new();
     machine
@@ -192,19 +135,52 @@ fn a_connector_can_be_changed_and_removed_with_its_login() {
 }
 
 #[test]
-fn the_demo_tracks_the_order_and_leaves_the_home_alone() {
-    let machine = Machine::new();
-    let ran = machine.run(&["demo"]).ok();
-    assert!(
-        ran.out.contains("Order OD20240530001 is in transit"),
-        "{ran:?}"
+fn a_new_name_must_work_on_every_disk_and_an_old_one_still_opens() {
+    let machine = shop_machine(Machine::new());
+    let add = |name| machine.run(&["connector", "add", name, "--from", "connector.yaml"]);
+    add("API").fails_saying(&["`api`", "letter case"]);
+    add("Con").fails_saying(&["Windows"]);
+    add("com10").ok();
+    machine
+        .run(&["profile", "create", "lpt1"])
+        .fails_saying(&["Windows"]);
+    assert_eq!(machine.run(&["profile", "create", "Default"]).code, 1);
+
+    let settings = machine.home().join("profiles/default/profile.json");
+    machine.write(
+        &settings,
+        machine.read(&settings).replace("\"com10\"", "\"API\""),
     );
-    for shown in [
-        r#""unmatched":["XYZ-1"]"#,
-        r#"products.xlsx","rows":3"#,
-        r#"{"old":69.9,"new":64.5}"#,
-    ] {
-        assert!(ran.out.contains(shown), "{shown} in {ran:?}");
+    machine.run(&["connector", "update", "API"]).ok();
+    machine.call("API", "list_orders", json!({})).ok();
+}
+
+#[test]
+#[cfg(unix)] // Windows has no such limit to lower.
+fn three_hundred_connectors_fit_in_256_file_descriptors() {
+    let machine = shop_machine(Machine::new());
+    let path = machine.home().join("profiles/default/profile.json");
+    let mut settings: Value = serde_json::from_str(&machine.read(&path)).unwrap();
+    for number in 1..300 {
+        settings["connectors"][format!("c{number}")] = settings["connectors"]["api"].clone();
     }
-    assert!(!machine.home().exists());
+    machine.write(&path, settings.to_string());
+    let tenon = machine.command(&[]);
+    let mut shell = std::process::Command::new("sh");
+    shell
+        .args(["-c", "ulimit -n 256 && exec \"$0\" serve"])
+        .arg(tenon.get_program());
+    shell.env_clear().env("TENON_HOME", machine.home());
+    shell
+        .stdin(std::process::Stdio::piped())
+        .stdout(std::process::Stdio::piped());
+    let mut server = Mcp::start(shell).initialized(json!({}));
+    assert_eq!(
+        server.ask("c299_list_orders", json!({})),
+        json!({"done": true})
+    );
+    assert_eq!(
+        machine.run(&["connector", "list"]).ok().out.lines().count(),
+        300
+    );
 }

@@ -1,6 +1,9 @@
 //! Arguments as models write them, and the request that each becomes.
 
-use super::*;
+use crate::support::{
+    one_operation::{refusal, requiring, sent, shown, taking, with_parameters},
+    *,
+};
 
 #[test]
 fn null_means_unset_except_where_it_could_mean_clear() {

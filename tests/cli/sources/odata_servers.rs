@@ -1,6 +1,6 @@
 //! What OData servers, and SAP's above all, expect beyond what their metadata says.
 
-use super::*;
+use crate::support::*;
 
 /// Installs a service with one set, `Items`, from its metadata's URL with `query`.
 fn service(version: &str, query: &str, reply: Value) -> Machine {

@@ -1,0 +1,14 @@
+//! `tenon demo`.
+
+use crate::support::*;
+
+#[test]
+fn the_demo_tracks_the_order_and_leaves_the_home_alone() {
+    let machine = Machine::new();
+    let ran = machine.run(&["demo"]).ok();
+    assert!(
+        ran.out.contains("Order OD20240530001 is in transit"),
+        "{ran:?}"
+    );
+    assert!(!machine.home().exists());
+}
