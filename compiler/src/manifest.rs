@@ -1,6 +1,6 @@
 //! Joins what connector.yaml and the spec say of the API as a whole.
 
-use tenon_bundle::{Manifest, Template, Var, sql::DatabaseAddress, text::suggest};
+use tenon_bundle::{Endpoint, Manifest, Template, Var, sql::DatabaseAddress, text::suggest};
 
 use crate::{
     config::{
@@ -64,10 +64,11 @@ pub fn manifest(
         manifest.fixed.extend(target.zip(value));
     }
     for (index, text) in config.endpoints.iter().enumerate() {
-        match text.parse() {
+        match text.parse::<Endpoint>() {
             Ok(endpoint) => manifest.endpoints.push(endpoint),
             Err(cause) => {
-                let fault = Code::InvalidValue.at(at.key("endpoints").index(index), cause);
+                let fault =
+                    Code::InvalidValue.at(at.key("endpoints").index(index), cause.to_string());
                 syntax
                     .diagnostics
                     .push(fault.hint("write it as `GET /orders/*`"));

@@ -113,28 +113,6 @@ fn unknown_names_say_what_to_type_and_change_nothing() {
 }
 
 #[test]
-fn a_connector_can_be_changed_and_removed_with_its_login() {
-    let (machine, other) = (Machine::new(), Machine::new());
-    machine.add(&shop(), "");
-    machine.log_in();
-    machine
-        .run(&["connector", "set", "api", "--base-url", &other.api.url])
-        .ok();
-    assert_eq!(
-        machine.run(&["connector", "show", "api", "--json"]).json()["base_url"],
-        other.api.url
-    );
-    machine.call("api", "list_orders", json!({})).ok();
-    assert_eq!(other.api.only().header("x-api-key"), "");
-    machine.run(&["connector", "remove", "api"]).ok();
-    machine.add(&shop(), "");
-    assert_eq!(
-        machine.run(&["connector", "list", "--json"]).json()["connectors"][0]["login"],
-        Value::Null
-    );
-}
-
-#[test]
 fn a_new_name_must_work_on_every_disk_and_an_old_one_still_opens() {
     let machine = shop_machine(Machine::new());
     let add = |name| machine.run(&["connector", "add", name, "--from", "connector.yaml"]);
@@ -183,4 +161,37 @@ fn three_hundred_connectors_fit_in_256_file_descriptors() {
         machine.run(&["connector", "list"]).ok().out.lines().count(),
         300
     );
+}
+
+#[test]
+fn a_connector_can_be_changed_and_removed_with_its_login() {
+    let (machine, other) = (Machine::new(), Machine::new());
+    machine.add(&shop(), "");
+    machine.log_in();
+    machine
+        .run(&["connector", "set", "api", "--base-url", &other.api.url])
+        .ok();
+    assert_eq!(
+        machine.run(&["connector", "show", "api", "--json"]).json()["base_url"],
+        other.api.url
+    );
+    machine.call("api", "list_orders", json!({})).ok();
+    assert_eq!(other.api.only().header("x-api-key"), "");
+    machine.run(&["connector", "remove", "api"]).ok();
+    machine.add(&shop(), "");
+    assert_eq!(
+        machine.run(&["connector", "list", "--json"]).json()["connectors"][0]["login"],
+        Value::Null
+    );
+}
+
+#[test]
+fn the_demo_tracks_the_order_and_leaves_the_home_alone() {
+    let machine = Machine::new();
+    let ran = machine.run(&["demo"]).ok();
+    assert!(
+        ran.out.contains("Order OD20240530001 is in transit"),
+        "{ran:?}"
+    );
+    assert!(!machine.home().exists());
 }

@@ -19,7 +19,9 @@ pub use copies::SpecCopies;
 pub use flags::{NetworkFlags, SourceFlags, name_and_value};
 use loader::Downloads;
 use tenon_bundle::{Bundle, Packing, sql::UrlLogin, text::counted};
-use tenon_compiler::{Code, Compilation, CompileOptions, Origin, Report, Severity, render_findings};
+use tenon_compiler::{
+    Code, Compilation, CompileOptions, Origin, Report, Severity, render_findings,
+};
 use tenon_http::{Http, HttpBackend};
 use tenon_profiles::ConnectorSettings;
 pub use wall::BehindALogin;

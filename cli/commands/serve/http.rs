@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use tenon_engine::Caller;
 use tenon_http::{Http, is_loopback};
 use tenon_profiles::Policy;
@@ -85,7 +85,7 @@ enum Logins {
 }
 
 /// A port alone is on loopback.
-fn address(text: &str) -> Result<SocketAddr, String> {
+fn address(text: &str) -> Result<SocketAddr> {
     if let Ok(port) = text.trim_start_matches(':').parse::<u16>() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());
     }
@@ -94,31 +94,31 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     {
         return Ok(address);
     }
-    Err("write it as 127.0.0.1:8080, or as 0.0.0.0:8080 for every interface".to_owned())
+    bail!("write it as 127.0.0.1:8080, or as 0.0.0.0:8080 for every interface")
 }
 
-fn origin(text: &str) -> Result<Url, String> {
+fn origin(text: &str) -> Result<Url> {
     if let Ok(url) = Url::parse(text)
         && matches!(url.scheme(), "http" | "https")
         && matches!(url.path(), "/" | "/mcp")
     {
         return Ok(url);
     }
-    Err("write it as https://HOST, with no path".to_owned())
+    bail!("write it as https://HOST, with no path")
 }
 
-fn host(text: &str) -> Result<String, String> {
+fn host(text: &str) -> Result<String> {
     match url::Host::parse(text) {
         Ok(host) => Ok(host.to_string()),
-        Err(_) => Err("give a name, with no scheme or port".to_owned()),
+        Err(_) => bail!("give a name, with no scheme or port"),
     }
 }
 
 /// RFC 6749, section 3.3. It goes into a header, between quotes.
-fn scope(text: &str) -> Result<String, String> {
+fn scope(text: &str) -> Result<String> {
     let is_allowed = |c: char| c.is_ascii_graphic() && c != '"' && c != '\\';
     if text.is_empty() || !text.chars().all(is_allowed) {
-        return Err("a scope is ASCII, with no quote or backslash".to_owned());
+        bail!("a scope is ASCII, with no quote or backslash");
     }
     Ok(text.to_owned())
 }

@@ -1,6 +1,6 @@
 //! The file format of test cases, and how a case is compared with what happened.
 
-use anyhow::{bail, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tenon_bundle::{
@@ -184,8 +184,7 @@ impl CannedReply {
         let (media_type, body) = match (&self.base64, &self.body) {
             (Some(encoded), _) => (
                 "application/octet-stream",
-                base64::Engine::decode(&base64::prelude::BASE64_STANDARD, encoded)
-                    ?,
+                base64::Engine::decode(&base64::prelude::BASE64_STANDARD, encoded)?,
             ),
             (None, Value::String(text)) => ("text/plain", text.clone().into_bytes()),
             (None, body) => ("application/json", plain(body).into_owned().into_bytes()),

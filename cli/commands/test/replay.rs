@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
+use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use tenon_bundle::{
     Bundle, ErrorCode,
@@ -9,7 +10,6 @@ use tenon_bundle::{
 };
 use tenon_engine::{CallContext, Caller, Connector, Failure, Mount, Options, store::FileStore};
 use tenon_http::{Exchange, Outgoing, Reply};
-use anyhow::Result, bail;
 use tenon_profiles::{ConnectorSettings, Policy, Profile};
 
 use super::case::{BASE_URL, Case, Interaction, as_value};

@@ -68,7 +68,9 @@ fn start_of(api: &HttpApi, request: &LoginRequest) -> Result<Url, Failure> {
             break;
         }
     }
-    let start: Template = start.parse().map_err(Failure::mapping)?;
+    let start = start
+        .parse::<Template>()
+        .map_err(|cause| Failure::mapping(cause.to_string()))?;
     api.login_url(&api.connector.render(&start, &api.connector.scope)?)
 }
 
