@@ -17,11 +17,11 @@ use tenon_engine::{CallContext, Caller, Cause, Engine, Failure, Output, Progress
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    content,
+    SharedServer, content,
     instructions::instructions,
     questions::{self, Answers, LivePrompt},
 };
-use crate::{review::LocalReview, team::Team};
+use crate::review::LocalReview;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
@@ -35,7 +35,7 @@ pub struct Server {
     /// Who every request is for.
     pub caller: Arc<Caller>,
     /// The shared server that the caller has come to, if any.
-    pub team: Option<Arc<Team>>,
+    pub(crate) team: Option<Arc<dyn SharedServer>>,
     /// Cancelled once nobody can read the answers. Each transport puts in its own.
     pub(crate) client_gone: CancellationToken,
     /// Where a person at this machine is asked about a plan, if their client cannot.
@@ -169,7 +169,7 @@ impl Server {
             .call(&self.caller, name, arguments, &call_context)
             .boxed();
         if let Some(team) = &self.team {
-            call = team.run_call(self, name, call).boxed();
+            call = team.run_call(self, name, call);
         }
         let reports = pin!(report_progress(context, &call_context.progress));
         tokio::select! {

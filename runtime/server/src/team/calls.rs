@@ -1,22 +1,26 @@
 //! What a shared server adds to each tool call.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
 use tenon_bundle::{ErrorCode, text::clip};
-use tenon_engine::{Failure, Output};
+use tenon_engine::{Caller, Failure, Output, store::Keep};
+use tenon_profiles::random_id;
 
-use super::Team;
-use crate::mcp::Server;
+use super::{Team, links::START};
+use crate::mcp::{LoginLink, Server, SharedServer};
 
 const MAX_CALLS_IN_FLIGHT: usize = 4096;
+const POLL_EVERY: Duration = Duration::from_millis(500);
 
-impl Team {
-    /// Makes the call if there is room and the store answers, and counts it either way.
-    pub(crate) async fn run_call(
+#[async_trait]
+impl SharedServer for Team {
+    async fn run_call(
         &self,
         server: &Server,
         tool: &str,
-        call: impl Future<Output = Result<Output, Failure>>,
+        call: BoxFuture<'_, Result<Output, Failure>>,
     ) -> Result<Output, Failure> {
         let started = Instant::now();
         let in_flight = self.metrics.begin_call(MAX_CALLS_IN_FLIGHT);
@@ -45,5 +49,39 @@ impl Team {
         }
         self.metrics.count_call(outcome, took);
         result
+    }
+
+    async fn link_for(
+        &self,
+        caller: &Caller,
+        failure: &Failure,
+    ) -> Result<Option<LoginLink>, Failure> {
+        let engine = self.engine();
+        let Some(connector) = failure.login_for() else {
+            return Ok(None);
+        };
+        if !engine.options.personal_logins {
+            return Ok(None);
+        }
+        let id = random_id()?;
+        let item = Keep::LoginLink.item(&caller.subject, connector);
+        engine.store.keep(Keep::LoginLink, &id, item).await?;
+        let url = self.site.url(&format!("{START}/{id}"));
+        Ok(Some(LoginLink { id, url }))
+    }
+
+    async fn wait_for_link(&self, id: &str) {
+        let engine = self.engine();
+        let used = async {
+            while let Ok(Some(_)) = engine.store.kept(Keep::LoginLink, id).await {
+                tokio::time::sleep(POLL_EVERY).await;
+            }
+        };
+        let patience = engine.options.timeout;
+        tokio::time::timeout(patience, used).await.ok();
+    }
+
+    fn review_link(&self, plan: &str) -> Option<String> {
+        self.page_of_plan(plan)
     }
 }

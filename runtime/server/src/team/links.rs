@@ -4,7 +4,7 @@
 //! provider, and must turn out to be its owner. A cookie then keeps every later step in that browser,
 //! so that the API's consent page cannot be forwarded either.
 
-use std::{any::Any, collections::HashMap, sync::Arc, time::Duration};
+use std::{any::Any, collections::HashMap, sync::Arc};
 
 use axum::{
     extract::{Path, RawQuery, State},
@@ -15,7 +15,7 @@ use http::{HeaderMap, StatusCode, header};
 use serde::{Deserialize, Serialize};
 use tenon_bundle::{AuthMethod, ErrorCode, Flow, text::sha256_hex};
 use tenon_engine::{
-    Backend, Caller, Connector, Failure, secret_variable,
+    Backend, Connector, Failure, secret_variable,
     store::{Keep, login_record},
 };
 use tenon_http::{HttpBackend, Provider};
@@ -26,13 +26,6 @@ use tenon_http::oauth::browser::{code_in, outcome_page, query_fields};
 
 pub const START: &str = "/connect";
 pub const CALLBACK: &str = "/callback";
-const POLL_EVERY: Duration = Duration::from_millis(500);
-
-pub(crate) struct Link {
-    pub id: String,
-    pub url: String,
-}
-
 /// One browser's way through a link, kept under the `state` that it will come back with.
 #[derive(Serialize, Deserialize)]
 struct Visit {
@@ -135,38 +128,6 @@ fn expired() -> Failure {
 }
 
 impl Team {
-    /// A link by which the caller can mend this failure, if a login of their own would.
-    pub(crate) async fn link_for(
-        &self,
-        caller: &Caller,
-        failure: &Failure,
-    ) -> Result<Option<Link>, Failure> {
-        let engine = self.engine();
-        let Some(connector) = failure.login_for() else {
-            return Ok(None);
-        };
-        if !engine.options.personal_logins {
-            return Ok(None);
-        }
-        let id = random_id()?;
-        let item = Keep::LoginLink.item(&caller.subject, connector);
-        engine.store.keep(Keep::LoginLink, &id, item).await?;
-        let url = self.site.url(&format!("{START}/{id}"));
-        Ok(Some(Link { id, url }))
-    }
-
-    /// Gives a person who has just opened a link as long as a call may take to finish with it.
-    pub(crate) async fn wait_for_link(&self, id: &str) {
-        let engine = self.engine();
-        let used = async {
-            while let Ok(Some(_)) = engine.store.kept(Keep::LoginLink, id).await {
-                tokio::time::sleep(POLL_EVERY).await;
-            }
-        };
-        let patience = engine.options.timeout;
-        tokio::time::timeout(patience, used).await.ok();
-    }
-
     async fn begin_visit(&self, link: String, headers: &HeaderMap) -> Result<Response, Failure> {
         let kept = self.engine().store.kept(Keep::LoginLink, &link).await?;
         let kept = kept.ok_or_else(expired)?;

@@ -79,7 +79,7 @@ impl Team {
     }
 
     /// The address of a plan's page. It is no secret, since it opens only for the plan's owner.
-    pub(crate) fn review_link(&self, plan: &str) -> Option<String> {
+    pub(super) fn page_of_plan(&self, plan: &str) -> Option<String> {
         let path = format!("{BASE}/plans/{plan}");
         self.reviewers().map(|_| self.site.url(&path))
     }
