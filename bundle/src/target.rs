@@ -68,6 +68,16 @@ pub enum Segment {
     Index(u16),
 }
 
+impl Segment {
+    /// The field's name; nothing for an item of a list.
+    pub fn as_key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Index(_) => None,
+        }
+    }
+}
+
 /// Why a text is not a target.
 #[derive(Debug, thiserror::Error)]
 pub enum TargetError {
@@ -87,23 +97,14 @@ pub enum TargetError {
 pub enum Target {
     /// A parameter, by its name.
     Parameter(Location, String),
-    /// The keys that lead to a body field; none for the whole body.
-    Body(Vec<String>),
-    /// A place in the body that at least one list index leads to. Make it with [`Self::in_body`].
-    Indexed(Vec<Segment>),
+    /// The way to a place in the body, which is empty for the whole body.
+    Body(Vec<Segment>),
 }
 
 impl Target {
-    /// The place in the body that `path` leads to.
-    pub fn in_body(path: Vec<Segment>) -> Self {
-        let mut keys = Vec::new();
-        for segment in &path {
-            match segment {
-                Segment::Key(key) => keys.push(key.clone()),
-                Segment::Index(_) => return Self::Indexed(path),
-            }
-        }
-        Self::Body(keys)
+    /// The field of the body that `keys` lead to.
+    pub fn field(keys: impl IntoIterator<Item = String>) -> Self {
+        Self::Body(keys.into_iter().map(Segment::Key).collect())
     }
 
     /// Whether this is the body, or any place in it.
@@ -113,16 +114,21 @@ impl Target {
 
     /// Whether the way to this place passes through a list.
     pub fn indexes_a_list(&self) -> bool {
-        matches!(self, Self::Indexed(_))
+        matches!(self, Self::Body(path) if path.iter().any(|step| step.as_key().is_none()))
     }
 
     /// The way from the top of the body to this place; nothing for a parameter.
-    pub fn body_path(&self) -> Option<Vec<Segment>> {
+    pub fn body_path(&self) -> Option<&[Segment]> {
         match self {
             Self::Parameter(..) => None,
-            Self::Body(keys) => Some(keys.iter().cloned().map(Segment::Key).collect()),
-            Self::Indexed(path) => Some(path.clone()),
+            Self::Body(path) => Some(path),
         }
+    }
+
+    /// The same way, if it passes through no list.
+    pub fn body_keys(&self) -> Option<Vec<String>> {
+        let keys = self.body_path()?.iter().map(Segment::as_key);
+        keys.map(|key| key.map(str::to_owned)).collect()
     }
 
     /// Puts `value` at this place in `body`, making the objects and lists on the way. The rest of
@@ -132,7 +138,7 @@ impl Target {
             return;
         };
         let mut slot = body;
-        for segment in &path {
+        for segment in path {
             slot = slot_at(slot, segment);
         }
         *slot = value;
@@ -144,7 +150,7 @@ impl Target {
         for segment in self.body_path()? {
             node = match segment {
                 Segment::Key(key) => node.get(key)?,
-                Segment::Index(index) => node.get(usize::from(index))?,
+                Segment::Index(index) => node.get(usize::from(*index))?,
             };
         }
         Some(node)
@@ -164,10 +170,6 @@ impl Target {
             (Self::Parameter(Location::Soap, _), _) => self.way_in_header(other).is_some(),
             (Self::Parameter(..), _) | (_, Self::Parameter(..)) => self == other,
             (Self::Body(outer), Self::Body(inner)) => inner.starts_with(outer),
-            _ => {
-                let outer = self.body_path().unwrap_or_default();
-                other.body_path().unwrap_or_default().starts_with(&outer)
-            }
         }
     }
 
@@ -186,15 +188,11 @@ impl Target {
     pub fn leaf(&self) -> &str {
         match self {
             Self::Parameter(_, name) => name,
-            Self::Body(keys) => keys.last().map_or("body", String::as_str),
-            Self::Indexed(path) => {
-                for segment in path.iter().rev() {
-                    if let Segment::Key(key) = segment {
-                        return key;
-                    }
-                }
-                "body"
-            }
+            Self::Body(path) => path
+                .iter()
+                .rev()
+                .find_map(Segment::as_key)
+                .unwrap_or("body"),
         }
     }
 
@@ -238,7 +236,6 @@ impl PartialEq for Target {
             }
             (Self::Parameter(here, a), Self::Parameter(there, b)) => here == there && a == b,
             (Self::Body(a), Self::Body(b)) => a == b,
-            (Self::Indexed(a), Self::Indexed(b)) => a == b,
             _ => false,
         }
     }
@@ -251,8 +248,7 @@ impl Hash for Target {
         match self {
             Self::Parameter(Location::Header, name) => name.to_ascii_lowercase().hash(state),
             Self::Parameter(_, name) => name.hash(state),
-            Self::Body(keys) => keys.hash(state),
-            Self::Indexed(path) => path.hash(state),
+            Self::Body(path) => path.hash(state),
         }
     }
 }
@@ -287,7 +283,7 @@ impl FromStr for Target {
 impl Serialize for Target {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Indexed(path) => path.serialize(out),
+            Self::Body(path) if self.indexes_a_list() => path.serialize(out),
             _ => out.collect_str(self),
         }
     }
@@ -299,7 +295,7 @@ impl<'de> Deserialize<'de> for Target {
             Value::String(text) => Self::parse_literally(&text).map_err(D::Error::custom),
             Value::Array(stored) => {
                 let path: Option<_> = stored.into_iter().map(stored_segment).collect();
-                path.map(Self::in_body)
+                path.map(Self::Body)
                     .ok_or_else(|| D::Error::custom("a target's steps are keys and indexes"))
             }
             _ => Err(D::Error::custom("a target is a text or a list")),
@@ -324,7 +320,7 @@ enum Brackets {
 fn parse(text: &str, brackets: Brackets) -> Result<Target, TargetError> {
     let (root, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
     if root.eq_ignore_ascii_case("body") {
-        return body_path(rest, brackets).map(Target::in_body);
+        return body_path(rest, brackets).map(Target::Body);
     }
     let name = rest.strip_prefix('.').unwrap_or_default();
     for location in Location::ALL.into_iter().chain([Location::Soap]) {
@@ -415,7 +411,7 @@ mod tests {
 
     #[test]
     fn a_stored_target_keeps_its_meaning() {
-        let field = Target::Body(vec!["items[0]".to_owned()]);
+        let field = Target::field(["items[0]".to_owned()]);
         let item: Target = "body.items[0]".parse().unwrap();
         assert_ne!(field, item);
         for target in [field, item] {

@@ -13,7 +13,7 @@ use crate::{Target, is_default};
 /// The target of the paths that a call asks for. GraphQL keeps names with two underscores for
 /// itself, so no variable has this one.
 pub fn fields_target() -> Target {
-    Target::Body(vec!["__fields".to_owned()])
+    Target::field(["__fields".to_owned()])
 }
 
 /// The part of a generated document that a call may replace.

@@ -98,8 +98,7 @@ impl Offers {
             });
         }
         arguments.sort_by_key(|argument| match &argument.to {
-            Some(Target::Body(keys)) => keys.len(),
-            Some(Target::Indexed(path)) => path.len(),
+            Some(Target::Body(path)) => path.len(),
             _ => 0,
         });
         arguments

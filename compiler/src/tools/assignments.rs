@@ -87,7 +87,7 @@ impl ToolBuilder<'_> {
         }
         // An item goes into its list, so whatever sets a whole list comes before it.
         kept.sort_by_key(|assignment| match &assignment.to {
-            Target::Indexed(path) => path.len(),
+            Target::Body(path) if assignment.to.indexes_a_list() => path.len(),
             _ => 0,
         });
         kept
@@ -165,7 +165,7 @@ impl ToolBuilder<'_> {
 
     /// `body.params.1` makes an object with the key "1", where a list's item is almost surely meant.
     fn report_number_as_key(&self, input: &Input, at: Trail<'_>) {
-        let Target::Body(keys) = &input.target else {
+        let Some(keys) = input.target.body_keys() else {
             return;
         };
         let number = keys.iter().find(|key| key.parse::<u8>().is_ok());

@@ -37,7 +37,7 @@ pub fn read_only_fields(operation: &Operation, shapes: &Vec<Shape>) -> Vec<Input
     for field in &body.fields {
         if is_plain_object(&body) && shapes.shape(field.shape).read_only {
             fields.push(Input {
-                target: Target::Body(vec![field.name.clone()]),
+                target: Target::field([field.name.clone()]),
                 shape: field.shape,
                 required: false,
             });
@@ -74,7 +74,7 @@ pub fn flattened(operation: &Operation, shapes: &Vec<Shape>, in_use: bool) -> Ve
 
 /// The fields that a request may set inside a body input.
 pub fn fields_of(input: &Input, shapes: &Vec<Shape>) -> Vec<Input> {
-    let Target::Body(keys) = &input.target else {
+    let Some(keys) = input.target.body_keys() else {
         return Vec::new();
     };
     let mut fields = Vec::new();
@@ -85,7 +85,7 @@ pub fn fields_of(input: &Input, shapes: &Vec<Shape>) -> Vec<Input> {
         let mut path = keys.clone();
         path.push(field.name.clone());
         fields.push(Input {
-            target: Target::Body(path),
+            target: Target::field(path),
             shape: field.shape,
             required: field.required,
         });
@@ -98,7 +98,7 @@ pub fn ancestors(target: &Target) -> Vec<Target> {
     let path = target.body_path().unwrap_or_default();
     let mut ancestors = Vec::new();
     for length in 0..path.len() {
-        ancestors.push(Target::in_body(path[..length].to_vec()));
+        ancestors.push(Target::Body(path[..length].to_vec()));
     }
     ancestors
 }
@@ -171,7 +171,7 @@ pub fn resolve(
     };
     let header_keys = input.target.way_in_header(target);
     let header_path = header_keys.map(|keys| keys.into_iter().map(Segment::Key).collect());
-    let Some(mut path) = target.body_path().or(header_path) else {
+    let Some(mut path) = target.body_path().map(<[_]>::to_vec).or(header_path) else {
         return Ok(input);
     };
     // Whoever maps a field of an optional body means to send that body.
@@ -199,7 +199,7 @@ pub fn resolve(
         }
     }
     input.target = if target.is_in_body() {
-        Target::in_body(path)
+        Target::Body(path)
     } else {
         target.clone()
     };
@@ -232,11 +232,8 @@ fn field_with_brackets(
         return None;
     }
     let literal = Target::parse_literally(&target.to_string()).ok()?;
-    let Target::Body(keys) = &literal else {
-        return None;
-    };
     let mut shape = body_of(operation)?.shape;
-    for key in keys {
+    for key in &literal.body_keys()? {
         let KeyLookup::Found(inner, _) = look_up(shapes, shape, key) else {
             return None;
         };
@@ -259,17 +256,10 @@ fn nearest_input(operation: &Operation, target: &Target, shapes: &Vec<Shape>) ->
 /// The target that the model loses once `target` is taken. A list goes whole with any of its
 /// items, since a schema cannot leave out one position.
 pub fn taken_with(target: &Target) -> Target {
-    let Target::Indexed(path) = target else {
+    let Target::Body(path) = target else {
         return target.clone();
     };
-    let mut keys = Vec::new();
-    for segment in path {
-        match segment {
-            Segment::Key(key) => keys.push(key.clone()),
-            Segment::Index(_) => break,
-        }
-    }
-    Target::Body(keys)
+    Target::field(path.iter().map_while(Segment::as_key).map(str::to_owned))
 }
 
 /// What remains of `inputs` for the model once the `taken` targets are gone.
@@ -301,11 +291,9 @@ fn without_taken_fields(
     shapes: &mut Vec<Shape>,
 ) -> Option<Input> {
     for target in taken {
-        let way = match (&input.target, target) {
-            (Target::Body(outer), Target::Body(inner)) => {
-                inner.strip_prefix(outer.as_slice()).map(<[_]>::to_vec)
-            }
-            (outer, inner) => outer.way_in_header(inner),
+        let way = match (input.target.body_keys(), target.body_keys()) {
+            (Some(outer), Some(inner)) => inner.strip_prefix(outer.as_slice()).map(<[_]>::to_vec),
+            _ => input.target.way_in_header(target),
         };
         if let Some(keys) = way {
             input.shape = without(shapes, input.shape, &keys, MAX_UNION_DEPTH)?;

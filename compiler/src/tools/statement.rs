@@ -34,7 +34,7 @@ impl<'a> ToolBuilder<'a> {
             let name = &argument.name;
             let is_computed = config.with.contains_key(&format!("body.{name}"));
             if argument.to.is_none() && parameters.contains(&name.as_str()) && !is_computed {
-                argument.to = Some(Target::Body(vec![name.clone()]));
+                argument.to = Some(Target::field([name.clone()]));
             }
         }
         Some(tool)

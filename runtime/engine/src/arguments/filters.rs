@@ -111,7 +111,7 @@ pub(crate) fn refuse_unfound(
 fn target_of(plan: &Plan, name: &str) -> Option<Target> {
     match plan.arguments.iter().find(|known| known.name == name) {
         Some(known) => known.to.clone(),
-        None => Some(Target::Body(vec![name.to_owned()])),
+        None => Some(Target::field([name.to_owned()])),
     }
 }
 

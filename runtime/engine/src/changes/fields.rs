@@ -101,7 +101,7 @@ impl Layout {
         let mut is_required = false;
         for (depth, key) in way.iter().enumerate() {
             let takes_any = match depth {
-                0 => self.is_open && !self.reserved.contains(&Target::Body(at.to_vec())),
+                0 => self.is_open && !self.reserved.contains(&Target::field(at.to_vec())),
                 _ => shape.fields.is_empty(),
             };
             (shape, is_required) = match shape.field(key) {

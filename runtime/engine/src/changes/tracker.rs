@@ -237,8 +237,8 @@ fn layout(connector: &Arc<Connector>, plan: &Plan, stated: Option<&StatedReader>
                 }),
                 _,
             ) => (name == values).then(Vec::new),
-            (_, Some(Target::Body(keys))) if stated.is_none() || keys.is_empty() => {
-                Some(keys.clone())
+            (_, Some(to @ Target::Body(path))) if stated.is_none() || path.is_empty() => {
+                to.body_keys()
             }
             (None, _) | (_, Some(Target::Parameter(Location::Path | Location::Header, _))) => None,
             (Some(stated), _) => {

@@ -44,7 +44,7 @@ pub(super) fn of_step<'a>(
         let known: HashSet<&String> = plan.arguments.iter().map(|it| &it.name).collect();
         for (name, value) in arguments {
             if !known.contains(name) {
-                inputs.set(&Target::Body(vec![name.clone()]), value.clone());
+                inputs.set(&Target::field([name.clone()]), value.clone());
             }
         }
     }

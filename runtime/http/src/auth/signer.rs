@@ -154,7 +154,7 @@ impl<'a> Signer<'a> {
 
 /// Sets a part of the login, unless that would replace what the call is sending.
 fn put(inputs: &mut Inputs, target: &Target, value: Value) -> Result<(), Failure> {
-    if matches!(target, Target::Body(_)) && !has_room_for_fields(inputs) {
+    if target.body_keys().is_some() && !has_room_for_fields(inputs) {
         let message = format!("the login goes in `{target}`, and this body is not an object");
         return Err(Failure::mapping(message));
     }

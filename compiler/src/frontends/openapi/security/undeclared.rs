@@ -39,7 +39,7 @@ pub fn undeclared_token(
     for operation in operations {
         make_optional(operation, &field, shapes);
     }
-    let mut method = AuthMethod::token("token", Target::Body(vec![field]), "");
+    let mut method = AuthMethod::token("token", Target::field([field]), "");
     // The field stays an argument, since programs have been passing it.
     method.covers.clear();
     method.yields_to_argument = true;

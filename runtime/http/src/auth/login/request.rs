@@ -82,7 +82,7 @@ impl Builder<'_> {
             for (target, value) in self.api.connector.fixed()? {
                 match &mut fields {
                     // A position in a list means something else to the login than to a call.
-                    Some(fields) if fields.is_object() && matches!(target, Target::Body(_)) => {
+                    Some(fields) if fields.is_object() && target.body_keys().is_some() => {
                         target.set_in_body(fields, value);
                     }
                     _ => request.put(target, &plain(&value))?,

@@ -85,7 +85,7 @@ fn header_values(inputs: &Inputs, declared: &[Member]) -> Map<String, Value> {
             let whole = Target::Parameter(Location::Soap, name.to_owned());
             if let Some(keys) = whole.way_in_header(target) {
                 let header = headers.entry(name).or_insert(Value::Null);
-                Target::Body(keys).set_in_body(header, value.clone());
+                Target::field(keys).set_in_body(header, value.clone());
                 break;
             }
         }
