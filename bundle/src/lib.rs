@@ -8,6 +8,7 @@ mod file;
 mod functions;
 pub mod graphql;
 mod http;
+mod label;
 mod manifest;
 mod plan;
 pub mod route;
@@ -32,7 +33,8 @@ pub use functions::{
     url_encode,
 };
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
-pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, SourceDigest, Var};
+pub use label::{OperationLabel, RPC};
+pub use manifest::{Endpoint, FORMAT_VERSION, Limits, Manifest, NotAnEndpoint, SourceDigest, Var};
 pub use plan::{
     Argument, Assignment, Before, ErrorCode, GraphqlRequest, GrpcRequest, InferredPaging,
     JsonRpcRequest, Lookup, Mapping, PageArgument, PageField, PageStyle, Pagination, Paging, Plan,
@@ -45,8 +47,8 @@ pub use search::{IndexBuilder, Passage, SearchIndex, SearchText};
 pub use shape::{
     Extra, Field, SentAs, Shape, ShapeId, Shapes, Type, XmlHints, is_long_format, names_base64,
 };
-pub use target::{Location, Segment, Target};
-pub use template::{JsonTemplate, Template, TemplateError};
+pub use target::{Location, Segment, Target, TargetError};
+pub use template::{JsonTemplate, Template, TemplateError, TemplateSyntaxError};
 pub use tool::{Definition, Effect, Entry, StepUse};
 
 /// Lets serde leave out a field that holds its default.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::is_default;
+use crate::{OperationLabel, is_default};
 
 /// What a call does to the system behind the API, from mildest to strongest.
 #[derive(
@@ -39,8 +39,8 @@ impl Effect {
 pub struct Entry {
     /// Unique within the bundle.
     pub name: String,
-    /// `GET /orders/{id}` or `RPC order.read`; for several steps, each in turn.
-    pub operation: String,
+    /// What it calls.
+    pub operation: OperationLabel,
     /// The spec's own id for that operation, by which a policy may name it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub operation_id: Option<String>,
@@ -73,10 +73,10 @@ pub struct Entry {
 
 impl Entry {
     /// An entry with no summary, tag or steps.
-    pub fn new(name: &str, operation: &str, effect: Effect) -> Self {
+    pub fn new(name: &str, operation: OperationLabel, effect: Effect) -> Self {
         Self {
             name: name.to_owned(),
-            operation: operation.to_owned(),
+            operation,
             operation_id: None,
             raw_name: None,
             summary: String::new(),
@@ -99,7 +99,7 @@ pub struct StepUse {
     pub effect: Effect,
     /// As [`Entry::operation`].
     #[serde(default, skip_serializing_if = "is_default")]
-    pub operation: Option<String>,
+    pub operation: Option<OperationLabel>,
     /// As [`Entry::operation_id`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub operation_id: Option<String>,

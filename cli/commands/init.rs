@@ -203,9 +203,12 @@ fn facts(bundle: &Bundle) -> Result<Value> {
     for method in &manifest.auth {
         logins.push(json!({"name": method.name, "yaml": as_written(method)}));
     }
-    let example = entries
-        .iter()
-        .min_by_key(|entry| (entry.effect != Effect::Read, !entry.operation.contains('{')));
+    let example = entries.iter().min_by_key(|entry| {
+        (
+            entry.effect != Effect::Read,
+            !entry.operation.route().contains('{'),
+        )
+    });
     Ok(json!({
         "schema": SCHEMA_FILE,
         "name": manifest.name,

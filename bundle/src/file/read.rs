@@ -17,7 +17,8 @@ use zip::ZipArchive;
 
 use super::{BundleTable, DESCRIPTORS, INDEX, MANIFEST, PLANS, SEARCH, SHAPES, TOOLS, upgrade};
 use crate::{
-    Definition, Entry, FORMAT_VERSION, Manifest, Plan, SearchIndex, Shape, ShapeId, Shapes,
+    Definition, Entry, FORMAT_VERSION, Manifest, OperationLabel, Plan, SearchIndex, Shape, ShapeId,
+    Shapes,
     manifest::SCRIPTS,
     text::{is_among, sha256_hex},
 };
@@ -82,7 +83,7 @@ pub struct Bundle {
     pub digest: String,
     archive: Mutex<ZipArchive<Box<dyn BundleBytes>>>,
     /// For each operation, the tools that connector.yaml maps from it.
-    mapped_tools: OnceLock<HashMap<String, Vec<String>>>,
+    mapped_tools: OnceLock<HashMap<OperationLabel, Vec<String>>>,
 }
 
 impl Bundle {
@@ -178,11 +179,11 @@ impl Bundle {
         Ok(entries)
     }
 
-    fn mapped_tools(&self) -> Result<&HashMap<String, Vec<String>>, BundleError> {
+    fn mapped_tools(&self) -> Result<&HashMap<OperationLabel, Vec<String>>, BundleError> {
         if let Some(known) = self.mapped_tools.get() {
             return Ok(known);
         }
-        let mut mapped: HashMap<String, Vec<String>> = HashMap::new();
+        let mut mapped: HashMap<OperationLabel, Vec<String>> = HashMap::new();
         for entry in self.rows::<Entry>(INDEX, 0..self.manifest.pinned)? {
             mapped.entry(entry.operation).or_default().push(entry.name);
         }

@@ -21,7 +21,7 @@ pub use script::{Script, Used, UsedOperation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Effect, Expr, JsonTemplate, ShapeId, Target, Template, is_default};
+use crate::{Effect, Expr, JsonTemplate, OperationLabel, ShapeId, Target, Template, is_default};
 
 /// All that the runtime needs to run one tool.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,7 +71,7 @@ pub struct Plan {
     /// Operations that the connector withholds, and that a filled path of this tool could reach:
     /// `GET /users/export` for a tool that calls `GET /users/{id}`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub excluded_routes: Vec<String>,
+    pub excluded_routes: Vec<OperationLabel>,
     /// The spec is narrower than its API, so arguments are not held to their schemas.
     #[serde(default, skip_serializing_if = "is_default")]
     pub loose_validation: bool,

@@ -36,7 +36,9 @@ pub fn masked_setting(name: &str, value: &str) -> String {
 
 fn masked_pair(pair: &str) -> String {
     match pair.split_once('=') {
-        Some((name, value)) if SecretPlace::Query.hints_at_a_secret(name) || looks_random(value) => {
+        Some((name, value))
+            if SecretPlace::Query.hints_at_a_secret(name) || looks_random(value) =>
+        {
             format!("{name}={MASK}")
         }
         None if looks_random(pair) => MASK.to_owned(),

@@ -143,7 +143,7 @@ impl<'e> History<'e> {
         let mut operations_kept = HashSet::new();
         for tool in new {
             names_kept.insert(&tool.name);
-            operations_kept.insert(route::skeleton(&tool.operation));
+            operations_kept.insert(route::skeleton(tool.operation.as_str()));
         }
         let mut history = Self {
             by_name: HashMap::new(),
@@ -151,7 +151,7 @@ impl<'e> History<'e> {
             lost: Vec::new(),
         };
         for tool in old {
-            let operation = route::skeleton(&tool.operation);
+            let operation = route::skeleton(tool.operation.as_str());
             if !names_kept.contains(&tool.name) && !operations_kept.contains(&operation) {
                 history.lost.push(tool);
             }
@@ -167,11 +167,11 @@ impl<'e> History<'e> {
 
     /// The old tool of this name, and if that was not the same operation, the old tools that were.
     fn predecessors(&self, tool: &Entry) -> Vec<&'e Entry> {
-        let operation = route::skeleton(&tool.operation);
+        let operation = route::skeleton(tool.operation.as_str());
         let mut found = Vec::new();
         if let Some(&namesake) = self.by_name.get(tool.name.as_str()) {
             found.push(namesake);
-            if route::skeleton(&namesake.operation) == operation {
+            if route::skeleton(namesake.operation.as_str()) == operation {
                 return found;
             }
         }
@@ -181,11 +181,11 @@ impl<'e> History<'e> {
 
     /// The lost tools that a wholly new one may be under another name and path.
     fn lost_like(&self, tool: &Entry) -> Vec<&'e Entry> {
-        let method = tool.operation.split(' ').next();
+        let Some(method) = tool.operation.method() else {
+            return Vec::new();
+        };
         let mut alike = self.lost.clone();
-        alike.retain(|lost| {
-            lost.effect == tool.effect && lost.operation.split(' ').next() == method
-        });
+        alike.retain(|lost| lost.effect == tool.effect && lost.operation.method() == Some(method));
         alike
     }
 }

@@ -21,7 +21,7 @@ const QUERY_ENDINGS: &str =
 pub fn likely_reads(tools: &[Entry]) -> Vec<String> {
     let mut by_ending: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
     for tool in tools {
-        if let Some(path) = tool.operation.strip_prefix("POST /") {
+        if let Some(path) = tool.operation.path_for("POST") {
             let ending = path.rsplit('/').next().unwrap_or_default();
             by_ending.entry(ending).or_default().push(tool);
         }
@@ -29,8 +29,8 @@ pub fn likely_reads(tools: &[Entry]) -> Vec<String> {
     let mut globs = Vec::new();
     // A SOAP operation or a gRPC method is known by its name alone.
     for tool in tools {
-        if !tool.operation.contains(' ') && looks_like_a_read(tool) {
-            globs.push(tool.operation.clone());
+        if tool.operation.method().is_none() && looks_like_a_read(tool) {
+            globs.push(tool.operation.to_string());
         }
     }
     for (ending, posts) in by_ending {
@@ -42,14 +42,14 @@ pub fn likely_reads(tools: &[Entry]) -> Vec<String> {
         if is_plain && reads.len() > 1 && reads.len() == posts.len() {
             globs.push(format!("POST */{ending}"));
         } else {
-            globs.extend(reads.iter().map(|read| read.operation.clone()));
+            globs.extend(reads.iter().map(|read| read.operation.to_string()));
         }
     }
     globs
 }
 
 fn looks_like_a_read(post: &Entry) -> bool {
-    let path = post.operation.trim_start_matches("POST ");
+    let path = post.operation.route();
     let (route, query) = path.split_once('?').unwrap_or((path, ""));
     let mut literals = route
         .rsplit('/')

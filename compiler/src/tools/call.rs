@@ -2,14 +2,14 @@
 
 use indexmap::IndexMap;
 use tenon_bundle::{
-    Assignment, BodyFormat, Effect, HttpRequest, JsonTemplate, Location, Request, Step, Supply,
-    Target, route,
+    Assignment, BodyFormat, Effect, HttpRequest, JsonTemplate, Location, RPC, Request, Step,
+    Supply, Target, route,
 };
 
 use super::{
     ToolBuilder,
     arguments::Offers,
-    declared::{self, RPC},
+    declared::{self},
     effects,
     fields::drop_unoffered_choice,
 };

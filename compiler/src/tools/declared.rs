@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use tenon_bundle::{
-    Body, BodyFormat, HttpRequest, JsonRpcRequest, Location, Parameter, Request, Shape, ShapeId,
-    Target, Type, route,
+    Body, BodyFormat, HttpRequest, JsonRpcRequest, Location, Parameter, RPC, Request, Shape,
+    ShapeId, Target, Type, route,
 };
 
 use super::find::normal_label;
@@ -15,9 +15,6 @@ use crate::{
     ir::{AddShape, Api, Input, Operation},
     names::snake_case,
 };
-
-/// The word that stands for an HTTP method in the label of a remote procedure.
-pub const RPC: &str = "RPC";
 
 const METHODS: [&str; 8] = [
     "GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "QUERY",

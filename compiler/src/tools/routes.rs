@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use tenon_bundle::{Effect, HttpRequest, Location, Request, Step, route};
+use tenon_bundle::{Effect, HttpRequest, Location, OperationLabel, Request, Step, route};
 
 use crate::ir::Operation;
 
@@ -27,7 +27,7 @@ struct RouteNode {
 }
 
 struct WithheldRoute {
-    label: String,
+    label: OperationLabel,
     effect: Effect,
     is_excluded: bool,
 }
@@ -77,14 +77,16 @@ impl WithheldRoutes {
             }
         }
         self.nodes[node].routes.push(WithheldRoute {
-            label: format!("{} {}", request.method, request.path),
+            label: format!("{} {}", request.method, request.path)
+                .as_str()
+                .into(),
             effect: operation.effect,
             is_excluded,
         });
     }
 
     /// The label of each withheld route that some value could turn one of `steps` into.
-    pub fn reached_by<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Vec<String> {
+    pub fn reached_by<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Vec<OperationLabel> {
         let mut labels = Vec::new();
         for step in steps {
             let Request::Http(request) = &step.request else {

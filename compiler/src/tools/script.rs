@@ -2,7 +2,9 @@
 //! as it does a tool with `steps`.
 
 use indexmap::{IndexMap, IndexSet};
-use tenon_bundle::{Effect, Entry, Plan, Script, StepUse, Used, UsedOperation, Work};
+use tenon_bundle::{
+    Effect, Entry, OperationLabel, Plan, Script, StepUse, Used, UsedOperation, Work,
+};
 
 use super::{BuiltTool, ToolBuilder, arguments::Offers, infer::ShapeScope, tool::ToolDraft};
 use crate::{
@@ -192,7 +194,7 @@ fn entry(name: &str, uses: &IndexMap<String, ScriptUse<'_>>, stated: Option<Effe
         labels.insert(used.tool.entry.operation.as_str());
         judged.extend_from_slice(&used.judged);
     }
-    let mut entry = Entry::new(name, &Vec::from_iter(labels).join(", "), effect);
+    let mut entry = Entry::new(name, OperationLabel::in_turn(labels), effect);
     entry.summary = format!("A script that uses {}", entry.operation);
     entry.steps = judged;
     entry

@@ -72,7 +72,7 @@ impl<'a> ToolBuilder<'a> {
         plan.reserved = reserved;
         plan.must_find = self.lookup(config, &offers, at).map(Box::new);
 
-        let mut entry = Entry::new(name, &call.label, call.effect);
+        let mut entry = Entry::new(name, call.label.as_str().into(), call.effect);
         entry.operation_id = call.operation_id().filter(|id| id != name);
         entry.summary.clone_from(&operation.summary);
         entry.idempotent |= identity.is_none() && operation.is_idempotent();

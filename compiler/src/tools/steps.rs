@@ -1,10 +1,10 @@
 //! A tool that is several operations in turn.
 
-use tenon_bundle::{Effect, Entry, Field, Plan, Shape, ShapeId, Step, StepUse, Work};
-
-use super::{
-    BuiltTool, ToolBuilder, arguments::Offers, call::OperationCall, declared::RPC, tool::ToolDraft,
+use tenon_bundle::{
+    Effect, Entry, Field, OperationLabel, Plan, RPC, Shape, ShapeId, Step, StepUse, Work,
 };
+
+use super::{BuiltTool, ToolBuilder, arguments::Offers, call::OperationCall, tool::ToolDraft};
 use crate::{
     config::keys::{StepConfig, ToolConfig},
     diagnostics::{Code, Trail},
@@ -162,12 +162,12 @@ fn entry(name: &str, steps: &[BuiltStep<'_>], stated: Option<Effect>) -> Entry {
         uses.push(StepUse {
             names: names.clone(),
             effect: call.effect,
-            operation: Some(call.label.clone()),
+            operation: Some(call.label.as_str().into()),
             operation_id: call.operation_id(),
             raw_name: None,
         });
     }
-    let mut entry = Entry::new(name, &labels.join(", "), effect);
+    let mut entry = Entry::new(name, OperationLabel::in_turn(labels), effect);
     entry.summary = summaries.join(", then ");
     entry.steps = uses;
     entry

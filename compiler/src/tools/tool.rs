@@ -3,11 +3,11 @@
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_bundle::{
-    AuthMethod, Definition, Direction, Entry, Extra, Field, Mapping, Pagination, Plan, Shape,
+    AuthMethod, Definition, Direction, Entry, Extra, Field, Mapping, Pagination, Plan, RPC, Shape,
     ShapeId, Supply, Work, json_schema,
 };
 
-use super::{BuiltTool, ToolBuilder, arguments::Offers, declared::RPC, infer::ShapeScope, search};
+use super::{BuiltTool, ToolBuilder, arguments::Offers, infer::ShapeScope, search};
 use crate::{
     config::keys::{ToolConfig, Validation},
     diagnostics::{Code, Trail},
@@ -157,7 +157,7 @@ impl<'a> ToolBuilder<'a> {
             entry.summary = first_sentence(&description);
         }
         if description.is_empty() {
-            description.clone_from(&entry.operation);
+            description = entry.operation.to_string();
         }
         let definition = Definition {
             description,

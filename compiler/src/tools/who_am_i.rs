@@ -14,13 +14,17 @@ const USERS: &str = "user users account accounts";
 pub(super) fn is_asked_by(tool: &BuiltTool<'_>) -> bool {
     let needs_arguments = tool.definition.input_schema.get("required");
     let needs_arguments = needs_arguments.is_some_and(|names| names.get(0).is_some());
-    let Some(path) = tool.entry.operation.strip_prefix("GET /") else {
+    let Some(path) = tool.entry.operation.path_for("GET") else {
         return false;
     };
     if tool.entry.effect != Effect::Read || !tool.entry.steps.is_empty() || needs_arguments {
         return false;
     }
-    let parts = path.trim_end_matches(".json").split('/').map(folded);
+    let parts = path
+        .trim_end_matches(".json")
+        .split('/')
+        .skip(1)
+        .map(folded);
     let parts: Vec<String> = parts.filter(|part| !is_a_prefix(part)).collect();
     match parts.as_slice() {
         [.., last] if is_among(THE_CALLER, last) => true,

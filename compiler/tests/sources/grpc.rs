@@ -32,7 +32,7 @@ fn each_method_is_a_tool_or_a_skip() {
     assert_eq!(built.finding(Code::StreamingOperation).line, Some(18));
     let tool = built.tool("order_get_order");
     assert_eq!(
-        (&*tool.entry.operation, &*tool.description),
+        (tool.entry.operation.as_str(), &*tool.description),
         ("shop.v1.OrderService/GetOrder", "Gets one order.")
     );
 }

@@ -57,7 +57,7 @@ impl Built {
     fn operations(&self) -> Vec<String> {
         self.entries()
             .into_iter()
-            .map(|entry| entry.operation)
+            .map(|entry| entry.operation.to_string())
             .collect()
     }
 

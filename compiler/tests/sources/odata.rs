@@ -28,7 +28,7 @@ fn version_2_follows_saps_attributes_and_writes_typed_keys() {
 fn version_2_without_sap_merges() {
     let built = service(&V2.replace("www.sap.com/Protocols", "example.test"));
     assert_eq!(
-        built.tool("update_orders").entry.operation,
+        built.tool("update_orders").entry.operation.as_str(),
         "MERGE /Orders('{No}')"
     );
 }

@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use tenon_bundle::{Bundle, BundleError, Entry, Shapes, text::nearest};
+use tenon_bundle::{Bundle, BundleError, Entry, OperationLabel, Shapes, text::nearest};
 use wildmatch::WildMatch;
 
 use super::{
@@ -151,9 +151,9 @@ impl Survey<'_> {
                 }
                 let is_an_operation = glob.text.contains('/');
                 names.push(if is_an_operation {
-                    &tool.operation
+                    tool.operation.as_str()
                 } else {
-                    &tool.name
+                    tool.name.as_str()
                 });
             }
         }
@@ -168,7 +168,7 @@ impl Survey<'_> {
             );
             return Some((GapKind::Open, fix));
         }
-        let fix = match nearest(&glob.text, names.into_iter().map(String::as_str)) {
+        let fix = match nearest(&glob.text, names) {
             Some(near) => format!("did you mean `{near}`?"),
             None => "correct it to a name that `tenon tools` lists, or remove it".to_owned(),
         };
@@ -238,10 +238,10 @@ impl Rule<ToolPattern> {
     /// Whether the rule is about the tool, or about any of its steps.
     fn bears_on(&self, connector: &str, tool: &Entry) -> bool {
         let covers = |judged| self.covers(connector, judged, Decision::Deny);
-        let mut operations = tool.operation.split(", ");
+        let mut operations = tool.operation.each();
         covers(Judged::tool(tool))
             || tool.steps.iter().map(Judged::step).any(covers)
-            || operations.any(|operation| self.bears_on_operation(connector, operation))
+            || operations.any(|operation| self.bears_on_operation(connector, &operation))
             || self.may_name_a_method(connector, tool)
     }
 
@@ -254,8 +254,8 @@ impl Rule<ToolPattern> {
             && open_methods(tool).any(|template| glob.may_fit_method(&template))
     }
 
-    fn bears_on_operation(&self, connector: &str, operation: &str) -> bool {
-        let method = operation.strip_prefix("RPC ");
+    fn bears_on_operation(&self, connector: &str, operation: &OperationLabel) -> bool {
+        let method = operation.remote_method();
         let names = Vec::from_iter(method.map(str::to_owned));
         let judged = Judged {
             operation: Some(operation),
@@ -267,9 +267,9 @@ impl Rule<ToolPattern> {
 
 /// The templates of the remote methods that a tool's arguments fill in: `model.{model}.read`.
 fn open_methods(tool: &Entry) -> impl Iterator<Item = String> {
-    let operations = tool.operation.split(", ");
+    let operations = tool.operation.each();
     operations
-        .filter_map(|operation| operation.strip_prefix("RPC ").map(str::to_owned))
+        .filter_map(|operation| operation.remote_method().map(str::to_owned))
         .filter(|method| method.contains('{'))
 }
 

@@ -156,9 +156,9 @@ impl RoleRules {
         }
         // A bundle of an earlier release names its steps' operations only here.
         if tool.steps.iter().any(|step| step.operation.is_none()) {
-            for operation in tool.operation.split(", ") {
+            for operation in tool.operation.each() {
                 let step = Judged {
-                    operation: Some(operation),
+                    operation: Some(&operation),
                     ..Judged::default()
                 };
                 verdict.raise(self.matching(connector, step), || {

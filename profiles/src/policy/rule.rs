@@ -6,7 +6,7 @@ use serde::{
     Deserialize, Deserializer, Serialize,
     de::{self, SeqAccess, Visitor},
 };
-use tenon_bundle::{Effect, Entry, StepUse, text::is_invisible};
+use tenon_bundle::{Effect, Entry, OperationLabel, StepUse, text::is_invisible};
 use wildmatch::WildMatch;
 
 /// What a policy says of a call, from mildest to strongest.
@@ -134,8 +134,7 @@ impl Glob {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Judged<'a> {
     pub names: &'a [String],
-    /// Such as `DELETE /orders/{id}`.
-    pub operation: Option<&'a str>,
+    pub operation: Option<&'a OperationLabel>,
     pub operation_id: Option<&'a str>,
     /// For a mapped tool, the name of the raw one for the same operation.
     pub raw_name: Option<&'a String>,
@@ -156,7 +155,7 @@ impl<'a> Judged<'a> {
     pub fn tool(tool: &'a Entry) -> Self {
         Self {
             names: slice::from_ref(&tool.name),
-            operation: tool.steps.is_empty().then_some(tool.operation.as_str()),
+            operation: tool.steps.is_empty().then_some(&tool.operation),
             operation_id: tool.operation_id.as_deref(),
             raw_name: tool.raw_name.as_ref(),
             owner: None,
@@ -167,7 +166,7 @@ impl<'a> Judged<'a> {
     pub fn step(step: &'a StepUse) -> Self {
         Self {
             names: &step.names,
-            operation: step.operation.as_deref(),
+            operation: step.operation.as_ref(),
             operation_id: step.operation_id.as_deref(),
             raw_name: step.raw_name.as_ref(),
             owner: None,
@@ -181,9 +180,9 @@ impl<'a> Judged<'a> {
         let is_exact = !glob.has_wildcard();
         let is_like_an_operation =
             glob.text.contains([' ', '/']) || (restricts && glob.text.contains('.'));
-        let names_the_operation = |operation: &str| {
-            let path = operation.find(" /").and_then(|at| operation.get(at + 1..));
-            glob.matches(operation) || path.is_some_and(|path| glob.matches(path))
+        let names_the_operation = |operation: &OperationLabel| {
+            glob.matches(operation.as_str())
+                || operation.path().is_some_and(|path| glob.matches(path))
         };
         self.names.iter().any(|name| glob.matches(name))
             || (is_exact && self.owner.is_some_and(|owner| glob.matches(owner)))

@@ -106,7 +106,7 @@ fn signature(found: &Found<'_>) -> Result<Signature, Failure> {
         comment += ", paged";
     }
     comment += ")";
-    if description != entry.operation {
+    if description != entry.operation.as_str() {
         comment.extend([" ", &clip(&description, COMMENT_CHARACTERS)]);
     }
     if !plan.guidance.is_empty() {

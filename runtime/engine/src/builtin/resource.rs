@@ -11,7 +11,7 @@ const SEGMENTS_SHOWN: usize = 3;
 
 /// The tool's summary for a search hit.
 pub(super) fn summary(public_name: &str, entry: &Entry) -> String {
-    let resource = resource(&entry.operation);
+    let resource = resource(entry.operation.route());
     if !ends_in_digest(public_name) || entry.summary.contains(&resource) {
         return entry.summary.clone();
     }
@@ -22,7 +22,7 @@ pub(super) fn summary(public_name: &str, entry: &Entry) -> String {
 
 /// The tool's description. The operation goes first, since clients cut long descriptions.
 pub(super) fn description(public_name: &str, entry: &Entry, description: String) -> String {
-    if !ends_in_digest(public_name) || description.contains(&entry.operation) {
+    if !ends_in_digest(public_name) || description.contains(entry.operation.as_str()) {
         return description;
     }
     format!("{}: {description}", entry.operation)
@@ -35,9 +35,8 @@ fn ends_in_digest(name: &str) -> bool {
     end.len() == DIGEST_LENGTH && end.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// `GET /Orders('{id}')/lines/{line}` gives `Orders/lines`.
-fn resource(operation: &str) -> String {
-    let (_, path) = operation.split_once(' ').unwrap_or(("", operation));
+/// `/Orders('{id}')/lines/{line}` gives `Orders/lines`.
+fn resource(path: &str) -> String {
     let mut segments = Vec::new();
     for segment in path.split('/') {
         let without_key = segment.split('(').next().unwrap_or_default();

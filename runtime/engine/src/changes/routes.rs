@@ -48,7 +48,7 @@ pub(super) fn kind_of(request: &HttpRequest) -> ChangeKind {
 }
 
 fn path_of<'e>(entry: &'e Entry, method: &str) -> Option<&'e str> {
-    let (own, path) = entry.operation.split_once(' ')?;
+    let (own, path) = (entry.operation.method()?, entry.operation.route());
     (own == method && entry.steps.is_empty()).then_some(path)
 }
 

@@ -119,7 +119,7 @@ pub(crate) async fn preview(
     let mut preview = execution.backend.preview(&draft, &execution.scope).await?;
     execution.scope.guard.check(&preview.intent)?;
     if let Work::Steps(_) = execution.tool.plan.work
-        && let Some((_, later)) = execution.tool.entry.operation.split_once(", ")
+        && let Some(later) = execution.tool.entry.operation.later()
     {
         let later = Value::from(later);
         preview.lines.push(format!("Then: {later}"));

@@ -231,7 +231,7 @@ async fn rehearsal(call: &ToolCall<'_>, planned: PlannedCall<'_>) -> Result<Rehe
     let execution = call.execution()?;
     let has_stand_ins = planned.has_stand_ins;
     let arguments = admitted(call, &execution, planned).await?;
-    let mut lines = vec![call.tool.entry.operation.clone()];
+    let mut lines = vec![call.tool.entry.operation.to_string()];
     let inputs = exec::first_inputs(&execution, &arguments)?;
     // A script's requests are known only by running it.
     if call.tool.plan.script().is_none() {

@@ -6,7 +6,7 @@
 
 use percent_encoding::percent_decode_str;
 use tenon_bundle::{
-    Location, Step, Supply, Target,
+    Location, OperationLabel, RPC, Step, Supply, Target,
     route::{self, is_more_literal, literal_length, segments, without_query},
 };
 use tenon_engine::{Failure, backend::Lookalike};
@@ -57,7 +57,10 @@ pub(super) fn of_a_detour(
             .iter()
             .map(|entry| &entry.operation);
         let fitting = operations.filter(|operation| sent.is_taken_by(operation));
-        sent.least_literal_length = fitting.map(|it| literal_length(it)).max().unwrap_or(0);
+        sent.least_literal_length = fitting
+            .map(|it| literal_length(it.as_str()))
+            .max()
+            .unwrap_or(0);
     }
     lookalikes(call, &sent)
 }
@@ -66,7 +69,7 @@ fn lookalikes(call: HttpCall<'_>, sent: &Sent) -> Result<Vec<Lookalike>, Failure
     let mut found = Vec::new();
     for withheld in &call.draft.plan.excluded_routes {
         if sent.is_taken_by(withheld) {
-            found.push(Lookalike::Withheld(withheld.clone()));
+            found.push(Lookalike::Withheld(withheld.to_string()));
         }
     }
     for (index, served) in call.api().connector.entries()?.iter().enumerate() {
@@ -95,7 +98,7 @@ struct Sent {
 impl Sent {
     fn rpc(template: &str, method: &str) -> Self {
         Self {
-            method: "RPC".to_owned(),
+            method: RPC.to_owned(),
             own_route: Some(template.to_owned()),
             readings: vec![vec![method.to_owned()]],
             ..Self::default()
@@ -120,8 +123,8 @@ impl Sent {
     }
 
     /// Whether a server would give the request to `operation`, such as `GET /users/deleteAll`.
-    fn is_taken_by(&self, operation: &str) -> bool {
-        let Some((method, route)) = operation.split_once(' ') else {
+    fn is_taken_by(&self, operation: &OperationLabel) -> bool {
+        let (Some(method), route) = (operation.method(), operation.route()) else {
             return false;
         };
         // Most frameworks answer a HEAD by running the GET.
@@ -136,7 +139,7 @@ impl Sent {
                     .any(|it| !selectors(own).contains(it));
                 selects_more || is_more_literal(without_query(route), without_query(own))
             }
-            None => literal_length(operation) >= self.least_literal_length,
+            None => literal_length(operation.as_str()) >= self.least_literal_length,
         }
     }
 
@@ -191,7 +194,7 @@ mod tests {
     fn reaches(id: &str, operation: &str) -> bool {
         let server = Url::parse("https://erp.test/api").unwrap();
         let url = server.join(&format!("/api/users/{id}")).unwrap();
-        Sent::http("GET", "/users/{id}", &server, &url).is_taken_by(operation)
+        Sent::http("GET", "/users/{id}", &server, &url).is_taken_by(&operation.into())
     }
 
     #[test]
@@ -223,7 +226,7 @@ mod tests {
     #[test]
     fn a_method_name_reaches_the_procedure_that_spells_it_out() {
         let sent = Sent::rpc("{model}.{method}", "res.partner.unlink");
-        assert!(sent.is_taken_by("RPC {model}.unlink"));
-        assert!(!sent.is_taken_by("RPC {model}.write"));
+        assert!(sent.is_taken_by(&"RPC {model}.unlink".into()));
+        assert!(!sent.is_taken_by(&"RPC {model}.write".into()));
     }
 }
