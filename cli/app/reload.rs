@@ -30,9 +30,9 @@ const POLL_EVERY: Duration = Duration::from_millis(400);
 
 /// Tells one version of the profile's settings and policy from the next.
 #[derive(Clone, PartialEq)]
-pub struct Stamp(Vec<Option<(SystemTime, u64)>>);
+pub struct ProfileVersion(Vec<Option<(SystemTime, u64)>>);
 
-impl Stamp {
+impl ProfileVersion {
     pub fn of(profile: &Profile) -> Self {
         let mut paths = vec![profile.settings_path()];
         paths.extend(Policy::paths(profile));
@@ -61,11 +61,11 @@ pub struct Reloader<'a> {
 
 impl Reloader<'_> {
     /// Applies each change since the files were `loaded`.
-    pub async fn follow(&mut self, mut loaded: Stamp) -> Infallible {
+    pub async fn follow(&mut self, mut loaded: ProfileVersion) -> Infallible {
         let mut last_seen = loaded.clone();
         loop {
             tokio::time::sleep(POLL_EVERY).await;
-            let stamp = Stamp::of(&self.context.profile);
+            let stamp = ProfileVersion::of(&self.context.profile);
             // Half of a policy can be a valid one without its `deny`, so a file must hold still.
             if stamp != loaded && stamp == last_seen {
                 loaded = stamp.clone();

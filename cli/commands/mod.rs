@@ -63,16 +63,16 @@ pub enum Command {
         subcommand,
         after_help = "Example:\n  tenon connector add erp --from connector.yaml"
     )]
-    Connector(connector::Connector),
+    Connector(connector::ConnectorCommand),
     /// Create, show, change and remove profiles
     #[command(
         subcommand,
         after_help = "Example:\n  tenon profile create ci --login token"
     )]
-    Profile(profile::Profile),
-    Login(login::Login),
+    Profile(profile::ProfileCommand),
+    Login(login::LoginCommand),
     Logout(logout::Logout),
-    Tools(tools::Tools),
+    Tools(tools::ToolsCommand),
     Call(call::Call),
     Serve(Box<serve::Serve>),
     Install(install::Install),

@@ -16,7 +16,7 @@ use crate::{
 };
 
 #[derive(clap::Subcommand)]
-pub enum Profile {
+pub enum ProfileCommand {
     /// List the profiles
     #[command(after_help = "Example:\n  tenon profile list")]
     List,
@@ -86,7 +86,7 @@ impl From<ProfileLogin> for Preference {
     }
 }
 
-impl Profile {
+impl ProfileCommand {
     pub async fn run(self, context: &Context) -> Result<()> {
         let mut context = context.clone();
         if let Some(name) = self.name() {

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use crate::{
     app::{
         policy::Roles,
-        reload::{Reloader, Stamp},
+        reload::{ProfileVersion, Reloader},
         run_flags::RunFlags,
     },
     context::Context,
@@ -30,7 +30,7 @@ pub struct Review {
 
 impl Review {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let loaded = Stamp::of(&context.profile);
+        let loaded = ProfileVersion::of(&context.profile);
         let (engine, caller) = match context.existing_settings()?.connectors.is_empty() {
             true => self.flags.engine_without_connectors(context)?,
             false => self.flags.engine(context, &[])?,

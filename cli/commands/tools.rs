@@ -22,7 +22,7 @@ const HITS: usize = 10;
 #[command(
     after_help = "Examples:\n  tenon tools erp --search \"cancel an order\"\n  tenon tools erp --role support"
 )]
-pub struct Tools {
+pub struct ToolsCommand {
     /// A connector's name, or a source [default: the whole profile]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
@@ -33,7 +33,7 @@ pub struct Tools {
     flags: RunFlags,
 }
 
-impl Tools {
+impl ToolsCommand {
     pub fn run(mut self, context: &Context) -> Result<()> {
         // A person wants the tools themselves; `--tools search` shows the way in instead.
         if self.flags.tools == Mode::Auto {

@@ -20,7 +20,7 @@ use crate::{
 };
 
 #[derive(clap::Subcommand)]
-pub enum Connector {
+pub enum ConnectorCommand {
     Add(install::Add),
     /// List the profile's connectors, and their logins
     #[command(after_help = "Example:\n  tenon connector list --profile web")]
@@ -49,7 +49,7 @@ pub enum Connector {
     Catalog,
 }
 
-impl Connector {
+impl ConnectorCommand {
     pub async fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Add(command) => command.run(context).await,

@@ -30,7 +30,7 @@ use crate::{
 #[command(
     after_help = "Examples:\n  tenon login --profile web\n  tenon login erp --with-token < token.txt"
 )]
-pub struct Login {
+pub struct LoginCommand {
     name: Option<String>,
     /// One of the connector's login methods, or `browser` to sign in on the company's own page
     #[arg(long, value_name = "METHOD")]
@@ -63,7 +63,7 @@ pub struct Login {
     store: StoreFlag,
 }
 
-impl Login {
+impl LoginCommand {
     pub async fn run(self, context: &Context) -> Result<()> {
         // The policy says only whether to keep records here, so a broken one does not stop a login.
         let policy = Policy::load(&context.profile).unwrap_or_default();

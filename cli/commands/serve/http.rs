@@ -51,7 +51,7 @@ pub struct HttpFlags {
         default_value_t,
         requires_if("personal", "client_id")
     )]
-    logins: Logins,
+    logins: LoginMode,
     /// Tenon's client at the issuer, for login links and the review page; its secret, if any, is TENON_HTTP_CLIENT_SECRET
     #[arg(long, value_name = "ID", requires = "issuer")]
     client_id: Option<String>,
@@ -76,7 +76,7 @@ pub struct HttpFlags {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Logins {
+enum LoginMode {
     /// The profile's own, as a service account
     #[default]
     Shared,
@@ -129,7 +129,7 @@ fn variable(name: &str) -> Option<String> {
 
 impl HttpFlags {
     pub fn has_personal_logins(&self) -> bool {
-        self.logins == Logins::Personal
+        self.logins == LoginMode::Personal
     }
 
     pub fn takes_roles_from_tokens(&self) -> bool {
@@ -209,7 +209,7 @@ impl HttpFlags {
 
     /// Callers who cannot be told apart all act as `own`.
     fn callers_as_one(&self, address: SocketAddr, policy: &Policy, own: Caller) -> Result<Callers> {
-        if self.logins == Logins::Personal {
+        if self.logins == LoginMode::Personal {
             return Err(problem(
                 "personal logins need callers who can be told apart",
                 "give --issuer and --audience",

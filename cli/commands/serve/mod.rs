@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use crate::{
     app::{
         policy::{self, Roles},
-        reload::{Reloader, Stamp},
+        reload::{ProfileVersion, Reloader},
         run_flags::RunFlags,
     },
     context::Context,
@@ -46,7 +46,7 @@ impl Serve {
     pub async fn run(mut self, context: &Context) -> Result<()> {
         self.flags.is_shared = self.is_shared();
         // Taken first, so that a change while the server starts is not missed.
-        let loaded = Stamp::of(&context.profile);
+        let loaded = ProfileVersion::of(&context.profile);
         let mut options = self.flags.options(&self.targets)?;
         options.personal_logins = self.team.has_personal_logins();
         if self.is_shared() && options.scripts == ScriptMode::Auto {

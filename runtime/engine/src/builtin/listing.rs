@@ -51,7 +51,7 @@ impl Cursor {
 
 /// The part of the list that one request gets.
 #[derive(Default)]
-struct Page {
+struct ListingPage {
     tools: Vec<Listed>,
     bytes: usize,
     next: Option<String>,
@@ -159,10 +159,10 @@ impl Engine {
         caller: &Caller,
         start: Cursor,
         searches: bool,
-    ) -> Result<Page, Failure> {
+    ) -> Result<ListingPage, Failure> {
         // Search finds the named tools that would make the list too long after all.
         let is_capped = searches && self.options.mode == ToolMode::Auto;
-        let mut page = Page::default();
+        let mut page = ListingPage::default();
         for (position, connector) in self.connectors.iter().enumerate().skip(start.connector) {
             let first = if position == start.connector {
                 start.tool

@@ -15,7 +15,7 @@ use tenon_engine::{
 use super::{Inputs, Protocol, ProtocolContext, http::post_json};
 use crate::{
     Outgoing, Reply,
-    reply::{Decoded, Refusal},
+    reply::{BodyRefusal, Decoded},
 };
 
 /// GraphQL over HTTP demands the first type, and older servers know only the second.
@@ -123,7 +123,7 @@ impl Protocol for GraphqlRequest {
         let errors = errors.unwrap_or_default();
         let mut results = data.iter().flat_map(Map::values);
         if !errors.is_empty() && results.clone().all(Value::is_null) {
-            decoded.refusal = Some(Refusal::default());
+            decoded.refusal = Some(BodyRefusal::default());
         } else if is_mutation {
             decoded.refusal = results.find_map(refusal_in);
         }
@@ -169,21 +169,21 @@ struct GraphqlResponse {
 
 /// Many schemas report a mutation's failure in its result: as the error member of a union, or as a
 /// payload with errors and no record.
-fn refusal_in(result: &Value) -> Option<Refusal> {
+fn refusal_in(result: &Value) -> Option<BodyRefusal> {
     if let Value::Array(results) = result {
         let refusals: Option<Vec<_>> = results.iter().map(refusal_in).collect();
         return refusals?.into_iter().next();
     }
     let kind = result["__typename"].as_str().unwrap_or_default();
     if ERROR_TYPES.iter().any(|ending| kind.ends_with(ending)) {
-        return Some(Refusal {
+        return Some(BodyRefusal {
             reason: Some(result["message"].as_str().unwrap_or(kind).to_owned()),
             // Vendure adds as many items as are in stock, and gives the order inside the error.
             is_unclear: result.as_object()?.values().any(Value::is_object),
         });
     }
     let complaint = outcome::complaint_in(result, Effect::Write)?;
-    Some(Refusal {
+    Some(BodyRefusal {
         reason: complaint.reason,
         is_unclear: complaint.has_data,
     })

@@ -12,7 +12,7 @@ use tenon_engine::{
 use super::{Inputs, Protocol, ProtocolContext, http::post_json};
 use crate::{
     Outgoing, Reply,
-    reply::{Decoded, Refusal, decode_text, tracebacks::without_traceback},
+    reply::{BodyRefusal, Decoded, decode_text, tracebacks::without_traceback},
 };
 
 /// Each call has a connection's exchange to itself, so one id serves them all.
@@ -81,7 +81,7 @@ impl Protocol for JsonRpcRequest {
             RpcResponse::Error(error) => {
                 let reason = reason_in(&error).map(without_traceback);
                 decoded.error_code = code_of(&error);
-                decoded.refusal = Some(Refusal {
+                decoded.refusal = Some(BodyRefusal {
                     reason,
                     is_unclear: false,
                 });

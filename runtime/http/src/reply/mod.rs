@@ -34,7 +34,7 @@ pub(crate) struct Decoded {
     /// The HTTP status, or the one that says the same as the protocol's own fault.
     pub status: StatusCode,
     /// The reply is a failure, whatever its status.
-    pub refusal: Option<Refusal>,
+    pub refusal: Option<BodyRefusal>,
     /// What the protocol's own error means, should the reply be a failure whose status says little.
     pub error_code: Option<ErrorCode>,
     /// Errors that came beside data.
@@ -70,7 +70,7 @@ impl Decoded {
 
 /// A failure that a reply reports in its body.
 #[derive(Default)]
-pub(crate) struct Refusal {
+pub(crate) struct BodyRefusal {
     pub reason: Option<String>,
     /// It does not prove that nothing was written.
     pub is_unclear: bool,

@@ -12,7 +12,7 @@ use tenon_engine::{
     answer::{Data, abridged, redact},
 };
 
-use super::{Criteria, Decoded, Refusal, html::HtmlPage, tracebacks::drop_tracebacks};
+use super::{BodyRefusal, Criteria, Decoded, html::HtmlPage, tracebacks::drop_tracebacks};
 use crate::Reply;
 
 const MAX_DETAILS_BYTES: usize = 2000;
@@ -94,7 +94,7 @@ fn presentable_body(data: Data, criteria: &Criteria<'_>) -> Value {
 fn reason(
     body: &Value,
     reply: &Reply,
-    refusal: Option<&Refusal>,
+    refusal: Option<&BodyRefusal>,
     criteria: &Criteria<'_>,
 ) -> Option<String> {
     if let Some(rules) = criteria.rules

@@ -9,7 +9,7 @@ use tenon_engine::{
 };
 
 use super::{
-    Criteria, Decoded, Refusal,
+    BodyRefusal, Criteria, Decoded,
     refusal::{code_of_status, refusal},
 };
 use crate::Reply;
@@ -43,7 +43,7 @@ pub(crate) fn interpret(
             .and_then(|effect| outcome::complaint_in_data(&decoded.data, effect))
     {
         decoded.error_code = complaint.status.map(code_of_status);
-        decoded.refusal = Some(Refusal {
+        decoded.refusal = Some(BodyRefusal {
             reason: complaint.reason,
             is_unclear: complaint.has_data,
         });

@@ -18,18 +18,18 @@ use tenon_bundle::ErrorCode;
 use tenon_engine::{Approval, Approver, Failure, Remedy, Written, store::Keep};
 use tokio_util::sync::CancellationToken;
 
-use super::server::{Context, Server};
+use super::server::{McpContext, Server};
 
 /// The keys of the questions that an `input_required` result may hold.
 const APPROVAL: &str = "approval";
 const LOGIN: &str = "login";
 
-pub(super) fn retries_with_answers(context: &Context) -> bool {
+pub(super) fn retries_with_answers(context: &McpContext) -> bool {
     let version = context.protocol_version();
     version.is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
 }
 
-pub(super) fn shows_forms(context: &Context) -> bool {
+pub(super) fn shows_forms(context: &McpContext) -> bool {
     let client = context.client_capabilities().unwrap_or_default();
     match client.elicitation {
         // A client that names no mode is from before there were two, and has forms.
@@ -38,7 +38,7 @@ pub(super) fn shows_forms(context: &Context) -> bool {
     }
 }
 
-fn opens_urls(context: &Context) -> bool {
+fn opens_urls(context: &McpContext) -> bool {
     let client = context.client_capabilities().unwrap_or_default();
     client.elicitation.is_some_and(|modes| modes.url.is_some())
 }
@@ -79,7 +79,7 @@ pub(super) struct LivePrompt {
 }
 
 impl LivePrompt {
-    pub fn new(context: &Context) -> Self {
+    pub fn new(context: &McpContext) -> Self {
         Self {
             peer: context.peer.clone(),
             cancel: context.ct.clone(),
@@ -167,7 +167,7 @@ impl Server {
     pub(super) async fn take_answers(
         &self,
         answers: &Answers,
-        context: &Context,
+        context: &McpContext,
     ) -> Result<(), Failure> {
         let Some(state) = &answers.state else {
             return Ok(());
@@ -213,7 +213,7 @@ impl Server {
         &self,
         failure: Failure,
         answers: &Answers,
-        context: &Context,
+        context: &McpContext,
     ) -> Result<CallToolResponse, Failure> {
         let Some(team) = &self.team else {
             return Err(failure);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tenon_engine::{Caller, Failure};
 use tokio::sync::watch;
 
-use super::server::{Context, Server};
+use super::server::{McpContext, Server};
 use crate::review::{LocalReview, Opener};
 
 /// A review page that acts as the newest of `servers`.
@@ -23,7 +23,7 @@ impl Server {
     pub(super) async fn ask_on_the_page(
         &self,
         unapproved: Failure,
-        context: &Context,
+        context: &McpContext,
     ) -> Result<(), Failure> {
         let Some(approval) = unapproved.approval().cloned() else {
             return Err(unapproved);

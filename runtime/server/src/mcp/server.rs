@@ -25,7 +25,7 @@ use crate::review::LocalReview;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
-pub(super) type Context = RequestContext<RoleServer>;
+pub(super) type McpContext = RequestContext<RoleServer>;
 
 /// An engine, as one caller sees it.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: Context,
+        _: McpContext,
     ) -> Result<ListToolsResult, ErrorData> {
         let cursor = request.and_then(|request| request.cursor);
         match self.engine.list(&self.caller, cursor.as_deref()) {
@@ -73,7 +73,7 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: Context,
+        context: McpContext,
     ) -> Result<CallToolResponse, ErrorData> {
         let answers = Answers::of(&request);
         match self.take_answers(&answers, &context).await {
@@ -118,7 +118,7 @@ impl Server {
         name: &str,
         arguments: Map<String, Value>,
         answers: &Answers,
-        context: &Context,
+        context: &McpContext,
     ) -> Result<CallToolResponse, Failure> {
         // Whoever has just dismissed the prompt is not shown it again at once.
         let may_prompt = questions::shows_forms(context) && !answers.dismissed_approval();
@@ -151,7 +151,7 @@ impl Server {
         &self,
         name: &str,
         arguments: Map<String, Value>,
-        context: &Context,
+        context: &McpContext,
     ) -> Result<Output, Failure> {
         let mut call_context = CallContext {
             cancel: context.ct.clone(),
@@ -181,7 +181,7 @@ impl Server {
 }
 
 /// Keeps a client that asked for progress from timing out. Ends when there is nobody to tell.
-async fn report_progress(context: &Context, progress: &Progress) {
+async fn report_progress(context: &McpContext, progress: &Progress) {
     let Some(token) = context.meta.get_progress_token() else {
         return;
     };

@@ -19,7 +19,7 @@ use super::{
 const MAX_BATCH: usize = 512;
 const PRUNE_EVERY: Duration = Duration::from_secs(60);
 
-pub struct Entry {
+pub struct AuditEntry {
     record: Record,
     durable: bool,
     done: oneshot::Sender<Result<(), Failure>>,
@@ -33,7 +33,7 @@ struct AuditWriter {
 }
 
 impl AuditWriter {
-    async fn run(mut self, mut queue: mpsc::Receiver<Entry>) {
+    async fn run(mut self, mut queue: mpsc::Receiver<AuditEntry>) {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
             if let Err(cause) = self.prune().await {
@@ -47,7 +47,7 @@ impl AuditWriter {
         }
     }
 
-    async fn append(&self, batch: &[Entry]) -> Result<(), Failure> {
+    async fn append(&self, batch: &[AuditEntry]) -> Result<(), Failure> {
         let mut database = self.pool.lease().await?;
         let is_durable = batch.iter().any(|entry| entry.durable);
         if is_durable {
@@ -122,7 +122,7 @@ impl Postgres {
             queue
         });
         let (done, outcome) = oneshot::channel();
-        let entry = Entry {
+        let entry = AuditEntry {
             record,
             durable,
             done,

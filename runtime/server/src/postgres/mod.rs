@@ -47,7 +47,7 @@ pub struct Postgres {
     migrated: OnceCell<()>,
     /// Reading the audit log needs no key.
     cipher: OnceCell<Cipher>,
-    audit_queue: OnceLock<mpsc::Sender<audit::Entry>>,
+    audit_queue: OnceLock<mpsc::Sender<audit::AuditEntry>>,
     sweeps: Sweeps,
 }
 

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     Outgoing, Reply,
-    reply::{Decoded, Refusal, decode_text},
+    reply::{BodyRefusal, Decoded, decode_text},
 };
 
 const SOAP_12: &str = "application/soap+xml; charset=utf-8";
@@ -177,7 +177,7 @@ fn read_envelope(
     if holds_something_else(&types.schema, output, body) {
         let name = elements(body).next().map_or("", |it| it.tag_name().name());
         let reason = format!("it answered with `{name}`, and not with the operation's response");
-        decoded.refusal = Some(Refusal {
+        decoded.refusal = Some(BodyRefusal {
             reason: Some(reason),
             is_unclear: true,
         });
