@@ -184,14 +184,3 @@ fn a_connector_can_be_changed_and_removed_with_its_login() {
         Value::Null
     );
 }
-
-#[test]
-fn the_demo_tracks_the_order_and_leaves_the_home_alone() {
-    let machine = Machine::new();
-    let ran = machine.run(&["demo"]).ok();
-    assert!(
-        ran.out.contains("Order OD20240530001 is in transit"),
-        "{ran:?}"
-    );
-    assert!(!machine.home().exists());
-}

@@ -20,6 +20,7 @@ mod compile;
 mod connector_settings;
 mod connectors;
 mod databases;
+mod demo;
 mod diagnostics;
 mod diff;
 mod docs;
