@@ -30,7 +30,7 @@ Examples:
   tenon call erp get_invoice_pdf --arg id=17 -o invoice.pdf
   tenon call erp list_invoices -o invoices.xlsx
   tenon call erp create_order --args \"@order.json\"")]
-pub struct Call {
+pub struct CallCommand {
     /// A connector's name, or a source
     target: String,
     tool: String,
@@ -50,7 +50,7 @@ pub struct Call {
     flags: RunFlags,
 }
 
-impl Call {
+impl CallCommand {
     pub async fn run(mut self, context: &Context) -> Result<()> {
         let targets = [self.target.clone()];
         let (mut engine, caller) = self.flags.engine(context, &targets)?;

@@ -73,7 +73,7 @@ pub enum Command {
     Login(login::LoginCommand),
     Logout(logout::Logout),
     Tools(tools::ToolsCommand),
-    Call(call::Call),
+    Call(call::CallCommand),
     Serve(Box<serve::Serve>),
     Install(install::Install),
     Doctor(doctor::Doctor),

@@ -9,14 +9,14 @@ const MAX_LISTED_NAMES: usize = 60;
 
 /// A cell, as a person would find it.
 #[derive(Debug)]
-pub struct Place {
+pub struct CellPlace {
     /// Such as `B7`.
     address: String,
     header: String,
     text: String,
 }
 
-impl Place {
+impl CellPlace {
     /// `row` counts from 1, and `column` from 0.
     pub(crate) fn new(row: u64, column: usize, header: &str, text: &str) -> Box<Self> {
         Box::new(Self {
@@ -27,7 +27,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for CellPlace {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,
@@ -99,51 +99,51 @@ pub enum ReadError {
     },
     /// A wanted header is there twice.
     #[error("{0} repeats a header. Leave out `columns` to get both, or ask the user to rename one")]
-    RepeatedHeader(Box<Place>),
+    RepeatedHeader(Box<CellPlace>),
     /// A cell of a number column is something else.
     #[error("{0} is not a number. Read the column as \"text\", or ask the user to mend the cell")]
-    NotANumber(Box<Place>),
+    NotANumber(Box<CellPlace>),
     /// A cell of a date column is something else.
     #[error("{0} is not a date. Read the column as \"text\", or ask the user to mend the cell")]
-    NotADate(Box<Place>),
+    NotADate(Box<CellPlace>),
     /// No cell tells whether a mark is for decimals or for thousands.
     #[error(
         "{0} can be read in two ways. Give its decimal mark, as decimal: \",\" or decimal: \".\""
     )]
-    OpenDecimal(Box<Place>),
+    OpenDecimal(Box<CellPlace>),
     /// No cell tells the day from the month or the year.
     #[error(
         "{0} can be read in several ways. Give its order, as dates: \"dmy\", \"mdy\" or \"ymd\""
     )]
-    OpenDate(Box<Place>),
+    OpenDate(Box<CellPlace>),
     /// A cell contradicts the option that was given.
     #[error("{0} is not written as `{1}` says. Correct that option, or leave it out")]
-    AgainstOption(Box<Place>, &'static str),
+    AgainstOption(Box<CellPlace>, &'static str),
     /// Two cells of a column differ in their decimal mark, their order of dates or their currency.
     #[error(
         "{0} is not written like {1}. Read the column as \"text\", or ask the user to mend one of them"
     )]
-    Inconsistent(Box<Place>, Box<Place>),
+    Inconsistent(Box<CellPlace>, Box<CellPlace>),
     /// A formula failed.
     #[error(
         "{0} is a spreadsheet's error. Ask the user to mend the cell, or leave its column out of `columns`"
     )]
-    FailedFormula(Box<Place>),
+    FailedFormula(Box<CellPlace>),
     /// A program wrote a formula, and nothing has computed it.
     #[error(
         "{0} is a formula with no stored value. Ask the user to open the file in a spreadsheet and save it"
     )]
-    UncomputedFormula(Box<Place>),
+    UncomputedFormula(Box<CellPlace>),
     /// A number's format shows it as a text that cannot be given.
     #[error(
         "{0} has a format that rounds it, or that Tenon cannot follow. Read the column as \"number\", or ask the user to enter the cell as text"
     )]
-    UnclearFormat(Box<Place>),
+    UnclearFormat(Box<CellPlace>),
     /// A spreadsheet has changed a code beyond repair.
     #[error(
         "{0} looks like a code that a spreadsheet took for a number or a date, and changed. Ask the user to format the column as text and enter it again"
     )]
-    SpoiledCode(Box<Place>),
+    SpoiledCode(Box<CellPlace>),
 }
 
 impl ReadError {
@@ -170,7 +170,7 @@ pub enum WriteError {
     #[error(
         "{0} is longer than the 32,767 characters that Excel takes. Leave the column out, or save as CSV"
     )]
-    LongText(Box<Place>),
+    LongText(Box<CellPlace>),
     /// The workbook could not be made.
     #[error(transparent)]
     Xlsx(#[from] rust_xlsxwriter::XlsxError),

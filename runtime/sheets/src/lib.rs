@@ -8,7 +8,7 @@ mod formula;
 mod read;
 mod write;
 
-pub use error::{Place, ReadError, WriteError};
+pub use error::{CellPlace, ReadError, WriteError};
 pub use read::{Charset, Reading, SheetRows, read_rows, read_text};
 pub use write::{Table, TableFormat};
 

@@ -106,7 +106,7 @@ pub(super) struct Row {
 }
 
 /// Takes the rows of a file one by one, until it breaks.
-pub(super) type Visit<'v> = dyn FnMut(Row) -> Result<ControlFlow<()>, crate::ReadError> + 'v;
+pub(super) type RowVisitor<'v> = dyn FnMut(Row) -> Result<ControlFlow<()>, crate::ReadError> + 'v;
 
 /// What a text stands for.
 pub(super) enum Meaning<Way> {

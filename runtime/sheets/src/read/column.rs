@@ -6,7 +6,7 @@ use super::{
     numbers::{Amount, is_shortened_code},
     options::{ColumnType, DecimalMark, Reading},
 };
-use crate::{Place, ReadError};
+use crate::{CellPlace, ReadError};
 
 /// A spreadsheet keeps 15 digits, and writes zeros for the rest.
 const FIRST_SPOILED_NUMBER: f64 = 1e15;
@@ -93,11 +93,11 @@ fn json_of(text: &str) -> String {
 }
 
 /// What differs between settling a column of numbers and one of dates.
-struct Question<Way> {
+struct ColumnQuestion<Way> {
     /// The option that answers it, and what that was given as.
     option: (&'static str, Option<Way>),
-    not_of_type: fn(Box<Place>) -> ReadError,
-    left_open: fn(Box<Place>) -> ReadError,
+    not_of_type: fn(Box<CellPlace>) -> ReadError,
+    left_open: fn(Box<CellPlace>) -> ReadError,
 }
 
 /// A column with what it takes to name its cells.
@@ -112,7 +112,7 @@ impl Typing<'_> {
         cells.filter_map(|(index, cell)| Some((index, cell.as_ref()?)))
     }
 
-    fn place(&self, index: usize) -> Box<Place> {
+    fn place(&self, index: usize) -> Box<CellPlace> {
         let Column {
             name,
             position,
@@ -122,7 +122,7 @@ impl Typing<'_> {
         let cell = cells.get(index).and_then(Option::as_ref);
         let text = cell.map(|cell| cell.formatted().unwrap_or_else(|| cell.shown()));
         let row = self.rows.get(index).copied().unwrap_or_default();
-        Place::new(row, *position, name, &text.unwrap_or_default())
+        CellPlace::new(row, *position, name, &text.unwrap_or_default())
     }
 
     fn texts(&self) -> Result<Values, ReadError> {
@@ -151,7 +151,7 @@ impl Typing<'_> {
     }
 
     fn numbers(&self, reading: &Reading) -> Result<Values, ReadError> {
-        let question = Question {
+        let question = ColumnQuestion {
             option: ("decimal", reading.decimal),
             not_of_type: ReadError::NotANumber,
             left_open: ReadError::OpenDecimal,
@@ -181,7 +181,7 @@ impl Typing<'_> {
     }
 
     fn dates(&self, reading: &Reading, is_1904: bool) -> Result<Values, ReadError> {
-        let question = Question {
+        let question = ColumnQuestion {
             option: ("dates", reading.dates),
             not_of_type: ReadError::NotADate,
             left_open: ReadError::OpenDate,
@@ -198,7 +198,7 @@ impl Typing<'_> {
     /// Reads every cell in the way that fits them all. Several ways may be left, if they agree.
     fn settle<Way: Copy + PartialEq>(
         &self,
-        question: &Question<Way>,
+        question: &ColumnQuestion<Way>,
         mut meaning_of: impl FnMut(usize, &Cell) -> Result<Meaning<Way>, ReadError>,
     ) -> Result<Values, ReadError> {
         let (option, given) = question.option;

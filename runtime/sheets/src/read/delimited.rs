@@ -3,7 +3,7 @@
 use std::{io::Read, ops::ControlFlow};
 
 use super::{
-    cell::{Cell, Row, Visit},
+    cell::{Cell, Row, RowVisitor},
     grid::Grid,
     header::{Top, not_found},
     options::Reading,
@@ -62,7 +62,7 @@ fn stated_separator(text: &str) -> Option<(u8, &str)> {
 }
 
 /// Gives the row in which a quote is left open, if the scan ends in one.
-fn scan(text: &str, separator: u8, visit: &mut Visit<'_>) -> Result<Option<u64>, ReadError> {
+fn scan(text: &str, separator: u8, visit: &mut RowVisitor<'_>) -> Result<Option<u64>, ReadError> {
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)

@@ -11,7 +11,7 @@ use super::{
     header::{Top, comparable},
     options::Reading,
 };
-use crate::{MAX_ROWS, Place, ReadError, error::column_letters};
+use crate::{CellPlace, MAX_ROWS, ReadError, error::column_letters};
 
 /// About the most JSON that a script can parse.
 const MAX_JSON_BYTES: usize = 128 << 20;
@@ -208,7 +208,7 @@ fn position_of(name: &str, header: &Row) -> Result<usize, ReadError> {
     match alike.as_slice() {
         [] => Err(ReadError::Empty),
         [(position, _)] => Ok(*position),
-        [.., (position, cell)] => Err(ReadError::RepeatedHeader(Place::new(
+        [.., (position, cell)] => Err(ReadError::RepeatedHeader(CellPlace::new(
             header.number,
             *position,
             name,

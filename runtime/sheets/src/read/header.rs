@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::{
-    cell::{Cell, Row, Visit},
+    cell::{Cell, Row, RowVisitor},
     numbers::Amount,
     options::Reading,
 };
@@ -17,7 +17,7 @@ pub(super) struct Top(Vec<Row>);
 
 impl Top {
     pub fn of(
-        scan: impl FnOnce(&mut Visit<'_>) -> Result<(), ReadError>,
+        scan: impl FnOnce(&mut RowVisitor<'_>) -> Result<(), ReadError>,
     ) -> Result<Self, ReadError> {
         let mut rows = Vec::new();
         scan(&mut |row| {

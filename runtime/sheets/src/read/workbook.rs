@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     archive::{Archive, check_repeats, check_size},
-    cell::{Cell, Row, Visit},
+    cell::{Cell, Row, RowVisitor},
     dates,
     grid::Grid,
     header::{Top, comparable, not_found},
@@ -128,7 +128,7 @@ impl<'b> Book<'b> {
         }
     }
 
-    fn scan(&mut self, sheet: &str, visit: &mut Visit<'_>) -> Result<(), ReadError> {
+    fn scan(&mut self, sheet: &str, visit: &mut RowVisitor<'_>) -> Result<(), ReadError> {
         if let Sheets::Xlsx(xlsx) = &mut self.sheets {
             return scan_xlsx(xlsx, self.bytes, sheet, visit);
         }
@@ -154,7 +154,7 @@ fn scan_xlsx(
     xlsx: &mut Xlsx<Cursor<&[u8]>>,
     bytes: &[u8],
     sheet: &str,
-    visit: &mut Visit<'_>,
+    visit: &mut RowVisitor<'_>,
 ) -> Result<(), ReadError> {
     let mut cells = xlsx
         .worksheet_cells_reader(sheet)
@@ -191,7 +191,7 @@ fn scan_xlsx(
 type Placed = ((u32, u32), Option<Cell>);
 
 fn visit_by_row(
-    visit: &mut Visit<'_>,
+    visit: &mut RowVisitor<'_>,
     mut next: impl FnMut() -> Result<Option<Placed>, XlsxError>,
 ) -> Result<(), ReadError> {
     let mut current: Option<Row> = None;

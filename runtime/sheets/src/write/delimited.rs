@@ -4,7 +4,7 @@ use std::{borrow::Cow, io::Write};
 
 use super::{
     looks::is_a_decimal,
-    table::{Entry, Table},
+    table::{Table, WrittenCell},
 };
 use crate::{WriteError, formula::needs_a_guard};
 
@@ -34,9 +34,9 @@ pub(super) fn write(
         for cell in cells {
             let field = match cell {
                 None => "".into(),
-                Some(Entry::Text(text)) => guarded(text),
-                Some(Entry::Number(digits)) => Cow::from(digits.as_ref()),
-                Some(Entry::Bool(truth)) => truth.to_string().into(),
+                Some(WrittenCell::Text(text)) => guarded(text),
+                Some(WrittenCell::Number(digits)) => Cow::from(digits.as_ref()),
+                Some(WrittenCell::Bool(truth)) => truth.to_string().into(),
             };
             writer.write_field(field.as_bytes())?;
         }

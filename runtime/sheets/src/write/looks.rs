@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{
     amounts::are_amounts,
-    table::{Entry, Field},
+    table::{TableField, WrittenCell},
 };
 use crate::read::is_an_offset;
 
@@ -45,9 +45,9 @@ pub(super) struct Look {
 }
 
 impl Look {
-    pub fn of(field: &Field<'_>) -> Self {
+    pub fn of(field: &TableField<'_>) -> Self {
         let mut texts = field.entries.iter().filter_map(|(_, entry)| match entry {
-            Entry::Text(text) => Some(text.as_ref()),
+            WrittenCell::Text(text) => Some(text.as_ref()),
             _ => None,
         });
         let texts_are = if are_amounts(&field.name, texts.clone()) {
@@ -59,9 +59,9 @@ impl Look {
         } else {
             TextsAre::Days
         };
-        let places_of = |(_, entry): &(usize, Entry<'_>)| match entry {
-            Entry::Number(digits) => Some(places(digits)),
-            Entry::Text(digits) if texts_are == TextsAre::Amounts => Some(places(digits)),
+        let places_of = |(_, entry): &(usize, WrittenCell<'_>)| match entry {
+            WrittenCell::Number(digits) => Some(places(digits)),
+            WrittenCell::Text(digits) if texts_are == TextsAre::Amounts => Some(places(digits)),
             _ => None,
         };
         let places = field.entries.iter().filter_map(places_of).max();
@@ -69,14 +69,16 @@ impl Look {
     }
 
     /// What a spreadsheet cannot hold exactly stays text.
-    pub fn stored<'e>(&self, entry: &'e Entry<'_>) -> Stored<'e> {
+    pub fn stored<'e>(&self, entry: &'e WrittenCell<'_>) -> Stored<'e> {
         let number =
             |digits: &'e str| exact_number(digits).map_or(Stored::Text(digits), Stored::Number);
         match (entry, self.texts_are) {
-            (Entry::Bool(truth), _) => Stored::Bool(*truth),
-            (Entry::Number(digits), _) | (Entry::Text(digits), TextsAre::Amounts) => number(digits),
-            (Entry::Text(text), TextsAre::Texts) => Stored::Text(text),
-            (Entry::Text(text), TextsAre::Days | TextsAre::Times) => match moment_of(text) {
+            (WrittenCell::Bool(truth), _) => Stored::Bool(*truth),
+            (WrittenCell::Number(digits), _) | (WrittenCell::Text(digits), TextsAre::Amounts) => {
+                number(digits)
+            }
+            (WrittenCell::Text(text), TextsAre::Texts) => Stored::Text(text),
+            (WrittenCell::Text(text), TextsAre::Days | TextsAre::Times) => match moment_of(text) {
                 Some((moment, zone)) if moment.date() >= FIRST_DAY => {
                     let since = moment.duration_since(EPOCH.into());
                     Stored::Moment(since.as_secs_f64() / 86_400.0, zone)

@@ -17,22 +17,22 @@ const MAX_CELLS: usize = 50_000_000;
 const MAX_DEPTH: usize = 6;
 
 /// A cell that is not blank.
-pub(super) enum Entry<'j> {
+pub(super) enum WrittenCell<'j> {
     Text(Cow<'j, str>),
     /// As JSON writes it.
     Number(Cow<'j, str>),
     Bool(bool),
 }
 
-pub(super) struct Field<'j> {
+pub(super) struct TableField<'j> {
     pub name: String,
     /// Each after the index of its row, in order.
-    pub entries: Vec<(usize, Entry<'j>)>,
+    pub entries: Vec<(usize, WrittenCell<'j>)>,
 }
 
 /// Rows, ready to be written.
 pub struct Table<'j> {
-    pub(super) fields: Vec<Field<'j>>,
+    pub(super) fields: Vec<TableField<'j>>,
     rows: usize,
 }
 
@@ -69,7 +69,7 @@ impl<'j> Table<'j> {
     /// Calls `write` with each row's index and cells.
     pub(super) fn each_row(
         &self,
-        mut write: impl FnMut(usize, &[Option<&Entry<'j>>]) -> Result<(), WriteError>,
+        mut write: impl FnMut(usize, &[Option<&WrittenCell<'j>>]) -> Result<(), WriteError>,
     ) -> Result<(), WriteError> {
         let mut columns = Vec::from_iter(
             self.fields
@@ -105,7 +105,7 @@ struct Borrowed<'j>(#[serde(borrow)] Cow<'j, str>);
 
 #[derive(Default)]
 struct Flattening<'j> {
-    columns: IndexMap<String, Vec<(usize, Entry<'j>)>>,
+    columns: IndexMap<String, Vec<(usize, WrittenCell<'j>)>>,
     /// The names under which some row has an object.
     parents: IndexSet<String>,
     row: usize,
@@ -139,7 +139,7 @@ impl<'j> Flattening<'j> {
         }
     }
 
-    fn put(&mut self, name: &str, entry: Option<Entry<'j>>) {
+    fn put(&mut self, name: &str, entry: Option<WrittenCell<'j>>) {
         let entries = match self.columns.get_mut(name) {
             Some(entries) => entries,
             None => self.columns.entry(name.to_owned()).or_default(),
@@ -152,13 +152,15 @@ impl<'j> Flattening<'j> {
         entries.push((self.row, entry));
     }
 
-    fn into_fields(self) -> Vec<Field<'j>> {
+    fn into_fields(self) -> Vec<TableField<'j>> {
         let mut fields = Vec::new();
         for (name, mut entries) in self.columns {
             let is_parent = self.parents.contains(&name);
             // Odoo writes `false` for any field that is not set.
-            let is_false = |(_, entry): &(usize, Entry<'_>)| matches!(entry, Entry::Bool(false));
-            let is_bool = |(_, entry): &(usize, Entry<'_>)| matches!(entry, Entry::Bool(_));
+            let is_false =
+                |(_, entry): &(usize, WrittenCell<'_>)| matches!(entry, WrittenCell::Bool(false));
+            let is_bool =
+                |(_, entry): &(usize, WrittenCell<'_>)| matches!(entry, WrittenCell::Bool(_));
             if is_parent
                 || !entries.iter().all(is_bool)
                     && entries.iter().filter(|it| is_bool(it)).all(is_false)
@@ -166,22 +168,22 @@ impl<'j> Flattening<'j> {
                 entries.retain(|entry| !is_false(entry));
             }
             if !is_parent || !entries.is_empty() {
-                fields.push(Field { name, entries });
+                fields.push(TableField { name, entries });
             }
         }
         fields
     }
 }
 
-fn entry_of(json: &str) -> Option<Entry<'_>> {
+fn entry_of(json: &str) -> Option<WrittenCell<'_>> {
     Some(match json.as_bytes().first()? {
         b'n' => return None,
-        b't' => Entry::Bool(true),
-        b'f' => Entry::Bool(false),
-        b'"' => Entry::Text(Some(text_of(json)).filter(|text| !text.is_empty())?),
-        b'[' => Entry::Text(Some(joined(json)).filter(|text| !text.is_empty())?),
-        b'{' => tagged(json).unwrap_or(Entry::Text(json.into())),
-        _ => Entry::Number(json.into()),
+        b't' => WrittenCell::Bool(true),
+        b'f' => WrittenCell::Bool(false),
+        b'"' => WrittenCell::Text(Some(text_of(json)).filter(|text| !text.is_empty())?),
+        b'[' => WrittenCell::Text(Some(joined(json)).filter(|text| !text.is_empty())?),
+        b'{' => tagged(json).unwrap_or(WrittenCell::Text(json.into())),
+        _ => WrittenCell::Number(json.into()),
     })
 }
 
@@ -218,7 +220,7 @@ struct Tagged {
     microsecond: i32,
 }
 
-fn tagged(json: &str) -> Option<Entry<'static>> {
+fn tagged(json: &str) -> Option<WrittenCell<'static>> {
     let it: Tagged =
         serde_json::from_str(Some(json).filter(|json| json.contains("\"__class__\""))?).ok()?;
     let date = Date::new(it.year, it.month, it.day).ok();
@@ -235,12 +237,12 @@ fn tagged(json: &str) -> Option<Entry<'static>> {
             return it
                 .decimal
                 .filter(is_a_number)
-                .map(|digits| Entry::Number(digits.into()));
+                .map(|digits| WrittenCell::Number(digits.into()));
         }
         "date" => date?.to_string(),
         "datetime" => DateTime::from_parts(date?, time?).to_string(),
         "time" => time?.to_string(),
         _ => return None,
     };
-    Some(Entry::Text(text.into()))
+    Some(WrittenCell::Text(text.into()))
 }

@@ -7,9 +7,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{
     looks::{Look, Stored},
-    table::{Entry, Field, Table},
+    table::{Table, TableField, WrittenCell},
 };
-use crate::{Place, WriteError};
+use crate::{CellPlace, WriteError};
 
 /// Of 9. The usual 6 is much slower, for a file that is only a little smaller.
 const COMPRESSION_LEVEL: u8 = 3;
@@ -75,7 +75,7 @@ struct SheetColumn<'t> {
 }
 
 impl<'t> SheetColumn<'t> {
-    fn new(index: u16, field: &'t Field<'_>) -> Self {
+    fn new(index: u16, field: &'t TableField<'_>) -> Self {
         let look = Look::of(field);
         let first = field.entries.first().map(|(_, entry)| look.stored(entry));
         Self {
@@ -92,7 +92,7 @@ impl<'t> SheetColumn<'t> {
         &mut self,
         sheet: &mut Worksheet,
         row: u32,
-        entry: &Entry<'_>,
+        entry: &WrittenCell<'_>,
     ) -> Result<(), WriteError> {
         let stored = self.look.stored(entry);
         self.width = self.width.max(self.look.width(&stored));
@@ -113,7 +113,8 @@ impl<'t> SheetColumn<'t> {
             }
             Stored::Text(text) => match sheet.write_string(row, self.index, text) {
                 Err(XlsxError::MaxStringLengthExceeded) => {
-                    let place = Place::new(u64::from(row) + 1, self.index.into(), self.name, text);
+                    let place =
+                        CellPlace::new(u64::from(row) + 1, self.index.into(), self.name, text);
                     return Err(WriteError::LongText(place));
                 }
                 written => written?,
