@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 use tenon_bundle::Bundle;
-use tenon_compiler::{Change, ChangeKind};
+use tenon_compiler::{Change, Impact};
 use tenon_profiles::ConnectorSettings;
 
 use crate::{
@@ -35,9 +35,7 @@ pub struct Diff {
 impl Diff {
     pub fn run(self, context: &Context) -> Result<()> {
         let changes = tenon_compiler::diff(&self.old(context)?, &self.newer(context)?)?;
-        let breaking = changes
-            .iter()
-            .any(|change| change.kind == ChangeKind::Breaking);
+        let breaking = changes.iter().any(|change| change.kind == Impact::Breaking);
         if context.json {
             ui::json(&json!({"breaking": breaking, "changes": changes}));
         } else {
@@ -96,9 +94,9 @@ pub fn show_changes(changes: &[Change]) {
     }
     for change in changes {
         let (style, word) = match change.kind {
-            ChangeKind::Breaking => (BAD, "breaking"),
-            ChangeKind::Changed => (WARNING, "changed"),
-            ChangeKind::Added => (GOOD, "added"),
+            Impact::Breaking => (BAD, "breaking"),
+            Impact::Changed => (WARNING, "changed"),
+            Impact::Added => (GOOD, "added"),
         };
         let line = ui::harmless(&format!("{}: {}", change.tool, change.message));
         ui::say(format_args!("{style}{word:<8}{style:#} {line}"));

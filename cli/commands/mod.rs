@@ -88,7 +88,7 @@ pub enum Command {
     /// List, show, apply, undo and discard planned changes
     #[command(subcommand, after_help = "Example:\n  tenon changes list")]
     Changes(changes::ChangesCommand),
-    Review(review::Review),
+    Review(review::ReviewCommand),
     Approve(approve::Approve),
     /// Read and check the audit log
     #[command(subcommand, after_help = "Example:\n  tenon audit show --ticket T-100")]

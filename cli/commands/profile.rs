@@ -25,7 +25,7 @@ pub enum ProfileCommand {
     Create {
         name: String,
         #[command(flatten)]
-        changes: Changes,
+        changes: ProfileChanges,
     },
     /// Change the settings that a profile's connectors share
     #[command(
@@ -34,7 +34,7 @@ pub enum ProfileCommand {
     Set {
         name: Option<String>,
         #[command(flatten)]
-        changes: Changes,
+        changes: ProfileChanges,
     },
     /// Show a profile's settings, connectors and logins
     #[command(after_help = "Example:\n  tenon profile show web")]
@@ -54,7 +54,7 @@ pub enum ProfileCommand {
 }
 
 #[derive(clap::Args)]
-pub struct Changes {
+pub struct ProfileChanges {
     /// The kind of login to pick when a connector has several
     #[arg(long, value_enum, ignore_case = true)]
     login: Option<ProfileLogin>,
@@ -119,7 +119,7 @@ impl ProfileCommand {
     }
 }
 
-impl Changes {
+impl ProfileChanges {
     fn apply(&self, context: &Context) -> Result<()> {
         let network = self.network.over(&Network::default())?;
         context.profile.update(|settings| {

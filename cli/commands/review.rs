@@ -21,14 +21,14 @@ use crate::{
 /// Open a page to approve, apply and undo changes, and to read the history
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tenon review\n  tenon review 4f9a1c77e02b")]
-pub struct Review {
+pub struct ReviewCommand {
     /// The plan to show first
     plan: Option<String>,
     #[command(flatten)]
     flags: RunFlags,
 }
 
-impl Review {
+impl ReviewCommand {
     pub async fn run(self, context: &Context) -> Result<()> {
         let loaded = ProfileVersion::of(&context.profile);
         let (engine, caller) = match context.existing_settings()?.connectors.is_empty() {

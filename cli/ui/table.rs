@@ -121,13 +121,13 @@ fn least_width(columns: &[&Column]) -> usize {
 }
 
 /// Where a cell goes on its line.
-struct Slot {
+struct CellSlot {
     width: usize,
     alignment: CellAlignment,
 }
 
 /// The spare room goes first to the columns that need the least of it to stay on one line.
-fn slots(columns: &[&Column], screen: usize) -> Vec<Slot> {
+fn slots(columns: &[&Column], screen: usize) -> Vec<CellSlot> {
     let mut slots = Vec::new();
     for column in columns {
         let alignment = if column.holds_numbers {
@@ -136,7 +136,7 @@ fn slots(columns: &[&Column], screen: usize) -> Vec<Slot> {
             CellAlignment::Left
         };
         let width = column.narrowest;
-        slots.push(Slot { width, alignment });
+        slots.push(CellSlot { width, alignment });
     }
     let needs = columns.iter().map(|it| it.widest - it.narrowest);
     let mut needs: Vec<_> = needs.zip(&mut slots).collect();
@@ -152,7 +152,7 @@ fn slots(columns: &[&Column], screen: usize) -> Vec<Slot> {
 
 /// A line for each of `columns` that has something in this row, after its title.
 fn show_fields(columns: &[&Column], row: usize, indent: &str, screen: usize) {
-    let text = |width| Slot {
+    let text = |width| CellSlot {
         width,
         alignment: CellAlignment::Left,
     };
@@ -175,7 +175,7 @@ fn show_fields(columns: &[&Column], row: usize, indent: &str, screen: usize) {
 }
 
 /// One row, which takes several lines of the screen if its text wraps.
-fn line<'t>(slots: &[Slot], cells: impl IntoIterator<Item = &'t str>) -> String {
+fn line<'t>(slots: &[CellSlot], cells: impl IntoIterator<Item = &'t str>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
     table.add_row(Vec::from_iter(cells));

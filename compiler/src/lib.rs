@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 pub use config::connector_schema;
 pub use diagnostics::{Code, Finding, Severity, render_findings};
-pub use diff::{Change, ChangeKind, Installation, Risk, diff, review};
+pub use diff::{Change, Impact, Installation, Risk, diff, review};
 pub use effect::likely_reads;
 use indexmap::IndexMap;
 use serde::Serialize;

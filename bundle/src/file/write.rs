@@ -24,7 +24,7 @@ pub enum Packing {
 
 /// Takes tools one at a time, so that a huge API is never held whole.
 pub struct BundleWriter {
-    archive: Archive,
+    archive: BundleArchive,
     index: TableRows,
     definitions: TableRows,
     plans: TableRows,
@@ -47,7 +47,7 @@ impl BundleWriter {
         };
         let zip = ZipWriter::new(Cursor::new(Vec::new()));
         Self {
-            archive: Archive {
+            archive: BundleArchive {
                 zip,
                 options,
                 digest: Sha256::new(),
@@ -132,13 +132,13 @@ fn takes_an_etag(plan: &Plan) -> bool {
     })
 }
 
-struct Archive {
+struct BundleArchive {
     zip: ZipWriter<Cursor<Vec<u8>>>,
     options: SimpleFileOptions,
     digest: Sha256,
 }
 
-impl Archive {
+impl BundleArchive {
     fn add(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
         self.digest.update(name);
         self.digest.update(bytes);
@@ -164,7 +164,7 @@ impl TableRows {
         }
     }
 
-    fn push(&mut self, row: &impl Serialize, archive: &mut Archive) -> io::Result<()> {
+    fn push(&mut self, row: &impl Serialize, archive: &mut BundleArchive) -> io::Result<()> {
         let before = self.chunk.len();
         serde_json::to_writer(&mut self.chunk, row)?;
         self.chunk.push(b'\n');
@@ -177,7 +177,7 @@ impl TableRows {
         }
     }
 
-    fn flush(&mut self, archive: &mut Archive) -> io::Result<()> {
+    fn flush(&mut self, archive: &mut BundleArchive) -> io::Result<()> {
         if !self.chunk.is_empty() {
             let name = self
                 .table

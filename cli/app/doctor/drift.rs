@@ -4,7 +4,7 @@
 
 use anyhow::{Result, bail};
 use tenon_bundle::{Bundle, text::counted};
-use tenon_compiler::{ChangeKind, Code, Compilation};
+use tenon_compiler::{Code, Compilation, Impact};
 
 use super::report::Diagnosis;
 use crate::{
@@ -62,7 +62,7 @@ fn compare(context: &Context, name: &str, installed: &Bundle) -> Result<Diagnosi
     let changes = tenon_compiler::diff(installed, &current)?;
     let mut breaking = Vec::new();
     for change in &changes {
-        if change.kind == ChangeKind::Breaking {
+        if change.kind == Impact::Breaking {
             breaking.push(format!("{}: {}", change.tool, change.message));
         }
     }

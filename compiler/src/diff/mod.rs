@@ -13,7 +13,7 @@ use tenon_bundle::{Bundle, BundleError, Direction, Entry, Plan, Shapes, json_sch
 /// How a change affects a caller, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum ChangeKind {
+pub enum Impact {
     /// A call that worked may fail, or a field that was read may be gone.
     Breaking,
     /// Calls still work, and may do or give something else.
@@ -26,7 +26,7 @@ pub enum ChangeKind {
 #[derive(Debug, Serialize)]
 pub struct Change {
     /// How it affects a caller.
-    pub kind: ChangeKind,
+    pub kind: Impact,
     /// The name of the tool.
     pub tool: String,
     /// What is different.
@@ -110,12 +110,12 @@ impl<'a> ChangeLog<'a> {
     }
 
     fn breaking(&mut self, message: String) {
-        self.note(ChangeKind::Breaking, message);
+        self.note(Impact::Breaking, message);
     }
 
     fn breaking_the_result(&mut self, message: String) {
         self.changes.push(Change {
-            kind: ChangeKind::Breaking,
+            kind: Impact::Breaking,
             tool: self.tool.to_owned(),
             message,
             is_in_the_result: true,
@@ -123,14 +123,14 @@ impl<'a> ChangeLog<'a> {
     }
 
     fn changed(&mut self, message: String) {
-        self.note(ChangeKind::Changed, message);
+        self.note(Impact::Changed, message);
     }
 
     fn added(&mut self, message: String) {
-        self.note(ChangeKind::Added, message);
+        self.note(Impact::Added, message);
     }
 
-    fn note(&mut self, kind: ChangeKind, message: String) {
+    fn note(&mut self, kind: Impact, message: String) {
         self.changes.push(Change {
             kind,
             tool: self.tool.to_owned(),

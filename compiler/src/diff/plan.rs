@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use tenon_bundle::{Plan, Request, Script, Step, Used, UsedOperation};
 
-use super::{BundledTool, ChangeKind, ChangeLog};
+use super::{BundledTool, ChangeLog, Impact};
 
 impl ChangeLog<'_> {
     pub(super) fn plan(&mut self, was: &BundledTool<'_>, now: &BundledTool<'_>) {
@@ -60,12 +60,12 @@ impl ChangeLog<'_> {
     fn used_operation(&mut self, name: &str, was: &BundledTool<'_>, now: &BundledTool<'_>) {
         let mut changes = Vec::new();
         ChangeLog::new(self.tool, &mut changes).tool(was, now);
-        changes.retain(|change| change.kind != ChangeKind::Added);
+        changes.retain(|change| change.kind != Impact::Added);
         for mut change in changes {
             change.message = format!("in `api.{name}`, {}", change.message);
             // Most of a result's fields are never read by the script.
             if change.is_in_the_result {
-                change.kind = ChangeKind::Changed;
+                change.kind = Impact::Changed;
             }
             self.changes.push(change);
         }

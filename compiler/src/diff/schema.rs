@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 use tenon_bundle::{CUT_MARK, Direction};
 
-use super::{ChangeKind, ChangeLog};
+use super::{ChangeLog, Impact};
 use crate::source::json::{entries, items, text};
 
 impl ChangeLog<'_> {
@@ -20,7 +20,7 @@ impl ChangeLog<'_> {
         let message = || format!("{subject} was {} and is now {}", types(old), types(new));
         match type_change(wide, narrow) {
             None => {}
-            Some(ChangeKind::Breaking) => return self.breaks(direction, message()),
+            Some(Impact::Breaking) => return self.breaks(direction, message()),
             Some(_) => self.changed(message()),
         }
         if direction == Direction::Request {
@@ -104,15 +104,15 @@ fn below(path: &str, name: &str) -> String {
 
 /// What it means that `narrow` names a type which `wide` does not allow. Specs gain and lose `null`,
 /// and go between `integer` and `number`, while the API behind them stays as it was.
-fn type_change(wide: &Value, narrow: &Value) -> Option<ChangeKind> {
+fn type_change(wide: &Value, narrow: &Value) -> Option<Impact> {
     let (allowed, named) = (items(&wide["type"]), items(&narrow["type"]));
     let allows = |kind: &str| allowed.is_empty() || allowed.iter().any(|it| it == kind);
     let change = |kind: &str| match kind {
         _ if allows(kind) => None,
         "integer" if allows("number") => None,
-        "number" if allows("integer") => Some(ChangeKind::Changed),
-        "null" if named.len() > 1 => Some(ChangeKind::Changed),
-        _ => Some(ChangeKind::Breaking),
+        "number" if allows("integer") => Some(Impact::Changed),
+        "null" if named.len() > 1 => Some(Impact::Changed),
+        _ => Some(Impact::Breaking),
     };
     named
         .iter()

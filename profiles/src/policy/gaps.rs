@@ -53,7 +53,7 @@ pub struct Served<'a> {
 impl Policy {
     /// The gaps that the callers of `served` would meet: in one `role`, or else in any.
     pub fn gaps(&self, profile: &Profile, role: Option<&str>, served: &[Served<'_>]) -> Vec<Gap> {
-        let survey = Survey {
+        let survey = RuleSurvey {
             profile,
             served,
             others: OnceCell::new(),
@@ -88,7 +88,7 @@ impl Policy {
 }
 
 /// What rules are held against. All but the served tools is read only if a rule needs it.
-struct Survey<'a> {
+struct RuleSurvey<'a> {
     profile: &'a Profile,
     served: &'a [Served<'a>],
     others: OnceCell<Vec<Unserved>>,
@@ -110,7 +110,7 @@ impl Unserved {
     }
 }
 
-impl Survey<'_> {
+impl RuleSurvey<'_> {
     fn others(&self, glob: &Glob) -> Vec<&Unserved> {
         let others = self.others.get_or_init(|| {
             let mut others = Vec::new();

@@ -27,7 +27,7 @@ const NEEDED_WITH_BODY: &str = "Needed once any field of the body is given.";
 const MAX_SHAPES_VISITED: usize = 1024;
 
 /// A tool that the caller may use.
-struct Found<'a> {
+struct FoundTool<'a> {
     name: &'a str,
     connector: &'a Arc<Connector>,
     index: usize,
@@ -47,7 +47,7 @@ pub(super) fn answer(gate: Gate<'_>, given: &Given) -> Result<Data, Failure> {
     }
 }
 
-fn find<'a>(gate: Gate<'a>, name: &'a str) -> Result<Found<'a>, Failure> {
+fn find<'a>(gate: Gate<'a>, name: &'a str) -> Result<FoundTool<'a>, Failure> {
     let (connector, index) = gate.engine.find(gate.caller, name)?;
     let tool = connector.tool(index)?;
     let verdict = gate.engine.judge(gate.caller, connector, &tool.entry);
@@ -55,7 +55,7 @@ fn find<'a>(gate: Gate<'a>, name: &'a str) -> Result<Found<'a>, Failure> {
         let message = format!("`{name}` is denied ({})", verdict.rule.unwrap_or_default());
         return Err(Failure::new(ErrorCode::PermissionDenied, message));
     }
-    Ok(Found {
+    Ok(FoundTool {
         name,
         connector,
         index,
@@ -85,7 +85,7 @@ fn signatures(gate: Gate<'_>, names: &[&str]) -> Result<String, Failure> {
 }
 
 /// The tool as a listing shows it.
-fn shown_definition(found: &Found<'_>) -> Result<Definition, Failure> {
+fn shown_definition(found: &FoundTool<'_>) -> Result<Definition, Failure> {
     let Tool { entry, plan, .. } = found.tool.as_ref();
     let mut definition = found.connector.bundle.definition(found.index)?;
     widen_for_model(&mut definition.input_schema, found.offers_paths);
@@ -94,7 +94,7 @@ fn shown_definition(found: &Found<'_>) -> Result<Definition, Failure> {
     Ok(definition)
 }
 
-fn signature(found: &Found<'_>) -> Result<Signature, Failure> {
+fn signature(found: &FoundTool<'_>) -> Result<Signature, Failure> {
     let Tool { entry, plan, .. } = found.tool.as_ref();
     let Definition {
         description,
@@ -137,7 +137,7 @@ fn with_needs_marked(mut schema: Value, needed: &[String]) -> Value {
     schema
 }
 
-fn describe_whole(found: &Found<'_>) -> Result<Value, Failure> {
+fn describe_whole(found: &FoundTool<'_>) -> Result<Value, Failure> {
     let Tool { entry, plan, .. } = found.tool.as_ref();
     let definition = shown_definition(found)?;
     let mut described = json!({
@@ -158,7 +158,7 @@ fn describe_whole(found: &Found<'_>) -> Result<Value, Failure> {
 }
 
 /// `part` is a path such as `arguments.address` or `result.lines[].product`.
-fn describe_part(found: &Found<'_>, part: &str) -> Result<Value, Failure> {
+fn describe_part(found: &FoundTool<'_>, part: &str) -> Result<Value, Failure> {
     let plan = &found.tool.plan;
     let shapes = found.connector.bundle.shapes();
     let mut keys = part

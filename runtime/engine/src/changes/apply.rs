@@ -30,7 +30,7 @@ impl Changes<'_> {
                 parent: Some(&call_id),
                 ..self.gate
             };
-            let mut attempt = Attempt {
+            let mut attempt = ApplyAttempt {
                 gate,
                 trackers: Trackers::new(gate.engine),
                 held: self.shelf().hold(id).await?,
@@ -73,7 +73,7 @@ impl Changes<'_> {
 }
 
 /// One call of `apply`.
-struct Attempt<'a> {
+struct ApplyAttempt<'a> {
     gate: Gate<'a>,
     trackers: Trackers<'a>,
     held: HeldPlan,
@@ -82,13 +82,13 @@ struct Attempt<'a> {
 
 /// The writes that wait, as the policy of this moment sees them.
 #[derive(Default)]
-struct Judged {
+struct JudgedWrites {
     indexes: Vec<usize>,
     probes: Vec<Probe>,
     approval_rule: Option<String>,
 }
 
-impl Attempt<'_> {
+impl ApplyAttempt<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
         let plan = &self.held.plan;
         let mut writes = plan.writes.iter().enumerate();
@@ -173,8 +173,8 @@ impl Attempt<'_> {
         gate: Gate<'_>,
         trackers: &Trackers<'_>,
         plan: &ChangePlan,
-    ) -> Result<Judged, Failure> {
-        let mut judged = Judged::default();
+    ) -> Result<JudgedWrites, Failure> {
+        let mut judged = JudgedWrites::default();
         for (index, write) in plan.writes.iter().enumerate() {
             if !matches!(write.state, WriteState::Waiting) {
                 continue;
@@ -246,7 +246,7 @@ impl Attempt<'_> {
 async fn check_drift(
     gate: Gate<'_>,
     plan: &ChangePlan,
-    judged: &Judged,
+    judged: &JudgedWrites,
 ) -> Result<HashMap<usize, String>, Failure> {
     let mut survey = Survey::new(gate, &judged.probes, "Checked records");
     let (mut conflicts, mut etags) = (Vec::new(), HashMap::new());

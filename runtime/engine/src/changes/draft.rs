@@ -10,7 +10,7 @@ use super::{
     routes,
     survey::{Found, Probe},
     tracker::Tracker,
-    values::{self, Record},
+    values::{self, ApiRecord},
     write::{ChangeKind, FieldChange, Loss, PlannedWrite, Seen},
 };
 use crate::{
@@ -130,7 +130,7 @@ fn is_passing(failure: &Failure) -> bool {
 }
 
 /// The fields of `record` that a write changes.
-pub(super) fn changed_fields(probe: &Probe, record: &Record) -> Vec<FieldChange> {
+pub(super) fn changed_fields(probe: &Probe, record: &ApiRecord) -> Vec<FieldChange> {
     let tracker = &probe.tracker;
     match tracker.kind {
         ChangeKind::Delete if shows_all(probe) => fields::without_new_values(record),
@@ -143,7 +143,7 @@ fn shows_all(probe: &Probe) -> bool {
     probe.tracker.reader.as_ref().is_some_and(|it| it.shows_all)
 }
 
-fn show_beside(write: &mut PlannedWrite, probe: &Probe, record: &Record) {
+fn show_beside(write: &mut PlannedWrite, probe: &Probe, record: &ApiRecord) {
     write.seen = Seen::Record;
     write.name = values::name_of(record).filter(|_| shows_all(probe));
     write.fields = changed_fields(probe, record);

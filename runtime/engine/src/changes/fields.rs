@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use tenon_bundle::{Plan, Shape, ShapeId, Shapes, Target, Type, text::folded};
 
 use super::{
-    values::{self, Record, holds_rows, inner_fields, is_blank, is_hidden, related_id, same},
+    values::{self, ApiRecord, holds_rows, inner_fields, is_blank, is_hidden, related_id, same},
     write::{FieldChange, Loss},
 };
 use crate::{Connector, exec::Arguments};
@@ -63,7 +63,7 @@ impl Layout {
     }
 
     /// The fields among `arguments`, as they would stand in the record.
-    pub fn fields_in(&self, arguments: &Arguments) -> Record {
+    pub fn fields_in(&self, arguments: &Arguments) -> ApiRecord {
         let mut record = Map::new();
         for (name, value) in arguments {
             match (self.slots.iter().find(|it| it.argument == *name), value) {
@@ -115,7 +115,12 @@ impl Layout {
     }
 
     /// The fields of `record` that `sent` changes, or leaves out where that may clear them.
-    pub fn compare(&self, sent: &Record, record: &Record, replaces: bool) -> Vec<FieldChange> {
+    pub fn compare(
+        &self,
+        sent: &ApiRecord,
+        record: &ApiRecord,
+        replaces: bool,
+    ) -> Vec<FieldChange> {
         let mut changes = Vec::new();
         self.compare_under(&[], sent, record, replaces, &mut changes);
         changes
@@ -124,8 +129,8 @@ impl Layout {
     fn compare_under(
         &self,
         above: &[String],
-        sent: &Record,
-        record: &Record,
+        sent: &ApiRecord,
+        record: &ApiRecord,
         replaces: bool,
         changes: &mut Vec<FieldChange>,
     ) {
@@ -215,7 +220,7 @@ impl Layout {
         &self,
         arguments: &Arguments,
         changes: &[FieldChange],
-        now: &Record,
+        now: &ApiRecord,
         replaces: bool,
     ) -> Option<Arguments> {
         let mut restored = Vec::new();
@@ -260,7 +265,7 @@ impl Inverse<'_> {
     }
 
     /// Gives the fields that must go along, such as a version, the values that they have `now`.
-    fn carry_over(&mut self, above: &[String], sent: &Record, now: &Record, replaces: bool) {
+    fn carry_over(&mut self, above: &[String], sent: &ApiRecord, now: &ApiRecord, replaces: bool) {
         for (key, given) in sent {
             let at = below(above, key);
             let current = now.get(key);
@@ -292,13 +297,13 @@ impl Inverse<'_> {
 }
 
 /// Each field of what is sent, for a write whose old values are not known.
-pub(super) fn without_old_values(sent: &Record) -> Vec<FieldChange> {
+pub(super) fn without_old_values(sent: &ApiRecord) -> Vec<FieldChange> {
     let mut changes = Vec::new();
     add_leaves(&[], sent, &mut changes);
     changes
 }
 
-fn add_leaves(above: &[String], sent: &Record, changes: &mut Vec<FieldChange>) {
+fn add_leaves(above: &[String], sent: &ApiRecord, changes: &mut Vec<FieldChange>) {
     for (key, new) in sent {
         let at = below(above, key);
         match inner_fields(new) {
@@ -314,7 +319,7 @@ fn add_leaves(above: &[String], sent: &Record, changes: &mut Vec<FieldChange>) {
 }
 
 /// The plain fields of a record that is to be deleted.
-pub(super) fn without_new_values(record: &Record) -> Vec<FieldChange> {
+pub(super) fn without_new_values(record: &ApiRecord) -> Vec<FieldChange> {
     const FIELDS_SHOWN: usize = 12;
     let plain = record.iter().filter(|(key, old)| {
         let is_plain = inner_fields(old).is_none() && !holds_rows(old);

@@ -24,14 +24,14 @@ const MAX_ID_BYTES: usize = 40;
 
 /// A part of a plan, which opens in no other place.
 #[derive(Clone, Copy)]
-enum Part {
+enum PlanPart {
     Summary,
     Writes,
     /// An entry of its log, by its number.
     Entry(usize),
 }
 
-impl Part {
+impl PlanPart {
     fn binding(self, id: &str) -> String {
         match self {
             Self::Summary => format!("plan {id} summary"),
@@ -72,7 +72,7 @@ impl<'a> Shelf<'a> {
     pub async fn add(self, plan: &ChangePlan) -> Result<(), Failure> {
         let cipher = self.store.plan_cipher().await?;
         let PlanSummary { id, subject, .. } = &plan.summary;
-        let writes = Part::Writes.seal(&cipher, id, &plan.writes)?;
+        let writes = PlanPart::Writes.seal(&cipher, id, &plan.writes)?;
         let summary = sealed_summary(&cipher, &plan.summary)?;
         self.store.add_plan(id, subject, summary, writes).await
     }
@@ -145,10 +145,10 @@ impl<'a> Shelf<'a> {
         let contents = self.store.plan_contents(id).await?;
         let contents = contents.filter(|it| it.log.len() >= summary.logged);
         let contents = contents.ok_or_else(|| damaged(id))?;
-        let mut writes: Vec<PlannedWrite> = Part::Writes.open(cipher, id, &contents.writes)?;
+        let mut writes: Vec<PlannedWrite> = PlanPart::Writes.open(cipher, id, &contents.writes)?;
         for (number, entry) in contents.log.iter().enumerate() {
             let (index, state): (usize, WriteState) =
-                Part::Entry(number).open(cipher, id, entry)?;
+                PlanPart::Entry(number).open(cipher, id, entry)?;
             writes.get_mut(index).ok_or_else(|| damaged(id))?.state = state;
         }
         for write in writes.iter_mut().filter(|_| !summary.is_applying) {
@@ -220,7 +220,7 @@ impl HeldPlan {
     pub async fn log(&mut self, index: usize, state: WriteState) -> Result<(), Failure> {
         let summary = &mut self.plan.summary;
         let entry =
-            Part::Entry(summary.logged).seal(&self.cipher, &summary.id, &(index, &state))?;
+            PlanPart::Entry(summary.logged).seal(&self.cipher, &summary.id, &(index, &state))?;
         self.lock.append(summary.logged, entry).await?;
         summary.logged += 1;
         if matches!(state, WriteState::Sending) {
@@ -237,7 +237,7 @@ impl HeldPlan {
 fn sealed_summary(cipher: &Cipher, summary: &PlanSummary) -> Result<SealedSummary, Failure> {
     Ok(SealedSummary {
         expires_at: summary.expires_at(),
-        sealed: Part::Summary.seal(cipher, &summary.id, summary)?,
+        sealed: PlanPart::Summary.seal(cipher, &summary.id, summary)?,
     })
 }
 
@@ -246,13 +246,13 @@ fn opened_summary(cipher: &Cipher, id: &str, sealed: &[u8]) -> Result<PlanSummar
     struct Versioned {
         format_version: u32,
     }
-    let Versioned { format_version } = Part::Summary.open(cipher, id, sealed)?;
+    let Versioned { format_version } = PlanPart::Summary.open(cipher, id, sealed)?;
     if format_version > FORMAT_VERSION {
         let message =
             format!("the plan {id} has format {format_version}, which is newer than this Tenon");
         return Err(Failure::internal(message).hint("Upgrade Tenon."));
     }
-    Part::Summary.open(cipher, id, sealed)
+    PlanPart::Summary.open(cipher, id, sealed)
 }
 
 fn checked_id(id: &str) -> Result<String, Failure> {

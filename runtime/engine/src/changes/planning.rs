@@ -43,7 +43,7 @@ pub struct Planned {
 
 /// The writes of a script so far.
 #[derive(Default)]
-struct Gathered {
+struct GatheredWrites {
     drafts: Vec<WriteDraft>,
     bytes: usize,
     /// The script may catch the refusal, and a part of its writes must not pass for all of them.
@@ -56,7 +56,7 @@ struct Keeper<'a> {
     token: String,
     is_dry_run: bool,
     /// A fair lock, so that writes keep the order in which the script asked for them.
-    gathered: Mutex<Gathered>,
+    gathered: Mutex<GatheredWrites>,
 }
 
 #[async_trait]

@@ -8,7 +8,7 @@ use tenon_bundle::{Expr, NoReply, Plan, ShapeId, Shapes, Type, Undo};
 
 use super::{
     routes,
-    values::{self, Record},
+    values::{self, ApiRecord},
 };
 use crate::{Connector, Failure, connector::Tool, exec::Arguments, gate::SentWrite};
 
@@ -38,7 +38,7 @@ impl Reverser {
     }
 
     /// Its tool's name, unless neither what is `sent` nor the result will say what `write` made.
-    pub fn tool_for(&self, connector: &Connector, write: &Plan, sent: &Record) -> Option<&str> {
+    pub fn tool_for(&self, connector: &Connector, write: &Plan, sent: &ApiRecord) -> Option<&str> {
         let remover = match self {
             Self::Stated(undo) => return Some(&undo.tool),
             Self::Remover(remover) => remover,

@@ -14,7 +14,7 @@ use super::{
     reverser::evaluated,
     routes,
     tracker::{RecordReader, Tracker},
-    values::{self, Record},
+    values::{self, ApiRecord},
 };
 use crate::{Failure, backend::Inputs, exec::Arguments, gate::Gate};
 
@@ -22,7 +22,7 @@ use crate::{Failure, backend::Inputs, exec::Arguments, gate::Gate};
 pub(super) struct Probe {
     pub tracker: Arc<Tracker>,
     /// The fields that the write gives, as they would stand in the record.
-    pub sent: Record,
+    pub sent: ApiRecord,
     /// The values that pick the record.
     pub key: Vec<Value>,
     /// The reader's arguments, or why the record is not read.
@@ -31,7 +31,7 @@ pub(super) struct Probe {
 
 /// A record as it was read.
 pub(super) struct Sighting {
-    pub record: Record,
+    pub record: ApiRecord,
     pub etag: Option<String>,
 }
 
@@ -156,7 +156,7 @@ pub(super) struct Survey<'a> {
     reads: FuturesOrdered<BoxFuture<'a, (&'a Probe, Found)>>,
     width: usize,
     /// For each record that several writes change, what those so far have given it.
-    pending: HashMap<String, Record>,
+    pending: HashMap<String, ApiRecord>,
 }
 
 impl<'a> Survey<'a> {
@@ -175,7 +175,7 @@ impl<'a> Survey<'a> {
             width: gate.concurrency(),
             pending: writes_to
                 .into_keys()
-                .map(|it| (it, Record::new()))
+                .map(|it| (it, ApiRecord::new()))
                 .collect(),
         }
     }
@@ -206,7 +206,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn pending_for(&mut self, probe: &Probe) -> Option<&mut Record> {
+    fn pending_for(&mut self, probe: &Probe) -> Option<&mut ApiRecord> {
         if self.pending.is_empty() {
             return None;
         }

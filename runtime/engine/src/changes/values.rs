@@ -5,7 +5,7 @@ use tenon_bundle::text::{clip, folded, is_among, plain};
 
 use crate::{answer::REDACTED, mask::MASK};
 
-pub(super) type Record = Map<String, Value>;
+pub(super) type ApiRecord = Map<String, Value>;
 
 /// The best first.
 const NAMES: &str = "displayname recname name fullname title subject label summary number orderno no \
@@ -61,7 +61,7 @@ pub(super) fn is_tagged(value: &Value) -> bool {
 }
 
 /// The fields of a value that has any.
-pub(super) fn inner_fields(value: &Value) -> Option<&Record> {
+pub(super) fn inner_fields(value: &Value) -> Option<&ApiRecord> {
     let fields = value.as_object()?;
     (!fields.is_empty() && !is_tagged(value)).then_some(fields)
 }
@@ -92,14 +92,14 @@ pub(super) fn holds_rows(value: &Value) -> bool {
     items.any(|item| item.is_object() || item.is_array())
 }
 
-pub(super) fn get<'r>(record: &'r Record, at: &[String]) -> Option<&'r Value> {
+pub(super) fn get<'r>(record: &'r ApiRecord, at: &[String]) -> Option<&'r Value> {
     let (first, rest) = at.split_first()?;
     rest.iter()
         .try_fold(record.get(first)?, |inner, key| inner.get(key))
 }
 
 /// Puts `value` at its place, making the objects on the way.
-pub(super) fn set(record: &mut Record, at: &[String], value: Value) {
+pub(super) fn set(record: &mut ApiRecord, at: &[String], value: Value) {
     match at {
         [] => {}
         [key] => drop(record.insert(key.clone(), value)),
@@ -116,7 +116,7 @@ pub(super) fn set(record: &mut Record, at: &[String], value: Value) {
 }
 
 /// Gives `record` each field of `newer`, at any depth.
-pub(super) fn merge(record: &mut Record, newer: &Record) {
+pub(super) fn merge(record: &mut ApiRecord, newer: &ApiRecord) {
     for (key, value) in newer {
         match (record.get_mut(key), inner_fields(value)) {
             (Some(Value::Object(inner)), Some(newer)) => merge(inner, newer),
@@ -126,7 +126,7 @@ pub(super) fn merge(record: &mut Record, newer: &Record) {
 }
 
 /// The key of what `reply` only wraps.
-pub(super) fn envelope(reply: &Record) -> Option<&String> {
+pub(super) fn envelope(reply: &ApiRecord) -> Option<&String> {
     let is_aside = |key: &String| is_among(BESIDE_AN_ENVELOPE, &folded(key));
     let mut others = reply.keys().filter(|key| !is_aside(key));
     let (key, None) = (others.next()?, others.next()) else {
@@ -143,8 +143,9 @@ pub(super) fn unwrapped(reply: &Value) -> &Value {
 }
 
 /// The record in a reply, in the same envelope as what is `sent`, if that has one.
-pub(super) fn aligned(mut reply: Record, sent: &Record) -> Record {
-    let shares_keys = |reply: &Record, sent: &Record| sent.keys().any(|it| reply.contains_key(it));
+pub(super) fn aligned(mut reply: ApiRecord, sent: &ApiRecord) -> ApiRecord {
+    let shares_keys =
+        |reply: &ApiRecord, sent: &ApiRecord| sent.keys().any(|it| reply.contains_key(it));
     if let Some(key) = envelope(&reply).filter(|key| !sent.contains_key(*key))
         && let Some(Value::Object(inner)) = reply.get(key)
     {
@@ -164,7 +165,7 @@ pub(super) fn aligned(mut reply: Record, sent: &Record) -> Record {
 }
 
 /// The field that people know a record by, and its value.
-pub(super) fn name_of(record: &Record) -> Option<(String, String)> {
+pub(super) fn name_of(record: &ApiRecord) -> Option<(String, String)> {
     let inside = envelope(record).and_then(|key| record.get(key));
     if let Some(Value::Object(inner)) = inside.or(record.get("attributes"))
         && let Some(name) = name_of(inner)

@@ -13,14 +13,14 @@ const SAVE_ATTEMPTS: u32 = 15;
 const SAVE_PAUSE: Duration = Duration::from_secs(2);
 
 /// One person's row for one connector.
-pub struct Slot {
+pub struct LoginRow {
     pub profile: String,
     pub connector: String,
     pub subject: String,
     pub cipher: Cipher,
 }
 
-impl Slot {
+impl LoginRow {
     /// The lock's name, and what binds a sealed login to its row.
     fn name(&self) -> String {
         json!(["login", self.profile, self.connector, self.subject]).to_string()
@@ -61,7 +61,7 @@ impl Slot {
 }
 
 pub struct LockedRow {
-    slot: Slot,
+    slot: LoginRow,
     pool: Pool,
     database: Lease,
     /// What the row held when it was locked.
@@ -70,7 +70,7 @@ pub struct LockedRow {
 
 /// Writes the row and commits, unless it has changed since it was `found`.
 async fn replace(
-    slot: &Slot,
+    slot: &LoginRow,
     mut database: Lease,
     found: Option<&str>,
     sealed: &str,
@@ -126,7 +126,7 @@ impl LockedLogin for LockedRow {
     }
 
     async fn remove(mut self: Box<Self>) -> Result<bool, Failure> {
-        let Slot {
+        let LoginRow {
             profile,
             connector,
             subject,

@@ -112,8 +112,8 @@ impl Postgres {
         Err(Failure::new(ErrorCode::ServiceUnavailable, message).hint(hint))
     }
 
-    async fn slot(&self, connector: &str, subject: &str) -> Result<logins::Slot, Failure> {
-        Ok(logins::Slot {
+    async fn slot(&self, connector: &str, subject: &str) -> Result<logins::LoginRow, Failure> {
+        Ok(logins::LoginRow {
             profile: self.profile.clone(),
             connector: connector.to_owned(),
             subject: subject.to_owned(),

@@ -30,7 +30,7 @@ const BIG_MOVE: f64 = 50.0;
 /// Which writes are wanted.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Wanted {
+pub(super) struct WantedWrites {
     page: String,
     find: String,
     /// Only those that need a closer look.
@@ -42,12 +42,12 @@ pub(super) struct Wanted {
 pub(super) async fn page(
     Extension(reviewer): Extension<Reviewer>,
     Path(id): Path<String>,
-    Query(wanted): Query<Wanted>,
+    Query(wanted): Query<WantedWrites>,
 ) -> Response {
     reviewer.show("plan", data(&reviewer, &id, &wanted).await)
 }
 
-async fn data(reviewer: &Reviewer, id: &str, wanted: &Wanted) -> Result<Value, Failure> {
+async fn data(reviewer: &Reviewer, id: &str, wanted: &WantedWrites) -> Result<Value, Failure> {
     let (owner, context) = (reviewer.owner_of(id).await?, reviewer.context());
     let plan = Changes::new(&reviewer.engine, &owner, &context)
         .open(id)
@@ -180,7 +180,7 @@ fn mentions(write: &PlannedWrite, text: &str) -> bool {
     all.any(|part| part.to_lowercase().contains(text))
 }
 
-fn table(plan: &ChangePlan, wanted: &Wanted) -> Value {
+fn table(plan: &ChangePlan, wanted: &WantedWrites) -> Value {
     let (find, only_flagged) = (wanted.find.trim(), !wanted.flagged.is_empty());
     let text = find.to_lowercase();
     let mut found = Vec::from_iter(plan.writes.iter().enumerate());

@@ -10,12 +10,12 @@ const BUCKET_SECONDS: [f64; 10] = [0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
 
 #[derive(Default)]
 pub struct Metrics {
-    counts: Mutex<Counts>,
+    counts: Mutex<CallCounts>,
     in_flight: watch::Sender<usize>,
 }
 
 #[derive(Clone, Default)]
-struct Counts {
+struct CallCounts {
     responses: BTreeMap<u16, u64>,
     outcomes: BTreeMap<String, u64>,
     /// The calls that took no longer than each of `BUCKET_SECONDS`.

@@ -23,13 +23,13 @@ const SHOWN_CHARACTERS: usize = 300;
 #[derive(Default)]
 pub(super) struct BulkGuard {
     /// Held while the store is asked, so that calls side by side share one approval.
-    tally: tokio::sync::Mutex<Tally>,
+    tally: tokio::sync::Mutex<BulkTally>,
     /// What the person is asked to agree to, once the limit is reached.
     binding: Mutex<Option<String>>,
 }
 
 #[derive(Default)]
-struct Tally {
+struct BulkTally {
     calls: usize,
     is_approved: bool,
 }
