@@ -17,6 +17,7 @@ mod plans;
 mod policy;
 mod profile;
 mod proxy;
+mod sealed_settings;
 mod settings;
 
 pub use browser::{BrowserFolder, BrowserLock};

@@ -6,11 +6,11 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tenon_bundle::text::{MASK, masked_setting};
 
-use super::{ConnectorSettings, Settings};
 use crate::{
     cipher::Cipher,
     error::{Error, KeyFault},
     profile::Profile,
+    settings::{ConnectorSettings, Settings},
 };
 
 /// What the seal is bound to. No login's slot has a space in its name.

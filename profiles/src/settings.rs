@@ -1,7 +1,5 @@
 //! The contents of `profile.json`. It names secrets' homes, and holds none in the clear.
 
-mod sealed;
-
 use std::{path::PathBuf, time::Duration};
 
 use indexmap::IndexMap;
