@@ -93,10 +93,14 @@ fn what_a_browser_copies_for_cmd_is_read_and_its_values_are_dropped() {
     import(&machine, "copied.txt", copied, &[]).ok();
     machine.log_in();
     machine
-        .call("api", "post_customers", json!({"page": "2", "city": "Ede"}))
+        .call(
+            "api",
+            "post_customers",
+            json!({"name": "Bo", "page": "2", "city": "Ede"}),
+        )
         .ok();
     let sent = machine.api.only();
-    assert_eq!(sent.target, "/customers?page=2");
+    assert_eq!(sent.target, "/customers?name=Bo&page=2");
     assert_eq!(sent.json(), json!({"city": "Ede"}));
     assert_eq!(sent.header("cookie"), format!("JSESSIONID={TOKEN}"));
     assert_nothing_keeps(

@@ -28,7 +28,7 @@ fn a_login_that_the_check_refuses_leaves_the_old_one_and_an_outage_only_warns() 
     let machine = Machine::with(Api::start(|request| match request.header("x-api-key") {
         TOKEN => Reply::json(json!([])),
         "a-forbidden-token" => Reply::empty(403),
-        "while-it-is-down" => Reply::empty(500),
+        "while-it-is-down" => Reply::empty(503),
         _ => Reply::empty(401),
     }));
     machine.add(&shop(), "check: {tool: list_orders}");
