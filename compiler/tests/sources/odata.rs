@@ -174,5 +174,5 @@ fn bad_xml_has_its_line() {
         ("sales.edmx", 4)
     );
     let wsdl = service("<definitions/>");
-    assert!(wsdl.finding(Code::NotASpec).hint.contains("SOAP"));
+    assert!(wsdl.finding(Code::NotASpec).hint.contains("WSDL"));
 }
