@@ -82,7 +82,10 @@ fn union_members_whose_fields_clash_get_aliases() {
 #[test]
 fn a_connection_pages_forwards() {
     let tool = shop().tool("orders");
-    assert_eq!(tool.arguments(), ["cursor", "first", "where", "sort", "fields"]);
+    assert_eq!(
+        tool.arguments(),
+        ["cursor", "first", "where", "sort", "fields"]
+    );
     assert!(
         document(&tool)
             .contains("$first: Int = 20, $after: String, $where: OrderFilter, $sort: Sort)")
@@ -99,7 +102,10 @@ fn a_connector_that_maps_the_cursor_takes_paging_over() {
     let tool = with_tools("  raw: {operation: query.orders, input_mapping: {from: body.after}}")
         .tool("raw");
     assert!(tool.plan.paging().is_none());
-    assert_eq!(tool.arguments(), ["from", "first", "where", "sort", "fields"]);
+    assert_eq!(
+        tool.arguments(),
+        ["from", "first", "where", "sort", "fields"]
+    );
 }
 
 #[test]

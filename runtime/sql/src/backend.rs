@@ -26,10 +26,10 @@ use crate::{
     account::{Account, Accounts},
     call::{Question, SqlCall},
     database::Database,
-    drivers::{Dialer, Mode, TlsSetup},
+    drivers::{Dialer, StatementMode, TlsSetup},
     examine::examine,
     fault::FaultKind,
-    pool::Pool,
+    pool::SessionPool,
     reads::KnownReads,
     schema::{Catalogs, KnownColumns},
 };
@@ -43,7 +43,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub struct SqlBackend {
     accounts: Accounts,
     tls: TlsSetup,
-    pool: OnceLock<Result<Arc<Pool>, Failure>>,
+    pool: OnceLock<Result<Arc<SessionPool>, Failure>>,
     catalogs: Catalogs,
     columns: KnownColumns,
     reads: KnownReads,
@@ -76,12 +76,12 @@ impl SqlBackend {
         self
     }
 
-    fn pool(&self) -> Result<&Arc<Pool>, Failure> {
+    fn pool(&self) -> Result<&Arc<SessionPool>, Failure> {
         let pool = self.pool.get_or_init(|| self.new_pool().map(Arc::new));
         pool.as_ref().map_err(Clone::clone)
     }
 
-    fn new_pool(&self) -> Result<Pool, Failure> {
+    fn new_pool(&self) -> Result<SessionPool, Failure> {
         let connector = self.connector();
         let settings = &connector.mount.settings;
         let verb = if connector.mount.installed {
@@ -102,7 +102,7 @@ impl SqlBackend {
         };
         let limits = settings.limits.or(connector.bundle.manifest.limits);
         let size = limits.concurrency.map_or(DEFAULT_CONNECTIONS, Into::into);
-        Ok(Pool::new(dialer, size.into()))
+        Ok(SessionPool::new(dialer, size.into()))
     }
 
     async fn database(
@@ -247,7 +247,7 @@ impl Authenticator for SqlBackend {
         }
         login.obtained_at = Timestamp::now();
         let account = Account::of_login(self.connector(), &login);
-        match self.pool()?.lease(&account, Mode::Check).await {
+        match self.pool()?.lease(&account, StatementMode::Check).await {
             Err(fault) if fault.kind == FaultKind::Login => {
                 let message = format!("the login was not accepted: {}", fault.message);
                 let hint = "Check what you entered, and log in again. Any earlier login is still in place.";

@@ -11,7 +11,7 @@ const MAX_DECIMAL_PLACES: usize = 30;
 
 /// A statement that a driver can run.
 #[derive(Clone)]
-pub struct Bound {
+pub struct BoundStatement {
     pub sql: String,
     /// One for each placeholder, in order.
     pub values: Vec<Value>,
@@ -33,7 +33,7 @@ pub enum Wanted {
 }
 
 /// A parameter that is not `given` is null.
-pub fn bind(statement: &SqlStatement, given: &Map<String, Value>) -> Result<Bound, Fault> {
+pub fn bind(statement: &SqlStatement, given: &Map<String, Value>) -> Result<BoundStatement, Fault> {
     bind_as(statement, given, Vec::new())
 }
 
@@ -42,10 +42,10 @@ pub fn bind_as(
     statement: &SqlStatement,
     given: &Map<String, Value>,
     wanted: Vec<Wanted>,
-) -> Result<Bound, Fault> {
+) -> Result<BoundStatement, Fault> {
     let mut wanted = wanted.into_iter();
     let dialect = statement.dialect();
-    let mut bound = Bound {
+    let mut bound = BoundStatement {
         sql: String::new(),
         values: Vec::new(),
     };
@@ -143,7 +143,7 @@ pub fn decoded(text: &str) -> Result<Vec<u8>, Fault> {
     })
 }
 
-impl Bound {
+impl BoundStatement {
     /// Takes a value, and gives its placeholder.
     fn add(&mut self, dialect: Dialect, value: &Value) -> String {
         self.values.push(value.clone());

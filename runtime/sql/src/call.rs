@@ -17,24 +17,24 @@ use tenon_engine::{
 use tokio::task::spawn_blocking;
 
 use crate::{
-    bind::{Bound, bind, bind_as},
+    bind::{BoundStatement, bind, bind_as},
     database::Database,
-    drivers::{Mode, Outcome, Warning},
+    drivers::{StatementMode, StatementOutcome, Warning},
     fault::{Fault, FaultKind},
     reads::{KnownReads, refusal},
-    rows::Rows,
+    rows::ResultRows,
     schema::{Catalogs, KnownColumns, describe, nearest_name},
 };
 
 /// What a step asks, with its values checked.
 pub struct Question {
-    work: Work,
+    work: SqlWork,
     intent: Intent,
     /// What a person is shown of it.
     shown: Map<String, Value>,
 }
 
-enum Work {
+enum SqlWork {
     Search(Vec<String>),
     Describe(Vec<String>),
     Statement(Arc<SqlStatement>, Map<String, Value>),
@@ -58,9 +58,11 @@ impl Question {
         let body = draft.inputs.body.as_ref().and_then(Value::as_object);
         let mut shown = body.cloned().unwrap_or_default();
         let (work, what) = match request {
-            SqlRequest::SearchTables => (Work::Search(texts(&shown, "queries")), "search_tables"),
+            SqlRequest::SearchTables => {
+                (SqlWork::Search(texts(&shown, "queries")), "search_tables")
+            }
             SqlRequest::DescribeTables => {
-                (Work::Describe(texts(&shown, "names")), "describe_tables")
+                (SqlWork::Describe(texts(&shown, "names")), "describe_tables")
             }
             SqlRequest::Query => (free_statement(address, reads, &shown).await?, "query"),
             SqlRequest::Named(sql) => {
@@ -77,7 +79,7 @@ impl Question {
                     ("sql".to_owned(), sql.trim().into()),
                     ("params".to_owned(), Value::Object(params)),
                 ]);
-                (Work::Statement(statement, given), sql.as_str())
+                (SqlWork::Statement(statement, given), sql.as_str())
             }
         };
         let what = Vec::from_iter(what.split_whitespace()).join(" ");
@@ -124,7 +126,7 @@ async fn free_statement(
     address: &DatabaseAddress,
     reads: &KnownReads,
     body: &Map<String, Value>,
-) -> Result<Work, Failure> {
+) -> Result<SqlWork, Failure> {
     let sql = body.get("sql").map(plain).unwrap_or_default();
     let statement = reads.judge(address.dialect, &sql).await?;
     let none = Map::new();
@@ -140,7 +142,7 @@ async fn free_statement(
         return Err(Failure::invalid(message));
     }
     bind(&statement, given)?;
-    Ok(Work::Statement(statement, given.clone()))
+    Ok(SqlWork::Statement(statement, given.clone()))
 }
 
 /// A question that is ready to be put to a database.
@@ -153,15 +155,20 @@ pub struct SqlCall<'a> {
 }
 
 impl SqlCall<'_> {
-    async fn run(&self, bound: Bound) -> Result<Outcome, Fault> {
+    async fn run(&self, bound: BoundStatement) -> Result<StatementOutcome, Fault> {
         let database = &self.database;
         if self.question.intent.effect == Effect::Read {
-            return database.run(bound, Mode::Read).await;
+            return database.run(bound, StatementMode::Read).await;
         }
-        let lease = database.pool.lease(&database.account, Mode::Write).await?;
+        let lease = database
+            .pool
+            .lease(&database.account, StatementMode::Write)
+            .await?;
         let journal = self.scope.journal;
         journal.set_current_write(Written::Maybe);
-        let mut outcome = lease.run(bound, Mode::Write, database.deadline).await;
+        let mut outcome = lease
+            .run(bound, StatementMode::Write, database.deadline)
+            .await;
         match &mut outcome {
             Ok(_) => journal.set_current_write(Written::Done),
             Err(fault) if matches!(fault.kind, FaultKind::Connection | FaultKind::Unanswered) => {
@@ -187,7 +194,8 @@ impl SqlCall<'_> {
                 for rows in &outcome.results {
                     self.check_names(rows)?;
                 }
-                let mut answer = Answer::from(Rows::into_data(outcome.results, outcome.affected)?);
+                let mut answer =
+                    Answer::from(ResultRows::into_data(outcome.results, outcome.affected)?);
                 if !outcome.warnings.is_empty() {
                     answer.notes.add(self.note_of(&outcome.warnings));
                 }
@@ -223,7 +231,7 @@ impl SqlCall<'_> {
     }
 
     /// A second `salary` is called `salary_2`, which would get it past a role's `redact`.
-    fn check_names(&self, rows: &Rows) -> Result<(), Fault> {
+    fn check_names(&self, rows: &ResultRows) -> Result<(), Fault> {
         for name in &rows.repeated {
             let sample = json!({name: 1});
             let mut redacted = sample.clone();
@@ -247,9 +255,9 @@ impl Prepared for SqlCall<'_> {
     /// Nothing is masked. A database does not echo its password, so a row that has the same text is data.
     async fn send(&mut self) -> Result<Answer, Failure> {
         let mut answer = match &self.question.work {
-            Work::Statement(statement, given) => self.answer(statement, given).await?,
-            Work::Describe(names) => Data::Json(describe(&self.database, names).await?).into(),
-            Work::Search(queries) => {
+            SqlWork::Statement(statement, given) => self.answer(statement, given).await?,
+            SqlWork::Describe(names) => Data::Json(describe(&self.database, names).await?).into(),
+            SqlWork::Search(queries) => {
                 let catalog = self.catalogs.of(&self.database).await?;
                 let queries = queries.clone();
                 // The first search builds the index.

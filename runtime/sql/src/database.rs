@@ -9,15 +9,15 @@ use tokio::time::Instant;
 
 use crate::{
     account::Account,
-    bind::{Bound, bind},
-    drivers::{Mode, Outcome},
+    bind::{BoundStatement, bind},
+    drivers::{StatementMode, StatementOutcome},
     fault::{Fault, FaultKind},
-    pool::Pool,
-    rows::Rows,
+    pool::SessionPool,
+    rows::ResultRows,
 };
 
 pub struct Database<'a> {
-    pub pool: &'a Arc<Pool>,
+    pub pool: &'a Arc<SessionPool>,
     pub account: Account,
     pub deadline: Instant,
 }
@@ -27,7 +27,11 @@ impl Database<'_> {
         self.pool.dialer.address.dialect
     }
 
-    pub async fn run(&self, bound: Bound, mode: Mode) -> Result<Outcome, Fault> {
+    pub async fn run(
+        &self,
+        bound: BoundStatement,
+        mode: StatementMode,
+    ) -> Result<StatementOutcome, Fault> {
         let lease = self.pool.lease(&self.account, mode).await?;
         lease.run(bound, mode, self.deadline).await
     }
@@ -40,7 +44,12 @@ impl Database<'_> {
     ) -> Result<Vec<T>, Fault> {
         let statement = SqlStatement::new(self.dialect(), sql);
         let statement = statement.map_err(|cause| FaultKind::Other.saying(cause))?;
-        let mut outcome = self.run(bind(&statement, parameters)?, Mode::Read).await?;
-        outcome.results.pop().map_or(Ok(Vec::new()), Rows::parsed)
+        let mut outcome = self
+            .run(bind(&statement, parameters)?, StatementMode::Read)
+            .await?;
+        outcome
+            .results
+            .pop()
+            .map_or(Ok(Vec::new()), ResultRows::parsed)
     }
 }

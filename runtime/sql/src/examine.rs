@@ -16,7 +16,7 @@ use tenon_engine::{
 use crate::{
     bind::bind,
     database::Database,
-    drivers::Mode,
+    drivers::StatementMode,
     fault::FaultKind,
     schema::{Catalogs, Queries, nearest_name},
 };
@@ -78,7 +78,7 @@ async fn statements(
             let statement = SqlStatement::new(database.dialect(), sql);
             let statement = statement.map_err(Failure::internal)?;
             match database
-                .run(bind(&statement, &Map::new())?, Mode::Check)
+                .run(bind(&statement, &Map::new())?, StatementMode::Check)
                 .await
             {
                 // A parameter's type can depend on its value, and here it has none.

@@ -15,8 +15,8 @@ use tokio_util::task::TaskTracker;
 
 use crate::{
     account::Account,
-    bind::Bound,
-    drivers::{Dialer, Mode, Outcome, Session},
+    bind::BoundStatement,
+    drivers::{DatabaseSession, Dialer, StatementMode, StatementOutcome},
     fault::{Fault, FaultKind},
 };
 
@@ -28,7 +28,7 @@ const KEPT_FOR: Duration = Duration::from_secs(300);
 /// Trying a wrong password on each call would lock the account.
 const REST_AFTER_A_REFUSAL: Duration = Duration::from_secs(30);
 
-pub struct Pool {
+pub struct SessionPool {
     pub dialer: Dialer,
     places: Arc<Semaphore>,
     /// The oldest first.
@@ -39,19 +39,19 @@ pub struct Pool {
 
 struct Idle {
     account: Account,
-    session: Box<dyn Session>,
+    session: Box<dyn DatabaseSession>,
     since: Instant,
 }
 
 /// A session that one statement may use.
-pub struct Lease {
-    pool: Arc<Pool>,
+pub struct SessionLease {
+    pool: Arc<SessionPool>,
     account: Account,
-    session: Box<dyn Session>,
+    session: Box<dyn DatabaseSession>,
     _place: OwnedSemaphorePermit,
 }
 
-impl Pool {
+impl SessionPool {
     /// It holds at most `size` connections, whoever's they are.
     pub fn new(dialer: Dialer, size: usize) -> Self {
         Self {
@@ -63,7 +63,11 @@ impl Pool {
         }
     }
 
-    pub async fn lease(self: &Arc<Self>, account: &Account, mode: Mode) -> Result<Lease, Fault> {
+    pub async fn lease(
+        self: &Arc<Self>,
+        account: &Account,
+        mode: StatementMode,
+    ) -> Result<SessionLease, Fault> {
         let place = self.places.clone().acquire_owned().await;
         let place = place.map_err(|cause| FaultKind::Other.saying(cause))?;
         let session = loop {
@@ -71,12 +75,12 @@ impl Pool {
                 break self.open(account).await?;
             };
             // A read that finds its connection closed is sent again, and a write cannot be.
-            let thorough = mode == Mode::Write || idle.since.elapsed() > TRUSTED_FOR;
+            let thorough = mode == StatementMode::Write || idle.since.elapsed() > TRUSTED_FOR;
             if timeout(PATIENCE, idle.session.is_usable(thorough)).await == Ok(true) {
                 break idle.session;
             }
         };
-        Ok(Lease {
+        Ok(SessionLease {
             pool: self.clone(),
             account: account.clone(),
             session,
@@ -96,7 +100,7 @@ impl Pool {
         None
     }
 
-    async fn open(&self, account: &Account) -> Result<Box<dyn Session>, Fault> {
+    async fn open(&self, account: &Account) -> Result<Box<dyn DatabaseSession>, Fault> {
         {
             let mut refused = self.refused.lock();
             refused.retain(|(.., at)| at.elapsed() < REST_AFTER_A_REFUSAL);
@@ -121,11 +125,16 @@ impl Pool {
     }
 }
 
-type Reply = oneshot::Sender<Result<Outcome, Fault>>;
+type SessionReply = oneshot::Sender<Result<StatementOutcome, Fault>>;
 
-impl Lease {
+impl SessionLease {
     /// Dropping the future stops the statement.
-    pub async fn run(self, bound: Bound, mode: Mode, deadline: Instant) -> Result<Outcome, Fault> {
+    pub async fn run(
+        self,
+        bound: BoundStatement,
+        mode: StatementMode,
+        deadline: Instant,
+    ) -> Result<StatementOutcome, Fault> {
         let (reply, answer) = oneshot::channel();
         let tasks = self.pool.tasks.clone();
         tasks.spawn(self.serve(bound, mode, deadline, reply));
@@ -133,7 +142,13 @@ impl Lease {
         answer.await.map_err(broken)?
     }
 
-    async fn serve(mut self, bound: Bound, mode: Mode, deadline: Instant, mut reply: Reply) {
+    async fn serve(
+        mut self,
+        bound: BoundStatement,
+        mode: StatementMode,
+        deadline: Instant,
+        mut reply: SessionReply,
+    ) {
         let stopper = self.session.stopper();
         let outcome = tokio::select! {
             biased;

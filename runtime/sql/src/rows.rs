@@ -14,7 +14,7 @@ pub const MAX_BYTES: usize = 256 << 20;
 const START: &[u8] = br#"{"items":["#;
 
 /// One value of a row.
-pub enum Cell<'a> {
+pub enum SqlValue<'a> {
     Null,
     Boolean(bool),
     Integer(i128),
@@ -30,7 +30,7 @@ pub enum Cell<'a> {
     Json(&'a str),
 }
 
-impl<'a> Cell<'a> {
+impl<'a> SqlValue<'a> {
     /// Text that is not UTF-8 is given as its bytes, which loses nothing.
     pub fn text(bytes: &'a [u8]) -> Self {
         str::from_utf8(bytes).map_or(Self::Bytes(bytes), Self::Text)
@@ -47,7 +47,7 @@ impl<'a> Cell<'a> {
     }
 }
 
-pub struct Rows {
+pub struct ResultRows {
     /// Each column's `"name":`, after the brace or the comma that comes before it.
     keys: Vec<Vec<u8>>,
     /// The names that more than one column has.
@@ -56,7 +56,7 @@ pub struct Rows {
     count: u64,
 }
 
-impl Rows {
+impl ResultRows {
     /// The second column called `id` becomes `id_2`.
     pub fn new(names: Vec<String>) -> Self {
         let mut taken: HashSet<String> = names.iter().cloned().collect();
@@ -85,7 +85,7 @@ impl Rows {
     /// Adds a row, whose cells `cell_at` gives.
     pub fn push<'a>(
         &mut self,
-        mut cell_at: impl FnMut(usize) -> Result<Cell<'a>, Fault>,
+        mut cell_at: impl FnMut(usize) -> Result<SqlValue<'a>, Fault>,
     ) -> Result<(), Fault> {
         if self.count == MAX_ROWS {
             return Err(FaultKind::TooLarge.saying("the result has over 1,000,000 rows"));
@@ -153,26 +153,26 @@ fn serialize(json: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(json, value).ok();
 }
 
-fn write_cell(json: &mut Vec<u8>, cell: Cell<'_>) {
+fn write_cell(json: &mut Vec<u8>, cell: SqlValue<'_>) {
     match cell {
-        Cell::Null => json.extend_from_slice(b"null"),
-        Cell::Boolean(value) => serialize(json, &value),
-        Cell::Integer(value) => serialize(json, &value),
-        Cell::Single(value) if value.is_finite() => serialize(json, &value),
-        Cell::Double(value) if value.is_finite() => serialize(json, &value),
+        SqlValue::Null => json.extend_from_slice(b"null"),
+        SqlValue::Boolean(value) => serialize(json, &value),
+        SqlValue::Integer(value) => serialize(json, &value),
+        SqlValue::Single(value) if value.is_finite() => serialize(json, &value),
+        SqlValue::Double(value) if value.is_finite() => serialize(json, &value),
         // JSON has no such numbers, and serde would write null.
-        Cell::Single(value) => write_cell(json, Cell::Double(value.into())),
-        Cell::Double(value) if value.is_nan() => serialize(json, "NaN"),
-        Cell::Double(value) if value > 0.0 => serialize(json, "Infinity"),
-        Cell::Double(_) => serialize(json, "-Infinity"),
-        Cell::Decimal(digits) => json.extend_from_slice(digits.as_bytes()),
-        Cell::Spelt(text) => serialize(json, &text),
-        Cell::Text(text) => serialize(json, text),
-        Cell::Bytes(bytes) => serialize(json, &BASE64_STANDARD.encode(bytes)),
-        Cell::Json(text) if !text.contains([' ', '\n', '\r', '\t', '\\']) => {
+        SqlValue::Single(value) => write_cell(json, SqlValue::Double(value.into())),
+        SqlValue::Double(value) if value.is_nan() => serialize(json, "NaN"),
+        SqlValue::Double(value) if value > 0.0 => serialize(json, "Infinity"),
+        SqlValue::Double(_) => serialize(json, "-Infinity"),
+        SqlValue::Decimal(digits) => json.extend_from_slice(digits.as_bytes()),
+        SqlValue::Spelt(text) => serialize(json, &text),
+        SqlValue::Text(text) => serialize(json, text),
+        SqlValue::Bytes(bytes) => serialize(json, &BASE64_STANDARD.encode(bytes)),
+        SqlValue::Json(text) if !text.contains([' ', '\n', '\r', '\t', '\\']) => {
             json.extend_from_slice(text.as_bytes());
         }
-        Cell::Json(text) => {
+        SqlValue::Json(text) => {
             let compact = Data::from_valid_json(text);
             json.extend_from_slice(compact.json_text().unwrap_or_default().as_bytes());
         }

@@ -11,7 +11,7 @@ use super::{
     keeping::HeldPlan,
     survey::{Probe, Survey},
     tracker::Trackers,
-    values::{self, Record, is_blank, is_hidden, same},
+    values::{self, ApiRecord, is_blank, is_hidden, same},
     write::{ChangeKind, FieldChange, PlannedWrite, Receipt, WriteState},
 };
 use crate::{Failure, exec::Arguments, gate::Gate};
@@ -33,7 +33,7 @@ pub(super) async fn amended(
     let is_update = matches!(write.kind, ChangeKind::Update | ChangeKind::Replace);
     let is_comparable = |field: &&FieldChange| field.loss.is_none() && field.new.is_some();
     let mut fields = Vec::from_iter(write.fields.iter().filter(is_comparable));
-    let holds = |record: &Record, field: &FieldChange| {
+    let holds = |record: &ApiRecord, field: &FieldChange| {
         let both = values::get(record, &field.at).zip(values::get(&probe.sent, &field.at));
         both.is_some_and(|(held, sent)| same(held, sent))
     };
@@ -120,7 +120,7 @@ pub(super) async fn note_new_records(
     Ok(())
 }
 
-fn fingerprint(record: &Record) -> Fingerprint {
+fn fingerprint(record: &ApiRecord) -> Fingerprint {
     let telling = record
         .iter()
         .filter(|(key, value)| !is_blank(value) && !key.starts_with(['@', '_']));
@@ -133,7 +133,7 @@ fn fingerprint(record: &Record) -> Fingerprint {
 }
 
 /// What a person should know before the record that `write` made is deleted, as it is `now`.
-pub(super) fn edits_since(write: &PlannedWrite, now: &Record) -> Option<String> {
+pub(super) fn edits_since(write: &PlannedWrite, now: &ApiRecord) -> Option<String> {
     let WriteState::Done(receipt) = &write.state else {
         return None;
     };

@@ -119,7 +119,7 @@ impl ApplyAttempt<'_> {
 
     async fn send_all(
         &mut self,
-        judged: &Judged,
+        judged: &JudgedWrites,
         etags: HashMap<usize, String>,
     ) -> Result<(), Failure> {
         let mut sender = WriteSender::new(self.gate, &self.held.plan, etags);

@@ -161,7 +161,7 @@ fn show_beside(write: &mut PlannedWrite, probe: &Probe, record: &ApiRecord) {
 }
 
 /// Some APIs merge an inner object with the one that they have, and others replace it.
-fn left_out(fields: &[FieldChange], record: &Record) -> Option<String> {
+fn left_out(fields: &[FieldChange], record: &ApiRecord) -> Option<String> {
     let envelope = values::envelope(record);
     let is_inner = |field: &&FieldChange| match field.at.as_slice() {
         [outer, _] => Some(outer) != envelope,

@@ -19,9 +19,9 @@ use tokio::time::{Instant, timeout};
 
 use crate::{
     account::Account,
-    bind::Bound,
+    bind::BoundStatement,
     fault::{Fault, FaultKind},
-    rows::Rows,
+    rows::ResultRows,
 };
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
@@ -31,7 +31,7 @@ pub type TlsSetup = fn(&Network) -> Result<rustls::ClientConfig, Failure>;
 
 /// What is done with a statement.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
+pub enum StatementMode {
     /// It runs with the database in read-only mode.
     Read,
     /// It runs in a transaction of its own.
@@ -42,16 +42,16 @@ pub enum Mode {
 
 /// What came of a statement. One that was only checked has none of it.
 #[derive(Default)]
-pub struct Outcome {
+pub struct StatementOutcome {
     /// One for a read or a `RETURNING`, and any number for a procedure.
-    pub results: Vec<Rows>,
+    pub results: Vec<ResultRows>,
     /// How many rows a write touched.
     pub affected: Option<u64>,
     pub warnings: Vec<Warning>,
 }
 
-impl From<Rows> for Outcome {
-    fn from(rows: Rows) -> Self {
+impl From<ResultRows> for StatementOutcome {
+    fn from(rows: ResultRows) -> Self {
         Self {
             results: vec![rows],
             ..Self::default()
@@ -68,17 +68,17 @@ pub struct Warning {
 
 /// One connection.
 #[async_trait]
-pub trait Session: Send {
+pub trait DatabaseSession: Send {
     /// Whether it is still open. A `thorough` test may cost a round trip.
     async fn is_usable(&mut self, thorough: bool) -> bool;
 
     /// Nobody waits for the statement past `deadline`.
     async fn run(
         &mut self,
-        statement: &Bound,
-        mode: Mode,
+        statement: &BoundStatement,
+        mode: StatementMode,
         deadline: Instant,
-    ) -> Result<Outcome, Fault>;
+    ) -> Result<StatementOutcome, Fault>;
 
     /// When it is awaited, this stops the running statement in the database.
     fn stopper(&self) -> BoxFuture<'static, ()>;
@@ -110,7 +110,7 @@ impl Dialer {
         self.address.demands_tls() || !(self.address.is_loopback() || self.allows_plain)
     }
 
-    pub async fn open(&self, account: &Account) -> Result<Box<dyn Session>, Fault> {
+    pub async fn open(&self, account: &Account) -> Result<Box<dyn DatabaseSession>, Fault> {
         let address = &self.address;
         let needs_tls = self.needs_tls();
         let has_certificates = self.network.ca_file.is_some() || self.network.client_cert.is_some();
@@ -130,7 +130,11 @@ impl Dialer {
         })
     }
 
-    async fn open_once(&self, account: &Account, tls: bool) -> Result<Box<dyn Session>, Fault> {
+    async fn open_once(
+        &self,
+        account: &Account,
+        tls: bool,
+    ) -> Result<Box<dyn DatabaseSession>, Fault> {
         let opening = async {
             match self.address.dialect {
                 Dialect::Postgres => postgres::open(self, account, tls).await,

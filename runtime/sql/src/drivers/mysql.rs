@@ -9,15 +9,15 @@ use mysql_async::{
 use tokio::time::Instant;
 
 use super::{
-    Dialer, Mode, Outcome, Session, Warning,
+    DatabaseSession, Dialer, StatementMode, StatementOutcome, Warning,
     mysql_values::{cell, parameter, spell_out_times},
     root_cause,
 };
 use crate::{
     account::Account,
-    bind::Bound,
+    bind::BoundStatement,
     fault::{Fault, FaultKind},
-    rows::Rows,
+    rows::ResultRows,
 };
 
 /// Run on a new connection and after each reset.
@@ -40,7 +40,7 @@ pub async fn open(
     dialer: &Dialer,
     account: &Account,
     uses_tls: bool,
-) -> Result<Box<dyn Session>, Fault> {
+) -> Result<Box<dyn DatabaseSession>, Fault> {
     let options = OptsBuilder::default()
         .ip_or_hostname(dialer.address.host())
         .tcp_port(dialer.port())
@@ -72,12 +72,16 @@ fn tls_options(dialer: &Dialer) -> SslOpts {
 }
 
 impl Mysql {
-    async fn execute(&mut self, statement: Statement, values: Params) -> Result<Outcome, Fault> {
-        let mut outcome = Outcome::default();
+    async fn execute(
+        &mut self,
+        statement: Statement,
+        values: Params,
+    ) -> Result<StatementOutcome, Fault> {
+        let mut outcome = StatementOutcome::default();
         let mut result = self.0.exec_iter(statement, values).await.map_err(fault)?;
         while !result.is_empty() {
             let columns = result.columns_ref().to_vec();
-            let mut rows = Rows::new(columns.iter().map(|it| it.name_str().into()).collect());
+            let mut rows = ResultRows::new(columns.iter().map(|it| it.name_str().into()).collect());
             while let Some(row) = result.next().await.map_err(fault)? {
                 let mut values = row.unwrap_raw();
                 spell_out_times(&mut values, &columns);
@@ -110,13 +114,21 @@ impl Mysql {
         Ok(warnings.collect())
     }
 
-    async fn read(&mut self, statement: Statement, values: Params) -> Result<Outcome, Fault> {
+    async fn read(
+        &mut self,
+        statement: Statement,
+        values: Params,
+    ) -> Result<StatementOutcome, Fault> {
         let mut outcome = self.execute(statement, values).await?;
         outcome.warnings = self.warnings().await?;
         Ok(outcome)
     }
 
-    async fn write(&mut self, statement: Statement, values: Params) -> Result<Outcome, Fault> {
+    async fn write(
+        &mut self,
+        statement: Statement,
+        values: Params,
+    ) -> Result<StatementOutcome, Fault> {
         let has_returning = statement.num_columns() > 0;
         let mut outcome = match self.execute(statement, values).await {
             Ok(outcome) => outcome,
@@ -129,7 +141,7 @@ impl Mysql {
             }
         };
         let returned = outcome.results.first().filter(|_| has_returning);
-        outcome.affected = Some(returned.map_or(self.0.affected_rows(), Rows::count));
+        outcome.affected = Some(returned.map_or(self.0.affected_rows(), ResultRows::count));
         outcome.warnings = self.warnings().await?;
         self.0.query_drop("COMMIT").await.map_err(fault)?;
         Ok(outcome)
@@ -137,14 +149,19 @@ impl Mysql {
 }
 
 #[async_trait]
-impl Session for Mysql {
+impl DatabaseSession for Mysql {
     async fn is_usable(&mut self, thorough: bool) -> bool {
         !self.0.is_disconnected() && (!thorough || self.0.ping().await.is_ok())
     }
 
-    async fn run(&mut self, bound: &Bound, mode: Mode, _: Instant) -> Result<Outcome, Fault> {
+    async fn run(
+        &mut self,
+        bound: &BoundStatement,
+        mode: StatementMode,
+        _: Instant,
+    ) -> Result<StatementOutcome, Fault> {
         // In a read-only session, a write cannot even be prepared.
-        if mode != Mode::Read {
+        if mode != StatementMode::Read {
             let begin = "SET SESSION TRANSACTION READ WRITE; START TRANSACTION";
             self.0.query_drop(begin).await.map_err(fault)?;
         }
@@ -156,9 +173,9 @@ impl Session for Mysql {
             early = self.listed_warnings().await?;
         }
         let mut outcome = match mode {
-            Mode::Read => self.read(statement, values).await?,
-            Mode::Write => self.write(statement, values).await?,
-            Mode::Check => Outcome::default(),
+            StatementMode::Read => self.read(statement, values).await?,
+            StatementMode::Write => self.write(statement, values).await?,
+            StatementMode::Check => StatementOutcome::default(),
         };
         outcome.warnings.extend(early);
         outcome.warnings.dedup();

@@ -4,7 +4,7 @@ use mysql_async::{Column, Value as Sent, consts::ColumnType};
 use serde_json::{Number, Value};
 use tenon_bundle::text::plain;
 
-use crate::{bind::is_decimal, rows::Cell};
+use crate::{bind::is_decimal, rows::SqlValue};
 
 /// The character set of a column that holds bytes and not text.
 const BINARY: u16 = 63;
@@ -55,21 +55,21 @@ fn clock(hours: u64, minutes: u8, seconds: u8, micros: u32) -> String {
 }
 
 /// A cell of a row whose times have been spelt out.
-pub fn cell<'a>(values: &'a [Option<Sent>], columns: &[Column], index: usize) -> Cell<'a> {
+pub fn cell<'a>(values: &'a [Option<Sent>], columns: &[Column], index: usize) -> SqlValue<'a> {
     match (
         values.get(index).and_then(Option::as_ref),
         columns.get(index),
     ) {
-        (Some(Sent::Int(value)), _) => Cell::Integer((*value).into()),
-        (Some(Sent::UInt(value)), _) => Cell::Integer((*value).into()),
-        (Some(Sent::Float(value)), _) => Cell::Single(*value),
-        (Some(Sent::Double(value)), _) => Cell::Double(*value),
+        (Some(Sent::Int(value)), _) => SqlValue::Integer((*value).into()),
+        (Some(Sent::UInt(value)), _) => SqlValue::Integer((*value).into()),
+        (Some(Sent::Float(value)), _) => SqlValue::Single(*value),
+        (Some(Sent::Double(value)), _) => SqlValue::Double(*value),
         (Some(Sent::Bytes(bytes)), Some(column)) => of_bytes(bytes, column),
-        _ => Cell::Null,
+        _ => SqlValue::Null,
     }
 }
 
-fn of_bytes<'a>(bytes: &'a [u8], column: &Column) -> Cell<'a> {
+fn of_bytes<'a>(bytes: &'a [u8], column: &Column) -> SqlValue<'a> {
     use ColumnType::{
         MYSQL_TYPE_BIT, MYSQL_TYPE_DATE, MYSQL_TYPE_DATETIME, MYSQL_TYPE_DECIMAL, MYSQL_TYPE_JSON,
         MYSQL_TYPE_NEWDECIMAL, MYSQL_TYPE_TIME, MYSQL_TYPE_TIMESTAMP,
@@ -79,24 +79,24 @@ fn of_bytes<'a>(bytes: &'a [u8], column: &Column) -> Cell<'a> {
         MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL => decimal(bytes).unwrap_or_else(|| bits(bytes)),
         // And of `max(flag)` it may send the digit, whose last bit is the same.
         MYSQL_TYPE_BIT if column.column_length() == 1 => {
-            Cell::Boolean(bytes.last().is_some_and(|byte| byte & 1 == 1))
+            SqlValue::Boolean(bytes.last().is_some_and(|byte| byte & 1 == 1))
         }
         MYSQL_TYPE_BIT => bits(bytes),
-        MYSQL_TYPE_JSON => Cell::json(bytes),
+        MYSQL_TYPE_JSON => SqlValue::json(bytes),
         MYSQL_TYPE_DATE | MYSQL_TYPE_DATETIME | MYSQL_TYPE_TIMESTAMP | MYSQL_TYPE_TIME => {
-            Cell::text(bytes)
+            SqlValue::text(bytes)
         }
-        _ if column.character_set() == BINARY => Cell::Bytes(bytes),
-        _ => Cell::text(bytes),
+        _ if column.character_set() == BINARY => SqlValue::Bytes(bytes),
+        _ => SqlValue::text(bytes),
     }
 }
 
-fn bits(bytes: &[u8]) -> Cell<'_> {
+fn bits(bytes: &[u8]) -> SqlValue<'_> {
     let number = bytes.iter().fold(0, |all, it| all << 8 | u64::from(*it));
-    Cell::Integer(number.into())
+    SqlValue::Integer(number.into())
 }
 
-fn decimal(bytes: &[u8]) -> Option<Cell<'_>> {
+fn decimal(bytes: &[u8]) -> Option<SqlValue<'_>> {
     let mut digits = bytes;
     // A ZEROFILL column is padded, and JSON takes no leading zero.
     while let [b'0', rest @ ..] = digits
@@ -106,5 +106,5 @@ fn decimal(bytes: &[u8]) -> Option<Cell<'_>> {
     }
     let digits = str::from_utf8(digits).ok()?;
     let is_a_number = digits.parse::<Number>().is_ok();
-    is_a_number.then(|| Cell::Decimal(digits.into()))
+    is_a_number.then(|| SqlValue::Decimal(digits.into()))
 }

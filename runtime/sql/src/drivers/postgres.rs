@@ -19,15 +19,15 @@ use tokio_postgres::{
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{
-    Dialer, Mode, Outcome, Session,
-    postgres_values::{Binary, Decoder, Parameter, holds_bytes, type_of, with_bytes_spelt},
+    DatabaseSession, Dialer, StatementMode, StatementOutcome,
+    postgres_values::{Binary, Decoder, TextParameter, holds_bytes, type_of, with_bytes_spelt},
     root_cause,
 };
 use crate::{
     account::Account,
-    bind::Bound,
+    bind::BoundStatement,
     fault::{Fault, FaultKind},
-    rows::Rows,
+    rows::ResultRows,
 };
 
 /// Advisory locks outlive a rollback, and a function of the database's own may take one.
@@ -52,7 +52,7 @@ pub async fn open(
     dialer: &Dialer,
     account: &Account,
     uses_tls: bool,
-) -> Result<Box<dyn Session>, Fault> {
+) -> Result<Box<dyn DatabaseSession>, Fault> {
     let mut config = Config::new();
     config
         .host(dialer.address.host())
@@ -124,7 +124,11 @@ impl Postgres {
 
     /// A text is typed as a quoted literal is, by where it stands. In `concat('%', :name)` that
     /// tells nothing, and there it is text.
-    async fn prepare_inferring(&self, begin: &str, bound: &Bound) -> Result<Statement, Error> {
+    async fn prepare_inferring(
+        &self,
+        begin: &str,
+        bound: &BoundStatement,
+    ) -> Result<Statement, Error> {
         let mut types = Vec::from_iter(bound.values.iter().map(type_of));
         let error = match self.prepare(begin, &bound.sql, &types).await {
             Err(error) if error.code() == Some(&SqlState::INDETERMINATE_DATATYPE) => error,
@@ -139,9 +143,13 @@ impl Postgres {
             .or(Err(error))
     }
 
-    async fn read(&mut self, bound: &Bound, statement: &Statement) -> Result<Rows, Fault> {
+    async fn read(
+        &mut self,
+        bound: &BoundStatement,
+        statement: &Statement,
+    ) -> Result<ResultRows, Fault> {
         let columns = statement.columns();
-        let values = bound.values.iter().map(Parameter);
+        let values = bound.values.iter().map(TextParameter);
         let stream = if columns.iter().all(|column| self.decoder.reads(column)) {
             if self.familiar.len() == STATEMENTS_REMEMBERED {
                 self.familiar.clear();
@@ -159,10 +167,19 @@ impl Postgres {
     }
 
     /// Begins, reads and cleans up in one round trip.
-    async fn read_familiar(&self, begin: &str, bound: &Bound) -> Result<Rows, Fault> {
+    async fn read_familiar(
+        &self,
+        begin: &str,
+        bound: &BoundStatement,
+    ) -> Result<ResultRows, Fault> {
         let script = |sql| self.client.batch_execute(sql).map_err(fault);
         let reading = async {
-            let typed = Vec::from_iter(bound.values.iter().map(|it| (Parameter(it), type_of(it))));
+            let typed = Vec::from_iter(
+                bound
+                    .values
+                    .iter()
+                    .map(|it| (TextParameter(it), type_of(it))),
+            );
             let stream = self.client.query_typed_raw(&bound.sql, typed).await;
             self.gather(stream.map_err(fault)?, None).await
         };
@@ -171,7 +188,11 @@ impl Postgres {
     }
 
     /// The rows have the names of the `described` columns, or else their own.
-    async fn gather(&self, stream: RowStream, described: Option<&[Column]>) -> Result<Rows, Fault> {
+    async fn gather(
+        &self,
+        stream: RowStream,
+        described: Option<&[Column]>,
+    ) -> Result<ResultRows, Fault> {
         let mut stream = pin!(stream);
         let mut next = stream.try_next().await.map_err(fault)?;
         let sent = next.as_ref().map(|row| row.columns()).unwrap_or_default();
@@ -182,7 +203,7 @@ impl Postgres {
             .unwrap_or(sent)
             .iter()
             .map(|it| it.name().to_owned());
-        let mut rows = Rows::new(names.collect());
+        let mut rows = ResultRows::new(names.collect());
         while let Some(row) = next {
             rows.push(|index| self.decoder.cell(&row, index))?;
             next = stream.try_next().await.map_err(fault)?;
@@ -190,10 +211,14 @@ impl Postgres {
         Ok(rows)
     }
 
-    async fn write(&mut self, bound: &Bound, statement: &Statement) -> Result<Outcome, Fault> {
-        let mut outcome = Outcome::default();
+    async fn write(
+        &mut self,
+        bound: &BoundStatement,
+        statement: &Statement,
+    ) -> Result<StatementOutcome, Fault> {
+        let mut outcome = StatementOutcome::default();
         if statement.columns().is_empty() {
-            let values = bound.values.iter().map(Parameter);
+            let values = bound.values.iter().map(TextParameter);
             let affected = self.client.execute_raw(statement, values).await;
             outcome.affected = Some(affected.map_err(fault)?);
         } else {
@@ -210,7 +235,11 @@ impl Postgres {
     }
 
     /// A write cannot be a subquery, so a row of rarer types goes back to the server to be converted.
-    async fn returned(&mut self, bound: &Bound, statement: &Statement) -> Result<Rows, Fault> {
+    async fn returned(
+        &mut self,
+        bound: &BoundStatement,
+        statement: &Statement,
+    ) -> Result<ResultRows, Fault> {
         let columns = statement.columns();
         // The server takes no record back. One comes from `select f()`, which can be a subquery.
         let has_a_record = columns.iter().any(|it| *it.type_() == Type::RECORD);
@@ -226,14 +255,14 @@ impl Postgres {
             .prepare_typed(&echo, &types)
             .await
             .map_err(fault)?;
-        let values = bound.values.iter().map(Parameter);
+        let values = bound.values.iter().map(TextParameter);
         let stream = self
             .client
             .query_raw(statement, values)
             .await
             .map_err(fault)?;
         let sent: Vec<Row> = stream.try_collect().await.map_err(fault)?;
-        let mut rows = Rows::new(columns.iter().map(|it| it.name().to_owned()).collect());
+        let mut rows = ResultRows::new(columns.iter().map(|it| it.name().to_owned()).collect());
         for row in &sent {
             let mut cells: Vec<Option<Binary<'_>>> = Vec::new();
             for index in 0..row.len() {
@@ -248,18 +277,22 @@ impl Postgres {
 }
 
 #[async_trait]
-impl Session for Postgres {
+impl DatabaseSession for Postgres {
     async fn is_usable(&mut self, thorough: bool) -> bool {
         !self.client.is_closed() && (!thorough || self.client.check_connection().await.is_ok())
     }
 
     async fn run(
         &mut self,
-        bound: &Bound,
-        mode: Mode,
+        bound: &BoundStatement,
+        mode: StatementMode,
         deadline: Instant,
-    ) -> Result<Outcome, Fault> {
-        let access = if mode == Mode::Write { "" } else { "READ ONLY" };
+    ) -> Result<StatementOutcome, Fault> {
+        let access = if mode == StatementMode::Write {
+            ""
+        } else {
+            "READ ONLY"
+        };
         // The stopper comes first. This ends the statement even if Tenon is killed.
         let limit = ((deadline - Instant::now()).as_millis() + 1000).min(i32::MAX as u128);
         let begin = format!(
@@ -270,23 +303,26 @@ impl Session for Postgres {
         self.is_in_a_transaction = true;
         // How a list is written depends on its parameter's type, which takes a description.
         let has_lists = bound.values.iter().any(Value::is_array);
-        if mode == Mode::Read && !has_lists && self.familiar.contains(&bound.sql) {
+        if mode == StatementMode::Read && !has_lists && self.familiar.contains(&bound.sql) {
             match self.read_familiar(&begin, bound).await {
                 Err(fault) if fault.kind == FaultKind::Untyped => {
                     _ = self.familiar.remove(&bound.sql)
                 }
                 outcome => {
                     self.is_in_a_transaction = outcome.is_err();
-                    return outcome.map(Outcome::from);
+                    return outcome.map(StatementOutcome::from);
                 }
             }
         }
         let statement = self.prepare_inferring(&begin, bound).await.map_err(fault)?;
         let bound = with_bytes_spelt(bound, statement.params())?;
         match mode {
-            Mode::Read => self.read(&bound, &statement).await.map(Outcome::from),
-            Mode::Write => self.write(&bound, &statement).await,
-            Mode::Check => Ok(Outcome::default()),
+            StatementMode::Read => self
+                .read(&bound, &statement)
+                .await
+                .map(StatementOutcome::from),
+            StatementMode::Write => self.write(&bound, &statement).await,
+            StatementMode::Check => Ok(StatementOutcome::default()),
         }
     }
 

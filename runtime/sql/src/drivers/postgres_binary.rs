@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use jiff::{SignedDuration, Timestamp, civil::date, tz::TimeZone};
 
-use crate::rows::Cell;
+use crate::rows::SqlValue;
 
 const MICROS_A_SECOND: i64 = 1_000_000;
 const SECONDS_A_DAY: i64 = 86_400;
@@ -16,15 +16,15 @@ const EPOCH_SECONDS: i64 = 946_684_800;
 const DAYS_IN_400_YEARS: i64 = 146_097;
 
 /// After a header of four words, each word is four decimal digits.
-pub fn numeric(raw: &[u8]) -> Option<Cell<'static>> {
+pub fn numeric(raw: &[u8]) -> Option<SqlValue<'static>> {
     let ([_, weight, sign, scale], groups) = raw.as_chunks::<2>().0.split_first_chunk()?;
     let weight = i32::from(i16::from_be_bytes(*weight));
     let mut digits = String::from(match u16::from_be_bytes(*sign) {
         0x0000 => "",
         0x4000 => "-",
-        0xD000 => return Some(Cell::Double(f64::INFINITY)),
-        0xF000 => return Some(Cell::Double(f64::NEG_INFINITY)),
-        _ => return Some(Cell::Double(f64::NAN)),
+        0xD000 => return Some(SqlValue::Double(f64::INFINITY)),
+        0xF000 => return Some(SqlValue::Double(f64::NEG_INFINITY)),
+        _ => return Some(SqlValue::Double(f64::NAN)),
     });
     // Groups of zeros at either end are not sent.
     let group = |index: i32| {
@@ -44,25 +44,25 @@ pub fn numeric(raw: &[u8]) -> Option<Cell<'static>> {
         }
         digits.truncate(length);
     }
-    Some(Cell::Decimal(digits.into()))
+    Some(SqlValue::Decimal(digits.into()))
 }
 
-pub fn day(raw: &[u8]) -> Option<Cell<'static>> {
+pub fn day(raw: &[u8]) -> Option<SqlValue<'static>> {
     Some(match i32::from_be_bytes(raw.try_into().ok()?) {
-        i32::MAX => Cell::Text("infinity"),
-        i32::MIN => Cell::Text("-infinity"),
+        i32::MAX => SqlValue::Text("infinity"),
+        i32::MIN => SqlValue::Text("-infinity"),
         days => {
             let (text, era) = calendar(days.into())?;
-            Cell::Spelt(text + era)
+            SqlValue::Spelt(text + era)
         }
     })
 }
 
 /// With a `zone` it is an instant, which is shown there with its offset.
-pub fn moment(raw: &[u8], zone: Option<&TimeZone>) -> Option<Cell<'static>> {
+pub fn moment(raw: &[u8], zone: Option<&TimeZone>) -> Option<SqlValue<'static>> {
     let micros = match i64::from_be_bytes(raw.try_into().ok()?) {
-        i64::MAX => return Some(Cell::Text("infinity")),
-        i64::MIN => return Some(Cell::Text("-infinity")),
+        i64::MAX => return Some(SqlValue::Text("infinity")),
+        i64::MIN => return Some(SqlValue::Text("-infinity")),
         micros => micros,
     };
     let seconds = micros.div_euclid(MICROS_A_SECOND);
@@ -90,7 +90,7 @@ pub fn moment(raw: &[u8], zone: Option<&TimeZone>) -> Option<Cell<'static>> {
             write!(text, ":{:02}", offset % 60).ok()?;
         }
     }
-    Some(Cell::Spelt(text + era))
+    Some(SqlValue::Spelt(text + era))
 }
 
 /// The date, and what follows a whole value in its era.
@@ -107,10 +107,10 @@ fn calendar(days: i64) -> Option<(String, &'static str)> {
     ))
 }
 
-pub fn uuid(raw: &[u8]) -> Option<Cell<'static>> {
+pub fn uuid(raw: &[u8]) -> Option<SqlValue<'static>> {
     let mut text = format!("{:032x}", u128::from_be_bytes(raw.try_into().ok()?));
     for at in [20, 16, 12, 8] {
         text.insert(at, '-');
     }
-    Some(Cell::Spelt(text))
+    Some(SqlValue::Spelt(text))
 }

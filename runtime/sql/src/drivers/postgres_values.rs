@@ -17,9 +17,9 @@ use tokio_postgres::{
 
 use super::postgres_binary::{day, moment, numeric, uuid};
 use crate::{
-    bind::{Bound, decoded},
+    bind::{BoundStatement, decoded},
     fault::{Fault, FaultKind},
-    rows::Cell,
+    rows::SqlValue,
 };
 
 type Unfit = Box<dyn Error + Sync + Send>;
@@ -73,33 +73,33 @@ impl Decoder {
         format!("SELECT {selected} FROM ({sql}) AS result({names})")
     }
 
-    pub fn cell<'r>(&self, row: &'r Row, index: usize) -> Result<Cell<'r>, Fault> {
+    pub fn cell<'r>(&self, row: &'r Row, index: usize) -> Result<SqlValue<'r>, Fault> {
         let cell = match (row.try_get(index), row.columns().get(index)) {
-            (Ok(None), _) => Some(Cell::Null),
+            (Ok(None), _) => Some(SqlValue::Null),
             (Ok(Some(Binary(raw))), Some(column)) => self.decode(column.type_(), raw),
             _ => None,
         };
         cell.ok_or_else(|| FaultKind::Other.saying("the database sent a malformed value"))
     }
 
-    fn decode<'r>(&self, kind: &Type, raw: &'r [u8]) -> Option<Cell<'r>> {
+    fn decode<'r>(&self, kind: &Type, raw: &'r [u8]) -> Option<SqlValue<'r>> {
         Some(match *kind {
-            Type::BOOL => Cell::Boolean(bool::from_sql(kind, raw).ok()?),
-            Type::INT2 => Cell::Integer(i16::from_sql(kind, raw).ok()?.into()),
-            Type::INT4 => Cell::Integer(i32::from_sql(kind, raw).ok()?.into()),
-            Type::INT8 => Cell::Integer(i64::from_sql(kind, raw).ok()?.into()),
-            Type::FLOAT4 => Cell::Single(f32::from_sql(kind, raw).ok()?),
-            Type::FLOAT8 => Cell::Double(f64::from_sql(kind, raw).ok()?),
+            Type::BOOL => SqlValue::Boolean(bool::from_sql(kind, raw).ok()?),
+            Type::INT2 => SqlValue::Integer(i16::from_sql(kind, raw).ok()?.into()),
+            Type::INT4 => SqlValue::Integer(i32::from_sql(kind, raw).ok()?.into()),
+            Type::INT8 => SqlValue::Integer(i64::from_sql(kind, raw).ok()?.into()),
+            Type::FLOAT4 => SqlValue::Single(f32::from_sql(kind, raw).ok()?),
+            Type::FLOAT8 => SqlValue::Double(f64::from_sql(kind, raw).ok()?),
             Type::NUMERIC => numeric(raw)?,
             Type::DATE => day(raw)?,
             Type::TIMESTAMP => moment(raw, None)?,
             Type::TIMESTAMPTZ => moment(raw, self.zone.as_ref())?,
             Type::UUID => uuid(raw)?,
-            Type::BYTEA => Cell::Bytes(raw),
-            Type::JSON => Cell::Json(str::from_utf8(raw).ok()?),
+            Type::BYTEA => SqlValue::Bytes(raw),
+            Type::JSON => SqlValue::Json(str::from_utf8(raw).ok()?),
             // The first byte is the version of the format.
-            Type::JSONB => Cell::Json(str::from_utf8(raw.get(1..)?).ok()?),
-            _ => Cell::text(raw),
+            Type::JSONB => SqlValue::Json(str::from_utf8(raw.get(1..)?).ok()?),
+            _ => SqlValue::text(raw),
         })
     }
 }
@@ -152,7 +152,7 @@ pub fn holds_bytes(kind: &Type) -> bool {
 }
 
 /// With PostgreSQL's own spelling in the place of base64, in each parameter that stands for bytes.
-pub fn with_bytes_spelt(bound: &Bound, types: &[Type]) -> Result<Bound, Fault> {
+pub fn with_bytes_spelt(bound: &BoundStatement, types: &[Type]) -> Result<BoundStatement, Fault> {
     let mut bound = bound.clone();
     for (value, kind) in bound.values.iter_mut().zip(types) {
         if holds_bytes(kind) {
@@ -175,9 +175,9 @@ fn spell_bytes(value: &mut Value) -> Result<(), Fault> {
 
 /// A value that is sent as text, for the server to read as whatever type it needs.
 #[derive(Debug)]
-pub struct Parameter<'a>(pub &'a Value);
+pub struct TextParameter<'a>(pub &'a Value);
 
-impl ToSql for Parameter<'_> {
+impl ToSql for TextParameter<'_> {
     fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Unfit> {
         let text = match (self.0, kind.kind()) {
             (Value::Null, _) => return Ok(IsNull::Yes),

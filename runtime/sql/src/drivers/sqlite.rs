@@ -20,11 +20,11 @@ use tenon_bundle::{sql::DatabaseAddress, text::plain};
 use tokio::{task::spawn_blocking, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use super::{Mode, Outcome, Session, sqlite_functions};
+use super::{DatabaseSession, StatementMode, StatementOutcome, sqlite_functions};
 use crate::{
-    bind::Bound,
+    bind::BoundStatement,
     fault::{Fault, FaultKind},
-    rows::{Cell, MAX_BYTES, Rows},
+    rows::{MAX_BYTES, ResultRows, SqlValue},
 };
 
 /// How long a statement waits for another program's lock.
@@ -39,7 +39,7 @@ struct Sqlite {
     stop: CancellationToken,
 }
 
-pub async fn open(address: &DatabaseAddress) -> Result<Box<dyn Session>, Fault> {
+pub async fn open(address: &DatabaseAddress) -> Result<Box<dyn DatabaseSession>, Fault> {
     let path = address.file().filter(|path| path.is_file());
     let path = path.ok_or_else(|| FaultKind::NoDatabase.saying("there is no such file"))?;
     let stop = CancellationToken::new();
@@ -53,7 +53,7 @@ pub async fn open(address: &DatabaseAddress) -> Result<Box<dyn Session>, Fault> 
             reader: Arc::new(Mutex::new(reader)),
             changed_at,
             stop,
-        }) as Box<dyn Session>)
+        }) as Box<dyn DatabaseSession>)
     })
     .await
 }
@@ -84,19 +84,28 @@ async fn off_the_runtime<T: Send + 'static>(
 }
 
 #[async_trait]
-impl Session for Sqlite {
+impl DatabaseSession for Sqlite {
     /// An export that replaces the file would leave the reader with the old one.
     async fn is_usable(&mut self, _: bool) -> bool {
         changed_at(&self.path) == self.changed_at
     }
 
-    async fn run(&mut self, bound: &Bound, mode: Mode, _: Instant) -> Result<Outcome, Fault> {
+    async fn run(
+        &mut self,
+        bound: &BoundStatement,
+        mode: StatementMode,
+        _: Instant,
+    ) -> Result<StatementOutcome, Fault> {
         let (bound, reader) = (bound.clone(), self.reader.clone());
         let (path, stop) = (self.path.clone(), self.stop.clone());
         off_the_runtime(move || match mode {
-            Mode::Read => rows_of(prepare(&reader.lock(), &bound)?).map(Outcome::from),
-            Mode::Check => prepare(&reader.lock(), &bound).map(|_| Outcome::default()),
-            Mode::Write => {
+            StatementMode::Read => {
+                rows_of(prepare(&reader.lock(), &bound)?).map(StatementOutcome::from)
+            }
+            StatementMode::Check => {
+                prepare(&reader.lock(), &bound).map(|_| StatementOutcome::default())
+            }
+            StatementMode::Write => {
                 let writer = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE, &stop)?;
                 write(&writer, &bound)
             }
@@ -115,7 +124,7 @@ impl Session for Sqlite {
     }
 }
 
-fn prepare<'c>(connection: &'c Connection, bound: &Bound) -> Result<Statement<'c>, Fault> {
+fn prepare<'c>(connection: &'c Connection, bound: &BoundStatement) -> Result<Statement<'c>, Fault> {
     let mut statement = connection.prepare(&bound.sql)?;
     if statement.parameter_count() != bound.values.len() {
         return Err(FaultKind::Invalid.saying("write each parameter as `:name`"));
@@ -126,13 +135,13 @@ fn prepare<'c>(connection: &'c Connection, bound: &Bound) -> Result<Statement<'c
     Ok(statement)
 }
 
-fn rows_of(mut statement: Statement<'_>) -> Result<Rows, Fault> {
+fn rows_of(mut statement: Statement<'_>) -> Result<ResultRows, Fault> {
     let (mut names, mut types) = (Vec::new(), Vec::new());
     for column in statement.columns() {
         names.push(column.name().to_owned());
         types.push(column.decl_type().unwrap_or_default().to_lowercase());
     }
-    let mut rows = Rows::new(names);
+    let mut rows = ResultRows::new(names);
     let mut found = statement.raw_query();
     while let Some(row) = found.next()? {
         rows.push(|index| {
@@ -144,17 +153,17 @@ fn rows_of(mut statement: Statement<'_>) -> Result<Rows, Fault> {
 }
 
 /// Closing the connection rolls back what is not committed.
-fn write(connection: &Connection, bound: &Bound) -> Result<Outcome, Fault> {
+fn write(connection: &Connection, bound: &BoundStatement) -> Result<StatementOutcome, Fault> {
     connection.execute_batch("PRAGMA foreign_keys = ON; BEGIN IMMEDIATE")?;
     let statement = prepare(connection, bound)?;
     let returns_rows = statement.column_count() > 0;
     let rows = rows_of(statement)?;
     let affected = Some(connection.changes());
     connection.execute_batch("COMMIT")?;
-    Ok(Outcome {
+    Ok(StatementOutcome {
         results: Vec::from_iter(returns_rows.then_some(rows)),
         affected,
-        ..Outcome::default()
+        ..StatementOutcome::default()
     })
 }
 
@@ -175,17 +184,17 @@ fn parameter(value: &Value) -> Result<Stored, Fault> {
 }
 
 /// SQLite has no booleans and no JSON, so the type that a column `declared` tells them.
-fn cell<'a>(value: ValueRef<'a>, declared: &str) -> Cell<'a> {
+fn cell<'a>(value: ValueRef<'a>, declared: &str) -> SqlValue<'a> {
     match value {
-        ValueRef::Null => Cell::Null,
+        ValueRef::Null => SqlValue::Null,
         ValueRef::Integer(flag @ (0 | 1)) if declared.starts_with("bool") => {
-            Cell::Boolean(flag == 1)
+            SqlValue::Boolean(flag == 1)
         }
-        ValueRef::Integer(value) => Cell::Integer(value.into()),
-        ValueRef::Real(value) => Cell::Double(value),
-        ValueRef::Text(text) if declared.starts_with("json") => Cell::json(text),
-        ValueRef::Text(text) => Cell::text(text),
-        ValueRef::Blob(bytes) => Cell::Bytes(bytes),
+        ValueRef::Integer(value) => SqlValue::Integer(value.into()),
+        ValueRef::Real(value) => SqlValue::Double(value),
+        ValueRef::Text(text) if declared.starts_with("json") => SqlValue::json(text),
+        ValueRef::Text(text) => SqlValue::text(text),
+        ValueRef::Blob(bytes) => SqlValue::Bytes(bytes),
     }
 }
 

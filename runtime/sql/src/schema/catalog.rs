@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use tenon_bundle::{SearchIndex, SearchText, text::clip};
 use tokio::time::Instant;
 
-use super::{Queries, Table, TableColumn};
+use super::{DatabaseTable, Queries, TableColumn};
 use crate::{
     account::Account,
     database::Database,
@@ -32,7 +32,7 @@ const RANK_OFFSET: f32 = 3.0;
 pub struct Catalogs(Mutex<HashMap<Account, (Arc<Catalog>, Instant)>>);
 
 pub struct Catalog {
-    pub(super) tables: Vec<(Table, Vec<TableColumn>)>,
+    pub(super) tables: Vec<(DatabaseTable, Vec<TableColumn>)>,
     index: OnceLock<SearchIndex>,
 }
 
@@ -55,7 +55,7 @@ impl Catalogs {
 impl Catalog {
     async fn read(database: &Database<'_>) -> Result<Self, Fault> {
         let queries = Queries::of(database.dialect());
-        let tables: Vec<Table> = database.select(queries.tables, &Map::new()).await?;
+        let tables: Vec<DatabaseTable> = database.select(queries.tables, &Map::new()).await?;
         let all_columns = format!("{} {}", queries.columns, queries.in_order);
         let columns = match database.select(&all_columns, &Map::new()).await {
             // In SQLite, one view of a table that is gone fails the whole statement.
@@ -76,7 +76,7 @@ impl Catalog {
             );
             by_table.entry(table).or_default().push(column);
         }
-        let with_columns = |table: Table| {
+        let with_columns = |table: DatabaseTable| {
             let columns = by_table.remove(&(table.space.clone(), table.name.clone()));
             (table, columns.unwrap_or_default())
         };
@@ -137,7 +137,7 @@ impl Catalog {
     }
 }
 
-fn hit((table, columns): &(Table, Vec<TableColumn>)) -> Value {
+fn hit((table, columns): &(DatabaseTable, Vec<TableColumn>)) -> Value {
     let names = columns.iter().take(COLUMNS_SHOWN);
     let mut names = Vec::from_iter(names.map(|it| it.name.as_str())).join(", ");
     if columns.len() > COLUMNS_SHOWN {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tenon_bundle::text::{clip, folded, is_among, suggest};
 
-use super::{Queries, Table, TableColumn};
+use super::{DatabaseTable, Queries, TableColumn};
 use crate::{
     database::Database,
     fault::{Fault, FaultKind},
@@ -19,7 +19,7 @@ const TENANT: &str = "tenant tenantid tenantcode companyid orgid organizationid 
 const COUNTED_ROWS: u64 = 100_000;
 
 #[derive(Deserialize)]
-struct Key {
+struct TableKey {
     line: String,
 }
 
@@ -31,7 +31,7 @@ struct Size {
 /// A name that is not found has its own entry, unless none is found.
 pub async fn describe(database: &Database<'_>, names: &[String]) -> Result<Value, Fault> {
     let queries = Queries::of(database.dialect());
-    let tables: Vec<Table> = database.select(queries.tables, &Map::new()).await?;
+    let tables: Vec<DatabaseTable> = database.select(queries.tables, &Map::new()).await?;
     let (mut described, mut unknown) = (Vec::new(), Vec::new());
     for name in names {
         let exact = tables.iter().find(|table| table.written == *name);
@@ -52,7 +52,7 @@ pub async fn describe(database: &Database<'_>, names: &[String]) -> Result<Value
     Ok(json!({"tables": described, "not_found": unknown}))
 }
 
-impl Table {
+impl DatabaseTable {
     fn goes_by(&self, name: &str) -> bool {
         let name = name.replace(['"', '`'], "");
         let qualified = format!("{}.{}", self.space, self.name);
@@ -78,7 +78,7 @@ impl Table {
     async fn described(&self, database: &Database<'_>) -> Result<Value, Fault> {
         let queries = Queries::of(database.dialect());
         let columns = self.columns(database).await?;
-        let keys: Vec<Key> = database.select(queries.keys, &self.as_parameters()).await?;
+        let keys: Vec<TableKey> = database.select(queries.keys, &self.as_parameters()).await?;
         let mut table = json!({"name": self.written});
         if !self.comment.is_empty() {
             table["comment"] = self.comment.as_str().into();

@@ -15,7 +15,7 @@ pub use wanted::KnownColumns;
 
 /// A table or a view.
 #[derive(Deserialize)]
-struct Table {
+struct DatabaseTable {
     /// Empty where the database has only one.
     space: String,
     name: String,
