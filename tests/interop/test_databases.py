@@ -351,7 +351,9 @@ def test_no_value_is_cut_in_silence(clerk, database):
     add_writes(clerk, database, keep="insert ignore into short values (:code)")
     assert "(1265)" in clerk.run("call", "writer", "keep", "--arg", "code=long").stderr
     if database.kind == "mysql":
-        database.run("create table times (ts timestamp); insert into times values ('2024-01-01 02:00:00+00:00')")
+        database.run(
+            "create table times (ts timestamp); insert into times values ('2024-01-01 02:00:00+00:00')"
+        )
         assert rows(clerk, "select 1 as a from times where ts = :t", t="2024-01-01T02:00:00Z") == [{"a": 1}]
         literal = "sql=select 1 from times where ts = '2024-01-01T02:00:00Z'"
         assert "(1292)" in clerk.run("call", "db", "query", "--arg", literal).stderr
