@@ -145,7 +145,7 @@ fn lists_follow_next_links_in_both_versions() {
         let filtered = "/odata/Orders?$filter=No%20eq%20%271%2B1%27&$select=No";
         assert_eq!(
             machine.api.targets(),
-            [filtered, &filtered.replace('?', "?$skiptoken=1&")]
+            [filtered, "/odata/Orders?$skiptoken=1"]
         );
     }
 }

@@ -24,7 +24,7 @@ async fn files_keep_the_contract() {
 }
 
 #[tokio::test]
-#[ignore = "needs TENON_STORE and TENON_KEY; tests/interop/test_team.py runs it"]
+#[ignore = "needs TENON_STORE and TENON_KEY; tests/interop/test_store.py runs it"]
 async fn postgres_keeps_the_contract() {
     let url = std::env::var("TENON_STORE").unwrap();
     let profile = Profile {

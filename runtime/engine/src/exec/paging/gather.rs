@@ -203,7 +203,7 @@ impl Gathering<'_> {
             .signs
             .total
             .map(|total| total.count)
-            .filter(|_| !page.rows.is_empty())
+            .filter(|_| !page.rows.is_empty() || (self.walk.are_counted && self.walk.seen == 0))
             .or(self.gathered.total);
 
         let starts_anew = matches!(self.walk.position, Position::Limit(_))

@@ -31,9 +31,12 @@ impl Link {
 
         let mut url = given.clone();
         if same_resource(page, &url) {
+            // OData's token holds the query, and the standard forbids adding its options again.
+            let is_opaque = given.query_pairs().any(|(name, _)| name == "$skiptoken");
             copy_missing_parameters(page, &mut url, |name| {
                 let kind = PageArgument::named(name);
                 name != position
+                    && !(is_opaque && name.starts_with('$'))
                     && matches!(
                         kind,
                         None | Some(PageArgument::Size | PageArgument::Doubtful(_))
