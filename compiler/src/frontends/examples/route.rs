@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use indexmap::{IndexMap, IndexSet};
 use regex::Regex;
 use serde_json::{Map, Value, json};
-use tenon_bundle::{Effect, Target, text::picks_a_record};
+use tenon_bundle::{
+    Effect, Target,
+    text::{folded, is_among, picks_a_record},
+};
 
 use super::{
     body::{ParsedBody, SeenBodies, SeenReplies},
@@ -18,6 +21,7 @@ use super::{
 };
 use crate::{effect::effect, names::snake_case, prose::fixed_regex};
 
+const REHEARSALS: &str = "dryrun preview simulate validate validateonly test testmode";
 const MAX_NAMES_SHOWN: usize = 5;
 
 /// Headers that a browser, a proxy or a tracer adds by itself.
@@ -172,7 +176,14 @@ impl ObservedRoute {
 
     fn parameters(&self) -> Vec<Value> {
         let path = format!("{}{}", self.template.text, self.suffix);
-        let writes = effect(None, &self.method, &path) != Effect::Read;
+        let effect = effect(None, &self.method, &path);
+        let writes = effect != Effect::Read;
+        // A new record needs no bounds, unless the example only rehearsed it.
+        let may_be_bounded = |name: &str| {
+            self.method != "POST"
+                || effect == Effect::Destructive
+                || is_among(REHEARSALS, &folded(name))
+        };
         // No example shows what the write does without it. `?status=draft` may be all that bounds it.
         let is_needed = |seen: &SeenParameters, name: &str| {
             writes && seen.given.get(name) == Some(&self.examples) && !is_secret_name(name)
@@ -187,7 +198,11 @@ impl ObservedRoute {
             let constant = self.query.constant(name, self.examples);
             parameters.push(match constant.filter(|_| is_protocol_name(name)) {
                 Some(value) => constant_parameter(name, "query", value),
-                None => query_parameter(name, is_needed(&self.query, name), outline),
+                None => query_parameter(
+                    name,
+                    is_needed(&self.query, name) && may_be_bounded(name),
+                    outline,
+                ),
             });
         }
         for (name, outline) in self.headers.outline.fields() {
