@@ -125,7 +125,7 @@ def test_prism_refuses_the_same_request_with_other_values(user, judges, spec, to
             "731": "732",
             "blue": "pink",
             "A-1": "B-2",
-            "aGVsbG8=": "Ynll",
+            "aGVsbG8=": "Ynl0ZXM=",
         }.items():
             text = text.replace(old, new)
         return text
