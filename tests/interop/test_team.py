@@ -385,12 +385,13 @@ class TestAServiceAccount:
         user.write(".tenon/profiles/default/policy.yaml", {"audit": {"retention_days": 30}})
         for _ in range(3):
             user.call("forge", "user_get_current")
-        assert '"event":"login"' in sql(database, "SELECT line FROM tenon_audit WHERE number = 1")
-        sql(database, "UPDATE tenon_audit SET added_at = now() - interval '31 days' WHERE number < 4")
+        # The first record is the call that tried the token.
+        assert '"event":"login"' in sql(database, "SELECT line FROM tenon_audit WHERE number = 2")
+        sql(database, "UPDATE tenon_audit SET added_at = now() - interval '31 days' WHERE number < 5")
         user.call("forge", "user_get_current")
         assert json.loads(user.run("audit", "verify", "--json").stdout)["records"] == 2
 
-        sql(database, "DELETE FROM tenon_audit WHERE number = 5")
+        sql(database, "DELETE FROM tenon_audit WHERE number = 6")
         assert "last records were removed" in user.run("audit", "verify", status=1).stderr
         sql(database, "UPDATE tenon_audit SET line = replace(line, 'local', 'other')")
-        assert "tenon_audit:4: the record was changed" in user.run("audit", "verify", status=1).stderr
+        assert "tenon_audit:5: the record was changed" in user.run("audit", "verify", status=1).stderr
