@@ -74,6 +74,28 @@ pub(super) fn minified(json: &str) -> String {
     compact + &json[copied..]
 }
 
+/// Valid JSON with each outermost list of over `longest` bytes emptied. It costs far less than a parse.
+pub(crate) fn without_long_lists(json: &str, longest: usize) -> String {
+    let bytes = json.as_bytes();
+    let mut kept = String::new();
+    let (mut copied, mut opened, mut depth, mut at) = (0, 0, 0_usize, 0);
+    while let Some(byte) = bytes.get(at) {
+        match byte {
+            b'"' => at = scan_string(bytes, at).end - 1,
+            b'[' if depth == 0 => (opened, depth) = (at, 1),
+            b'[' => depth += 1,
+            b']' if depth == 1 && at - opened > longest => {
+                kept += &json[copied..=opened];
+                (copied, depth) = (at, 0);
+            }
+            b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        at += 1;
+    }
+    kept + &json[copied..]
+}
+
 struct ScannedString {
     /// Just past its closing quote.
     end: usize,
@@ -158,6 +180,12 @@ mod tests {
         let json = r#"{ "a b" : "\u4e2d\/\n\"", "n": [ 1.10, 1790000000000000001 ] }"#;
         let expected = r#"{"a b":"中/\n\"","n":[1.10,1790000000000000001]}"#;
         assert_eq!(minified(json), expected);
+    }
+
+    #[test]
+    fn only_long_lists_are_emptied() {
+        let json = r#"{"a":[["]"],2,3],"b":"[","c":[1]}"#;
+        assert_eq!(without_long_lists(json, 4), r#"{"a":[],"b":"[","c":[1]}"#);
     }
 
     #[test]
