@@ -12,5 +12,7 @@ def test_postgresql_keeps_the_contract_of_a_store():
     command = ["cargo", "test", "--workspace", "--locked", "--lib", "postgres_keeps", "--", "--ignored"]
     with running_postgres("SELECT") as database:
         env = os.environ | {"TENON_STORE": database, "TENON_KEY": "a key"}
-        ran = subprocess.run(command, cwd=Path(__file__).parent, env=env, capture_output=True, text=True, check=False)
+        ran = subprocess.run(
+            command, cwd=Path(__file__).parent, env=env, capture_output=True, text=True, check=False
+        )
     assert "postgres_keeps_the_contract ... ok" in ran.stdout, ran.stdout + ran.stderr
