@@ -58,7 +58,7 @@ def reads(user, url, **paths):
 
 def test_gitea_shows_a_private_repository_after_its_own_form(user, gitea):
     name = gitea.new_repository()
-    connector = reads(user, gitea.url, unread="/notifications/new", repositories="/repo/search")
+    connector = reads(user, gitea.url, unread="/notifications/new", repositories=f"/repo/search?q={name}")
     user.add("forge", connector | recipe("sso", gitea.url, url="/user/login"))
 
     with signing_in(user, "login", "forge") as (page, _):
