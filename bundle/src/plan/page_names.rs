@@ -7,7 +7,7 @@ use std::{collections::HashMap, sync::LazyLock};
 
 use crate::{
     PageStyle,
-    text::{folded, is_among},
+    text::{folded, is_among, mentions},
 };
 
 /// What an argument has to do with pages.
@@ -158,7 +158,7 @@ impl PageField {
 
     /// For a name that is put together from the usual words.
     fn made_of(name: &str) -> Option<Self> {
-        let has = |words: &str| words.split(' ').any(|word| name.contains(word));
+        let has = |words: &str| mentions(name, words);
         let rows = "item row record result element entr hit object";
         if has("prev before first start sync delta") {
             None

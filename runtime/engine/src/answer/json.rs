@@ -3,8 +3,7 @@
 
 use std::borrow::Cow;
 
-use indexmap::IndexMap;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 use tenon_bundle::ErrorCode;
 
 use crate::Failure;
@@ -34,16 +33,48 @@ pub fn holds_nothing(value: &Value) -> bool {
     }
 }
 
-/// The items of a JSON list. Nothing, if the text is something else.
-pub(crate) fn items_of(json: &str) -> Option<Vec<&str>> {
-    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
-    Some(items.into_iter().map(RawValue::get).collect())
+/// The items of a valid JSON list. None, if the text is something else.
+pub(crate) fn items_of(json: &str) -> impl Iterator<Item = &str> {
+    members(json.trim_start().strip_prefix('[').unwrap_or_default())
 }
 
-/// The fields of a JSON object, in order. None, if the text is something else.
-pub(crate) fn fields_of(json: &str) -> impl Iterator<Item = (String, &str)> {
-    let fields: IndexMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
-    fields.into_iter().map(|(name, field)| (name, field.get()))
+/// The fields of a valid JSON object, in order. None, if the text is something else.
+pub(crate) fn fields_of(json: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
+    members(json.trim_start().strip_prefix('{').unwrap_or_default()).filter_map(|member| {
+        let (name, rest) = member.split_at_checked(scan_string(member.as_bytes(), 0).end)?;
+        let name = match serde_json::from_str(name) {
+            Ok(unescaped) => Cow::Borrowed(unescaped),
+            Err(_) => Cow::Owned(serde_json::from_str(name).ok()?),
+        };
+        Some((name, rest.trim_start().strip_prefix(':')?.trim_start()))
+    })
+}
+
+/// One field of a valid JSON object. The fields after it are not read.
+pub(crate) fn field_of<'j>(json: &'j str, name: &str) -> Option<&'j str> {
+    fields_of(json).find_map(|(known, field)| (known == name).then_some(field))
+}
+
+/// What stands between the commas of a list or an object, given the text after its opening bracket.
+/// The text was validated when it arrived, so it is enough to count brackets.
+fn members(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let bytes = rest.as_bytes();
+        let (mut at, mut depth) = (0, 0_usize);
+        loop {
+            match bytes.get(at)? {
+                b'"' => at = scan_string(bytes, at).end - 1,
+                b',' | b']' | b'}' if depth == 0 => break,
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth -= 1,
+                _ => {}
+            }
+            at += 1;
+        }
+        let (member, after) = rest.split_at_checked(at)?;
+        rest = after.strip_prefix(',').unwrap_or_default();
+        Some(member.trim()).filter(|member| !member.is_empty())
+    })
 }
 
 /// Valid JSON without needless spaces and escapes.
@@ -72,28 +103,6 @@ pub(super) fn minified(json: &str) -> String {
         }
     }
     compact + &json[copied..]
-}
-
-/// Valid JSON with each outermost list of over `longest` bytes emptied. It costs far less than a parse.
-pub(crate) fn without_long_lists(json: &str, longest: usize) -> String {
-    let bytes = json.as_bytes();
-    let mut kept = String::new();
-    let (mut copied, mut opened, mut depth, mut at) = (0, 0, 0_usize, 0);
-    while let Some(byte) = bytes.get(at) {
-        match byte {
-            b'"' => at = scan_string(bytes, at).end - 1,
-            b'[' if depth == 0 => (opened, depth) = (at, 1),
-            b'[' => depth += 1,
-            b']' if depth == 1 && at - opened > longest => {
-                kept += &json[copied..=opened];
-                (copied, depth) = (at, 0);
-            }
-            b']' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        at += 1;
-    }
-    kept + &json[copied..]
 }
 
 struct ScannedString {
@@ -156,21 +165,6 @@ impl serde::de::Visitor<'_> for LossyText {
     }
 }
 
-/// One field of a JSON object.
-pub(crate) fn field_of<'j>(json: &'j str, name: &str) -> Option<&'j str> {
-    // A key is usually a row's first field, and the rest of the row then need not be read.
-    let after_name = json.strip_prefix("{\"")?.strip_prefix(name);
-    match after_name.and_then(|rest| rest.strip_prefix("\":")) {
-        Some(rest) => {
-            let mut reader = serde_json::Deserializer::from_str(rest);
-            <&RawValue as serde::Deserialize>::deserialize(&mut reader)
-                .ok()
-                .map(RawValue::get)
-        }
-        None => fields_of(json).find_map(|(known, field)| (known == name).then_some(field)),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -183,9 +177,21 @@ mod tests {
     }
 
     #[test]
-    fn only_long_lists_are_emptied() {
-        let json = r#"{"a":[["]"],2,3],"b":"[","c":[1]}"#;
-        assert_eq!(without_long_lists(json, 4), r#"{"a":[],"b":"[","c":[1]}"#);
+    fn brackets_and_commas_in_text_split_nothing() {
+        let json = r#"{"a":[["]"],2,3], "b\",": "[,\\" ,"c":{"d":[]},"":[ ]}"#;
+        let fields = Vec::from_iter(fields_of(json).map(|(name, json)| format!("{name}={json}")));
+        assert_eq!(
+            fields,
+            [r#"a=[["]"],2,3]"#, r#"b",="[,\\""#, r#"c={"d":[]}"#, "=[ ]"]
+        );
+        assert_eq!(
+            Vec::from_iter(items_of(r#"[["]"],2,{}]"#)),
+            [r#"["]"]"#, "2", "{}"]
+        );
+        assert_eq!(
+            items_of("[ ]").count() + items_of("{}").count() + fields_of("[1]").count(),
+            0
+        );
     }
 
     #[test]

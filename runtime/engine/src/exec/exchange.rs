@@ -146,11 +146,15 @@ pub(super) fn missed_envelope(step: &Step, whole: &Data, inner: Option<&Data>) -
         _ => return None,
     };
     let expr = step.response.as_ref()?.data.as_ref()?;
-    let full =
-        fields_of(json).filter(|(_, field)| field.len() > 2 && field.starts_with(['[', '{']));
-    let names = Vec::from_iter(full.map(|(name, _)| name));
-    let is_there = |name: &String| expr.to_string().starts_with(name.as_str());
-    (!names.is_empty() && !fields_of(json).any(|(name, _)| is_there(&name))).then(|| {
+    let mut names = Vec::new();
+    for (name, field) in fields_of(json) {
+        if expr.to_string().starts_with(&*name) {
+            return None;
+        } else if field.len() > 2 && field.starts_with(['[', '{']) {
+            names.push(name);
+        }
+    }
+    (!names.is_empty()).then(|| {
         let names = names.join("`, `");
         Note::Mapping(format!(
             "`response.data` (`{expr}`) is not in this reply, which has data in `{names}`."

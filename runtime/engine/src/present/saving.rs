@@ -6,7 +6,10 @@ use tenon_bundle::{Expr, PageField};
 use super::{Presenter, Remarks};
 use crate::{
     Failure,
-    answer::{Data, json::fields_of},
+    answer::{
+        Data,
+        json::{field_of, fields_of},
+    },
     files::{Contents, Destination},
 };
 
@@ -98,7 +101,7 @@ pub(super) fn shaped_for(select: &Expr, data: Data) -> Data {
         return Data::Raw(format!("{{\"items\":{json}}}"));
     }
     if ["[]", "[*]", "[?"].into_iter().any(starts_with)
-        && let Some((_, items)) = fields_of(json).find(|(name, _)| name == "items")
+        && let Some(items) = field_of(json, "items")
     {
         return Data::Raw(items.to_owned());
     }

@@ -84,11 +84,11 @@ impl ServerHandler for Server {
             Err(failure) => return Ok(content::tool_error(&failure).into()),
         }
         let arguments = request.arguments.unwrap_or_default();
-        let mut outcome = self
-            .call_and_ask(&request.name, arguments, &answers, &context)
-            .await;
+        // Boxed, since the library copies this function's future several times for each call.
+        let mut outcome =
+            Box::pin(self.call_and_ask(&request.name, arguments, &answers, &context)).await;
         if let Err(failure) = outcome {
-            outcome = self.offer_login(failure, &answers, &context).await;
+            outcome = Box::pin(self.offer_login(failure, &answers, &context)).await;
         }
         match outcome {
             Ok(response) => Ok(response),

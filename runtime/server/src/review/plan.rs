@@ -8,7 +8,7 @@ use axum::{
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_bundle::text::clip;
+use tenon_bundle::text::{self, clip};
 use tenon_engine::{
     Failure,
     changes::{
@@ -151,8 +151,7 @@ fn percent_moved(field: &FieldChange) -> Option<f64> {
     const AMOUNTS: &str =
         "price cost amount total qty quantity stock rate fee salary limit discount weight balance";
     let label = field.label().to_lowercase();
-    let is_an_amount =
-        AMOUNTS.split(' ').any(|word| label.contains(word)) && !label.ends_with("id");
+    let is_an_amount = text::mentions(&label, AMOUNTS) && !label.ends_with("id");
     let number = |text: Option<String>| text.filter(|_| is_an_amount)?.parse::<f64>().ok();
     let (old, new) = (number(field.old_text())?, number(field.new_text())?);
     Some((new - old) / old.abs() * 100.0).filter(|moved| moved.is_finite())

@@ -72,11 +72,16 @@ struct Verdicts {
 
 impl Verdicts {
     fn of(body: &Value) -> Option<Self> {
-        let mut fields = body
-            .as_object()
-            .or_else(|| unwrapped(lone_item(body).as_object()?))?;
-        while let Some(inner) = unwrapped(fields) {
-            fields = inner;
+        let fields = match body {
+            // Some servers write their JSON as text, and then encode that.
+            Value::String(text) if text.starts_with('{') => {
+                return Self::of(&serde_json::from_str(text).ok()?);
+            }
+            Value::Array(_) => return Self::of(unwrapped(lone_item(body).as_object()?)?),
+            other => other.as_object()?,
+        };
+        if let Some(inner) = unwrapped(fields).and_then(Self::of) {
+            return Some(inner);
         }
         let mut verdicts = Self::default();
         verdicts.read(fields);
@@ -229,16 +234,16 @@ fn outline(data: &Data) -> Option<Cow<'_, Value>> {
         Data::Raw(text) if text.len() <= MAX_COMPLAINT_BYTES => text,
         _ => return None,
     };
-    if text.starts_with("[[{") {
+    if text.starts_with("[[{") || text.starts_with("\"{") {
         return serde_json::from_str(text).ok().map(Cow::Owned);
     }
     // A tree costs far more than a scan, and of the data it matters only whether there is any.
-    let shallow = |(name, json): (String, &str)| {
+    let shallow = |(name, json): (Cow<'_, str>, &str)| {
         let is_long_data =
             json.len() > LONG_DATA_BYTES && json.starts_with('[') && !is_of_the_envelope(&name);
         let value = if is_long_data { "[1]" } else { json };
         (
-            name,
+            name.into_owned(),
             serde_json::from_str::<Value>(value).unwrap_or_default(),
         )
     };
@@ -295,14 +300,15 @@ pub fn is_doubtful(body: &Value) -> bool {
     })
 }
 
-/// SOAP wraps each reply in an element that is named for its operation, and ASP.NET in `d`.
-fn unwrapped(fields: &Map<String, Value>) -> Option<&Map<String, Value>> {
+/// SOAP wraps each reply in an element that is named for its operation, other XML in any root, and
+/// ASP.NET in `d`.
+fn unwrapped(fields: &Map<String, Value>) -> Option<&Value> {
     let (name, inner) = fields.iter().next().filter(|_| fields.len() == 1)?;
-    let is_a_wrapper = name == "d"
+    let is_a_wrapper = is_among("d xml root", name)
         || ["result", "response", "return"]
             .iter()
             .any(|it| folded(name).ends_with(it));
-    inner.as_object().filter(|_| is_a_wrapper)
+    (is_a_wrapper && !inner.is_array()).then_some(inner)
 }
 
 /// An API whose rows are lists may put its error in place of the only cell.

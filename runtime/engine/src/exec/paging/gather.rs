@@ -179,14 +179,14 @@ impl Gathering<'_> {
         let inner = inside_envelope(pager.execution, step, &answer)?;
         let text = PageText::of(pager, &answer, inner.as_ref())?;
         let page = text.page(pager, self.list.as_deref())?;
-        if page.rows.is_empty() && self.walk.is_trying_page_zero() {
+        if page.rows().is_empty() && self.walk.is_trying_page_zero() {
             return Ok(Turn::Ask(Position::Number(1)));
         }
         if self.list.is_none() {
             refuse_a_record(pager, &page)?;
             self.gathered.mend = pager.mend(&page);
         }
-        if page.rows.is_empty() {
+        if page.rows().is_empty() {
             text.vouch_for_no_rows(
                 &page,
                 self.list.as_deref(),
@@ -203,16 +203,17 @@ impl Gathering<'_> {
             .signs
             .total
             .map(|total| total.count)
-            .filter(|_| !page.rows.is_empty() || (self.walk.are_counted && self.walk.seen == 0))
+            .filter(|_| !page.rows().is_empty() || (self.walk.are_counted && self.walk.seen == 0))
             .or(self.gathered.total);
 
         let starts_anew = matches!(self.walk.position, Position::Limit(_))
-            || (self.walk.may_be_the_first_again() && self.memory.starts_the_last_page(&page.rows));
+            || (self.walk.may_be_the_first_again()
+                && self.memory.starts_the_last_page(page.rows()));
         if starts_anew {
             (self.memory, self.gathered.rows) = Default::default();
             self.walk.forget_rows();
         }
-        let Some(fresh) = self.memory.sift(&page.rows) else {
+        let Some(fresh) = self.memory.sift(page.rows()) else {
             return Ok(self.walk.after_a_repeat(&page));
         };
         if self.memory.has_lost_its_id && pager.is_thorough && !self.walk.is_second_reading {
@@ -244,7 +245,7 @@ impl Gathering<'_> {
             ))?;
             let lists = Envelope::read(&mapped, &Head::default()).lists;
             let list = choose_list(lists, None, false, &pager.subject())?.ok_or_else(not_a_list)?;
-            for row in items_of(list.json).unwrap_or_default() {
+            for row in items_of(list.json) {
                 self.gathered.rows.push(row)?;
             }
             return Ok(());
@@ -259,7 +260,7 @@ impl Gathering<'_> {
             let rows = &mut self.gathered.rows;
             if rows.bytes() + row.len() >= self.bounds.bytes && rows.count() > 0 {
                 // Rows that were dropped as known are on the page too when it is fetched again.
-                self.bounds.skip = index + page.rows.len() - fresh.len();
+                self.bounds.skip = index + page.rows().len() - fresh.len();
                 self.is_full = true;
                 break;
             }

@@ -9,17 +9,15 @@ use super::{
     link,
     page::{Page, PageText},
     pager::{Pager, Position, value_at},
-    signs::{Envelope, whole_number},
+    signs::whole_number,
     walk::{Turn, Walk},
 };
 use crate::{
     Answer,
-    answer::{Data, Evidence, Extent, NextPage, Shortfall, json::without_long_lists},
+    answer::{Data, Evidence, Extent, NextPage, Shortfall},
     backend::Draft,
     exec::{Arguments, Execution},
 };
-
-const BIG_BYTES: usize = 32 << 10;
 
 /// The extent of a step's reply, if that is a list. `inner` is its data, if that is in an envelope.
 pub(in crate::exec) fn extent_of(
@@ -50,9 +48,6 @@ pub(in crate::exec) fn extent_of(
         || !may_page
         || matches!(answer.extent, Extent::Short(_))
     {
-        return None;
-    }
-    if !has_paging && execution.tool.plan.paging().is_none() && is_a_big_record(answer) {
         return None;
     }
     let pager = Pager::new(execution, arguments).ok()?;
@@ -96,23 +91,6 @@ pub(in crate::exec) fn extent_of(
         }
     };
     Some(Extent::Page(note))
-}
-
-/// Reading the rows of a big reply would double the cost of its call, so its envelope is asked first.
-fn is_a_big_record(answer: &Answer) -> bool {
-    match &answer.data {
-        Data::Raw(json) if json.len() > BIG_BYTES => {
-            let envelope = without_long_lists(json, BIG_BYTES);
-            let signs = Envelope::read(&envelope, &answer.head).signs;
-            Page {
-                rows: Vec::new(),
-                list: None,
-                signs,
-            }
-            .may_be_a_record()
-        }
-        _ => false,
-    }
 }
 
 fn speaks_of_pages(header: &str) -> bool {

@@ -1,11 +1,11 @@
 //! Reads one reply as a page: which of its lists holds the rows, and what it says of the rest.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cell::OnceCell};
 
 use serde_json::Value;
 use tenon_bundle::{
     Expr, PageField, PageStyle, Paging, is_truthy,
-    text::{clip, folded, plain},
+    text::{clip, folded, is_among, plain},
 };
 
 use super::{
@@ -35,7 +35,8 @@ pub(super) struct PageText<'a> {
 }
 
 pub(super) struct Page<'t> {
-    pub rows: Vec<&'t str>,
+    /// Split when first asked for: most replies turn out to be no page.
+    rows: OnceCell<Vec<&'t str>>,
     /// Nothing, if the reply leaves its empty list out.
     pub list: Option<List<'t>>,
     pub signs: Signs,
@@ -123,11 +124,11 @@ impl<'a> PageText<'a> {
                 )?
             }
         };
-        let rows = list
-            .as_ref()
-            .and_then(|list| items_of(list.json))
-            .unwrap_or_default();
-        Ok(Page { rows, list, signs })
+        Ok(Page {
+            rows: OnceCell::new(),
+            list,
+            signs,
+        })
     }
 
     /// What `paginate` says replaces what the names suggest.
@@ -213,9 +214,14 @@ impl<'a> PageText<'a> {
     }
 }
 
-impl Page<'_> {
+impl<'t> Page<'t> {
+    pub fn rows(&self) -> &[&'t str] {
+        let json = self.list.as_ref().map_or("", |list| list.json);
+        self.rows.get_or_init(|| items_of(json).collect())
+    }
+
     pub fn length(&self) -> u64 {
-        self.rows.len() as u64
+        self.rows().len() as u64
     }
 
     /// Whether the reply is a record that happens to have a list, such as an issue with its labels.
@@ -255,8 +261,7 @@ pub(super) fn choose_list<'j>(
     let has_records = lists.iter().any(|list| name_of(list) == "records");
     lists.retain(|list| {
         let name = name_of(list);
-        let is_aside =
-            SIDE_LISTS.split(' ').any(|side| side == name) || (has_records && name == "orders");
+        let is_aside = is_among(SIDE_LISTS, &name) || (has_records && name == "orders");
         !is_aside || (!has_records && subject.contains(&name))
     });
     if is_certain {

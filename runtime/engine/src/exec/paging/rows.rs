@@ -6,7 +6,10 @@ use std::{
 };
 
 use serde_json::Value;
-use tenon_bundle::{ErrorCode, text::folded};
+use tenon_bundle::{
+    ErrorCode,
+    text::{folded, is_among},
+};
 
 use crate::{
     Failure,
@@ -114,11 +117,12 @@ fn find_key(rows: &[&str]) -> Option<Key> {
     let mut candidates = Vec::new();
     for (name, _) in fields_of(rows.first()?) {
         let plain = folded(&name);
-        let is_own = OWN_KEYS.split(' ').any(|own| own == plain);
+        let is_own = is_among(OWN_KEYS, &plain);
         let ending = KEY_ENDINGS
             .split(' ')
             .position(|ending| plain.ends_with(ending));
         if is_own || ending.is_some() {
+            let name = name.into_owned();
             candidates.push((!is_own, ending, Key { name, is_own }));
         }
     }

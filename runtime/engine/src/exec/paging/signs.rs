@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tenon_bundle::{
     PageArgument, PageField, ReplyHead,
-    text::{folded, is_among},
+    text::{folded, is_among, mentions},
 };
 
 use super::link;
@@ -161,12 +161,12 @@ impl<'j> Envelope<'j> {
             }
         } else if !json.starts_with('{') || is_a_key {
             self.read_scalar(path, serde_json::from_str(json).unwrap_or_default());
-        } else if path.len() < MAX_DEPTH && !OTHER_OBJECTS.split(' ').any(|other| other == name) {
+        } else if path.len() < MAX_DEPTH && !is_among(OTHER_OBJECTS, &name) {
             // A field beside the rows says more than one of the same name further in.
             let (objects, others): (Vec<_>, Vec<_>) =
                 fields_of(json).partition(|(_, field)| field.starts_with('{'));
             for (name, field) in others.into_iter().chain(objects) {
-                path.push(name);
+                path.push(name.into_owned());
                 self.read_value(field, path);
                 path.pop();
             }
@@ -238,7 +238,7 @@ impl<'j> Envelope<'j> {
                 signs.size = count
             }
             _ if value.is_null() || is_of_the_envelope(&name) => {}
-            _ if name == "to" || ECHOES.split(' ').any(|echo| name.contains(echo)) => {}
+            _ if name == "to" || mentions(&name, ECHOES) => {}
             _ => signs.strangers.push((path.join("."), value)),
         }
     }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Cause, Failure,
-    answer::{Evidence, Head, Shortfall, json::fields_of},
+    answer::{Evidence, Head, Shortfall, json::field_of},
 };
 
 /// Filtered lists can have empty pages on the way, but not without end.
@@ -381,7 +381,7 @@ impl<'a> Walk<'a> {
             }
             (Way::Offset, _) => Some(Position::Number(self.pager.start().unwrap_or(0) + length)),
             _ => page
-                .rows
+                .rows()
                 .last()
                 .and_then(|row| id_of(row))
                 .map(Position::Token),
@@ -505,6 +505,6 @@ fn out_of_reach(why: &str) -> Turn {
 }
 
 fn id_of(row: &str) -> Option<Value> {
-    let (_, id) = fields_of(row).find(|(name, _)| name == "id")?;
+    let id = field_of(row, "id")?;
     serde_json::from_str(id).ok()
 }

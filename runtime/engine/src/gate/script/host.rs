@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Answer, Approval, CallContext, Connector, Failure, Written,
-    answer::{Data, Extent, json::fields_of},
+    answer::{Data, Extent, json::field_of},
     arguments::filters,
     backend::CallScope,
     connector::Tool,
@@ -359,8 +359,7 @@ fn in_form(mut answer: Answer, form: CallForm, scope: &CallScope<'_>) -> Result<
         }
         (CallForm::All, Extent::Whole(_)) => {
             let whole = answer.data.into_json_text()?;
-            let items = fields_of(&whole).find(|(name, _)| name == "items");
-            items.map_or("[]", |(_, items)| items).to_owned()
+            field_of(&whole, "items").unwrap_or("[]").to_owned()
         }
         (CallForm::All, Extent::Short(why)) => {
             return Err(Failure::upstream(format!(
