@@ -16,6 +16,7 @@ fn a_plain_failure_needs_no_rule_and_is_one_in_the_log() {
         json!({"errcode": 40001, "errmsg": "credit limit reached"}),
         json!({"Status": "ERROR", "ErrorMessage": "credit limit reached"}),
         json!({"error": {"message": "credit limit reached"}}),
+        json!(r#"{"success": false, "message": "credit limit reached"}"#),
     ] {
         let machine = answering(reply, "");
         let ran = machine.call("api", "cancel_order", json!({"orderNo": "7"}));
@@ -25,6 +26,28 @@ fn a_plain_failure_needs_no_rule_and_is_one_in_the_log() {
         );
         assert_ne!(machine.records(&[])[0]["outcome"], "ok");
     }
+}
+
+#[test]
+fn xml_fails_by_the_same_signs_and_is_otherwise_text() {
+    let answer = |xml: &'static str| {
+        let machine = Machine::with(Api::start(move |_| Reply::bytes("application/xml", xml)));
+        machine.add(&shop(), "");
+        machine.call("api", "get_order", json!({"orderNo": "7"}))
+    };
+    for xml in [
+        "<xml><return_code>FAIL</return_code><return_msg>period closed</return_msg></xml>",
+        r#"<Response status="error"><Message>period closed</Message></Response>"#,
+        "<error>period closed</error>",
+    ] {
+        let ran = answer(xml);
+        assert!(
+            ran.code == 1 && ran.out.contains("period closed"),
+            "{ran:?}"
+        );
+    }
+    let job = "<job><status>error</status><message>disk full</message></job>";
+    assert_eq!(answer(job).ok().out.trim(), job);
 }
 
 #[test]

@@ -123,6 +123,8 @@ fn a_variable_that_makes_no_url_is_pointed_out_at_once() {
         let said = run(&machine, &line).ok().err;
         assert!(said.contains("write it as https://"), "{said}");
     }
+    let ran = machine.call("odoo", "search_records", json!({"model": "res.partner"}));
+    assert!(ran.out.contains("--set url=VALUE"), "{ran:?}");
     let mended = run(&machine, "connector set odoo --set url=https://erp.test");
     assert_eq!(mended.ok().err, "");
 }

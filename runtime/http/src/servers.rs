@@ -52,7 +52,13 @@ impl Servers {
             }
         };
         let base = parse_base_url(&base).map_err(|cause| {
-            Failure::mapping(&cause.message).hint(connector.setting_hint("--base-url URL"))
+            let template = manifest.base_url.as_ref().filter(|_| chosen.is_none());
+            let path = template.and_then(|template| template.paths().first());
+            let flag = match path.and_then(|path| path.strip_prefix("vars.")) {
+                Some(var) => format!("--set {var}=VALUE"),
+                None => "--base-url URL".to_owned(),
+            };
+            Failure::mapping(&cause.message).hint(connector.setting_hint(&flag))
         })?;
         let mut others = Vec::new();
         if chosen.is_none() {

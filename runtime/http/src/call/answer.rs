@@ -100,6 +100,8 @@ fn content(call: HttpCall<'_>, reply: &Reply, url: &Url) -> Result<Answer, Failu
     let mut decoded = protocol.decode(&call.context()?, reply).map_err(unclear)?;
     if step.response.as_ref().is_some_and(|rules| rules.xml) {
         protocol::xml::decode(&mut decoded).map_err(unclear)?;
+    } else {
+        protocol::xml::decode_a_complaint(&mut decoded, step.effect);
     }
     let criteria = Criteria {
         rules: step.response.as_ref(),

@@ -7,8 +7,14 @@ use std::borrow::Cow;
 
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value, map::Entry};
-use tenon_bundle::soap::{XmlError, parse_xml};
-use tenon_engine::{Failure, answer::Data};
+use tenon_bundle::{
+    Effect,
+    soap::{XmlError, parse_xml},
+};
+use tenon_engine::{
+    Failure,
+    answer::{Data, outcome},
+};
 
 use super::control_characters;
 use crate::reply::Decoded;
@@ -20,6 +26,8 @@ pub(super) const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 /// The namespace of WCF's `z:Id` and `z:Ref`.
 pub(super) const WCF: &str = "http://schemas.microsoft.com/2003/10/Serialization/";
 pub(super) const TEXT_KEY: &str = "#text";
+/// A longer document holds data, and is not parsed to find that out.
+const MAX_COMPLAINT_BYTES: usize = 16 << 10;
 
 /// `response: {xml: true}`: makes an XML reply JSON. Any other reply stays as it is.
 pub(crate) fn decode(decoded: &mut Decoded) -> Result<(), Failure> {
@@ -33,6 +41,19 @@ pub(crate) fn decode(decoded: &mut Decoded) -> Result<(), Failure> {
         _ => {}
     }
     Ok(())
+}
+
+/// Without that rule XML stays text, unless it reports a failure, which is then judged as JSON is.
+pub(crate) fn decode_a_complaint(decoded: &mut Decoded, effect: Effect) {
+    if let Data::Text(text) = &decoded.data
+        && text.len() <= MAX_COMPLAINT_BYTES
+        && decoded.status.is_success()
+        && is_xml(text)
+        && let Ok(value) = to_json(text)
+        && outcome::complaint_in(&value, effect).is_some()
+    {
+        decoded.data = Data::Json(value);
+    }
 }
 
 /// Whether a text is meant as XML. Its label cannot say: old servers call everything a page.
