@@ -3,11 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use heck::ToSnakeCase;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use tenon_bundle::{AuthKind, AuthMethod, Bundle, Effect, Entry, Target, text::counted};
+use tenon_bundle::{
+    AuthKind, AuthMethod, Bundle, Effect, Entry, Target,
+    text::{counted, is_among},
+};
 use tenon_compiler::Origin;
 use tenon_profiles::{ConnectorSettings, write_atomically};
+use url::Url;
 
 use crate::{
     app::{
@@ -111,8 +116,13 @@ impl Init {
         let source = Source::new(context, typed, &self.flags, settings)?;
         let (bytes, report) = source.build_aloud(context)?;
         let bundle = Bundle::from_bytes(bytes)?;
-        let name = bundle.manifest.name.clone();
+        let name = match &source.origin {
+            // The last part of such a URL is `api-docs` or `swagger.json`, whatever the system.
+            Origin::Url(url) => system_at(url),
+            _ => bundle.manifest.name.clone(),
+        };
         let mut data = facts(&bundle)?;
+        data["name"] = json!(name);
         data["own_base_url"] = json!(self.base_url);
         data["spec"] = match &source.origin {
             Origin::File(path) => self.seen_from_output(path)?.into(),
@@ -177,6 +187,20 @@ impl Init {
     }
 }
 
+/// `erp`, for a URL on `erp.example.com` or `api.erp.example`.
+fn system_at(url: &Url) -> String {
+    let mut labels = url
+        .domain()
+        .unwrap_or_default()
+        .split('.')
+        .map(str::to_snake_case);
+    labels
+        .find(|label| {
+            label.starts_with(char::is_alphabetic) && !is_among("www api docs localhost", label)
+        })
+        .unwrap_or_else(|| "api".to_owned())
+}
+
 fn write_json(path: &Path, value: &Value) -> Result<()> {
     Ok(write_atomically(path, format!("{value:#}\n").as_bytes())?)
 }
@@ -211,7 +235,6 @@ fn facts(bundle: &Bundle) -> Result<Value> {
     });
     Ok(json!({
         "schema": SCHEMA_FILE,
-        "name": manifest.name,
         "description": manifest.title,
         "base_url": manifest.base_url,
         "placeholder_url": format!("https://api.example.com{}", manifest.base_path),
@@ -282,4 +305,21 @@ fn as_written(method: &AuthMethod) -> String {
         pairs.push(format!("{key}: {}", one_line(value)));
     }
     format!("{{{}}}", pairs.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_named_after_its_system() {
+        for (host, name) in [
+            ("erp.example.com", "erp"),
+            ("api.my-shop.example", "my_shop"),
+            ("127.0.0.1:8080", "api"),
+        ] {
+            let url = format!("https://{host}/v3/api-docs").parse().unwrap();
+            assert_eq!(system_at(&url), name);
+        }
+    }
 }

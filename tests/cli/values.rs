@@ -61,3 +61,14 @@ fn a_time_near_1970_is_read_in_its_own_unit() {
     let ran = mapped(reply, "iso_date(odd)");
     assert!(ran.code == 1 && ran.out.contains("'ms'"), "{ran:?}");
 }
+
+#[test]
+fn twelve_digits_are_a_minute_unless_they_are_a_midnight_in_milliseconds() {
+    let reply = json!({"posted": 202_405_301_200_i64, "born": 201_312_000_000_i64});
+    assert_eq!(
+        mapped(reply, "[iso_date(posted), iso_date(born)]")
+            .ok()
+            .json(),
+        json!(["2024-05-30T12:00:00", "1976-05-19T00:00:00Z"])
+    );
+}

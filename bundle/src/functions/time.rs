@@ -110,6 +110,14 @@ fn as_iso(text: &str) -> Option<String> {
     {
         return Some(moment.to_string());
     }
+    // Twelve digits are also milliseconds in the 1970s, but a birthday is on a quarter hour.
+    if text.len() == 12
+        && (text.starts_with("19") || text.starts_with("20"))
+        && count_in(text).is_some_and(|count| count % QUARTER_HOUR_MILLISECONDS != 0.0)
+        && let Ok(moment) = DateTime::strptime("%Y%m%d%H%M", text)
+    {
+        return Some(moment.to_string());
+    }
     if count_in(text).is_some() {
         return None;
     }

@@ -239,7 +239,7 @@ pub fn reach_and_next_step(context: &Context, name: &str) -> Result<()> {
             let endpoints = ui::harmless(&endpoints.join(", "));
             ui::say(format_args!("It may reach: {endpoints}"));
             if manifest.auth.is_empty() || own_login(context, name).is_some() {
-                format!("serve {name}")
+                format!("install CLIENT {name}")
             } else {
                 format!("login {name}")
             }
