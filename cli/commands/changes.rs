@@ -169,6 +169,13 @@ impl Apply {
             }
         }
         let (made, writes) = (plan.summary.tally.done, counted(plan.writes.len(), "write"));
+        if made == 0 || plan.summary.tally.not_taken > 0 {
+            let show = context.command(&format!("changes show {}", plan.summary.id));
+            return Err(ui::problem(
+                format!("made {made} of {writes}"),
+                format!("run `{show}`"),
+            ));
+        }
         let undo = context.command(&format!("changes undo {}", plan.summary.id));
         ui::say(format_args!(
             "{GOOD}Made {made} of {writes}.{GOOD:#} `{undo}` plans the way back."

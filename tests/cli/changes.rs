@@ -44,6 +44,19 @@ fn a_plan_shows_old_and_new_values_and_sends_nothing() {
 }
 
 #[test]
+fn a_plan_shows_the_arguments_that_are_no_fields() {
+    let store = Store::without_connector(1);
+    let mut spec = parts_spec();
+    spec["paths"]["/parts/{id}"]["delete"]["parameters"] = json!([
+        parameter("id", "path", integer()),
+        parameter("cascade", "query", json!({"type": "boolean"}))
+    ]);
+    store.machine.add(&spec, "include: all");
+    let planned = store.planned("await api.delete_part({id: 1, cascade: true})");
+    assert_eq!(planned["changes"][0]["record"], "Part 1 (1, cascade=true)");
+}
+
+#[test]
 fn a_plan_is_sent_once_and_each_write_names_it_in_the_audit_log() {
     let store = Store::of(3);
     let plan = store.plan(REPRICE);

@@ -123,3 +123,78 @@ fn a_plan_warns_of_what_it_leaves_out_of_an_inner_object() {
     let whole = store.planned("await api.update_part({id: 1, size: {width: 9, height: 3}})");
     assert_eq!(whole.get("warnings"), None);
 }
+
+/// Part 1 exists, and every write gets this reply and changes nothing.
+fn answering_writes_with(status: u16, reply: Value) -> Store {
+    let store = Store::of(1);
+    store.trouble(move |request| {
+        (request.method != "GET").then(|| Reply::json(reply.clone()).status(status))
+    });
+    store
+}
+
+#[test]
+fn an_undo_deletes_no_record_that_the_plan_did_not_make() {
+    for (status, reply, why) in [
+        (202, json!({"id": 1, "status": "queued"}), "only queued"),
+        (200, json!({"id": 1, "created": false}), "there before"),
+        (
+            201,
+            json!({"id": 1, "lines": [{"sku": "NEW"}]}),
+            "does not hold what was sent",
+        ),
+    ] {
+        let store = answering_writes_with(status, reply);
+        let plan = store.plan("await api.create_part({sku: 'NEW', price: 5})");
+        store.apply(&plan).ok();
+        let undo = planned_undo(&store, &plan);
+        assert_eq!(undo["writes"], 0, "{undo}");
+        assert!(undo["cannot_undo"].to_string().contains(why), "{undo}");
+    }
+}
+
+#[test]
+fn an_undo_warns_before_it_deletes_a_record_that_is_older_than_the_plan() {
+    let store = answering_writes_with(200, json!({"id": 1, "sku": "P-1"}));
+    store.set(1, "created_at", json!("2019-03-01T08:00:00Z"));
+    let plan = store.plan("await api.create_part({sku: 'P-1'})");
+    store.apply(&plan).ok();
+    let warning = planned_undo(&store, &plan)["changes"][0]["warning"].to_string();
+    assert!(warning.contains("older than the plan"), "{warning}");
+}
+
+#[test]
+fn a_write_whose_reply_may_be_a_refusal_is_unknown() {
+    let store = answering_writes_with(
+        200,
+        json!({"success": false, "message": "SKU exists", "id": 1}),
+    );
+    let plan = store.plan("await api.create_part({sku: 'P-1'})");
+    let error = store.apply(&plan).error("OUTCOME_UNKNOWN");
+    assert!(
+        error["message"].to_string().contains("SKU exists"),
+        "{error}"
+    );
+    assert_eq!(planned_undo(&store, &plan)["writes"], 0);
+}
+
+#[test]
+fn a_deletion_that_the_api_declines_is_not_made() {
+    for reply in [json!(false), json!({"deleted": false, "reason": "in use"})] {
+        let store = answering_writes_with(200, reply);
+        let plan = store.plan("await api.delete_part({id: 1})");
+        let ran = store.machine.run(&["changes", "apply", &plan]);
+        ran.fails_saying(&["the record is still there", "made 0 of 1 write"]);
+    }
+}
+
+#[test]
+fn a_value_that_the_api_capped_is_not_counted_as_made() {
+    let store = keeping(json!(10), |_, _| json!(100));
+    let plan = store.plan("await api.update_part({id: 1, price: 999})");
+    assert_eq!(store.apply(&plan).ok().json()["not_taken"], 1);
+    assert_eq!(
+        planned_undo(&store, &plan)["changes"][0]["fields"]["price"],
+        json!({"old": 100, "new": 10})
+    );
+}

@@ -142,3 +142,48 @@ fn a_new_record_is_not_deleted_by_a_key_that_may_be_anothers() {
         "no tool is known to delete what it makes"
     );
 }
+
+#[test]
+fn a_plan_that_was_undone_is_not_reported_as_made() {
+    let store = Store::of(1);
+    let plan = store.plan(REPRICE);
+    store.apply_and_undo(&plan);
+    store.apply(&plan).error("CONFLICT");
+}
+
+#[test]
+fn a_put_says_beforehand_that_it_may_clear_a_field_that_the_spec_lacks() {
+    let store = Store::without_connector(1);
+    let mut spec = parts_spec();
+    spec["paths"]["/parts/{id}"]["put"]["requestBody"]["content"]["application/json"]["schema"]["additionalProperties"] =
+        false.into();
+    store.machine.add(&spec, "include: all");
+    store.set(1, "shelf", json!("A4"));
+    store.set(1, "updated_at", json!("2026-01-05"));
+    let planned =
+        store.planned("await api.replace_part({id: 1, sku: 'P-1', name: 'Part 1', price: 5})");
+    assert_eq!(
+        planned["cannot_undo"][0]["why"],
+        "the API may clear `shelf`, which the spec does not list and the tool cannot send"
+    );
+}
+
+#[test]
+fn a_record_that_gets_another_key_is_not_restored_at_its_old_one() {
+    let store = Store::without_connector(0);
+    store.trouble(|_| Some(Reply::json(json!({"sku": "A", "price": 1}))));
+    let mut spec = parts_spec();
+    for method in ["get", "patch"] {
+        spec["paths"]["/parts/{id}"][method]["parameters"][0]["schema"] = text();
+    }
+    store.machine.add(&spec, "include: all");
+    let planned = store.planned("await api.update_part({id: 'A', sku: 'B', price: 2})");
+    assert_eq!(
+        planned["cannot_undo"][0]["why"],
+        "it changes the key by which its record is found"
+    );
+    assert_eq!(
+        store.planned("await api.update_part({id: 'A', price: 2})")["cannot_undo"],
+        json!([])
+    );
+}

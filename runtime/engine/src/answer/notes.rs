@@ -89,6 +89,11 @@ impl Notes {
             .any(|note| matches!(note, Note::NotFetched { .. }))
     }
 
+    /// Whether the reply may not be what was asked for.
+    pub(crate) fn hold_a_warning(&self) -> bool {
+        self.0.iter().any(|note| matches!(note, Note::Warning(_)))
+    }
+
     /// For a result that is not one reply, and so has no headers of its own.
     pub(crate) fn forget_headers(&mut self) {
         self.0.retain(|note| !matches!(note, Note::Headers(_)));

@@ -1,26 +1,17 @@
 //! What the API made of a write that it accepted. It may have ignored a value, or rounded one, and
 //! an undo must tell that from what someone else has done since.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
-use tenon_bundle::text::sha256_hex;
 
 use super::{
-    draft::{self, WriteDraft},
-    keeping::HeldPlan,
-    survey::{Probe, Survey},
-    tracker::Trackers,
-    values::{self, ApiRecord, is_blank, is_hidden, same},
+    survey::Probe,
+    values::{self, ApiRecord, is_blank, same},
     write::{ChangeKind, FieldChange, PlannedWrite, Receipt, WriteState},
 };
-use crate::{Failure, exec::Arguments, gate::Gate};
+use crate::gate::Gate;
 
-/// A short digest of each field of a record that is not blank.
-pub(super) type Fingerprint = BTreeMap<String, String>;
-
-/// The receipt of an update, with the values that its record holds in place of those that were
-/// sent. Nothing, if there are none. The record is read only if the `reply` does not show them all.
+/// The receipt of an update or a deletion, with what its record holds in place of what was sent.
+/// Nothing, if all is as it was sent. The record is read only if the `reply` leaves that open.
 pub(super) async fn amended(
     gate: Gate<'_>,
     write: &PlannedWrite,
@@ -30,6 +21,13 @@ pub(super) async fn amended(
     let WriteState::Done(receipt) = &write.state else {
         return None;
     };
+    if write.kind == ChangeKind::Delete {
+        let not_taken = Some("the API accepted it, but the record is still there".to_owned());
+        return survives(gate, write, probe, &reply).await.then(|| Receipt {
+            not_taken,
+            ..Receipt::default()
+        });
+    }
     let is_update = matches!(write.kind, ChangeKind::Update | ChangeKind::Replace);
     let is_comparable = |field: &&FieldChange| field.loss.is_none() && field.new.is_some();
     let mut fields = Vec::from_iter(write.fields.iter().filter(is_comparable));
@@ -62,7 +60,30 @@ pub(super) async fn amended(
     (!fields.is_empty()).then_some(receipt)
 }
 
-/// Whether a field that is `held` otherwise than it was sent has kept its old value, or lost any.
+/// Whether a deletion was answered with a no, such as `{"deleted": false}`, and its record is still read.
+async fn survives(gate: Gate<'_>, write: &PlannedWrite, probe: &Probe, reply: &Value) -> bool {
+    let is_no = |value: &Value| value == false || value == 0;
+    let reply = values::unwrapped(reply);
+    let fields = reply.as_object().into_iter().flatten();
+    let denials = Vec::from_iter(fields.filter(|(_, value)| is_no(value)));
+    if !write.has_old_values() || (denials.is_empty() && !is_no(reply)) {
+        return false;
+    }
+    // A record that is only marked as deleted comes back whole, with its own zeros.
+    probe
+        .look(gate)
+        .await
+        .ok()
+        .flatten()
+        .is_some_and(|sighting| {
+            is_no(reply)
+                || denials
+                    .iter()
+                    .any(|(name, _)| !sighting.record.contains_key(*name))
+        })
+}
+
+/// Whether a field that is `held` otherwise than it was sent has more than another form of its value.
 fn is_ignored(field: &FieldChange, held: &Value) -> bool {
     let Some((old, new)) = field.old.as_ref().zip(field.new.as_ref()) else {
         return false;
@@ -71,85 +92,14 @@ fn is_ignored(field: &FieldChange, held: &Value) -> bool {
     if is_blank(new) && is_blank(held) {
         return false;
     }
-    same(old, held) || held.is_null()
-}
-
-/// The write that a receipt names as its reverse.
-pub(super) async fn reverse_of(
-    gate: Gate<'_>,
-    trackers: &Trackers<'_>,
-    connector: &str,
-    (tool, mut arguments): (String, Arguments),
-) -> Result<WriteDraft, Failure> {
-    let tracker = trackers.of(connector, &tool)?;
-    // The record's own takes its place when the undo is applied.
-    if let Some(name) = tracker.etag_argument().filter(|_| tracker.reader.is_some()) {
-        arguments.entry(name).or_insert("*".into());
-    }
-    let rehearsal = draft::rehearse(gate, &tracker, arguments, &[], false).await?;
-    Ok(WriteDraft::new(tracker, rehearsal, Vec::new()))
-}
-
-/// Logs how the records that these writes made look, now that the plan's later writes are done too.
-pub(super) async fn note_new_records(
-    gate: Gate<'_>,
-    trackers: &Trackers<'_>,
-    held: &mut HeldPlan,
-    indexes: &[usize],
-) -> Result<(), Failure> {
-    let (mut receipts, mut probes) = (Vec::new(), Vec::new());
-    for &index in indexes {
-        if !gate.context.cancel.is_cancelled()
-            && let Some(write) = held.plan.writes.get(index)
-            && let WriteState::Done(receipt) = &write.state
-            && let Some(call) = receipt.undo.clone()
-            && let Ok(reverse) = reverse_of(gate, trackers, &write.connector, call).await
-            && reverse.write.kind == ChangeKind::Delete
-        {
-            receipts.push((index, receipt.clone()));
-            probes.push(reverse.probe);
+    let is_cut = (new.as_str().zip(held.as_str()))
+        .is_some_and(|(new, held)| new.trim() != held.trim() && new.starts_with(held));
+    let is_another_number = values::number(new).and(values::number(held)).is_some();
+    same(old, held)
+        || held.is_null()
+        || if is_another_number {
+            !values::is_rounded(new, held)
+        } else {
+            is_cut
         }
-    }
-    let mut survey = Survey::new(gate, &probes, "Read new records");
-    for (index, mut receipt) in receipts {
-        if let Some((_, Ok(Some(sighting)))) = survey.next().await {
-            receipt.made = Some(fingerprint(&sighting.record));
-            held.log(index, WriteState::Done(receipt)).await?;
-        }
-    }
-    Ok(())
-}
-
-fn fingerprint(record: &ApiRecord) -> Fingerprint {
-    let telling = record
-        .iter()
-        .filter(|(key, value)| !is_blank(value) && !key.starts_with(['@', '_']));
-    let digest = |(key, value): (&String, &Value)| {
-        let mut value = value.clone();
-        value.sort_all_objects();
-        (key.clone(), format!("{:.8}", sha256_hex(value.to_string())))
-    };
-    telling.map(digest).collect()
-}
-
-/// What a person should know before the record that `write` made is deleted, as it is `now`.
-pub(super) fn edits_since(write: &PlannedWrite, now: &ApiRecord) -> Option<String> {
-    let WriteState::Done(receipt) = &write.state else {
-        return None;
-    };
-    let Some(made) = &receipt.made else {
-        return Some(
-            "it is not known whether anyone has edited this record since the plan made it"
-                .to_owned(),
-        );
-    };
-    let current = fingerprint(now);
-    let cleared = made.keys().filter(|key| !current.contains_key(*key));
-    let edited = (current.keys().chain(cleared))
-        .filter(|key| made.get(*key) != current.get(*key) && !now.get(*key).is_some_and(is_hidden));
-    let edited = Vec::from_iter(edited.cloned());
-    (!edited.is_empty()).then(|| {
-        let names = values::listed(&edited);
-        format!("{names} changed after the plan made this record, and deleting it loses that")
-    })
 }

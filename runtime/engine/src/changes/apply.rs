@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use tenon_bundle::{ErrorCode, text::clip};
 
 use super::{
-    Changes, aftermath, declined, draft, drift,
+    Changes, declined, draft, drift,
     keeping::HeldPlan,
+    new_records,
     plan::{ChangePlan, PlanState, PlanSummary},
     planning::{bulk_rule, system},
     report,
@@ -97,7 +98,7 @@ impl ApplyAttempt<'_> {
         {
             return Err(failure);
         }
-        if plan.summary.waiting() == 0 {
+        if plan.summary.waiting() == 0 && plan.summary.undone_by.is_none() {
             return Ok(());
         }
         self.check_that_it_stands()?;
@@ -112,8 +113,7 @@ impl ApplyAttempt<'_> {
         let etags = check_drift(self.gate, &self.held.plan, &judged).await?;
         let outcome = self.send_all(&judged, etags).await;
         let noted =
-            aftermath::note_new_records(self.gate, &self.trackers, &mut self.held, &judged.indexes)
-                .await;
+            new_records::note_all(self.gate, &self.trackers, &mut self.held, &judged.indexes).await;
         outcome.and(noted)
     }
 
@@ -122,7 +122,7 @@ impl ApplyAttempt<'_> {
         judged: &JudgedWrites,
         etags: HashMap<usize, String>,
     ) -> Result<(), Failure> {
-        let mut sender = WriteSender::new(self.gate, &self.held.plan, etags);
+        let mut sender = WriteSender::new(self.gate, &self.trackers, &self.held.plan, etags);
         let total = self.held.plan.writes.len();
         for (&index, probe) in judged.indexes.iter().zip(&judged.probes) {
             let progress = &self.gate.context.progress;

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use tenon_bundle::{ErrorCode, text::clip};
+use serde_json::Value;
+use tenon_bundle::{
+    ErrorCode,
+    text::{clip, plain},
+};
 
 use super::{
     fields,
     references::Reference,
-    routes,
+    reverser, routes,
     survey::{Found, Probe},
     tracker::Tracker,
     values::{self, ApiRecord},
@@ -15,11 +19,13 @@ use super::{
 };
 use crate::{
     Failure,
+    answer::holds_nothing,
     exec::Arguments,
     gate::{Gate, PlannedCall, Rehearsal},
 };
 
 const MAX_LINE_CHARACTERS: usize = 2000;
+const MAX_OPTION_CHARACTERS: usize = 80;
 
 /// A write whose record has yet to be read.
 pub(super) struct WriteDraft {
@@ -83,8 +89,10 @@ pub(super) fn describe(
     probe: &Probe,
     found: Found,
 ) -> Result<(), Failure> {
+    let mut unsendable = None;
     let unread = match found {
         Ok(Some(sighting)) => {
+            unsendable = cleared_for_good(probe, &sighting.record);
             show_beside(write, probe, &sighting.record);
             None
         }
@@ -115,7 +123,7 @@ pub(super) fn describe(
             Some("no tool is known to delete what it makes".to_owned())
         }
         (None, _, Some(why)) => Some(format!("its old values are not known: {why}")),
-        (None, _, None) => losses(write),
+        (None, _, None) => losses(write).or(unsendable),
     };
     Ok(())
 }
@@ -148,16 +156,75 @@ fn show_beside(write: &mut PlannedWrite, probe: &Probe, record: &ApiRecord) {
     write.name = values::name_of(record).filter(|_| shows_all(probe));
     write.fields = changed_fields(probe, record);
     write.request.truncate(1);
+    write.key = key_and_options(write, probe);
+    probe
+        .tracker
+        .layout
+        .tag_amounts(&mut write.arguments, record);
     if write.kind == ChangeKind::Update && write.warning.is_none() {
         write.warning = left_out(&write.fields, record);
     }
+    if let Some(loss) = loss_of_every_field(write, probe) {
+        for field in &mut write.fields {
+            field.loss = Some(loss);
+        }
+    }
+}
+
+fn loss_of_every_field(write: &PlannedWrite, probe: &Probe) -> Option<Loss> {
     // An undo would have to send the whole record, with Tenon's placeholder in it.
     let is_hidden = |field: &FieldChange| field.loss == Some(Loss::Hidden);
     if write.kind == ChangeKind::Replace && write.fields.iter().any(is_hidden) {
-        for field in &mut write.fields {
-            field.loss = Some(Loss::Hidden);
+        return Some(Loss::Hidden);
+    }
+    // An undo would go to the old key, which may be another record's by then.
+    let key = probe.key.last().map(plain)?;
+    let is_the_key = |field: &FieldChange| {
+        let is_named_so = field
+            .at
+            .last()
+            .is_some_and(|name| values::may_be_a_key(name));
+        let had_it = field.old.as_ref().is_some_and(|old| match old {
+            Value::String(old) => *old == key && probe.key.last().is_some_and(Value::is_string),
+            _ => false,
+        });
+        is_named_so && had_it && field.new.is_some()
+    };
+    write.fields.iter().any(is_the_key).then_some(Loss::NewKey)
+}
+
+/// The key, with the arguments that are neither it nor a field, such as `cascade=true`.
+fn key_and_options(write: &PlannedWrite, probe: &Probe) -> String {
+    let tracker = &probe.tracker;
+    let mut parts = vec![probe.key_text()];
+    for (name, value) in tracker.layout.other_arguments(&write.arguments) {
+        let is_in_the_key = routes::is_in_path(&tracker.tool.plan, &name)
+            || (tracker.layout.is_stated && probe.key.contains(&value));
+        if !is_in_the_key && !holds_nothing(&value) && tracker.etag_argument() != Some(&name) {
+            parts.push(format!(
+                "{name}={}",
+                clip(&plain(&value), MAX_OPTION_CHARACTERS)
+            ));
         }
     }
+    parts.retain(|part| !part.is_empty());
+    parts.join(", ")
+}
+
+/// A PUT may clear a field that the spec does not know, and then no tool can put it back.
+fn cleared_for_good(probe: &Probe, record: &ApiRecord) -> Option<String> {
+    let tracker = &probe.tracker;
+    let reader = tracker
+        .reader
+        .as_ref()
+        .filter(|_| tracker.kind == ChangeKind::Replace)?;
+    let described = reverser::result_fields(&tracker.connector, &reader.tool.plan);
+    let mut names = tracker.layout.unknown_fields(&probe.sent, record);
+    names.retain(|name| !described.contains(name));
+    (!names.is_empty()).then(|| {
+        let names = values::listed(&names);
+        format!("the API may clear {names}, which the spec does not list and the tool cannot send")
+    })
 }
 
 /// Some APIs merge an inner object with the one that they have, and others replace it.
@@ -207,6 +274,9 @@ fn losses(write: &PlannedWrite) -> Option<String> {
     let (label, loss) = lost.next()?;
     if write.kind == ChangeKind::Replace && loss == Loss::Hidden {
         return Some("it replaces a record that has hidden fields".to_owned());
+    }
+    if loss == Loss::NewKey {
+        return Some("it changes the key by which its record is found".to_owned());
     }
     Some(match lost.count() {
         0 => format!("`{label}` {}", loss.words()),

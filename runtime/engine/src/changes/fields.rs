@@ -5,13 +5,20 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
-use tenon_bundle::{Plan, Shape, ShapeId, Shapes, Target, Type, text::folded};
+use tenon_bundle::{
+    Plan, Shape, ShapeId, Shapes, Target, Type,
+    text::{folded, is_among, words_of},
+    with_tagged_decimals,
+};
 
 use super::{
     values::{self, ApiRecord, holds_rows, inner_fields, is_blank, is_hidden, related_id, same},
     write::{FieldChange, Loss},
 };
 use crate::{Connector, exec::Arguments};
+
+const KEPT_BY_THE_API: &str = "created create creator updated update updater modified changed \
+    version etag url href self links";
 
 /// An argument that holds a field of the record, or all of them.
 pub(super) struct Slot {
@@ -112,6 +119,38 @@ impl Layout {
         }
         let is_needed = matches!(way.as_slice(), [only] if self.needed_with_body.contains(only));
         (!shape.read_only).then_some((shape, is_required || is_needed))
+    }
+
+    /// The fields of `record` that the tool has never heard of, but for those that an API keeps itself.
+    pub fn unknown_fields(&self, sent: &ApiRecord, record: &ApiRecord) -> Vec<String> {
+        let is_unknown = |(name, value): &(&String, &Value)| {
+            let is_known =
+                sent.contains_key(*name) || self.way_to(std::slice::from_ref(name)).is_some();
+            let is_the_apis = name.starts_with(['@', '_'])
+                || words_of(name)
+                    .iter()
+                    .any(|word| is_among(KEPT_BY_THE_API, word))
+                || is_among("id uuid guid", &folded(name));
+            !is_known && !is_the_apis && !is_blank(value)
+        };
+        record
+            .iter()
+            .filter(is_unknown)
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    /// Writes a number as Tryton's `Decimal` where the record has one. As a float it would be refused.
+    pub fn tag_amounts(&self, arguments: &mut Arguments, record: &ApiRecord) {
+        for (name, given) in self.fields_in(arguments) {
+            if record
+                .get(&name)
+                .is_some_and(|old| old["__class__"] == "Decimal")
+                && let Some(way) = self.way_to(&[name])
+            {
+                values::set(arguments, &way, with_tagged_decimals(&given));
+            }
+        }
     }
 
     /// The fields of `record` that `sent` changes, or leaves out where that may clear them.

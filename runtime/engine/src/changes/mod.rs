@@ -11,6 +11,7 @@ mod draft;
 mod drift;
 mod fields;
 mod keeping;
+mod new_records;
 mod plan;
 mod planning;
 mod references;
@@ -30,6 +31,7 @@ pub use plan::{ChangePlan, Counts, PlanState, PlanSummary, Tally};
 pub use planning::Planned;
 pub use report::Omission;
 use tenon_bundle::ErrorCode;
+pub use values::readable;
 pub use write::{ChangeKind, FieldChange, PlannedWrite, WriteState};
 
 use crate::{CallContext, Caller, Engine, Failure, gate::Gate, store::Keep};

@@ -64,6 +64,7 @@ impl Reverser {
             inputs,
             result,
             head,
+            ..
         } = sent;
         let remover = match self {
             Self::Stated(undo) => {
@@ -90,7 +91,7 @@ impl Reverser {
 }
 
 /// The fields that the spec promises in a tool's result, inside any envelope.
-fn result_fields(connector: &Connector, plan: &Plan) -> Vec<String> {
+pub(super) fn result_fields(connector: &Connector, plan: &Plan) -> Vec<String> {
     let shapes = connector.bundle.shapes();
     let mut shape = shapes.shape(plan.result.unwrap_or(ShapeId::ANYTHING));
     let names = Map::from_iter(shape.fields.iter().map(|it| (it.name.clone(), json!({}))));

@@ -15,9 +15,11 @@ use tokio_util::sync::CancellationToken;
 use super::{
     aftermath, drift,
     keeping::HeldPlan,
+    new_records,
     plan::ChangePlan,
     references,
     survey::Probe,
+    tracker::Trackers,
     write::{ChangeKind, PlannedWrite, Receipt, WriteState},
 };
 use crate::{
@@ -33,6 +35,7 @@ const MAX_REASON_CHARACTERS: usize = 500;
 /// What the writes of one attempt share.
 pub(super) struct WriteSender<'a> {
     gate: Gate<'a>,
+    trackers: &'a Trackers<'a>,
     /// By the index of their writes.
     etags: HashMap<usize, String>,
     taken: HashMap<usize, Vec<String>>,
@@ -49,9 +52,15 @@ pub(super) struct WriteSender<'a> {
 }
 
 impl<'a> WriteSender<'a> {
-    pub fn new(gate: Gate<'a>, plan: &ChangePlan, etags: HashMap<usize, String>) -> Self {
+    pub fn new(
+        gate: Gate<'a>,
+        trackers: &'a Trackers<'a>,
+        plan: &ChangePlan,
+        etags: HashMap<usize, String>,
+    ) -> Self {
         Self {
             gate,
+            trackers,
             etags,
             taken: parts_taken(plan),
             touched: HashSet::new(),
@@ -75,6 +84,7 @@ impl<'a> WriteSender<'a> {
         };
         let (is_checked, files) = (write.references.is_empty(), write.files.clone());
         let is_reversible = write.cannot_undo.is_none();
+        let is_read_back = write.has_old_values() && write.kind != ChangeKind::Delete;
         let mut arguments = match references::resolved(write, &held.plan.writes) {
             Ok(arguments) => arguments,
             Err(failure) => return held.log(index, failed(&failure)).await,
@@ -108,10 +118,15 @@ impl<'a> WriteSender<'a> {
         };
         let mut reply = Value::Null;
         let state = match self.to_its_end(planned, warrant).await {
+            (Ok(sent), _) if sent.is_doubtful && !is_read_back => WriteState::Unknown(format!(
+                "its reply may tell of a failure: {}",
+                abridged(&sent.result, RESULT_BYTES)
+            )),
             (Ok(sent), _) => {
-                let mut receipt = receipt(probe, &sent, self.taken.get(&index));
-                receipt.undo.take_if(|_| !is_reversible);
-                reply = sent.result;
+                let receipt = self.receipt(index, probe, &sent, is_reversible).await;
+                if !sent.is_doubtful {
+                    reply = sent.result;
+                }
                 WriteState::Done(Box::new(receipt))
             }
             (Err(_), Written::Done) if tool.plan.steps().count() == 1 => {
@@ -132,6 +147,40 @@ impl<'a> WriteSender<'a> {
             held.log(index, WriteState::Done(Box::new(receipt))).await?;
         }
         Ok(())
+    }
+
+    async fn receipt(
+        &self,
+        index: usize,
+        probe: &Probe,
+        sent: &SentWrite,
+        is_reversible: bool,
+    ) -> Receipt {
+        let (tracker, result) = (&probe.tracker, &sent.result);
+        let part = |pointer: &String| Some((pointer.clone(), result.pointer(pointer)?.clone()));
+        let mut receipt = Receipt {
+            taken: Map::from_iter(
+                self.taken
+                    .get(&index)
+                    .into_iter()
+                    .flatten()
+                    .filter_map(part),
+            ),
+            ..Receipt::default()
+        };
+        if matches!(tracker.kind, ChangeKind::Create | ChangeKind::Action) {
+            receipt.result = abridged(result, RESULT_BYTES);
+        }
+        let reverser = tracker.reverser.as_ref().filter(|_| is_reversible);
+        if let Some(call) = reverser.and_then(|it| it.call_for(&tracker.tool.plan, sent)) {
+            match new_records::doubt_about(self.gate, self.trackers, probe, sent, call.clone())
+                .await
+            {
+                Some(doubt) => receipt.stays = Some(doubt.to_owned()),
+                None => receipt.undo = Some(call),
+            }
+        }
+        receipt
     }
 
     /// Whether only a read can show an edit that someone has made since the attempt began. An ETag
@@ -230,25 +279,6 @@ fn family(probe: &Probe) -> String {
 fn sort(probe: &Probe) -> String {
     let list = probe.key.split_last().map(|(_, list)| list);
     json!([probe.tracker.tool.entry.name, list]).to_string()
-}
-
-fn receipt(probe: &Probe, sent: &SentWrite, taken: Option<&Vec<String>>) -> Receipt {
-    let (tracker, result) = (&probe.tracker, &sent.result);
-    let part = |pointer: &String| Some((pointer.clone(), result.pointer(pointer)?.clone()));
-    let is_news = matches!(tracker.kind, ChangeKind::Create | ChangeKind::Action);
-    Receipt {
-        taken: Map::from_iter(taken.into_iter().flatten().filter_map(part)),
-        undo: tracker
-            .reverser
-            .as_ref()
-            .and_then(|it| it.call_for(&tracker.tool.plan, sent)),
-        result: if is_news {
-            abridged(result, RESULT_BYTES)
-        } else {
-            Value::Null
-        },
-        ..Receipt::default()
-    }
 }
 
 /// Whether the write was held up on this side, by something that may pass. Once the API has

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tenon_bundle::{
     Argument, Before, Effect, ErrorCode, Expr, Location, Plan, StatedReader, Supply, Target, Used,
-    text::is_among,
+    text::{folded, is_among, mentions},
 };
 
 use super::{
@@ -19,6 +19,8 @@ use super::{
 use crate::{Connector, Engine, Failure, arguments::ToolChecker, connector::Tool, exec::Arguments};
 
 const CREATING_VERBS: &str = "create add new insert";
+/// What such a tool writes to may have been there before, so no undo deletes it.
+const UPSERTS: &str = "upsert orupdate orreplace orcreate orinsert 或更新 或修改";
 /// The name of the argument that a tool is given for an ETag, if it has none.
 const IF_MATCH: &str = "If-Match";
 
@@ -100,7 +102,9 @@ impl Tracker {
             }),
             None => served_reader(connector, plan)?,
         };
-        let reverser = Reverser::of(connector, plan)?;
+        let may_update = mentions(&folded(&format!("{name}{}", tool.entry.summary)), UPSERTS);
+        let reverser = Reverser::of(connector, plan)?
+            .filter(|it| !may_update || matches!(it, Reverser::Stated(_)));
         let is_a_post = routes::request_of(plan).is_some_and(|it| it.method == "POST");
         let creates = matches!(reverser, Some(Reverser::Remover(_)))
             || name.split('_').any(|word| is_among(CREATING_VERBS, word));

@@ -3,8 +3,9 @@
 use tenon_bundle::ErrorCode;
 
 use super::{
-    Changes, Planned, aftermath,
+    Changes, Planned,
     draft::{self, WriteDraft},
+    new_records,
     plan::ChangePlan,
     planning::{new_id, system},
     references,
@@ -128,7 +129,11 @@ impl<'a> Reversal<'a> {
                     if call.kind == ChangeKind::Delete && matches!(found, Ok(None)) => {}
                 Inversion::Call(mut call) => {
                     if let (ChangeKind::Delete, Ok(Some(sighting))) = (call.kind, &found) {
-                        call.warning = aftermath::edits_since(write, &sighting.record);
+                        call.warning = new_records::warning_before_deleting(
+                            write,
+                            self.original.summary.time,
+                            &sighting.record,
+                        );
                     }
                     draft::describe(self.gate, &mut call, probe, found)?;
                     self.writes.push(*call);
@@ -159,15 +164,16 @@ impl<'a> Reversal<'a> {
         };
         if let Some(call) = call {
             let draft =
-                aftermath::reverse_of(self.gate, &self.trackers, &write.connector, call).await?;
+                new_records::reverse_of(self.gate, &self.trackers, &write.connector, call).await?;
             self.approval_rule = self.approval_rule.take().or(draft.approval_rule);
             return Ok(Some((Inversion::Call(Box::new(draft.write)), draft.probe)));
         }
         let is_update = matches!(write.kind, ChangeKind::Update | ChangeKind::Replace);
         let has_old_values = is_update && write.seen == Seen::Record;
-        let usual = match write.state {
+        let usual = match &write.state {
             _ if has_old_values => None,
             WriteState::Unknown(_) => Some("nobody knows whether it was made"),
+            WriteState::Done(receipt) if receipt.stays.is_some() => receipt.stays.as_deref(),
             _ => Some("the API did not say what it made"),
         };
         let why = write.cannot_undo.as_deref().or(usual);

@@ -47,6 +47,35 @@ fn amount(value: &Value) -> Option<&str> {
     }
 }
 
+/// A number, however it is written.
+pub(super) fn number(value: &Value) -> Option<f64> {
+    amount(value)?
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+}
+
+/// Whether `held` is the number that was `sent`, with fewer places or as a float keeps it.
+pub(super) fn is_rounded(sent: &Value, held: &Value) -> bool {
+    let fraction = amount(held).and_then(|digits| digits.split_once('.'));
+    let last_place = 0.1_f64.powf(fraction.map_or(0, |(_, fraction)| fraction.len()) as f64);
+    number(sent).zip(number(held)).is_some_and(|(sent, held)| {
+        let float_noise = if fraction.is_some() {
+            sent.abs() * 1e-7
+        } else {
+            0.0
+        };
+        (sent - held).abs() < (last_place * 0.999).max(float_noise)
+    })
+}
+
+/// Whether a field of this name can be what a path picks its record by.
+pub(super) fn may_be_a_key(name: &str) -> bool {
+    let name = folded(name);
+    let mut endings = NAMES.split_whitespace().chain(["id", "key", "slug", "ref"]);
+    endings.any(|ending| name.ends_with(ending))
+}
+
 /// The id of a relation that is read as `[id, name]`.
 pub(super) fn related_id(value: &Value) -> Option<&Value> {
     match value.as_array()?.as_slice() {
@@ -200,7 +229,7 @@ pub(super) fn listed(names: &[String]) -> String {
 }
 
 /// A value as a person would write it. Null is no text.
-pub(super) fn readable(value: &Value) -> String {
+pub fn readable(value: &Value) -> String {
     let part = |key: &str| plain(&value[key]).into_owned();
     let date = || format!("{}-{:0>2}-{:0>2}", part("year"), part("month"), part("day"));
     match (value, value["__class__"].as_str()) {

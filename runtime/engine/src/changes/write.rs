@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use tenon_bundle::ErrorCode;
 use wildmatch::WildMatch;
 
-use super::{aftermath::Fingerprint, references::Reference, values};
+use super::{new_records::Fingerprint, references::Reference, values};
 use crate::{
     answer::{REDACTED, redact},
     exec::Arguments,
@@ -44,7 +44,7 @@ pub struct PlannedWrite {
     pub(super) references: Vec<Reference>,
     #[serde(skip_serializing_if = "FileDigests::is_empty")]
     pub(super) files: FileDigests,
-    /// What picks its record, such as an id. It may be empty.
+    /// What picks its record, such as an id, and any argument that its fields do not show.
     pub key: String,
     /// The field that people know the record by, and its value.
     pub(super) name: Option<(String, String)>,
@@ -97,6 +97,7 @@ pub(super) enum Loss {
     ChildRows,
     OtherForm,
     SetByTheTool,
+    NewKey,
 }
 
 /// What has become of a write.
@@ -129,6 +130,9 @@ pub struct Receipt {
     /// The tool and the arguments that reverse it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) undo: Option<(String, Arguments)>,
+    /// Why nothing reverses it, if that showed only when it was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) stays: Option<String>,
     /// The fields of an update that the record held otherwise than they were sent.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub(super) held: Map<String, Value>,
@@ -153,6 +157,7 @@ impl Loss {
             Self::ChildRows => "is a list of child rows",
             Self::OtherForm => "is read in another form than it is written",
             Self::SetByTheTool => "is set by the tool itself",
+            Self::NewKey => "is of a record that gets another key",
         }
     }
 }

@@ -72,6 +72,8 @@ pub(crate) struct SentWrite {
     pub inputs: Inputs,
     pub result: Value,
     pub head: Head,
+    /// The reply may report a failure all the same.
+    pub is_doubtful: bool,
 }
 
 impl Gate<'_> {
@@ -166,6 +168,7 @@ impl Gate<'_> {
             let inputs = exec::first_inputs(&execution, &arguments)?;
             let answer = call.run(&execution, &arguments, Pages::Gathered).await?;
             Ok(SentWrite {
+                is_doubtful: answer.notes.hold_a_warning(),
                 result: answer.data.into_value()?,
                 head: answer.head,
                 arguments,

@@ -158,6 +158,12 @@ fn percent_moved(field: &FieldChange) -> Option<f64> {
 }
 
 fn percent(moved: f64) -> String {
+    // A price that all but vanishes is not gone.
+    let moved = if moved > -100.0 {
+        moved.max(-99.9)
+    } else {
+        moved
+    };
     format!("{moved:+.1}%").replace('-', "−")
 }
 
