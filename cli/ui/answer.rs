@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use serde_json::Value;
+use tenon_engine::changes::readable;
 
 use super::{
     BOLD, harmless, say,
@@ -80,6 +81,7 @@ fn cell(field: Option<&Value>) -> String {
     match field {
         None => String::new(),
         Some(Value::String(text)) => spaced(text),
+        Some(tagged) if tagged.get("__class__").is_some() => readable(tagged),
         Some(other) => other.to_string(),
     }
 }

@@ -118,7 +118,7 @@ tools:
           records too, or {"company": 2}.
     with:
       # Without the id, rows that tie come in another order for each page.
-      body: "[args.domain, `0`, args.page_size, append(args.order, ['id', 'ASC']), args.fields]"
+      body: "[tag_decimals(args.domain), `0`, args.page_size, append(args.order, ['id', 'ASC']), args.fields]"
       body[5]: &in_context merge(session.context || `{}`, args.context)
     paginate: *pages
 
@@ -131,7 +131,7 @@ tools:
     inputs:
       domain: {type: array, default: [], description: As for search_records.}
       context: *context
-    with: {body: "[args.domain, `0`, `null`]", "body[3]": *in_context}
+    with: {body: "[tag_decimals(args.domain), `0`, `null`]", "body[3]": *in_context}
     output_mapping: {count: "@"}
 
   create_record:

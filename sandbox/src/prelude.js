@@ -21,8 +21,34 @@
     }
   }
 
-  /** @type {(key: string, value: unknown, context: { source: string }) => unknown} */
+  // Tryton's amounts and dates are objects, which would compare as "[object Object]".
+  /** @type {Record<string, ThisType<Record<string, string>> & object>} */
+  const TAGGED = {
+    Decimal: {
+      valueOf() {
+        return Number(this.decimal);
+      },
+      toString() {
+        return this.decimal;
+      },
+    },
+    date: { toString: isoText },
+    datetime: { toString: isoText },
+  };
+  for (const prototype of Object.values(TAGGED)) {
+    for (const key of Object.keys(prototype)) Object.defineProperty(prototype, key, { enumerable: false });
+  }
+
+  /** @type {(this: Record<string, string>) => string} */
+  function isoText() {
+    const two = (/** @type {string} */ part) => String(this[part]).padStart(2, "0");
+    const day = ["year", "month", "day"].map(two).join("-");
+    return "hour" in this ? `${day}T${["hour", "minute", "second"].map(two).join(":")}Z` : day;
+  }
+
+  /** @type {(key: string, value: any, context: { source: string }) => unknown} */
   function keepDigits(_key, value, { source }) {
+    if (Object.hasOwn(TAGGED, value?.__class__)) return Object.setPrototypeOf(value, TAGGED[value.__class__]);
     if (typeof value !== "number" || source.length < 16) return value;
     if (/^-?\d+$/.test(source)) return Number.isSafeInteger(value) ? value : BigInt(source);
     return native.fitsAFloat(source) ? value : new LongDecimal(source);
@@ -30,7 +56,7 @@
 
   /** @type {(json: string, hasLongNumber: boolean) => unknown} */
   function parseExactly(json, hasLongNumber) {
-    return hasLongNumber ? parse(json, keepDigits) : parse(json);
+    return hasLongNumber || String(json).includes('"__class__"') ? parse(json, keepDigits) : parse(json);
   }
 
   /** @type {(key: string, value: unknown) => unknown} */
@@ -251,6 +277,9 @@
     // JavaScript would read a time with no zone by the clock of whichever machine this is.
     if (typeof time === "string" && !/:\d\d(\.\d+)? ?(Z|GMT|UTC|[+-]\d\d:?\d\d)$/i.test(time)) {
       throw new TypeError(`"${time}" names no zone; if it is UTC, add a last "Z"`);
+    }
+    if (typeof time === "number" && time !== 0 && Math.abs(time) < 1e11) {
+      throw new TypeError(`${time} may not be milliseconds: pass a Date, such as new Date(seconds * 1000)`);
     }
     return native.localTime(new Date(time ?? Number.NaN).getTime(), zone.toWellFormed());
   }

@@ -121,6 +121,16 @@ def test_an_employee_sees_the_price_of_their_company_in_their_language(user, try
     assert "product.template" in [model["model"] for model in models]
 
 
+def test_a_plain_number_is_planned_as_the_decimal_that_it_replaces(user, tryton):
+    currency = tryton.create("currency.currency", name="Mark", code="XTS", symbol="M", rounding={"__class__": "Decimal", "decimal": "0.01"})
+    code = f"await api.update_record({{model: 'currency.currency', id: {currency}, values: {{rounding: 0.05}}}})"
+
+    user.run("changes", "apply", user.call("erp", "plan_changes", {"title": "Round", "code": code})["plan"])
+
+    domain = [["id", "=", currency], ["rounding", "=", 0.05]]
+    assert user.call("erp", "count_records", {"model": "currency.currency", "domain": domain}) == {"count": 1}
+
+
 @pytest.mark.parametrize(
     ("tool", "more"), [("update_record", {"values": {"name": "x"}}), ("delete_record", {})]
 )

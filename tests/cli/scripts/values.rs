@@ -101,3 +101,24 @@ fn a_zone_gives_its_own_day_and_a_locale_is_never_ignored() {
         assert!(error["message"].to_string().contains(advice), "{error}");
     }
 }
+
+#[test]
+fn trytons_amounts_and_dates_compare_as_what_they_are() {
+    let machine = ledger();
+    let code = r#"const [price, due] = JSON.parse(`[{"__class__": "Decimal", "decimal": "112.90"},
+            {"__class__": "date", "year": 2026, "month": 3, "day": 9}]`);
+        return [price > 20, price + 1, `${price}`, due < '2026-03-10', due > '2026-03-08', price]"#;
+    assert_eq!(
+        run(&machine, code).ok().json(),
+        json!([true, 113.9, "112.90", true, true, {"__class__": "Decimal", "decimal": "112.90"}])
+    );
+}
+
+#[test]
+fn seconds_are_not_taken_for_milliseconds() {
+    let error = run(&ledger(), "localDate(1774999800, 'UTC')").error("SCRIPT_ERROR");
+    assert!(
+        error["message"].to_string().contains("seconds * 1000"),
+        "{error}"
+    );
+}
