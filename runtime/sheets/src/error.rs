@@ -75,8 +75,10 @@ pub enum ReadError {
         /// The encoding's name.
         tried: &'static str,
     },
-    /// A quoted field runs to the end of the file.
-    #[error("a quote that opens in row {0} is never closed. Ask the user to mend that row")]
+    /// A quoted field runs to the end of the file, or into another row.
+    #[error(
+        "a quote that opens in row {0} is never closed, or takes in other rows. Ask the user to mend that row"
+    )]
     OpenQuote(u64),
     /// A row has more fields than the header, so its cells may have shifted.
     #[error(

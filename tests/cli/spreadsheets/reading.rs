@@ -260,3 +260,37 @@ fn a_file_past_the_limits_is_refused() {
         &["256 MiB"],
     );
 }
+
+#[test]
+fn dashes_for_the_cents_make_no_negative_price() {
+    let cells = ["65,--", "CHF 1'200.––", "12,—", "5-"];
+    let read = columns_read("number", &cells.each_ref().map(std::slice::from_ref));
+    assert_eq!(json!(read), json!([[65], [1200], [12], [-5]]));
+}
+
+#[test]
+fn subtotals_and_a_rounded_total_are_left_out() {
+    let machine = office(json!([]));
+    let list = "Code;Cost\nA;1.01\nB;2.01\nSubtotal;3.02\nTotal Oil;4.01\nD;5\nSouth Total;9.01\nTotal;12.02";
+    let ran = rows_of(
+        &machine,
+        "p.csv",
+        list,
+        &json!({"columns": {"Code": "text", "Cost": "number"}}),
+    )
+    .ok();
+    let rows = ran.json();
+    let codes = Vec::from_iter(rows.as_array().unwrap().iter().map(|row| &row["Code"]));
+    assert_eq!(codes, ["A", "B", "Total Oil", "D"]);
+    assert!(ran.err.contains("3 rows, from row 4 to row 8"), "{ran:?}");
+}
+
+#[test]
+fn ditto_marks_do_not_swallow_a_row() {
+    let list = "Code;Name;Cost\nA;Pipe;5\nB;\";6\nC;\";7\n";
+    let error = rows_of(&office(json!([])), "p.csv", list, &json!({})).error("SCRIPT_ERROR");
+    assert!(
+        error["message"].to_string().contains("opens in row 3"),
+        "{error}"
+    );
+}

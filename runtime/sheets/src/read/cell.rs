@@ -123,7 +123,7 @@ pub(super) fn narrowed(text: &str) -> Cow<'_, str> {
     }
     let narrow = |c: char| match c {
         '\u{ff01}'..='\u{ff5e}' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
-        '−' | '–' => '-',
+        '−' | '–' | '—' => '-',
         '’' => '\'',
         _ if c.is_whitespace() => ' ',
         _ => c,

@@ -10,8 +10,6 @@ use crate::{CellPlace, ReadError};
 
 /// A spreadsheet keeps 15 digits, and writes zeros for the rest.
 const FIRST_SPOILED_NUMBER: f64 = 1e15;
-/// A total may be rounded to cents.
-const TOTAL_TOLERANCE: f64 = 0.0051;
 
 pub(super) struct Column {
     pub name: String,
@@ -59,20 +57,13 @@ impl Column {
             .collect()
     }
 
-    /// Whether the cell at `index` is the sum of those above it, and says something by being so.
-    pub fn is_totalled_at(&self, index: usize) -> bool {
-        [DecimalMark::Point, DecimalMark::Comma]
-            .into_iter()
-            .any(|mark| {
-                let value = |cell: &Option<Cell>| match cell.as_ref()? {
-                    Cell::Number { value, .. } => Some(*value),
-                    Cell::Text(text) => Amount::parse(text)?.as_json(mark)?.parse().ok(),
-                    _ => None,
-                };
-                let sum: f64 = self.cells.iter().take(index).filter_map(value).sum();
-                let total = self.cells.get(index).and_then(value);
-                total.is_some_and(|total| total != 0.0 && (total - sum).abs() < TOTAL_TOLERANCE)
-            })
+    /// The cell at `index` as a number, if `mark` is for decimals.
+    pub fn number_at(&self, index: usize, mark: DecimalMark) -> Option<f64> {
+        match self.cells.get(index)?.as_ref()? {
+            Cell::Number { value, .. } => Some(*value),
+            Cell::Text(text) => Amount::parse(text)?.as_json(mark)?.parse().ok(),
+            _ => None,
+        }
     }
 }
 

@@ -80,6 +80,12 @@ fn scan(text: &str, separator: u8, visit: &mut RowVisitor<'_>) -> Result<Option<
             let is_alone = record.as_slice() == LAST_LINE.trim_start();
             return Ok((!is_alone).then_some(number));
         }
+        if record
+            .iter()
+            .any(|field| holds_other_cells(field, separator))
+        {
+            return Ok(Some(number));
+        }
         let cells = Vec::from_iter(
             record
                 .iter()
@@ -102,6 +108,15 @@ fn scan(text: &str, separator: u8, visit: &mut RowVisitor<'_>) -> Result<Option<
         }
     }
     Ok(None)
+}
+
+/// Two cells that hold only a ditto mark quote everything between them.
+fn holds_other_cells(field: &str, separator: u8) -> bool {
+    let edges = [char::from(separator), '\r', '\n'];
+    field.starts_with(edges)
+        && field.ends_with(edges)
+        && field.contains(char::from(separator))
+        && field.contains(['\r', '\n'])
 }
 
 fn cell_of(field: &str) -> Option<Cell> {

@@ -1,6 +1,6 @@
 //! The wanted cells of the rows under a header, and those rows as JSON.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -10,6 +10,7 @@ use super::{
     column::Column,
     header::{Top, comparable},
     options::Reading,
+    totals,
 };
 use crate::{CellPlace, MAX_ROWS, ReadError, error::column_letters};
 
@@ -17,21 +18,6 @@ use crate::{CellPlace, MAX_ROWS, ReadError, error::column_letters};
 const MAX_JSON_BYTES: usize = 128 << 20;
 /// What a cell takes besides its name and its text.
 const BYTES_PER_CELL: usize = 10;
-/// How a row of totals starts.
-const TOTAL_LABELS: [&str; 12] = [
-    "total",
-    "grand total",
-    "sum",
-    "gesamt",
-    "totaal",
-    "somme",
-    "итого",
-    "合计",
-    "总计",
-    "合計",
-    "總計",
-    "합계",
-];
 
 pub(super) struct Grid<'r> {
     reading: &'r Reading,
@@ -42,8 +28,8 @@ pub(super) struct Grid<'r> {
     names: HashSet<String>,
     /// The number of each row that is kept.
     rows: Vec<u64>,
-    /// The index of the last row that is labelled as a total.
-    labelled_total: Option<usize>,
+    /// The index of each row that is labelled as a total.
+    labelled: Vec<usize>,
     /// About what a row of blanks, and what all the texts, take as JSON.
     row_bytes: usize,
     text_bytes: usize,
@@ -61,7 +47,7 @@ impl<'r> Grid<'r> {
             indexes: HashMap::new(),
             names: HashSet::new(),
             rows: Vec::new(),
-            labelled_total: None,
+            labelled: Vec::new(),
             row_bytes: 0,
             text_bytes: 0,
             left_out: Vec::new(),
@@ -108,7 +94,7 @@ impl<'r> Grid<'r> {
         let is_labelled = row
             .cells
             .first()
-            .is_some_and(|(_, cell)| is_a_total_label(cell));
+            .is_some_and(|(_, cell)| totals::is_a_label(cell));
         let mut is_kept = false;
         for (position, cell) in row.cells {
             if self.reading.columns.is_empty() && !self.indexes.contains_key(&position) {
@@ -135,38 +121,32 @@ impl<'r> Grid<'r> {
             return Err(ReadError::TooManyRows);
         }
         if is_labelled {
-            self.labelled_total = Some(index);
+            self.labelled.push(index);
         }
         self.rows.push(row.number);
         Ok(())
     }
 
-    /// A row of totals would double every sum. Its label is not proof enough, since Total is also a
-    /// company: one of its cells must be the sum of those above.
-    fn drop_total(&mut self) {
-        let Some(index) = self.labelled_total else {
-            return;
-        };
-        if !self
-            .columns
-            .iter()
-            .any(|column| column.is_totalled_at(index))
-        {
-            return;
-        }
+    /// A row of totals would double every sum.
+    fn drop_totals(&mut self) {
+        let totals = totals::among(&self.labelled, &self.columns);
+        let numbers = Vec::from_iter(totals.iter().filter_map(|index| self.rows.get(*index)));
+        self.left_out.push(match numbers.as_slice() {
+            [] => return,
+            [row] => format!("Row {row} holds the totals of the rows above it, and was left out."),
+            [first, .., last] => format!(
+                "{} rows, from row {first} to row {last}, hold totals of the rows above them, and were left out.",
+                numbers.len()
+            ),
+        });
+        remove_all(&mut self.rows, &totals);
         for column in &mut self.columns {
-            if index < column.cells.len() {
-                column.cells.remove(index);
-            }
+            remove_all(&mut column.cells, &totals);
         }
-        let row = self.rows.remove(index);
-        self.left_out.push(format!(
-            "Row {row} holds the totals of the rows above it, and was left out."
-        ));
     }
 
     pub fn into_rows(mut self) -> Result<SheetRows, ReadError> {
-        self.drop_total();
+        self.drop_totals();
         let mut columns = Vec::new();
         for column in self.columns {
             let key = format!("{}:", Value::from(column.name.as_str()));
@@ -217,8 +197,7 @@ fn position_of(name: &str, header: &Row) -> Result<usize, ReadError> {
     }
 }
 
-fn is_a_total_label(cell: &Cell) -> bool {
-    let Cell::Text(text) = cell else { return false };
-    let label = text.to_lowercase();
-    TOTAL_LABELS.iter().any(|start| label.starts_with(start))
+fn remove_all<T>(items: &mut Vec<T>, indexes: &BTreeSet<usize>) {
+    let mut all = 0..;
+    items.retain(|_| all.next().is_some_and(|index| !indexes.contains(&index)));
 }

@@ -14,6 +14,7 @@ mod header;
 mod number_format;
 mod numbers;
 mod options;
+mod totals;
 mod workbook;
 
 use std::{borrow::Cow, path::Path};

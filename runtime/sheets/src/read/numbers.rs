@@ -37,11 +37,11 @@ impl Amount {
             Some((digits, exponent)) => (digits, exponent.parse::<i16>().ok()?),
             None => (digits, 0),
         };
-        // `12,-` is a round price.
-        let after = after
-            .strip_prefix(",-")
-            .or(after.strip_prefix(".-"))
-            .unwrap_or(after);
+        // `12,-` and `12.--` are round prices.
+        let cents = after
+            .strip_prefix([',', '.'])
+            .filter(|it| it.starts_with('-'));
+        let after = cents.map_or(after, |cents| cents.trim_start_matches('-'));
         let (is_negative, unit) = sign_and_unit(before, after)?;
         (exponent.unsigned_abs() <= MAX_EXPONENT).then(|| Self {
             is_negative,
