@@ -146,3 +146,32 @@ fn an_envelope_that_is_not_there_is_noted() {
     let ran = machine.call("api", "list_orders", json!({})).ok();
     assert!(ran.err.contains("has data in `result`"), "{ran:?}");
 }
+
+#[test]
+fn an_error_page_is_not_saved_as_rows() {
+    let machine = Machine::with(Api::start(|_| {
+        Reply::bytes("text/html", "<html><h1>Server Error</h1></html>")
+    }));
+    machine.add(&shop(), "");
+    let ran = machine.call_with(
+        "api",
+        "get_order",
+        json!({"orderNo": "7"}),
+        &["-o", "order.csv"],
+    );
+    assert!(ran.code == 1 && ran.out.contains("Server Error"), "{ran:?}");
+    assert!(!machine.folder().join("order.csv").exists());
+}
+
+#[test]
+fn an_empty_file_is_pointed_out() {
+    let machine = Machine::with(Api::start(|_| {
+        Reply::bytes("application/pdf", "")
+            .header("Content-Disposition", "attachment; filename=a.pdf")
+    }));
+    machine.add(&shop(), "");
+    for flags in [&[][..], &["-o", "a.pdf"]] {
+        let ran = machine.call_with("api", "get_order", json!({"orderNo": "7"}), flags);
+        assert!(ran.err.contains("nothing in it"), "{ran:?}");
+    }
+}

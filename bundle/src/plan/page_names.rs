@@ -36,7 +36,7 @@ const ARGUMENT_NAMES: [(PageArgument, &str); 8] = [
     (
         PageArgument::Cursor,
         "cursor pageafter pagekey pageinfo paginationkey continue continuation startingafter sinceid \
-         afterid marker bookmark scrollid",
+         afterid lastid marker bookmark scrollid",
     ),
     (
         PageArgument::Size,
@@ -48,7 +48,7 @@ const ARGUMENT_NAMES: [(PageArgument, &str); 8] = [
     (PageArgument::Doubtful(PageStyle::Offset), "start from"),
     (
         PageArgument::Doubtful(PageStyle::Cursor),
-        "after next token position",
+        "after next token position fromid",
     ),
 ];
 
@@ -171,7 +171,7 @@ impl PageField {
         } else if has("cursor bookmark pagetoken pagingtoken paginationtoken") {
             Some(Self::Cursor)
         } else if name.starts_with("hasmore")
-            || (has("more remaining") && (has(rows) || has("data page available")))
+            || (has("more remaining") && (has(rows) || has("data page available count")))
         {
             Some(Self::HasMore)
         } else if name.ends_with("pages") && has("total num nb count") {
@@ -209,7 +209,7 @@ const FIELD_NAMES: [(PageField, &str); 9] = [
     (
         PageField::Total,
         "total totalcount totalsize totalnum totalnumber totaldocs recordsfiltered numfound \
-         odatacount nbhits numresults resultcount allcount fullcount",
+         odatacount nbhits numresults resultcount allcount fullcount fullresultsize",
     ),
     (PageField::Count, "count itemcount recordcount rowcount"),
     (
@@ -226,7 +226,7 @@ const FIELD_NAMES: [(PageField, &str); 9] = [
     ),
     (
         PageField::IsLast,
-        "last islast islastpage isend endofstream",
+        "last islast islastpage isend endofstream endoflist endofresults endofdata",
     ),
     (
         PageField::Next,

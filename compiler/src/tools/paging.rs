@@ -120,8 +120,10 @@ fn is_unexplained(argument: &NestedField<'_>) -> bool {
     argument.shape.is(Type::Integer)
         && argument.path.len() == 1
         && !argument.is_required
-        && matches!(kind_of(argument), None | Some(PageArgument::Doubtful(_)))
-        && !is_a_filter()
+        && match kind_of(argument) {
+            Some(kind) => matches!(kind, PageArgument::Doubtful(_)),
+            None => !is_a_filter(),
+        }
 }
 
 fn arguments_of<'s>(plan: &Plan, shapes: &'s [Shape]) -> Vec<NestedField<'s>> {

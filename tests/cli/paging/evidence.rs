@@ -206,3 +206,27 @@ fn a_slip_in_paginate_is_not_an_empty_or_a_whole_list() {
         assert!(ran.code == 1 && ran.out.contains("paginate"), "{ran:?}");
     }
 }
+
+#[test]
+fn a_list_goes_on_after_the_last_id() {
+    assert_whole(&orders(query("lastId", integer()), "", |query| {
+        let from = query["lastId"]
+            .as_str()
+            .map_or(0, |_| number(query, "lastId", 0) + 1);
+        json!({"data": rows(from, 10)})
+    }));
+}
+
+#[test]
+fn a_header_of_json_can_say_that_there_is_more() {
+    let machine = Machine::with(Api::start(|_| {
+        Reply::json(rows(0, 10).into())
+            .header("X-Pagination", r#"{"TotalCount":23,"HasNext":true}"#)
+    }));
+    machine.add(
+        &spec(json!({"/orders": {"get": {"operationId": "listOrders"}}})),
+        "",
+    );
+    let ran = all(&machine);
+    assert!(ran.code == 1 && ran.out.contains("paginate"), "{ran:?}");
+}

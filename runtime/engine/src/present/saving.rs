@@ -1,7 +1,7 @@
 //! A result that goes to a file: which of it are the rows, and that a part never passes for the whole.
 
 use serde_json::Value;
-use tenon_bundle::{Expr, PageField};
+use tenon_bundle::{Expr, PageField, text::clip};
 
 use super::{Presenter, Remarks};
 use crate::{
@@ -71,6 +71,12 @@ impl Presenter<'_> {
             Data::Bytes { media_type, bytes } => {
                 return destination.write(&bytes, &media_type).map(Data::Saved);
             }
+            Data::Text(text) if destination.holds_rows() && is_a_page_without_rows(&text) => {
+                let start = clip(&text, 300);
+                return Err(Failure::upstream(format!(
+                    "nothing was saved, because the API gave a web page: {start}"
+                )));
+            }
             Data::Text(text) => Contents::Text(text),
             json if destination.holds_rows() => {
                 Contents::of_json(as_rows(json.into_json_text()?, notes)?)
@@ -79,6 +85,13 @@ impl Presenter<'_> {
         };
         contents.save(destination).await.map(Data::Saved)
     }
+}
+
+/// Some systems export a table as a web page, which spreadsheets open.
+fn is_a_page_without_rows(text: &str) -> bool {
+    let start = clip(text.trim_start(), 20).to_lowercase();
+    (start.starts_with("<html") || start.starts_with("<!doctype html"))
+        && !text.to_lowercase().contains("<table")
 }
 
 fn only_a_part(notes: &Remarks) -> Failure {

@@ -154,6 +154,7 @@ fn doubt_about(draft: &Draft<'_>, reply: &Reply, data: &Data) -> Option<&'static
                 "This is a web page, which the spec does not promise. It may report an error.",
             )
         }
+        Data::Empty(200) => reply::stated_name(reply).map(|_| reply::EMPTY_FILE),
         Data::Raw(json) => {
             let mut links = memchr::memmem::find_iter(json.as_bytes(), b"@odata.nextLink\":\"");
             let is_of_an_inner_list = links.any(|at| !json[..at].ends_with('"'));

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tenon_bundle::{Effect, ErrorCode, ReplyHead};
 use tenon_engine::{
     Failure,
-    answer::{Notes, outcome},
+    answer::{Note, Notes, outcome},
     files::{Destination, SavedFile, unwritable},
     mask::Masker,
 };
@@ -20,6 +20,7 @@ use crate::{
     net::{Incoming, MAX_REPLY_BYTES},
 };
 
+pub(crate) const EMPTY_FILE: &str = "The API sent a file with nothing in it.";
 const MAX_FILE_BYTES: u64 = 4 << 30;
 /// Enough to tell a file's format, and to hold an error that came in its place.
 const PEEK_BYTES: usize = 64 << 10;
@@ -124,6 +125,9 @@ pub(crate) async fn save(
     file.flush().await.map_err(unwritable)?;
     drop(file);
     notes.add_masked(masked);
+    if bytes == 0 {
+        notes.add(Note::Warning(EMPTY_FILE.to_owned()));
+    }
     destination
         .finish(partial, &name, &media_type)
         .map_err(unwritable)

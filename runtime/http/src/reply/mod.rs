@@ -13,7 +13,7 @@ pub(crate) mod tracebacks;
 mod verdict;
 
 pub(crate) use data::{body_as_json, decode_text};
-pub(crate) use download::{is_a_file, save, stated_name};
+pub(crate) use download::{EMPTY_FILE, is_a_file, save, stated_name};
 use encoding_rs::Encoding;
 use http::StatusCode;
 use serde_json::Value;

@@ -101,6 +101,7 @@ impl Verdicts {
                 {
                     self.has_other_data = true;
                 }
+                (None, _) if is_a_sap_log(name) => self.read_sap_log(value),
                 (None, Value::Number(_)) if describes_a_page(name) => {}
                 (Some(Part::Flag), Value::Null) | (Some(Part::Aside), _) => {}
                 (Some(Part::Flag), Value::Bool(_) | Value::Number(_) | Value::String(_)) => {
@@ -140,6 +141,7 @@ impl Verdicts {
             }
             // Longer codes often start with the status that they refine.
             Ok(..0 | 4000..=5999 | 40_000..=59_999 | 400_000..=599_999) => self.has_bad_code = true,
+            _ if is_an_error_code(&word(value)) => self.has_bad_code = true,
             _ if is_among(GOOD_WORDS, &word(value)) => self.is_good = true,
             _ if is_among(BAD_WORDS, &word(value)) => self.has_bad_word = true,
             _ => self.has_strange_code |= !text.is_empty(),
@@ -148,7 +150,9 @@ impl Verdicts {
 
     fn read_error(&mut self, value: &Value) {
         let number = plain(value).parse::<i64>();
-        if matches!(number, Ok(0 | 200)) || is_among("ok success none null", &word(value)) {
+        if matches!(number, Ok(0 | 200))
+            || is_among("ok success none null false no n", &word(value))
+        {
             self.is_good = true;
         } else if !is_blank(value) {
             self.has_second_error = self.has_error;
@@ -160,6 +164,23 @@ impl Verdicts {
             let inner = value["code"].as_i64().or(value["status"].as_i64());
             let status = inner.or(number.ok()).filter(|it| (400..600).contains(it));
             self.status = self.status.or(status.and_then(|it| it.try_into().ok()));
+        }
+    }
+
+    /// SAP's functions give their messages as rows, in which the types E and A are errors.
+    fn read_sap_log(&mut self, log: &Value) {
+        let rows = log
+            .as_array()
+            .map_or(std::slice::from_ref(log), Vec::as_slice);
+        match rows
+            .iter()
+            .find(|row| row["TYPE"] == "E" || row["TYPE"] == "A")
+        {
+            Some(error) => {
+                (self.is_flagged, self.has_error) = (true, true);
+                self.message = self.message.take().or(words_in(error));
+            }
+            None => self.has_other_data |= !is_blank(log),
         }
     }
 
@@ -203,7 +224,7 @@ impl Verdicts {
             return self.has_bad_word && self.has_error;
         }
         if self.has_payload {
-            return self.has_bad_code && has_message;
+            return (self.has_bad_code || self.has_bad_word) && has_message;
         }
         let is_bad = self.has_bad_code || self.has_bad_word;
         self.has_error
@@ -239,8 +260,10 @@ fn outline(data: &Data) -> Option<Cow<'_, Value>> {
     }
     // A tree costs far more than a scan, and of the data it matters only whether there is any.
     let shallow = |(name, json): (Cow<'_, str>, &str)| {
-        let is_long_data =
-            json.len() > LONG_DATA_BYTES && json.starts_with('[') && !is_of_the_envelope(&name);
+        let is_long_data = json.len() > LONG_DATA_BYTES
+            && json.starts_with('[')
+            && !is_of_the_envelope(&name)
+            && !is_a_sap_log(&name);
         let value = if is_long_data { "[1]" } else { json };
         (
             name.into_owned(),
@@ -317,6 +340,16 @@ fn lone_item(mut value: &Value) -> &Value {
         value = item;
     }
     value
+}
+
+/// Such as `E1001` or `ERR_42`, when folded.
+fn is_an_error_code(code: &str) -> bool {
+    let letters = code.trim_end_matches(|c: char| c.is_ascii_digit());
+    letters != code && is_among("e err error", letters)
+}
+
+fn is_a_sap_log(name: &str) -> bool {
+    name.ends_with("RETURN")
 }
 
 fn describes_a_page(name: &str) -> bool {

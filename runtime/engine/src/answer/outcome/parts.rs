@@ -56,7 +56,9 @@ pub(super) fn part_of(name: &str) -> Option<Part> {
         return Some(*part);
     }
     let qualifier = name.strip_suffix("code").or(name.strip_suffix("status"));
-    let of_an_error = name.strip_prefix("error").or(name.strip_prefix("err"));
+    let of_an_error = ["error", "err", "exception"]
+        .iter()
+        .find_map(|start| name.strip_prefix(start));
     let ends_in = |endings: &str| endings.split(' ').any(|ending| name.ends_with(ending));
     if qualifier.is_some_and(|qualifier| is_among(QUALIFIERS, qualifier)) {
         Some(Part::Status)

@@ -1,6 +1,6 @@
 //! What a reply says about further pages, by the names that APIs give such things.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tenon_bundle::{
     PageArgument, PageField, ReplyHead,
     text::{folded, is_among, mentions},
@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 4;
 /// Objects that describe another page than the next, or a property of the rows.
 const OTHER_OBJECTS: &str = "prev previous first last self sort facets shards aggregations";
 const ADMISSIONS: &str = "timedout incomplete incompleteresults incompletesearch partial ispartial \
-    partialresults unreachable";
+    partialresults unreachable limitreached";
 /// Parts of the names of fields that repeat the request, or describe the reply itself.
 const ECHOES: &str = "size limit perpage prev first start from offset sort order empty paged time date \
     etag kind object context schema self href path url resourcetype numberofelements incomplete sync delta";
@@ -117,6 +117,14 @@ impl<'j> Envelope<'j> {
                 .trim_start_matches("wp-")
                 .trim_start_matches("pagination-");
             match PageField::named(name) {
+                // .NET APIs put their whole envelope there.
+                None if name == "pagination" => {
+                    let fields: Map<String, Value> =
+                        serde_json::from_str(value).unwrap_or_default();
+                    for (name, field) in fields {
+                        self.read_scalar(&[name], field);
+                    }
+                }
                 Some(PageField::Total) => self.read_total(value.parse().ok(), true),
                 // The rest have names that any header might have.
                 Some(
