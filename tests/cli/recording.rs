@@ -55,3 +55,20 @@ fn stored_copies_of_a_spec_keep_opening_and_newer_ones_are_refused() {
     machine.write("tests/spec/index.json", r#"{"version": 2}"#);
     machine.run(&["test", "."]).fails_saying(&["newer"]);
 }
+
+#[test]
+fn a_recording_keeps_no_token_that_the_api_gave_and_still_replays() {
+    let reply = json!({"id": 1, "refresh_token": "renewed-4471", "page_token": "second-page"});
+    let api = Api::start(move |_| Reply::json(reply.clone()).header("X-CSRF-Token", "forms-90210"));
+    let machine = Machine::with(api).env("TENON_TOKEN", TOKEN);
+    let source = machine.connector(&shop(), "");
+    machine
+        .run(&["test", source, "--record", "list_orders"])
+        .ok();
+    let case = machine.read("tests/list_orders.json");
+    assert!(
+        !case.contains("4471") && !case.contains("90210") && case.contains("second-page"),
+        "{case}"
+    );
+    machine.run(&["test", source]).ok();
+}

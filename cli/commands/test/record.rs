@@ -7,8 +7,10 @@ use std::{
 
 use anyhow::Result;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
+use indexmap::IndexSet;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tenon_bundle::text::SecretName;
 use tenon_engine::{CallContext, Caller, Connector, Failure, store::FileStore};
 use tenon_http::{Exchange, Outgoing, Reply};
 use tenon_profiles::{Policy, write_atomically};
@@ -41,6 +43,9 @@ const NOISE: [&str; 9] = [
     "transfer-encoding",
     "vary",
 ];
+
+/// A shorter value would also be found inside others.
+const SHORTEST_SECRET: usize = 8;
 
 #[derive(Default)]
 struct Recorder(Mutex<Vec<(Outgoing, Reply)>>);
@@ -83,7 +88,8 @@ impl Test {
         let (case, base_url) = self.call_live(context, &targets, connector, tool).await?;
 
         // JSON, since it keeps every number as it was.
-        let text = layout::compact(&json!(CaseFile::of(case)));
+        let file = json!(CaseFile::of(case));
+        let text = without_secrets(layout::compact(&file), &file);
         let text = text.replace(base_url.as_str().trim_end_matches('/'), BASE_URL);
         let path = unused_path(&folder, tool);
         write_atomically(&path, text.as_bytes())?;
@@ -171,6 +177,30 @@ fn refuse_redacted(caller: &Caller, connector: &Connector) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// Replaces what `file` has under a secret's name, such as a token that the API has renewed. One
+/// value gets one stand-in wherever it occurs, so the case still replays.
+fn without_secrets(mut text: String, file: &Value) -> String {
+    let (mut pending, mut secrets) = (vec![file], IndexSet::new());
+    while let Some(value) = pending.pop() {
+        pending.extend(value.as_array().into_iter().flatten());
+        for (name, field) in value.as_object().into_iter().flatten() {
+            match field {
+                Value::String(secret)
+                    if secret.len() >= SHORTEST_SECRET && SecretName::certain(name).is_some() =>
+                {
+                    secrets.insert(field.to_string());
+                }
+                _ => pending.push(field),
+            }
+        }
+    }
+    for (index, quoted) in secrets.iter().enumerate() {
+        let secret = quoted.get(1..quoted.len() - 1).unwrap_or(quoted);
+        text = text.replace(secret, &format!("secret-{}", index + 1));
+    }
+    text
 }
 
 /// A link's cursor is random, and would never be the same again.
