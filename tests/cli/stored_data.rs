@@ -13,12 +13,14 @@ pub fn copy(from: &Path, machine: &Machine, to: &Path) {
     }
 }
 
-/// Format 1's home, whose `erp` is at `http://erp.test`; the mock answers for it as the proxy.
-fn format_1() -> Machine {
+/// A fixture's home, whose `erp` is at `http://erp.test`; the mock answers for it as the proxy.
+fn home_of(fixture: &str) -> Machine {
     let order = json!({"code": 0, "data": {"customerName": "Sample Works", "status": 2, "totalPrice": 1, "items": []}});
     let machine = Machine::with(Api::start(move |_| Reply::json(order.clone())));
     copy(
-        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"),
+        &Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/fixtures")
+            .join(fixture),
         &machine,
         machine.home().parent().unwrap(),
     );
@@ -27,7 +29,7 @@ fn format_1() -> Machine {
 
 #[test]
 fn format_1_profiles_bundles_logins_policies_and_logs_open() {
-    let machine = format_1();
+    let machine = home_of("format-1");
     assert_eq!(
         machine
             .call("erp", "get_order", json!({"order_id": "OD1"}))
@@ -65,7 +67,7 @@ fn format_1_profiles_bundles_logins_policies_and_logs_open() {
 
 #[test]
 fn doctor_says_that_a_bundle_of_an_earlier_release_is_due_an_update() {
-    let checks = format_1().run(&["doctor", "--json"]).json()["checks"].take();
+    let checks = home_of("format-1").run(&["doctor", "--json"]).json()["checks"].take();
     let mut checks = checks.as_array().unwrap().iter();
     let bundle = checks.find(|line| line["check"] == "bundle").unwrap();
     assert_eq!(bundle["status"], "warning");
@@ -75,14 +77,17 @@ fn doctor_says_that_a_bundle_of_an_earlier_release_is_due_an_update() {
 #[test]
 fn a_format_1_connector_and_its_cases_open() {
     assert_eq!(
-        format_1().run(&["test", "../source", "--json"]).ok().json()["passed"],
+        home_of("format-1")
+            .run(&["test", "../source", "--json"])
+            .ok()
+            .json()["passed"],
         2
     );
 }
 
 #[test]
 fn a_newer_format_is_refused_and_left_alone() {
-    let machine = format_1();
+    let machine = home_of("format-1");
     let settings = machine.home().join("profiles/default/profile.json");
     let newer = r#"{"format_version": 4}"#;
     machine.write("connector.yaml", "version: 2\nspec: x");
@@ -130,4 +135,11 @@ fn bundles_of_formats_2_and_3_open_and_one_that_needs_an_unknown_feature_does_no
     machine
         .run(&["tools", "later.tenon"])
         .fails_saying(&["telepathy", "upgrade Tenon"]);
+}
+
+#[test]
+fn a_sealed_setting_opens() {
+    let machine = home_of("sealed-settings-1");
+    machine.call("erp", "get_order", json!({})).ok();
+    assert_eq!(machine.api.only().header("x-app-key"), "fixture-key");
 }
