@@ -89,7 +89,9 @@ fn repairs(words: &[String], error: &clap::Error) -> Option<Vec<Vec<String>>> {
             let (value, after) = after.split_first()?;
             with(&["--arg", &format!("{name}={value}")], after)
         }
-    } else if word.contains("://") && names_a_built_in(&command, before) {
+    } else if word.split('=').next().is_some_and(|it| it.contains("://"))
+        && names_a_built_in(&command, before)
+    {
         // It asks for its server under a name of its own, and says so when it is added.
         with(&[], after)
     } else {
