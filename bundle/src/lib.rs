@@ -30,7 +30,7 @@ pub use expr::{Ast, Expr, ExprError, ExprSyntaxError, KeyValuePair, is_truthy};
 pub use file::{Bundle, BundleError, BundleWriter, Packing};
 pub use functions::{
     FUNCTIONS, FunctionError, NoReply, ReplyHead, bytes_as_value, form_field, parse_instant,
-    url_encode, with_tagged_decimals,
+    untagged, url_encode,
 };
 pub use http::{Body, BodyFormat, FormField, HttpRequest, Parameter, Style, XmlLayout};
 pub use label::{OperationLabel, RPC};

@@ -144,10 +144,11 @@ tools:
       values: &values
         type: object
         description: >-
-          By field name. A relation is its id, and an amount is {"__class__": "Decimal", "decimal": "12.50"}.
+          By field name. A relation is its id, and an amount is a number.
           A list of lines takes actions: [["create", [{...}]], ["add", [id]]].
       context: *context
-    with: {body: "[[args.values]]", "body[1]": *in_context}
+    # Amounts must be decimals. Any other field takes one too, but Tryton computes with a quantity as it is given.
+    with: {body: "[[tag_decimals(args.values, 'quantity')]]", "body[1]": *in_context}
     output_mapping: {id: "[0]"}
     undo: {tool: delete_record, with: {id: result.id, context: args.context}}
 
@@ -169,7 +170,7 @@ tools:
       with:
         body: "[[['id', '=', args.id]], `0`, `1`, `null`]"
         body[4]: "merge(session.context || `{}`, args.context, {active_test: `false`})"
-    with: {body: "[[args.id], args.values]", "body[2]": *in_context}
+    with: {body: "[[args.id], tag_decimals(args.values, 'quantity')]", "body[2]": *in_context}
     output_mapping: {updated: "`true`"}
     before:
       tool: search_records

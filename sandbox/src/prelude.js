@@ -32,11 +32,18 @@
         return this.decimal;
       },
     },
-    date: { toString: isoText },
-    datetime: { toString: isoText },
+    date: { toString: isoText, [Symbol.toPrimitive]: textForADate },
+    datetime: { toString: isoText, [Symbol.toPrimitive]: textForADate },
   };
   for (const prototype of Object.values(TAGGED)) {
     for (const key of Object.keys(prototype)) Object.defineProperty(prototype, key, { enumerable: false });
+  }
+
+  // `<` does not say what is on its other side, and text beside a Date is always false.
+  /** @type {(this: object, hint: string) => string} */
+  function textForADate(hint) {
+    if (hint !== "number") return this.toString();
+    throw new TypeError('this date is an object: compare String(date) with ISO text, such as "2026-03-31"');
   }
 
   /** @type {(this: Record<string, string>) => string} */
@@ -274,6 +281,7 @@
   /** @type {(time: Date | number | string, zone: unknown) => string} */
   function localTime(time, zone) {
     if (typeof zone !== "string") throw new TypeError('give a time and a zone, such as "Europe/Berlin"');
+    if (Object.hasOwn(TAGGED, Object(time).__class__)) return localTime(String(time), zone);
     // JavaScript would read a time with no zone by the clock of whichever machine this is.
     if (typeof time === "string" && !/:\d\d(\.\d+)? ?(Z|GMT|UTC|[+-]\d\d:?\d\d)$/i.test(time)) {
       throw new TypeError(`"${time}" names no zone; if it is UTC, add a last "Z"`);

@@ -72,3 +72,13 @@ fn twelve_digits_are_a_minute_unless_they_are_a_midnight_in_milliseconds() {
         json!(["2024-05-30T12:00:00", "1976-05-19T00:00:00Z"])
     );
 }
+
+#[test]
+fn trytons_amounts_and_dates_compare_in_a_filter() {
+    let reply = json!([{
+        "due": {"__class__": "date", "year": 2026, "month": 4, "day": 1},
+        "price": {"__class__": "Decimal", "decimal": "11.250"},
+    }]);
+    let filter = "length([?due < '2026-12-31' && due == '2026-04-01' && price == `11.25`])";
+    assert_eq!(mapped(reply, filter).ok().json(), 1);
+}

@@ -121,14 +121,21 @@ def test_an_employee_sees_the_price_of_their_company_in_their_language(user, try
     assert "product.template" in [model["model"] for model in models]
 
 
-def test_a_plain_number_is_planned_as_the_decimal_that_it_replaces(user, tryton):
-    currency = tryton.create("currency.currency", name="Mark", code="XTS", symbol="M", rounding={"__class__": "Decimal", "decimal": "0.01"})
-    code = f"await api.update_record({{model: 'currency.currency', id: {currency}, values: {{rounding: 0.05}}}})"
+def test_a_plain_number_is_an_exact_amount_and_still_a_float(user, tryton):
+    def count(model, field, number):
+        return user.call("erp", "count_records", {"model": model, "domain": [[field, "=", number]]})["count"]
 
-    user.run("changes", "apply", user.call("erp", "plan_changes", {"title": "Round", "code": code})["plan"])
+    values = {"name": "Mark", "code": "XTS", "symbol": "M", "rounding": 0.05}
+    currency = user.call("erp", "create_record", {"model": "currency.currency", "values": values})["id"]
+    assert count("currency.currency", "rounding", 0.05) == 1
 
-    domain = [["id", "=", currency], ["rounding", "=", 0.05]]
-    assert user.call("erp", "count_records", {"model": "currency.currency", "domain": domain}) == {"count": 1}
+    change = {"model": "currency.currency", "id": currency, "values": {"rounding": 0.07}}
+    user.call("erp", "update_record", change)
+    assert count("currency.currency", "rounding", 0.07) == 1
+
+    [unit] = tryton.rpc("product.uom.search", [["name", "=", "Meter"]], 0, None, None)
+    user.call("erp", "update_record", {"model": "product.uom", "id": unit, "values": {"rounding": 0.25}})
+    assert count("product.uom", "rounding", 0.25) == 1
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn compare(&self, comparator: &Comparator, left: &View<'a>, right: &View<'a>) -> Evaluated<'a> {
+        let (left, right) = (&left.untagged(), &right.untagged());
         let holds = match comparator {
             Comparator::Equal => return Ok(View::boolean(left.equals(right, &self.budget)?)),
             Comparator::NotEqual => return Ok(View::boolean(!left.equals(right, &self.budget)?)),

@@ -11,7 +11,7 @@ use super::{
     budget::{Budget, ENTRY_BYTES, memory_of},
     numbers,
 };
-use crate::Type;
+use crate::{Type, untagged};
 
 pub(super) type Items<'a> = Vec<View<'a>>;
 pub(super) type ViewFields<'a> = IndexMap<Cow<'a, str>, View<'a>>;
@@ -228,6 +228,12 @@ impl<'a> View<'a> {
             }
             (mine, theirs) => mine == theirs,
         })
+    }
+
+    /// The number or the ISO text that one of Tryton's objects stands for, or else the value itself.
+    pub fn untagged(&self) -> Self {
+        let plain = self.as_value().and_then(untagged);
+        plain.map_or_else(|| self.clone(), |plain| Self::Scalar(plain.into()))
     }
 
     /// Its digits, if it is a number or spells one.

@@ -4,6 +4,7 @@ pub(crate) mod bytes;
 mod digest;
 mod error;
 mod form;
+mod tagged;
 mod time;
 
 use std::{borrow::Cow, ops::RangeInclusive};
@@ -13,9 +14,10 @@ pub use bytes::{bytes_as_value, url_encode};
 pub use error::FunctionError;
 pub use form::form_field;
 use md5::Md5;
-use serde_json::{Number, Value, json};
+use serde_json::{Number, Value};
 use sha1::Sha1;
 use sha2::Sha256;
+pub use tagged::untagged;
 pub use time::parse_instant;
 
 use crate::text::plain;
@@ -44,7 +46,7 @@ pub const FUNCTIONS: [(&str, RangeInclusive<usize>); 23] = [
     ("hmac_sha1", 2..=3),
     ("format_time", 2..=3),
     ("append", 2..=2),
-    ("tag_decimals", 1..=1),
+    ("tag_decimals", 1..=2),
 ];
 
 /// The parts of a reply that functions read.
@@ -123,7 +125,8 @@ pub(crate) fn call(
         ("upper", [Value::String(text)]) => text.to_uppercase().into(),
         ("lower", [Value::String(text)]) => text.to_lowercase().into(),
         ("number", [text]) => number(text)?,
-        ("tag_decimals", [value]) => with_tagged_decimals(value),
+        ("tag_decimals", [value]) => tagged::with_decimals(value, None),
+        ("tag_decimals", [value, Value::String(but)]) => tagged::with_decimals(value, Some(but)),
         ("url_encode", [text]) => url_encode(&bytes::of(text)).into(),
         ("base64", [text]) => BASE64_STANDARD.encode(bytes::of(text)).into(),
         ("base64_decode", [Value::String(text)]) => bytes::from_base64(text)?,
@@ -154,18 +157,6 @@ pub(crate) fn check_literal(
     }
 }
 
-/// `value` with each number that has a fraction as Tryton's `Decimal`. Python would read it as a
-/// float, which equals no stored amount.
-pub fn with_tagged_decimals(value: &Value) -> Value {
-    match value {
-        Value::Number(number) if number.as_str().contains('.') => {
-            json!({"__class__": "Decimal", "decimal": number.as_str()})
-        }
-        Value::Array(items) => items.iter().map(with_tagged_decimals).collect(),
-        other => other.clone(),
-    }
-}
-
 fn number(text: &Value) -> Result<Value, FunctionError> {
     match plain(text).trim().parse::<Number>() {
         Ok(number) => Ok(number.into()),
@@ -175,6 +166,8 @@ fn number(text: &Value) -> Result<Value, FunctionError> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[track_caller]

@@ -107,10 +107,21 @@ fn trytons_amounts_and_dates_compare_as_what_they_are() {
     let machine = ledger();
     let code = r#"const [price, due] = JSON.parse(`[{"__class__": "Decimal", "decimal": "112.90"},
             {"__class__": "date", "year": 2026, "month": 3, "day": 9}]`);
-        return [price > 20, price + 1, `${price}`, due < '2026-03-10', due > '2026-03-08', price]"#;
+        return [price > 20, price + 1, `${price}`, String(due), price]"#;
     assert_eq!(
         run(&machine, code).ok().json(),
-        json!([true, 113.9, "112.90", true, true, {"__class__": "Decimal", "decimal": "112.90"}])
+        json!([true, 113.9, "112.90", "2026-03-09", {"__class__": "Decimal", "decimal": "112.90"}])
+    );
+}
+
+#[test]
+fn a_date_of_trytons_is_not_compared_with_a_date_in_silence() {
+    let code =
+        r#"JSON.parse('{"__class__": "date", "year": 2020, "month": 3, "day": 9}') < new Date()"#;
+    let error = run(&ledger(), code).error("SCRIPT_ERROR");
+    assert!(
+        error["message"].to_string().contains("String(date)"),
+        "{error}"
     );
 }
 
