@@ -176,10 +176,12 @@ impl Apply {
                 format!("run `{show}`"),
             ));
         }
-        let undo = context.command(&format!("changes undo {}", plan.summary.id));
-        ui::say(format_args!(
-            "{GOOD}Made {made} of {writes}.{GOOD:#} `{undo}` plans the way back."
-        ));
+        let mut said = format!("{GOOD}Made {made} of {writes}.{GOOD:#}");
+        if plan.summary.counts.irreversible < plan.writes.len() {
+            let undo = context.command(&format!("changes undo {}", plan.summary.id));
+            said += &format!(" `{undo}` plans the way back.");
+        }
+        ui::say(said);
         Ok(())
     }
 

@@ -180,7 +180,11 @@ fn a_write_whose_reply_may_be_a_refusal_is_unknown() {
 
 #[test]
 fn a_deletion_that_the_api_declines_is_not_made() {
-    for reply in [json!(false), json!({"deleted": false, "reason": "in use"})] {
+    for reply in [
+        json!(false),
+        json!({"deleted": false}),
+        json!({"status": "in_use"}),
+    ] {
         let store = answering_writes_with(200, reply);
         let plan = store.plan("await api.delete_part({id: 1})");
         let ran = store.machine.run(&["changes", "apply", &plan]);
@@ -197,4 +201,14 @@ fn a_value_that_the_api_capped_is_not_counted_as_made() {
         planned_undo(&store, &plan)["changes"][0]["fields"]["price"],
         json!({"old": 100, "new": 10})
     );
+}
+
+#[test]
+fn a_new_record_of_a_failure_is_made() {
+    let store = answering_writes_with(
+        201,
+        json!({"id": 1, "sku": "P-1", "status": "failed", "reason": "declined"}),
+    );
+    let plan = store.plan("await api.create_part({sku: 'P-1'})");
+    assert_eq!(store.apply(&plan).ok().json()["made"], 1);
 }

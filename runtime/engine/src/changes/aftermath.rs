@@ -2,13 +2,18 @@
 //! an undo must tell that from what someone else has done since.
 
 use serde_json::Value;
+use tenon_bundle::text::{folded, mentions};
 
 use super::{
-    survey::Probe,
+    forms::is_a_form_of,
+    survey::{Probe, Sighting},
     values::{self, ApiRecord, is_blank, same},
     write::{ChangeKind, FieldChange, PlannedWrite, Receipt, WriteState},
 };
-use crate::gate::Gate;
+use crate::{answer::holds_nothing, gate::Gate};
+
+/// Parts of the names of fields by which an API marks a record in place of removing it.
+const DELETION_MARKS: &str = "deleted delflag archived trashed removed discarded";
 
 /// The receipt of an update or a deletion, with what its record holds in place of what was sent.
 /// Nothing, if all is as it was sent. The record is read only if the `reply` leaves that open.
@@ -60,30 +65,23 @@ pub(super) async fn amended(
     (!fields.is_empty()).then_some(receipt)
 }
 
-/// Whether a deletion was answered with a no, such as `{"deleted": false}`, and its record is still read.
+/// Whether a deletion got a reply, which may be a polite no, and its record is still as it was shown.
 async fn survives(gate: Gate<'_>, write: &PlannedWrite, probe: &Probe, reply: &Value) -> bool {
-    let is_no = |value: &Value| value == false || value == 0;
-    let reply = values::unwrapped(reply);
-    let fields = reply.as_object().into_iter().flatten();
-    let denials = Vec::from_iter(fields.filter(|(_, value)| is_no(value)));
-    if !write.has_old_values() || (denials.is_empty() && !is_no(reply)) {
+    if !write.has_old_values() || holds_nothing(reply) || reply == true {
         return false;
     }
-    // A record that is only marked as deleted comes back whole, with its own zeros.
-    probe
-        .look(gate)
-        .await
-        .ok()
-        .flatten()
-        .is_some_and(|sighting| {
-            is_no(reply)
-                || denials
-                    .iter()
-                    .any(|(name, _)| !sighting.record.contains_key(*name))
-        })
+    let Ok(Some(Sighting { record, .. })) = probe.look(gate).await else {
+        return false;
+    };
+    let is_a_mark = |(name, value): (&String, &Value)| match folded(name) {
+        name if name.ends_with("active") => is_blank(value),
+        name => mentions(&name, DELETION_MARKS) && !is_blank(value),
+    };
+    let is_as_shown = |field: &FieldChange| field.old.as_ref() == values::get(&record, &field.at);
+    !record.iter().any(is_a_mark) && write.fields.iter().all(is_as_shown)
 }
 
-/// Whether a field that is `held` otherwise than it was sent has more than another form of its value.
+/// Whether a field that is `held` otherwise than it was sent has kept its old value, or got a third.
 fn is_ignored(field: &FieldChange, held: &Value) -> bool {
     let Some((old, new)) = field.old.as_ref().zip(field.new.as_ref()) else {
         return false;
@@ -92,14 +90,5 @@ fn is_ignored(field: &FieldChange, held: &Value) -> bool {
     if is_blank(new) && is_blank(held) {
         return false;
     }
-    let is_cut = (new.as_str().zip(held.as_str()))
-        .is_some_and(|(new, held)| new.trim() != held.trim() && new.starts_with(held));
-    let is_another_number = values::number(new).and(values::number(held)).is_some();
-    same(old, held)
-        || held.is_null()
-        || if is_another_number {
-            !values::is_rounded(new, held)
-        } else {
-            is_cut
-        }
+    same(old, held) || is_blank(new) || !is_a_form_of(new, held)
 }

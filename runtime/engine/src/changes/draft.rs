@@ -157,10 +157,6 @@ fn show_beside(write: &mut PlannedWrite, probe: &Probe, record: &ApiRecord) {
     write.fields = changed_fields(probe, record);
     write.request.truncate(1);
     write.key = key_and_options(write, probe);
-    probe
-        .tracker
-        .layout
-        .tag_amounts(&mut write.arguments, record);
     if write.kind == ChangeKind::Update && write.warning.is_none() {
         write.warning = left_out(&write.fields, record);
     }

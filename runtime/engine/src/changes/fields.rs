@@ -8,7 +8,6 @@ use serde_json::{Map, Value};
 use tenon_bundle::{
     Plan, Shape, ShapeId, Shapes, Target, Type,
     text::{folded, is_among, words_of},
-    with_tagged_decimals,
 };
 
 use super::{
@@ -138,19 +137,6 @@ impl Layout {
             .filter(is_unknown)
             .map(|(name, _)| name.clone())
             .collect()
-    }
-
-    /// Writes a number as Tryton's `Decimal` where the record has one. As a float it would be refused.
-    pub fn tag_amounts(&self, arguments: &mut Arguments, record: &ApiRecord) {
-        for (name, given) in self.fields_in(arguments) {
-            if record
-                .get(&name)
-                .is_some_and(|old| old["__class__"] == "Decimal")
-                && let Some(way) = self.way_to(&[name])
-            {
-                values::set(arguments, &way, with_tagged_decimals(&given));
-            }
-        }
     }
 
     /// The fields of `record` that `sent` changes, or leaves out where that may clear them.

@@ -10,6 +10,7 @@ mod apply;
 mod draft;
 mod drift;
 mod fields;
+mod forms;
 mod keeping;
 mod new_records;
 mod plan;

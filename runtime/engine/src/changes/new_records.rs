@@ -12,11 +12,12 @@ use tenon_bundle::{
 
 use super::{
     draft::{self, WriteDraft},
+    forms::is_a_form_of,
     keeping::HeldPlan,
     reverser::Reverser,
     survey::{Probe, Survey},
     tracker::Trackers,
-    values::{self, ApiRecord, is_blank, is_hidden, same},
+    values::{self, ApiRecord, is_blank, is_hidden},
     write::{ChangeKind, PlannedWrite, WriteState},
 };
 use crate::{
@@ -56,8 +57,7 @@ pub(super) async fn doubt_about(
     if reply.iter().chain(&inner).any(denies) {
         return Some("the API says that its record was there before");
     }
-    let (alike, unlike) = likeness(&probe.sent, &inner);
-    if alike > unlike {
+    if is_echoed(probe, sent) {
         return None;
     }
     let connector = probe.tracker.connector.name();
@@ -69,8 +69,14 @@ pub(super) async fn doubt_about(
     is_another.then_some("the record that the API named does not hold what was sent")
 }
 
+/// Whether the reply is a record with the values that were sent.
+pub(super) fn is_echoed(probe: &Probe, sent: &SentWrite) -> bool {
+    let reply = sent.result.as_object().cloned().unwrap_or_default();
+    let (alike, unlike) = likeness(&probe.sent, &values::aligned(reply, &probe.sent));
+    alike > unlike
+}
+
 /// How many of the plain values that were `sent` a record holds, and how many it holds otherwise.
-/// An API may change a text's letter case or its end, such as the time after a date.
 fn likeness(sent: &ApiRecord, record: &ApiRecord) -> (usize, usize) {
     let (mut alike, mut unlike) = (0, 0);
     for (name, given) in sent.iter().filter(|(_, given)| !is_blank(given)) {
@@ -80,12 +86,7 @@ fn likeness(sent: &ApiRecord, record: &ApiRecord) -> (usize, usize) {
                 (alike, unlike) = (alike + more_alike, unlike + more_unlike);
                 continue;
             }
-            (Value::String(given), Some(Value::String(held))) => {
-                folded(held).starts_with(&folded(given))
-            }
-            (_, Some(held @ (Value::String(_) | Value::Number(_)))) => {
-                same(held, given) || values::is_rounded(given, held)
-            }
+            (_, Some(held @ (Value::String(_) | Value::Number(_)))) => is_a_form_of(given, held),
             _ => continue,
         };
         *(if is_alike { &mut alike } else { &mut unlike }) += 1;

@@ -118,10 +118,12 @@ impl<'a> WriteSender<'a> {
         };
         let mut reply = Value::Null;
         let state = match self.to_its_end(planned, warrant).await {
-            (Ok(sent), _) if sent.is_doubtful && !is_read_back => WriteState::Unknown(format!(
-                "its reply may tell of a failure: {}",
-                abridged(&sent.result, RESULT_BYTES)
-            )),
+            (Ok(sent), _) if !is_read_back && may_have_failed(probe, &sent) => {
+                WriteState::Unknown(format!(
+                    "its reply may tell of a failure: {}",
+                    abridged(&sent.result, RESULT_BYTES)
+                ))
+            }
             (Ok(sent), _) => {
                 let receipt = self.receipt(index, probe, &sent, is_reversible).await;
                 if !sent.is_doubtful {
@@ -279,6 +281,11 @@ fn family(probe: &Probe) -> String {
 fn sort(probe: &Probe) -> String {
     let list = probe.key.split_last().map(|(_, list)| list);
     json!([probe.tracker.tool.entry.name, list]).to_string()
+}
+
+/// A new record may be that of a failure, such as a declined payment.
+fn may_have_failed(probe: &Probe, sent: &SentWrite) -> bool {
+    sent.is_doubtful && !(sent.head.status == Some(201) && new_records::is_echoed(probe, sent))
 }
 
 /// Whether the write was held up on this side, by something that may pass. Once the API has

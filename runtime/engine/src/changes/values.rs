@@ -1,7 +1,10 @@
 //! Values of records: when two are the same, where a record is in its reply, and what people read.
 
 use serde_json::{Map, Value};
-use tenon_bundle::text::{clip, folded, is_among, plain};
+use tenon_bundle::{
+    text::{clip, folded, is_among, plain},
+    untagged,
+};
 
 use crate::{answer::REDACTED, mask::MASK};
 
@@ -32,7 +35,7 @@ pub(super) fn same(old: &Value, new: &Value) -> bool {
 }
 
 /// The digits of a number, however it is written, without the zeros that end a fraction.
-fn amount(value: &Value) -> Option<&str> {
+pub(super) fn amount(value: &Value) -> Option<&str> {
     let digits = match value {
         Value::Number(number) => number.as_str(),
         Value::String(text) => text,
@@ -45,28 +48,6 @@ fn amount(value: &Value) -> Option<&str> {
         true => Some(digits.trim_end_matches('0').trim_end_matches('.')),
         false => Some(digits),
     }
-}
-
-/// A number, however it is written.
-pub(super) fn number(value: &Value) -> Option<f64> {
-    amount(value)?
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
-}
-
-/// Whether `held` is the number that was `sent`, with fewer places or as a float keeps it.
-pub(super) fn is_rounded(sent: &Value, held: &Value) -> bool {
-    let fraction = amount(held).and_then(|digits| digits.split_once('.'));
-    let last_place = 0.1_f64.powf(fraction.map_or(0, |(_, fraction)| fraction.len()) as f64);
-    number(sent).zip(number(held)).is_some_and(|(sent, held)| {
-        let float_noise = if fraction.is_some() {
-            sent.abs() * 1e-7
-        } else {
-            0.0
-        };
-        (sent - held).abs() < (last_place * 0.999).max(float_noise)
-    })
 }
 
 /// Whether a field of this name can be what a path picks its record by.
@@ -230,16 +211,11 @@ pub(super) fn listed(names: &[String]) -> String {
 
 /// A value as a person would write it. Null is no text.
 pub fn readable(value: &Value) -> String {
-    let part = |key: &str| plain(&value[key]).into_owned();
-    let date = || format!("{}-{:0>2}-{:0>2}", part("year"), part("month"), part("day"));
-    match (value, value["__class__"].as_str()) {
-        (Value::Null, _) => String::new(),
-        (_, Some("Decimal")) => part("decimal"),
-        (_, Some("date")) => date(),
-        _ => match related_id(value) {
-            Some(id) => format!("{} ({id})", plain(&value[1])),
-            None => plain(value).into_owned(),
-        },
+    match (value, untagged(value), related_id(value)) {
+        (Value::Null, ..) => String::new(),
+        (_, Some(value), _) => plain(&value).into_owned(),
+        (_, _, Some(id)) => format!("{} ({id})", plain(&value[1])),
+        _ => plain(value).into_owned(),
     }
 }
 
