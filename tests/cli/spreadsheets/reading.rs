@@ -294,3 +294,17 @@ fn ditto_marks_do_not_swallow_a_row() {
         "{error}"
     );
 }
+
+#[test]
+fn a_total_is_known_by_its_sum_and_not_by_its_name_alone() {
+    let machine = office(json!([]));
+    for (list, count) in [
+        ("Day;Code;Cost\nMon;A;1\nMon;B;2\nMon;Total;3", 2),
+        ("Code;Cost\nA;100\nB;250\n;350", 2),
+        ("Code;Cost\nBasic;4.99\nPlus;4.99\nTotal Care;9.99", 3),
+        ("Code;Cost\nShell;100\nTotal;100\nEsso;50", 3),
+    ] {
+        let rows = rows_of(&machine, "p.csv", list, &json!({})).ok().json();
+        assert_eq!(rows.as_array().unwrap().len(), count, "{list}");
+    }
+}

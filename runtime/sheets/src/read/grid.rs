@@ -1,6 +1,6 @@
 //! The wanted cells of the rows under a header, and those rows as JSON.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use super::{
     column::Column,
     header::{Top, comparable},
     options::Reading,
-    totals,
+    totals::{self, Label},
 };
 use crate::{CellPlace, MAX_ROWS, ReadError, error::column_letters};
 
@@ -28,8 +28,8 @@ pub(super) struct Grid<'r> {
     names: HashSet<String>,
     /// The number of each row that is kept.
     rows: Vec<u64>,
-    /// The index of each row that is labelled as a total.
-    labelled: Vec<usize>,
+    /// By the index of each row that may be a total.
+    labels: BTreeMap<usize, Label>,
     /// About what a row of blanks, and what all the texts, take as JSON.
     row_bytes: usize,
     text_bytes: usize,
@@ -47,7 +47,7 @@ impl<'r> Grid<'r> {
             indexes: HashMap::new(),
             names: HashSet::new(),
             rows: Vec::new(),
-            labelled: Vec::new(),
+            labels: BTreeMap::new(),
             row_bytes: 0,
             text_bytes: 0,
             left_out: Vec::new(),
@@ -91,10 +91,7 @@ impl<'r> Grid<'r> {
             return Ok(());
         }
         let index = self.rows.len();
-        let is_labelled = row
-            .cells
-            .first()
-            .is_some_and(|(_, cell)| totals::is_a_label(cell));
+        let label = Label::of(&row);
         let mut is_kept = false;
         for (position, cell) in row.cells {
             if self.reading.columns.is_empty() && !self.indexes.contains_key(&position) {
@@ -120,16 +117,26 @@ impl<'r> Grid<'r> {
         if index == MAX_ROWS {
             return Err(ReadError::TooManyRows);
         }
-        if is_labelled {
-            self.labelled.push(index);
-        }
+        self.labels.extend(label.map(|label| (index, label)));
         self.rows.push(row.number);
         Ok(())
     }
 
     /// A row of totals would double every sum.
     fn drop_totals(&mut self) {
-        let totals = totals::among(&self.labelled, &self.columns);
+        let totals = totals::among(&self.labels, &self.columns);
+        let is_unproven =
+            |(index, label): &(&usize, &Label)| **label == Label::Plain && !totals.contains(index);
+        if let Some(row) = self
+            .labels
+            .iter()
+            .find(is_unproven)
+            .and_then(|(index, _)| self.rows.get(*index))
+        {
+            self.left_out.push(format!(
+                "Row {row} is labelled as a total, but does not add up the rows above it, so it was kept."
+            ));
+        }
         let numbers = Vec::from_iter(totals.iter().filter_map(|index| self.rows.get(*index)));
         self.left_out.push(match numbers.as_slice() {
             [] => return,

@@ -29,7 +29,7 @@ use crate::ReadError;
 pub struct SheetRows {
     /// A JSON list of objects.
     pub json: String,
-    /// A sentence for each part of the file that was left out by a judgement.
+    /// A sentence for each part of the file that was left out, or nearly so, by a judgement.
     pub left_out: Vec<String>,
 }
 

@@ -1,36 +1,66 @@
 //! Finds the rows that hold totals and subtotals. A label is not proof enough, since Total is also a
 //! company: one of the row's cells must be the sum of rows above it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{cell::Cell, column::Column, options::DecimalMark};
+use super::{
+    cell::{Cell, Row},
+    column::Column,
+    options::DecimalMark,
+};
 
-const LABEL_STARTS: &str = "total,grand total,subtotal,sub-total,sub total,sum,gesamt,zwischensumme,\
-    totaal,subtotaal,somme,sous-total,итого,合计,总计,小计,合計,總計,小計,합계,소계";
-/// As Excel labels the subtotal of a group.
-const LABEL_ENDINGS: &str = " total, subtotal, ergebnis,汇总,小计,合计";
+const WORDS: &str = "total,grand total,subtotal,sub-total,sub total,sum,summe,gesamt,gesamtsumme,\
+    zwischensumme,ergebnis,totaal,subtotaal,somme,sous-total,итого,合计,总计,小计,汇总,合計,總計,小計,합계,소계";
+/// A label can follow a date or a group.
+const CELLS_SEARCHED: usize = 3;
 /// Each row may be rounded to cents, and so may their total.
 const ROUNDING: f64 = 0.0051;
 /// How many subtotals back the total of a larger group may start.
 const MAX_GROUPS: usize = 200;
 
-pub(super) fn is_a_label(cell: &Cell) -> bool {
-    let Cell::Text(text) = cell else { return false };
-    let label = text.to_lowercase();
-    LABEL_STARTS
-        .split(',')
-        .any(|start| label.starts_with(start))
-        || LABEL_ENDINGS
-            .split(',')
-            .any(|ending| label.ends_with(ending))
+/// What suggests that a row is a total.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Label {
+    /// It starts with a blank, as a row that a spreadsheet has summed does.
+    Blank,
+    /// As in `Total North`, which may also be a product.
+    Partial,
+    /// A cell says `Total`, and no more.
+    Plain,
 }
 
-/// Which of the `labelled` rows, given by their indexes in order, hold totals.
-pub(super) fn among(labelled: &[usize], columns: &[Column]) -> BTreeSet<usize> {
+impl Label {
+    pub fn of(row: &Row) -> Option<Self> {
+        let first = row.cells.iter().take(CELLS_SEARCHED);
+        let starts_blank = row.cells.first().is_some_and(|(column, _)| *column > 0);
+        let worded = first.filter_map(|(_, cell)| Self::in_cell(cell)).max();
+        worded.or(starts_blank.then_some(Self::Blank))
+    }
+
+    fn in_cell(cell: &Cell) -> Option<Self> {
+        let Cell::Text(text) = cell else { return None };
+        let text = text.trim_end_matches([':', '：', ' ']).to_lowercase();
+        let words = WORDS
+            .split(',')
+            .filter(|word| text.starts_with(word) || text.ends_with(word));
+        words
+            .map(|word| {
+                if word == text {
+                    Self::Plain
+                } else {
+                    Self::Partial
+                }
+            })
+            .max()
+    }
+}
+
+/// Which of the labelled rows hold totals, by their indexes.
+pub(super) fn among(labels: &BTreeMap<usize, Label>, columns: &[Column]) -> BTreeSet<usize> {
     let mut totals = BTreeSet::new();
     for column in columns {
         for mark in [DecimalMark::Point, DecimalMark::Comma] {
-            totals.extend(totals_in(column, mark, labelled));
+            totals.extend(totals_in(column, mark, labels));
         }
     }
     totals
@@ -40,33 +70,43 @@ pub(super) fn among(labelled: &[usize], columns: &[Column]) -> BTreeSet<usize> {
 #[derive(Clone, Copy, Default)]
 struct RunningSum {
     sum: f64,
-    /// How far rounding may have taken it.
-    slack: f64,
+    rows: u32,
 }
 
-fn totals_in(column: &Column, mark: DecimalMark, labelled: &[usize]) -> Vec<usize> {
+fn totals_in(column: &Column, mark: DecimalMark, labels: &BTreeMap<usize, Label>) -> Vec<usize> {
     let (mut totals, mut now) = (Vec::new(), RunningSum::default());
     // Where each group so far has ended.
     let mut ends = Vec::new();
-    for index in 0..labelled.last().map_or(0, |last| last + 1) {
+    let has_groups = labels.values().filter(|it| **it > Label::Blank).count() > 1;
+    for index in 0..labels.last_key_value().map_or(0, |(last, _)| last + 1) {
         let Some(value) = column.number_at(index, mark) else {
             continue;
         };
+        let is_last = index + 1 == column.cells.len();
         let adds_up_from = |start: &RunningSum| {
-            let slack =
-                (now.slack - start.slack).clamp(ROUNDING, ROUNDING.max(value.abs() / 100.0));
-            (now.sum - start.sum - value).abs() < slack
+            let (rows, gap) = (now.rows - start.rows, (now.sum - start.sum - value).abs());
+            let slack = match labels.get(&index) {
+                // One row that repeats the amount of another proves little.
+                Some(Label::Plain | Label::Partial) if rows == 1 && !is_last && !has_groups => 0.0,
+                Some(Label::Plain) => (ROUNDING * f64::from(rows))
+                    .min(value.abs() / 100.0)
+                    .max(ROUNDING),
+                Some(Label::Partial) => ROUNDING,
+                Some(Label::Blank) if is_last && rows > 1 => ROUNDING,
+                _ => 0.0,
+            };
+            gap < slack
         };
         let mut starts = ends.iter().rev().take(MAX_GROUPS);
         if value != 0.0
-            && labelled.binary_search(&index).is_ok()
+            && labels.contains_key(&index)
             && (adds_up_from(&RunningSum::default()) || starts.any(adds_up_from))
         {
             totals.push(index);
             ends.push(now);
         } else {
             now.sum += value;
-            now.slack += if value.fract() == 0.0 { 0.0 } else { ROUNDING };
+            now.rows += 1;
         }
     }
     totals
