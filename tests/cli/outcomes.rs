@@ -39,6 +39,7 @@ fn xml_fails_by_the_same_signs_and_is_otherwise_text() {
         "<xml><return_code>FAIL</return_code><return_msg>period closed</return_msg></xml>",
         r#"<Response status="error"><Message>period closed</Message></Response>"#,
         "<error>period closed</error>",
+        "<Order><success>false</success><message>period closed</message></Order>",
     ] {
         let ran = answer(xml);
         assert!(
@@ -46,7 +47,7 @@ fn xml_fails_by_the_same_signs_and_is_otherwise_text() {
             "{ran:?}"
         );
     }
-    let job = "<job><status>error</status><message>disk full</message></job>";
+    let job = "<job><id>7</id><status>error</status><message>disk full</message></job>";
     assert_eq!(answer(job).ok().out.trim(), job);
 }
 

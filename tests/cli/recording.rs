@@ -58,7 +58,7 @@ fn stored_copies_of_a_spec_keep_opening_and_newer_ones_are_refused() {
 
 #[test]
 fn a_recording_keeps_no_token_that_the_api_gave_and_still_replays() {
-    let reply = json!({"id": 1, "refresh_token": "renewed-4471", "page_token": "second-page"});
+    let reply = json!({"id": 1, "refresh_token": "renewed-4471", "page_token": "second-page", "pdf": "/a.pdf?token=link-4471", "password": "4471"});
     let api = Api::start(move |_| Reply::json(reply.clone()).header("X-CSRF-Token", "forms-90210"));
     let machine = Machine::with(api).env("TENON_TOKEN", TOKEN);
     let source = machine.connector(&shop(), "");

@@ -10,7 +10,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use indexmap::IndexSet;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tenon_bundle::text::SecretName;
+use tenon_bundle::text::{SecretKind, SecretName, folded, is_among};
 use tenon_engine::{CallContext, Caller, Connector, Failure, store::FileStore};
 use tenon_http::{Exchange, Outgoing, Reply};
 use tenon_profiles::{Policy, write_atomically};
@@ -44,8 +44,8 @@ const NOISE: [&str; 9] = [
     "vary",
 ];
 
-/// A shorter value would also be found inside others.
-const SHORTEST_SECRET: usize = 8;
+/// A shorter value would also be found inside others, so it is replaced only where it stands alone.
+const LONG_SECRET: usize = 8;
 
 #[derive(Default)]
 struct Recorder(Mutex<Vec<(Outgoing, Reply)>>);
@@ -182,25 +182,51 @@ fn refuse_redacted(caller: &Caller, connector: &Connector) -> Result<()> {
 /// Replaces what `file` has under a secret's name, such as a token that the API has renewed. One
 /// value gets one stand-in wherever it occurs, so the case still replays.
 fn without_secrets(mut text: String, file: &Value) -> String {
-    let (mut pending, mut secrets) = (vec![file], IndexSet::new());
-    while let Some(value) = pending.pop() {
-        pending.extend(value.as_array().into_iter().flatten());
-        for (name, field) in value.as_object().into_iter().flatten() {
-            match field {
-                Value::String(secret)
-                    if secret.len() >= SHORTEST_SECRET && SecretName::certain(name).is_some() =>
-                {
-                    secrets.insert(field.to_string());
-                }
-                _ => pending.push(field),
-            }
-        }
-    }
-    for (index, quoted) in secrets.iter().enumerate() {
-        let secret = quoted.get(1..quoted.len() - 1).unwrap_or(quoted);
-        text = text.replace(secret, &format!("secret-{}", index + 1));
+    let mut secrets = IndexSet::new();
+    find_secrets("", file, &mut secrets);
+    for (index, secret) in secrets.into_iter().enumerate() {
+        let (quoted, stand_in) = (json!(secret).to_string(), format!("secret-{}", index + 1));
+        text = match quoted.get(1..quoted.len() - 1) {
+            Some(bare) if secret.len() >= LONG_SECRET => text.replace(bare, &stand_in),
+            _ => text.replace(&quoted, &json!(stand_in).to_string()),
+        };
     }
     text
+}
+
+fn find_secrets<'v>(name: &str, value: &'v Value, secrets: &mut IndexSet<&'v str>) {
+    let is_secret = |name: &str, value: &str| match SecretName::certain(name) {
+        Some(SecretKind::Password) => !value.is_empty() && value != ANY,
+        kind => {
+            value.len() >= LONG_SECRET
+                && (kind.is_some() || is_among("jwt sessionid", &folded(name)))
+        }
+    };
+    match value {
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| find_secrets(name, item, secrets)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                find_secrets(name, field, secrets);
+            }
+        }
+        Value::String(text) => {
+            // An element of XML, or a parameter in a URL.
+            let inner = text
+                .split(['<', '?', '&'])
+                .filter_map(|part| part.split_once(['>', '=']));
+            let named = inner
+                .filter(|(name, _)| !name.starts_with('/'))
+                .chain([(name, text.as_str())]);
+            secrets.extend(
+                named
+                    .filter(|(name, value)| is_secret(name, value))
+                    .map(|(_, value)| value),
+            );
+        }
+        _ => {}
+    }
 }
 
 /// A link's cursor is random, and would never be the same again.

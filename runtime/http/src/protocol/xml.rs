@@ -50,9 +50,13 @@ pub(crate) fn decode_a_complaint(decoded: &mut Decoded, effect: Effect) {
         && decoded.status.is_success()
         && is_xml(text)
         && let Ok(value) = to_json(text)
-        && outcome::complaint_in(&value, effect).is_some()
     {
-        decoded.data = Data::Json(value);
+        // The root may be the error itself, or have any name.
+        let content = value.as_object().and_then(|it| it.values().next());
+        let mut readings = [Some(&value), content].into_iter().flatten();
+        if let Some(complaint) = readings.find(|it| outcome::complaint_in(it, effect).is_some()) {
+            decoded.data = Data::Json(complaint.clone());
+        }
     }
 }
 

@@ -24,11 +24,11 @@ const PARTS: [(Part, &str); 7] = [
     (Part::Flag, "ok isok"),
     (
         Part::Status,
-        "code status state result ret rc stat flag outcome ack meta head header",
+        "code status state result ret rc stat flag outcome ack meta head header control",
     ),
     (
         Part::Error,
-        "exception fault failure problem iserror haserror errno errmsg faultcode",
+        "exception fault failure problem iserror haserror errno errmsg faultcode lineerror",
     ),
     (
         Part::Message,
