@@ -87,7 +87,7 @@ fn a_value_and_its_parameter_must_both_be_there() {
         ("select :a", json!({}), "has no `a`"),
         ("select 1", json!({"a": 1}), "has no `:a`"),
         ("select ?", json!({}), "`:name`"),
-        ("select @a", json!({}), ""),
+        ("select @a", json!({}), "`:name`"),
         ("select 1 in (:a)", json!({"a": []}), "empty list"),
     ] {
         let error = query(&machine, sql, params).error("VALIDATION_ERROR");
