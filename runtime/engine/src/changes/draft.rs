@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
 use tenon_bundle::{
     ErrorCode,
     text::{clip, plain},
@@ -174,17 +173,11 @@ fn loss_of_every_field(write: &PlannedWrite, probe: &Probe) -> Option<Loss> {
         return Some(Loss::Hidden);
     }
     // An undo would go to the old key, which may be another record's by then.
-    let key = probe.key.last().map(plain)?;
+    let key = probe.key.last().filter(|key| key.is_string())?;
     let is_the_key = |field: &FieldChange| {
-        let is_named_so = field
-            .at
-            .last()
-            .is_some_and(|name| values::may_be_a_key(name));
-        let had_it = field.old.as_ref().is_some_and(|old| match old {
-            Value::String(old) => *old == key && probe.key.last().is_some_and(Value::is_string),
-            _ => false,
-        });
-        is_named_so && had_it && field.new.is_some()
+        field.old.as_ref() == Some(key)
+            && field.new.is_some()
+            && values::may_be_a_key(&field.label())
     };
     write.fields.iter().any(is_the_key).then_some(Loss::NewKey)
 }

@@ -46,22 +46,26 @@ fn is_rounded(sent: f64, held: f64, places: usize) -> bool {
 }
 
 fn is_respelt(sent: &str, held: &str) -> bool {
+    let (plain_sent, plain_held) = (folded(sent), folded(held));
+    let local_number = plain_sent.trim_start_matches('0');
+    plain_held.contains(&plain_sent)
+        || (local_number.len() >= LOCAL_DIGITS && plain_held.ends_with(local_number))
+        || is_the_same_time(sent, held)
+}
+
+fn is_the_same_time(sent: &str, held: &str) -> bool {
     let numbers_in = |text: &str| {
         let runs = text.split(|c: char| !c.is_ascii_digit());
-        let mut numbers = Vec::from_iter(runs.filter_map(|run| run.parse::<u64>().ok()));
-        numbers.retain(|number| *number > 0);
+        let numbers = runs.filter_map(|run| run.parse::<u64>().ok());
+        let mut numbers = Vec::from_iter(numbers.filter(|number| *number > 0));
         numbers.sort_unstable();
         numbers
     };
-    let instant = |text: &str| parse_instant(&text.into());
-    let (plain_sent, plain_held) = (folded(sent), folded(held));
-    let local_number = plain_sent.trim_start_matches('0');
-    let is_a_date = numbers_in(sent).len() >= 3;
-    plain_held.contains(&plain_sent)
-        || (local_number.len() >= LOCAL_DIGITS && plain_held.ends_with(local_number))
-        || (is_a_date
-            && (numbers_in(sent) == numbers_in(held)
-                || instant(sent).is_some_and(|it| Some(it) == instant(held))))
+    match (parse_instant(&sent.into()), parse_instant(&held.into())) {
+        (Some(sent), Some(held)) => sent == held,
+        // A date such as `31.03.2026` does not say which number is its month.
+        _ => numbers_in(sent).len() >= 3 && numbers_in(sent) == numbers_in(held),
+    }
 }
 
 #[cfg(test)]
@@ -97,7 +101,7 @@ mod tests {
             [json!(0.19), json!(0)],
             [json!("12,50"), json!("1250.00")],
             [json!("Brake pad, front"), json!("Brake pad")],
-            [json!("2026-06-30"), json!("2026-03-31")],
+            [json!("2026-03-04"), json!("2026-04-03")],
             [json!("31.03.2026"), json!("0000-00-00")],
             [json!("net60"), json!("due_on_receipt")],
             [json!(["a", "b"]), json!(["a"])],

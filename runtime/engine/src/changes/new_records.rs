@@ -50,11 +50,15 @@ pub(super) async fn doubt_about(
     if sent.head.status == Some(202) {
         return Some("the API only queued it, and did not say what it made");
     }
-    let reply = sent.result.as_object().cloned().unwrap_or_default();
-    let inner = values::aligned(reply.clone(), &probe.sent);
+    let reply = [&sent.result, values::unwrapped(&sent.result)];
     let denies =
         |(name, value): (&String, &Value)| value == false && is_among(IS_NEW, &folded(name));
-    if reply.iter().chain(&inner).any(denies) {
+    if reply
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flatten()
+        .any(denies)
+    {
         return Some("the API says that its record was there before");
     }
     if is_echoed(probe, sent) {
