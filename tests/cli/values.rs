@@ -82,3 +82,15 @@ fn trytons_amounts_and_dates_compare_in_a_filter() {
     let filter = "length([?due < '2026-12-31' && due == '2026-04-01' && price == `11.25`])";
     assert_eq!(mapped(reply, filter).ok().json(), 1);
 }
+
+#[test]
+fn a_time_is_neither_before_nor_after_its_own_day() {
+    let times = json!([
+        "2026-03-30T10:00:00Z",
+        "2026-03-31 10:00:00",
+        "2026-04-01T00:00:00Z"
+    ]);
+    let counts =
+        "[length([?@ <= '2026-03-31']), length([?@ < '2026-03-31']), length([?@ > '2026-03-31'])]";
+    assert_eq!(mapped(times, counts).ok().json(), json!([2, 1, 1]));
+}

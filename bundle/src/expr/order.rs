@@ -54,6 +54,14 @@ fn instant(value: &View<'_>) -> Option<jiff::Timestamp> {
     value.as_str()?.parse().ok()
 }
 
+/// As text, noon on the last day of a month would come after that day, and be left out of its total.
+fn is_on_day(time: &str, day: &str) -> bool {
+    let has_a_clock = time
+        .strip_prefix(day)
+        .is_some_and(|clock| clock.starts_with(['T', ' ']));
+    has_a_clock && day.len() == 10 && day.parse::<jiff::civil::Date>().is_ok()
+}
+
 /// Such as "1,200.00" or "12,50", whose value depends on the country.
 fn is_a_grouped_amount(text: &str) -> bool {
     text.contains(',')
@@ -72,6 +80,9 @@ pub(super) fn compare(left: &View<'_>, right: &View<'_>) -> Result<Option<Orderi
         return Ok(Some(left.cmp(&right)));
     }
     let (text, other) = match (left.as_str(), right.as_str()) {
+        (Some(left), Some(right)) if is_on_day(left, right) || is_on_day(right, left) => {
+            return Ok(Some(Ordering::Equal));
+        }
         (Some(left), Some(right)) => return Ok(Some(left.cmp(right))),
         (Some(text), None) => (text, right),
         (None, Some(text)) => (text, left),
