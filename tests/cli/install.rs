@@ -12,6 +12,7 @@ fn machine() -> Machine {
     machine
 }
 
+#[cfg(any(target_os = "linux", windows))]
 fn in_home(machine: &Machine, path: &str) -> PathBuf {
     machine.home().with_file_name(path)
 }
