@@ -3,7 +3,7 @@
 /** The functions that are written in Rust. */
 interface Native {
   fitsAFloat(digits: string): boolean;
-  hasLongNumber(json: string): boolean;
+  needsReviving(json: string): boolean;
   /** Remembers that the long numbers in this text are not of the script's own computing. */
   noteGiven(text: string): void;
   isGiven(float: number): boolean;

@@ -54,16 +54,16 @@
   }
 
   /** @type {(key: string, value: any, context: { source: string }) => unknown} */
-  function keepDigits(_key, value, { source }) {
+  function revive(_key, value, { source }) {
     if (Object.hasOwn(TAGGED, value?.__class__)) return Object.setPrototypeOf(value, TAGGED[value.__class__]);
     if (typeof value !== "number" || source.length < 16) return value;
     if (/^-?\d+$/.test(source)) return Number.isSafeInteger(value) ? value : BigInt(source);
     return native.fitsAFloat(source) ? value : new LongDecimal(source);
   }
 
-  /** @type {(json: string, hasLongNumber: boolean) => unknown} */
-  function parseExactly(json, hasLongNumber) {
-    return hasLongNumber || String(json).includes('"__class__"') ? parse(json, keepDigits) : parse(json);
+  /** @type {(json: string, needsReviving: boolean) => unknown} */
+  function parseExactly(json, needsReviving) {
+    return needsReviving ? parse(json, revive) : parse(json);
   }
 
   /** @type {(key: string, value: unknown) => unknown} */
@@ -351,7 +351,7 @@
   JSON.parse = (json, reviver) => {
     const whole = String(json).toWellFormed();
     native.noteGiven(whole);
-    return reviver ? parse(json, reviver) : parseExactly(json, native.hasLongNumber(whole));
+    return reviver ? parse(json, reviver) : parseExactly(json, native.needsReviving(whole));
   };
 
   const FOR_TIMES = "use localDate(time, zone) or localTime(time, zone), which give ISO 8601";
@@ -398,10 +398,10 @@
     },
     /** @type {(id: number) => void} */
     wake: (id) => take(id)?.resolve(),
-    /** @type {(id: number, json: string, hasLongNumber: boolean) => void} */
-    succeed(id, json, hasLongNumber) {
+    /** @type {(id: number, json: string, needsReviving: boolean) => void} */
+    succeed(id, json, needsReviving) {
       const [, token, call] = /^@(\w+) (\d+)$/.exec(json) ?? [];
-      take(id)?.resolve(token ? later(token, Number(call), []) : parseExactly(json, hasLongNumber));
+      take(id)?.resolve(token ? later(token, Number(call), []) : parseExactly(json, needsReviving));
     },
     /** @type {(id: number, json: string) => void} */
     fail(id, json) {

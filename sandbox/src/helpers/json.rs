@@ -3,8 +3,12 @@
 /// A float keeps every number that has fewer digits than this.
 const FLOAT_DIGITS: usize = 16;
 
-/// Whether any number in `json` is long enough to need more than the engine's own parser.
-pub fn has_long_number(json: &str) -> bool {
+/// Whether `json` needs more than the engine's own parser, for a long number or one of Tryton's objects.
+pub fn needs_reviving(json: &str) -> bool {
+    has_long_number(json) || json.contains("\"__class__\"")
+}
+
+fn has_long_number(json: &str) -> bool {
     let mut digits = 0;
     for byte in outside_strings(json) {
         match byte {

@@ -93,7 +93,7 @@ fn helper_functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     let text = |ctx: Ctx<'js>, encoded: String| or_throw(&ctx, helpers::text(&encoded));
     let base64 = |text: String| helpers::base64(&text);
     let fits_a_float = |number: String| decimals::fits_a_float(&number);
-    let has_long_number = |text: String| json::has_long_number(&text);
+    let needs_reviving = |text: String| json::needs_reviving(&text);
     let native = Object::new(ctx.clone())?;
     for (name, function) in [
         ("sum", Function::new(ctx.clone(), sum)?),
@@ -103,10 +103,7 @@ fn helper_functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         ("text", Function::new(ctx.clone(), text)?),
         ("base64", Function::new(ctx.clone(), base64)?),
         ("fitsAFloat", Function::new(ctx.clone(), fits_a_float)?),
-        (
-            "hasLongNumber",
-            Function::new(ctx.clone(), has_long_number)?,
-        ),
+        ("needsReviving", Function::new(ctx.clone(), needs_reviving)?),
     ] {
         native.set(name, function)?;
     }

@@ -16,7 +16,7 @@ use crate::{
     CallForm, FileAction, FileCall, ScriptCall, ScriptError, ScriptFault,
     helpers::{
         floats::GivenFloats,
-        json::{count_values, depth, has_long_number},
+        json::{count_values, depth, needs_reviving},
     },
     limits::{
         BYTES_PER_VALUE, MAX_ARGUMENT_VALUES, MAX_CODE_BYTES, MAX_OUTPUT_BYTES, MAX_RESULT_DEPTH,
@@ -86,7 +86,7 @@ impl<'js> EventLoop<'js, '_> {
     fn start(&self, function: Value<'js>) -> rquickjs::Result<Promise<'js>> {
         for (name, json) in &self.job.globals {
             self.floats.note(json);
-            let value: Value<'js> = self.driver.call("parse", (json, has_long_number(json)))?;
+            let value: Value<'js> = self.driver.call("parse", (json, needs_reviving(json)))?;
             self.ctx.globals().set(*name, value)?;
         }
         Function::from_value(function)?.call(())
@@ -218,8 +218,8 @@ impl<'js> EventLoop<'js, '_> {
             }) => {
                 self.in_flight.remove(&id);
                 self.floats.note(&json);
-                let is_long = has_long_number(&json);
-                self.driver.call("succeed", (id, json, is_long))
+                let is_revived = needs_reviving(&json);
+                self.driver.call("succeed", (id, json, is_revived))
             }
             Ok(ToScript::Call {
                 id,

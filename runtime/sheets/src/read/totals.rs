@@ -9,8 +9,33 @@ use super::{
     options::DecimalMark,
 };
 
-const WORDS: &str = "total,grand total,subtotal,sub-total,sub total,sum,summe,gesamt,gesamtsumme,\
-    zwischensumme,ergebnis,totaal,subtotaal,somme,sous-total,итого,合计,总计,小计,汇总,合計,總計,小計,합계,소계";
+const WORDS: [&str; 25] = [
+    "total",
+    "grand total",
+    "subtotal",
+    "sub-total",
+    "sub total",
+    "sum",
+    "summe",
+    "gesamt",
+    "gesamtsumme",
+    "zwischensumme",
+    "ergebnis",
+    "totaal",
+    "subtotaal",
+    "somme",
+    "sous-total",
+    "итого",
+    "合计",
+    "总计",
+    "小计",
+    "汇总",
+    "合計",
+    "總計",
+    "小計",
+    "합계",
+    "소계",
+];
 /// A label can follow a date or a group.
 const CELLS_SEARCHED: usize = 3;
 /// Each row may be rounded to cents, and so may their total.
@@ -39,9 +64,12 @@ impl Label {
 
     fn in_cell(cell: &Cell) -> Option<Self> {
         let Cell::Text(text) = cell else { return None };
+        if !text.contains(char::is_alphabetic) {
+            return None;
+        }
         let text = text.trim_end_matches([':', '：', ' ']).to_lowercase();
         let words = WORDS
-            .split(',')
+            .into_iter()
             .filter(|word| text.starts_with(word) || text.ends_with(word));
         words
             .map(|word| {
