@@ -177,4 +177,7 @@ fn a_short_text_is_not_taken_for_base64() {
     assert!(error["message"].to_string().contains("text or base64"));
     upload(json!({"text": "SO2024053001"})).ok();
     assert_eq!(machine.api.only().text(), "SO2024053001");
+    upload(json!("QUJD")).error("VALIDATION_ERROR");
+    upload(json!("YSxi")).ok();
+    assert_eq!(machine.api.last().text(), "a,b");
 }

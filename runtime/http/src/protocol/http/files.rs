@@ -136,8 +136,11 @@ fn content_of(value: &Value) -> Result<FileContent, &'static str> {
 /// An order number or a word of 4, 8 or 12 letters is valid base64 too, and decodes to nothing
 /// that makes sense.
 fn is_surely_base64(text: &str, bytes: &[u8]) -> bool {
+    // Three bytes can be printable by chance, but no word or code mixes its cases as an encoder does.
+    let mixes_cases =
+        text.contains(char::is_lowercase) && text.chars().skip(1).any(char::is_uppercase);
     let is_prose = |decoded: &str| {
-        decoded.len() >= SHORTEST_PROSE
+        (decoded.len() >= SHORTEST_PROSE || mixes_cases)
             && decoded
                 .chars()
                 .all(|it| it.is_whitespace() || !it.is_control())
