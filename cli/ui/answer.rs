@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use serde_json::Value;
-use tenon_engine::changes::readable;
+use tenon_bundle::{text::plain, untagged};
 
 use super::{
     BOLD, harmless, say,
@@ -81,7 +81,6 @@ fn cell(field: Option<&Value>) -> String {
     match field {
         None => String::new(),
         Some(Value::String(text)) => spaced(text),
-        Some(tagged) if tagged.get("__class__").is_some() => readable(tagged),
-        Some(other) => other.to_string(),
+        Some(other) => plain(untagged(other).as_ref().unwrap_or(other)).into_owned(),
     }
 }

@@ -87,8 +87,8 @@ fn is_ignored(field: &FieldChange, held: &Value) -> bool {
         return false;
     };
     // An API has its own way to say that a field is empty.
-    if is_blank(new) && is_blank(held) {
-        return false;
+    if is_blank(new) {
+        return !is_blank(held);
     }
-    same(old, held) || is_blank(new) || !is_a_form_of(new, held)
+    same(old, held) || !is_a_form_of(new, held)
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tenon_bundle::{parse_instant, text::folded};
 
-use super::values::{amount, is_blank, readable, same};
+use super::values::{amount, readable, same};
 
 /// Cash is rounded to five cents in some countries.
 const COARSEST_COIN: f64 = 0.05;
@@ -12,7 +12,7 @@ const LOCAL_DIGITS: usize = 7;
 
 /// Whether `held` is what was `sent`, as it is or rounded, padded, reordered or spelt otherwise.
 pub(super) fn is_a_form_of(sent: &Value, held: &Value) -> bool {
-    if same(held, sent) || (is_blank(sent) && is_blank(held)) {
+    if same(held, sent) {
         return true;
     }
     match (sent, held) {

@@ -32,7 +32,6 @@ pub use plan::{ChangePlan, Counts, PlanState, PlanSummary, Tally};
 pub use planning::Planned;
 pub use report::Omission;
 use tenon_bundle::ErrorCode;
-pub use values::readable;
 pub use write::{ChangeKind, FieldChange, PlannedWrite, WriteState};
 
 use crate::{CallContext, Caller, Engine, Failure, gate::Gate, store::Keep};

@@ -163,10 +163,9 @@ pub(super) fn warning_before_deleting(
     now: &ApiRecord,
 ) -> Option<String> {
     let is_older = |(name, value): &(&String, &Value)| {
-        let age = parse_instant(value).map(|created| planned_at.duration_since(created));
         is_among(CREATED_AT, &folded(name))
             && !is_blank(value)
-            && age.is_some_and(|age| age > CLOCK_SLACK)
+            && parse_instant(value).is_some_and(|it| planned_at.duration_since(it) > CLOCK_SLACK)
     };
     if let Some((name, _)) = now.iter().find(is_older) {
         return Some(format!(

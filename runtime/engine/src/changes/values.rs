@@ -210,7 +210,7 @@ pub(super) fn listed(names: &[String]) -> String {
 }
 
 /// A value as a person would write it. Null is no text.
-pub fn readable(value: &Value) -> String {
+pub(super) fn readable(value: &Value) -> String {
     match (value, untagged(value), related_id(value)) {
         (Value::Null, ..) => String::new(),
         (_, Some(value), _) => plain(&value).into_owned(),

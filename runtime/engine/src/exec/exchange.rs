@@ -145,10 +145,10 @@ pub(super) fn missed_envelope(step: &Step, whole: &Data, inner: Option<&Data>) -
         (Data::Raw(json), Data::Json(Value::Null)) => json,
         _ => return None,
     };
-    let expr = step.response.as_ref()?.data.as_ref()?;
+    let expr = step.response.as_ref()?.data.as_ref()?.to_string();
     let mut names = Vec::new();
     for (name, field) in fields_of(json) {
-        if expr.to_string().starts_with(&*name) {
+        if expr.starts_with(&*name) {
             return None;
         } else if field.len() > 2 && field.starts_with(['[', '{']) {
             names.push(name);
